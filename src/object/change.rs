@@ -1,0 +1,87 @@
+//! One observation of the cluster, whatever its wire form.
+
+use std::sync::Arc;
+
+use super::{Key, Kind, Object, Uid, Version};
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Change {
+    Seen(Arc<Object>),
+    /// A watch's DELETED. A selected watch also sends it for a live object, so it condemns no uid.
+    Absent {
+        key: Key,
+        version: Option<Version>,
+    },
+    /// An audit deletion. It often has no newer version, so it holds for the uid and is never stale.
+    Gone {
+        key: Key,
+        uid: Uid,
+        version: Option<Version>,
+    },
+    /// The object changed, and its content is unknown.
+    Hint {
+        key: Key,
+        version: Option<Version>,
+    },
+    /// Some object of the kind changed.
+    KindHint(Kind),
+    Page(ListingPage),
+}
+
+impl Change {
+    pub fn key(&self) -> Option<&Key> {
+        match self {
+            Self::Seen(object) => Some(&object.key),
+            Self::Absent { key, .. } | Self::Gone { key, .. } | Self::Hint { key, .. } => Some(key),
+            Self::KindHint(_) | Self::Page(_) => None,
+        }
+    }
+}
+
+/// One page of a relay's listing of a kind.
+#[derive(Debug, Clone, PartialEq)]
+pub struct ListingPage {
+    pub kind: Kind,
+    pub id: String,
+    pub version: Version,
+    /// From 1 to `pages`.
+    pub page: u64,
+    pub pages: u64,
+    pub items: Vec<Arc<Object>>,
+    /// Members that were too large to send.
+    pub hints: Vec<Key>,
+}
+
+/// Who made a change, as an audit event said.
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Actor {
+    pub username: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub impersonated_user: Option<String>,
+    pub verb: String,
+    pub time: String,
+    /// The version that the change produced.
+    #[serde(skip)]
+    pub version: Option<Version>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Observation {
+    pub change: Change,
+    pub actor: Option<Arc<Actor>>,
+}
+
+impl From<Change> for Observation {
+    fn from(change: Change) -> Self {
+        Self { change, actor: None }
+    }
+}
+
+/// The event that led to a result.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Cause {
+    pub id: Option<Arc<str>>,
+    pub traceparent: Option<Arc<str>>,
+    pub actor: Option<Arc<Actor>>,
+}

@@ -1,0 +1,196 @@
+//! A kind of Kubernetes object.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, LazyLock};
+
+/// Two kinds are equal when their group and plural are: audit events name a resource and objects name a kind,
+/// and the plural is what both can be brought to. The API version is carried along but is not compared.
+#[derive(Clone)]
+pub struct Kind(Arc<Names>);
+
+struct Names {
+    group: String,
+    plural: String,
+    version: String,
+    name: String,
+    api_version: String,
+}
+
+impl Kind {
+    pub fn new(api_version: &str, name: &str) -> Self {
+        Self::build(api_version, name, plural_of(name))
+    }
+
+    /// A kind known only by its resource, as in `pods/v1`. The resource stands in for its name.
+    pub fn of_resource(api_version: &str, resource: &str) -> Self {
+        Self::build(api_version, resource, resource.to_owned())
+    }
+
+    fn build(api_version: &str, name: &str, plural: String) -> Self {
+        let (group, version) = split_api_version(api_version);
+        Self(Arc::new(Names {
+            group: group.to_owned(),
+            plural,
+            version: version.to_owned(),
+            name: name.to_owned(),
+            api_version: api_version.to_owned(),
+        }))
+    }
+
+    pub fn namespace() -> &'static Self {
+        static KIND: LazyLock<Kind> = LazyLock::new(|| Kind::new("v1", "Namespace"));
+        &KIND
+    }
+
+    pub fn broker() -> &'static Self {
+        static KIND: LazyLock<Kind> = LazyLock::new(|| Kind::new("eventing.knative.dev/v1", "Broker"));
+        &KIND
+    }
+
+    pub fn group(&self) -> &str {
+        &self.0.group
+    }
+
+    pub fn plural(&self) -> &str {
+        &self.0.plural
+    }
+
+    pub fn version(&self) -> &str {
+        &self.0.version
+    }
+
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    pub fn api_version(&self) -> &str {
+        &self.0.api_version
+    }
+
+    /// False for a kind made by [`Kind::of_resource`].
+    pub fn is_named(&self) -> bool {
+        self.0.name != self.0.plural
+    }
+
+    pub fn is_core(&self, plural: &str) -> bool {
+        self.group().is_empty() && self.plural() == plural
+    }
+
+    pub fn is_namespace(&self) -> bool {
+        self.is_core("namespaces")
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.is_core("secrets")
+    }
+
+    /// Deleting one of these destroys what users put in it, so it is kept by default and never recreated.
+    pub fn holds_data(&self) -> bool {
+        self.is_namespace() || self.is_core("persistentvolumeclaims") || self == Self::broker()
+    }
+
+    /// `Kind.version.group`, the form that kubectl accepts.
+    pub fn qualified(&self) -> String {
+        format!("{}.{}.{}", self.name(), self.version(), self.group()).trim_end_matches('.').to_owned()
+    }
+
+    pub fn from_qualified(text: &str) -> Option<Self> {
+        let (name, rest) = text.split_once('.')?;
+        let api_version = rest.split_once('.').map_or(rest.to_owned(), |(version, group)| format!("{group}/{version}"));
+        (!name.is_empty() && is_api_version(&api_version)).then(|| Self::new(&api_version, name))
+    }
+
+    fn identity(&self) -> (&str, &str) {
+        (self.plural(), self.group())
+    }
+}
+
+/// The group, empty for the core group, and the version.
+pub(super) fn split_api_version(api_version: &str) -> (&str, &str) {
+    api_version.split_once('/').unwrap_or(("", api_version))
+}
+
+pub(super) fn is_api_version(text: &str) -> bool {
+    let (group, version) = split_api_version(text);
+    super::name::is_dns_label(version) && (!text.contains('/') || super::name::is_dns_subdomain(group))
+}
+
+pub(super) fn plural_of(name: &str) -> String {
+    let lower = name.to_ascii_lowercase();
+    if lower == "endpoints" {
+        return lower;
+    }
+    match lower.strip_suffix('y') {
+        Some(stem) if !stem.ends_with(['a', 'e', 'i', 'o', 'u']) => format!("{stem}ies"),
+        _ if ["s", "x", "z", "ch", "sh"].iter().any(|end| lower.ends_with(end)) => lower + "es",
+        _ => lower + "s",
+    }
+}
+
+impl PartialEq for Kind {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || self.identity() == other.identity()
+    }
+}
+
+impl Eq for Kind {}
+
+impl Hash for Kind {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.plural().hash(state);
+    }
+}
+
+impl Ord for Kind {
+    fn cmp(&self, other: &Self) -> Ordering {
+        if Arc::ptr_eq(&self.0, &other.0) { Ordering::Equal } else { self.identity().cmp(&other.identity()) }
+    }
+}
+
+impl PartialOrd for Kind {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+/// `Broker.eventing.knative.dev`, or `Namespace` in the core group.
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.group() {
+            "" => f.write_str(self.name()),
+            group => write!(f, "{}.{group}", self.name()),
+        }
+    }
+}
+
+impl fmt::Debug for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_kind_equals_its_resource_in_any_version() {
+        for (name, resource) in
+            [("NetworkPolicy", "networkpolicies"), ("Gateway", "gateways"), ("Ingress", "ingresses")]
+        {
+            assert_eq!(Kind::new("a.io/v1", name), Kind::of_resource("a.io/v2", resource));
+        }
+        assert_ne!(Kind::new("v1", "Service"), Kind::new("serving.knative.dev/v1", "Service"));
+    }
+
+    #[test]
+    fn the_qualified_form_keeps_the_version() {
+        for kind in [Kind::namespace(), Kind::broker()] {
+            let read = Kind::from_qualified(&kind.qualified()).unwrap();
+            assert_eq!((read.api_version(), read.name()), (kind.api_version(), kind.name()));
+        }
+        assert!(Kind::from_qualified("Broker.v1/../x").is_none());
+    }
+}

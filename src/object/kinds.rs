@@ -1,0 +1,211 @@
+//! The kinds that a config uses, and how much of each is mirrored.
+
+use std::collections::BTreeMap;
+
+use serde::de::{self, Deserialize, Deserializer, MapAccess, Visitor};
+
+use super::kind::{is_api_version, plural_of, split_api_version};
+use super::{Kind, name};
+
+/// Which objects of a kind are listed and kept.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Scope {
+    /// Only those that carry our label, for a kind that is written but never read.
+    Marked,
+    Everything,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct KindSpec {
+    pub kind: Kind,
+    /// The name in URLs, audit events and RBAC rules. It differs from the kind's plural only if that is irregular.
+    pub resource: String,
+    pub scope: Scope,
+    /// Whether some planner may claim objects of this kind.
+    pub written: bool,
+}
+
+/// Resources that are known to have no namespace. Others say so themselves, by arriving without one.
+const CLUSTER_SCOPED: &[(&str, &[&str])] = &[
+    ("", &["namespaces", "nodes", "persistentvolumes"]),
+    ("apiextensions.k8s.io", &["customresourcedefinitions"]),
+    ("apiregistration.k8s.io", &["apiservices"]),
+    ("cert-manager.io", &["clusterissuers"]),
+    ("gateway.networking.k8s.io", &["gatewayclasses"]),
+    ("networking.k8s.io", &["ingressclasses"]),
+    ("node.k8s.io", &["runtimeclasses"]),
+    ("rbac.authorization.k8s.io", &["clusterroles", "clusterrolebindings"]),
+    ("scheduling.k8s.io", &["priorityclasses"]),
+    ("storage.k8s.io", &["storageclasses", "csidrivers", "csinodes", "volumeattachments"]),
+];
+
+impl Kind {
+    pub fn is_cluster_scoped(&self) -> bool {
+        self.group() == "admissionregistration.k8s.io"
+            || CLUSTER_SCOPED.iter().any(|(group, plurals)| *group == self.group() && plurals.contains(&self.plural()))
+    }
+
+    /// A kind from a config, whose parts will go into URLs.
+    pub fn checked(api_version: &str, name: &str) -> Result<Self, String> {
+        if !is_api_version(api_version) {
+            return Err(format!("{api_version:?} is not an apiVersion; write it like v1 or apps/v1"));
+        }
+        if !name::is_dns_label(&name.to_ascii_lowercase()) {
+            return Err(format!("{name:?} is not a kind; write it like ConfigMap"));
+        }
+        Ok(Self::new(api_version, name))
+    }
+}
+
+impl KindSpec {
+    pub fn read(kind: &Kind) -> Self {
+        Self { kind: kind.clone(), resource: kind.plural().to_owned(), scope: Scope::Everything, written: false }
+    }
+
+    pub fn written(kind: &Kind) -> Self {
+        Self { scope: Scope::Marked, written: true, ..Self::read(kind) }
+    }
+
+    /// `brokers.eventing.knative.dev`, as RBAC errors and kubectl spell it.
+    pub fn group_resource(&self) -> String {
+        format!("{}.{}", self.resource, self.kind.group()).trim_end_matches('.').to_owned()
+    }
+
+    /// Reads `pods/v1` or `deployments.apps/v1`.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let wrong = || format!("{text:?} is not a kind; write it like pods/v1 or deployments.apps/v1");
+        let (names, version) = text.split_once('/').ok_or_else(wrong)?;
+        let (resource, api_version) = match names.split_once('.') {
+            Some((resource, group)) => (resource, format!("{group}/{version}")),
+            None if version.contains('/') => return Err(wrong()),
+            None => (names, version.to_owned()),
+        };
+        if !name::is_dns_label(resource) || !is_api_version(&api_version) {
+            return Err(wrong());
+        }
+        Ok(Self::read(&Kind::of_resource(&api_version, resource)))
+    }
+}
+
+/// In a config, a kind is `pods/v1`, or `{apiVersion, kind, resource}` where its plural is irregular.
+impl<'de> Deserialize<'de> for KindSpec {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(serde::Deserialize)]
+        #[serde(rename_all = "camelCase", deny_unknown_fields)]
+        struct Long {
+            api_version: String,
+            kind: String,
+            resource: Option<String>,
+        }
+        struct Forms;
+        impl<'de> Visitor<'de> for Forms {
+            type Value = KindSpec;
+
+            fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str("a kind such as pods/v1, or a map with apiVersion and kind")
+            }
+
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<KindSpec, E> {
+                KindSpec::parse(text).map_err(E::custom)
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<KindSpec, A::Error> {
+                let long = Long::deserialize(de::value::MapAccessDeserializer::new(map))?;
+                let spec = KindSpec::read(&Kind::checked(&long.api_version, &long.kind).map_err(de::Error::custom)?);
+                match long.resource {
+                    Some(resource) if name::is_dns_label(&resource) => Ok(KindSpec { resource, ..spec }),
+                    Some(resource) => Err(de::Error::custom(format!("{resource:?} is not a resource name"))),
+                    None => Ok(spec),
+                }
+            }
+        }
+        deserializer.deserialize_any(Forms)
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Kinds {
+    /// The value of our ownership label, which bounds [`Scope::Marked`].
+    pub instance: String,
+    specs: BTreeMap<Kind, KindSpec>,
+}
+
+impl Kinds {
+    pub fn new(instance: &str) -> Self {
+        Self { instance: instance.to_owned(), specs: BTreeMap::new() }
+    }
+
+    /// Adds a use of a kind. The mirror holds one version of each kind, so two uses must agree on it.
+    pub fn add(&mut self, spec: KindSpec) -> Result<(), String> {
+        let Some(known) = self.specs.get_mut(&spec.kind) else {
+            self.specs.insert(spec.kind.clone(), spec);
+            return Ok(());
+        };
+        if known.kind.version() != spec.kind.version() {
+            let (kind, one, other) = (&known.kind, known.kind.version(), spec.kind.version());
+            return Err(format!("{kind} is used both as {one} and as {other}; use {one} throughout"));
+        }
+        if spec.resource != spec.kind.plural() {
+            known.resource = spec.resource;
+        }
+        if !known.kind.is_named() {
+            known.kind = spec.kind;
+        }
+        known.scope = known.scope.max(spec.scope);
+        known.written |= spec.written;
+        Ok(())
+    }
+
+    pub fn get(&self, kind: &Kind) -> Option<&KindSpec> {
+        self.specs.get(kind)
+    }
+
+    /// The spec for an object's `apiVersion` and `kind`, whichever version the spec asks for.
+    pub fn by_name(&self, api_version: &str, name: &str) -> Option<&KindSpec> {
+        let (group, plural) = (split_api_version(api_version).0, plural_of(name));
+        self.iter().find(|spec| spec.kind.plural() == plural && spec.kind.group() == group)
+    }
+
+    pub fn by_resource(&self, group: &str, resource: &str) -> Option<&KindSpec> {
+        self.iter().find(|spec| spec.resource == resource && spec.kind.group() == group)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &KindSpec> {
+        self.specs.values()
+    }
+
+    /// The label selector to list and watch a kind with, if any.
+    pub fn selector(&self, spec: &KindSpec) -> Option<String> {
+        (spec.scope == Scope::Marked).then(|| format!("{}={}", super::marks::INSTANCE, self.instance))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_kind_that_is_both_read_and_written_is_mirrored_whole() {
+        let mut kinds = Kinds::new("default");
+        kinds.add(KindSpec::written(Kind::broker())).unwrap();
+        assert_eq!(kinds.selector(kinds.get(Kind::broker()).unwrap()).unwrap(), "chandler.dev/instance=default");
+        kinds.add(KindSpec::parse("brokers.eventing.knative.dev/v1").unwrap()).unwrap();
+        let spec = kinds.by_name("eventing.knative.dev/v9", "Broker").unwrap();
+        assert_eq!((spec.scope, spec.written, spec.kind.name()), (Scope::Everything, true, "Broker"));
+    }
+
+    #[test]
+    fn two_versions_of_one_kind_are_refused() {
+        let mut kinds = Kinds::new("default");
+        kinds.add(KindSpec::read(Kind::broker())).unwrap();
+        let error = kinds.add(KindSpec::parse("brokers.eventing.knative.dev/v2").unwrap()).unwrap_err();
+        assert!(error.contains("both as v1 and as v2"), "{error}");
+    }
+
+    #[test]
+    fn a_misspelled_kind_is_refused() {
+        for text in ["pods", "Pod/v1", "deployments/apps/v1", "pods/", "pods./v1", "../v1"] {
+            assert!(KindSpec::parse(text).is_err(), "{text}");
+        }
+    }
+}

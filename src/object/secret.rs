@@ -1,0 +1,39 @@
+//! Keeping Secret data out of everything that is stored or emitted.
+
+use serde_json::Value;
+
+/// Annotations in which tools repeat a Secret's data.
+const REPEATING: &[&str] = &[
+    "kubectl.kubernetes.io/last-applied-configuration",
+    "kapp.k14s.io/original",
+    "objectset.rio.cattle.io/applied",
+    "banzaicloud.com/last-applied",
+    "openshift.io/token-secret.value",
+];
+
+/// Reduces a Secret to its metadata, which is also all that a listing of Secrets returns.
+pub fn strip(secret: &mut Value) {
+    if let Some(map) = secret.as_object_mut() {
+        map.retain(|key, _| matches!(key.as_str(), "apiVersion" | "kind" | "metadata"));
+    }
+    let Some(metadata) = secret.get_mut("metadata").and_then(Value::as_object_mut) else { return };
+    if let Some(annotations) = metadata.get_mut("annotations").and_then(Value::as_object_mut) {
+        annotations.retain(|key, _| !repeats_data(key));
+        if annotations.is_empty() {
+            metadata.remove("annotations");
+        }
+    }
+}
+
+pub fn repeats_data(annotation: &str) -> bool {
+    REPEATING.contains(&annotation) || annotation.contains("last-applied")
+}
+
+/// Hides the values of a Secret that a planner composed, and keeps its keys.
+pub fn redact(secret: &mut Value) {
+    for field in ["data", "stringData"] {
+        if let Some(data) = secret.get_mut(field).and_then(Value::as_object_mut) {
+            data.values_mut().for_each(|value| *value = "(redacted)".into());
+        }
+    }
+}
