@@ -1,1 +1,1 @@
-mod object; fn main(){}
+#![allow(dead_code)] mod object; mod intake; mod mirror; fn main(){}

@@ -29,11 +29,12 @@ fn drop_emptied(ours: &mut Value, theirs: &Value) {
             return is_empty(inside);
         }
         drop_emptied(node, inside);
-        if is_empty(node) {
-            node["."] = Value::Object(Map::new());
-        }
         true
     });
+    // What is left must not look atomic in its turn.
+    if ours.is_empty() {
+        ours.insert(".".to_owned(), Value::Object(Map::new()));
+    }
 }
 
 /// Whether our entry still covers every field of `body`. `live` is the object as it is.

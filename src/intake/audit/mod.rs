@@ -1,0 +1,138 @@
+//! Changes from audit events. An audit event records a request, so most of the work is to decide whether anything
+//! changed, and whether the response can be believed as the object's new state.
+
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{Intake, sighting};
+use crate::object::{Actor, Change, Key, Kind, KindSpec, Kinds, Malformed, Object, Observation, json};
+
+/// Subresources that take a write verb and change nothing in their parent.
+const INERT: &[&str] = &["token", "exec", "attach", "portforward", "proxy", "log"];
+
+/// An Event or an EventList. Members of a webhook's list lack `apiVersion`, and shippers pass them on like that.
+pub fn recognises(value: &Value) -> bool {
+    json::text(value, "/apiVersion").starts_with("audit.k8s.io/")
+        || (value["auditID"].is_string() && value["stage"].is_string())
+}
+
+pub fn read(mut value: Value, kinds: &Kinds, intake: &mut Intake) {
+    if value["kind"] == "EventList" || value["items"].is_array() {
+        for (index, event) in json::take_items(&mut value, "items").into_iter().enumerate() {
+            intake.add(Some(index), observe(event, kinds));
+        }
+    } else {
+        intake.add(None, observe(value, kinds));
+    }
+}
+
+/// The kind that the event wrote to, if it is a completed, successful, real write to a kind in use.
+pub fn written_kind<'a>(event: &Value, kinds: &'a Kinds) -> Option<&'a KindSpec> {
+    let verb = json::text(event, "/verb");
+    let is_write = matches!(verb, "create" | "update" | "patch" | "delete" | "deletecollection");
+    let succeeded = event["responseStatus"]["code"].as_u64().is_some_and(|code| (200..300).contains(&code));
+    let counts = is_write
+        && succeeded
+        && event["stage"] == "ResponseComplete"
+        && !INERT.contains(&json::text(event, "/objectRef/subresource"))
+        && !is_dry_run(event);
+    counts.then(|| kinds.by_resource(json::text(event, "/objectRef/apiGroup"), json::text(event, "/objectRef/resource")))?
+}
+
+fn is_dry_run(event: &Value) -> bool {
+    let query = json::text(event, "/requestURI").split_once('?').map_or("", |(_, query)| query);
+    url::form_urlencoded::parse(query.as_bytes()).any(|(name, value)| name == "dryRun" && !value.is_empty())
+        // kubectl marks a dry delete only in the body.
+        || (json::text(event, "/verb").starts_with("delete") && !json::items(event, "/requestObject/dryRun").is_empty())
+}
+
+fn observe(mut event: Value, kinds: &Kinds) -> Result<Vec<Observation>, Malformed> {
+    if !event["stage"].is_string() || !event["verb"].is_string() {
+        return Err(Malformed::new("not an audit event: it needs stage and verb"));
+    }
+    let Some(spec) = written_kind(&event, kinds) else { return Ok(Vec::new()) };
+    let response = json::take(&mut event, "responseObject");
+    let actor = Arc::new(Actor {
+        username: json::text(&event, "/user/username").to_owned(),
+        impersonated_user: event["impersonatedUser"]["username"].as_str().map(str::to_owned),
+        verb: json::text(&event, "/verb").to_owned(),
+        time: json::text(&event, "/stageTimestamp").to_owned(),
+        version: sighting::version_of(&response),
+    });
+    let changes = match actor.verb.as_str() {
+        "deletecollection" => collection(&spec.kind, &event, &response)?,
+        _ => vec![single(&spec.kind, &event, response)?],
+    };
+    Ok(changes.into_iter().map(|change| Observation { change, actor: Some(actor.clone()) }).collect())
+}
+
+fn single(kind: &Kind, event: &Value, response: Value) -> Result<Change, Malformed> {
+    // With generateName, only the response has the name.
+    let names = [&event["objectRef"]["name"], &response["metadata"]["name"], &response["rows"][0]["object"]["metadata"]["name"]];
+    let Some(name) = names.into_iter().filter_map(Value::as_str).find(|name| !name.is_empty()) else {
+        return Ok(Change::KindHint(kind.clone()));
+    };
+    let key = Key::checked(kind, json::text(event, "/objectRef/namespace"), name)?;
+    let version = sighting::version_of(&response);
+    let is_delete = event["verb"] == "delete";
+
+    // Without bodies a dry delete looks real, so its uid cannot be condemned.
+    let has_bodies = event["level"] != "Metadata" && event["annotations"]["audit.k8s.io/truncated"] != "true";
+    let deleted_uid = [&response, &event["responseStatus"]].into_iter().find_map(|status| status["details"]["uid"].as_str());
+    if let Some(uid) = deleted_uid.filter(|uid| is_delete && has_bodies && !uid.is_empty()) {
+        return Ok(Change::Gone { key, uid: uid.into(), version: None });
+    }
+
+    // The response follows the caller's Accept header and API version, and may be a Scale, a Table or a Status.
+    let answered_kind = json::text(&response, "/kind");
+    let is_partial = answered_kind == "PartialObjectMetadata";
+    let is_whole = Kind::new(json::text(&response, "/apiVersion"), answered_kind) == *kind;
+    let uid = json::text(&response, "/metadata/uid");
+    if uid.is_empty() || !(is_whole || is_partial) {
+        return Ok(Change::Hint { key, version });
+    }
+    let gone = match response["metadata"]["deletionTimestamp"] {
+        Value::Null => is_delete,
+        // A Namespace's own finalizers are in its spec, which a partial response lacks.
+        _ => nothing_holds(&response) && (is_whole || !kind.is_namespace()),
+    };
+    Ok(if gone {
+        Change::Gone { key, uid: uid.into(), version }
+    } else if is_whole && response["apiVersion"] == kind.api_version() {
+        Change::Seen(Arc::new(Object::parse(kind, response)?))
+    } else {
+        Change::Hint { key, version }
+    })
+}
+
+/// The final deletion has no event of its own: it is the write that leaves a terminating object with no finalizer.
+fn nothing_holds(object: &Value) -> bool {
+    json::items(object, "/metadata/finalizers").is_empty()
+        && (object["kind"] != "Namespace" || json::items(object, "/spec/finalizers").is_empty())
+        && object["metadata"]["deletionGracePeriodSeconds"].as_u64().unwrap_or(0) == 0
+}
+
+/// The response lists the members as they were before the request, survivors included.
+fn collection(kind: &Kind, event: &Value, response: &Value) -> Result<Vec<Change>, Malformed> {
+    if !json::text(response, "/kind").ends_with("List") {
+        return Ok(vec![Change::KindHint(kind.clone())]);
+    }
+    let adds_finalizer = |policy: &str| {
+        event["requestObject"]["propagationPolicy"] == policy
+            || json::text(event, "/requestURI").contains(&format!("propagationPolicy={policy}"))
+    };
+    // Pods get a grace period.
+    let lingers = adds_finalizer("Foreground") || adds_finalizer("Orphan") || kind.is_core("pods") || kind.is_namespace();
+    let change = |item: &Value| {
+        let key = sighting::key_of(kind, &item["metadata"])?;
+        Ok(match json::text(item, "/metadata/uid") {
+            uid if uid.is_empty() || lingers || !nothing_holds(item) => Change::Hint { key, version: None },
+            uid => Change::Gone { key, uid: uid.into(), version: sighting::version_of(item) },
+        })
+    };
+    json::items(response, "/items").iter().map(change).collect()
+}

@@ -1,0 +1,109 @@
+//! One record of a file, recognised by its content.
+
+use std::collections::BTreeSet;
+
+use bytes::Bytes;
+use http::{HeaderMap, HeaderName, HeaderValue};
+use serde_json::Value;
+
+use super::{Envelope, Intake, audit, event, sighting};
+use crate::object::{Kinds, Malformed, Observation, json, name};
+
+pub struct Documents<'a> {
+    pub kinds: &'a Kinds,
+    /// Where a hand-written object goes if it names no namespace.
+    pub default_namespace: &'a str,
+    /// The namespaces that hand-written objects are in. Their Namespace may have been left out.
+    pub mentioned: BTreeSet<String>,
+}
+
+impl Documents<'_> {
+    pub fn read(&mut self, mut value: Value) -> Intake {
+        let mut intake = Intake::default();
+        let kind = json::text(&value, "/kind").to_owned();
+        if value.is_null() {
+            // An empty document.
+        } else if value.get("specversion").is_some() {
+            return Envelope::structured(value).map_or_else(Intake::from, |envelope| event::read(envelope, self.kinds));
+        } else if audit::recognises(&value) {
+            audit::read(value, self.kinds, &mut intake);
+        } else if let Value::Array(members) = value {
+            self.read_members(members, &mut intake);
+        } else if kind.ends_with("List") && value.get("items").is_some_and(|items| items.is_array() || items.is_null()) {
+            let mut items = json::take_items(&mut value, "items");
+            // The API server leaves both out of a built-in kind's list.
+            for item in items.iter_mut().filter_map(Value::as_object_mut) {
+                item.entry("apiVersion").or_insert_with(|| value["apiVersion"].clone());
+                item.entry("kind").or_insert_with(|| kind.trim_end_matches("List").into());
+            }
+            self.read_members(items, &mut intake);
+        } else if value["headers"].is_object() && value["body"].is_string() {
+            return self.recorded_request(&value);
+        } else if kind.is_empty() && value["object"].is_object() {
+            intake.add(None, self.watch_event(value));
+        } else if value.get("apiVersion").is_some() || !kind.is_empty() {
+            intake.add(None, self.object(value));
+        } else {
+            intake.add(None, Err(Malformed::new("not a CloudEvent, audit event, watch event or Kubernetes object")));
+        }
+        intake
+    }
+
+    fn read_members(&mut self, members: Vec<Value>, intake: &mut Intake) {
+        for (index, member) in members.into_iter().enumerate() {
+            let read = self.read(member);
+            intake.observations.extend(read.observations);
+            for fault in read.faults {
+                intake.add(Some(index), Err(Malformed(fault.to_string())));
+            }
+        }
+    }
+
+    fn watch_event(&self, mut value: Value) -> Result<Vec<Observation>, Malformed> {
+        let object = json::take(&mut value, "object");
+        match json::text(&value, "/type") {
+            "ADDED" | "MODIFIED" => sighting::seen(object, self.kinds),
+            "DELETED" => sighting::deleted(object, self.kinds),
+            "BOOKMARK" | "ERROR" => Ok(Vec::new()),
+            _ => Err(Malformed::new("a watch event's type must be ADDED, MODIFIED, DELETED, BOOKMARK or ERROR")),
+        }
+    }
+
+    /// `{"headers": {…}, "body": "…"}`: a request to a sink, as a recorder saved it.
+    fn recorded_request(&self, value: &Value) -> Intake {
+        let header = |(name, value): (&String, &Value)| {
+            Some((HeaderName::try_from(name).ok()?, HeaderValue::from_bytes(value.as_str()?.as_bytes()).ok()?))
+        };
+        let headers: HeaderMap = value["headers"].as_object().into_iter().flatten().filter_map(header).collect();
+        let body = Bytes::from(json::text(value, "/body").to_owned());
+        let mut intake = Intake::default();
+        for envelope in super::http::decode(&headers, &body) {
+            let read = envelope.map_or_else(|error| Malformed(error.to_string()).into(), |e| event::read(e, self.kinds));
+            intake.observations.extend(read.observations);
+            intake.faults.extend(read.faults);
+            intake.cause = read.cause;
+        }
+        intake
+    }
+
+    /// Fills in what the API server would, if the object has never been through one.
+    fn object(&mut self, mut value: Value) -> Result<Vec<Observation>, Malformed> {
+        let spec = sighting::spec_of(&value, self.kinds)?;
+        if value["metadata"].is_object() && value["metadata"]["uid"].is_null() {
+            let metadata = &mut value["metadata"];
+            match spec.map(|spec| &spec.kind) {
+                Some(kind) if kind.is_namespace() && (metadata["labels"].is_object() || metadata["labels"].is_null()) => {
+                    metadata["labels"]["kubernetes.io/metadata.name"] = metadata["name"].clone();
+                }
+                Some(kind) if !kind.is_cluster_scoped() && json::text(metadata, "/namespace").is_empty() => {
+                    metadata["namespace"] = self.default_namespace.into();
+                }
+                _ => {}
+            }
+            if let Some(namespace) = metadata["namespace"].as_str().filter(|namespace| name::is_dns_label(namespace)) {
+                self.mentioned.insert(namespace.to_owned());
+            }
+        }
+        sighting::seen(value, self.kinds)
+    }
+}

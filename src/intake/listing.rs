@@ -1,0 +1,44 @@
+//! One page of a relay's listing. The format is in `docs/events.md`.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::sighting;
+use crate::object::{Change, Kinds, ListingPage, Malformed, Object, Observation, Version, json};
+
+pub fn read(mut data: Value, kinds: &Kinds) -> Result<Vec<Observation>, Malformed> {
+    let missing = |what: &str| Malformed(format!("a listing needs {what}"));
+    let named = sighting::spec_of(&data, kinds).map_err(|_| missing("apiVersion and kind"))?;
+    let group = json::text(&data, "/apiVersion").rsplit_once('/').map_or("", |(group, _)| group);
+    let Some(spec) = named.or_else(|| kinds.by_resource(group, json::text(&data, "/kind"))) else {
+        return Ok(Vec::new());
+    };
+    let id = json::text(&data, "/id").to_owned();
+    if id.is_empty() || id.len() > 256 {
+        return Err(missing("an id of up to 256 bytes"));
+    }
+    let version = Version::parse(json::text(&data, "/resourceVersion")).ok_or_else(|| missing("a resourceVersion"))?;
+    let (page, pages) = match (data["page"].as_u64(), data["pages"].as_u64()) {
+        (Some(page), Some(pages)) if (1..=pages).contains(&page) => (page, pages),
+        _ => return Err(missing("page and pages, with 1 <= page <= pages")),
+    };
+    // A page that lacks its items must not pass for an empty one.
+    if !data["items"].is_array() {
+        return Err(missing("items"));
+    }
+    if data["apiVersion"] != spec.kind.api_version() {
+        return Ok(vec![Change::KindHint(spec.kind.clone()).into()]);
+    }
+    let items = json::take_items(&mut data, "items").into_iter().map(|item| Object::parse(&spec.kind, item).map(Arc::new));
+    let items: Vec<_> = items.collect::<Result<_, _>>()?;
+    let hints = json::items(&data, "/hints").iter().map(|names| sighting::key_of(&spec.kind, names));
+    let hints = hints.collect::<Result<_, _>>()?;
+
+    // A listing narrower than our own scope says nothing about what it leaves out.
+    let selector = json::text(&data, "/selector");
+    if !selector.is_empty() && kinds.selector(spec).as_deref() != Some(selector) {
+        return Ok(items.into_iter().map(|item| Change::Seen(item).into()).collect());
+    }
+    Ok(vec![Change::Page(ListingPage { kind: spec.kind.clone(), id, version, page, pages, items, hints }).into()])
+}

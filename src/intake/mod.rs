@@ -1,0 +1,57 @@
+//! Wire forms in, changes out. Nothing here trusts its input or keeps state between events.
+
+pub mod audit;
+mod cloudevent;
+mod document;
+pub mod event;
+pub mod files;
+pub mod http;
+mod listing;
+mod records;
+mod sighting;
+
+pub use cloudevent::Envelope;
+
+pub const MAX_EVENT_BYTES: usize = 4 << 20;
+pub const MAX_BATCH_BYTES: usize = 32 << 20;
+
+use crate::object::{Cause, Malformed, Observation};
+
+/// What one event, or one record of a file, said. A list with a bad member still yields the good ones.
+#[derive(Debug, Default)]
+pub struct Intake {
+    pub observations: Vec<Observation>,
+    pub cause: Cause,
+    pub faults: Vec<Fault>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Fault {
+    /// Which member of a list is bad, from 0.
+    pub item: Option<usize>,
+    pub error: Malformed,
+}
+
+impl Intake {
+    fn add(&mut self, item: Option<usize>, read: Result<Vec<Observation>, Malformed>) {
+        match read {
+            Ok(observations) => self.observations.extend(observations),
+            Err(error) => self.faults.push(Fault { item, error }),
+        }
+    }
+}
+
+impl From<Malformed> for Intake {
+    fn from(error: Malformed) -> Self {
+        Self { faults: vec![Fault { item: None, error }], ..Self::default() }
+    }
+}
+
+impl std::fmt::Display for Fault {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.item {
+            Some(index) => write!(f, "item {}: {}", index + 1, self.error),
+            None => self.error.fmt(f),
+        }
+    }
+}

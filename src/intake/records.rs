@@ -1,0 +1,266 @@
+//! Cuts a text into records: JSON values, on one line or many, and YAML documents, in any mix.
+//! After a broken record it finds the start of the next, so that one fault costs one record.
+
+use std::collections::VecDeque;
+use std::io::{self, BufRead, Read};
+
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::object::{Malformed, json, yaml};
+
+/// Far above a dump of any cluster, and low enough to refuse an endless line before memory runs out.
+const MAX_RECORD_BYTES: usize = 512 << 20;
+
+pub struct Record {
+    /// Where the record starts or, if it is broken, where the fault is.
+    pub line: usize,
+    pub value: Result<Value, Malformed>,
+    text: Vec<u8>,
+}
+
+impl Record {
+    /// The line on which a member of the record's list starts.
+    pub fn line_of_item(&self, index: usize) -> usize {
+        #[derive(serde::Deserialize)]
+        struct List<'a> {
+            #[serde(borrow)]
+            items: Vec<&'a RawValue>,
+        }
+        let text = String::from_utf8_lossy(&self.text);
+        let members = serde_json::from_str(&text).or_else(|_| serde_json::from_str(&text).map(|list: List| list.items));
+        if let Ok(members) = members {
+            let offset = members.get(index).map_or(0, |member| member.get().as_ptr().addr() - text.as_ptr().addr());
+            return self.line + text[..offset].matches('\n').count();
+        }
+        let mut dashes = text.lines().enumerate().filter_map(|(number, line)| {
+            line.trim_start().starts_with("- ").then(|| (number, line.len() - line.trim_start().len()))
+        });
+        let Some((first, indent)) = dashes.next() else { return self.line };
+        let mut starts = std::iter::once(first).chain(dashes.filter(|dash| dash.1 == indent).map(|dash| dash.0));
+        self.line + starts.nth(index).unwrap_or(0)
+    }
+}
+
+struct Line {
+    number: usize,
+    bytes: Vec<u8>,
+}
+
+pub struct Records<R> {
+    reader: R,
+    lines_read: usize,
+    /// Lines that were read and belong to a later record.
+    ahead: VecDeque<Line>,
+    /// What is left of a broken JSON record is skipped without further complaint.
+    in_wreck: bool,
+}
+
+impl<R: BufRead> Records<R> {
+    pub fn new(reader: R) -> Self {
+        Self { reader, lines_read: 0, ahead: VecDeque::new(), in_wreck: false }
+    }
+
+    pub fn lines_read(&self) -> usize {
+        self.lines_read
+    }
+
+    pub fn next(&mut self) -> io::Result<Option<Record>> {
+        while let Some(line) = self.line()? {
+            let content = line.bytes.trim_ascii();
+            let is_debris = self.in_wreck && matches!(line.bytes.first(), Some(b' ' | b'\t' | b'}' | b']' | b','));
+            if content.is_empty() || content.starts_with(b"#") || content.starts_with(b"%YAML") || is_debris {
+                continue;
+            }
+            if let Some(rest) = after_separator(&line.bytes) {
+                self.ahead.push_front(Line { number: line.number, bytes: rest.trim_ascii_start().to_vec() });
+                self.in_wreck = false;
+                continue;
+            }
+            return Ok(Some(if self.starts_json(content)? { self.json(line)? } else { self.yaml(line)? }));
+        }
+        Ok(None)
+    }
+
+    fn line(&mut self) -> io::Result<Option<Line>> {
+        if let Some(line) = self.ahead.pop_front() {
+            return Ok(Some(line));
+        }
+        let mut bytes = Vec::new();
+        if (&mut self.reader).take(MAX_RECORD_BYTES as u64 + 1).read_until(b'\n', &mut bytes)? == 0 {
+            return Ok(None);
+        }
+        check_size(bytes.len())?;
+        self.lines_read += 1;
+        // Files that were joined with `cat` have a byte order mark in the middle.
+        if bytes.starts_with("\u{feff}".as_bytes()) {
+            bytes.drain(..3);
+        }
+        Ok(Some(Line { number: self.lines_read, bytes }))
+    }
+
+    /// YAML's flow style opens with a brace too, but its first key has no quotes.
+    fn starts_json(&mut self, content: &[u8]) -> io::Result<bool> {
+        let Some(inside) = content.strip_prefix(b"{") else { return Ok(content.starts_with(b"[")) };
+        let mut next = inside.trim_ascii_start().first().copied();
+        if next.is_none()
+            && let Some(line) = self.line()?
+        {
+            next = line.bytes.trim_ascii_start().first().copied();
+            self.ahead.push_front(line);
+        }
+        Ok(matches!(next, None | Some(b'"' | b'}' | b'{')))
+    }
+
+    fn json(&mut self, first: Line) -> io::Result<Record> {
+        let (start, mut text, mut scan) = (first.number, Vec::new(), Scan::default());
+        let mut next = Some(first);
+        while let Some(mut line) = next.take() {
+            // A value cannot follow a value, so the record before this line was cut short.
+            if opens_record(&line.bytes) && !matches!(text.trim_ascii_end().last(), None | Some(b'[' | b',' | b':')) {
+                self.ahead.push_front(line);
+                break;
+            }
+            let end = scan.line(&line.bytes);
+            if let Some(end) = end.filter(|end| *end < line.bytes.len()) {
+                self.ahead.push_front(Line { number: line.number, bytes: line.bytes.split_off(end) });
+            }
+            text.append(&mut line.bytes);
+            check_size(text.len())?;
+            if end.is_none() {
+                next = self.line()?;
+            }
+        }
+        // Two more levels allow for a list around the objects.
+        let parsed = json::check_depth(&text, json::MAX_DEPTH + 2).map_err(|error| (start, error)).and_then(|()| {
+            json::parse_bounded(&text).map_err(|error| json_fault(start, &error, &text))
+        });
+        match parsed {
+            Ok(value) => Ok(Record { line: start, value: Ok(value), text }),
+            Err((line, error)) => {
+                self.give_back_swallowed(start, &text);
+                Ok(Record { line, value: Err(error), text })
+            }
+        }
+    }
+
+    /// A record that was cut short may have swallowed good ones.
+    fn give_back_swallowed(&mut self, start: usize, text: &[u8]) {
+        self.in_wreck = true;
+        let lines = text.split_inclusive(|byte| *byte == b'\n').zip(start..).skip(1);
+        let swallowed: Vec<_> = lines.skip_while(|(bytes, _)| !opens_record(bytes)).collect();
+        for (bytes, number) in swallowed.into_iter().rev() {
+            self.ahead.push_front(Line { number, bytes: bytes.to_vec() });
+        }
+    }
+
+    fn yaml(&mut self, first: Line) -> io::Result<Record> {
+        self.in_wreck = false;
+        let (start, mut text) = (first.number, first.bytes);
+        while let Some(line) = self.line()? {
+            if after_separator(&line.bytes).is_some() || line.bytes.starts_with(b"{\"") {
+                self.ahead.push_front(line);
+                break;
+            }
+            text.extend(line.bytes);
+            check_size(text.len())?;
+        }
+        let (line, value) = match std::str::from_utf8(&text).map(yaml::parse) {
+            Ok(Ok(value)) => (start, Ok(value)),
+            Ok(Err((line, cause))) => (start + line - 1, Err(Malformed(cause))),
+            Err(_) => (start, Err(Malformed::new("not UTF-8 or UTF-16 text"))),
+        };
+        Ok(Record { line, value, text })
+    }
+}
+
+fn json_fault(start: usize, error: &serde_json::Error, text: &[u8]) -> (usize, Malformed) {
+    let swallowed_more = text.split(|byte| *byte == b'\n').skip(1).any(opens_record) && text.starts_with(b"{");
+    if error.is_eof() || swallowed_more || error.column() == 0 {
+        return (start, Malformed::new("not valid JSON: the record is cut short"));
+    }
+    let message = error.to_string();
+    let cause = message.split(" at line ").next().unwrap_or_default();
+    (start + error.line() - 1, Malformed(format!("not valid JSON: {cause} at column {}", error.column())))
+}
+
+fn check_size(bytes: usize) -> io::Result<()> {
+    if bytes > MAX_RECORD_BYTES { Err(io::Error::other("a record is larger than 512 MiB")) } else { Ok(()) }
+}
+
+fn opens_record(line: &[u8]) -> bool {
+    line.starts_with(b"{") || after_separator(line).is_some()
+}
+
+/// What follows `---` or `...` on the line, if it is such a line.
+fn after_separator(line: &[u8]) -> Option<&[u8]> {
+    let rest = line.strip_prefix(b"---").or_else(|| line.strip_prefix(b"..."))?;
+    rest.first().is_none_or(u8::is_ascii_whitespace).then_some(rest)
+}
+
+/// Follows brackets from line to line.
+#[derive(Default)]
+struct Scan {
+    depth: usize,
+}
+
+impl Scan {
+    /// Where the record ends on this line, whole or broken, if it does.
+    fn line(&mut self, bytes: &[u8]) -> Option<usize> {
+        let (mut in_string, mut escaped) = (false, false);
+        for (index, byte) in bytes.iter().enumerate() {
+            match byte {
+                _ if escaped => escaped = false,
+                b'\\' if in_string => escaped = true,
+                b'"' => in_string = !in_string,
+                _ if in_string => {}
+                b'{' | b'[' => self.depth += 1,
+                b'}' | b']' if self.depth <= 1 => return Some(index + 1),
+                b'}' | b']' => self.depth -= 1,
+                _ => {}
+            }
+        }
+        (in_string || self.depth > json::MAX_DEPTH + 2).then_some(bytes.len())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each record as `line:n`, where n is its member `n`, or `line:bad`.
+    fn split(text: &str) -> String {
+        let mut records = Records::new(text.as_bytes());
+        let read = std::iter::from_fn(|| records.next().unwrap());
+        let show = |record: Record| format!("{}:{}", record.line, record.value.map_or("bad".into(), |v| v["n"].to_string()));
+        read.map(show).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn json_and_yaml_records_may_be_mixed() {
+        let text = "{\"n\":1}{\"n\":2}\r\n\r\n{\n  \"n\": 3\n}\n---\n# note\n---\nn: 4\n--- {n: 5}\n---\n{\n  n: 6,\n}\n{\"n\":7}";
+        assert_eq!(split(text), "1:1 1:2 3:3 9:4 10:5 12:6 15:7");
+    }
+
+    #[test]
+    fn a_line_cut_anywhere_costs_only_itself() {
+        let whole = r#"{"a": {"b": [1, {"c": "d\"e"}], "f": true}, "n": 0}"#;
+        for cut in 1..whole.len() {
+            let text = format!("{{\"n\":1}}\n{}\n{{\"n\":3}}\n{{\"n\":4}}\n", &whole[..cut]);
+            assert_eq!(split(&text), "1:1 2:bad 3:3 4:4", "{text}");
+        }
+    }
+
+    #[test]
+    fn a_fault_in_a_long_record_is_reported_once_at_its_line() {
+        assert_eq!(split("{\n  \"a\": 1,\n  \"b\": oops,\n  \"c\": {}\n}\n{\n  \"n\": 2\n}\n"), "3:bad 6:2");
+        assert_eq!(split("n: 1\n---\na: 1\nb: c: d\n---\nn: 2\n"), "1:1 4:bad 6:2");
+    }
+
+    #[test]
+    fn members_of_a_list_know_their_line() {
+        for text in ["{\n \"items\": [\n  {},\n\n  {}\n ]\n}", "kind: List\nitems:\n- a:\n  - b\n- c: 1\n"] {
+            assert_eq!(Records::new(text.as_bytes()).next().unwrap().unwrap().line_of_item(1), 5, "{text}");
+        }
+    }
+}

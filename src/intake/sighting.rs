@@ -1,0 +1,45 @@
+//! Changes from a whole object or a reference to one, as watches, lists and manifests give them.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::object::{Change, Key, Kind, KindSpec, Kinds, Malformed, Object, Observation, Version, json};
+
+pub fn seen(value: Value, kinds: &Kinds) -> Result<Vec<Observation>, Malformed> {
+    let Some(spec) = spec_of(&value, kinds)? else { return Ok(Vec::new()) };
+    // Conversion between versions can lose fields, so only the configured one is content.
+    let change = if value["apiVersion"] == spec.kind.api_version() {
+        Change::Seen(Arc::new(Object::parse(&spec.kind, value)?))
+    } else {
+        Change::Hint { key: key_of(&spec.kind, &value["metadata"])?, version: version_of(&value) }
+    };
+    Ok(vec![change.into()])
+}
+
+pub fn deleted(value: Value, kinds: &Kinds) -> Result<Vec<Observation>, Malformed> {
+    let Some(spec) = spec_of(&value, kinds)? else { return Ok(Vec::new()) };
+    Ok(vec![Change::Absent { key: key_of(&spec.kind, &value["metadata"])?, version: version_of(&value) }.into()])
+}
+
+pub fn referenced(value: Value, kinds: &Kinds) -> Result<Vec<Observation>, Malformed> {
+    let Some(spec) = spec_of(&value, kinds)? else { return Ok(Vec::new()) };
+    Ok(vec![Change::Hint { key: key_of(&spec.kind, &value)?, version: None }.into()])
+}
+
+/// None for a kind that the config does not use.
+pub fn spec_of<'a>(value: &Value, kinds: &'a Kinds) -> Result<Option<&'a KindSpec>, Malformed> {
+    match (json::text(value, "/apiVersion"), json::text(value, "/kind")) {
+        ("", _) | (_, "") => Err(Malformed::new("not a Kubernetes object: it needs apiVersion and kind")),
+        (api_version, kind) => Ok(kinds.by_name(api_version, kind)),
+    }
+}
+
+/// From anything with `namespace` and `name`: metadata or a reference.
+pub fn key_of(kind: &Kind, names: &Value) -> Result<Key, Malformed> {
+    Key::checked(kind, json::text(names, "/namespace"), json::text(names, "/name"))
+}
+
+pub fn version_of(object: &Value) -> Option<Version> {
+    Version::parse(json::text(object, "/metadata/resourceVersion"))
+}
