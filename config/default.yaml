@@ -1,0 +1,66 @@
+# Every key, with its default. A key that is left out has this value.
+# A running worker reloads the file when it changes, except for keys marked "restart".
+
+# Tells this installation's targets from another's in the same cluster. Restart.
+instance: default
+
+# Nothing is written in these namespaces. * stands for any text.
+protectedNamespaces: [kube-*, knative-*]
+
+cluster:
+  # none: use events alone, and announce what should exist.
+  # read: also list from the API server, which repairs lost events.
+  # write: also create, update and release targets. Restart.
+  access: none
+  # Goes into every result's source and every entity's name, so that clusters can share a sink. Restart.
+  name: ""
+  # Where the Lease and the state ConfigMap are. Unset: the pod's namespace, or the kubeconfig's. Restart.
+  # namespace: chandler
+  # How often every kind is listed again.
+  resync: 10m
+  writesPerSecond: 200
+  # A planner that would delete in more namespaces than this within ten minutes is held.
+  maxDeletes: 50
+  # Digests of held batches of deletions that may go ahead. The log and `plan --live` give the digest.
+  approvedDeletes: []
+  # Stops all writes, and makes the catalog feed answer 503.
+  paused: false
+  # writes: what events said is checked with the API server before a write.
+  # all: every event is checked before it counts, so that a forged one cannot reach the catalog either.
+  confirm: writes
+
+results: {}
+  # Where result events go. Unset: $K_SINK, or else stdout. Restart.
+  # sink: http://broker-ingress.knative-eventing.svc/chandler/results
+
+# Read by `chandler relay`, at start.
+relay:
+  # How often a full listing of each kind is published.
+  relist: 10m
+  # Each watch is renewed after this long. One that the API server has not ended soon after counts as dead.
+  watchTimeout: 2m
+  # Per kind, how much may wait for the sink. Beyond it, the backlog is dropped for a new listing.
+  backlogMegabytes: 16
+
+brokers:
+  enabled: true
+  name: default
+  # A Kubernetes label selector, or a string as for `kubectl -l`. {} selects every namespace, and "" none.
+  # The label eventing.knative.dev/injection=disabled always opts out.
+  namespaceSelector:
+    matchLabels:
+      eventing.knative.dev/injection: enabled
+  # What happens to a Broker that is no longer wanted. keep: it stays, and is no longer managed.
+  # delete: it is deleted, and the events that it holds with it.
+  onRelease: keep
+
+catalog:
+  enabled: true
+  # The owner and lifecycle of every entity.
+  owner: unknown
+  lifecycle: production
+
+query:
+  # More kinds to mirror and to relay, like pods/v1 or deployments.apps/v1.
+  # For an irregular plural: {apiVersion: example.com/v1, kind: Cactus, resource: cacti}
+  kinds: []

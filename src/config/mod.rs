@@ -1,0 +1,175 @@
+//! The config file. Every key is optional, and `config/default.yaml` explains each.
+
+mod brokers;
+mod load;
+mod values;
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use wildmatch::WildMatch;
+
+pub use brokers::Brokers;
+pub use load::{ConfigError, Source};
+pub use values::{HttpUrl, Label, Period};
+
+use crate::object::KindSpec;
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Config {
+    #[serde(deserialize_with = "values::instance")]
+    pub instance: String,
+    pub protected_namespaces: Patterns,
+    pub cluster: Cluster,
+    pub results: Results,
+    pub relay: Relay,
+    pub brokers: Brokers,
+    pub catalog: Catalog,
+    pub query: Query,
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Cluster {
+    pub access: Access,
+    #[serde(deserialize_with = "values::label_or_empty")]
+    pub name: String,
+    pub namespace: Option<Label>,
+    pub resync: Period,
+    #[serde(deserialize_with = "values::positive")]
+    pub writes_per_second: f64,
+    pub max_deletes: usize,
+    pub approved_deletes: Vec<String>,
+    pub paused: bool,
+    pub confirm: Confirm,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Access {
+    None,
+    Read,
+    Write,
+}
+
+/// What has to be confirmed by the API server before it counts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Confirm {
+    Writes,
+    All,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Results {
+    pub sink: Option<HttpUrl>,
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Relay {
+    pub relist: Period,
+    pub watch_timeout: Period,
+    #[serde(deserialize_with = "values::positive")]
+    pub backlog_megabytes: f64,
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Catalog {
+    pub enabled: bool,
+    #[serde(deserialize_with = "values::not_empty")]
+    pub owner: String,
+    #[serde(deserialize_with = "values::not_empty")]
+    pub lifecycle: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Query {
+    pub kinds: Vec<KindSpec>,
+}
+
+/// Namespace names, in which `*` and `?` are wildcards.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(try_from = "Option<Vec<String>>")]
+pub struct Patterns(Vec<WildMatch>);
+
+impl Patterns {
+    pub fn matches(&self, namespace: &str) -> bool {
+        !namespace.is_empty() && self.0.iter().any(|pattern| pattern.matches(namespace))
+    }
+}
+
+impl TryFrom<Option<Vec<String>>> for Patterns {
+    type Error = String;
+
+    /// A pattern that can match no namespace, such as a regular expression, would silently protect nothing.
+    fn try_from(patterns: Option<Vec<String>>) -> Result<Self, String> {
+        let patterns = patterns.ok_or("a list of namespaces is missing; write [] for none")?;
+        match patterns.iter().find(|pattern| !crate::object::name::is_dns_label(&pattern.replace(['*', '?'], "x"))) {
+            Some(bad) => Err(format!("{bad:?} can match no namespace; use a name, with * for any text")),
+            None => Ok(Self(patterns.iter().map(|pattern| WildMatch::new(pattern)).collect())),
+        }
+    }
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            instance: "default".to_owned(),
+            protected_namespaces: Patterns(["kube-*", "knative-*"].map(WildMatch::new).into()),
+            cluster: Cluster::default(),
+            results: Results::default(),
+            relay: Relay::default(),
+            brokers: Brokers::default(),
+            catalog: Catalog::default(),
+            query: Query::default(),
+        }
+    }
+}
+
+impl Default for Cluster {
+    fn default() -> Self {
+        Self {
+            access: Access::None,
+            name: String::new(),
+            namespace: None,
+            resync: Period(Duration::from_mins(10)),
+            writes_per_second: 200.0,
+            max_deletes: 50,
+            approved_deletes: Vec::new(),
+            paused: false,
+            confirm: Confirm::Writes,
+        }
+    }
+}
+
+impl Default for Relay {
+    fn default() -> Self {
+        Self { relist: Period(Duration::from_mins(10)), watch_timeout: Period(Duration::from_mins(2)), backlog_megabytes: 16.0 }
+    }
+}
+
+impl Default for Catalog {
+    fn default() -> Self {
+        Self { enabled: true, owner: "unknown".to_owned(), lifecycle: "production".to_owned() }
+    }
+}
+
+impl Config {
+    /// The first key that differs and that a running worker cannot change.
+    pub fn needs_restart_for(&self, new: &Self) -> Option<&'static str> {
+        let fixed = [
+            ("instance", self.instance == new.instance),
+            ("cluster.access", self.cluster.access == new.cluster.access),
+            ("cluster.name", self.cluster.name == new.cluster.name),
+            ("cluster.namespace", self.cluster.namespace == new.cluster.namespace),
+            ("results.sink", self.results == new.results),
+        ];
+        fixed.into_iter().find(|(_, same)| !same).map(|(key, _)| key)
+    }
+}

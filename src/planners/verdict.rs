@@ -1,0 +1,58 @@
+//! Why a subject or a target got what it got. The codes are public, and listed in `docs/verdicts.md`.
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, strum::Display, strum::IntoStaticStr, strum::EnumIter)]
+pub enum Reason {
+    // Of a subject.
+    Selected,
+    NotSelected,
+    OptedOut,
+    Terminating,
+    Protected,
+    Overruled,
+    SubjectGone,
+    PlannerGone,
+    // Of a target.
+    Satisfied,
+    NotOurs,
+    Unmanaged,
+    Held,
+    NamespaceGone,
+    TargetGone,
+    KindMissing,
+    Forbidden,
+    Rejected,
+    Immutable,
+    Unavailable,
+    Fight,
+    DeletionHeld,
+}
+
+impl Reason {
+    /// Whether somebody has to act. These fail `plan --strict` and become Kubernetes Events.
+    pub fn needs_attention(self) -> bool {
+        matches!(
+            self,
+            Self::Overruled
+                | Self::NotOurs
+                | Self::KindMissing
+                | Self::Forbidden
+                | Self::Rejected
+                | Self::Immutable
+                | Self::Fight
+                | Self::DeletionHeld
+        )
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Verdict {
+    pub reason: Reason,
+    /// A sentence that says what to do, if anything.
+    pub message: String,
+}
+
+impl Verdict {
+    pub fn new(reason: Reason, message: impl Into<String>) -> Self {
+        Self { reason, message: message.into() }
+    }
+}

@@ -1,0 +1,195 @@
+//! The deletion brake: a planner that would delete in too many namespaces at once is stopped until a person agrees.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::time::{Duration, Instant};
+
+use compact_str::CompactString;
+
+use crate::object::{Key, Uid, name};
+
+const WINDOW: Duration = Duration::from_mins(10);
+
+/// A planner's held deletions.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Batch {
+    pub planner: CompactString,
+    /// Covers every target and its uid, so it can release this batch and no other.
+    pub digest: String,
+    pub targets: usize,
+    pub namespaces: usize,
+}
+
+#[derive(Default)]
+struct PerPlanner {
+    pending: BTreeMap<Key, Uid>,
+    /// How many pending deletions each namespace has.
+    spread: HashMap<CompactString, usize>,
+    /// When each namespace last had a deletion.
+    recent: HashMap<CompactString, Instant>,
+    /// Pending deletions that asked to go, and were refused.
+    held: BTreeSet<Key>,
+    /// An earlier writer was holding this planner, and what it had already deleted is not known.
+    inherited: bool,
+}
+
+#[derive(Default)]
+pub struct Brake {
+    planners: BTreeMap<CompactString, PerPlanner>,
+    approved: HashMap<Key, Uid>,
+}
+
+/// A cluster-scoped target counts as a namespace of its own.
+fn place(key: &Key) -> CompactString {
+    if key.home().is_empty() { key.path().into() } else { key.home().into() }
+}
+
+impl PerPlanner {
+    fn is_over(&self, max: usize) -> bool {
+        let only_recent = || self.recent.keys().filter(|place| !self.spread.contains_key(*place)).count();
+        self.inherited || self.spread.len() > max || self.spread.len() + only_recent() > max
+    }
+
+    fn batch(&self, planner: &CompactString) -> Batch {
+        let members = self.pending.iter().map(|(key, uid)| format!("{} {uid}", key.path()));
+        Batch {
+            planner: planner.clone(),
+            digest: format!("batch-{}", name::digest([planner.to_string()].into_iter().chain(members))),
+            targets: self.pending.len(),
+            namespaces: self.spread.len(),
+        }
+    }
+}
+
+impl Brake {
+    pub fn inherit(&mut self, planner: &str) {
+        self.planners.entry(planner.into()).or_default().inherited = true;
+    }
+
+    /// Notes that a planner wants a target deleted. All of a change's deletions are noted before the first asks to go.
+    pub fn intend(&mut self, planner: &CompactString, key: &Key, uid: &Uid) {
+        let pending = self.planners.get(planner).and_then(|state| state.pending.get(key));
+        if pending == Some(uid) || self.approved.get(key) == Some(uid) {
+            return;
+        }
+        self.forget(key);
+        let state = self.planners.entry(planner.clone()).or_default();
+        state.pending.insert(key.clone(), uid.clone());
+        *state.spread.entry(place(key)).or_default() += 1;
+    }
+
+    /// The target is deleted, or no longer to be.
+    pub fn forget(&mut self, key: &Key) {
+        self.approved.remove(key);
+        for state in self.planners.values_mut().filter(|state| state.pending.contains_key(key)) {
+            state.pending.remove(key);
+            state.held.remove(key);
+            let place = place(key);
+            let count = state.spread.entry(place.clone()).or_insert(1);
+            *count -= 1;
+            if *count == 0 {
+                state.spread.remove(&place);
+            }
+        }
+    }
+
+    /// Whether an intended deletion may go now. If not, it is held until `review` gives it back.
+    pub fn admit(&mut self, key: &Key, max: usize, now: Instant) -> bool {
+        let Some(state) = self.planners.values_mut().find(|state| state.pending.contains_key(key)) else {
+            return self.approved.contains_key(key);
+        };
+        if state.is_over(max) {
+            state.held.insert(key.clone());
+            return false;
+        }
+        state.held.remove(key);
+        state.recent.insert(place(key), now);
+        true
+    }
+
+    pub fn is_holding(&self, key: &Key) -> bool {
+        self.planners.values().any(|state| state.held.contains(key))
+    }
+
+    /// Returns the held targets that may ask again: their batch is approved, or has shrunk below the limit.
+    pub fn review(&mut self, approvals: &[String], max: usize, now: Instant) -> Vec<Key> {
+        let mut freed = Vec::new();
+        for (planner, state) in &mut self.planners {
+            state.inherited &= !state.pending.is_empty();
+            // The window stands still while anything is held, so that waiting releases nothing.
+            if state.held.is_empty() {
+                state.recent.retain(|_, at| now - *at < WINDOW);
+            } else if !approvals.is_empty() && approvals.contains(&state.batch(planner).digest) {
+                let state = std::mem::take(state);
+                self.approved.extend(state.pending);
+                freed.extend(state.held);
+            } else if !state.is_over(max) {
+                freed.extend(std::mem::take(&mut state.held));
+            }
+        }
+        self.planners.retain(|_, state| !state.pending.is_empty() || !state.recent.is_empty());
+        freed
+    }
+
+    pub fn batches(&self) -> Vec<Batch> {
+        let holding = self.planners.iter().filter(|(_, state)| !state.held.is_empty() || state.inherited);
+        holding.map(|(planner, state)| state.batch(planner)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::object::Kind;
+
+    fn intend(brake: &mut Brake, planner: &str, namespaces: std::ops::Range<usize>, uid: &str) -> Vec<Key> {
+        let keys: Vec<_> = namespaces.map(|n| Key::new(Kind::broker(), &format!("n{n}"), planner)).collect();
+        keys.iter().for_each(|key| brake.intend(&planner.into(), key, &uid.into()));
+        keys
+    }
+
+    fn admitted(brake: &mut Brake, keys: &[Key], now: Instant) -> usize {
+        keys.iter().filter(|key| brake.admit(key, 3, now) && { brake.forget(key); true }).count()
+    }
+
+    #[test]
+    fn a_large_batch_is_held_whole_and_only_its_digest_releases_it() {
+        let (mut brake, now) = (Brake::default(), Instant::now());
+        let (large, small) = (intend(&mut brake, "a", 0..4, "u"), intend(&mut brake, "b", 0..3, "u"));
+        assert_eq!((admitted(&mut brake, &large, now), admitted(&mut brake, &small, now)), (0, 3));
+        let digest = [brake.batches()[0].digest.clone()];
+        assert!(brake.review(&["batch-other".into()], 3, now).is_empty());
+        assert_eq!(brake.review(&digest, 3, now), large);
+        assert_eq!(admitted(&mut brake, &large, now), 4);
+
+        let recreated = intend(&mut brake, "a", 0..4, "new");
+        assert_eq!(admitted(&mut brake, &recreated, now), 0);
+        assert!(brake.review(&digest, 3, now).is_empty());
+    }
+
+    #[test]
+    fn a_trickle_trips_it_and_waiting_does_not_release_it() {
+        let (mut brake, now) = (Brake::default(), Instant::now());
+        let went = (0..5).map(|n| { let keys = intend(&mut brake, "a", n..n + 1, "u"); admitted(&mut brake, &keys, now) });
+        assert_eq!(went.collect::<Vec<_>>(), [1, 1, 1, 0, 0]);
+        assert!(brake.review(&[], 3, now + 10 * WINDOW).is_empty());
+    }
+
+    #[test]
+    fn deletions_further_apart_than_the_window_do_not_add_up() {
+        let mut brake = Brake::default();
+        for round in 0..3 {
+            let now = Instant::now() + WINDOW * 2 * round as u32;
+            brake.review(&[], 3, now);
+            let keys = intend(&mut brake, "a", round * 3..round * 3 + 3, "u");
+            assert_eq!(admitted(&mut brake, &keys, now), 3);
+        }
+    }
+
+    #[test]
+    fn a_hold_survives_a_restart() {
+        let mut brake = Brake::default();
+        brake.inherit("a");
+        let keys = intend(&mut brake, "a", 0..1, "u");
+        assert_eq!(admitted(&mut brake, &keys, Instant::now()), 0);
+    }
+}

@@ -1,0 +1,182 @@
+//! Which computation read what, so that a change recomputes exactly what depends on it.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
+use std::sync::Arc;
+
+use compact_str::CompactString;
+
+use crate::mirror::{Diff, Mirror};
+use crate::object::{Key, Kind, Object, Selector};
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Read {
+    /// Whether or not it existed.
+    Object(Key),
+    Select(Place, Selector),
+}
+
+/// A kind, in one namespace or in all.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Place {
+    pub kind: Kind,
+    pub namespace: Option<CompactString>,
+}
+
+impl Read {
+    pub fn kind(&self) -> &Kind {
+        match self {
+            Self::Object(key) => key.kind(),
+            Self::Select(place, _) => &place.kind,
+        }
+    }
+}
+
+/// The kind has not been listed, so an object that is not in the mirror may exist all the same.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Unknown(pub Kind);
+
+/// A read-only view of the mirror that records what was asked of it.
+pub struct View<'a> {
+    mirror: &'a Mirror,
+    reads: Vec<Read>,
+}
+
+impl<'a> View<'a> {
+    pub fn new(mirror: &'a Mirror) -> Self {
+        Self { mirror, reads: Vec::new() }
+    }
+
+    pub fn get(&mut self, key: &Key) -> Result<Option<Arc<Object>>, Unknown> {
+        self.record(Read::Object(key.clone()));
+        match self.mirror.get(key) {
+            None if !self.mirror.is_listed(key.kind()) => Err(Unknown(key.kind().clone())),
+            held => Ok(held.cloned()),
+        }
+    }
+
+    /// The matches that are known, in key order. There may be more until the kind is listed.
+    pub fn select(&mut self, kind: &Kind, namespace: Option<&str>, selector: &Selector) -> Vec<Arc<Object>> {
+        self.record(Read::Select(Place { kind: kind.clone(), namespace: namespace.map(Into::into) }, selector.clone()));
+        self.mirror.select(kind, namespace, selector)
+    }
+
+    fn record(&mut self, read: Read) {
+        if !self.reads.contains(&read) {
+            self.reads.push(read);
+        }
+    }
+
+    pub fn into_reads(self) -> Vec<Read> {
+        self.reads
+    }
+}
+
+/// The reads of every computation of type `C`, indexed by what was read.
+pub struct Tracker<C> {
+    reads: HashMap<C, Box<[Read]>>,
+    by_object: HashMap<Key, HashSet<C>>,
+    by_place: HashMap<Place, HashSet<C>>,
+}
+
+impl<C> Default for Tracker<C> {
+    fn default() -> Self {
+        Self { reads: HashMap::new(), by_object: HashMap::new(), by_place: HashMap::new() }
+    }
+}
+
+impl<C: Clone + Eq + Hash> Tracker<C> {
+    /// Replaces what a computation read. With no reads, nothing of it is kept.
+    pub fn set(&mut self, reader: &C, reads: Vec<Read>) {
+        if self.reads_of(reader) == reads {
+            return;
+        }
+        for read in self.reads.remove(reader).unwrap_or_default() {
+            match read {
+                Read::Object(key) => unlink(&mut self.by_object, &key, reader),
+                Read::Select(place, _) => unlink(&mut self.by_place, &place, reader),
+            }
+        }
+        for read in &reads {
+            let readers = match read {
+                Read::Object(key) => self.by_object.entry(key.clone()).or_default(),
+                Read::Select(place, _) => self.by_place.entry(place.clone()).or_default(),
+            };
+            readers.insert(reader.clone());
+        }
+        if !reads.is_empty() {
+            self.reads.insert(reader.clone(), reads.into());
+        }
+    }
+
+    pub fn reads_of(&self, reader: &C) -> &[Read] {
+        self.reads.get(reader).map_or(&[], |reads| reads)
+    }
+
+    /// The computations whose result the change can alter.
+    pub fn affected_by(&self, diff: &Diff) -> Vec<C> {
+        let mut affected: Vec<C> = self.by_object.get(&diff.key).into_iter().flatten().cloned().collect();
+        if self.by_place.is_empty() {
+            return affected;
+        }
+        for namespace in [None, Some(diff.key.namespace().into())] {
+            let place = Place { kind: diff.key.kind().clone(), namespace };
+            let selects = |read: &Read| {
+                matches!(read, Read::Select(at, selector)
+                    if *at == place && diff.old.iter().chain(&diff.new).any(|object| selector.matches(&object.labels)))
+            };
+            let readers = self.by_place.get(&place).into_iter().flatten();
+            affected.extend(readers.filter(|reader| self.reads_of(reader).iter().any(selects)).cloned());
+        }
+        affected
+    }
+
+    pub fn readers_of(&self, kind: &Kind) -> impl Iterator<Item = &C> {
+        self.reads.iter().filter(|(_, reads)| reads.iter().any(|read| read.kind() == kind)).map(|(reader, _)| reader)
+    }
+
+    #[cfg(test)]
+    pub fn footprint(&self) -> usize {
+        self.reads.len() + self.by_object.len() + self.by_place.len()
+    }
+}
+
+fn unlink<K: Eq + Hash, C: Eq + Hash>(index: &mut HashMap<K, HashSet<C>>, key: &K, reader: &C) {
+    if index.get_mut(key).is_some_and(|readers| readers.remove(reader) && readers.is_empty()) {
+        index.remove(key);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    fn broker(namespace: &str, tier: &str) -> Option<Arc<Object>> {
+        let value = json!({"metadata": {"namespace": namespace, "name": "b", "labels": {"tier": tier}}});
+        Some(Arc::new(Object::parse(Kind::broker(), value).unwrap()))
+    }
+
+    #[test]
+    fn a_change_affects_exactly_its_readers() {
+        let (mirror, mut tracker) = (Mirror::new(false), Tracker::default());
+        let mut view = View::new(&mirror);
+        assert_eq!(view.get(&Key::new(Kind::broker(), "a", "b")), Err(Unknown(Kind::broker().clone())));
+        tracker.set(&"absence", view.into_reads());
+        for (reader, namespace) in [("gold in b", Some("b")), ("gold anywhere", None)] {
+            let mut view = View::new(&mirror);
+            view.select(Kind::broker(), namespace, &Selector::label("tier", "gold"));
+            tracker.set(&reader, view.into_reads());
+        }
+        let affected = |old, new: Option<Arc<Object>>| tracker.affected_by(&Diff { key: new.clone().unwrap().key.clone(), old, new });
+        assert_eq!(affected(None, broker("a", "tin")), ["absence"]);
+        assert_eq!(affected(None, broker("c", "gold")), ["gold anywhere"]);
+        assert_eq!(affected(broker("b", "gold"), broker("b", "tin")), ["gold anywhere", "gold in b"]);
+        assert!(affected(broker("b", "tin"), broker("b", "lead")).is_empty());
+
+        for reader in ["absence", "gold in b", "gold anywhere"] {
+            tracker.set(&reader, Vec::new());
+        }
+        assert_eq!(tracker.footprint(), 0);
+    }
+}
