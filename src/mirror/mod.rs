@@ -116,9 +116,9 @@ impl Mirror {
         objects.filter(|object| selector.matches(&object.labels)).cloned().collect()
     }
 
-    /// Every object that carries this instance's marks.
-    pub fn own_objects(&self) -> impl Iterator<Item = &Arc<Object>> {
-        let objects = self.shelves.values().flat_map(|shelf| shelf.objects(None));
+    /// The objects that carry this instance's marks, in one namespace or in all.
+    pub fn own_objects<'a>(&'a self, namespace: Option<&'a str>) -> impl Iterator<Item = &'a Arc<Object>> {
+        let objects = self.shelves.values().flat_map(move |shelf| shelf.objects(namespace));
         objects.filter(|object| object.marks_of(&self.kinds.instance).is_some())
     }
 

@@ -156,6 +156,10 @@ impl Kinds {
         Ok(())
     }
 
+    pub fn add_if_new(&mut self, spec: KindSpec) {
+        self.specs.entry(spec.kind.clone()).or_insert(spec);
+    }
+
     pub fn get(&self, kind: &Kind) -> Option<&KindSpec> {
         self.specs.get(kind)
     }

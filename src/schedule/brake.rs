@@ -19,6 +19,17 @@ pub struct Batch {
     pub namespaces: usize,
 }
 
+impl std::fmt::Display for Batch {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { planner, digest, targets, namespaces } = self;
+        write!(
+            f,
+            "{planner} would delete {targets} targets in {namespaces} namespaces, which the deletion brake holds. \
+             `chandler plan --live` lists them. To go ahead, add {digest} to cluster.approvedDeletes."
+        )
+    }
+}
+
 #[derive(Default)]
 struct PerPlanner {
     pending: BTreeMap<Key, Uid>,

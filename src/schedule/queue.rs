@@ -29,6 +29,12 @@ struct PerKind {
     running: usize,
 }
 
+impl PerKind {
+    fn is_open(&self) -> bool {
+        self.running < MAX_PER_KIND && !self.ready.is_empty()
+    }
+}
+
 #[derive(Default)]
 struct PerNamespace {
     /// Set aside until something in the namespace finishes.
@@ -73,7 +79,7 @@ impl Queue {
     /// The next target, which counts as running until `finish`.
     pub fn pop(&mut self) -> Option<Key> {
         while self.running.len() < MAX_RUNNING {
-            let open = self.kinds.iter_mut().filter(|(_, kind)| kind.running < MAX_PER_KIND && !kind.ready.is_empty());
+            let open = self.kinds.iter_mut().filter(|(_, kind)| kind.is_open());
             let (_, kind) = open.min_by_key(|(name, kind)| {
                 kind.ready.keys().next().map(|(lane, number)| (*lane, !name.is_namespace(), *number))
             })?;
@@ -121,8 +127,9 @@ impl Queue {
         self.running.len()
     }
 
-    pub fn waiting(&self) -> usize {
-        self.tickets.len()
+    /// Whether `pop` has anything to look at.
+    pub fn has_ready(&self) -> bool {
+        self.running.len() < MAX_RUNNING && self.kinds.values().any(PerKind::is_open)
     }
 }
 
@@ -144,7 +151,7 @@ mod tests {
         (0..100).for_each(|n| queue.push(&key("ConfigMap", &format!("n{n}"), 0), Lane::Backfill));
         queue.push(&key("ConfigMap", "n70", 0), Lane::Fresh);
         assert_eq!(queue.pop().unwrap().namespace(), "n70");
-        assert_eq!(queue.waiting(), 99);
+        assert_eq!(queue.tickets.len(), 99);
     }
 
     #[test]

@@ -1,0 +1,50 @@
+//! Without write access: announces each claim as planned, and its end as withdrawn.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::announcement::{EffectResult, ResultType};
+use super::plans::Stake;
+use super::protocol::Pending;
+use super::World;
+use crate::object::{Cause, Key};
+
+#[derive(Default)]
+pub struct Announcer {
+    announced: HashMap<Key, Stake>,
+    /// Targets about which nothing can be said for now.
+    held: BTreeSet<Key>,
+}
+
+impl Announcer {
+    pub fn review(&mut self, world: World<'_>, key: &Key, cause: &Cause, out: &mut Pending) {
+        let (former, winner) = (self.announced.get(key), world.winner(key));
+        let claimants = former.map_or(&[][..], |stake| std::slice::from_ref(&stake.claimant));
+        if (former.is_some() || winner.is_some()) && world.is_held_for(key, claimants) {
+            self.held.insert(key.clone());
+            return;
+        }
+        self.held.remove(key);
+        let (ty, stake) = match (former, winner) {
+            (Some(former), Some(winner)) if (&former.claimant, &former.claim.body) == (&winner.claimant, &winner.claim.body) => return,
+            (_, Some(winner)) => (ResultType::Planned, winner),
+            (Some(former), None) => (ResultType::Withdrawn, former),
+            (None, None) => return,
+        };
+        let Stake { claimant, claim, .. } = stake;
+        let result = EffectResult { ty, target: key, claimant, verdict: world.explain(claimant), claim: Some(claim), effect: None };
+        out.results.push(result.announce(world, cause));
+        match winner {
+            Some(winner) => self.announced.insert(key.clone(), winner.clone()),
+            None => self.announced.remove(key),
+        };
+    }
+
+    pub fn take_held(&mut self) -> BTreeSet<Key> {
+        std::mem::take(&mut self.held)
+    }
+
+    #[cfg(test)]
+    pub fn footprint(&self) -> usize {
+        self.announced.len() + self.held.len()
+    }
+}

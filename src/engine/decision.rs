@@ -1,0 +1,211 @@
+//! What to do about one target, given who claims it and what the mirror holds under its key.
+//! The writer and `plan --live` both ask here, so what is shown is what is done.
+
+use std::sync::Arc;
+
+use super::Setup;
+use super::plans::{Plans, Stake};
+use crate::mirror::{Mirror, Trouble};
+use crate::object::marks::MAX_CLAIMANTS;
+use crate::object::{Claimant, Key, Marks, Object, OnRelease, fields, json};
+use crate::planners::{Adopt, Claim, Reason, Verdict};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Effect {
+    Create,
+    /// The claim, or who makes it, has changed.
+    Update,
+    /// Somebody edited the target.
+    Repair,
+    Adopt,
+    /// Released, and deleted.
+    Delete,
+    /// Released, and left in place without our marks.
+    Keep,
+    /// A team has taken it over, so our marks go.
+    Disown,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Decision {
+    /// As it should be: ours and up to date, or neither ours nor claimed.
+    Settled,
+    Leave(Reason),
+    Do(Effect),
+}
+
+/// A consistent view of everything that decisions rest on.
+#[derive(Clone, Copy)]
+pub struct World<'a> {
+    pub setup: &'a Setup,
+    pub mirror: &'a Mirror,
+    pub plans: &'a Plans,
+}
+
+impl<'a> World<'a> {
+    /// The target, if it exists and carries this instance's marks.
+    pub fn own(&self, key: &Key) -> Option<(&'a Arc<Object>, &'a Marks)> {
+        let object = self.mirror.get(key)?;
+        Some((object, object.marks_of(&self.setup.config.instance)?))
+    }
+
+    pub fn winner(&self, key: &Key) -> Option<&'a Stake> {
+        self.plans.stakes(key).first()
+    }
+
+    /// The claimants that the target's marks name.
+    pub fn recorded(&self, key: &Key) -> &'a [Claimant] {
+        self.own(key).map_or(&[], |(_, marks)| &marks.claimants)
+    }
+
+    /// The claimants that its marks should name.
+    pub fn claimants(&self, key: &Key) -> impl Iterator<Item = &'a Claimant> + use<'a> {
+        self.plans.stakes(key).iter().take(MAX_CLAIMANTS).map(|stake| &stake.claimant)
+    }
+
+    /// Who answers for the target: the winning claimant, or else the last one.
+    pub fn responsible(&self, key: &Key) -> Option<&'a Claimant> {
+        self.claimants(key).next().or(self.recorded(key).first())
+    }
+
+    pub fn explain(&self, claimant: &Claimant) -> Verdict {
+        self.plans.explain(self.setup, self.mirror, claimant)
+    }
+
+    pub fn decide(&self, key: &Key) -> Decision {
+        let (claim, live, own) = (self.winner(key).map(|stake| &stake.claim), self.mirror.get(key), self.own(key));
+        if claim.is_none() && own.is_none() {
+            return Decision::Settled;
+        }
+        if let Some(reason) = self.obstacle(key, live) {
+            return Decision::Leave(reason);
+        }
+        match (claim, live, own) {
+            (_, _, Some((object, _))) if object.unmanaged => Decision::Do(Effect::Disown),
+            (_, Some(object), None) if object.unmanaged => Decision::Leave(Reason::Unmanaged),
+            _ if self.is_held(key) => Decision::Leave(Reason::Held),
+            (Some(claim), _, Some((object, marks))) => self.keep_up(claim, object, marks),
+            (Some(claim), Some(object), None) => take_over(claim, object),
+            (Some(_), None, _) => Decision::Do(Effect::Create),
+            (None, _, own) => own.map_or(Decision::Settled, |(_, marks)| self.release(key, marks)),
+        }
+    }
+
+    fn obstacle(&self, key: &Key, live: Option<&Arc<Object>>) -> Option<Reason> {
+        let namespace_gone = !key.namespace().is_empty() && {
+            let namespace = Key::of_namespace(key.namespace());
+            // An existing target proves that its namespace exists.
+            let missing = live.is_none() && self.mirror.is_sound(namespace.kind());
+            self.mirror.get(&namespace).map_or(missing, |namespace| namespace.terminating)
+        };
+        if self.setup.config.protected_namespaces.matches(key.home()) {
+            Some(Reason::Protected)
+        } else if namespace_gone {
+            Some(Reason::NamespaceGone)
+        } else if live.is_some_and(|object| object.terminating) {
+            Some(Reason::Terminating)
+        } else if self.mirror.trouble(key.kind()) == Some(&Trouble::Dormant) {
+            Some(Reason::KindMissing)
+        } else {
+            None
+        }
+    }
+
+    fn keep_up(&self, claim: &Claim, object: &Object, marks: &Marks) -> Decision {
+        let key = &claim.target;
+        let same_claimants = self.claimants(key).eq(&marks.claimants);
+        // A claimant that seems to have gone may only be unlisted.
+        if !same_claimants && !marks.claimants.iter().all(|claimant| self.knows_enough_about(claimant)) {
+            Decision::Leave(Reason::Held)
+        } else if marks.hash != claim.body.hash || marks.on_release != claim.policy.on_release || !same_claimants {
+            Decision::Do(Effect::Update)
+        } else if has_drifted(claim, object) {
+            Decision::Do(Effect::Repair)
+        } else {
+            Decision::Settled
+        }
+    }
+
+    fn release(&self, key: &Key, marks: &Marks) -> Decision {
+        // A planner whose subjects are unknown may yet claim the target, such as a rule that was renamed.
+        let unheard = self.setup.planners.iter().any(|planner| {
+            !self.mirror.is_listed(planner.subject()) && planner.uses().iter().any(|spec| spec.written && spec.kind == *key.kind())
+        });
+        if unheard || !marks.claimants.iter().all(|claimant| self.knows_enough_about(claimant)) {
+            return Decision::Leave(Reason::Held);
+        }
+        let named = |name: &str| marks.claimants.iter().any(|claimant| claimant.planner == name);
+        let keeps = self.setup.planners.iter().any(|planner| named(planner.name()) && planner.keeps(key.kind()));
+        Decision::Do(if keeps || marks.on_release == OnRelease::Keep { Effect::Keep } else { Effect::Delete })
+    }
+
+    /// Whether the latest listing went well for the claimant's kind and for every kind that its plan read.
+    fn knows_enough_about(&self, claimant: &Claimant) -> bool {
+        self.setup.planner_of(claimant).is_none()
+            || (self.mirror.is_sound(claimant.subject.kind())
+                && self.plans.reads_of(claimant).iter().all(|read| self.mirror.is_sound(read.kind())))
+    }
+
+    fn is_held(&self, key: &Key) -> bool {
+        self.is_held_for(key, self.recorded(key))
+    }
+
+    /// Whether a planner holds the target, or one of these former claimants of it.
+    pub fn is_held_for(&self, key: &Key, former: &[Claimant]) -> bool {
+        let held = self.plans.held_subjects();
+        let holds = |claimant: &Claimant| match self.setup.planner_of(claimant) {
+            // The list is full, so any subject of that planner may be a claimant too.
+            Some(_) if former.len() == MAX_CLAIMANTS => held.iter().any(|other| other.planner == claimant.planner),
+            Some(_) => held.contains(claimant),
+            // The planner may live on under another name.
+            None => held.iter().any(|other| other.subject == claimant.subject),
+        };
+        self.plans.holds_target(key) || (!held.is_empty() && former.iter().any(holds))
+    }
+
+    /// The sentence for a decision to leave a target alone.
+    pub fn explain_leaving(&self, key: &Key, reason: Reason) -> Verdict {
+        let owner = self.mirror.get(key).and_then(|object| object.marks());
+        let message = match reason {
+            Reason::Satisfied => format!("{key} exists and is somebody else's, which is enough."),
+            Reason::NotOurs if let Some(marks) = owner => {
+                format!("{key} belongs to the chandler instance {:?}, so it is left alone.", marks.instance)
+            }
+            Reason::NotOurs => format!("{key} exists and is not ours, so it is left alone. Delete it, or rename one of the two."),
+            Reason::Unmanaged => format!("{key} has been taken over with chandler.dev/unmanaged."),
+            Reason::Protected => format!("{key} is in a protected namespace, so it is left as it is."),
+            Reason::NamespaceGone => format!("The namespace of {key} is missing or being deleted."),
+            Reason::Terminating => format!("{key} is being deleted. It is looked at again when it has gone."),
+            Reason::KindMissing => {
+                let kind = key.kind();
+                format!("{key} has to wait: the cluster does not serve {kind} {}. Install its CRD.", kind.version())
+            }
+            _ => format!("{key} is left as it is, because what it depends on could not be listed or planned."),
+        };
+        Verdict::new(reason, message)
+    }
+}
+
+fn take_over(claim: &Claim, object: &Object) -> Decision {
+    let adoptable = match claim.policy.adopt {
+        Adopt::Never => false,
+    };
+    if adoptable && object.marks().is_none() {
+        Decision::Do(Effect::Adopt)
+    } else if claim.policy.satisfied_by_other {
+        Decision::Leave(Reason::Satisfied)
+    } else {
+        Decision::Leave(Reason::NotOurs)
+    }
+}
+
+/// Whether a field of the claim has left our managedFields entry.
+pub fn has_drifted(claim: &Claim, object: &Object) -> bool {
+    let content = claim.body.content();
+    if content.as_object().is_some_and(serde_json::Map::is_empty) {
+        return false;
+    }
+    let entry = object.fields().and_then(|entry| json::parse_bounded(entry.as_bytes()).ok());
+    entry.is_none_or(|entry| !fields::cover(&entry, &content, &object.value()))
+}

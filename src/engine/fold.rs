@@ -1,0 +1,116 @@
+//! Folding events and replies into the mirror.
+
+use super::protocol::Purpose;
+use super::{Ask, Engine, Outcome, Reply, Turn, reader};
+use crate::config::{Access, Confirm};
+use crate::mirror::{Stamp, Trouble};
+use crate::object::{Cause, Change, Key, Kind, ListingPage, Observation, Scope, Version};
+use crate::schedule::Lane;
+
+impl Engine {
+    pub(super) fn fold_event(&mut self, observations: Vec<Observation>, turn: &mut Turn) -> Outcome {
+        // A batch may have many actors, and then each result takes its own subject's from the mirror.
+        let first = observations.first().and_then(|observation| observation.actor.clone());
+        turn.cause.actor = first.filter(|first| observations.iter().all(|other| other.actor.as_ref() == Some(first)));
+        let mut outcome = Outcome::Ignored;
+        for Observation { change, actor } in observations {
+            let key = actor.as_ref().and(change.key()).cloned();
+            let cause = Cause { actor: actor.clone(), ..turn.cause.clone() };
+            outcome = outcome.max(self.fold_change(change, &cause, turn));
+            if let (Some(key), Some(actor)) = (key, actor) {
+                self.mirror.attribute(&key, actor);
+            }
+        }
+        outcome
+    }
+
+    fn fold_change(&mut self, change: Change, cause: &Cause, turn: &mut Turn) -> Outcome {
+        let reads = self.access != Access::None;
+        let distrusts = reads && self.setup.config.cluster.confirm == Confirm::All;
+        match change {
+            Change::Hint { .. } | Change::KindHint(_) if !reads => Outcome::Hint,
+            Change::Hint { key, version } => self.hint(key, version.as_ref(), false, cause, turn),
+            Change::Page(page) if reads && self.agrees_with(&page) => Outcome::Stale,
+            Change::KindHint(kind) | Change::Page(ListingPage { kind, .. }) if reads => {
+                self.reader.prompt(&kind, turn.now);
+                Outcome::Hint
+            }
+            Change::Seen(object) if !self.mirror.is_in_scope(&object) => Outcome::Ignored,
+            Change::Seen(object) if distrusts => self.hint(object.key.clone(), object.version.as_ref(), true, cause, turn),
+            Change::Absent { key, .. } | Change::Gone { key, .. } if distrusts => self.hint(key, None, false, cause, turn),
+            change => {
+                // An object of a dormant kind suggests that its CRD has arrived.
+                if let Some(key) = change.key().filter(|key| self.mirror.trouble(key.kind()) == Some(&Trouble::Dormant)) {
+                    self.reader.prompt(key.kind(), turn.now);
+                }
+                if self.mirror.observe(change) { Outcome::Applied } else { Outcome::Stale }
+            }
+        }
+    }
+
+    fn hint(&mut self, key: Key, version: Option<&Version>, in_scope: bool, cause: &Cause, turn: &Turn) -> Outcome {
+        let held = self.mirror.get(&key);
+        if version.is_some() && held.is_some_and(|held| held.version.as_ref() == version) {
+            return Outcome::Stale;
+        }
+        // Most objects of a kind that is only written are none of our business.
+        let mirrored_whole = self.mirror.spec(key.kind()).is_some_and(|spec| spec.scope == Scope::Everything);
+        if !(in_scope || mirrored_whole || held.is_some() || !self.plans.stakes(&key).is_empty()) {
+            return Outcome::Ignored;
+        }
+        self.reader.hint(key, cause, turn.now);
+        Outcome::Hint
+    }
+
+    /// A relay's listing that says just what the mirror does is no reason to list.
+    fn agrees_with(&self, page: &ListingPage) -> bool {
+        page.pages == 1
+            && self.mirror.is_sound(&page.kind)
+            && page.items.len() == self.mirror.count(&page.kind)
+            && page.items.iter().all(|item| self.mirror.get(&item.key).is_some_and(|held| held.version == item.version))
+    }
+
+    /// Returns a reply that the writer has to see too, once plans have caught up with it.
+    pub(super) fn fold_reply(&mut self, ask: Ask, reply: Reply, turn: &mut Turn) -> Option<(Purpose, Reply)> {
+        let Ask { asked, purpose } = ask;
+        if let (Purpose::Hint(key) | Purpose::Confirm(key, _) | Purpose::Write(key, _), Reply::Object(object)) = (&purpose, &reply) {
+            self.mirror.answer(key, object.clone(), asked);
+        }
+        match &purpose {
+            Purpose::Listing(kind, serial) => {
+                if self.reader.is_current(kind, *serial) {
+                    self.fold_listing(kind, reply, asked, turn);
+                }
+                None
+            }
+            Purpose::Hint(key) => {
+                let failure = if let Reply::Failed(failure) = &reply { Some(failure) } else { None };
+                (turn.cause, turn.lane) = (self.reader.got(key, failure, turn.now), Lane::Fresh);
+                if let Some(actor) = &turn.cause.actor {
+                    self.mirror.attribute(key, actor.clone());
+                }
+                None
+            }
+            _ => Some((purpose, reply)),
+        }
+    }
+
+    fn fold_listing(&mut self, kind: &Kind, reply: Reply, asked: Stamp, turn: &mut Turn) {
+        let failure = match reply {
+            Reply::Page { items, first } => return self.mirror.answer_page(kind, items, first, asked),
+            Reply::Listed(version) => {
+                self.mirror.answer_listed(kind, version, asked);
+                None
+            }
+            Reply::Failed(failure) => {
+                self.mirror.answer_trouble(kind, reader::trouble_of(&failure), asked);
+                Some(failure)
+            }
+            Reply::Object(_) | Reply::Done => return,
+        };
+        let report = reader::report(kind, failure.as_ref(), self.mirror.count(kind), self.setup.kinds.get(kind).is_none());
+        if self.reader.end(kind, failure, self.setup.config.cluster.resync.0, turn.now) {
+            turn.out.reports.push(report);
+        }
+    }
+}

@@ -1,0 +1,245 @@
+//! The core: one synchronous step from an input to outputs, with no I/O and no clock of its own.
+//!
+//! A step folds its input into the mirror (`fold`), plans again whatever read the change (`plans`), decides about
+//! each affected target (`decision`), and lets the reader and the writer start the requests that are due.
+
+mod announcement;
+mod announcer;
+mod decision;
+mod fold;
+mod plans;
+mod protocol;
+mod reader;
+mod setup;
+mod status;
+#[cfg(test)]
+mod tests;
+mod writer;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Instant;
+
+pub use announcement::{Announcement, ResultType};
+pub use decision::{Decision, Effect, World};
+pub use protocol::{Ask, Call, Class, Failure, Input, Notice, Outcome, Outputs, Permission, Reply, Report, Request, State};
+pub use setup::Setup;
+
+use crate::catalog::Catalog;
+use crate::config::Access;
+use crate::mirror::Mirror;
+use crate::object::{Cause, Key, Kind};
+use crate::schedule::Lane;
+use announcer::Announcer;
+use plans::Plans;
+use protocol::{Pending, Purpose};
+use reader::Reader;
+use writer::Writer;
+
+enum Role {
+    /// Mirrors and plans, and says nothing.
+    Following,
+    Announcing(Announcer),
+    Writing(Box<Writer>),
+}
+
+pub struct Engine {
+    setup: Arc<Setup>,
+    access: Access,
+    mirror: Mirror,
+    plans: Plans,
+    catalog: Catalog,
+    reader: Reader,
+    role: Role,
+    /// Kinds that were written, by this process or an earlier one.
+    written: BTreeSet<Kind>,
+    term: u64,
+    draining: bool,
+}
+
+/// One step in progress.
+struct Turn {
+    now: Instant,
+    cause: Cause,
+    lane: Lane,
+    out: Pending,
+}
+
+impl Engine {
+    /// `access` is apart from the config's, because `plan` never writes.
+    pub fn new(setup: Arc<Setup>, access: Access, now: Instant) -> Self {
+        let mut engine = Self {
+            setup,
+            access,
+            mirror: Mirror::new(access == Access::Write),
+            plans: Plans::default(),
+            catalog: Catalog::default(),
+            reader: Reader::default(),
+            role: Role::Following,
+            written: BTreeSet::new(),
+            term: 0,
+            draining: false,
+        };
+        engine.use_kinds(now);
+        engine
+    }
+
+    /// For a run over files. See [`Mirror::remember_every_deletion`].
+    pub fn remember_every_deletion(&mut self) {
+        self.mirror.remember_every_deletion();
+    }
+
+    /// Also mirrors our targets of these kinds, which the config may no longer mention.
+    pub fn track_written(&mut self, kinds: BTreeSet<Kind>, now: Instant) {
+        self.written = kinds;
+        self.use_kinds(now);
+    }
+
+    /// A GET whose reply goes into the mirror.
+    pub fn probe(&mut self, key: &Key) -> Request {
+        Request { ask: Ask { asked: self.mirror.stamp(), purpose: Purpose::Hint(key.clone()) }, call: Call::Get(key.clone()) }
+    }
+
+    pub fn step(&mut self, input: Input, now: Instant) -> Outputs {
+        let mut turn = Turn { now, cause: Cause::default(), lane: Lane::Backfill, out: Pending::default() };
+        let (mut outcome, mut replied, reconfigured) = (Outcome::Ignored, None, matches!(input, Input::Setup(_)));
+        self.mirror.expire(now);
+        match input {
+            Input::Event(observations, cause) => {
+                (turn.cause, turn.lane) = (cause, Lane::Fresh);
+                outcome = self.fold_event(observations, &mut turn);
+            }
+            Input::Replayed => self.mirror.assume_complete(),
+            Input::Reply(ask, reply) => replied = self.fold_reply(ask, reply, &mut turn),
+            Input::Setup(setup) => self.reconfigure(setup, now),
+            Input::Lead(state, until) => self.lead(state, until, &mut turn),
+            Input::Follow => self.role = Role::Following,
+            Input::Drain => self.draining = true,
+            Input::Tick => {}
+        }
+        self.settle(reconfigured, replied, &mut turn);
+        if !self.draining {
+            self.pump(&mut turn);
+        }
+        let Pending { results, calls, reports, .. } = turn.out;
+        let stamp = |(purpose, call)| Request { ask: Ask { asked: self.mirror.stamp(), purpose }, call };
+        Outputs { outcome, results, requests: calls.into_iter().map(stamp).collect(), reports }
+    }
+
+    /// When to step with `Tick`, if nothing comes sooner.
+    pub fn wake_at(&self) -> Option<Instant> {
+        let writer = if let Role::Writing(writer) = &self.role { writer.wake_at() } else { None };
+        writer.into_iter().chain(self.reader.wake_at()).min().filter(|_| !self.draining)
+    }
+
+    fn use_kinds(&mut self, now: Instant) {
+        if self.access == Access::None {
+            self.mirror.use_kinds(Arc::new(self.setup.kinds_read()));
+            return;
+        }
+        let unlisted = self.mirror.use_kinds(Arc::new(self.setup.kinds_with(&self.written)));
+        self.reader.keep_only(self.mirror.kinds(), now + self.setup.config.cluster.resync.0);
+        self.reader.demand(unlisted, now);
+    }
+
+    fn reconfigure(&mut self, setup: Arc<Setup>, now: Instant) {
+        self.setup = setup;
+        if self.setup.config.cluster.paused && self.access == Access::Write {
+            self.role = Role::Following;
+        }
+        self.use_kinds(now);
+        // New permissions often come with a new config.
+        let failed: Vec<Kind> = self.reader.failures().map(|(kind, _)| kind.clone()).collect();
+        failed.iter().for_each(|kind| self.reader.prompt(kind, now));
+    }
+
+    fn lead(&mut self, state: State, until: Option<Instant>, turn: &mut Turn) {
+        match &mut self.role {
+            Role::Writing(writer) => writer.renew(until),
+            Role::Announcing(_) => {}
+            Role::Following if self.access != Access::Write => {
+                let (mut announcer, world) = (Announcer::default(), self.world());
+                for stake in self.plans.winners() {
+                    announcer.review(world, &stake.claim.target, &turn.cause, &mut turn.out);
+                }
+                self.announce_catalog(turn);
+                self.role = Role::Announcing(announcer);
+            }
+            Role::Following if self.setup.config.cluster.paused => {}
+            Role::Following => {
+                self.term += 1;
+                self.track_written(state.kinds.clone(), turn.now);
+                // Whatever the last writer did since this mirror was listed must be known before anything is written.
+                self.reader.demand(self.mirror.kinds().iter().map(|spec| spec.kind.clone()), turn.now);
+                self.role = Role::Writing(Box::new(Writer::new(self.term, state, until, turn.now)));
+            }
+        }
+    }
+
+    fn announce_catalog(&self, turn: &mut Turn) {
+        let announce = |(source, entity)| Announcement::of_entity(ResultType::Updated, source, entity, &turn.cause);
+        turn.out.results.extend(self.catalog.iter().map(announce));
+    }
+
+    /// Brings plans, the catalog and decisions up to date with the mirror.
+    fn settle(&mut self, reconfigured: bool, replied: Option<(Purpose, Reply)>, turn: &mut Turn) {
+        let (diffs, shifted) = self.mirror.take_changes();
+        let (config, mirror) = (&self.setup.config, &self.mirror);
+        let (revisions, entities) = if reconfigured {
+            (self.plans.rebuild(&self.setup, mirror), self.catalog.rebuild(config, mirror))
+        } else {
+            (self.plans.update(&self.setup, mirror, &diffs, &shifted), self.catalog.update(config, mirror, &diffs))
+        };
+        if self.is_announcing() {
+            for revision in entities {
+                let (ty, entity) = match self.catalog.get(&revision.source) {
+                    Some(entity) => (ResultType::Updated, Some(entity)),
+                    None => (ResultType::Removed, revision.former.as_ref()),
+                };
+                turn.out.results.extend(entity.map(|entity| Announcement::of_entity(ty, &revision.source, entity, &turn.cause)));
+            }
+        }
+
+        let world = World { setup: &self.setup, mirror, plans: &self.plans };
+        match &mut self.role {
+            Role::Following => {}
+            Role::Announcing(announcer) => {
+                let held = if revisions.hold_lifted || reconfigured { announcer.take_held() } else { BTreeSet::new() };
+                for key in revisions.targets.keys().chain(&held) {
+                    announcer.review(world, key, &turn.cause, &mut turn.out);
+                }
+            }
+            Role::Writing(writer) => {
+                if let Some((purpose, reply)) = replied {
+                    writer.take_reply(world, purpose, reply, turn);
+                }
+                writer.follow(world, revisions, &diffs, reconfigured || !shifted.is_empty(), turn);
+            }
+        }
+    }
+
+    fn pump(&mut self, turn: &mut Turn) {
+        if let Role::Writing(writer) = &mut self.role {
+            let world = World { setup: &self.setup, mirror: &self.mirror, plans: &self.plans };
+            let mut catalog_owed = false;
+            if !writer.has_started() && self.reader.all_ended() {
+                catalog_owed = writer.start(world, &self.catalog, turn);
+            }
+            writer.pump(world, turn);
+            let written = (*writer.written_kinds() != self.written).then(|| writer.written_kinds().clone());
+            if catalog_owed {
+                self.announce_catalog(turn);
+            }
+            if let Some(written) = written {
+                self.track_written(written, turn.now);
+            }
+        }
+        if self.access != Access::None {
+            for key in std::mem::take(&mut turn.out.hints) {
+                self.reader.hint(key, &Cause::default(), turn.now);
+            }
+            turn.out.relists.iter().for_each(|kind| self.reader.prompt(kind, turn.now));
+            self.reader.pump(self.mirror.kinds(), turn.now, &mut turn.out);
+        }
+    }
+}

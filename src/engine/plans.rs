@@ -1,0 +1,232 @@
+//! Who claims what: every subject's latest plan, indexed by target.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use super::Setup;
+use crate::mirror::{Diff, Mirror};
+use crate::object::{Claimant, Key, Kind};
+use crate::planners::{Claim, Hold, Plan, Reason, Verdict};
+use crate::tracking::{Read, Tracker, View};
+
+/// One subject's claim on a target.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Stake {
+    pub claimant: Claimant,
+    pub claim: Claim,
+    created: i64,
+}
+
+impl Stake {
+    /// The oldest subject wins, then the first by name.
+    fn rank(&self) -> (i64, &str, &Claimant) {
+        (self.created, self.claimant.subject.name(), &self.claimant)
+    }
+}
+
+/// The verdict's sentence is not kept. Planning again gives it.
+#[derive(Debug, Clone, PartialEq)]
+struct Planned {
+    reason: Reason,
+    targets: Box<[Key]>,
+    holds: Box<[Key]>,
+}
+
+/// What planning changed.
+#[derive(Default)]
+pub struct Revisions {
+    /// With the claimants that withdrew from each.
+    pub targets: BTreeMap<Key, Vec<Claimant>>,
+    /// Subjects whose verdict may have come to need attention.
+    pub troubled: Vec<Claimant>,
+    /// Something that was held may be free.
+    pub hold_lifted: bool,
+}
+
+#[derive(Default)]
+pub struct Plans {
+    subjects: HashMap<Claimant, Planned>,
+    /// The winner first. No list is empty.
+    targets: BTreeMap<Key, Vec<Stake>>,
+    held_subjects: HashSet<Claimant>,
+    /// By how many subjects each is held.
+    held_targets: HashMap<Key, usize>,
+    tracker: Tracker<Claimant>,
+}
+
+impl Plans {
+    pub fn update(&mut self, setup: &Setup, mirror: &Mirror, diffs: &[Diff], shifted: &BTreeSet<Kind>) -> Revisions {
+        let mut stale: BTreeSet<Claimant> = shifted.iter().flat_map(|kind| self.tracker.readers_of(kind)).cloned().collect();
+        for diff in diffs {
+            let planners = setup.planners_for(diff.key.kind());
+            stale.extend(planners.map(|planner| Claimant { subject: diff.key.clone(), planner: planner.name().into() }));
+            stale.extend(self.tracker.affected_by(diff));
+        }
+        self.replan(setup, mirror, stale)
+    }
+
+    /// Plans everything again, as after a change of config.
+    pub fn rebuild(&mut self, setup: &Setup, mirror: &Mirror) -> Revisions {
+        let mut stale: BTreeSet<Claimant> = self.subjects.keys().cloned().collect();
+        for planner in &setup.planners {
+            let subjects = mirror.objects(planner.subject());
+            stale.extend(subjects.map(|subject| Claimant { subject: subject.key.clone(), planner: planner.name().into() }));
+        }
+        self.replan(setup, mirror, stale)
+    }
+
+    fn replan(&mut self, setup: &Setup, mirror: &Mirror, stale: BTreeSet<Claimant>) -> Revisions {
+        let mut revisions = Revisions::default();
+        for claimant in stale {
+            let mut view = View::new(mirror);
+            let plan = run(setup, mirror, &claimant, &mut view);
+            self.tracker.set(&claimant, view.into_reads());
+            let created = mirror.get(&claimant.subject).map_or(i64::MAX, |subject| subject.created);
+            self.record(&claimant, created, plan, &mut revisions);
+        }
+        revisions
+    }
+
+    fn record(&mut self, claimant: &Claimant, created: i64, plan: Option<Plan>, revisions: &mut Revisions) {
+        let former = self.subjects.remove(claimant);
+        let (claims, holds_subject) = match plan {
+            Some(Plan { claims, hold, verdict }) => {
+                let holds_subject = hold == Hold::Subject;
+                let holds = if let Hold::Targets(keys) = hold { keys.into() } else { Box::default() };
+                let targets = claims.iter().map(|claim| claim.target.clone()).collect();
+                if verdict.reason.needs_attention() {
+                    revisions.troubled.push(claimant.clone());
+                }
+                self.subjects.insert(claimant.clone(), Planned { reason: verdict.reason, targets, holds });
+                (claims, holds_subject)
+            }
+            None => (Vec::new(), false),
+        };
+
+        if holds_subject {
+            self.held_subjects.insert(claimant.clone());
+        } else {
+            revisions.hold_lifted |= self.held_subjects.remove(claimant);
+        }
+        for key in self.subjects.get(claimant).iter().flat_map(|planned| &planned.holds) {
+            *self.held_targets.entry(key.clone()).or_default() += 1;
+        }
+        for key in former.iter().flat_map(|planned| &planned.holds) {
+            let count = self.held_targets.entry(key.clone()).or_insert(1);
+            *count -= 1;
+            if *count == 0 {
+                self.held_targets.remove(key);
+                revisions.hold_lifted = true;
+            }
+        }
+
+        let dropped = former.iter().flat_map(|planned| &planned.targets);
+        for key in dropped.filter(|key| claims.iter().all(|claim| claim.target != **key)) {
+            self.restake(key, claimant, None, revisions);
+        }
+        for claim in claims {
+            let key = claim.target.clone();
+            self.restake(&key, claimant, Some(Stake { claimant: claimant.clone(), claim, created }), revisions);
+        }
+    }
+
+    fn restake(&mut self, key: &Key, claimant: &Claimant, stake: Option<Stake>, revisions: &mut Revisions) {
+        let stakes = self.targets.entry(key.clone()).or_insert_with(|| Vec::with_capacity(1));
+        let former = stakes.iter().position(|stake| stake.claimant == *claimant).map(|index| stakes.remove(index));
+        if former != stake {
+            let withdrawn = revisions.targets.entry(key.clone()).or_default();
+            withdrawn.extend(former.map(|former| former.claimant));
+        }
+        if let Some(stake) = stake {
+            stakes.insert(stakes.partition_point(|other| other.rank() < stake.rank()), stake);
+        }
+        match &stakes[..] {
+            [] => _ = self.targets.remove(key),
+            [winner, others @ ..] => {
+                let overruled = others.iter().filter(|other| other.claim.body.hash != winner.claim.body.hash);
+                revisions.troubled.extend(overruled.map(|other| other.claimant.clone()));
+            }
+        }
+    }
+
+    pub fn stakes(&self, target: &Key) -> &[Stake] {
+        self.targets.get(target).map_or(&[], Vec::as_slice)
+    }
+
+    /// The winning claim on every target, in key order.
+    pub fn winners(&self) -> impl Iterator<Item = &Stake> {
+        self.targets.values().filter_map(|stakes| stakes.first())
+    }
+
+    pub fn targets_in<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = &'a Key> {
+        let from = self.targets.range(Key::start_of(namespace)..).map(|(key, _)| key);
+        from.take_while(move |key| key.namespace() == namespace)
+    }
+
+    pub fn subjects(&self) -> impl Iterator<Item = (&Claimant, Reason)> {
+        self.subjects.iter().map(|(claimant, planned)| (claimant, self.reason_of(claimant, planned)))
+    }
+
+    pub fn reads_of(&self, claimant: &Claimant) -> &[Read] {
+        self.tracker.reads_of(claimant)
+    }
+
+    pub fn holds_target(&self, target: &Key) -> bool {
+        self.held_targets.contains_key(target)
+    }
+
+    pub fn held_subjects(&self) -> &HashSet<Claimant> {
+        &self.held_subjects
+    }
+
+    fn reason_of(&self, claimant: &Claimant, planned: &Planned) -> Reason {
+        if !planned.reason.needs_attention() && self.overruling(claimant).is_some() { Reason::Overruled } else { planned.reason }
+    }
+
+    /// A winning claim that differs from this claimant's own on the same target.
+    fn overruling(&self, claimant: &Claimant) -> Option<&Stake> {
+        self.subjects.get(claimant)?.targets.iter().find_map(|key| {
+            let (winner, others) = self.stakes(key).split_first()?;
+            let own = others.iter().find(|stake| stake.claimant == *claimant)?;
+            (own.claim.body.hash != winner.claim.body.hash).then_some(winner)
+        })
+    }
+
+    /// Why the subject claims what it does, or nothing.
+    pub fn explain(&self, setup: &Setup, mirror: &Mirror, claimant: &Claimant) -> Verdict {
+        match (run(setup, mirror, claimant, &mut View::new(mirror)), self.overruling(claimant)) {
+            (Some(plan), Some(Stake { claimant: winner, claim, .. })) if !plan.verdict.reason.needs_attention() => {
+                let Claimant { subject, planner } = winner;
+                let message = format!("{subject} ({planner}) wants a different {}, and came first.", claim.target);
+                Verdict::new(Reason::Overruled, message)
+            }
+            (Some(plan), _) => plan.verdict,
+            (None, _) if setup.planner_of(claimant).is_none() => {
+                Verdict::new(Reason::PlannerGone, format!("The config no longer has {} for this kind.", claimant.planner))
+            }
+            (None, _) => Verdict::new(Reason::SubjectGone, format!("{} no longer exists.", claimant.subject)),
+        }
+    }
+
+    #[cfg(test)]
+    pub fn footprint(&self) -> usize {
+        self.subjects.len() + self.targets.len() + self.held_subjects.len() + self.held_targets.len() + self.tracker.footprint()
+    }
+
+    #[cfg(test)]
+    pub fn assert_same_as(&self, other: &Self) {
+        assert_eq!(self.subjects, other.subjects);
+        assert_eq!(self.targets, other.targets);
+        assert_eq!((&self.held_subjects, &self.held_targets), (&other.held_subjects, &other.held_targets));
+    }
+}
+
+/// Runs the planner, and enforces what no planner may override.
+fn run(setup: &Setup, mirror: &Mirror, claimant: &Claimant, view: &mut View<'_>) -> Option<Plan> {
+    let mut plan = setup.planner_of(claimant)?.plan(mirror.get(&claimant.subject)?, view);
+    let is_protected = |claim: &mut Claim| setup.config.protected_namespaces.matches(claim.target.home());
+    let refused = plan.claims.extract_if(.., is_protected).last();
+    if let Some(claim) = refused.filter(|_| !plan.verdict.reason.needs_attention()) {
+        plan.verdict = Verdict::new(Reason::Protected, format!("protectedNamespaces rules out {}.", claim.target));
+    }
+    Some(plan)
+}

@@ -1,0 +1,181 @@
+//! With cluster access: when each kind is listed, and how hints become GETs.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::time::{Duration, Instant};
+
+use super::protocol::{Call, Class, Failure, Pending, Purpose, Report};
+use crate::mirror::Trouble;
+use crate::object::{Cause, Key, Kind, Kinds};
+use crate::planners::{Reason, Verdict};
+use crate::schedule::backoff;
+
+const MAX_LISTINGS: usize = 8;
+const MAX_GETS: usize = 8;
+/// Beyond this many waiting hints, a listing is cheaper.
+const MAX_HINTS: usize = 5_000;
+/// Anybody can prompt a listing, so prompted ones keep a distance: this, or ten times what the last one took.
+const MIN_LISTING_GAP: Duration = Duration::from_secs(10);
+
+struct Listing {
+    due: Instant,
+    /// The serial number and start of the listing under way.
+    running: Option<(u64, Instant)>,
+    not_before: Instant,
+    /// Prompted while it was running, so it may have missed the reason.
+    again: bool,
+    /// One has ended, well or not, since it was last demanded.
+    ended: bool,
+    failures: u32,
+    failure: Option<Failure>,
+}
+
+#[derive(Default)]
+pub struct Reader {
+    listings: BTreeMap<Kind, Listing>,
+    serial: u64,
+    hints: VecDeque<Key>,
+    causes: HashMap<Key, Cause>,
+    getting: HashMap<Key, Cause>,
+    /// GETs wait, because the API server is away or has asked for a pause.
+    paused_until: Option<Instant>,
+    /// The first listing of every kind has ended, well or not.
+    pub is_ready: bool,
+}
+
+impl Reader {
+    /// Lists these kinds at once, abandoning any listing of them that is under way.
+    pub fn demand(&mut self, kinds: impl IntoIterator<Item = Kind>, now: Instant) {
+        for kind in kinds {
+            let failure = self.listings.remove(&kind).and_then(|listing| listing.failure);
+            let listing = Listing { due: now, running: None, not_before: now, again: false, ended: false, failures: 0, failure };
+            self.listings.insert(kind, listing);
+        }
+    }
+
+    pub fn keep_only(&mut self, kinds: &Kinds, latest: Instant) {
+        self.listings.retain(|kind, _| kinds.get(kind).is_some());
+        self.listings.values_mut().for_each(|listing| listing.due = listing.due.min(latest));
+    }
+
+    pub fn prompt(&mut self, kind: &Kind, now: Instant) {
+        if let Some(listing) = self.listings.get_mut(kind) {
+            listing.again = listing.running.is_some();
+            listing.due = listing.due.min(listing.not_before.max(now));
+        }
+    }
+
+    pub fn hint(&mut self, key: Key, cause: &Cause, now: Instant) {
+        if self.causes.len() >= MAX_HINTS && !self.causes.contains_key(&key) {
+            self.prompt(key.kind(), now);
+        } else if self.causes.insert(key.clone(), cause.clone()).is_none() && !self.getting.contains_key(&key) {
+            self.hints.push_back(key);
+        }
+    }
+
+    pub fn all_ended(&self) -> bool {
+        self.listings.values().all(|listing| listing.ended)
+    }
+
+    pub fn is_current(&self, kind: &Kind, serial: u64) -> bool {
+        self.listings.get(kind).and_then(|listing| listing.running).is_some_and(|(running, _)| running == serial)
+    }
+
+    /// Reports whether this is the kind's first listing to end this way.
+    pub fn end(&mut self, kind: &Kind, failure: Option<Failure>, resync: Duration, now: Instant) -> bool {
+        let Some(listing) = self.listings.get_mut(kind) else { return false };
+        let took = listing.running.take().map_or(Duration::ZERO, |(_, started)| now - started);
+        listing.not_before = now + MIN_LISTING_GAP.max(took * 10).min(resync);
+        listing.failures = if failure.is_some() { listing.failures + 1 } else { 0 };
+        listing.due = match failure.as_ref().map(|failure| &failure.class) {
+            None if listing.again => listing.not_before,
+            None => now + resync,
+            Some(Class::Throttled(pause)) => now + *pause,
+            // Some kinds are unlistable on purpose, and each try is a line in the audit log.
+            Some(Class::Forbidden(_)) => now + backoff(listing.failures, Duration::from_mins(1).min(resync)),
+            Some(_) => now + backoff(listing.failures, Duration::from_secs(10).min(resync)),
+        };
+        let class = |failure: &Option<Failure>| failure.as_ref().map(|failure| failure.class.clone());
+        let is_news = class(&listing.failure) != class(&failure) || (!listing.ended && failure.is_none());
+        (listing.failure, listing.ended, listing.again) = (failure, true, false);
+        self.is_ready |= self.all_ended();
+        is_news
+    }
+
+    /// Returns the cause of the hint that the GET was for.
+    pub fn got(&mut self, key: &Key, failure: Option<&Failure>, now: Instant) -> Cause {
+        let cause = self.getting.remove(key).unwrap_or_default();
+        match failure.map(|failure| &failure.class) {
+            Some(class @ (Class::Unreachable | Class::Throttled(_))) => {
+                self.paused_until = Some(now + if let Class::Throttled(pause) = class { *pause } else { Duration::from_secs(1) });
+                self.causes.entry(key.clone()).or_insert_with(|| cause.clone());
+            }
+            Some(Class::Unavailable) => self.prompt(key.kind(), now),
+            _ => {}
+        }
+        // Hinted again in the meantime, so the answer may be too old.
+        if self.causes.contains_key(key) {
+            self.hints.push_back(key.clone());
+        }
+        cause
+    }
+
+    pub fn pump(&mut self, kinds: &Kinds, now: Instant, out: &mut Pending) {
+        let room = MAX_LISTINGS.saturating_sub(self.running_listings());
+        let due = self.listings.iter_mut().filter(|(_, listing)| listing.running.is_none() && listing.due <= now);
+        for (spec, listing) in due.filter_map(|(kind, listing)| Some((kinds.get(kind)?, listing))).take(room) {
+            self.serial += 1;
+            listing.running = Some((self.serial, now));
+            let call = Call::List { spec: spec.clone(), selector: kinds.selector(spec) };
+            out.calls.push((Purpose::Listing(spec.kind.clone(), self.serial), call));
+        }
+        self.paused_until = self.paused_until.filter(|until| *until > now);
+        while self.paused_until.is_none() && self.getting.len() < MAX_GETS {
+            let Some(key) = self.hints.pop_front() else { break };
+            self.getting.insert(key.clone(), self.causes.remove(&key).unwrap_or_default());
+            out.calls.push((Purpose::Hint(key.clone()), Call::Get(key)));
+        }
+    }
+
+    fn running_listings(&self) -> usize {
+        self.listings.values().filter(|listing| listing.running.is_some()).count()
+    }
+
+    pub fn wake_at(&self) -> Option<Instant> {
+        let idle = self.listings.values().filter(|listing| listing.running.is_none());
+        let due = idle.map(|listing| listing.due).min().filter(|_| self.running_listings() < MAX_LISTINGS);
+        due.into_iter().chain(self.paused_until).min()
+    }
+
+    /// The kinds whose latest listing failed.
+    pub fn failures(&self) -> impl Iterator<Item = (&Kind, &Failure)> {
+        self.listings.iter().filter_map(|(kind, listing)| Some((kind, listing.failure.as_ref()?)))
+    }
+}
+
+pub fn trouble_of(failure: &Failure) -> Trouble {
+    match failure.class {
+        Class::KindMissing => Trouble::Dormant,
+        Class::Forbidden(_) => Trouble::Forbidden,
+        _ => Trouble::Failed,
+    }
+}
+
+/// What a failed listing means. `leftover`: the config no longer uses the kind, but targets of it may remain.
+pub fn verdict_on(kind: &Kind, failure: &Failure, leftover: bool) -> Verdict {
+    let (reason, mut message) = match trouble_of(failure) {
+        Trouble::Dormant => (Reason::KindMissing, format!("The cluster does not serve {kind}. It is used once its CRD appears.")),
+        Trouble::Forbidden => (Reason::Forbidden, failure.message.clone()),
+        Trouble::Failed => (Reason::Unavailable, format!("Listing {kind} failed: {failure}")),
+    };
+    if leftover && reason == Reason::Forbidden {
+        message += " An earlier config wrote this kind, and its targets cannot be cleaned up without get, list, patch and delete.";
+    }
+    Verdict::new(reason, message)
+}
+
+pub fn report(kind: &Kind, failure: Option<&Failure>, objects: usize, leftover: bool) -> Report {
+    match failure {
+        Some(failure) => Report::Unlisted { kind: kind.clone(), verdict: verdict_on(kind, failure, leftover) },
+        None => Report::Listed { kind: kind.clone(), objects },
+    }
+}

@@ -1,0 +1,82 @@
+//! What readers may ask of the engine between steps.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::writer::Writer;
+use super::{Class, Engine, Permission, Role, State, World, reader};
+use crate::catalog::{self, Catalog};
+use crate::config::Access;
+use crate::object::Kind;
+use crate::planners::{Reason, Verdict};
+use crate::schedule::Batch;
+
+impl Engine {
+    pub fn world(&self) -> World<'_> {
+        World { setup: &self.setup, mirror: &self.mirror, plans: &self.plans }
+    }
+
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    /// Whether the catalog is whole, so that what is not in it does not exist.
+    pub fn is_catalog_complete(&self) -> bool {
+        catalog::uses(&self.setup.config).iter().all(|spec| self.mirror.is_listed(&spec.kind))
+    }
+
+    /// With cluster access, the first listing of every kind has ended, well or not.
+    pub fn is_ready(&self) -> bool {
+        !self.draining && (self.access == Access::None || self.reader.is_ready)
+    }
+
+    fn writer(&self) -> Option<&Writer> {
+        if let Role::Writing(writer) = &self.role { Some(writer) } else { None }
+    }
+
+    pub fn is_announcing(&self) -> bool {
+        matches!(self.role, Role::Announcing(_)) || self.writer().is_some_and(Writer::has_started)
+    }
+
+    /// Targets that wait for a write or a retry.
+    pub fn backlog(&self) -> usize {
+        self.writer().map_or(0, Writer::backlog)
+    }
+
+    pub fn has_writes_in_flight(&self) -> bool {
+        self.writer().is_some_and(Writer::is_busy)
+    }
+
+    /// What to leave for the next writer, once every result has been delivered.
+    pub fn handover(&self) -> Option<State> {
+        self.writer().filter(|writer| writer.has_started()).map(|writer| writer.handover(&self.catalog))
+    }
+
+    pub fn held_batches(&self) -> Vec<Batch> {
+        self.writer().map(Writer::batches).unwrap_or_default()
+    }
+
+    /// Why each kind whose latest listing failed is not listed.
+    pub fn kind_verdicts(&self) -> Vec<(Kind, Verdict)> {
+        let verdict = |kind: &Kind, failure| reader::verdict_on(kind, failure, self.setup.kinds.get(kind).is_none());
+        self.reader.failures().map(|(kind, failure)| (kind.clone(), verdict(kind, failure))).collect()
+    }
+
+    pub fn missing_permissions(&self) -> BTreeSet<Permission> {
+        let listing = self.reader.failures().filter_map(|(_, failure)| match &failure.class {
+            Class::Forbidden(permission) => Some(permission),
+            _ => None,
+        });
+        listing.chain(self.writer().into_iter().flat_map(Writer::missing_permissions)).cloned().collect()
+    }
+
+    /// How many subjects and targets have each verdict, by planner.
+    pub fn verdict_counts(&self) -> BTreeMap<(&str, Reason), usize> {
+        let world = self.world();
+        let subjects = self.plans.subjects().map(|(claimant, reason)| (claimant.planner.as_str(), reason));
+        let targets = self.writer().into_iter().flat_map(Writer::standings);
+        let targets = targets.filter_map(|(key, reason)| Some((world.responsible(key)?.planner.as_str(), reason)));
+        let mut counts = BTreeMap::new();
+        subjects.chain(targets).for_each(|pair| *counts.entry(pair).or_default() += 1);
+        counts
+    }
+}

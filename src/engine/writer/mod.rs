@@ -1,0 +1,401 @@
+//! With write access: turns decisions into requests, one at a time per target.
+//!
+//! A target with something to do has a job. At each of its turns (`turn`) the decision is made afresh, and the job
+//! sends the one request that comes next: a GET for something unconfirmed, or the write. `replies` takes the answers.
+
+mod ledger;
+mod notices;
+mod record;
+mod replies;
+mod turn;
+
+use std::collections::{BTreeSet, HashMap};
+use std::time::{Duration, Instant};
+
+use compact_str::CompactString;
+
+use super::plans::Revisions;
+use super::{Decision, Effect, Permission, Report, State, Turn, World};
+use crate::catalog::Catalog;
+use crate::mirror::{Diff, Trouble};
+use crate::object::marks::MAX_CLAIMANTS;
+use crate::object::{Cause, Claimant, Key, Kind, Uid, name};
+use crate::planners::{Claim, Reason, Verdict};
+use crate::schedule::{Batch, Brake, Lane, Queue, Rate, Timers};
+use ledger::Ledger;
+use notices::{About, Notices};
+use record::Record;
+
+/// How long a Broker that a team took over and then deleted is not recreated.
+const SPARED_FOR: Duration = Duration::from_mins(5);
+const HOUSEKEEPING: Duration = Duration::from_millis(500);
+
+#[derive(Default)]
+struct Job {
+    cause: Cause,
+    /// Keys that the API server has answered for during this attempt.
+    fetched: Vec<Key>,
+    /// GETs in this attempt for keys that had been fetched already, because events keep changing them.
+    refetches: u32,
+    /// Fetch the target even if the mirror vouches for it.
+    probe: bool,
+    /// Claimants that withdrew or changed their claim, perhaps on an event's word alone.
+    former: Vec<Claimant>,
+    failures: u32,
+    /// The claim that the failures were about.
+    failed_hash: CompactString,
+    /// An immutable change from this uid to this claim was refused. If true, deleting the target would solve it.
+    immutable: Option<(Uid, CompactString, bool)>,
+    sent: Option<Sent>,
+}
+
+/// A write in flight.
+struct Sent {
+    effect: Effect,
+    claimant: Option<Claimant>,
+    claim: Option<Claim>,
+    /// Of a release's result.
+    id: String,
+}
+
+/// A target's own verdict.
+struct Standing {
+    verdict: Verdict,
+    permission: Option<Permission>,
+}
+
+/// Consecutive writes of the same claim, each soon after the last.
+struct Streak {
+    hash: CompactString,
+    count: u32,
+    last: Instant,
+}
+
+pub struct Writer {
+    term: u64,
+    until: Option<Instant>,
+    started: bool,
+    jobs: HashMap<Key, Job>,
+    queue: Queue,
+    retries: Timers<Key>,
+    rate: Rate,
+    brake: Brake,
+    /// Targets whose jobs wait for one GET, by the key that it is for.
+    confirming: HashMap<Key, Vec<Key>>,
+    standings: HashMap<Key, Standing>,
+    /// Targets that were taken over and, once they are deleted, until when they are not recreated.
+    spared: HashMap<Key, Option<Instant>>,
+    streaks: HashMap<Key, Streak>,
+    /// Targets that looked drifted right after our own write, which another write would not change.
+    accepted: HashMap<Key, String>,
+    ledger: Ledger,
+    notices: Notices,
+    record: Record,
+    housekeeping_at: Instant,
+    probes_at: Instant,
+    reported: Vec<Batch>,
+}
+
+impl Writer {
+    pub fn new(term: u64, state: State, until: Option<Instant>, now: Instant) -> Self {
+        let mut brake = Brake::default();
+        state.braked.iter().for_each(|planner| brake.inherit(planner));
+        Self {
+            term,
+            until,
+            started: false,
+            jobs: HashMap::new(),
+            queue: Queue::default(),
+            retries: Timers::default(),
+            rate: Rate::new(now),
+            brake,
+            confirming: HashMap::new(),
+            standings: HashMap::new(),
+            spared: HashMap::new(),
+            streaks: HashMap::new(),
+            accepted: HashMap::new(),
+            ledger: Ledger::default(),
+            notices: Notices::new(now),
+            record: Record::new(state),
+            housekeeping_at: now,
+            probes_at: now,
+            reported: Vec::new(),
+        }
+    }
+
+    pub fn renew(&mut self, until: Option<Instant>) {
+        self.until = until;
+    }
+
+    pub fn has_started(&self) -> bool {
+        self.started
+    }
+
+    /// Begins, on a mirror that was just listed. Reports whether the catalog has to be announced again.
+    pub fn start(&mut self, world: World<'_>, catalog: &Catalog, turn: &mut Turn) -> bool {
+        self.started = true;
+        self.probes_at = turn.now + world.setup.config.cluster.resync.0;
+        let handover = self.record.take_handover();
+        self.ledger.inherit(world, &handover);
+        self.review_all(world, turn);
+        handover.get(ledger::CATALOG) != Some(&ledger::catalog_digest(catalog))
+    }
+
+    pub fn handover(&self, catalog: &Catalog) -> State {
+        State { handover: self.ledger.digests(catalog), ..self.record.state().clone() }
+    }
+
+    /// Reviews every target that a step's changes can bear on.
+    pub fn follow(&mut self, world: World<'_>, revisions: Revisions, diffs: &[Diff], everything: bool, turn: &mut Turn) {
+        if !self.started {
+            return;
+        }
+        for claimant in revisions.troubled {
+            self.notices.raise(About::Subject(claimant), turn.now);
+        }
+        let mut stale: BTreeSet<Key> = revisions.targets.keys().cloned().collect();
+        for Diff { key, old, new } in diffs {
+            let is_marked = old.iter().chain(new).any(|object| object.marks().is_some());
+            if is_marked || !world.plans.stakes(key).is_empty() {
+                stale.insert(key.clone());
+            }
+            let terminating = |object: &Option<_>| object.as_deref().map(|object: &crate::object::Object| object.terminating);
+            if key.kind().is_namespace() && terminating(old) != terminating(new) {
+                stale.extend(world.plans.targets_in(key.name()).cloned());
+                stale.extend(world.mirror.own_objects(Some(key.name())).map(|object| object.key.clone()));
+            }
+        }
+        // A hold can also end because a claimant no longer reads a kind that is in trouble.
+        if revisions.hold_lifted {
+            stale.extend(self.standings().filter(|(_, reason)| *reason == Reason::Held).map(|(key, _)| key.clone()));
+        }
+        stale.iter().for_each(|key| self.review(world, key, turn));
+        if everything {
+            self.review_all(world, turn);
+        }
+        for (key, withdrawn) in revisions.targets {
+            let Some(job) = self.jobs.get_mut(&key) else { continue };
+            for claimant in withdrawn {
+                if job.former.len() < MAX_CLAIMANTS && !job.former.contains(&claimant) {
+                    job.former.push(claimant);
+                }
+            }
+        }
+    }
+
+    fn review_all(&mut self, world: World<'_>, turn: &mut Turn) {
+        let mut all: BTreeSet<Key> = world.plans.winners().map(|stake| stake.claim.target.clone()).collect();
+        all.extend(self.standings.keys().chain(self.jobs.keys()).cloned());
+        for object in world.mirror.own_objects(None) {
+            self.record.add_kind(object.key.kind());
+            all.insert(object.key.clone());
+        }
+        all.iter().for_each(|key| self.review(world, key, turn));
+        for (claimant, _) in world.plans.subjects().filter(|(_, reason)| reason.needs_attention()) {
+            self.notices.raise(About::Subject(claimant.clone()), turn.now);
+        }
+        self.housekeeping_at = turn.now;
+    }
+
+    /// The decision, given what only the writer remembers.
+    fn decide(&self, world: World<'_>, key: &Key) -> Decision {
+        match world.decide(key) {
+            Decision::Do(Effect::Repair) if self.accepted.get(key) == appearance(world, key).as_ref() => Decision::Settled,
+            decision => decision,
+        }
+    }
+
+    /// Gives a target a job if it needs one, and takes the job away if not.
+    fn review(&mut self, world: World<'_>, key: &Key, turn: &mut Turn) {
+        let decision = self.decide(world, key);
+        self.note_deletion(world, key, decision);
+        self.note_takeover(world, key, decision, turn.now);
+        if self.queue.is_running(key) {
+            return;
+        }
+        let probing = self.jobs.get(key).is_some_and(|job| job.probe);
+        let result_unconfirmed = world.mirror.is_doubted(key) && self.ledger.is_behind(world, key);
+        if !matches!(decision, Decision::Do(_)) && !probing && !result_unconfirmed {
+            return self.conclude(world, key, decision, turn);
+        }
+        let job = self.jobs.entry(key.clone()).or_insert_with(|| Job { cause: turn.cause.clone(), ..Job::default() });
+        // A different claim deserves a try at once. The same one waits for its retry.
+        if job.failures > 0 && job.failed_hash != hash_of(world, key) {
+            job.failures = 0;
+            self.retries.cancel(key);
+        }
+        if self.retries.get(key).is_none() && !self.brake.is_holding(key) {
+            self.queue.push(key, turn.lane);
+        }
+    }
+
+    /// There is nothing to write: says what is owed, and forgets the job.
+    fn conclude(&mut self, world: World<'_>, key: &Key, decision: Decision, turn: &mut Turn) {
+        let cause = self.jobs.remove(key).map_or_else(|| turn.cause.clone(), |job| job.cause);
+        self.retries.cancel(key);
+        self.ledger.catch_up(world, key, decision, &cause, &mut turn.out);
+        if world.own(key).is_none() {
+            self.accepted.remove(key);
+        }
+        match decision {
+            Decision::Leave(reason) => self.stand(key, world.explain_leaving(key, reason), None, turn),
+            _ if self.is_fighting(key) => false,
+            _ => self.standings.remove(key).is_some(),
+        };
+    }
+
+    /// Sets a target's verdict, and reports whether its reason is new.
+    fn stand(&mut self, key: &Key, verdict: Verdict, permission: Option<Permission>, turn: &mut Turn) -> bool {
+        let reason = verdict.reason;
+        let is_new = self.standings.get(key).is_none_or(|standing| standing.verdict.reason != reason);
+        if is_new && reason.needs_attention() {
+            self.notices.raise(About::Target(key.clone()), turn.now);
+        }
+        // These two are logged once for all the targets that they affect.
+        if is_new && (reason.needs_attention() || reason == Reason::Unavailable) && !matches!(reason, Reason::KindMissing | Reason::DeletionHeld) {
+            turn.out.reports.push(Report::Verdict { about: key.clone(), verdict: verdict.clone() });
+        }
+        self.standings.insert(key.clone(), Standing { verdict, permission });
+        is_new
+    }
+
+    fn note_deletion(&mut self, world: World<'_>, key: &Key, decision: Decision) {
+        let deletes = decision == Decision::Do(Effect::Delete) || self.refusal(world, key, decision) == Some(true);
+        match (world.responsible(key), world.own(key)) {
+            (Some(claimant), Some((object, _))) if deletes => self.brake.intend(&claimant.planner, key, &object.uid),
+            _ => self.brake.forget(key),
+        }
+    }
+
+    /// Whether this very change was refused as immutable and, if so, whether recreating the target would work.
+    fn refusal(&self, world: World<'_>, key: &Key, decision: Decision) -> Option<bool> {
+        let (uid, hash, recreatable) = self.jobs.get(key)?.immutable.as_ref()?;
+        let applies = matches!(decision, Decision::Do(Effect::Update | Effect::Repair | Effect::Adopt));
+        (applies && world.mirror.get(key)?.uid == *uid && *hash == hash_of(world, key)).then_some(*recreatable)
+    }
+
+    fn note_takeover(&mut self, world: World<'_>, key: &Key, decision: Decision, now: Instant) {
+        match decision {
+            Decision::Do(Effect::Disown) | Decision::Leave(Reason::Unmanaged) => _ = self.spared.insert(key.clone(), None),
+            // Its finalizers are running, or it has gone and its replacement has not come.
+            Decision::Leave(Reason::Terminating | Reason::Held) => {}
+            Decision::Do(Effect::Create) => {
+                self.spared.entry(key.clone()).and_modify(|until| _ = until.get_or_insert(now + SPARED_FOR));
+            }
+            _ if world.winner(key).is_none() || world.mirror.get(key).is_some() => _ = self.spared.remove(key),
+            _ => {}
+        }
+    }
+
+    pub fn pump(&mut self, world: World<'_>, turn: &mut Turn) {
+        let now = turn.now;
+        if !self.started || self.until.is_some_and(|until| until <= now) {
+            // Without its Lease the writer does nothing, and looks again later.
+            self.housekeeping_at = now + HOUSEKEEPING;
+            self.rate.pause_until(if self.started { self.housekeeping_at } else { now });
+            return;
+        }
+        if self.housekeeping_at <= now {
+            self.keep_house(world, turn);
+        }
+        while let Some(key) = self.retries.pop_due(now) {
+            self.queue.push(&key, Lane::Backfill);
+        }
+        while self.record.is_saved() && self.rate.ready_at() <= now {
+            let Some(key) = self.queue.pop() else { break };
+            self.take_turn(world, &key, turn);
+        }
+        self.record.pump(self.term, now, &mut turn.out);
+        self.notices.pump(world, &self.standings, self.term, now, &mut turn.out);
+    }
+
+    fn keep_house(&mut self, world: World<'_>, turn: &mut Turn) {
+        let (now, cluster) = (turn.now, &world.setup.config.cluster);
+        self.housekeeping_at = now + HOUSEKEEPING;
+        for key in self.brake.review(&cluster.approved_deletes, cluster.max_deletes, now) {
+            self.queue.push(&key, Lane::Backfill);
+        }
+        let batches = self.brake.batches();
+        for batch in batches.iter().filter(|batch| !self.reported.contains(batch)) {
+            turn.out.reports.push(Report::Problem(batch.to_string()));
+        }
+        self.record.set_braked(batches.iter().map(|batch| batch.planner.to_string()).collect());
+        self.reported = batches;
+        self.record.drop_finished_kinds(world);
+
+        let over: Vec<Key> = self.streaks.extract_if(|_, streak| now - streak.last > streak.patience()).map(|(key, _)| key).collect();
+        for key in over {
+            if self.standings.get(&key).is_some_and(|standing| standing.verdict.reason == Reason::Fight) {
+                self.review(world, &key, turn);
+            }
+        }
+        if self.probes_at <= now {
+            self.probes_at = now + cluster.resync.0;
+            self.resync(world, turn);
+        }
+        self.probes_at = self.probes_at.min(now + cluster.resync.0);
+    }
+
+    /// A kind that may not be listed is resynced by GET. Held targets are looked at again too.
+    fn resync(&mut self, world: World<'_>, turn: &mut Turn) {
+        let claimed = world.plans.winners().map(|stake| &stake.claim.target);
+        for key in claimed.filter(|key| world.mirror.trouble(key.kind()) == Some(&Trouble::Forbidden)) {
+            self.jobs.entry(key.clone()).or_default().probe = true;
+            self.review(world, key, turn);
+        }
+        let held: Vec<Key> = self.standings().filter(|(_, reason)| *reason == Reason::Held).map(|(key, _)| key.clone()).collect();
+        held.iter().for_each(|key| self.review(world, key, turn));
+    }
+
+    /// A time in the past would spin, so what cannot start now is left to the reply or the tick that frees it.
+    pub fn wake_at(&self) -> Option<Instant> {
+        if !self.started {
+            return None;
+        }
+        let unpaused = |at: Instant| at.max(self.rate.ready_at());
+        let queued = (self.queue.has_ready() && self.record.is_saved()).then(|| self.rate.ready_at());
+        let timers = [self.retries.next(), self.notices.wake_at(), self.record.wake_at()].into_iter().flatten().map(unpaused);
+        timers.chain(queued).chain([self.housekeeping_at]).min()
+    }
+
+    pub fn written_kinds(&self) -> &BTreeSet<Kind> {
+        &self.record.state().kinds
+    }
+
+    pub fn backlog(&self) -> usize {
+        self.jobs.len()
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.queue.running() > 0 || self.record.is_in_flight()
+    }
+
+    pub fn batches(&self) -> Vec<Batch> {
+        self.brake.batches()
+    }
+
+    pub fn standings(&self) -> impl Iterator<Item = (&Key, Reason)> {
+        self.standings.iter().map(|(key, standing)| (key, standing.verdict.reason))
+    }
+
+    pub fn missing_permissions(&self) -> impl Iterator<Item = &Permission> {
+        self.standings.values().filter_map(|standing| standing.permission.as_ref()).chain(self.record.missing_permission())
+    }
+
+    #[cfg(test)]
+    pub fn footprint(&self) -> usize {
+        let maps = [self.jobs.len(), self.standings.len(), self.spared.len(), self.streaks.len(), self.accepted.len()];
+        maps.iter().sum::<usize>() + self.ledger.len()
+    }
+}
+
+/// Of the winning claim; empty when there is none.
+fn hash_of(world: World<'_>, key: &Key) -> CompactString {
+    world.winner(key).map(|stake| stake.claim.body.hash.clone()).unwrap_or_default()
+}
+
+/// A digest of all that drift is judged by.
+fn appearance(world: World<'_>, key: &Key) -> Option<String> {
+    let (object, marks) = world.own(key)?;
+    Some(name::digest([&object.uid, &marks.hash, object.fields().unwrap_or_default()]))
+}

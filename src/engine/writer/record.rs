@@ -1,0 +1,92 @@
+//! Keeps the state ConfigMap up to date. While it is behind, no target is written.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
+
+use crate::engine::protocol::{Pending, Purpose};
+use crate::engine::{Call, Class, Failure, Permission, Report, State, World};
+use crate::mirror::Trouble;
+use crate::object::Kind;
+use crate::schedule::backoff;
+
+pub struct Record {
+    wanted: State,
+    saved: State,
+    in_flight: Option<State>,
+    retry_at: Option<Instant>,
+    failures: u32,
+    failure: Option<Failure>,
+}
+
+impl Record {
+    pub fn new(state: State) -> Self {
+        Self { wanted: state.clone(), saved: state, in_flight: None, retry_at: None, failures: 0, failure: None }
+    }
+
+    pub fn state(&self) -> &State {
+        &self.wanted
+    }
+
+    /// A handover holds for one start only. It is wiped before the first write, so that a kill leaves none.
+    pub fn take_handover(&mut self) -> BTreeMap<String, String> {
+        std::mem::take(&mut self.wanted.handover)
+    }
+
+    /// Reports whether the kind is new.
+    pub fn add_kind(&mut self, kind: &Kind) -> bool {
+        !self.wanted.kinds.contains(kind) && self.wanted.kinds.insert(kind.clone())
+    }
+
+    pub fn set_braked(&mut self, planners: BTreeSet<String>) {
+        self.wanted.braked = planners;
+    }
+
+    /// Drops kinds that the config no longer writes and of which no target is left.
+    pub fn drop_finished_kinds(&mut self, world: World<'_>) {
+        self.wanted.kinds.retain(|kind| {
+            let known = world.mirror.is_sound(kind) || world.mirror.trouble(kind) == Some(&Trouble::Dormant);
+            world.setup.kinds.get(kind).is_some_and(|spec| spec.written)
+                || !known
+                || world.mirror.objects(kind).any(|object| world.own(&object.key).is_some())
+        });
+    }
+
+    pub fn is_saved(&self) -> bool {
+        self.in_flight.is_none() && self.failure.is_none() && self.wanted == self.saved
+    }
+
+    pub fn is_in_flight(&self) -> bool {
+        self.in_flight.is_some()
+    }
+
+    pub fn pump(&mut self, term: u64, now: Instant, out: &mut Pending) {
+        self.retry_at = self.retry_at.filter(|at| *at > now);
+        if !self.is_saved() && self.in_flight.is_none() && self.retry_at.is_none() {
+            self.in_flight = Some(self.wanted.clone());
+            out.calls.push((Purpose::Record(term), Call::Record(self.wanted.clone())));
+        }
+    }
+
+    pub fn take_reply(&mut self, failure: Option<Failure>, now: Instant, out: &mut Pending) {
+        let sent = self.in_flight.take().unwrap_or_default();
+        match &failure {
+            None => (self.saved, self.failures) = (sent, 0),
+            Some(new) => {
+                if self.failure.as_ref().is_none_or(|old| old.class != new.class) {
+                    out.reports.push(Report::Problem(format!("Nothing is written until the state ConfigMap can be: {new}")));
+                }
+                self.failures += 1;
+                self.retry_at = Some(now + backoff(self.failures, Duration::from_secs(5)));
+            }
+        }
+        self.failure = failure;
+    }
+
+    pub fn wake_at(&self) -> Option<Instant> {
+        self.retry_at
+    }
+
+    pub fn missing_permission(&self) -> Option<&Permission> {
+        if let Class::Forbidden(permission) = &self.failure.as_ref()?.class { Some(permission) } else { None }
+    }
+}
