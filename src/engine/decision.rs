@@ -135,9 +135,14 @@ impl<'a> World<'a> {
         if unheard || !marks.claimants.iter().all(|claimant| self.knows_enough_about(claimant)) {
             return Decision::Leave(Reason::Held);
         }
+        Decision::Do(self.release_effect(key, marks))
+    }
+
+    /// A target is deleted only if its marks say so and today's config does not say otherwise.
+    pub fn release_effect(&self, key: &Key, marks: &Marks) -> Effect {
         let named = |name: &str| marks.claimants.iter().any(|claimant| claimant.planner == name);
         let keeps = self.setup.planners.iter().any(|planner| named(planner.name()) && planner.keeps(key.kind()));
-        Decision::Do(if keeps || marks.on_release == OnRelease::Keep { Effect::Keep } else { Effect::Delete })
+        if keeps || marks.on_release == OnRelease::Keep { Effect::Keep } else { Effect::Delete }
     }
 
     /// Whether the latest listing went well for the claimant's kind and for every kind that its plan read.

@@ -113,6 +113,11 @@ impl Engine {
             Input::Reply(ask, reply) => replied = self.fold_reply(ask, reply, &mut turn),
             Input::Setup(setup) => self.reconfigure(setup, now),
             Input::Lead(state, until) => self.lead(state, until, &mut turn),
+            Input::Renewed(until) => {
+                if let Role::Writing(writer) = &mut self.role {
+                    writer.renew(until);
+                }
+            }
             Input::Follow => self.role = Role::Following,
             Input::Drain => self.draining = true,
             Input::Tick => {}
@@ -154,9 +159,8 @@ impl Engine {
     }
 
     fn lead(&mut self, state: State, until: Option<Instant>, turn: &mut Turn) {
-        match &mut self.role {
-            Role::Writing(writer) => writer.renew(until),
-            Role::Announcing(_) => {}
+        match self.role {
+            Role::Writing(_) | Role::Announcing(_) => {}
             Role::Following if self.access != Access::Write => {
                 let (mut announcer, world) = (Announcer::default(), self.world());
                 for stake in self.plans.winners() {

@@ -18,8 +18,9 @@ pub enum Input {
     Reply(Ask, Reply),
     Setup(Arc<Setup>),
     /// This process announces results and, with write access, writes: until that time, or until told to follow.
-    /// Sent again, it only moves the time.
     Lead(State, Option<Instant>),
+    /// Moves that time.
+    Renewed(Instant),
     Follow,
     /// Start no more requests, because the process is stopping.
     Drain,
@@ -124,6 +125,12 @@ pub enum Reply {
 pub struct Failure {
     pub class: Class,
     pub message: String,
+}
+
+impl Failure {
+    pub fn new(class: Class, message: impl ToString) -> Self {
+        Self { class, message: message.to_string() }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -1,6 +1,7 @@
 //! What readers may ask of the engine between steps.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Instant;
 
 use super::writer::Writer;
 use super::{Class, Engine, Permission, Role, State, World, reader};
@@ -33,6 +34,10 @@ impl Engine {
         if let Role::Writing(writer) = &self.role { Some(writer) } else { None }
     }
 
+    pub fn is_leading(&self) -> bool {
+        !matches!(self.role, Role::Following)
+    }
+
     pub fn is_announcing(&self) -> bool {
         matches!(self.role, Role::Announcing(_)) || self.writer().is_some_and(Writer::has_started)
     }
@@ -47,8 +52,8 @@ impl Engine {
     }
 
     /// What to leave for the next writer, once every result has been delivered.
-    pub fn handover(&self) -> Option<State> {
-        self.writer().filter(|writer| writer.has_started()).map(|writer| writer.handover(&self.catalog))
+    pub fn handover(&self, now: Instant) -> Option<State> {
+        self.writer().filter(|writer| writer.may_write(now)).map(|writer| writer.handover(&self.catalog))
     }
 
     pub fn held_batches(&self) -> Vec<Batch> {

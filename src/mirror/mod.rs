@@ -60,7 +60,7 @@ impl Mirror {
         let (mut former, mut unlisted) = (std::mem::take(&mut self.shelves), Vec::new());
         for spec in kinds.iter() {
             let known = former.remove(&spec.kind);
-            let same = known.as_ref().is_some_and(|shelf| shelf.lists_like(spec));
+            let same = known.as_ref().is_some_and(|shelf| shelf.spec.lists_like(spec));
             let mut shelf = known.unwrap_or_else(|| Shelf::new(spec.clone()));
             shelf.spec = spec.clone();
             if !same {

@@ -68,11 +68,6 @@ impl Shelf {
         }
     }
 
-    pub fn lists_like(&self, spec: &KindSpec) -> bool {
-        let own = &self.spec;
-        (own.scope, &own.resource, own.kind.version()) == (spec.scope, &spec.resource, spec.kind.version())
-    }
-
     pub fn forget_listing(&mut self) {
         (self.listed, self.trouble, self.floor) = (false, None, None);
         self.partials.clear();

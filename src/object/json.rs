@@ -1,7 +1,10 @@
 //! Reading JSON from outside, within bounds.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::Malformed;
 
@@ -42,6 +45,20 @@ pub fn parse(bytes: &[u8]) -> Result<Value, Malformed> {
     parse_bounded(bytes).map_err(|error| Malformed(format!("not valid JSON: {error}")))
 }
 
+/// Parses one member of a list from the API server, which allows deeper nesting than we do. Whatever field is too
+/// deep becomes null, so that one tenant's odd object cannot fail a whole list.
+pub fn parse_pruned(raw: &RawValue) -> Value {
+    fn prune(raw: &RawValue, levels: usize) -> Value {
+        let bytes = raw.get().as_bytes();
+        if check_depth(bytes, MAX_DEPTH - 8).is_ok() {
+            return parse_bounded(bytes).unwrap_or_default();
+        }
+        let members = serde_json::from_slice::<BTreeMap<String, &RawValue>>(bytes).ok().filter(|_| levels > 0);
+        members.map_or(Value::Null, |map| map.into_iter().map(|(key, raw)| (key, prune(raw, levels - 1))).collect())
+    }
+    prune(raw, 3)
+}
+
 /// The string at a JSON pointer, or the empty string.
 pub fn text<'a>(value: &'a Value, pointer: &str) -> &'a str {
     at(value, pointer).as_str().unwrap_or_default()
@@ -79,6 +96,13 @@ mod tests {
         let nested = |depth: usize| "[".repeat(depth) + &"]".repeat(depth);
         assert!(parse(nested(128).as_bytes()).is_ok());
         assert_eq!(parse(nested(129).as_bytes()).unwrap_err().0, "nested deeper than 128 levels");
+    }
+
+    #[test]
+    fn pruning_keeps_all_but_the_deep_field() {
+        let text = format!(r#"{{"metadata":{{"name":"a"}},"spec":{{"deep":{}{}}}}}"#, "[".repeat(9000), "]".repeat(9000));
+        let pruned = parse_pruned(serde_json::from_str(&text).unwrap());
+        assert_eq!(pruned, serde_json::json!({"metadata": {"name": "a"}, "spec": {"deep": null}}));
     }
 
     #[test]

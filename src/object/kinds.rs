@@ -66,6 +66,11 @@ impl KindSpec {
         Self { scope: Scope::Marked, written: true, ..Self::read(kind) }
     }
 
+    /// Whether a listing for one serves the other.
+    pub fn lists_like(&self, other: &Self) -> bool {
+        (self.scope, &self.resource, self.kind.version()) == (other.scope, &other.resource, other.kind.version())
+    }
+
     /// `brokers.eventing.knative.dev`, as RBAC errors and kubectl spell it.
     pub fn group_resource(&self) -> String {
         format!("{}.{}", self.resource, self.kind.group()).trim_end_matches('.').to_owned()

@@ -73,6 +73,11 @@ fn with_hash(start: &str, whole: &str, limit: usize) -> String {
     format!("{start}-{}", &digest([whole])[..HASH_LENGTH]).trim_start_matches('-').to_owned()
 }
 
+/// Text from outside, on one line and without the means to control a terminal.
+pub fn printable(text: &str) -> String {
+    text.chars().flat_map(|c| if c.is_control() { c.escape_default().collect() } else { vec![c] }).collect()
+}
+
 /// 96 bits of SHA-256 over the parts, in hex. It is stored in clusters, so it must never change.
 pub fn digest<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
     let mut hasher = Sha256::new();

@@ -15,6 +15,10 @@ impl Version {
         decimal.then(|| Self(text.into()))
     }
 
+    pub fn lowest() -> Self {
+        Self("1".into())
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

@@ -132,7 +132,7 @@ impl<C: Clone + Eq + Hash> Tracker<C> {
     }
 
     pub fn readers_of(&self, kind: &Kind) -> impl Iterator<Item = &C> {
-        self.reads.iter().filter(|(_, reads)| reads.iter().any(|read| read.kind() == kind)).map(|(reader, _)| reader)
+        self.reads.iter().filter(move |(_, reads)| reads.iter().any(|read| read.kind() == kind)).map(|(reader, _)| reader)
     }
 
     #[cfg(test)]

@@ -123,8 +123,12 @@ impl Writer {
         }
     }
 
-    pub fn renew(&mut self, until: Option<Instant>) {
-        self.until = until;
+    pub fn renew(&mut self, until: Instant) {
+        self.until = Some(until);
+    }
+
+    pub fn may_write(&self, now: Instant) -> bool {
+        self.started && self.until.is_none_or(|until| until > now)
     }
 
     pub fn has_started(&self) -> bool {
@@ -289,7 +293,7 @@ impl Writer {
 
     pub fn pump(&mut self, world: World<'_>, turn: &mut Turn) {
         let now = turn.now;
-        if !self.started || self.until.is_some_and(|until| until <= now) {
+        if !self.may_write(now) {
             // Without its Lease the writer does nothing, and looks again later.
             self.housekeeping_at = now + HOUSEKEEPING;
             self.rate.pause_until(if self.started { self.housekeeping_at } else { now });

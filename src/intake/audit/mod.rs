@@ -2,7 +2,7 @@
 //! changed, and whether the response can be believed as the object's new state.
 
 #[cfg(test)]
-mod tests;
+pub mod tests;
 
 use std::sync::Arc;
 

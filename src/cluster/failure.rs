@@ -1,0 +1,89 @@
+//! Names what went wrong with a request, so that the engine need not read messages.
+
+use std::error::Error;
+use std::time::Duration;
+
+use http::response::Parts;
+use serde_json::Value;
+
+use super::Exchange;
+use crate::engine::{Class, Failure, Permission};
+use crate::object::json;
+
+/// Messages go into results, logs and Kubernetes Events.
+const MAX_MESSAGE: usize = 700;
+
+pub fn unreadable() -> Failure {
+    Failure::new(Class::Unavailable, "the API server's answer is not what was asked for")
+}
+
+pub fn of_transport(error: &kube::Error) -> Failure {
+    let chain: Vec<String> = std::iter::successors(Some(error as &dyn Error), |error| (*error).source()).map(|e| e.to_string()).collect();
+    let class = if chain.iter().any(|link| link.contains("(Connect)")) { Class::Unreachable } else { Class::Unavailable };
+    Failure::new(class, format!("no answer from the API server: {}", chain.last().map_or("", String::as_str)))
+}
+
+/// None if the API server says that the object asked for does not exist. Any other 404 is not taken for that.
+pub fn of_status(exchange: &Exchange<'_>, head: &Parts, body: &[u8]) -> Option<Failure> {
+    let status = json::parse(body).unwrap_or_default();
+    let (said, causes) = (json::text(&status, "/message"), json::items(&status, "/details/causes"));
+    let (about_kind, about_name) = (json::text(&status, "/details/kind"), json::text(&status, "/details/name"));
+    let resource = exchange.resource.map(|resource| resource.name.as_str());
+    let is_apply = exchange.url.contains("fieldManager=");
+    let mut message = match exchange.resource {
+        // A message about a Secret's content may quote it.
+        Some(resource) if resource.kind.is_secret() && exchange.body.is_some() => {
+            let fields: Vec<&str> = causes.iter().map(|cause| json::text(cause, "/field")).collect();
+            format!("the API server answered {} {}", head.status, fields.join(" "))
+        }
+        _ if said.is_empty() => format!("the API server answered {}", head.status),
+        _ => said[..said.floor_char_boundary(MAX_MESSAGE)].to_owned(),
+    };
+    let class = match head.status.as_u16() {
+        404 if !is_apply && Some(about_kind) == resource && about_name == exchange.name && !about_name.is_empty() => return None,
+        404 if about_kind == "namespaces" && !about_name.is_empty() => Class::NamespaceGone,
+        404 if about_name.is_empty() => Class::KindMissing,
+        403 if causes.iter().any(|cause| cause["reason"] == "NamespaceTerminating") => Class::NamespaceGone,
+        403 if let Some(permission) = missing_permission(exchange, said) => {
+            let scope = said.rsplit_once(" in the namespace ").map(|(_, rest)| rest.split(':').next().unwrap_or_default());
+            let Permission { verb, resource } = &permission;
+            message = match scope {
+                Some(namespace) => format!("the permission to {verb} {resource} in the namespace {namespace} is missing"),
+                None => format!("the permission to {verb} {resource} is missing"),
+            } + "; `chandler manifests rbac` prints the rules that the config needs.";
+            Class::Forbidden(permission)
+        }
+        409 | 410 => Class::Conflict,
+        429 => {
+            let seconds = head.headers.get(http::header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+            Class::Throttled(Duration::from_secs(seconds.unwrap_or(1).clamp(1, 300)))
+        }
+        // Knative's webhook answers 400.
+        400 | 422 if is_immutable(said, causes) => Class::Immutable { recreatable: false },
+        // An apply that does not fit the schema is answered 500.
+        500 if said.contains("failed to create typed patch object") => Class::Rejected,
+        401 | 408 | 500.. => Class::Unavailable,
+        _ => Class::Rejected,
+    };
+    Some(Failure::new(class, message.trim_end()))
+}
+
+/// Quota and admission answer 403 too, and are no matter of permission.
+fn missing_permission(exchange: &Exchange<'_>, said: &str) -> Option<Permission> {
+    if said.contains("attempting to grant RBAC permissions") {
+        let is_binding = exchange.resource?.name.ends_with("bindings");
+        let kind = exchange.body.filter(|_| is_binding).map_or(exchange.resource?.kind.name(), |(_, body)| json::text(body, "/roleRef/kind"));
+        let resource = format!("{}s.rbac.authorization.k8s.io", kind.to_lowercase());
+        return Some(Permission { verb: if is_binding { "bind" } else { "escalate" }.to_owned(), resource });
+    }
+    // An apply that creates is checked for `create` too, and only the message says which verb failed.
+    let denied = ["get", "list", "watch", "create", "patch", "delete"].into_iter().find(|verb| said.contains(&format!(" cannot {verb} resource ")));
+    let verb = denied.or((said.ends_with("is forbidden: ") || said.ends_with("is forbidden")).then_some("create"))?;
+    Some(Permission { verb: verb.to_owned(), resource: exchange.resource?.qualified_name() })
+}
+
+/// Every cause has to be about immutability: a typo beside it must never lead to a deletion.
+fn is_immutable(said: &str, causes: &[Value]) -> bool {
+    let says_so = |text: &str| ["immutable", "cannot change", "may not change"].iter().any(|words| text.to_lowercase().contains(words));
+    if causes.is_empty() { says_so(said) } else { causes.iter().all(|cause| says_so(json::text(cause, "/message"))) }
+}

@@ -1,0 +1,158 @@
+//! The only code that calls the API server. It moves bytes and names failures; the engine decides what follows.
+
+mod discovery;
+mod failure;
+mod lease;
+mod reading;
+mod state;
+mod writing;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use bytes::Bytes;
+use http::header::{ACCEPT, CONTENT_TYPE, USER_AGENT};
+use http::{Method, Response};
+use kube::client::Body;
+use serde_json::Value;
+
+pub use lease::{Lease, Tenure};
+pub use reading::{Page, WatchEnd};
+pub use state::state_name;
+
+use crate::config::Config;
+use crate::engine::{Call, Class, Failure, Reply};
+use crate::object::{Kind, json};
+use crate::telemetry::counters;
+use discovery::{Discovery, Resource};
+
+const TIMEOUT: Duration = Duration::from_secs(30);
+
+#[derive(Clone)]
+pub struct Cluster {
+    client: kube::Client,
+    discovery: Arc<Discovery>,
+    instance: Arc<str>,
+    /// Where the Lease and the state ConfigMap are.
+    namespace: Arc<str>,
+}
+
+/// One HTTP request.
+struct Exchange<'a> {
+    /// As RBAC knows it, or `discover`.
+    verb: &'static str,
+    resource: Option<&'a Resource>,
+    /// The object's, if the request is for one.
+    name: &'a str,
+    url: String,
+    /// With its content type.
+    body: Option<(&'static str, &'a Value)>,
+}
+
+impl Cluster {
+    /// Finds the cluster as kubectl does. It makes no request, since the API server may be down.
+    pub async fn connect(config: &Config) -> anyhow::Result<Self> {
+        let advice = "no cluster found; set KUBECONFIG, or run in a pod with a ServiceAccount";
+        let mut found = kube::Config::infer().await.context(advice)?;
+        // Retries are the engine's to schedule, and each call has its own deadline.
+        found.default_retry = false;
+        found.read_timeout = None;
+        found.connect_timeout = Some(Duration::from_secs(5));
+        let namespace = config.cluster.namespace.as_ref().map_or(found.default_namespace.as_str(), |label| &label.0).into();
+        let client = kube::Client::try_from(found).context("the kubeconfig cannot be used")?;
+        Ok(Self { client, discovery: Arc::default(), instance: config.instance.as_str().into(), namespace })
+    }
+
+    /// Makes a call, and passes on its replies: several for a listing, and otherwise one.
+    pub async fn call(&self, call: Call, mut reply: impl FnMut(Reply)) {
+        let outcome = match call {
+            Call::List { spec, selector } => {
+                let each = |page: Page| reply(Reply::Page { first: page.first, items: page.objects(&spec.kind) });
+                self.list(&spec, selector.as_deref(), each).await.map(Reply::Listed)
+            }
+            Call::Get(key) => self.get(&key).await.map(Reply::Object),
+            Call::Apply { target, body, may_recreate } => self.apply(&target, &body, may_recreate).await.map(Reply::Object),
+            Call::Unmark(object) => self.unmark(&object).await.map(Reply::Object),
+            Call::Delete(object) => self.delete(&object).await.map(Reply::Object),
+            Call::Notify(notice) => self.notify(&notice).await.map(|()| Reply::Done),
+            Call::Record(state) => self.save_state(&state).await.map(|()| Reply::Done),
+        };
+        reply(outcome.unwrap_or_else(Reply::Failed));
+    }
+
+    /// The response, whatever its status, once its headers are in.
+    async fn open(&self, exchange: &Exchange<'_>) -> Result<Response<Body>, Failure> {
+        let method = match exchange.verb {
+            "create" => Method::POST,
+            "patch" => Method::PATCH,
+            "delete" => Method::DELETE,
+            _ => Method::GET,
+        };
+        // Secret data is never asked for, so it cannot leak.
+        let accept = match (exchange.resource.is_some_and(Resource::is_metadata_only), exchange.verb) {
+            (true, "list") => "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1",
+            (true, _) => "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1",
+            (false, _) => "application/json",
+        };
+        let mut request = http::Request::builder().method(method).uri(&exchange.url).header(ACCEPT, accept);
+        request = request.header(USER_AGENT, concat!("chandler/", env!("CARGO_PKG_VERSION")));
+        let mut bytes = Vec::new();
+        if let Some((content_type, body)) = exchange.body {
+            request = request.header(CONTENT_TYPE, content_type);
+            bytes = yaml_safe_json(body).into_bytes();
+        }
+        let request = request.body(Body::from(bytes)).map_err(|error| Failure::new(Class::Rejected, error))?;
+        let response = self.client.send(request).await;
+        let code = response.as_ref().map_or(0, |response| response.status().as_u16());
+        counters().api_requests.with_label_values(&[exchange.verb, &code.to_string()]).inc();
+        response.map_err(|error| failure::of_transport(&error))
+    }
+
+    /// The body of a successful response, or none if the API server says that this very object does not exist.
+    async fn send(&self, exchange: &Exchange<'_>) -> Result<Option<Bytes>, Failure> {
+        let whole = async {
+            let (head, body) = self.open(exchange).await?.into_parts();
+            let bytes = body.collect_bytes().await.map_err(|error| failure::of_transport(&error))?;
+            if head.status.is_success() { Ok(Some(bytes)) } else { failure::of_status(exchange, &head, &bytes).map_or(Ok(None), Err) }
+        };
+        let deadline = if exchange.verb == "list" { TIMEOUT * 2 } else { TIMEOUT };
+        let late = |_| Failure::new(Class::Unavailable, format!("the API server did not answer in {} s", deadline.as_secs()));
+        tokio::time::timeout(deadline, whole).await.map_err(late)?
+    }
+
+    async fn send_for_json(&self, exchange: &Exchange<'_>) -> Result<Option<Value>, Failure> {
+        let parse = |bytes: Bytes| serde_json::from_slice(&bytes).map(json::parse_pruned).map_err(|_| failure::unreadable());
+        self.send(exchange).await?.map(parse).transpose()
+    }
+}
+
+impl<'a> Exchange<'a> {
+    /// A request for one object.
+    fn on(verb: &'static str, resource: &'a Resource, namespace: &str, name: &'a str) -> Self {
+        Self { verb, resource: Some(resource), name, url: resource.url(namespace, name), body: None }
+    }
+
+    /// A forced server-side apply. Forcing is safe because the body's preconditions say whose object it is.
+    fn apply(resource: &'a Resource, namespace: &str, name: &'a str, body: &'a Value) -> Self {
+        let mut exchange = Self::on("patch", resource, namespace, name);
+        exchange.url += &format!("?fieldManager={}&force=true&fieldValidation=Strict", crate::object::fields::MANAGER);
+        Self { body: Some(("application/apply-patch+yaml", body)), ..exchange }
+    }
+}
+
+/// A kind that every API server has, so that it needs no discovery.
+fn built_in(api_version: &str, kind: &str) -> Resource {
+    let kind = Kind::new(api_version, kind);
+    Resource { name: kind.plural().to_owned(), kind, namespaced: true }
+}
+
+/// The API server reads an apply's body as YAML, which forbids or folds some characters that JSON allows raw.
+fn yaml_safe_json(body: &Value) -> String {
+    let is_unsafe = |c: char| matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
+    let text = body.to_string();
+    if !text.contains(is_unsafe) {
+        return text;
+    }
+    text.chars().map(|c| if is_unsafe(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() }).collect()
+}

@@ -1,0 +1,164 @@
+//! Lists and GETs, and the relay's watch.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::{StreamExt, TryStreamExt};
+use http_body_util::BodyExt;
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use tokio_util::codec::{FramedRead, LinesCodec};
+use tokio_util::io::StreamReader;
+
+use super::discovery::{Resource, escape};
+use super::{Cluster, Exchange, failure};
+use crate::engine::{Class, Failure};
+use crate::object::{Key, Kind, KindSpec, Object, Version, json};
+
+const PAGE_SIZE: usize = 500;
+/// How often a listing starts over when its continue token has expired.
+const MAX_RESTARTS: usize = 3;
+/// How long after its timeout a watch that has not ended counts as dead.
+const WATCH_GRACE: Duration = Duration::from_secs(5);
+
+pub struct Page<'a> {
+    /// Any earlier pages are void.
+    pub first: bool,
+    items: Vec<&'a RawValue>,
+    resource: &'a Resource,
+}
+
+impl Page<'_> {
+    /// As the API server spells it.
+    pub fn kind(&self) -> &Kind {
+        &self.resource.kind
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = Value> {
+        self.items.iter().map(|raw| typed(json::parse_pruned(raw), self.resource))
+    }
+
+    pub(super) fn objects(&self, kind: &Kind) -> Vec<Arc<Object>> {
+        let parsed = self.values().map(|value| Object::parse(kind, value));
+        parsed.filter_map(|object| object.inspect_err(|error| tracing::warn!(%error, "skipped a listed object")).ok()).map(Arc::new).collect()
+    }
+}
+
+/// Members of a list lack `apiVersion` and `kind`, and metadata-only answers have their own.
+fn typed(mut value: Value, resource: &Resource) -> Value {
+    if value.is_object() {
+        value["apiVersion"] = resource.kind.api_version().into();
+        value["kind"] = resource.kind.name().into();
+    }
+    value
+}
+
+/// The object in an answer about one key.
+pub(super) fn object_in(answer: Value, resource: &Resource, key: &Key) -> Result<Arc<Object>, Failure> {
+    let object = Object::parse(key.kind(), typed(answer, resource)).ok().filter(|object| object.key == *key);
+    object.map(Arc::new).ok_or_else(failure::unreadable)
+}
+
+fn query(selector: Option<&str>) -> String {
+    selector.map(|selector| format!("&labelSelector={}", escape(selector))).unwrap_or_default()
+}
+
+#[derive(Debug)]
+pub enum WatchEnd {
+    /// At its timeout, as asked. It can be resumed.
+    Expired,
+    /// The receiver asked to stop.
+    Stopped,
+    /// The connection stayed open past the timeout, so events may be stuck in it.
+    Silent,
+    Broken(Failure),
+}
+
+impl Cluster {
+    /// Passes on each page, and returns the version that the whole listing is as of.
+    pub async fn list(&self, spec: &KindSpec, selector: Option<&str>, mut each: impl FnMut(Page<'_>)) -> Result<Option<Version>, Failure> {
+        // Without `items`, an answer must not pass for an empty list.
+        #[derive(Deserialize)]
+        struct List<'a> {
+            metadata: Value,
+            #[serde(borrow, deserialize_with = "Option::deserialize")]
+            items: Option<Vec<&'a RawValue>>,
+        }
+        let resource = self.discover(&spec.kind).await?;
+        let (mut token, mut restarts) = (String::new(), 0);
+        loop {
+            let mut exchange = Exchange::on("list", &resource, "", "");
+            exchange.url += &format!("?limit={PAGE_SIZE}{}", query(selector));
+            if !token.is_empty() {
+                exchange.url += &format!("&continue={}", escape(&token));
+            }
+            let bytes = match self.send(&exchange).await {
+                Err(failure) if failure.class == Class::Conflict && restarts < MAX_RESTARTS => {
+                    (token, restarts) = (String::new(), restarts + 1);
+                    continue;
+                }
+                // Discovery has just said that it is served, and a kind that is not has no objects.
+                Err(failure) if failure.class == Class::KindMissing => return Err(Failure { class: Class::Unavailable, ..failure }),
+                answer => answer?.ok_or_else(failure::unreadable)?,
+            };
+            let list: List<'_> = serde_json::from_slice(&bytes).map_err(|_| failure::unreadable())?;
+            each(Page { first: token.is_empty(), items: list.items.unwrap_or_default(), resource: &resource });
+            token = json::text(&list.metadata, "/continue").to_owned();
+            if token.is_empty() {
+                return Ok(Version::parse(json::text(&list.metadata, "/resourceVersion")));
+            }
+        }
+    }
+
+    pub async fn get(&self, key: &Key) -> Result<Option<Arc<Object>>, Failure> {
+        let resource = self.resource(key.kind()).await?;
+        // No such object can exist, and its URL would mean something else.
+        if resource.namespaced == key.namespace().is_empty() {
+            return Ok(None);
+        }
+        let answer = self.send_for_json(&Exchange::on("get", &resource, key.namespace(), key.name())).await?;
+        answer.map(|answer| object_in(answer, &resource, key)).transpose()
+    }
+
+    /// Passes on each event's type and object, and keeps `version` at the last one seen. `each` returns whether to go on.
+    pub async fn watch(
+        &self,
+        kind: &Kind,
+        selector: Option<&str>,
+        version: &mut Version,
+        timeout: Duration,
+        mut each: impl FnMut(&str, Value) -> bool,
+    ) -> WatchEnd {
+        let whole = async {
+            let resource = self.resource(kind).await?;
+            let mut exchange = Exchange::on("watch", &resource, "", "");
+            let (from, seconds) = (version.as_str(), timeout.as_secs());
+            exchange.url += &format!("?watch=true&allowWatchBookmarks=true&resourceVersion={from}&timeoutSeconds={seconds}{}", query(selector));
+            let (head, body) = self.open(&exchange).await?.into_parts();
+            if !head.status.is_success() {
+                let bytes = body.collect_bytes().await.unwrap_or_default();
+                return Err(failure::of_status(&exchange, &head, &bytes).unwrap_or_else(failure::unreadable));
+            }
+            let bytes = StreamReader::new(body.into_data_stream().map_err(std::io::Error::other));
+            let mut lines = FramedRead::new(bytes, LinesCodec::new_with_max_length(64 << 20));
+            while let Some(line) = lines.next().await {
+                let line = line.map_err(|error| Failure::new(Class::Unavailable, format!("the watch broke: {error}")))?;
+                let mut event = serde_json::from_str(&line).map(json::parse_pruned).map_err(|_| failure::unreadable())?;
+                let object = json::take(&mut event, "object");
+                let ty = json::text(&event, "/type");
+                if ty == "ERROR" {
+                    return Err(Failure::new(Class::Conflict, json::text(&object, "/message")));
+                }
+                if let Some(seen) = Version::parse(json::text(&object, "/metadata/resourceVersion")) {
+                    *version = seen;
+                }
+                if ty != "BOOKMARK" && !each(ty, typed(object, &resource)) {
+                    return Ok(WatchEnd::Stopped);
+                }
+            }
+            Ok(WatchEnd::Expired)
+        };
+        tokio::time::timeout(timeout + WATCH_GRACE, whole).await.map_or(WatchEnd::Silent, |end| end.unwrap_or_else(WatchEnd::Broken))
+    }
+}

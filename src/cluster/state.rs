@@ -1,0 +1,81 @@
+//! The state ConfigMap, in the worker's own namespace. Its format is described in `docs/ownership.md`.
+
+use serde_json::{Value, json};
+
+use super::discovery::escape;
+use super::{Cluster, Exchange, built_in};
+use crate::engine::{Failure, State};
+use crate::object::{Kind, json};
+
+/// Its value is the instance. It lets a command find the ConfigMap without knowing the worker's namespace.
+const LABEL: &str = "chandler.dev/state-of";
+
+/// The name of the state ConfigMap, and of the Lease.
+pub fn state_name(instance: &str) -> String {
+    format!("chandler-state-{instance}")
+}
+
+fn encode(state: &State) -> Value {
+    let lines = |lines: Vec<String>| lines.into_iter().map(|line| line + "\n").collect::<String>();
+    json!({
+        "kinds": lines(state.kinds.iter().map(Kind::qualified).collect()),
+        "braked": lines(state.braked.iter().cloned().collect()),
+        "handover": lines(state.handover.iter().map(|(what, digest)| format!("{what} {digest}")).collect()),
+    })
+}
+
+fn decode(data: &Value) -> State {
+    let lines = |key: &str| data[key].as_str().unwrap_or_default().lines().map(str::trim).filter(|line| !line.is_empty());
+    State {
+        kinds: lines("kinds").filter_map(Kind::from_qualified).collect(),
+        braked: lines("braked").map(str::to_owned).collect(),
+        handover: lines("handover").filter_map(|line| line.split_once(' ')).map(|(a, b)| (a.to_owned(), b.to_owned())).collect(),
+    }
+}
+
+impl Cluster {
+    pub async fn load_state(&self) -> Result<State, Failure> {
+        let (resource, name) = (built_in("v1", "ConfigMap"), state_name(&self.instance));
+        let found = self.send_for_json(&Exchange::on("get", &resource, &self.namespace, &name)).await?;
+        Ok(found.map(|found| decode(&found["data"])).unwrap_or_default())
+    }
+
+    /// For a command on somebody's own machine, whose namespace need not be the worker's.
+    pub async fn find_state(&self) -> Result<State, Failure> {
+        let resource = built_in("v1", "ConfigMap");
+        let mut exchange = Exchange::on("list", &resource, "", "");
+        exchange.url += &format!("?labelSelector={}", escape(&format!("{LABEL}={}", self.instance)));
+        let Ok(Some(list)) = self.send_for_json(&exchange).await else { return self.load_state().await };
+        let mut all = State::default();
+        for state in json::items(&list, "/items").iter().map(|found| decode(&found["data"])) {
+            all.kinds.extend(state.kinds);
+            all.braked.extend(state.braked);
+        }
+        Ok(all)
+    }
+
+    pub async fn save_state(&self, state: &State) -> Result<(), Failure> {
+        let name = state_name(&self.instance);
+        let metadata = json!({"name": name, "namespace": *self.namespace, "labels": {LABEL: *self.instance}});
+        let body = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": encode(state)});
+        self.send(&Exchange::apply(&built_in("v1", "ConfigMap"), &self.namespace, &name, &body)).await.map(drop)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_stored_format_is_read_and_written_back_unchanged() {
+        // As the first release wrote it. Every later release must read this.
+        let stored = json!({
+            "kinds": "Broker.v1.eventing.knative.dev\nConfigMap.v1\n",
+            "braked": "brokers\n",
+            "handover": "Broker.eventing.knative.dev 00000000000000ff\ncatalog abc\n",
+        });
+        let state = decode(&stored);
+        assert!(state.kinds.contains(Kind::broker()));
+        assert_eq!(encode(&state), stored);
+    }
+}

@@ -1,0 +1,100 @@
+//! Writes to targets, each under preconditions, and Kubernetes Events.
+
+use std::sync::Arc;
+
+use chrono::{SecondsFormat, Utc};
+use serde_json::{Value, json};
+
+use super::discovery::Resource;
+use super::reading::object_in;
+use super::{Cluster, Exchange, built_in, failure};
+use crate::engine::{Class, Failure, Notice};
+use crate::object::{Key, Marks, Object};
+
+type Written = Result<Option<Arc<Object>>, Failure>;
+
+impl Cluster {
+    pub(super) async fn apply(&self, key: &Key, body: &Value, may_recreate: bool) -> Written {
+        let resource = self.resource(key.kind()).await?;
+        if resource.namespaced == key.namespace().is_empty() {
+            let scope = if resource.namespaced { "needs a namespace" } else { "has no namespace; set metadata.namespace to \"\"" };
+            return Err(Failure::new(Class::Rejected, format!("a {} {scope}", key.kind())));
+        }
+        match self.send_for_json(&Exchange::apply(&resource, key.namespace(), key.name(), body)).await {
+            Ok(answer) => object_in(answer.ok_or_else(failure::unreadable)?, &resource, key).map(Some),
+            Err(failure) if may_recreate && matches!(failure.class, Class::Immutable { .. }) => {
+                let recreatable = self.would_be_created(&resource, key, body).await?;
+                Err(Failure { class: Class::Immutable { recreatable }, ..failure })
+            }
+            Err(failure) => Err(failure),
+        }
+    }
+
+    /// A dry-run create gets as far as "already exists" only if permissions, validation and admission all let it.
+    async fn would_be_created(&self, resource: &Resource, key: &Key, body: &Value) -> Result<bool, Failure> {
+        let mut fresh = body.clone();
+        if let Some(metadata) = fresh["metadata"].as_object_mut() {
+            metadata.retain(|name, _| name != "uid" && name != "resourceVersion");
+        }
+        let mut exchange = Exchange { body: Some(("application/json", &fresh)), ..Exchange::on("create", resource, key.namespace(), "") };
+        exchange.url += "?dryRun=All&fieldValidation=Strict";
+        match self.send(&exchange).await {
+            Ok(_) => Ok(true),
+            Err(failure) => match failure.class {
+                Class::Conflict => Ok(true),
+                Class::Throttled(_) | Class::Unreachable | Class::Unavailable | Class::Rejected => Err(failure),
+                _ => Ok(false),
+            },
+        }
+    }
+
+    /// A merge patch, because an apply without our fields would remove them from the object.
+    pub async fn unmark(&self, object: &Object) -> Written {
+        let (key, mut patch) = (&object.key, Marks::removal());
+        patch["metadata"]["uid"] = object.uid.as_str().into();
+        patch["metadata"]["resourceVersion"] = object.version_text().into();
+        let resource = self.resource(key.kind()).await?;
+        let exchange = Exchange::on("patch", &resource, key.namespace(), key.name());
+        let answer = self.send_for_json(&Exchange { body: Some(("application/merge-patch+json", &patch)), ..exchange }).await?;
+        answer.map(|answer| object_in(answer, &resource, key)).transpose()
+    }
+
+    /// Returns the object if finalizers hold it.
+    pub async fn delete(&self, object: &Object) -> Written {
+        let key = &object.key;
+        let options = json!({
+            "apiVersion": "v1",
+            "kind": "DeleteOptions",
+            "propagationPolicy": "Background",
+            "preconditions": {"uid": object.uid, "resourceVersion": object.version_text()},
+        });
+        let resource = self.resource(key.kind()).await?;
+        let exchange = Exchange::on("delete", &resource, key.namespace(), key.name());
+        let answer = self.send_for_json(&Exchange { body: Some(("application/json", &options)), ..exchange }).await?;
+        let lingering = answer.filter(|answer| !answer["metadata"]["deletionTimestamp"].is_null());
+        lingering.map(|answer| object_in(answer, &resource, key)).transpose()
+    }
+
+    pub(super) async fn notify(&self, notice: &Notice) -> Result<(), Failure> {
+        let Notice { name, namespace, about, verdict, count } = notice;
+        let now = Utc::now().to_rfc3339_opts(SecondsFormat::Secs, true);
+        // The API server wants the subject's namespace to be the Event's, even if the subject is a Namespace.
+        let mut involved = about.key.reference();
+        involved["namespace"] = namespace.as_str().into();
+        involved["uid"] = about.uid.as_str().into();
+        let event = json!({
+            "apiVersion": "v1",
+            "kind": "Event",
+            "metadata": {"name": name, "namespace": namespace},
+            "involvedObject": involved,
+            "type": "Warning",
+            "reason": verdict.reason.to_string(),
+            "message": verdict.message[..verdict.message.floor_char_boundary(1024)],
+            "source": {"component": "chandler"},
+            "count": count,
+            "firstTimestamp": now,
+            "lastTimestamp": now,
+        });
+        self.send(&Exchange::apply(&built_in("v1", "Event"), namespace, name, &event)).await.map(drop)
+    }
+}

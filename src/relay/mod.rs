@@ -1,0 +1,104 @@
+//! `chandler relay`: publishes the cluster's changes as CloudEvents, with the listings that ApiServerSource lacks.
+//! It keeps no state, and the mirror merges by version, so two relays at once are harmless.
+
+mod audit;
+mod feed;
+mod wire;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+use cloudevents::AttributesReader;
+use parking_lot::Mutex;
+use tokio_util::task::AbortOnDropHandle;
+
+pub use audit::AuditError;
+
+use crate::cluster::Cluster;
+use crate::engine::Setup;
+use crate::object::{Kind, KindSpec};
+use crate::results::{self, Delivery, Origin, Outgoing, Sink};
+use crate::schedule::backoff;
+use crate::telemetry::{Snapshot, counters};
+
+pub struct Relay {
+    cluster: Cluster,
+    origin: Origin,
+    sink: Sink,
+    setup: Mutex<Arc<Setup>>,
+    feeds: Mutex<BTreeMap<Kind, Running>>,
+    /// Kinds whose first listing has ended, well or not.
+    tried: Mutex<BTreeSet<Kind>>,
+    failing: AtomicBool,
+}
+
+struct Running {
+    spec: KindSpec,
+    backlog: Arc<AtomicUsize>,
+    _task: AbortOnDropHandle<()>,
+}
+
+impl Relay {
+    pub fn start(setup: Arc<Setup>, cluster: Cluster, origin: Origin, sink: Sink) -> Arc<Self> {
+        let (feeds, tried, failing) = (Mutex::default(), Mutex::default(), AtomicBool::new(false));
+        let relay = Arc::new(Self { cluster, origin, sink, setup: Mutex::new(setup.clone()), feeds, tried, failing });
+        relay.reconfigure(setup);
+        relay
+    }
+
+    /// Starts and stops feeds, so that there is one for each of the config's kinds.
+    pub fn reconfigure(self: &Arc<Self>, setup: Arc<Setup>) {
+        *self.setup.lock() = setup.clone();
+        let mut feeds = self.feeds.lock();
+        feeds.retain(|kind, running| setup.kinds.get(kind).is_some_and(|spec| spec.lists_like(&running.spec)));
+        for spec in setup.kinds.iter() {
+            feeds.entry(spec.kind.clone()).or_insert_with(|| {
+                let backlog = Arc::<AtomicUsize>::default();
+                let feed = feed::Feed { relay: self.clone(), spec: spec.clone(), selector: setup.kinds.selector(spec), backlog: backlog.clone() };
+                Running { spec: spec.clone(), backlog, _task: AbortOnDropHandle::new(tokio::spawn(feed.run())) }
+            });
+        }
+    }
+
+    fn setup(&self) -> Arc<Setup> {
+        self.setup.lock().clone()
+    }
+
+    pub fn is_ready(&self) -> bool {
+        let setup = self.setup();
+        setup.kinds.iter().all(|spec| self.tried.lock().contains(&spec.kind))
+    }
+
+    pub fn backlog_bytes(&self) -> usize {
+        self.feeds.lock().values().map(|running| running.backlog.load(Ordering::Relaxed)).sum()
+    }
+
+    pub fn measure(&self, snapshot: &Snapshot) {
+        snapshot.gauge("relay_backlog_bytes", "Watch events that wait for the sink.", self.backlog_bytes());
+        snapshot.gauge("relay_sink_up", "0 while the sink is failing.", (!self.failing.load(Ordering::Relaxed)).into());
+    }
+
+    /// Retries until the sink has taken the event or refused it for good.
+    async fn publish(&self, outgoing: &Outgoing) -> Delivery {
+        let count = |outcome| counters().relay_events.with_label_values(&[outgoing.event.ty(), outcome]).inc();
+        let mut failures = 0;
+        loop {
+            let delivery = self.sink.send(outgoing).await;
+            let was_failing = self.failing.swap(matches!(delivery, Delivery::Later { .. }), Ordering::Relaxed);
+            match &delivery {
+                Delivery::Done if was_failing => tracing::info!("the sink is taking events again"),
+                Delivery::Later { cause, .. } if !was_failing => tracing::warn!(cause, "the sink is failing; events wait"),
+                Delivery::Refused { cause, .. } => tracing::error!(cause, subject = outgoing.event.subject(), "the sink refused an event"),
+                _ => {}
+            }
+            let Delivery::Later { after, .. } = delivery else {
+                count(if matches!(delivery, Delivery::Done) { "published" } else { "refused" });
+                return delivery;
+            };
+            count("retried");
+            failures += 1;
+            tokio::time::sleep(after.unwrap_or_else(|| backoff(failures, results::MAX_BACKOFF))).await;
+        }
+    }
+}

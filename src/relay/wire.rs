@@ -1,0 +1,141 @@
+//! The events that the relay makes of watches and listings. `docs/events.md` describes them.
+
+use bytes::Bytes;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use crate::cluster::Page;
+use crate::intake::event::{LISTING, REFERENCE_PREFIX, RESOURCE_PREFIX};
+use crate::object::{Key, Kind, Version, json, marks, secret};
+use crate::results::{Origin, Outgoing};
+
+/// Knative's Kafka Broker takes 1 MiB, headers included.
+pub const MAX_DATA_BYTES: usize = 512 << 10;
+
+/// Drops Secret data, and managedFields except on a target, whose drift is judged by them.
+pub fn trim(kind: &Kind, object: &mut Value) {
+    if kind.is_secret() {
+        secret::strip(object);
+    }
+    if let Some(metadata) = object.get_mut("metadata").filter(|metadata| metadata["labels"][marks::INSTANCE].is_null()) {
+        json::take(metadata, "managedFields");
+    }
+}
+
+fn names(object: &Value) -> Value {
+    json!({"namespace": json::text(object, "/metadata/namespace"), "name": json::text(object, "/metadata/name")})
+}
+
+/// One watch event, in ApiServerSource's form.
+#[derive(Clone)]
+pub struct Watched {
+    key: Key,
+    action: &'static str,
+    version: String,
+    /// None for a hint.
+    data: Option<Bytes>,
+}
+
+impl Watched {
+    pub fn new(kind: &Kind, ty: &str, mut object: Value) -> Option<Self> {
+        let action = [("ADDED", "add"), ("MODIFIED", "update"), ("DELETED", "delete")].into_iter().find(|(name, _)| *name == ty)?.1;
+        trim(kind, &mut object);
+        let served = Kind::new(json::text(&object, "/apiVersion"), json::text(&object, "/kind"));
+        let key = Key::checked(&served, json::text(&object, "/metadata/namespace"), json::text(&object, "/metadata/name")).ok()?;
+        let version = json::text(&object, "/metadata/resourceVersion").to_owned();
+        let watched = Self { key, action, version, data: Some(object.to_string().into()) };
+        Some(if watched.size() > MAX_DATA_BYTES { watched.into_hint() } else { watched })
+    }
+
+    /// A deletion needs no content, so it stays a fact.
+    pub fn into_hint(self) -> Self {
+        let mut bare = self.key.reference();
+        bare["metadata"] = json!({"namespace": self.key.namespace(), "name": self.key.name(), "resourceVersion": self.version});
+        Self { data: (self.action == "delete").then(|| bare.to_string().into()), ..self }
+    }
+
+    pub fn size(&self) -> usize {
+        200 + self.data.as_ref().map_or(0, Bytes::len)
+    }
+
+    pub fn event(&self, origin: &Origin) -> Outgoing {
+        let (key, kind, path) = (&self.key, self.key.kind(), self.key.path());
+        let prefix = if self.data.is_some() { RESOURCE_PREFIX } else { REFERENCE_PREFIX };
+        let subject = format!("/apis/{}/namespaces/{}/{}/{}", kind.api_version(), key.namespace(), kind.plural(), key.name());
+        let extensions = [
+            ("apiversion", kind.api_version()),
+            ("kind", kind.name()),
+            ("namespace", key.namespace()),
+            ("name", key.name()),
+            ("partitionkey", &path),
+        ];
+        // Two relays give one change the same id.
+        let id = crate::object::name::digest([path.as_str(), &self.version, prefix, self.action]);
+        let data = self.data.clone().unwrap_or_else(|| key.reference().to_string().into());
+        origin.event(&format!("{prefix}{}", self.action), &id, &subject, extensions, data)
+    }
+}
+
+#[derive(Default)]
+struct Sheet {
+    items: Vec<Box<RawValue>>,
+    hints: Vec<Value>,
+    bytes: usize,
+}
+
+/// A listing, cut into pages that a Broker accepts. It is held whole, because each page says how many there are.
+pub struct Listing {
+    kind: Kind,
+    selector: Option<String>,
+    sheets: Vec<Sheet>,
+}
+
+impl Listing {
+    pub fn new(kind: &Kind, selector: Option<String>) -> Self {
+        Self { kind: kind.clone(), selector, sheets: vec![Sheet::default()] }
+    }
+
+    pub fn add(&mut self, page: &Page<'_>) {
+        if page.first {
+            (self.kind, self.sheets) = (page.kind().clone(), vec![Sheet::default()]);
+        }
+        for mut object in page.values() {
+            trim(&self.kind, &mut object);
+            let item = serde_json::value::to_raw_value(&object).ok().filter(|raw| raw.get().len() <= MAX_DATA_BYTES);
+            let bytes = item.as_ref().map_or(400, |raw| raw.get().len());
+            let mut sheet = self.sheets.pop_if(|sheet| sheet.bytes + bytes <= MAX_DATA_BYTES).unwrap_or_default();
+            sheet.bytes += bytes;
+            match item {
+                Some(item) => sheet.items.push(item),
+                None => sheet.hints.push(names(&object)),
+            }
+            self.sheets.push(sheet);
+        }
+    }
+
+    pub fn into_events(self, origin: &Origin, version: &Version) -> impl Iterator<Item = Outgoing> {
+        #[derive(serde::Serialize)]
+        struct Data {
+            #[serde(flatten)]
+            about: Value,
+            items: Vec<Box<RawValue>>,
+        }
+        let Self { kind, selector, sheets } = self;
+        let (id, pages) = (uuid::Uuid::new_v4().to_string(), sheets.len());
+        sheets.into_iter().zip(1..).map(move |(Sheet { items, hints, .. }, page)| {
+            let about = json!({
+                "id": id,
+                "apiVersion": kind.api_version(),
+                "kind": kind.name(),
+                "selector": selector.as_deref().unwrap_or_default(),
+                "resourceVersion": version.as_str(),
+                "page": page,
+                "pages": pages,
+                "hints": hints,
+            });
+            let (subject, data) = (kind.to_string(), serde_json::to_vec(&Data { about, items }).unwrap_or_default());
+            let extensions = [("apiversion", kind.api_version()), ("kind", kind.name()), ("partitionkey", &subject)];
+            origin.event(LISTING, &format!("{id}-{page}"), &subject, extensions, data.into())
+        })
+    }
+}

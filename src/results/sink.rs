@@ -1,0 +1,98 @@
+//! Where events go, and what the answer means. Retrying is the caller's business.
+
+use std::error::Error;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, ensure};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use tokio::io::{AsyncWriteExt, Stdout};
+use tokio::sync::Mutex;
+use url::Url;
+
+use super::Outgoing;
+use crate::config::HttpUrl;
+
+/// What the HTTP binding says to encode in a header, besides anything outside ASCII.
+const ENCODED: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'%');
+
+pub enum Sink {
+    /// One structured CloudEvent a line.
+    Stdout(Mutex<Stdout>),
+    Http(reqwest::Client, Url),
+}
+
+#[derive(Debug)]
+pub enum Delivery {
+    Done,
+    Later { cause: String, after: Option<Duration> },
+    Refused { cause: String, too_large: bool },
+}
+
+impl Sink {
+    /// The given URL, or else `K_SINK`.
+    pub fn http(given: Option<&HttpUrl>) -> anyhow::Result<Option<Self>> {
+        let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
+        let bound = variable("K_SINK").filter(|_| given.is_none()).map(|text| text.parse::<HttpUrl>());
+        let Some(HttpUrl(url)) = given.cloned().or(bound.transpose().map_err(|error| anyhow!("K_SINK: {error}"))?) else {
+            return Ok(None);
+        };
+        // Following a redirect would turn the POST into a GET, and lose the event.
+        let mut client = reqwest::Client::builder().timeout(Duration::from_secs(10)).redirect(reqwest::redirect::Policy::none());
+        if let Some(pem) = variable("K_CA_CERTS") {
+            let certificates = reqwest::Certificate::from_pem_bundle(pem.as_bytes()).unwrap_or_default();
+            ensure!(!certificates.is_empty(), "K_CA_CERTS must hold certificates in PEM, and not the name of a file");
+            client = client.tls_certs_merge(certificates);
+        }
+        Ok(Some(Self::Http(client.build().context("cannot set up TLS for the sink")?, url)))
+    }
+
+    pub fn stdout() -> Self {
+        Self::Stdout(Mutex::new(tokio::io::stdout()))
+    }
+
+    pub fn concurrency(&self) -> usize {
+        match self {
+            Self::Stdout(_) => 1,
+            Self::Http(..) => 8,
+        }
+    }
+
+    pub async fn send(&self, outgoing: &Outgoing) -> Delivery {
+        match self {
+            Self::Stdout(stdout) => {
+                let mut stdout = stdout.lock().await;
+                match stdout.write_all(&outgoing.line()).await.and(stdout.flush().await) {
+                    Ok(()) => Delivery::Done,
+                    Err(error) => Delivery::Later { cause: format!("stdout: {error}"), after: None },
+                }
+            }
+            Self::Http(client, url) => post(client, url, outgoing).await,
+        }
+    }
+}
+
+async fn post(client: &reqwest::Client, url: &Url, outgoing: &Outgoing) -> Delivery {
+    let mut request = client.post(url.clone()).body(outgoing.data.clone());
+    for (name, value) in outgoing.headers("ce-") {
+        request = request.header(name, utf8_percent_encode(&value, ENCODED).to_string());
+    }
+    let mut response = match request.send().await {
+        Ok(response) => response,
+        Err(error) => {
+            // The URL may hold a password.
+            let error = error.without_url();
+            let root = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source()).last();
+            return Delivery::Later { cause: root.map(ToString::to_string).unwrap_or_default(), after: None };
+        }
+    };
+    let (status, cause) = (response.status(), format!("it answered {}", response.status()));
+    let after = response.headers().get(http::header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+    // Reading a short body lets the connection be used again.
+    let _ = response.chunk().await;
+    match status.as_u16() {
+        200..300 => Delivery::Done,
+        // These are about this event. Anything else is about the sink or the way to it, which somebody can put right.
+        code @ (400 | 413 | 415 | 422) => Delivery::Refused { cause, too_large: code == 413 },
+        _ => Delivery::Later { cause, after: after.map(|seconds: u64| Duration::from_secs(seconds.clamp(1, 60))) },
+    }
+}

@@ -1,0 +1,79 @@
+//! Reads a request's body within limits of size, time and total memory.
+
+use std::time::Duration;
+
+use axum::body::{Body, HttpBody};
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
+use http_body_util::BodyExt;
+use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::time::timeout;
+
+use super::refuse;
+use crate::intake::http::Refusal;
+
+/// Bytes of all the bodies that are being read or handled.
+static BUDGET: Semaphore = Semaphore::const_new(96 << 20);
+const PATIENCE: Duration = Duration::from_secs(30);
+/// A client that is still sending when the connection closes sees a reset and not the refusal.
+const DISCARD_FOR: Duration = Duration::from_secs(2);
+
+pub struct Whole {
+    pub bytes: Bytes,
+    _budget: Vec<SemaphorePermit<'static>>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Problem {
+    TooLarge,
+    Overloaded,
+    CutShort,
+}
+
+impl Problem {
+    /// The label for `chandler_events_total`.
+    pub fn outcome(self) -> &'static str {
+        match self {
+            Self::TooLarge => "too_large",
+            Self::Overloaded => "overloaded",
+            Self::CutShort => "malformed",
+        }
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        match self {
+            Self::TooLarge => refuse(StatusCode::PAYLOAD_TOO_LARGE, Refusal::TooLarge),
+            Self::Overloaded => refuse(StatusCode::SERVICE_UNAVAILABLE, "overloaded: try again shortly"),
+            Self::CutShort => refuse(StatusCode::BAD_REQUEST, "the body ended early, or took more than 30 s"),
+        }
+    }
+}
+
+pub async fn read(mut body: Body, limit: usize) -> Result<Whole, Problem> {
+    let read = timeout(PATIENCE, collect(&mut body, limit)).await.unwrap_or(Err(Problem::CutShort));
+    if matches!(read, Err(Problem::TooLarge | Problem::Overloaded)) {
+        let _ = timeout(DISCARD_FOR, async { while let Some(Ok(_)) = body.frame().await {} }).await;
+    }
+    read
+}
+
+async fn collect(body: &mut Body, limit: usize) -> Result<Whole, Problem> {
+    if body.size_hint().lower() > limit as u64 {
+        return Err(Problem::TooLarge);
+    }
+    let (mut bytes, mut budget) = (Vec::new(), Vec::<SemaphorePermit<'static>>::new());
+    while let Some(frame) = body.frame().await {
+        let Ok(chunk) = frame.map_err(|_| Problem::CutShort)?.into_data() else { continue };
+        let size = u32::try_from(chunk.len()).ok().filter(|_| bytes.len() + chunk.len() <= limit).ok_or(Problem::TooLarge)?;
+        let permit = BUDGET.try_acquire_many(size).map_err(|_| Problem::Overloaded)?;
+        match budget.first_mut() {
+            Some(held) => held.merge(permit),
+            None => budget.push(permit),
+        }
+        bytes.extend_from_slice(&chunk);
+    }
+    Ok(Whole { bytes: bytes.into(), _budget: budget })
+}

@@ -1,0 +1,52 @@
+//! The gauges that are read off the engine at each scrape.
+
+use super::Worker;
+use crate::mirror::Trouble;
+use crate::telemetry::Snapshot;
+
+impl Worker {
+    pub fn measure(&self, snapshot: &Snapshot) {
+        let engine = self.engine();
+        let (world, flag) = (engine.world(), usize::from);
+        let kinds = || world.mirror.kinds().iter().map(|spec| (spec.group_resource(), &spec.kind));
+        let state = |kind| match world.mirror.trouble(kind) {
+            Some(Trouble::Dormant) => "dormant",
+            Some(Trouble::Forbidden) => "forbidden",
+            Some(Trouble::Failed) => "failed",
+            None if world.mirror.is_listed(kind) => "listed",
+            None => "unlisted",
+        };
+        snapshot.gauge("mirror_complete", "1 once every kind that is read has been listed.", flag(world.mirror.is_complete()));
+        snapshot.gauges("mirror_objects", "Objects in the mirror.", ["kind"], kinds().map(|(name, kind)| ([name], world.mirror.count(kind))));
+        snapshot.gauges(
+            "kind_state",
+            "1 for how each kind's latest listing ended.",
+            ["kind", "state"],
+            kinds().map(|(name, kind)| ([name, state(kind).to_owned()], 1)),
+        );
+        snapshot.gauge("targets", "Targets that are claimed.", world.plans.winners().count());
+        snapshot.gauges(
+            "verdicts",
+            "Subjects and targets, by their verdict.",
+            ["planner", "reason"],
+            engine.verdict_counts().into_iter().map(|((planner, reason), count)| ([planner.to_owned(), reason.to_string()], count)),
+        );
+        snapshot.gauge("catalog_entities", "Entities in the catalog.", engine.catalog().iter().len());
+        snapshot.gauge("results_pending", "Results that wait for the sink.", self.results.pending());
+        snapshot.gauge("effects_pending", "Targets that wait for a write or a retry.", engine.backlog());
+        snapshot.gauge("writer", "1 while this process announces results and, with write access, writes.", flag(engine.is_announcing()));
+        snapshot.gauge("paused", "1 while cluster.paused is set.", flag(world.setup.config.cluster.paused));
+        snapshot.gauges(
+            "deletions_held",
+            "Deletions that the brake holds.",
+            ["planner"],
+            engine.held_batches().into_iter().map(|batch| ([batch.planner.to_string()], batch.targets)),
+        );
+        snapshot.gauges(
+            "permission_missing",
+            "1 for each permission that the API server has refused.",
+            ["verb", "resource"],
+            engine.missing_permissions().into_iter().map(|permission| ([permission.verb, permission.resource], 1)),
+        );
+    }
+}

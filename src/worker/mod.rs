@@ -1,0 +1,147 @@
+//! Wiring: one engine behind a lock, and the tasks that carry its outputs to the edges and bring the answers back.
+
+mod gauges;
+mod leadership;
+mod reload;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Mutex, RwLock, RwLockReadGuard};
+use strum::IntoEnumIterator;
+use tokio::sync::Notify;
+
+pub use leadership::hold_lease;
+pub use reload::Reloader;
+
+use crate::cluster::Cluster;
+use crate::engine::{Engine, Input, Outcome, Outputs, Report, Request, Setup};
+use crate::intake::Intake;
+use crate::object::Kinds;
+use crate::planners::Reason;
+use crate::results::Results;
+use crate::telemetry::counters;
+
+/// How long a stop waits for writes in flight and for results. Kubernetes kills after 30 s by default.
+const DRAIN: Duration = Duration::from_secs(10);
+
+pub struct Worker {
+    engine: RwLock<Engine>,
+    pub results: Arc<Results>,
+    cluster: Option<Cluster>,
+    /// When the clock task next ticks, and how to tell it of an earlier time.
+    alarm: Mutex<Option<Instant>>,
+    alarm_moved: Notify,
+}
+
+impl Worker {
+    pub fn new(setup: Arc<Setup>, results: Arc<Results>, cluster: Option<Cluster>) -> Arc<Self> {
+        let outcomes = Outcome::iter().map(<&str>::from).chain(["malformed", "too_large", "overloaded"]);
+        outcomes.for_each(|outcome| counters().events.with_label_values(&[outcome]).reset());
+        let access = setup.config.cluster.access;
+        let engine = RwLock::new(Engine::new(setup, access, Instant::now()));
+        Arc::new(Self { engine, results, cluster, alarm: Mutex::new(None), alarm_moved: Notify::new() })
+    }
+
+    /// A consistent view. No step runs while it is held.
+    pub fn engine(&self) -> RwLockReadGuard<'_, Engine> {
+        self.engine.read()
+    }
+
+    pub fn kinds(&self) -> Arc<Kinds> {
+        self.engine().world().mirror.kinds().clone()
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.engine().world().setup.config.cluster.paused
+    }
+
+    /// Folds in what one event said, and counts it.
+    pub fn take(self: &Arc<Self>, intake: Intake) {
+        let timer = counters().event_seconds.start_timer();
+        let has_news = !intake.observations.is_empty();
+        let outcome = if has_news { self.step(Input::Event(intake.observations, intake.cause)) } else { Outcome::Ignored };
+        timer.observe_duration();
+        counters().events.with_label_values(&[if intake.faults.is_empty() { outcome.into() } else { "malformed" }]).inc();
+    }
+
+    pub fn step(self: &Arc<Self>, input: Input) -> Outcome {
+        let mut engine = self.engine.write();
+        if matches!(input, Input::Follow) {
+            self.results.abandon();
+        }
+        let Outputs { outcome, results, requests, reports } = engine.step(input, Instant::now());
+        // Under the lock, so that results keep the order of their steps.
+        self.results.push(results);
+        let (wake_at, mut alarm) = (engine.wake_at(), self.alarm.lock());
+        if wake_at.is_some_and(|at| alarm.is_none_or(|set| at < set)) {
+            *alarm = wake_at;
+            self.alarm_moved.notify_one();
+        }
+        drop((alarm, engine));
+        reports.into_iter().for_each(log);
+        requests.into_iter().for_each(|request| self.send(request));
+        outcome
+    }
+
+    fn send(self: &Arc<Self>, Request { ask, call }: Request) {
+        let (worker, Some(cluster)) = (self.clone(), self.cluster.clone()) else { return };
+        tokio::spawn(async move { cluster.call(call, |reply| _ = worker.step(Input::Reply(ask.clone(), reply))).await });
+    }
+
+    /// Ticks whenever the engine has asked to be woken, for ever.
+    pub async fn keep_time(self: Arc<Self>) {
+        loop {
+            *self.alarm.lock() = None;
+            self.step(Input::Tick);
+            loop {
+                let at = self.alarm.lock().unwrap_or_else(|| Instant::now() + Duration::from_mins(1));
+                tokio::select! {
+                    () = tokio::time::sleep_until(at.into()) => break,
+                    () = self.alarm_moved.notified() => {}
+                }
+            }
+        }
+    }
+
+    /// Lets writes in flight end and results go out. If nothing is then owed, records that for the next writer.
+    pub async fn drain(self: &Arc<Self>) {
+        self.step(Input::Drain);
+        let deadline = Instant::now() + DRAIN;
+        while (self.engine().has_writes_in_flight() || self.results.pending() > 0) && Instant::now() < deadline {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+        let handover = {
+            // With the engine held, no result can come between the check and the digests.
+            let engine = self.engine();
+            engine.handover(Instant::now()).filter(|_| self.results.is_clean() && !engine.has_writes_in_flight())
+        };
+        if self.results.pending() > 0 {
+            tracing::warn!(results = self.results.pending(), "stopping with results undelivered");
+        }
+        if let (Some(state), Some(cluster)) = (handover, &self.cluster) {
+            let saved = tokio::time::timeout(Duration::from_secs(3), cluster.save_state(&state)).await;
+            if !matches!(saved, Ok(Ok(()))) {
+                tracing::warn!("could not record a clean stop, so the next writer will announce everything again");
+            }
+        }
+    }
+}
+
+fn log(report: Report) {
+    match report {
+        Report::Listed { kind, objects } => tracing::info!(%kind, objects, "listed"),
+        Report::Unlisted { kind, verdict } if verdict.reason == Reason::KindMissing => {
+            tracing::info!(%kind, reason = %verdict.reason, "{}", verdict.message);
+        }
+        Report::Unlisted { kind, verdict } => tracing::error!(%kind, reason = %verdict.reason, "{}", verdict.message),
+        Report::Wrote { effect, target, planner } => {
+            counters().effects.with_label_values(&[planner.as_str(), effect]).inc();
+            tracing::info!(effect, object = %target, planner, "wrote");
+        }
+        Report::Verdict { about, verdict } => {
+            tracing::warn!(object = %about, reason = %verdict.reason, "{}", crate::object::name::printable(&verdict.message));
+        }
+        Report::Problem(message) => tracing::error!("{message}"),
+    }
+}
