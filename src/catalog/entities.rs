@@ -47,11 +47,13 @@ impl EventType {
         let field = |path: &str| json::text(&value["spec"], path).trim().to_owned();
         let or = |text: String, fallback: &str| if text.is_empty() { fallback.to_owned() } else { text };
         let own_namespace = object.key.namespace();
-        let is_broker = Kind::new(&or(field("/reference/apiVersion"), Kind::broker().api_version()), &field("/reference/kind"));
+        let is_broker =
+            Kind::new(&or(field("/reference/apiVersion"), Kind::broker().api_version()), &field("/reference/kind"));
         let broker = match value["spec"]["reference"] {
             Value::Null => Some(Key::new(Kind::broker(), own_namespace, &field("/broker"))),
-            _ => (is_broker == *Kind::broker())
-                .then(|| Key::new(Kind::broker(), &or(field("/reference/namespace"), own_namespace), &field("/reference/name"))),
+            _ => (is_broker == *Kind::broker()).then(|| {
+                Key::new(Kind::broker(), &or(field("/reference/namespace"), own_namespace), &field("/reference/name"))
+            }),
         };
         Self {
             ty: field("/type"),
@@ -82,12 +84,14 @@ fn api(object: &Object) -> Value {
     let title = if ty.is_empty() { object.key.name() } else { &ty };
     // Backstage refuses an empty definition.
     let definition = if schema_data.is_empty() {
-        let known = [("type", &ty), ("source", &source), ("dataschema", &schema)].into_iter().filter(|(_, v)| !v.is_empty());
+        let known =
+            [("type", &ty), ("source", &source), ("dataschema", &schema)].into_iter().filter(|(_, v)| !v.is_empty());
         format!("{:#}", Value::Object(known.map(|(name, value)| (name.to_owned(), value.as_str().into())).collect()))
     } else {
         schema_data
     };
-    let mut entity = json!({"kind": "API", "metadata": {"title": title}, "spec": {"type": "eventType", "definition": definition}});
+    let mut entity =
+        json!({"kind": "API", "metadata": {"title": title}, "spec": {"type": "eventType", "definition": definition}});
     if !description.is_empty() {
         entity["metadata"]["description"] = description.into();
     }
@@ -96,7 +100,8 @@ fn api(object: &Object) -> Value {
 
 fn component(config: &Config, broker: &Object, view: &mut View<'_>) -> Value {
     let candidates = view.select(event_type_kind(), Some(broker.key.namespace()), &Selector::default());
-    let provided = candidates.iter().filter(|candidate| EventType::parse(candidate).broker.as_ref() == Some(&broker.key));
+    let provided =
+        candidates.iter().filter(|candidate| EventType::parse(candidate).broker.as_ref() == Some(&broker.key));
     let provided: Vec<String> =
         provided.map(|ty| format!("api:{}/{}", namespace_of(&ty.key), name_of(config, &ty.key))).collect();
     json!({

@@ -73,7 +73,10 @@ impl Cluster {
         for version in group.iter().flat_map(|group| json::items(group, "/versions")) {
             let other = json::text(version, "/groupVersion");
             if other != kind.api_version() && self.find_in(other, kind).await?.is_some() {
-                return Err(Failure::new(Class::Rejected, format!("the cluster serves {kind} as {other}, not {}", kind.api_version())));
+                return Err(Failure::new(
+                    Class::Rejected,
+                    format!("the cluster serves {kind} as {other}, not {}", kind.api_version()),
+                ));
             }
         }
         Err(Failure::new(Class::KindMissing, format!("the cluster does not serve {kind}")))
@@ -83,8 +86,11 @@ impl Cluster {
         let listed = self.ask(root(api_version)).await?;
         Ok(listed.iter().flat_map(|listed| json::items(listed, "/resources")).find_map(|entry| {
             let (name, served) = (json::text(entry, "/name"), Kind::new(api_version, json::text(entry, "/kind")));
-            (!name.contains('/') && (served == *kind || name == kind.plural()))
-                .then(|| Resource { kind: served, name: name.to_owned(), namespaced: entry["namespaced"] == true })
+            (!name.contains('/') && (served == *kind || name == kind.plural())).then(|| Resource {
+                kind: served,
+                name: name.to_owned(),
+                namespaced: entry["namespaced"] == true,
+            })
         }))
     }
 

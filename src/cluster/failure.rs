@@ -18,8 +18,10 @@ pub fn unreadable() -> Failure {
 }
 
 pub fn of_transport(error: &kube::Error) -> Failure {
-    let chain: Vec<String> = std::iter::successors(Some(error as &dyn Error), |error| (*error).source()).map(|e| e.to_string()).collect();
-    let class = if chain.iter().any(|link| link.contains("(Connect)")) { Class::Unreachable } else { Class::Unavailable };
+    let chain: Vec<String> =
+        std::iter::successors(Some(error as &dyn Error), |error| (*error).source()).map(|e| e.to_string()).collect();
+    let class =
+        if chain.iter().any(|link| link.contains("(Connect)")) { Class::Unreachable } else { Class::Unavailable };
     Failure::new(class, format!("no answer from the API server: {}", chain.last().map_or("", String::as_str)))
 }
 
@@ -40,22 +42,28 @@ pub fn of_status(exchange: &Exchange<'_>, head: &Parts, body: &[u8]) -> Option<F
         _ => said[..said.floor_char_boundary(MAX_MESSAGE)].to_owned(),
     };
     let class = match head.status.as_u16() {
-        404 if !is_apply && Some(about_kind) == resource && about_name == exchange.name && !about_name.is_empty() => return None,
+        404 if !is_apply && Some(about_kind) == resource && about_name == exchange.name && !about_name.is_empty() => {
+            return None;
+        }
         404 if about_kind == "namespaces" && !about_name.is_empty() => Class::NamespaceGone,
         404 if about_name.is_empty() => Class::KindMissing,
         403 if causes.iter().any(|cause| cause["reason"] == "NamespaceTerminating") => Class::NamespaceGone,
         403 if let Some(permission) = missing_permission(exchange, said) => {
-            let scope = said.rsplit_once(" in the namespace ").map(|(_, rest)| rest.split(':').next().unwrap_or_default());
+            let scope =
+                said.rsplit_once(" in the namespace ").map(|(_, rest)| rest.split(':').next().unwrap_or_default());
             let Permission { verb, resource } = &permission;
             message = match scope {
-                Some(namespace) => format!("the permission to {verb} {resource} in the namespace {namespace} is missing"),
+                Some(namespace) => {
+                    format!("the permission to {verb} {resource} in the namespace {namespace} is missing")
+                }
                 None => format!("the permission to {verb} {resource} is missing"),
             } + "; `chandler manifests rbac` prints the rules that the config needs.";
             Class::Forbidden(permission)
         }
         409 | 410 => Class::Conflict,
         429 => {
-            let seconds = head.headers.get(http::header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+            let seconds =
+                head.headers.get(http::header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
             Class::Throttled(Duration::from_secs(seconds.unwrap_or(1).clamp(1, 300)))
         }
         // Knative's webhook answers 400.
@@ -72,18 +80,25 @@ pub fn of_status(exchange: &Exchange<'_>, head: &Parts, body: &[u8]) -> Option<F
 fn missing_permission(exchange: &Exchange<'_>, said: &str) -> Option<Permission> {
     if said.contains("attempting to grant RBAC permissions") {
         let is_binding = exchange.resource?.name.ends_with("bindings");
-        let kind = exchange.body.filter(|_| is_binding).map_or(exchange.resource?.kind.name(), |(_, body)| json::text(body, "/roleRef/kind"));
+        let kind = exchange
+            .body
+            .filter(|_| is_binding)
+            .map_or(exchange.resource?.kind.name(), |(_, body)| json::text(body, "/roleRef/kind"));
         let resource = format!("{}s.rbac.authorization.k8s.io", kind.to_lowercase());
         return Some(Permission { verb: if is_binding { "bind" } else { "escalate" }.to_owned(), resource });
     }
     // An apply that creates is checked for `create` too, and only the message says which verb failed.
-    let denied = ["get", "list", "watch", "create", "patch", "delete"].into_iter().find(|verb| said.contains(&format!(" cannot {verb} resource ")));
+    let denied = ["get", "list", "watch", "create", "patch", "delete"]
+        .into_iter()
+        .find(|verb| said.contains(&format!(" cannot {verb} resource ")));
     let verb = denied.or((said.ends_with("is forbidden: ") || said.ends_with("is forbidden")).then_some("create"))?;
     Some(Permission { verb: verb.to_owned(), resource: exchange.resource?.qualified_name() })
 }
 
 /// Every cause has to be about immutability: a typo beside it must never lead to a deletion.
 fn is_immutable(said: &str, causes: &[Value]) -> bool {
-    let says_so = |text: &str| ["immutable", "cannot change", "may not change"].iter().any(|words| text.to_lowercase().contains(words));
+    let says_so = |text: &str| {
+        ["immutable", "cannot change", "may not change"].iter().any(|words| text.to_lowercase().contains(words))
+    };
     if causes.is_empty() { says_so(said) } else { causes.iter().all(|cause| says_so(json::text(cause, "/message"))) }
 }

@@ -18,7 +18,10 @@ const LONG_AGO: chrono::Duration = chrono::Duration::minutes(5);
 
 pub enum Tenure {
     /// `unbroken`: nobody else has held it since it was last ours.
-    Ours { until: Instant, unbroken: bool },
+    Ours {
+        until: Instant,
+        unbroken: bool,
+    },
     Theirs(String),
 }
 
@@ -47,7 +50,8 @@ impl Lease {
             }
         }
         let lease = self.read().await?.unwrap_or_default();
-        let (holder, version) = (json::text(&lease, "/spec/holderIdentity"), json::text(&lease, "/metadata/resourceVersion"));
+        let (holder, version) =
+            (json::text(&lease, "/spec/holderIdentity"), json::text(&lease, "/metadata/resourceVersion"));
         let unbroken = holder == self.identity;
         if !holder.is_empty() && !unbroken && !self.has_expired(&lease, version) {
             return Ok(Tenure::Theirs(holder.to_owned()));
@@ -95,7 +99,8 @@ impl Lease {
                 "renewTime": Utc::now().to_rfc3339_opts(SecondsFormat::Micros, true),
             },
         });
-        let written = self.cluster.send_for_json(&Exchange::apply(&resource, &self.cluster.namespace, &name, &body)).await?;
+        let written =
+            self.cluster.send_for_json(&Exchange::apply(&resource, &self.cluster.namespace, &name, &body)).await?;
         let written = written.ok_or_else(failure::unreadable)?;
         self.held = hold.then(|| json::text(&written, "/metadata/resourceVersion").to_owned());
         Ok(())

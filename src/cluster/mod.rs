@@ -59,7 +59,8 @@ impl Cluster {
         found.default_retry = false;
         found.read_timeout = None;
         found.connect_timeout = Some(Duration::from_secs(5));
-        let namespace = config.cluster.namespace.as_ref().map_or(found.default_namespace.as_str(), |label| &label.0).into();
+        let namespace =
+            config.cluster.namespace.as_ref().map_or(found.default_namespace.as_str(), |label| &label.0).into();
         let client = kube::Client::try_from(found).context("the kubeconfig cannot be used")?;
         Ok(Self { client, discovery: Arc::default(), instance: config.instance.as_str().into(), namespace })
     }
@@ -72,7 +73,9 @@ impl Cluster {
                 self.list(&spec, selector.as_deref(), each).await.map(Reply::Listed)
             }
             Call::Get(key) => self.get(&key).await.map(Reply::Object),
-            Call::Apply { target, body, may_recreate } => self.apply(&target, &body, may_recreate).await.map(Reply::Object),
+            Call::Apply { target, body, may_recreate } => {
+                self.apply(&target, &body, may_recreate).await.map(Reply::Object)
+            }
             Call::Unmark(object) => self.unmark(&object).await.map(Reply::Object),
             Call::Delete(object) => self.delete(&object).await.map(Reply::Object),
             Call::Notify(notice) => self.notify(&notice).await.map(|()| Reply::Done),
@@ -114,15 +117,21 @@ impl Cluster {
         let whole = async {
             let (head, body) = self.open(exchange).await?.into_parts();
             let bytes = body.collect_bytes().await.map_err(|error| failure::of_transport(&error))?;
-            if head.status.is_success() { Ok(Some(bytes)) } else { failure::of_status(exchange, &head, &bytes).map_or(Ok(None), Err) }
+            if head.status.is_success() {
+                Ok(Some(bytes))
+            } else {
+                failure::of_status(exchange, &head, &bytes).map_or(Ok(None), Err)
+            }
         };
         let deadline = if exchange.verb == "list" { TIMEOUT * 2 } else { TIMEOUT };
-        let late = |_| Failure::new(Class::Unavailable, format!("the API server did not answer in {} s", deadline.as_secs()));
+        let late =
+            |_| Failure::new(Class::Unavailable, format!("the API server did not answer in {} s", deadline.as_secs()));
         tokio::time::timeout(deadline, whole).await.map_err(late)?
     }
 
     async fn send_for_json(&self, exchange: &Exchange<'_>) -> Result<Option<Value>, Failure> {
-        let parse = |bytes: Bytes| serde_json::from_slice(&bytes).map(json::parse_pruned).map_err(|_| failure::unreadable());
+        let parse =
+            |bytes: Bytes| serde_json::from_slice(&bytes).map(json::parse_pruned).map_err(|_| failure::unreadable());
         self.send(exchange).await?.map(parse).transpose()
     }
 }
@@ -149,7 +158,8 @@ fn built_in(api_version: &str, kind: &str) -> Resource {
 
 /// The API server reads an apply's body as YAML, which forbids or folds some characters that JSON allows raw.
 fn yaml_safe_json(body: &Value) -> String {
-    let is_unsafe = |c: char| matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
+    let is_unsafe =
+        |c: char| matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
     let text = body.to_string();
     if !text.contains(is_unsafe) {
         return text;

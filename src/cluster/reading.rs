@@ -41,7 +41,10 @@ impl Page<'_> {
 
     pub(super) fn objects(&self, kind: &Kind) -> Vec<Arc<Object>> {
         let parsed = self.values().map(|value| Object::parse(kind, value));
-        parsed.filter_map(|object| object.inspect_err(|error| tracing::warn!(%error, "skipped a listed object")).ok()).map(Arc::new).collect()
+        parsed
+            .filter_map(|object| object.inspect_err(|error| tracing::warn!(%error, "skipped a listed object")).ok())
+            .map(Arc::new)
+            .collect()
     }
 }
 
@@ -77,7 +80,12 @@ pub enum WatchEnd {
 
 impl Cluster {
     /// Passes on each page, and returns the version that the whole listing is as of.
-    pub async fn list(&self, spec: &KindSpec, selector: Option<&str>, mut each: impl FnMut(Page<'_>)) -> Result<Option<Version>, Failure> {
+    pub async fn list(
+        &self,
+        spec: &KindSpec,
+        selector: Option<&str>,
+        mut each: impl FnMut(Page<'_>),
+    ) -> Result<Option<Version>, Failure> {
         // Without `items`, an answer must not pass for an empty list.
         #[derive(Deserialize)]
         struct List<'a> {
@@ -99,7 +107,9 @@ impl Cluster {
                     continue;
                 }
                 // Discovery has just said that it is served, and a kind that is not has no objects.
-                Err(failure) if failure.class == Class::KindMissing => return Err(Failure { class: Class::Unavailable, ..failure }),
+                Err(failure) if failure.class == Class::KindMissing => {
+                    return Err(Failure { class: Class::Unavailable, ..failure });
+                }
                 answer => answer?.ok_or_else(failure::unreadable)?,
             };
             let list: List<'_> = serde_json::from_slice(&bytes).map_err(|_| failure::unreadable())?;
@@ -134,7 +144,10 @@ impl Cluster {
             let resource = self.resource(kind).await?;
             let mut exchange = Exchange::on("watch", &resource, "", "");
             let (from, seconds) = (version.as_str(), timeout.as_secs());
-            exchange.url += &format!("?watch=true&allowWatchBookmarks=true&resourceVersion={from}&timeoutSeconds={seconds}{}", query(selector));
+            exchange.url += &format!(
+                "?watch=true&allowWatchBookmarks=true&resourceVersion={from}&timeoutSeconds={seconds}{}",
+                query(selector)
+            );
             let (head, body) = self.open(&exchange).await?.into_parts();
             if !head.status.is_success() {
                 let bytes = body.collect_bytes().await.unwrap_or_default();
@@ -143,8 +156,10 @@ impl Cluster {
             let bytes = StreamReader::new(body.into_data_stream().map_err(std::io::Error::other));
             let mut lines = FramedRead::new(bytes, LinesCodec::new_with_max_length(64 << 20));
             while let Some(line) = lines.next().await {
-                let line = line.map_err(|error| Failure::new(Class::Unavailable, format!("the watch broke: {error}")))?;
-                let mut event = serde_json::from_str(&line).map(json::parse_pruned).map_err(|_| failure::unreadable())?;
+                let line =
+                    line.map_err(|error| Failure::new(Class::Unavailable, format!("the watch broke: {error}")))?;
+                let mut event =
+                    serde_json::from_str(&line).map(json::parse_pruned).map_err(|_| failure::unreadable())?;
                 let object = json::take(&mut event, "object");
                 let ty = json::text(&event, "/type");
                 if ty == "ERROR" {
@@ -159,6 +174,8 @@ impl Cluster {
             }
             Ok(WatchEnd::Expired)
         };
-        tokio::time::timeout(timeout + WATCH_GRACE, whole).await.map_or(WatchEnd::Silent, |end| end.unwrap_or_else(WatchEnd::Broken))
+        tokio::time::timeout(timeout + WATCH_GRACE, whole)
+            .await
+            .map_or(WatchEnd::Silent, |end| end.unwrap_or_else(WatchEnd::Broken))
     }
 }

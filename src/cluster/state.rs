@@ -25,11 +25,15 @@ fn encode(state: &State) -> Value {
 }
 
 fn decode(data: &Value) -> State {
-    let lines = |key: &str| data[key].as_str().unwrap_or_default().lines().map(str::trim).filter(|line| !line.is_empty());
+    let lines =
+        |key: &str| data[key].as_str().unwrap_or_default().lines().map(str::trim).filter(|line| !line.is_empty());
     State {
         kinds: lines("kinds").filter_map(Kind::from_qualified).collect(),
         braked: lines("braked").map(str::to_owned).collect(),
-        handover: lines("handover").filter_map(|line| line.split_once(' ')).map(|(a, b)| (a.to_owned(), b.to_owned())).collect(),
+        handover: lines("handover")
+            .filter_map(|line| line.split_once(' '))
+            .map(|(a, b)| (a.to_owned(), b.to_owned()))
+            .collect(),
     }
 }
 

@@ -17,7 +17,11 @@ impl Cluster {
     pub(super) async fn apply(&self, key: &Key, body: &Value, may_recreate: bool) -> Written {
         let resource = self.resource(key.kind()).await?;
         if resource.namespaced == key.namespace().is_empty() {
-            let scope = if resource.namespaced { "needs a namespace" } else { "has no namespace; set metadata.namespace to \"\"" };
+            let scope = if resource.namespaced {
+                "needs a namespace"
+            } else {
+                "has no namespace; set metadata.namespace to \"\""
+            };
             return Err(Failure::new(Class::Rejected, format!("a {} {scope}", key.kind())));
         }
         match self.send_for_json(&Exchange::apply(&resource, key.namespace(), key.name(), body)).await {
@@ -36,7 +40,10 @@ impl Cluster {
         if let Some(metadata) = fresh["metadata"].as_object_mut() {
             metadata.retain(|name, _| name != "uid" && name != "resourceVersion");
         }
-        let mut exchange = Exchange { body: Some(("application/json", &fresh)), ..Exchange::on("create", resource, key.namespace(), "") };
+        let mut exchange = Exchange {
+            body: Some(("application/json", &fresh)),
+            ..Exchange::on("create", resource, key.namespace(), "")
+        };
         exchange.url += "?dryRun=All&fieldValidation=Strict";
         match self.send(&exchange).await {
             Ok(_) => Ok(true),
@@ -55,7 +62,8 @@ impl Cluster {
         patch["metadata"]["resourceVersion"] = object.version_text().into();
         let resource = self.resource(key.kind()).await?;
         let exchange = Exchange::on("patch", &resource, key.namespace(), key.name());
-        let answer = self.send_for_json(&Exchange { body: Some(("application/merge-patch+json", &patch)), ..exchange }).await?;
+        let answer =
+            self.send_for_json(&Exchange { body: Some(("application/merge-patch+json", &patch)), ..exchange }).await?;
         answer.map(|answer| object_in(answer, &resource, key)).transpose()
     }
 

@@ -25,7 +25,9 @@ impl Source {
     pub fn read(path: &Path) -> Result<Self, ConfigError> {
         let (name, mut text) = (path.display().to_string(), String::new());
         std::fs::File::open(path)
-            .and_then(|file| DecodeReaderBytesBuilder::new().strip_bom(true).build(file).take(16 << 20).read_to_string(&mut text))
+            .and_then(|file| {
+                DecodeReaderBytesBuilder::new().strip_bom(true).build(file).take(16 << 20).read_to_string(&mut text)
+            })
             .map_err(|error| ConfigError(format!("{name}: cannot read the config: {error}")))?;
         Ok(Self { name, text })
     }
@@ -38,7 +40,10 @@ impl Source {
         }
         let config = documents.pop().unwrap_or_default();
         if config.cluster.confirm == Confirm::All && config.cluster.access == Access::None {
-            return Err(self.error_at("confirm", "cluster.confirm: all needs the API server; set cluster.access to read or write"));
+            return Err(self.error_at(
+                "confirm",
+                "cluster.confirm: all needs the API server; set cluster.access to read or write",
+            ));
         }
         Ok(config)
     }
@@ -59,7 +64,9 @@ impl Source {
     fn explain(&self, error: &Error) -> ConfigError {
         let line = yaml::line_of(error).unwrap_or(1);
         let message = match error {
-            Error::SerdeUnknownField { field, expected, .. } => format!("unknown key {field:?}; {}", suggest(field, expected)),
+            Error::SerdeUnknownField { field, expected, .. } => {
+                format!("unknown key {field:?}; {}", suggest(field, expected))
+            }
             Error::SerdeUnknownVariant { variant, expected, .. } => {
                 format!("unknown value {variant:?}; {}", suggest(variant, expected))
             }
@@ -115,7 +122,9 @@ mod tests {
 
     #[test]
     fn the_commented_default_and_empty_configs_are_the_default() {
-        for text in [include_str!("../../config/default.yaml"), "", "# nothing\n", "---\n", "{}", "cluster:\nbrokers:\n"] {
+        for text in
+            [include_str!("../../config/default.yaml"), "", "# nothing\n", "---\n", "{}", "cluster:\nbrokers:\n"]
+        {
             assert_eq!(parse(text).unwrap(), Config::default(), "{text}");
         }
     }
@@ -123,7 +132,10 @@ mod tests {
     #[test]
     fn a_fault_has_its_line_and_a_way_out() {
         for (text, expected) in [
-            ("brokers:\n  namespaceSelecter: {}", r#"2: unknown key "namespaceSelecter"; did you mean "namespaceSelector"?"#),
+            (
+                "brokers:\n  namespaceSelecter: {}",
+                r#"2: unknown key "namespaceSelecter"; did you mean "namespaceSelector"?"#,
+            ),
             ("\ncluster: {access: wirte}", r#"2: unknown value "wirte"; did you mean "write"?"#),
             ("results:\n  url: x", r#"2: unknown key "url"; use one of sink"#),
             ("cluster:\n  paused: maybe", r#"2: wrong type for "paused"; use true or false"#),

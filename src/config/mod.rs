@@ -150,7 +150,11 @@ impl Default for Cluster {
 
 impl Default for Relay {
     fn default() -> Self {
-        Self { relist: Period(Duration::from_mins(10)), watch_timeout: Period(Duration::from_mins(2)), backlog_megabytes: 16.0 }
+        Self {
+            relist: Period(Duration::from_mins(10)),
+            watch_timeout: Period(Duration::from_mins(2)),
+            backlog_megabytes: 16.0,
+        }
     }
 }
 

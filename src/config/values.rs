@@ -54,7 +54,11 @@ pub fn not_empty<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D
 
 pub fn positive<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
     let number = f64::deserialize(deserializer)?;
-    if (0.001..=1e9).contains(&number) { Ok(number) } else { Err(D::Error::custom("use a number from 0.001 to 1000000000")) }
+    if (0.001..=1e9).contains(&number) {
+        Ok(number)
+    } else {
+        Err(D::Error::custom("use a number from 0.001 to 1000000000"))
+    }
 }
 
 /// A DNS label, such as a namespace's name.
@@ -81,7 +85,9 @@ pub struct Period(pub Duration);
 impl<'de> Deserialize<'de> for Period {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         checked(deserializer, |text| match humantime::parse_duration(text) {
-            Ok(period) if (Duration::from_secs(1)..=Duration::from_hours(24 * 365)).contains(&period) => Ok(Self(period)),
+            Ok(period) if (Duration::from_secs(1)..=Duration::from_hours(24 * 365)).contains(&period) => {
+                Ok(Self(period))
+            }
             _ => Err(format!("{text:?} will not do; use a time from a second to a year, like 30s, 10m or 2h")),
         })
     }

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use super::World;
 use super::announcement::{EffectResult, ResultType};
 use super::plans::Stake;
 use super::protocol::Pending;
-use super::World;
 use crate::object::{Cause, Key};
 
 #[derive(Default)]
@@ -25,13 +25,24 @@ impl Announcer {
         }
         self.held.remove(key);
         let (ty, stake) = match (former, winner) {
-            (Some(former), Some(winner)) if (&former.claimant, &former.claim.body) == (&winner.claimant, &winner.claim.body) => return,
+            (Some(former), Some(winner))
+                if (&former.claimant, &former.claim.body) == (&winner.claimant, &winner.claim.body) =>
+            {
+                return;
+            }
             (_, Some(winner)) => (ResultType::Planned, winner),
             (Some(former), None) => (ResultType::Withdrawn, former),
             (None, None) => return,
         };
         let Stake { claimant, claim, .. } = stake;
-        let result = EffectResult { ty, target: key, claimant, verdict: world.explain(claimant), claim: Some(claim), effect: None };
+        let result = EffectResult {
+            ty,
+            target: key,
+            claimant,
+            verdict: world.explain(claimant),
+            claim: Some(claim),
+            effect: None,
+        };
         out.results.push(result.announce(world, cause));
         match winner {
             Some(winner) => self.announced.insert(key.clone(), winner.clone()),

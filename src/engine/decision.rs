@@ -130,7 +130,8 @@ impl<'a> World<'a> {
     fn release(&self, key: &Key, marks: &Marks) -> Decision {
         // A planner whose subjects are unknown may yet claim the target, such as a rule that was renamed.
         let unheard = self.setup.planners.iter().any(|planner| {
-            !self.mirror.is_listed(planner.subject()) && planner.uses().iter().any(|spec| spec.written && spec.kind == *key.kind())
+            !self.mirror.is_listed(planner.subject())
+                && planner.uses().iter().any(|spec| spec.written && spec.kind == *key.kind())
         });
         if unheard || !marks.claimants.iter().all(|claimant| self.knows_enough_about(claimant)) {
             return Decision::Leave(Reason::Held);
@@ -177,7 +178,9 @@ impl<'a> World<'a> {
             Reason::NotOurs if let Some(marks) = owner => {
                 format!("{key} belongs to the chandler instance {:?}, so it is left alone.", marks.instance)
             }
-            Reason::NotOurs => format!("{key} exists and is not ours, so it is left alone. Delete it, or rename one of the two."),
+            Reason::NotOurs => {
+                format!("{key} exists and is not ours, so it is left alone. Delete it, or rename one of the two.")
+            }
             Reason::Unmanaged => format!("{key} has been taken over with chandler.dev/unmanaged."),
             Reason::Protected => format!("{key} is in a protected namespace, so it is left as it is."),
             Reason::NamespaceGone => format!("The namespace of {key} is missing or being deleted."),

@@ -36,11 +36,16 @@ impl Engine {
                 Outcome::Hint
             }
             Change::Seen(object) if !self.mirror.is_in_scope(&object) => Outcome::Ignored,
-            Change::Seen(object) if distrusts => self.hint(object.key.clone(), object.version.as_ref(), true, cause, turn),
-            Change::Absent { key, .. } | Change::Gone { key, .. } if distrusts => self.hint(key, None, false, cause, turn),
+            Change::Seen(object) if distrusts => {
+                self.hint(object.key.clone(), object.version.as_ref(), true, cause, turn)
+            }
+            Change::Absent { key, .. } | Change::Gone { key, .. } if distrusts => {
+                self.hint(key, None, false, cause, turn)
+            }
             change => {
                 // An object of a dormant kind suggests that its CRD has arrived.
-                if let Some(key) = change.key().filter(|key| self.mirror.trouble(key.kind()) == Some(&Trouble::Dormant)) {
+                if let Some(key) = change.key().filter(|key| self.mirror.trouble(key.kind()) == Some(&Trouble::Dormant))
+                {
                     self.reader.prompt(key.kind(), turn.now);
                 }
                 if self.mirror.observe(change) { Outcome::Applied } else { Outcome::Stale }
@@ -73,7 +78,9 @@ impl Engine {
     /// Returns a reply that the writer has to see too, once plans have caught up with it.
     pub(super) fn fold_reply(&mut self, ask: Ask, reply: Reply, turn: &mut Turn) -> Option<(Purpose, Reply)> {
         let Ask { asked, purpose } = ask;
-        if let (Purpose::Hint(key) | Purpose::Confirm(key, _) | Purpose::Write(key, _), Reply::Object(object)) = (&purpose, &reply) {
+        if let (Purpose::Hint(key) | Purpose::Confirm(key, _) | Purpose::Write(key, _), Reply::Object(object)) =
+            (&purpose, &reply)
+        {
             self.mirror.answer(key, object.clone(), asked);
         }
         match &purpose {
@@ -108,7 +115,8 @@ impl Engine {
             }
             Reply::Object(_) | Reply::Done => return,
         };
-        let report = reader::report(kind, failure.as_ref(), self.mirror.count(kind), self.setup.kinds.get(kind).is_none());
+        let report =
+            reader::report(kind, failure.as_ref(), self.mirror.count(kind), self.setup.kinds.get(kind).is_none());
         if self.reader.end(kind, failure, self.setup.config.cluster.resync.0, turn.now) {
             turn.out.reports.push(report);
         }

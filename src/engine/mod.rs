@@ -22,13 +22,15 @@ use std::time::Instant;
 
 pub use announcement::{Announcement, ResultType};
 pub use decision::{Decision, Effect, World};
-pub use protocol::{Ask, Call, Class, Failure, Input, Notice, Outcome, Outputs, Permission, Reply, Report, Request, State};
+pub use protocol::{
+    Ask, Call, Class, Failure, Input, Notice, Outcome, Outputs, Permission, Reply, Report, Request, State,
+};
 pub use setup::Setup;
 
 use crate::catalog::Catalog;
 use crate::config::Access;
 use crate::mirror::Mirror;
-use crate::object::{Cause, Key, Kind};
+use crate::object::{Cause, Key, Kind, Observation};
 use crate::schedule::Lane;
 use announcer::Announcer;
 use plans::Plans;
@@ -95,9 +97,15 @@ impl Engine {
         self.use_kinds(now);
     }
 
-    /// A GET whose reply goes into the mirror.
-    pub fn probe(&mut self, key: &Key) -> Request {
-        Request { ask: Ask { asked: self.mirror.stamp(), purpose: Purpose::Hint(key.clone()) }, call: Call::Get(key.clone()) }
+    /// For a GET that the caller is about to make, and whose reply is to go into the mirror.
+    pub fn probe(&mut self, key: &Key) -> Ask {
+        Ask { asked: self.mirror.stamp(), purpose: Purpose::Hint(key.clone()) }
+    }
+
+    /// Takes what files say as fact, whatever the config says about confirming. Only `plan` may do that.
+    pub fn suppose(&mut self, observations: Vec<Observation>, now: Instant) {
+        observations.into_iter().for_each(|observation| _ = self.mirror.observe(observation.change));
+        self.step(Input::Tick, now);
     }
 
     pub fn step(&mut self, input: Input, now: Instant) -> Outputs {
@@ -200,7 +208,9 @@ impl Engine {
                     Some(entity) => (ResultType::Updated, Some(entity)),
                     None => (ResultType::Removed, revision.former.as_ref()),
                 };
-                turn.out.results.extend(entity.map(|entity| Announcement::of_entity(ty, &revision.source, entity, &turn.cause)));
+                turn.out
+                    .results
+                    .extend(entity.map(|entity| Announcement::of_entity(ty, &revision.source, entity, &turn.cause)));
             }
         }
 

@@ -55,10 +55,12 @@ pub struct Plans {
 
 impl Plans {
     pub fn update(&mut self, setup: &Setup, mirror: &Mirror, diffs: &[Diff], shifted: &BTreeSet<Kind>) -> Revisions {
-        let mut stale: BTreeSet<Claimant> = shifted.iter().flat_map(|kind| self.tracker.readers_of(kind)).cloned().collect();
+        let mut stale: BTreeSet<Claimant> =
+            shifted.iter().flat_map(|kind| self.tracker.readers_of(kind)).cloned().collect();
         for diff in diffs {
             let planners = setup.planners_for(diff.key.kind());
-            stale.extend(planners.map(|planner| Claimant { subject: diff.key.clone(), planner: planner.name().into() }));
+            stale
+                .extend(planners.map(|planner| Claimant { subject: diff.key.clone(), planner: planner.name().into() }));
             stale.extend(self.tracker.affected_by(diff));
         }
         self.replan(setup, mirror, stale)
@@ -69,7 +71,9 @@ impl Plans {
         let mut stale: BTreeSet<Claimant> = self.subjects.keys().cloned().collect();
         for planner in &setup.planners {
             let subjects = mirror.objects(planner.subject());
-            stale.extend(subjects.map(|subject| Claimant { subject: subject.key.clone(), planner: planner.name().into() }));
+            stale.extend(
+                subjects.map(|subject| Claimant { subject: subject.key.clone(), planner: planner.name().into() }),
+            );
         }
         self.replan(setup, mirror, stale)
     }
@@ -179,7 +183,11 @@ impl Plans {
     }
 
     fn reason_of(&self, claimant: &Claimant, planned: &Planned) -> Reason {
-        if !planned.reason.needs_attention() && self.overruling(claimant).is_some() { Reason::Overruled } else { planned.reason }
+        if !planned.reason.needs_attention() && self.overruling(claimant).is_some() {
+            Reason::Overruled
+        } else {
+            planned.reason
+        }
     }
 
     /// A winning claim that differs from this claimant's own on the same target.
@@ -200,16 +208,21 @@ impl Plans {
                 Verdict::new(Reason::Overruled, message)
             }
             (Some(plan), _) => plan.verdict,
-            (None, _) if setup.planner_of(claimant).is_none() => {
-                Verdict::new(Reason::PlannerGone, format!("The config no longer has {} for this kind.", claimant.planner))
-            }
+            (None, _) if setup.planner_of(claimant).is_none() => Verdict::new(
+                Reason::PlannerGone,
+                format!("The config no longer has {} for this kind.", claimant.planner),
+            ),
             (None, _) => Verdict::new(Reason::SubjectGone, format!("{} no longer exists.", claimant.subject)),
         }
     }
 
     #[cfg(test)]
     pub fn footprint(&self) -> usize {
-        self.subjects.len() + self.targets.len() + self.held_subjects.len() + self.held_targets.len() + self.tracker.footprint()
+        self.subjects.len()
+            + self.targets.len()
+            + self.held_subjects.len()
+            + self.held_targets.len()
+            + self.tracker.footprint()
     }
 
     #[cfg(test)]

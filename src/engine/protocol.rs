@@ -51,11 +51,24 @@ pub enum Outcome {
 /// Something for the log.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Report {
-    Listed { kind: Kind, objects: usize },
+    Listed {
+        kind: Kind,
+        objects: usize,
+    },
     /// Sent when a kind's trouble begins or changes.
-    Unlisted { kind: Kind, verdict: Verdict },
-    Wrote { effect: &'static str, target: Key, planner: String },
-    Verdict { about: Key, verdict: Verdict },
+    Unlisted {
+        kind: Kind,
+        verdict: Verdict,
+    },
+    Wrote {
+        effect: &'static str,
+        target: Key,
+        planner: String,
+    },
+    Verdict {
+        about: Key,
+        verdict: Verdict,
+    },
     Problem(String),
 }
 
@@ -87,10 +100,17 @@ pub(super) enum Purpose {
 /// A call to the API server.
 #[derive(Debug, Clone)]
 pub enum Call {
-    List { spec: KindSpec, selector: Option<String> },
+    List {
+        spec: KindSpec,
+        selector: Option<String>,
+    },
     Get(Key),
     /// The body carries its preconditions. With `may_recreate`, a refused immutable change is checked further.
-    Apply { target: Key, body: Value, may_recreate: bool },
+    Apply {
+        target: Key,
+        body: Value,
+        may_recreate: bool,
+    },
     /// Both act on this version of this uid only.
     Unmark(Arc<Object>),
     Delete(Arc<Object>),
@@ -112,7 +132,10 @@ pub struct Notice {
 #[derive(Debug, Clone)]
 pub enum Reply {
     /// A listing has many replies: pages, and then `Listed` or a failure.
-    Page { items: Vec<Arc<Object>>, first: bool },
+    Page {
+        items: Vec<Arc<Object>>,
+        first: bool,
+    },
     Listed(Option<Version>),
     /// What the key holds after the call.
     Object(Option<Arc<Object>>),
@@ -144,7 +167,9 @@ pub enum Class {
     NamespaceGone,
     Throttled(Duration),
     /// `recreatable`: the new object would be accepted if the old one were gone.
-    Immutable { recreatable: bool },
+    Immutable {
+        recreatable: bool,
+    },
     Rejected,
     /// No connection could be made, so nothing happened.
     Unreachable,

@@ -47,7 +47,8 @@ impl Reader {
     pub fn demand(&mut self, kinds: impl IntoIterator<Item = Kind>, now: Instant) {
         for kind in kinds {
             let failure = self.listings.remove(&kind).and_then(|listing| listing.failure);
-            let listing = Listing { due: now, running: None, not_before: now, again: false, ended: false, failures: 0, failure };
+            let listing =
+                Listing { due: now, running: None, not_before: now, again: false, ended: false, failures: 0, failure };
             self.listings.insert(kind, listing);
         }
     }
@@ -106,7 +107,8 @@ impl Reader {
         let cause = self.getting.remove(key).unwrap_or_default();
         match failure.map(|failure| &failure.class) {
             Some(class @ (Class::Unreachable | Class::Throttled(_))) => {
-                self.paused_until = Some(now + if let Class::Throttled(pause) = class { *pause } else { Duration::from_secs(1) });
+                self.paused_until =
+                    Some(now + if let Class::Throttled(pause) = class { *pause } else { Duration::from_secs(1) });
                 self.causes.entry(key.clone()).or_insert_with(|| cause.clone());
             }
             Some(Class::Unavailable) => self.prompt(key.kind(), now),
@@ -163,7 +165,9 @@ pub fn trouble_of(failure: &Failure) -> Trouble {
 /// What a failed listing means. `leftover`: the config no longer uses the kind, but targets of it may remain.
 pub fn verdict_on(kind: &Kind, failure: &Failure, leftover: bool) -> Verdict {
     let (reason, mut message) = match trouble_of(failure) {
-        Trouble::Dormant => (Reason::KindMissing, format!("The cluster does not serve {kind}. It is used once its CRD appears.")),
+        Trouble::Dormant => {
+            (Reason::KindMissing, format!("The cluster does not serve {kind}. It is used once its CRD appears."))
+        }
         Trouble::Forbidden => (Reason::Forbidden, failure.message.clone()),
         Trouble::Failed => (Reason::Unavailable, format!("Listing {kind} failed: {failure}")),
     };

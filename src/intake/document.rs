@@ -29,7 +29,8 @@ impl Documents<'_> {
             audit::read(value, self.kinds, &mut intake);
         } else if let Value::Array(members) = value {
             self.read_members(members, &mut intake);
-        } else if kind.ends_with("List") && value.get("items").is_some_and(|items| items.is_array() || items.is_null()) {
+        } else if kind.ends_with("List") && value.get("items").is_some_and(|items| items.is_array() || items.is_null())
+        {
             let mut items = json::take_items(&mut value, "items");
             // The API server leaves both out of a built-in kind's list.
             for item in items.iter_mut().filter_map(Value::as_object_mut) {
@@ -78,7 +79,8 @@ impl Documents<'_> {
         let body = Bytes::from(json::text(value, "/body").to_owned());
         let mut intake = Intake::default();
         for envelope in super::http::decode(&headers, &body) {
-            let read = envelope.map_or_else(|error| Malformed(error.to_string()).into(), |e| event::read(e, self.kinds));
+            let read =
+                envelope.map_or_else(|error| Malformed(error.to_string()).into(), |e| event::read(e, self.kinds));
             intake.observations.extend(read.observations);
             intake.faults.extend(read.faults);
             intake.cause = read.cause;
@@ -92,7 +94,9 @@ impl Documents<'_> {
         if value["metadata"].is_object() && value["metadata"]["uid"].is_null() {
             let metadata = &mut value["metadata"];
             match spec.map(|spec| &spec.kind) {
-                Some(kind) if kind.is_namespace() && (metadata["labels"].is_object() || metadata["labels"].is_null()) => {
+                Some(kind)
+                    if kind.is_namespace() && (metadata["labels"].is_object() || metadata["labels"].is_null()) =>
+                {
                     metadata["labels"]["kubernetes.io/metadata.name"] = metadata["name"].clone();
                 }
                 Some(kind) if !kind.is_cluster_scoped() && json::text(metadata, "/namespace").is_empty() => {

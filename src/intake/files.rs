@@ -50,7 +50,9 @@ impl<'a, F: FnMut(Found)> Files<'a, F> {
 
     fn read_folder(&mut self, folder: &Path) {
         let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
-        for entry in walk.filter_entry(|entry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")) {
+        for entry in
+            walk.filter_entry(|entry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b"."))
+        {
             match entry {
                 Ok(entry) if entry.file_type().is_file() => {
                     let name = entry.file_name().to_string_lossy().to_lowercase();
@@ -79,7 +81,9 @@ impl<'a, F: FnMut(Found)> Files<'a, F> {
             let mut record = match records.next() {
                 Ok(Some(record)) => record,
                 Ok(None) => return,
-                Err(error) => return (self.found)(Found::Fault(format!("{name}:{}: {error}", records.lines_read() + 1))),
+                Err(error) => {
+                    return (self.found)(Found::Fault(format!("{name}:{}: {error}", records.lines_read() + 1)));
+                }
             };
             let value = std::mem::replace(&mut record.value, Ok(serde_json::Value::Null));
             let mut intake = value.map_or_else(Intake::from, |value| self.documents.read(value));

@@ -118,7 +118,9 @@ mod tests {
 
     #[test]
     fn header_values_may_be_empty_unicode_encoded_or_hold_a_percent() {
-        for (sent, read) in [("", ""), ("grüß", "grüß"), ("a%20%E2%82%AC", "a €"), ("100%", "100%"), ("%ff%zz", "%ff%zz")] {
+        for (sent, read) in
+            [("", ""), ("grüß", "grüß"), ("a%20%E2%82%AC", "a €"), ("100%", "100%"), ("%ff%zz", "%ff%zz")]
+        {
             let envelope = request(&[("ce-note", sent), ("ce-time", "")], "").remove(0).unwrap();
             assert_eq!(envelope.event.extension("note").unwrap().to_string(), read);
         }

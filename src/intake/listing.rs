@@ -30,7 +30,8 @@ pub fn read(mut data: Value, kinds: &Kinds) -> Result<Vec<Observation>, Malforme
     if data["apiVersion"] != spec.kind.api_version() {
         return Ok(vec![Change::KindHint(spec.kind.clone()).into()]);
     }
-    let items = json::take_items(&mut data, "items").into_iter().map(|item| Object::parse(&spec.kind, item).map(Arc::new));
+    let items =
+        json::take_items(&mut data, "items").into_iter().map(|item| Object::parse(&spec.kind, item).map(Arc::new));
     let items: Vec<_> = items.collect::<Result<_, _>>()?;
     let hints = json::items(&data, "/hints").iter().map(|names| sighting::key_of(&spec.kind, names));
     let hints = hints.collect::<Result<_, _>>()?;

@@ -132,9 +132,9 @@ impl<R: BufRead> Records<R> {
             }
         }
         // Two more levels allow for a list around the objects.
-        let parsed = json::check_depth(&text, json::MAX_DEPTH + 2).map_err(|error| (start, error)).and_then(|()| {
-            json::parse_bounded(&text).map_err(|error| json_fault(start, &error, &text))
-        });
+        let parsed = json::check_depth(&text, json::MAX_DEPTH + 2)
+            .map_err(|error| (start, error))
+            .and_then(|()| json::parse_bounded(&text).map_err(|error| json_fault(start, &error, &text)));
         match parsed {
             Ok(value) => Ok(Record { line: start, value: Ok(value), text }),
             Err((line, error)) => {
@@ -232,7 +232,8 @@ mod tests {
     fn split(text: &str) -> String {
         let mut records = Records::new(text.as_bytes());
         let read = std::iter::from_fn(|| records.next().unwrap());
-        let show = |record: Record| format!("{}:{}", record.line, record.value.map_or("bad".into(), |v| v["n"].to_string()));
+        let show =
+            |record: Record| format!("{}:{}", record.line, record.value.map_or("bad".into(), |v| v["n"].to_string()));
         read.map(show).collect::<Vec<_>>().join(" ")
     }
 

@@ -26,7 +26,9 @@ impl Mirror {
             Some(object) => {
                 let condemned_since = self.deletions.gone_since(&object.uid).is_some_and(|stamp| stamp > asked);
                 let agrees = held.as_ref().is_some_and(|held| held.version == object.version);
-                if condemned_since || !(overrides || agrees || (self.is_news(&object) && !shelf.is_under_floor(&object))) {
+                if condemned_since
+                    || !(overrides || agrees || (self.is_news(&object) && !shelf.is_under_floor(&object)))
+                {
                     // A later deletion hides the object, and only an event may have said so.
                     self.doubt_if(held.is_none(), key);
                     return;

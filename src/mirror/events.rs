@@ -18,7 +18,9 @@ impl Mirror {
         match change {
             Change::Seen(object) => self.see(object),
             Change::Absent { key, version } => self.miss(&key, version),
-            Change::Gone { key, uid, version } => self.condemn(&key, &uid) | (version.is_some() && self.miss(&key, version)),
+            Change::Gone { key, uid, version } => {
+                self.condemn(&key, &uid) | (version.is_some() && self.miss(&key, version))
+            }
             Change::Page(page) => self.add_page(page),
             Change::Hint { .. } | Change::KindHint(_) => false,
         }
@@ -109,7 +111,8 @@ impl Mirror {
         let Some(shelf) = self.shelves.get_mut(&kind) else { return false };
 
         let known = shelf.partials.iter().position(|partial| partial.id == id);
-        let mut partial = known.and_then(|index| shelf.partials.remove(index)).unwrap_or(Partial { id, ..Partial::default() });
+        let mut partial =
+            known.and_then(|index| shelf.partials.remove(index)).unwrap_or(Partial { id, ..Partial::default() });
         partial.pages.insert(page);
         partial.members.extend(keys);
         partial.exempt.extend(hints);

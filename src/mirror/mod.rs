@@ -167,7 +167,11 @@ impl Mirror {
     }
 
     /// The doubted keys of a kind, or none if there were too many to track since its last listing.
-    pub fn doubts<'a>(&'a self, kind: &Kind, namespace: Option<&'a str>) -> Option<impl Iterator<Item = &'a Key> + use<'a>> {
+    pub fn doubts<'a>(
+        &'a self,
+        kind: &Kind,
+        namespace: Option<&'a str>,
+    ) -> Option<impl Iterator<Item = &'a Key> + use<'a>> {
         let shelf = self.shelves.get(kind).filter(|shelf| shelf.flooded.is_none())?;
         Some(shelf::within(&shelf.doubts, namespace))
     }

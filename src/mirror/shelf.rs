@@ -89,7 +89,10 @@ impl Shelf {
         self.order.iter().filter_map(|key| self.slots.get(key))
     }
 
-    pub fn objects<'a, 'n>(&'a self, namespace: Option<&'n str>) -> impl Iterator<Item = &'a Arc<Object>> + use<'a, 'n> {
+    pub fn objects<'a, 'n>(
+        &'a self,
+        namespace: Option<&'n str>,
+    ) -> impl Iterator<Item = &'a Arc<Object>> + use<'a, 'n> {
         within(&self.order, namespace).filter_map(|key| Some(&self.slots.get(key)?.object))
     }
 
@@ -128,7 +131,10 @@ impl Shelf {
 }
 
 /// The keys in one namespace, or all of them.
-pub fn within<'a, 'n>(keys: &'a BTreeSet<Key>, namespace: Option<&'n str>) -> impl Iterator<Item = &'a Key> + use<'a, 'n> {
+pub fn within<'a, 'n>(
+    keys: &'a BTreeSet<Key>,
+    namespace: Option<&'n str>,
+) -> impl Iterator<Item = &'a Key> + use<'a, 'n> {
     let from = keys.range(Key::start_of(namespace.unwrap_or_default())..);
     from.take_while(move |key| namespace.is_none_or(|namespace| key.namespace() == namespace))
 }

@@ -40,9 +40,9 @@ fn drop_emptied(ours: &mut Value, theirs: &Value) {
 /// Whether our entry still covers every field of `body`. `live` is the object as it is.
 pub fn cover(fields: &Value, body: &Value, live: &Value) -> bool {
     match body {
-        Value::Object(members) if is_empty(fields) => {
-            members.iter().all(|(name, value)| is_zero(value) || live.get(name).is_some_and(|l| cover(fields, value, l)))
-        }
+        Value::Object(members) if is_empty(fields) => members
+            .iter()
+            .all(|(name, value)| is_zero(value) || live.get(name).is_some_and(|l| cover(fields, value, l))),
         Value::Object(members) => members.iter().all(|(name, value)| match fields.get(format!("f:{name}")) {
             Some(node) => cover(node, value, &live[name]),
             None => is_hollow(value),
@@ -122,7 +122,12 @@ mod tests {
     fn a_map_that_lost_its_only_member_is_not_mistaken_for_an_atomic_one() {
         let (entry, body) = (json!({"f:spec": {}}), json!({"spec": {"retry": 3}}));
         assert!(covered(entry.clone(), json!({}), body.clone(), body.clone()));
-        assert!(!covered(entry.clone(), json!({"f:spec": {"f:retry": {}}}), body.clone(), json!({"spec": {"retry": 9}})));
+        assert!(!covered(
+            entry.clone(),
+            json!({"f:spec": {"f:retry": {}}}),
+            body.clone(),
+            json!({"spec": {"retry": 9}})
+        ));
         assert!(!covered(entry, json!({}), body, json!({"spec": {}})));
     }
 

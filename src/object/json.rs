@@ -100,7 +100,8 @@ mod tests {
 
     #[test]
     fn pruning_keeps_all_but_the_deep_field() {
-        let text = format!(r#"{{"metadata":{{"name":"a"}},"spec":{{"deep":{}{}}}}}"#, "[".repeat(9000), "]".repeat(9000));
+        let text =
+            format!(r#"{{"metadata":{{"name":"a"}},"spec":{{"deep":{}{}}}}}"#, "[".repeat(9000), "]".repeat(9000));
         let pruned = parse_pruned(serde_json::from_str(&text).unwrap());
         assert_eq!(pruned, serde_json::json!({"metadata": {"name": "a"}, "spec": {"deep": null}}));
     }

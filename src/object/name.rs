@@ -40,7 +40,9 @@ pub fn is_label_key(text: &str) -> bool {
 
 /// The least that Kubernetes demands of any name. RBAC objects demand no more.
 pub fn is_path_segment(text: &str) -> bool {
-    !matches!(text, "" | "." | "..") && text.len() <= 1024 && !text.contains(|c: char| c.is_control() || "/%".contains(c))
+    !matches!(text, "" | "." | "..")
+        && text.len() <= 1024
+        && !text.contains(|c: char| c.is_control() || "/%".contains(c))
 }
 
 /// The longest name that an object of the kind may have.

@@ -65,7 +65,9 @@ impl Requirement {
         }
         match (operator, values.is_empty()) {
             (Operator::In | Operator::NotIn, true) => Err(format!("{operator:?} on {key:?} needs values")),
-            (Operator::Exists | Operator::DoesNotExist, false) => Err(format!("{operator:?} on {key:?} takes no values")),
+            (Operator::Exists | Operator::DoesNotExist, false) => {
+                Err(format!("{operator:?} on {key:?} takes no values"))
+            }
             _ => Ok(()),
         }
     }
@@ -146,7 +148,8 @@ impl Selector {
             let key = &failed.key;
             let on_key = || self.requirements.iter().filter(|requirement| requirement.key == *key);
             let listed = on_key().filter(|r| r.operator == Operator::In).flat_map(|r| r.values.iter());
-            let mut candidates = [None].into_iter().chain(listed.map(|value| Some(value.as_str()))).chain([Some("true")]);
+            let mut candidates =
+                [None].into_iter().chain(listed.map(|value| Some(value.as_str()))).chain([Some("true")]);
             let fits = candidates.find(|value| {
                 let labels = Labels::parse(&value.iter().map(|value| (key, *value)).collect()).unwrap_or_default();
                 on_key().all(|requirement| requirement.holds(&labels))
@@ -215,7 +218,9 @@ mod tests {
 
     #[test]
     fn a_selector_that_kubernetes_would_refuse_is_refused() {
-        for text in ["a=b c", "a in b", "a in (b", "a,", "-a", "matchExpressions: [{key: a, operator: In}]", "tier: team"] {
+        for text in
+            ["a=b c", "a in b", "a in (b", "a,", "-a", "matchExpressions: [{key: a, operator: In}]", "tier: team"]
+        {
             assert!(Selector::parse(text).is_err(), "{text}");
         }
     }

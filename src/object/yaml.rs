@@ -25,7 +25,9 @@ pub fn options() -> Options {
 pub fn parse(text: &str) -> Result<Value, (usize, String)> {
     serde_saphyr::from_str_with_options(text, options()).map_err(|error| {
         let cause = match &error {
-            Error::ExternalMessage { msg, .. } => msg.split(['\'', '"', '`']).next().unwrap_or_default().trim().to_owned(),
+            Error::ExternalMessage { msg, .. } => {
+                msg.split(['\'', '"', '`']).next().unwrap_or_default().trim().to_owned()
+            }
             Error::DuplicateMappingKey { .. } => "a key appears twice in one map".to_owned(),
             Error::UnknownAnchor { .. } => "an alias has no anchor".to_owned(),
             Error::Budget { .. } => format!("nested deeper than {MAX_DEPTH} levels, or too many aliases"),

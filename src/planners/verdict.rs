@@ -1,6 +1,8 @@
 //! Why a subject or a target got what it got. The codes are public, and listed in `docs/verdicts.md`.
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, strum::Display, strum::IntoStaticStr, strum::EnumIter)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, strum::Display, strum::IntoStaticStr, strum::EnumIter,
+)]
 pub enum Reason {
     // Of a subject.
     Selected,

@@ -31,24 +31,33 @@ impl Relay {
             items: Vec<&'a RawValue>,
         }
         // serde's own message could quote the body.
-        let malformed = |error: serde_json::Error| AuditError::Malformed(format!("no list of items, at line {}", error.line()));
+        let malformed =
+            |error: serde_json::Error| AuditError::Malformed(format!("no list of items, at line {}", error.line()));
         let list: EventList<'_> = serde_json::from_slice(body).map_err(malformed)?;
         let setup = self.setup();
         let mut events = Vec::new();
         for item in list.items.into_iter().map(json::parse_pruned) {
             let Some(spec) = audit::written_kind(&item, &setup.kinds) else { continue };
             let reduced = reduce(&spec.kind, item);
-            let (namespace, name) = (json::text(&reduced, "/objectRef/namespace"), json::text(&reduced, "/objectRef/name"));
-            let subject = format!("{}/{}/{name}", spec.kind, if spec.kind.is_cluster_scoped() { "" } else { namespace });
+            let (namespace, name) =
+                (json::text(&reduced, "/objectRef/namespace"), json::text(&reduced, "/objectRef/name"));
+            let subject =
+                format!("{}/{}/{name}", spec.kind, if spec.kind.is_cluster_scoped() { "" } else { namespace });
             let data = reduced.to_string();
             // A caller can choose its auditID, so that alone is not unique.
             let id = crate::object::name::digest([&data]);
-            events.push(self.origin.event(event::AUDIT, &id, &subject, [("partitionkey", subject.as_str())], data.into()));
+            events.push(self.origin.event(
+                event::AUDIT,
+                &id,
+                &subject,
+                [("partitionkey", subject.as_str())],
+                data.into(),
+            ));
         }
         let deliveries: Vec<_> = events.iter().map(|event| self.publish(event)).collect();
-        let all_done = stream::iter(deliveries).buffer_unordered(self.sink.concurrency()).fold(true, async |done, delivery| {
-            done && matches!(delivery, Delivery::Done)
-        });
+        let all_done = stream::iter(deliveries)
+            .buffer_unordered(self.sink.concurrency())
+            .fold(true, async |done, delivery| done && matches!(delivery, Delivery::Done));
         if tokio::time::timeout(PATIENCE, all_done).await == Ok(true) { Ok(()) } else { Err(AuditError::Unpublished) }
     }
 }
@@ -75,7 +84,9 @@ fn reduce(kind: &Kind, mut event: Value) -> Value {
     }
     // With generateName only the response has the name, and the response may be dropped.
     let names = [&response["metadata"]["name"], &response["rows"][0]["object"]["metadata"]["name"]];
-    if let Some(name) = names.into_iter().find(|name| name.is_string()).filter(|_| reduced["objectRef"]["name"].is_null()) {
+    if let Some(name) =
+        names.into_iter().find(|name| name.is_string()).filter(|_| reduced["objectRef"]["name"].is_null())
+    {
         reduced["objectRef"]["name"] = name.clone();
     }
     match json::text(&response, "/kind") {
@@ -116,7 +127,11 @@ mod tests {
             let [whole, less] = [event, reduced].map(|event| {
                 let mut intake = Intake::default();
                 audit::read(event, &kinds, &mut intake);
-                intake.observations.into_iter().map(|observation| format!("{:?}", observation.change)).collect::<Vec<_>>()
+                intake
+                    .observations
+                    .into_iter()
+                    .map(|observation| format!("{:?}", observation.change))
+                    .collect::<Vec<_>>()
             });
             // A Table's version is dropped with it.
             if !whole.iter().any(|change| change.starts_with("Hint")) {

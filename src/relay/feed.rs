@@ -42,7 +42,10 @@ impl Feed {
             let started = Instant::now();
             let failure = match self.list().await {
                 Ok((listing, version)) => {
-                    counters().relay_listings.with_label_values(&[self.spec.group_resource().as_str(), occasion.into()]).inc();
+                    counters()
+                        .relay_listings
+                        .with_label_values(&[self.spec.group_resource().as_str(), occasion.into()])
+                        .inc();
                     // A worker with cluster access does not believe listings, so a routine one leaves no hole in the
                     // watch. A version beyond the listing's means that etcd was restored.
                     let resume = watched_to.take().filter(|resume| occasion == Occasion::Periodic && *resume < version);
@@ -73,8 +76,12 @@ impl Feed {
     fn log(&self, failure: &Failure) {
         let kind = &self.spec.kind;
         match failure.class {
-            Class::KindMissing => tracing::info!(%kind, "the cluster does not serve this kind; it is relayed once its CRD appears"),
-            Class::Forbidden(_) => tracing::error!(%kind, "{}", failure.message.replace("manifests rbac", "manifests rbac --relay")),
+            Class::KindMissing => {
+                tracing::info!(%kind, "the cluster does not serve this kind; it is relayed once its CRD appears")
+            }
+            Class::Forbidden(_) => {
+                tracing::error!(%kind, "{}", failure.message.replace("manifests rbac", "manifests rbac --relay"))
+            }
             _ => tracing::warn!(%kind, "listing again after: {failure}"),
         }
     }
@@ -105,7 +112,9 @@ impl Feed {
             self.publish_listing(listing, version).await;
             // After an overflow the backlog is dropped, but only once the sink is back: a listing would wait too.
             while let Some(watched) = receiver.recv().await.filter(|_| !overflowed.load(Ordering::Relaxed)) {
-                if let Delivery::Refused { too_large: true, .. } = self.relay.publish(&watched.event(&self.relay.origin)).await {
+                if let Delivery::Refused { too_large: true, .. } =
+                    self.relay.publish(&watched.event(&self.relay.origin)).await
+                {
                     self.relay.publish(&watched.clone().into_hint().event(&self.relay.origin)).await;
                 }
                 self.backlog.fetch_sub(watched.size(), Ordering::Relaxed);

@@ -55,7 +55,12 @@ impl Relay {
         for spec in setup.kinds.iter() {
             feeds.entry(spec.kind.clone()).or_insert_with(|| {
                 let backlog = Arc::<AtomicUsize>::default();
-                let feed = feed::Feed { relay: self.clone(), spec: spec.clone(), selector: setup.kinds.selector(spec), backlog: backlog.clone() };
+                let feed = feed::Feed {
+                    relay: self.clone(),
+                    spec: spec.clone(),
+                    selector: setup.kinds.selector(spec),
+                    backlog: backlog.clone(),
+                };
                 Running { spec: spec.clone(), backlog, _task: AbortOnDropHandle::new(tokio::spawn(feed.run())) }
             });
         }
@@ -88,8 +93,12 @@ impl Relay {
             let was_failing = self.failing.swap(matches!(delivery, Delivery::Later { .. }), Ordering::Relaxed);
             match &delivery {
                 Delivery::Done if was_failing => tracing::info!("the sink is taking events again"),
-                Delivery::Later { cause, .. } if !was_failing => tracing::warn!(cause, "the sink is failing; events wait"),
-                Delivery::Refused { cause, .. } => tracing::error!(cause, subject = outgoing.event.subject(), "the sink refused an event"),
+                Delivery::Later { cause, .. } if !was_failing => {
+                    tracing::warn!(cause, "the sink is failing; events wait")
+                }
+                Delivery::Refused { cause, .. } => {
+                    tracing::error!(cause, subject = outgoing.event.subject(), "the sink refused an event")
+                }
                 _ => {}
             }
             let Delivery::Later { after, .. } = delivery else {

@@ -17,7 +17,8 @@ pub fn trim(kind: &Kind, object: &mut Value) {
     if kind.is_secret() {
         secret::strip(object);
     }
-    if let Some(metadata) = object.get_mut("metadata").filter(|metadata| metadata["labels"][marks::INSTANCE].is_null()) {
+    if let Some(metadata) = object.get_mut("metadata").filter(|metadata| metadata["labels"][marks::INSTANCE].is_null())
+    {
         json::take(metadata, "managedFields");
     }
 }
@@ -38,10 +39,15 @@ pub struct Watched {
 
 impl Watched {
     pub fn new(kind: &Kind, ty: &str, mut object: Value) -> Option<Self> {
-        let action = [("ADDED", "add"), ("MODIFIED", "update"), ("DELETED", "delete")].into_iter().find(|(name, _)| *name == ty)?.1;
+        let action = [("ADDED", "add"), ("MODIFIED", "update"), ("DELETED", "delete")]
+            .into_iter()
+            .find(|(name, _)| *name == ty)?
+            .1;
         trim(kind, &mut object);
         let served = Kind::new(json::text(&object, "/apiVersion"), json::text(&object, "/kind"));
-        let key = Key::checked(&served, json::text(&object, "/metadata/namespace"), json::text(&object, "/metadata/name")).ok()?;
+        let key =
+            Key::checked(&served, json::text(&object, "/metadata/namespace"), json::text(&object, "/metadata/name"))
+                .ok()?;
         let version = json::text(&object, "/metadata/resourceVersion").to_owned();
         let watched = Self { key, action, version, data: Some(object.to_string().into()) };
         Some(if watched.size() > MAX_DATA_BYTES { watched.into_hint() } else { watched })
@@ -50,7 +56,8 @@ impl Watched {
     /// A deletion needs no content, so it stays a fact.
     pub fn into_hint(self) -> Self {
         let mut bare = self.key.reference();
-        bare["metadata"] = json!({"namespace": self.key.namespace(), "name": self.key.name(), "resourceVersion": self.version});
+        bare["metadata"] =
+            json!({"namespace": self.key.namespace(), "name": self.key.name(), "resourceVersion": self.version});
         Self { data: (self.action == "delete").then(|| bare.to_string().into()), ..self }
     }
 
@@ -61,7 +68,8 @@ impl Watched {
     pub fn event(&self, origin: &Origin) -> Outgoing {
         let (key, kind, path) = (&self.key, self.key.kind(), self.key.path());
         let prefix = if self.data.is_some() { RESOURCE_PREFIX } else { REFERENCE_PREFIX };
-        let subject = format!("/apis/{}/namespaces/{}/{}/{}", kind.api_version(), key.namespace(), kind.plural(), key.name());
+        let subject =
+            format!("/apis/{}/namespaces/{}/{}/{}", kind.api_version(), key.namespace(), kind.plural(), key.name());
         let extensions = [
             ("apiversion", kind.api_version()),
             ("kind", kind.name()),

@@ -100,7 +100,11 @@ impl Results {
                     self.outbox.lock().put_back(letter);
                 }
                 Delivery::Refused { cause, .. } => {
-                    tracing::error!(cause, result = &*letter.announcement.key, "the results sink refused a result for good");
+                    tracing::error!(
+                        cause,
+                        result = &*letter.announcement.key,
+                        "the results sink refused a result for good"
+                    );
                     count(ty, "refused", 1);
                     self.outbox.lock().settle(&letter, false);
                 }
@@ -117,7 +121,8 @@ impl Results {
             ("traceparent", cause.traceparent.as_deref()),
         ];
         let extensions = extensions.into_iter().filter_map(|(name, value)| Some((name, value?)));
-        let outgoing = self.origin.event((*ty).into(), &letter.id, key, extensions, data.clone().into()).at(letter.time);
+        let outgoing =
+            self.origin.event((*ty).into(), &letter.id, key, extensions, data.clone().into()).at(letter.time);
         let delivery = self.sink.send(&outgoing).await;
         (letter, delivery)
     }

@@ -47,7 +47,9 @@ impl Outbox {
             // Keys that are left without a letter must not pile up either.
             if self.ready.len() > self.letters + 1000 {
                 let waiting = &mut self.waiting;
-                self.ready.retain(|key| waiting.get(key).is_some_and(|letters| !letters.is_empty()) || waiting.remove(key).is_none());
+                self.ready.retain(|key| {
+                    waiting.get(key).is_some_and(|letters| !letters.is_empty()) || waiting.remove(key).is_none()
+                });
             }
             return;
         }
@@ -134,7 +136,14 @@ mod tests {
     use crate::engine::ResultType;
 
     fn result(ty: ResultType, key: &str, data: &str) -> Announcement {
-        Announcement { ty, id: None, key: key.into(), namespace: String::new(), data: data.into(), cause: Default::default() }
+        Announcement {
+            ty,
+            id: None,
+            key: key.into(),
+            namespace: String::new(),
+            data: data.into(),
+            cause: Default::default(),
+        }
     }
 
     fn drain(outbox: &mut Outbox) -> Vec<String> {
@@ -149,7 +158,9 @@ mod tests {
     #[test]
     fn a_healthy_sink_gets_every_result_and_one_per_target_at_a_time() {
         let mut outbox = Outbox::default();
-        [("a", "a1"), ("a", "a2"), ("b", "b1")].into_iter().for_each(|(k, data)| outbox.push(result(ResultType::Applied, k, data)));
+        [("a", "a1"), ("a", "a2"), ("b", "b1")]
+            .into_iter()
+            .for_each(|(k, data)| outbox.push(result(ResultType::Applied, k, data)));
         let first = outbox.take().unwrap();
         assert_eq!(drain(&mut outbox), ["b1"]);
         outbox.settle(&first, true);

@@ -25,7 +25,8 @@ pub struct Origin {
 impl Origin {
     /// `role` is `worker` or `relay`. Takes extensions from a SinkBinding's `K_CE_OVERRIDES`.
     pub fn new(config: &Config, role: &str) -> anyhow::Result<Self> {
-        let cluster = Some(&config.cluster.name).filter(|name| !name.is_empty()).map(|name| format!("/clusters/{name}"));
+        let cluster =
+            Some(&config.cluster.name).filter(|name| !name.is_empty()).map(|name| format!("/clusters/{name}"));
         let overrides = overrides(&std::env::var("K_CE_OVERRIDES").unwrap_or_default());
         Ok(Self {
             source: format!("{}/chandler/{}/{role}", cluster.unwrap_or_default(), config.instance),
@@ -33,14 +34,23 @@ impl Origin {
         })
     }
 
-    pub fn event<'a>(&'a self, ty: &str, id: &str, subject: &str, extensions: impl IntoIterator<Item = (&'a str, &'a str)>, data: Bytes) -> Outgoing {
+    pub fn event<'a>(
+        &'a self,
+        ty: &str,
+        id: &str,
+        subject: &str,
+        extensions: impl IntoIterator<Item = (&'a str, &'a str)>,
+        data: Bytes,
+    ) -> Outgoing {
         let mut event = Event::default();
         event.set_id(id);
         event.set_type(ty);
         event.set_source(&self.source);
         event.set_subject(Some(subject));
         event.set_datacontenttype(Some("application/json"));
-        for (name, value) in extensions.into_iter().chain(self.overrides.iter().map(|(name, value)| (&**name, &**value))) {
+        for (name, value) in
+            extensions.into_iter().chain(self.overrides.iter().map(|(name, value)| (&**name, &**value)))
+        {
             event.set_extension(name, value);
         }
         Outgoing { event, data }
@@ -58,7 +68,10 @@ fn overrides(text: &str) -> anyhow::Result<BTreeMap<String, String>> {
     let lowercase = extensions.into_iter().map(|(name, value)| {
         let name = name.to_ascii_lowercase();
         let is_taken = name == "data" || SpecVersion::V10.attribute_names().contains(&name.as_str());
-        ensure!(!name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric()) && !is_taken, "{name:?} cannot be an extension");
+        ensure!(
+            !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric()) && !is_taken,
+            "{name:?} cannot be an extension"
+        );
         Ok((name, value))
     });
     lowercase.collect()
@@ -97,7 +110,8 @@ impl Outgoing {
 
     /// The headers of binary mode, named with a transport's prefix: `ce-` or `ce_`.
     pub fn headers(&self, prefix: &str) -> impl Iterator<Item = (String, String)> {
-        let attributes = self.event.clone().deserialize_binary(Attributes(Vec::new())).map(|all| all.0).unwrap_or_default();
+        let attributes =
+            self.event.clone().deserialize_binary(Attributes(Vec::new())).map(|all| all.0).unwrap_or_default();
         attributes.into_iter().map(move |(name, value)| match name.as_str() {
             "datacontenttype" => ("content-type".to_owned(), value),
             _ => (format!("{prefix}{name}"), value),
@@ -119,6 +133,10 @@ mod tests {
     fn overrides_may_be_empty_and_may_not_replace_an_attribute() {
         assert!(["", "{}", "null", r#"{"extensions":null}"#].iter().all(|text| overrides(text).unwrap().is_empty()));
         assert_eq!(overrides(r#"{"extensions":{"Site":"a"}}"#).unwrap()["site"], "a");
-        assert!(["{", r#"{"extensions":{"id":"a"}}"#, r#"{"extensions":{"a b":"c"}}"#].iter().all(|text| overrides(text).is_err()));
+        assert!(
+            ["{", r#"{"extensions":{"id":"a"}}"#, r#"{"extensions":{"a b":"c"}}"#]
+                .iter()
+                .all(|text| overrides(text).is_err())
+        );
     }
 }

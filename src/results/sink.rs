@@ -33,11 +33,13 @@ impl Sink {
     pub fn http(given: Option<&HttpUrl>) -> anyhow::Result<Option<Self>> {
         let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
         let bound = variable("K_SINK").filter(|_| given.is_none()).map(|text| text.parse::<HttpUrl>());
-        let Some(HttpUrl(url)) = given.cloned().or(bound.transpose().map_err(|error| anyhow!("K_SINK: {error}"))?) else {
+        let Some(HttpUrl(url)) = given.cloned().or(bound.transpose().map_err(|error| anyhow!("K_SINK: {error}"))?)
+        else {
             return Ok(None);
         };
         // Following a redirect would turn the POST into a GET, and lose the event.
-        let mut client = reqwest::Client::builder().timeout(Duration::from_secs(10)).redirect(reqwest::redirect::Policy::none());
+        let mut client =
+            reqwest::Client::builder().timeout(Duration::from_secs(10)).redirect(reqwest::redirect::Policy::none());
         if let Some(pem) = variable("K_CA_CERTS") {
             let certificates = reqwest::Certificate::from_pem_bundle(pem.as_bytes()).unwrap_or_default();
             ensure!(!certificates.is_empty(), "K_CA_CERTS must hold certificates in PEM, and not the name of a file");

@@ -159,7 +159,14 @@ mod tests {
     }
 
     fn admitted(brake: &mut Brake, keys: &[Key], now: Instant) -> usize {
-        keys.iter().filter(|key| brake.admit(key, 3, now) && { brake.forget(key); true }).count()
+        keys.iter()
+            .filter(|key| {
+                brake.admit(key, 3, now) && {
+                    brake.forget(key);
+                    true
+                }
+            })
+            .count()
     }
 
     #[test]
@@ -180,7 +187,10 @@ mod tests {
     #[test]
     fn a_trickle_trips_it_and_waiting_does_not_release_it() {
         let (mut brake, now) = (Brake::default(), Instant::now());
-        let went = (0..5).map(|n| { let keys = intend(&mut brake, "a", n..n + 1, "u"); admitted(&mut brake, &keys, now) });
+        let went = (0..5).map(|n| {
+            let keys = intend(&mut brake, "a", n..n + 1, "u");
+            admitted(&mut brake, &keys, now)
+        });
         assert_eq!(went.collect::<Vec<_>>(), [1, 1, 1, 0, 0]);
         assert!(brake.review(&[], 3, now + 10 * WINDOW).is_empty());
     }

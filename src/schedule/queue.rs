@@ -104,7 +104,9 @@ impl Queue {
     }
 
     pub fn finish(&mut self, key: &Key) {
-        let Some(namespace) = self.namespaces.get_mut(key.namespace()).filter(|_| self.running.remove(key)) else { return };
+        let Some(namespace) = self.namespaces.get_mut(key.namespace()).filter(|_| self.running.remove(key)) else {
+            return;
+        };
         namespace.running -= 1;
         namespace.accounts.remove(key);
         self.kinds.entry(key.kind().clone()).and_modify(|kind| kind.running -= 1);

@@ -44,10 +44,17 @@ pub fn counters() -> &'static Counters {
         let seconds = HistogramOpts::new("chandler_event_duration_seconds", "Time to fold in an event and plan.");
         Counters {
             events: counter("events", "Events received, by what they amounted to.", &["outcome"]),
-            event_seconds: registered(registry, Histogram::with_opts(seconds.buckets(vec![1e-5, 1e-4, 1e-3, 0.01, 0.1, 1.0]))),
+            event_seconds: registered(
+                registry,
+                Histogram::with_opts(seconds.buckets(vec![1e-5, 1e-4, 1e-3, 0.01, 0.1, 1.0])),
+            ),
             results: counter("results", "Result events, by what became of them.", &["type", "outcome"]),
             effects: counter("effects", "Successful writes to targets.", &["planner", "effect"]),
-            api_requests: counter("api_requests", "Requests to the API server. Code 0 is no answer.", &["verb", "code"]),
+            api_requests: counter(
+                "api_requests",
+                "Requests to the API server. Code 0 is no answer.",
+                &["verb", "code"],
+            ),
             reloads: counter("config_reloads", "Changes of the config file.", &["outcome"]),
             relay_events: counter("relay_events", "Events that the relay tried to publish.", &["type", "outcome"]),
             relay_listings: counter("relay_listings", "Listings that the relay made, by why.", &["kind", "reason"]),

@@ -132,7 +132,10 @@ impl<C: Clone + Eq + Hash> Tracker<C> {
     }
 
     pub fn readers_of(&self, kind: &Kind) -> impl Iterator<Item = &C> {
-        self.reads.iter().filter(move |(_, reads)| reads.iter().any(|read| read.kind() == kind)).map(|(reader, _)| reader)
+        self.reads
+            .iter()
+            .filter(move |(_, reads)| reads.iter().any(|read| read.kind() == kind))
+            .map(|(reader, _)| reader)
     }
 
     #[cfg(test)]
@@ -168,7 +171,9 @@ mod tests {
             view.select(Kind::broker(), namespace, &Selector::label("tier", "gold"));
             tracker.set(&reader, view.into_reads());
         }
-        let affected = |old, new: Option<Arc<Object>>| tracker.affected_by(&Diff { key: new.clone().unwrap().key.clone(), old, new });
+        let affected = |old, new: Option<Arc<Object>>| {
+            tracker.affected_by(&Diff { key: new.clone().unwrap().key.clone(), old, new })
+        };
         assert_eq!(affected(None, broker("a", "tin")), ["absence"]);
         assert_eq!(affected(None, broker("c", "gold")), ["gold anywhere"]);
         assert_eq!(affected(broker("b", "gold"), broker("b", "tin")), ["gold anywhere", "gold in b"]);

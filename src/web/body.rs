@@ -67,7 +67,8 @@ async fn collect(body: &mut Body, limit: usize) -> Result<Whole, Problem> {
     let (mut bytes, mut budget) = (Vec::new(), Vec::<SemaphorePermit<'static>>::new());
     while let Some(frame) = body.frame().await {
         let Ok(chunk) = frame.map_err(|_| Problem::CutShort)?.into_data() else { continue };
-        let size = u32::try_from(chunk.len()).ok().filter(|_| bytes.len() + chunk.len() <= limit).ok_or(Problem::TooLarge)?;
+        let size =
+            u32::try_from(chunk.len()).ok().filter(|_| bytes.len() + chunk.len() <= limit).ok_or(Problem::TooLarge)?;
         let permit = BUDGET.try_acquire_many(size).map_err(|_| Problem::Overloaded)?;
         match budget.first_mut() {
             Some(held) => held.merge(permit),

@@ -42,7 +42,9 @@ impl Listeners {
         let bind = async |address: &str, flag: &str| {
             // `:8080` is how Go programs say all interfaces.
             let address = if address.starts_with(':') { format!("0.0.0.0{address}") } else { address.to_owned() };
-            TcpListener::bind(&address).await.with_context(|| format!("cannot listen on {address}; choose another with {flag}"))
+            TcpListener::bind(&address)
+                .await
+                .with_context(|| format!("cannot listen on {address}; choose another with {flag}"))
         };
         Ok(Self { main: bind(main, "--listen").await?, ops: bind(ops, "--ops-listen").await? })
     }
@@ -71,19 +73,25 @@ impl Routes {
         let ops = Router::new().route("/catalog-info.yaml", get(ops::catalog)).route("/debug/mirror", get(ops::mirror));
         let (probed, measured) = (worker.clone(), worker.clone());
         let routes = Self { main: main.with_state(worker.clone()), ops: ops.with_state(worker.clone()) };
-        routes.with_probes(move || probed.engine().is_ready(), move |snapshot| {
-            measured.measure(snapshot);
-            reloader.measure(snapshot);
-        })
+        routes.with_probes(
+            move || probed.engine().is_ready(),
+            move |snapshot| {
+                measured.measure(snapshot);
+                reloader.measure(snapshot);
+            },
+        )
     }
 
     pub fn of_relay(relay: &Arc<Relay>, reloader: Arc<Reloader>) -> Self {
         let main = Router::new().route("/audit", post(audit)).with_state(relay.clone());
         let (probed, measured) = (relay.clone(), relay.clone());
-        Self { main, ops: Router::new() }.with_probes(move || probed.is_ready(), move |snapshot| {
-            measured.measure(snapshot);
-            reloader.measure(snapshot);
-        })
+        Self { main, ops: Router::new() }.with_probes(
+            move || probed.is_ready(),
+            move |snapshot| {
+                measured.measure(snapshot);
+                reloader.measure(snapshot);
+            },
+        )
     }
 
     fn with_probes(
@@ -92,7 +100,11 @@ impl Routes {
         measure: impl Fn(&Snapshot) + Clone + Send + Sync + 'static,
     ) -> Self {
         let ready = move || async move {
-            if is_ready() { "ok\n".into_response() } else { refuse(StatusCode::SERVICE_UNAVAILABLE, "not ready: still listing, or stopping") }
+            if is_ready() {
+                "ok\n".into_response()
+            } else {
+                refuse(StatusCode::SERVICE_UNAVAILABLE, "not ready: still listing, or stopping")
+            }
         };
         let metrics = move || async move {
             let snapshot = Snapshot::default();

@@ -41,7 +41,10 @@ pub async fn mirror(State(worker): State<Arc<Worker>>) -> Response {
     let mirror = engine.world().mirror;
     let kinds = mirror.kinds().iter().map(|spec| {
         let kind = &spec.kind;
-        (spec.group_resource(), json!({"count": mirror.count(kind), "digest": mirror.digest(kind), "listed": mirror.is_listed(kind)}))
+        (
+            spec.group_resource(),
+            json!({"count": mirror.count(kind), "digest": mirror.digest(kind), "listed": mirror.is_listed(kind)}),
+        )
     });
     ([(CONTENT_TYPE, "application/json")], format!("{:#}\n", kinds.collect::<Value>())).into_response()
 }

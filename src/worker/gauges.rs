@@ -16,8 +16,17 @@ impl Worker {
             None if world.mirror.is_listed(kind) => "listed",
             None => "unlisted",
         };
-        snapshot.gauge("mirror_complete", "1 once every kind that is read has been listed.", flag(world.mirror.is_complete()));
-        snapshot.gauges("mirror_objects", "Objects in the mirror.", ["kind"], kinds().map(|(name, kind)| ([name], world.mirror.count(kind))));
+        snapshot.gauge(
+            "mirror_complete",
+            "1 once every kind that is read has been listed.",
+            flag(world.mirror.is_complete()),
+        );
+        snapshot.gauges(
+            "mirror_objects",
+            "Objects in the mirror.",
+            ["kind"],
+            kinds().map(|(name, kind)| ([name], world.mirror.count(kind))),
+        );
         snapshot.gauges(
             "kind_state",
             "1 for how each kind's latest listing ended.",
@@ -29,12 +38,19 @@ impl Worker {
             "verdicts",
             "Subjects and targets, by their verdict.",
             ["planner", "reason"],
-            engine.verdict_counts().into_iter().map(|((planner, reason), count)| ([planner.to_owned(), reason.to_string()], count)),
+            engine
+                .verdict_counts()
+                .into_iter()
+                .map(|((planner, reason), count)| ([planner.to_owned(), reason.to_string()], count)),
         );
         snapshot.gauge("catalog_entities", "Entities in the catalog.", engine.catalog().iter().len());
         snapshot.gauge("results_pending", "Results that wait for the sink.", self.results.pending());
         snapshot.gauge("effects_pending", "Targets that wait for a write or a retry.", engine.backlog());
-        snapshot.gauge("writer", "1 while this process announces results and, with write access, writes.", flag(engine.is_announcing()));
+        snapshot.gauge(
+            "writer",
+            "1 while this process announces results and, with write access, writes.",
+            flag(engine.is_announcing()),
+        );
         snapshot.gauge("paused", "1 while cluster.paused is set.", flag(world.setup.config.cluster.paused));
         snapshot.gauges(
             "deletions_held",

@@ -49,7 +49,8 @@ impl Leadership {
         match timeout(PATIENCE, self.try_round()).await.unwrap_or_else(|_| late()) {
             Ok(pause) => Instant::now() + pause,
             Err(failure) => {
-                let advice = if failure.class == Class::NamespaceGone { "; create it, or set cluster.namespace" } else { "" };
+                let advice =
+                    if failure.class == Class::NamespaceGone { "; create it, or set cluster.namespace" } else { "" };
                 if self.is_news(format!("{:?}", failure.class)) {
                     tracing::error!("nothing is written without the Lease and the state ConfigMap: {failure}{advice}");
                 }

@@ -60,9 +60,13 @@ impl Worker {
     pub fn take(self: &Arc<Self>, intake: Intake) {
         let timer = counters().event_seconds.start_timer();
         let has_news = !intake.observations.is_empty();
-        let outcome = if has_news { self.step(Input::Event(intake.observations, intake.cause)) } else { Outcome::Ignored };
+        let outcome =
+            if has_news { self.step(Input::Event(intake.observations, intake.cause)) } else { Outcome::Ignored };
         timer.observe_duration();
-        counters().events.with_label_values(&[if intake.faults.is_empty() { outcome.into() } else { "malformed" }]).inc();
+        counters()
+            .events
+            .with_label_values(&[if intake.faults.is_empty() { outcome.into() } else { "malformed" }])
+            .inc();
     }
 
     pub fn step(self: &Arc<Self>, input: Input) -> Outcome {
@@ -86,7 +90,9 @@ impl Worker {
 
     fn send(self: &Arc<Self>, Request { ask, call }: Request) {
         let (worker, Some(cluster)) = (self.clone(), self.cluster.clone()) else { return };
-        tokio::spawn(async move { cluster.call(call, |reply| _ = worker.step(Input::Reply(ask.clone(), reply))).await });
+        tokio::spawn(
+            async move { cluster.call(call, |reply| _ = worker.step(Input::Reply(ask.clone(), reply))).await },
+        );
     }
 
     /// Ticks whenever the engine has asked to be woken, for ever.

@@ -19,7 +19,13 @@ pub struct Reloader {
 
 impl Reloader {
     /// Passes on each good change, for ever.
-    pub async fn follow(self: Arc<Self>, path: PathBuf, loaded: Source, first: Arc<Setup>, mut take: impl FnMut(Arc<Setup>)) {
+    pub async fn follow(
+        self: Arc<Self>,
+        path: PathBuf,
+        loaded: Source,
+        first: Arc<Setup>,
+        mut take: impl FnMut(Arc<Setup>),
+    ) {
         let (mut seen, mut handled) = (Ok(loaded.clone()), Ok(loaded));
         loop {
             tokio::time::sleep(POLL).await;
@@ -54,7 +60,9 @@ fn check(source: &Source, first: &Setup) -> Result<Arc<Setup>, String> {
     }
     let setup = Setup::load(source).map_err(|error| error.0)?;
     match first.config.needs_restart_for(&setup.config) {
-        Some(key) => Err(source.error_at(key.rsplit('.').next().unwrap_or(key), format!("changing {key} needs a restart")).0),
+        Some(key) => {
+            Err(source.error_at(key.rsplit('.').next().unwrap_or(key), format!("changing {key} needs a restart")).0)
+        }
         None => Ok(setup),
     }
 }

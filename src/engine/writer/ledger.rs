@@ -134,6 +134,12 @@ impl Ledger {
     }
 }
 
-fn result_of<'a>(ty: ResultType, target: &'a Key, claimant: &'a Claimant, verdict: Verdict, sent: &'a Sent) -> EffectResult<'a> {
+fn result_of<'a>(
+    ty: ResultType,
+    target: &'a Key,
+    claimant: &'a Claimant,
+    verdict: Verdict,
+    sent: &'a Sent,
+) -> EffectResult<'a> {
     EffectResult { ty, target, claimant, verdict, claim: sent.claim.as_ref(), effect: Some(sent.effect.into()) }
 }

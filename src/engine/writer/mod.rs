@@ -150,7 +150,14 @@ impl Writer {
     }
 
     /// Reviews every target that a step's changes can bear on.
-    pub fn follow(&mut self, world: World<'_>, revisions: Revisions, diffs: &[Diff], everything: bool, turn: &mut Turn) {
+    pub fn follow(
+        &mut self,
+        world: World<'_>,
+        revisions: Revisions,
+        diffs: &[Diff],
+        everything: bool,
+        turn: &mut Turn,
+    ) {
         if !self.started {
             return;
         }
@@ -163,7 +170,8 @@ impl Writer {
             if is_marked || !world.plans.stakes(key).is_empty() {
                 stale.insert(key.clone());
             }
-            let terminating = |object: &Option<_>| object.as_deref().map(|object: &crate::object::Object| object.terminating);
+            let terminating =
+                |object: &Option<_>| object.as_deref().map(|object: &crate::object::Object| object.terminating);
             if key.kind().is_namespace() && terminating(old) != terminating(new) {
                 stale.extend(world.plans.targets_in(key.name()).cloned());
                 stale.extend(world.mirror.own_objects(Some(key.name())).map(|object| object.key.clone()));
@@ -204,7 +212,9 @@ impl Writer {
     /// The decision, given what only the writer remembers.
     fn decide(&self, world: World<'_>, key: &Key) -> Decision {
         match world.decide(key) {
-            Decision::Do(Effect::Repair) if self.accepted.get(key) == appearance(world, key).as_ref() => Decision::Settled,
+            Decision::Do(Effect::Repair) if self.accepted.get(key) == appearance(world, key).as_ref() => {
+                Decision::Settled
+            }
             decision => decision,
         }
     }
@@ -256,7 +266,10 @@ impl Writer {
             self.notices.raise(About::Target(key.clone()), turn.now);
         }
         // These two are logged once for all the targets that they affect.
-        if is_new && (reason.needs_attention() || reason == Reason::Unavailable) && !matches!(reason, Reason::KindMissing | Reason::DeletionHeld) {
+        if is_new
+            && (reason.needs_attention() || reason == Reason::Unavailable)
+            && !matches!(reason, Reason::KindMissing | Reason::DeletionHeld)
+        {
             turn.out.reports.push(Report::Verdict { about: key.clone(), verdict: verdict.clone() });
         }
         self.standings.insert(key.clone(), Standing { verdict, permission });
@@ -280,7 +293,9 @@ impl Writer {
 
     fn note_takeover(&mut self, world: World<'_>, key: &Key, decision: Decision, now: Instant) {
         match decision {
-            Decision::Do(Effect::Disown) | Decision::Leave(Reason::Unmanaged) => _ = self.spared.insert(key.clone(), None),
+            Decision::Do(Effect::Disown) | Decision::Leave(Reason::Unmanaged) => {
+                _ = self.spared.insert(key.clone(), None)
+            }
             // Its finalizers are running, or it has gone and its replacement has not come.
             Decision::Leave(Reason::Terminating | Reason::Held) => {}
             Decision::Do(Effect::Create) => {
@@ -327,7 +342,8 @@ impl Writer {
         self.reported = batches;
         self.record.drop_finished_kinds(world);
 
-        let over: Vec<Key> = self.streaks.extract_if(|_, streak| now - streak.last > streak.patience()).map(|(key, _)| key).collect();
+        let over: Vec<Key> =
+            self.streaks.extract_if(|_, streak| now - streak.last > streak.patience()).map(|(key, _)| key).collect();
         for key in over {
             if self.standings.get(&key).is_some_and(|standing| standing.verdict.reason == Reason::Fight) {
                 self.review(world, &key, turn);
@@ -347,7 +363,8 @@ impl Writer {
             self.jobs.entry(key.clone()).or_default().probe = true;
             self.review(world, key, turn);
         }
-        let held: Vec<Key> = self.standings().filter(|(_, reason)| *reason == Reason::Held).map(|(key, _)| key.clone()).collect();
+        let held: Vec<Key> =
+            self.standings().filter(|(_, reason)| *reason == Reason::Held).map(|(key, _)| key.clone()).collect();
         held.iter().for_each(|key| self.review(world, key, turn));
     }
 
@@ -358,7 +375,8 @@ impl Writer {
         }
         let unpaused = |at: Instant| at.max(self.rate.ready_at());
         let queued = (self.queue.has_ready() && self.record.is_saved()).then(|| self.rate.ready_at());
-        let timers = [self.retries.next(), self.notices.wake_at(), self.record.wake_at()].into_iter().flatten().map(unpaused);
+        let timers =
+            [self.retries.next(), self.notices.wake_at(), self.record.wake_at()].into_iter().flatten().map(unpaused);
         timers.chain(queued).chain([self.housekeeping_at]).min()
     }
 
@@ -383,7 +401,10 @@ impl Writer {
     }
 
     pub fn missing_permissions(&self) -> impl Iterator<Item = &Permission> {
-        self.standings.values().filter_map(|standing| standing.permission.as_ref()).chain(self.record.missing_permission())
+        self.standings
+            .values()
+            .filter_map(|standing| standing.permission.as_ref())
+            .chain(self.record.missing_permission())
     }
 
     #[cfg(test)]

@@ -40,7 +40,13 @@ pub struct Notices {
 
 impl Notices {
     pub fn new(now: Instant) -> Self {
-        Self { due: Timers::default(), posted: HashMap::new(), rate: Rate::new(now), in_flight: None, last_failure: None }
+        Self {
+            due: Timers::default(),
+            posted: HashMap::new(),
+            rate: Rate::new(now),
+            in_flight: None,
+            last_failure: None,
+        }
     }
 
     /// The verdict is looked up when its time comes, so one that has passed by then is never posted.
@@ -51,18 +57,33 @@ impl Notices {
         }
     }
 
-    pub fn pump(&mut self, world: World<'_>, standings: &HashMap<Key, Standing>, term: u64, now: Instant, out: &mut Pending) {
+    pub fn pump(
+        &mut self,
+        world: World<'_>,
+        standings: &HashMap<Key, Standing>,
+        term: u64,
+        now: Instant,
+        out: &mut Pending,
+    ) {
         while self.in_flight.is_none() && self.rate.ready_at() <= now {
             let Some(about) = self.due.pop_due(now) else { return };
             let (verdict, claimant, target) = match &about {
                 About::Subject(claimant) => (Some(world.explain(claimant)), Some(claimant), None),
-                About::Target(key) => (standings.get(key).map(|s| s.verdict.clone()), world.responsible(key), Some(key)),
+                About::Target(key) => {
+                    (standings.get(key).map(|s| s.verdict.clone()), world.responsible(key), Some(key))
+                }
             };
-            let object = claimant.and_then(|claimant| world.mirror.get(&claimant.subject)).or(target.and_then(|key| world.mirror.get(key)));
+            let object = claimant
+                .and_then(|claimant| world.mirror.get(&claimant.subject))
+                .or(target.and_then(|key| world.mirror.get(key)));
             let refresh_at = self.posted.get(&about).map(|posted| posted.at + REFRESH).filter(|at| *at > now);
-            let fresh = |verdict: &Verdict| refresh_at.is_none() || self.posted.get(&about).is_none_or(|p| p.reason != verdict.reason);
+            let fresh = |verdict: &Verdict| {
+                refresh_at.is_none() || self.posted.get(&about).is_none_or(|p| p.reason != verdict.reason)
+            };
             let verdict = verdict.filter(|verdict| verdict.reason.needs_attention() && fresh(verdict));
-            let Some(notice) = verdict.zip(object).and_then(|(verdict, object)| compose(world, object, target, claimant, verdict)) else {
+            let Some(notice) =
+                verdict.zip(object).and_then(|(verdict, object)| compose(world, object, target, claimant, verdict))
+            else {
                 // What was posted is remembered until it is due for a refresh, so that a flapping verdict is posted once.
                 match refresh_at {
                     Some(at) => self.due.set(&about, at),
@@ -80,7 +101,9 @@ impl Notices {
                 self.due.set(&about, now + Duration::from_secs(1));
                 continue;
             }
-            let count = self.posted.get(&about).filter(|posted| posted.reason == notice.verdict.reason).map_or(0, |p| p.count) + 1;
+            let count =
+                self.posted.get(&about).filter(|posted| posted.reason == notice.verdict.reason).map_or(0, |p| p.count)
+                    + 1;
             if count == 1 && target.is_none() {
                 out.reports.push(Report::Verdict { about: notice.about.key.clone(), verdict: notice.verdict.clone() });
             }
@@ -102,7 +125,8 @@ impl Notices {
         if let Class::Throttled(pause) = failure.class {
             self.rate.pause_until(now + pause);
         } else if self.last_failure.replace(failure.class.clone()) != Some(failure.class.clone()) {
-            out.reports.push(Report::Problem(format!("A verdict could not be posted as a Kubernetes Event: {failure}")));
+            out.reports
+                .push(Report::Problem(format!("A verdict could not be posted as a Kubernetes Event: {failure}")));
         }
     }
 
@@ -112,12 +136,23 @@ impl Notices {
 }
 
 /// None where no Event may be written.
-fn compose(world: World<'_>, about: &Arc<Object>, target: Option<&Key>, claimant: Option<&Claimant>, verdict: Verdict) -> Option<Notice> {
+fn compose(
+    world: World<'_>,
+    about: &Arc<Object>,
+    target: Option<&Key>,
+    claimant: Option<&Claimant>,
+    verdict: Verdict,
+) -> Option<Notice> {
     let homes = [about.key.home(), target.map_or("", Key::home), "default"];
     let namespace = homes.into_iter().find(|home| !home.is_empty())?;
     let identity = [claimant.map(Claimant::to_string), target.map(Key::path), Some(verdict.reason.to_string())];
     let config = &world.setup.config;
     let name = format!("chandler.{}", name::digest(identity.iter().flatten().chain([&config.instance])));
-    (!config.protected_namespaces.matches(namespace))
-        .then(|| Notice { name, namespace: namespace.to_owned(), about: about.clone(), verdict, count: 1 })
+    (!config.protected_namespaces.matches(namespace)).then(|| Notice {
+        name,
+        namespace: namespace.to_owned(),
+        about: about.clone(),
+        verdict,
+        count: 1,
+    })
 }

@@ -73,7 +73,8 @@ impl Record {
             None => (self.saved, self.failures) = (sent, 0),
             Some(new) => {
                 if self.failure.as_ref().is_none_or(|old| old.class != new.class) {
-                    out.reports.push(Report::Problem(format!("Nothing is written until the state ConfigMap can be: {new}")));
+                    out.reports
+                        .push(Report::Problem(format!("Nothing is written until the state ConfigMap can be: {new}")));
                 }
                 self.failures += 1;
                 self.retry_at = Some(now + backoff(self.failures, Duration::from_secs(5)));

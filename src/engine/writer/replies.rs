@@ -60,15 +60,23 @@ impl Writer {
         match (&sent.claim, sent.effect, object) {
             // The first half of a recreation. The second will be announced.
             (Some(_), Effect::Delete, _) => self.ledger.forget(key),
-            (_, Effect::Delete | Effect::Keep | Effect::Disown, _) => self.ledger.released(world, key, &sent, &cause, &mut turn.out),
+            (_, Effect::Delete | Effect::Keep | Effect::Disown, _) => {
+                self.ledger.released(world, key, &sent, &cause, &mut turn.out)
+            }
             (Some(claim), _, Some(object)) => {
                 self.ledger.applied(world, object, &sent, &cause, &mut turn.out);
-                let count = self.streaks.get(key).filter(|streak| streak.hash == claim.body.hash).map_or(0, |streak| streak.count);
+                let count = self
+                    .streaks
+                    .get(key)
+                    .filter(|streak| streak.hash == claim.body.hash)
+                    .map_or(0, |streak| streak.count);
                 // New claimants are no fight, however fast they come.
                 let count = if sent.effect == Effect::Update && self.is_as_sent(world, key) { 0 } else { count + 1 };
                 self.streaks.insert(key.clone(), Streak { hash: claim.body.hash.clone(), count, last: turn.now });
                 self.accepted.remove(key);
-                if world.mirror.get(key).is_some_and(|held| held.version == object.version) && world.decide(key) == Decision::Do(Effect::Repair) {
+                if world.mirror.get(key).is_some_and(|held| held.version == object.version)
+                    && world.decide(key) == Decision::Do(Effect::Repair)
+                {
                     self.accepted.extend(appearance(world, key).map(|appearance| (key.clone(), appearance)));
                 }
             }
@@ -142,7 +150,8 @@ impl Writer {
             if self.stand(key, verdict.clone(), permission, turn)
                 && let Some(claimant) = world.responsible(key).filter(|_| counts)
             {
-                let (claim, effect) = (world.winner(key).map(|stake| &stake.claim), sent.map(|sent| sent.effect.into()));
+                let (claim, effect) =
+                    (world.winner(key).map(|stake| &stake.claim), sent.map(|sent| sent.effect.into()));
                 let result = EffectResult { ty: ResultType::Failed, target: key, claimant, verdict, claim, effect };
                 turn.out.results.push(result.announce(world, &cause));
                 self.ledger.failed(key, claimant);

@@ -71,7 +71,9 @@ impl Writer {
             return self.put_off(key, until);
         }
         if deletes && !self.brake.admit(key, world.setup.config.cluster.max_deletes, turn.now) {
-            let message = format!("Deleting {key} is held, because more than cluster.maxDeletes namespaces are affected. The worker's log says how to approve it.");
+            let message = format!(
+                "Deleting {key} is held, because more than cluster.maxDeletes namespaces are affected. The worker's log says how to approve it."
+            );
             self.stand(key, Verdict::new(Reason::DeletionHeld, message), None, turn);
             self.jobs.entry(key.clone()).and_modify(Job::begin_anew);
             return self.queue.finish(key);
@@ -131,7 +133,9 @@ impl Writer {
             effect: if deletes { Effect::Delete } else { effect },
             claimant: world.responsible(key).cloned(),
             claim: claim.cloned(),
-            id: own.map(|(object, marks)| format!("{}-{}", object.uid, marks.writes.wrapping_add(1))).unwrap_or_default(),
+            id: own
+                .map(|(object, marks)| format!("{}-{}", object.uid, marks.writes.wrapping_add(1)))
+                .unwrap_or_default(),
         };
         self.jobs.entry(key.clone()).or_default().sent = Some(sent);
         self.rate.spend(turn.now, world.setup.config.cluster.writes_per_second);
@@ -165,7 +169,9 @@ fn first_doubt(world: World<'_>, key: &Key, job: &Job, decision: Decision, delet
     let claimants = world.claimants(key).chain(world.recorded(key)).chain(&job.former).filter(|_| rests_on_plans);
     let mut planned = claimants.filter(|claimant| world.setup.planner_of(claimant).is_some());
     planned
-        .find_map(|claimant| check(&claimant.subject, deletes).or_else(|| world.plans.reads_of(claimant).iter().find_map(check_read)))
+        .find_map(|claimant| {
+            check(&claimant.subject, deletes).or_else(|| world.plans.reads_of(claimant).iter().find_map(check_read))
+        })
         .or_else(|| check(key, job.probe))
 }
 

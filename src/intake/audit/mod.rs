@@ -40,7 +40,9 @@ pub fn written_kind<'a>(event: &Value, kinds: &'a Kinds) -> Option<&'a KindSpec>
         && event["stage"] == "ResponseComplete"
         && !INERT.contains(&json::text(event, "/objectRef/subresource"))
         && !is_dry_run(event);
-    counts.then(|| kinds.by_resource(json::text(event, "/objectRef/apiGroup"), json::text(event, "/objectRef/resource")))?
+    counts.then(|| {
+        kinds.by_resource(json::text(event, "/objectRef/apiGroup"), json::text(event, "/objectRef/resource"))
+    })?
 }
 
 fn is_dry_run(event: &Value) -> bool {
@@ -72,7 +74,11 @@ fn observe(mut event: Value, kinds: &Kinds) -> Result<Vec<Observation>, Malforme
 
 fn single(kind: &Kind, event: &Value, response: Value) -> Result<Change, Malformed> {
     // With generateName, only the response has the name.
-    let names = [&event["objectRef"]["name"], &response["metadata"]["name"], &response["rows"][0]["object"]["metadata"]["name"]];
+    let names = [
+        &event["objectRef"]["name"],
+        &response["metadata"]["name"],
+        &response["rows"][0]["object"]["metadata"]["name"],
+    ];
     let Some(name) = names.into_iter().filter_map(Value::as_str).find(|name| !name.is_empty()) else {
         return Ok(Change::KindHint(kind.clone()));
     };
@@ -82,7 +88,8 @@ fn single(kind: &Kind, event: &Value, response: Value) -> Result<Change, Malform
 
     // Without bodies a dry delete looks real, so its uid cannot be condemned.
     let has_bodies = event["level"] != "Metadata" && event["annotations"]["audit.k8s.io/truncated"] != "true";
-    let deleted_uid = [&response, &event["responseStatus"]].into_iter().find_map(|status| status["details"]["uid"].as_str());
+    let deleted_uid =
+        [&response, &event["responseStatus"]].into_iter().find_map(|status| status["details"]["uid"].as_str());
     if let Some(uid) = deleted_uid.filter(|uid| is_delete && has_bodies && !uid.is_empty()) {
         return Ok(Change::Gone { key, uid: uid.into(), version: None });
     }
@@ -126,7 +133,8 @@ fn collection(kind: &Kind, event: &Value, response: &Value) -> Result<Vec<Change
             || json::text(event, "/requestURI").contains(&format!("propagationPolicy={policy}"))
     };
     // Pods get a grace period.
-    let lingers = adds_finalizer("Foreground") || adds_finalizer("Orphan") || kind.is_core("pods") || kind.is_namespace();
+    let lingers =
+        adds_finalizer("Foreground") || adds_finalizer("Orphan") || kind.is_core("pods") || kind.is_namespace();
     let change = |item: &Value| {
         let key = sighting::key_of(kind, &item["metadata"])?;
         Ok(match json::text(item, "/metadata/uid") {

@@ -62,7 +62,10 @@ impl Planner for Namespaces {
                 }
                 _ => "No label would; change the selector.".to_owned(),
             };
-            return Plan::nothing(Reason::NotSelected, format!("brokers.namespaceSelector does not select it. {advice}"));
+            return Plan::nothing(
+                Reason::NotSelected,
+                format!("brokers.namespaceSelector does not select it. {advice}"),
+            );
         }
         let claim = Claim {
             target: Key::new(Kind::broker(), name, &name::shorten(&self.config.name, name::limit_for(Kind::broker()))),

@@ -1,0 +1,195 @@
+//! The commands. Exit status: 0 done, 1 failed, 2 bad usage, config or input.
+
+mod diff;
+mod manifests;
+mod plan;
+mod relay;
+mod release;
+mod report;
+mod serve;
+mod survey;
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::{Args, Parser, Subcommand};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use crate::config::{ConfigError, Source};
+use crate::engine::Setup;
+use crate::web::Listeners;
+use crate::worker::Reloader;
+
+/// Turns Kubernetes watch and audit events into namespace effects and a catalog.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    /// The config file. Without one, every key has its default
+    #[arg(short, long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the worker: take events, plan, and announce or write the effects
+    Serve(serve::Options),
+    /// Show what each namespace should contain and why, from files or a cluster. It writes nothing
+    Plan(plan::Options),
+    /// Publish the cluster's changes and audit events as CloudEvents
+    Relay(relay::Options),
+    /// Print Kubernetes manifests that follow from the config
+    #[command(subcommand)]
+    Manifests(manifests::Which),
+    /// List every target in the cluster and, with --yes, let go of them all
+    Release(release::Options),
+}
+
+#[derive(Args)]
+struct Listen {
+    /// Where to take requests [default: 127.0.0.1:8080, or all interfaces on $PORT]
+    #[arg(long, value_name = "ADDR", value_parser = address)]
+    listen: Option<String>,
+    /// Where to serve metrics
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:9464", value_parser = address)]
+    ops_listen: String,
+}
+
+fn address(text: &str) -> Result<String, &'static str> {
+    let has_port = text.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+    if has_port { Ok(text.to_owned()) } else { Err("write it as HOST:PORT, like 127.0.0.1:8080") }
+}
+
+impl Listen {
+    async fn bind(&self) -> Result<Listeners, Exit> {
+        let main = match (&self.listen, std::env::var("PORT").ok().filter(|port| !port.is_empty())) {
+            (Some(given), _) => given.clone(),
+            (None, Some(port)) => {
+                address(&format!(":{port}")).map_err(|_| Exit::usage("$PORT is not a port number"))?
+            }
+            (None, None) => "127.0.0.1:8080".to_owned(),
+        };
+        Ok(Listeners::bind(&main, &self.ops_listen).await?)
+    }
+}
+
+/// Why a command ends with a status other than 0.
+struct Exit {
+    status: u8,
+    message: String,
+}
+
+impl Exit {
+    fn usage(message: impl std::fmt::Display) -> Self {
+        Self { status: 2, message: format!("{message:#}") }
+    }
+
+    fn failed(message: impl std::fmt::Display) -> Self {
+        Self { status: 1, message: format!("{message:#}") }
+    }
+}
+
+impl From<anyhow::Error> for Exit {
+    fn from(error: anyhow::Error) -> Self {
+        Self::failed(error)
+    }
+}
+
+impl From<ConfigError> for Exit {
+    fn from(error: ConfigError) -> Self {
+        Self::usage(error)
+    }
+}
+
+/// The config, and where it came from.
+struct Loaded {
+    setup: Arc<Setup>,
+    source: Source,
+    path: Option<PathBuf>,
+}
+
+impl Loaded {
+    /// Passes on every later good version of the file. A pipe, as from `<(…)`, can be read only once.
+    fn follow(&self, take: impl FnMut(Arc<Setup>) + Send + 'static) -> Arc<Reloader> {
+        let reloader = Arc::<Reloader>::default();
+        if let Some(path) = self.path.clone().filter(|path| path.is_file()) {
+            tokio::spawn(reloader.clone().follow(path, self.source.clone(), self.setup.clone(), take));
+        }
+        reloader
+    }
+}
+
+pub fn run() -> ExitCode {
+    match execute(Cli::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(Exit { status, message }) => {
+            note(format!("error: {message}"));
+            ExitCode::from(status)
+        }
+    }
+}
+
+fn execute(Cli { config: path, command }: Cli) -> Result<(), Exit> {
+    let source = path.as_deref().map(Source::read).transpose()?.unwrap_or_default();
+    let loaded = Loaded { setup: Setup::load(&source)?, source, path };
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let runtime = tokio::runtime::Runtime::new().map_err(Exit::failed)?;
+    let outcome = runtime.block_on(async {
+        match command {
+            Command::Serve(options) => serve::run(options, loaded).await,
+            Command::Plan(options) => plan::run(options, loaded.setup).await,
+            Command::Relay(options) => relay::run(options, loaded).await,
+            Command::Manifests(which) => manifests::run(which, &loaded.setup),
+            Command::Release(options) => release::run(options, loaded.setup).await,
+        }
+    });
+    // A task may be stuck reading stdin or writing stdout.
+    runtime.shutdown_background();
+    outcome
+}
+
+/// Cancelled by SIGTERM or Ctrl-C. A second signal ends the process at once.
+fn stop_signal() -> Result<CancellationToken, Exit> {
+    let (mut term, mut interrupt) = (
+        signal(SignalKind::terminate()).map_err(Exit::failed)?,
+        signal(SignalKind::interrupt()).map_err(Exit::failed)?,
+    );
+    let stop = CancellationToken::new();
+    let token = stop.clone();
+    tokio::spawn(async move {
+        loop {
+            tokio::select! { _ = term.recv() => {}, _ = interrupt.recv() => {} }
+            if token.is_cancelled() {
+                std::process::exit(1);
+            }
+            tracing::info!("stopping");
+            token.cancel();
+        }
+    });
+    Ok(stop)
+}
+
+/// To stdout. A reader that has had enough, such as `head`, is no error.
+fn print(text: &str) -> Result<(), Exit> {
+    let mut stdout = std::io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(Exit::failed(format!("cannot write to stdout: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// One line to stderr.
+fn note(text: impl AsRef<str>) {
+    let _ = writeln!(std::io::stderr(), "{}", crate::object::name::printable(text.as_ref()));
+}
+
+/// `1 target`, `2 targets`
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,117 @@
+//! `chandler serve`
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+use super::{Exit, Listen, Loaded, plan, stop_signal};
+use crate::cluster::Cluster;
+use crate::config::Access;
+use crate::engine::{Input, State};
+use crate::intake::files::{Files, Found};
+use crate::object::Cause;
+use crate::results::{Origin, Results, Sink};
+use crate::telemetry::{counters, start_logging};
+use crate::web::Routes;
+use crate::worker::{Worker, hold_lease};
+
+const DEMO: &str = include_str!("demo.jsonl");
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
+    listen: Listen,
+    /// Start from the events or objects in this file or folder; - is stdin
+    #[arg(long, value_name = "FILE")]
+    replay: Vec<PathBuf>,
+    /// Feed in a few made-up events, and print their results
+    #[arg(long)]
+    demo: bool,
+}
+
+pub async fn run(options: Options, loaded: Loaded) -> Result<(), Exit> {
+    let config = &loaded.setup.config;
+    let access = config.cluster.access;
+    if options.demo && access != Access::None {
+        return Err(Exit::usage("--demo makes events up, so it needs cluster.access: none"));
+    }
+    if let Some(missing) = options.replay.iter().find(|path| *path != Path::new("-") && !path.exists()) {
+        return Err(Exit::usage(format!("--replay {}: no such file or folder", missing.display())));
+    }
+    // Made-up results must not reach a real sink.
+    let sink = if options.demo { None } else { Sink::http(config.results.sink.as_ref()).map_err(Exit::usage)? };
+    let results = Results::new(Origin::new(config, "worker").map_err(Exit::usage)?, sink.unwrap_or_else(Sink::stdout));
+    let cluster =
+        if access == Access::None { None } else { Some(Cluster::connect(config).await.map_err(Exit::usage)?) };
+    let (listeners, stop) = (options.listen.bind().await?, stop_signal()?);
+    start_logging();
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), %access, instance = config.instance, "starting");
+
+    let worker = Worker::new(loaded.setup.clone(), results.clone(), cluster.clone());
+    tokio::spawn(results.deliver());
+    // Only the end of a replay is announced, and not each state that it passes through.
+    if !options.replay.is_empty() {
+        let replaying = tokio::task::spawn_blocking({
+            let worker = worker.clone();
+            move || replay(&worker, &options.replay, access)
+        });
+        if stop.run_until_cancelled(replaying).await.is_none() {
+            return Ok(());
+        }
+    }
+    let resign = CancellationToken::new();
+    let leadership = match cluster.filter(|_| access == Access::Write) {
+        Some(cluster) => Some(hold_lease(worker.clone(), cluster, resign.clone()).await),
+        None => {
+            worker.step(Input::Lead(State::default(), None));
+            None
+        }
+    };
+    tokio::spawn(worker.clone().keep_time());
+    if options.demo {
+        demo(&worker, listeners.addresses().map_err(Exit::failed)?.1).await;
+    }
+
+    let reconfigured = worker.clone();
+    let reloader = loaded.follow(move |setup| _ = reconfigured.step(Input::Setup(setup)));
+    listeners.serve(Routes::of_worker(&worker, reloader), stop).await?;
+    worker.drain().await;
+    resign.cancel();
+    if let Some(leadership) = leadership {
+        let _ = leadership.await;
+    }
+    Ok(())
+}
+
+fn take(worker: &Arc<Worker>, found: Found) {
+    match found {
+        Found::Record(intake) => worker.take(intake),
+        Found::Fault(fault) => {
+            counters().events.with_label_values(&["malformed"]).inc();
+            tracing::warn!(fault, "skipped a bad record");
+        }
+    }
+}
+
+fn replay(worker: &Arc<Worker>, paths: &[PathBuf], access: Access) {
+    let mentioned = Files::new(&worker.kinds(), "default", |found| take(worker, found)).read_all(paths);
+    // With cluster access, only the worker's own listing completes the mirror.
+    if access == Access::None {
+        let implied = plan::implied_namespaces(worker.engine().world().mirror, &mentioned);
+        worker.step(Input::Event(implied, Cause::default()));
+        worker.step(Input::Replayed);
+    }
+}
+
+async fn demo(worker: &Arc<Worker>, ops: std::net::SocketAddr) {
+    tracing::info!("demo: two teams ask for a Broker, one publishes an event type, and the other opts out again");
+    Files::new(&worker.kinds(), "default", |found| take(worker, found)).read("demo", DEMO.as_bytes(), true);
+    worker.step(Input::Replayed);
+    for _ in (0..100).take_while(|_| worker.results.pending() > 0) {
+        tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+    }
+    tracing::info!(
+        "demo: the results are above. See http://{ops}/catalog-info.yaml and http://{ops}/metrics; Ctrl-C stops"
+    );
+}

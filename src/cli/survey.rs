@@ -1,0 +1,74 @@
+//! One look at a cluster, for `plan --live` and `release`: the engine reads as a worker would, and then stops.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use futures::{StreamExt, stream};
+use tokio::sync::mpsc;
+
+use super::{Exit, note};
+use crate::cluster::Cluster;
+use crate::config::Access;
+use crate::engine::{Engine, Input, Reply, Request, Setup, State};
+use crate::mirror::Trouble;
+use crate::object::Key;
+use crate::planners::Reason;
+
+pub struct Survey {
+    pub engine: Engine,
+    pub cluster: Cluster,
+    pub state: State,
+}
+
+impl Survey {
+    /// Lists every kind in use, and every kind that was written before.
+    pub async fn take(setup: Arc<Setup>) -> Result<Self, Exit> {
+        let cluster = Cluster::connect(&setup.config).await.map_err(Exit::usage)?;
+        let found = cluster.find_state().await;
+        let state = found.clone().unwrap_or_default();
+        let mut engine = Engine::new(setup, Access::Read, Instant::now());
+        engine.track_written(state.kinds.clone(), Instant::now());
+
+        // With the clock held still, nothing is retried or listed twice.
+        let (now, (sender, mut replies)) = (Instant::now(), mpsc::unbounded_channel());
+        let mut input = Some(Input::Tick);
+        while let Some(next) = input {
+            for Request { ask, call } in engine.step(next, now).requests {
+                let (cluster, sender) = (cluster.clone(), sender.clone());
+                tokio::spawn(async move {
+                    cluster.call(call, |reply| _ = sender.send(Input::Reply(ask.clone(), reply))).await
+                });
+            }
+            input = if engine.is_ready() { None } else { replies.recv().await };
+        }
+        if let Some((_, verdict)) =
+            engine.kind_verdicts().into_iter().find(|(_, verdict)| verdict.reason == Reason::Unavailable)
+        {
+            return Err(Exit::failed(verdict.message));
+        }
+        if let Err(failure) = found {
+            note(format!("warning: kinds that only an earlier config wrote are left out: {failure}"));
+        }
+        Ok(Self { engine, cluster, state })
+    }
+
+    /// Fetches the claimed targets that no listing has covered. Returns those that could not be fetched, and why.
+    pub async fn fetch_targets(&mut self) -> Vec<(Key, String)> {
+        let world = self.engine.world();
+        let claimed = world.plans.winners().map(|stake| stake.claim.target.clone());
+        let is_served = |key: &Key| world.mirror.trouble(key.kind()) != Some(&Trouble::Dormant);
+        let unknown: Vec<_> = claimed.filter(|key| !world.mirror.vouches_for(key) && is_served(key)).collect();
+        let probes: Vec<_> = unknown.into_iter().map(|key| (self.engine.probe(&key), key)).collect();
+        let cluster = &self.cluster;
+        let mut answers =
+            stream::iter(probes).map(async |(ask, key)| (cluster.get(&key).await, ask, key)).buffer_unordered(16);
+        let mut failed = Vec::new();
+        while let Some((answer, ask, key)) = answers.next().await {
+            match answer {
+                Ok(object) => _ = self.engine.step(Input::Reply(ask, Reply::Object(object)), Instant::now()),
+                Err(failure) => failed.push((key, failure.message)),
+            }
+        }
+        failed
+    }
+}
