@@ -136,7 +136,6 @@ pub fn run() -> ExitCode {
 fn execute(Cli { config: path, command }: Cli) -> Result<(), Exit> {
     let source = path.as_deref().map(Source::read).transpose()?.unwrap_or_default();
     let loaded = Loaded { setup: Setup::load(&source)?, source, path };
-    let _ = rustls::crypto::ring::default_provider().install_default();
     let runtime = tokio::runtime::Runtime::new().map_err(Exit::failed)?;
     let outcome = runtime.block_on(async {
         match command {

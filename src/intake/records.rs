@@ -33,9 +33,8 @@ impl Record {
             let offset = members.get(index).map_or(0, |member| member.get().as_ptr().addr() - text.as_ptr().addr());
             return self.line + text[..offset].matches('\n').count();
         }
-        let mut dashes = text.lines().enumerate().filter_map(|(number, line)| {
-            line.trim_start().starts_with("- ").then(|| (number, line.len() - line.trim_start().len()))
-        });
+        let dashed = text.lines().enumerate().filter(|(_, line)| line.trim_start().starts_with("- "));
+        let mut dashes = dashed.map(|(number, line)| (number, line.len() - line.trim_start().len()));
         let Some((first, indent)) = dashes.next() else { return self.line };
         let mut starts = std::iter::once(first).chain(dashes.filter(|dash| dash.1 == indent).map(|dash| dash.0));
         self.line + starts.nth(index).unwrap_or(0)

@@ -1,1 +1,206 @@
+use std::time::Duration;
 
+use serde_json::{Value, json};
+
+use super::*;
+use crate::intake::audit::tests::captured_kinds;
+use crate::intake::files::{Files, Found};
+use crate::object::{Change, ListingPage, Version};
+
+fn mirror() -> Mirror {
+    let mut mirror = Mirror::new(true);
+    mirror.use_kinds(Arc::new(captured_kinds()));
+    mirror
+}
+
+fn key() -> Key {
+    Key::of_namespace("a")
+}
+
+fn named(name: &str, uid: &str, version: u128) -> Arc<Object> {
+    let metadata = json!({"name": name, "uid": uid, "resourceVersion": version.to_string()});
+    Arc::new(Object::parse(Kind::namespace(), json!({"metadata": metadata})).unwrap())
+}
+
+fn seen(uid: &str, version: u128) -> Change {
+    Change::Seen(named("a", uid, version))
+}
+
+fn at(version: u128) -> Option<Version> {
+    Version::parse(&version.to_string())
+}
+
+fn held(mirror: &Mirror) -> String {
+    let objects = mirror.objects(Kind::namespace()).map(|object| format!("{}@{}", object.uid, object.version_text()));
+    objects.collect::<Vec<_>>().join(" ")
+}
+
+fn page(page: u64, pages: u64, items: Vec<Arc<Object>>) -> Change {
+    let (kind, id, version) = (Kind::namespace().clone(), "listing".to_owned(), at(10).unwrap());
+    Change::Page(ListingPage { kind, id, version, page, pages, items, hints: Vec::new() })
+}
+
+/// What is held after the changes, which must be the same in many orders.
+fn merged(mut changes: Vec<Change>) -> String {
+    let mut outcomes = BTreeSet::new();
+    for seed in 0..100 {
+        fastrand::Rng::with_seed(seed).shuffle(&mut changes);
+        let mut mirror = mirror();
+        changes.iter().for_each(|change| _ = mirror.observe(change.clone()));
+        outcomes.insert(held(&mirror));
+    }
+    assert_eq!(outcomes.len(), 1, "{outcomes:?}");
+    outcomes.pop_first().unwrap()
+}
+
+#[test]
+fn the_highest_version_stays_and_a_sighting_wins_a_tie() {
+    let absent = |version| Change::Absent { key: key(), version: at(version) };
+    assert_eq!(merged(vec![seen("u", 9), seen("u", 10), absent(10)]), "u@10");
+    assert_eq!(merged(vec![seen("u", 9), absent(10)]), "");
+    // It left a selector and came back.
+    assert_eq!(merged(vec![seen("u", 9), absent(10), seen("u", 11)]), "u@11");
+}
+
+#[test]
+fn a_gone_uid_stays_gone_at_any_version_and_still_supersedes_its_predecessor() {
+    let gone = || Change::Gone { key: key(), uid: "u".into(), version: None };
+    assert_eq!(merged(vec![seen("old", 2), seen("u", 5), gone()]), "");
+    assert_eq!(merged(vec![seen("u", 5), gone(), seen("new", 7)]), "new@7");
+}
+
+#[test]
+fn a_listing_is_a_floor_once_all_its_pages_are_in() {
+    let (first, second) = (page(1, 2, vec![named("b", "b", 3)]), page(2, 2, Vec::new()));
+    let later = Change::Seen(named("c", "c", 11));
+    assert_eq!(merged(vec![seen("u", 5), first.clone(), first.clone()]), "u@5 b@3");
+    assert_eq!(merged(vec![seen("u", 5), later, first, second]), "b@3 c@11");
+}
+
+#[test]
+fn an_answer_overrides_earlier_events_even_with_a_lower_version() {
+    let mut mirror = mirror();
+    mirror.observe(seen("forged", u128::MAX));
+    mirror.observe(Change::Gone { key: key(), uid: "u".into(), version: None });
+    assert!(mirror.is_doubted(&key()));
+    let asked = mirror.stamp();
+    mirror.answer(&key(), Some(named("a", "u", 5)), asked);
+    assert!(mirror.vouches_for(&key()));
+    mirror.observe(seen("u", 6));
+    assert_eq!(held(&mirror), "u@6");
+}
+
+#[test]
+fn an_answer_does_not_override_an_event_that_came_after_the_request() {
+    let mut mirror = mirror();
+    let asked = mirror.stamp();
+    mirror.observe(seen("u", 6));
+    mirror.answer(&key(), Some(named("a", "u", 5)), asked);
+    mirror.answer(&key(), None, asked);
+    mirror.answer_listed(Kind::namespace(), at(5), asked);
+    assert_eq!((held(&mirror).as_str(), mirror.is_doubted(&key())), ("u@6", true));
+}
+
+#[test]
+fn a_deletion_forged_during_a_listing_leaves_a_doubt() {
+    let mut mirror = mirror();
+    let asked = mirror.stamp();
+    mirror.observe(Change::Absent { key: key(), version: at(u128::MAX) });
+    mirror.answer_page(Kind::namespace(), vec![named("a", "u", 5)], true, asked);
+    mirror.answer_listed(Kind::namespace(), at(5), asked);
+    assert!(!mirror.vouches_for(&key()));
+}
+
+#[test]
+fn a_404_condemns_the_uid_and_forgets_a_forged_version() {
+    let mut mirror = mirror();
+    mirror.observe(seen("u", u128::MAX));
+    let asked = mirror.stamp();
+    mirror.answer(&key(), None, asked);
+    assert!(!mirror.observe(seen("u", 5)));
+    assert!(mirror.observe(seen("new", 6)));
+}
+
+#[test]
+fn a_listing_after_an_etcd_restore_lowers_the_floor() {
+    let mut mirror = mirror();
+    for (items, version) in [(vec![named("a", "u", 900), named("b", "b", 950)], 1000), (vec![named("a", "u", 40)], 50)]
+    {
+        let asked = mirror.stamp();
+        mirror.answer_page(Kind::namespace(), items, true, asked);
+        mirror.answer_listed(Kind::namespace(), at(version), asked);
+    }
+    mirror.observe(Change::Seen(named("c", "c", 51)));
+    assert_eq!(held(&mirror), "u@40 c@51");
+}
+
+#[test]
+fn records_of_deletion_expire_by_age() {
+    let (mut mirror, now) = (mirror(), Instant::now());
+    mirror.expire(now);
+    mirror.observe(Change::Gone { key: key(), uid: "u".into(), version: at(5) });
+    mirror.expire(now + Duration::from_mins(59));
+    assert!(mirror.footprint() > 0);
+    mirror.expire(now + Duration::from_mins(61));
+    assert_eq!(mirror.footprint(), 0);
+}
+
+fn captured(files: &[&str]) -> Vec<Change> {
+    let paths: Vec<_> = files
+        .iter()
+        .map(|file| format!("{}/integration/fixtures/captures/{file}", env!("CARGO_MANIFEST_DIR")).into())
+        .collect();
+    let mut changes = Vec::new();
+    let collect = |found| match found {
+        Found::Record(intake) => changes.extend(intake.observations.into_iter().map(|observation| observation.change)),
+        Found::Fault(fault) => panic!("{fault}"),
+    };
+    Files::new(&captured_kinds(), "default", collect).read_all(&paths);
+    changes
+}
+
+/// The objects in the namespaces that `final.json` covers.
+fn contents(changes: &[Change]) -> Vec<(Key, Value)> {
+    let mut mirror = mirror();
+    changes.iter().for_each(|change| _ = mirror.observe(change.clone()));
+    let objects = mirror.kinds().iter().flat_map(|spec| mirror.objects(&spec.kind));
+    let covered =
+        objects.filter(|object| ["team-", "preview-"].iter().any(|prefix| object.key.home().starts_with(prefix)));
+    covered.map(|object| (object.key.clone(), object.value())).collect()
+}
+
+#[test]
+fn every_captured_stream_ends_with_the_clusters_final_objects() {
+    let expected = contents(&captured(&["final.json"]));
+    assert!(expected.len() > 20);
+    for files in [
+        &["apiserversource-resource.http.jsonl"][..],
+        &["apiserversource-resource.jsonl"],
+        &["watch"],
+        &["audit.jsonl", "apiserversource-resource.http.jsonl", "apiserversource-reference.http.jsonl"],
+    ] {
+        assert_eq!(contents(&captured(files)), expected, "{files:?}");
+    }
+    // Alone, audit events leave a few objects at an older version: those whose last write was a hint.
+    let identities = |objects: Vec<(Key, Value)>| {
+        objects.into_iter().map(|(key, value)| (key, value["metadata"]["uid"].clone())).collect::<Vec<_>>()
+    };
+    for file in ["audit.jsonl", "audit-webhook"] {
+        assert_eq!(identities(contents(&captured(&[file]))), identities(expected.clone()), "{file}");
+    }
+}
+
+#[test]
+fn shuffling_and_duplicating_captured_events_never_changes_the_mirror() {
+    for files in [&["audit.jsonl"][..], &["watch"], &["audit.jsonl", "apiserversource-resource.jsonl"]] {
+        let changes = captured(files);
+        let expected = contents(&changes);
+        for seed in 0..100 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let mut mixed: Vec<Change> =
+                changes.iter().flat_map(|change| vec![change.clone(); rng.usize(1..4)]).collect();
+            rng.shuffle(&mut mixed);
+            assert_eq!(contents(&mixed), expected, "{files:?}, seed {seed}");
+        }
+    }
+}

@@ -3,6 +3,8 @@
 
 mod brokers;
 mod claim;
+#[cfg(test)]
+mod tests;
 mod verdict;
 
 pub use claim::{Adopt, Body, Claim, Policy};

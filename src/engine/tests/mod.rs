@@ -1,0 +1,100 @@
+//! The core, driven without I/O and on a clock that the tests move.
+
+mod planning;
+mod simulation;
+mod writing;
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::config::Source;
+use crate::object::{Change, KindSpec, Object, OnRelease, Selector, Version};
+use crate::planners::{Adopt, Body, Claim, Hold, Plan, Planner, Policy, Reason};
+use crate::tracking::View;
+
+fn config_map() -> Kind {
+    Kind::new("v1", "ConfigMap")
+}
+
+fn account() -> Kind {
+    Kind::new("v1", "ServiceAccount")
+}
+
+fn service() -> Kind {
+    Kind::new("v1", "Service")
+}
+
+/// Uses all that a planner can. A ServiceAccount labelled `wants: x` claims the ConfigMap `x`, whose content
+/// depends on the subject's label `says`, on the Service `x`, present or not, and on the Services labelled `lit: on`.
+struct Exercise;
+
+impl Planner for Exercise {
+    fn name(&self) -> &str {
+        "exercise"
+    }
+
+    fn subject(&self) -> &Kind {
+        static KIND: std::sync::LazyLock<Kind> = std::sync::LazyLock::new(account);
+        &KIND
+    }
+
+    fn uses(&self) -> Vec<KindSpec> {
+        vec![KindSpec::read(&service()), KindSpec::written(&config_map())]
+    }
+
+    fn keeps(&self, _: &Kind) -> bool {
+        false
+    }
+
+    fn plan(&self, subject: &Object, view: &mut View<'_>) -> Plan {
+        let namespace = subject.key.namespace();
+        let Some(name) = subject.labels.get("wants") else { return Plan::nothing(Reason::NotSelected, "") };
+        let target = Key::new(&config_map(), namespace, name);
+        let found = match (subject.labels.get("says"), view.get(&Key::new(&service(), namespace, name))) {
+            (Some("hold"), _) => return Plan { hold: Hold::Targets(vec![target]), ..Plan::nothing(Reason::Held, "") },
+            (Some("error"), _) | (_, Err(_)) => return Plan::holding(Reason::Held, ""),
+            (_, Ok(found)) => found.is_some(),
+        };
+        let lit = view.select(&service(), Some(namespace), &Selector::label("lit", "on")).len();
+        let body = Body::new(
+            &json!({"data": {"text": format!("{} {found} {lit}", subject.labels.get("says").unwrap_or(""))}}),
+        );
+        let policy = Policy { on_release: OnRelease::Delete, adopt: Adopt::Never, satisfied_by_other: false };
+        Plan::claiming(vec![Claim { target, body, policy }], Reason::Selected, "")
+    }
+}
+
+fn setup(config: &str) -> Arc<Setup> {
+    let config = Source { name: "test".into(), text: config.into() }.parse().unwrap();
+    let mut planners = crate::planners::all(&config);
+    planners.push(Box::new(Exercise));
+    Setup::new(config, planners).unwrap()
+}
+
+fn object(key: &Key, uid: &str, version: u64, labels: Value) -> Arc<Object> {
+    let metadata = json!({"namespace": key.namespace(), "name": key.name(), "uid": uid, "resourceVersion": version.to_string(), "labels": labels});
+    Arc::new(Object::parse(key.kind(), json!({"metadata": metadata, "spec": {"broker": "x"}})).unwrap())
+}
+
+fn absent(key: &Key, version: u64) -> Change {
+    Change::Absent { key: key.clone(), version: Version::parse(&version.to_string()) }
+}
+
+fn event(change: Change) -> Input {
+    Input::Event(vec![change.into()], Cause::default())
+}
+
+fn selected() -> Value {
+    json!({"eventing.knative.dev/injection": "enabled"})
+}
+
+impl Engine {
+    fn footprint(&self) -> usize {
+        let role = match &self.role {
+            Role::Following => 0,
+            Role::Announcing(announcer) => announcer.footprint(),
+            Role::Writing(writer) => writer.footprint(),
+        };
+        self.mirror.footprint() + self.plans.footprint() + self.catalog.footprint() + role
+    }
+}
