@@ -1,1 +1,5 @@
+//! Black-box tests of the `chandler` binary. `integration/run` installs the servers and runs them.
 
+mod live;
+mod offline;
+mod support;

@@ -34,11 +34,12 @@ impl Source {
 
     pub fn parse(&self) -> Result<Config, ConfigError> {
         let parsed = serde_saphyr::from_multiple_with_options(&self.text, yaml::options());
-        let mut documents: Vec<Config> = parsed.map_err(|error| self.explain(&error))?;
+        let mut documents: Vec<Option<Config>> = parsed.map_err(|error| self.explain(&error))?;
+        documents.retain(Option::is_some);
         if documents.len() > 1 {
             return Err(self.error("the config must be one YAML document; remove the --- between its parts"));
         }
-        let config = documents.pop().unwrap_or_default();
+        let config = documents.pop().flatten().unwrap_or_default();
         if config.cluster.confirm == Confirm::All && config.cluster.access == Access::None {
             return Err(self.error_at(
                 "confirm",

@@ -21,11 +21,17 @@ pub struct Config {
     #[serde(deserialize_with = "values::instance")]
     pub instance: String,
     pub protected_namespaces: Patterns,
+    #[serde(deserialize_with = "values::section")]
     pub cluster: Cluster,
+    #[serde(deserialize_with = "values::section")]
     pub results: Results,
+    #[serde(deserialize_with = "values::section")]
     pub relay: Relay,
+    #[serde(deserialize_with = "values::section")]
     pub brokers: Brokers,
+    #[serde(deserialize_with = "values::section")]
     pub catalog: Catalog,
+    #[serde(deserialize_with = "values::section")]
     pub query: Query,
 }
 

@@ -28,6 +28,11 @@ pub fn checked<'de, D: Deserializer<'de>, T>(
     deserializer.deserialize_string(Text(convert))
 }
 
+/// A section whose keys are all commented out has its defaults.
+pub fn section<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
+
 fn demand(text: &str, holds: bool, wanted: &str) -> Result<String, String> {
     if holds { Ok(text.to_owned()) } else { Err(format!("{text:?} will not do; use {wanted}")) }
 }

@@ -191,7 +191,7 @@ impl Plans {
     }
 
     /// A winning claim that differs from this claimant's own on the same target.
-    fn overruling(&self, claimant: &Claimant) -> Option<&Stake> {
+    pub fn overruling(&self, claimant: &Claimant) -> Option<&Stake> {
         self.subjects.get(claimant)?.targets.iter().find_map(|key| {
             let (winner, others) = self.stakes(key).split_first()?;
             let own = others.iter().find(|stake| stake.claimant == *claimant)?;

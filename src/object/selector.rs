@@ -133,10 +133,6 @@ impl Selector {
         Ok(Self { requirements: requirements.into(), off: false })
     }
 
-    pub fn is_off(&self) -> bool {
-        self.off
-    }
-
     pub fn matches(&self, labels: &Labels) -> bool {
         !self.off && self.requirements.iter().all(|requirement| requirement.holds(labels))
     }

@@ -92,11 +92,8 @@ impl Notices {
                 continue;
             };
             // An Event is a write too, so a forged event must not cause one.
-            let reads = claimant.iter().flat_map(|claimant| world.plans.reads_of(claimant));
-            let read_keys = reads.filter_map(|read| if let Read::Object(key) = read { Some(key) } else { None });
-            let doubted = read_keys.chain([&notice.about.key]).chain(target).filter(|key| world.mirror.is_doubted(key));
             let asked = out.hints.len();
-            out.hints.extend(doubted.cloned());
+            out.hints.extend(grounds(world, claimant, target).filter(|key| world.mirror.is_doubted(key)).cloned());
             if out.hints.len() > asked {
                 self.due.set(&about, now + Duration::from_secs(1));
                 continue;
@@ -133,6 +130,26 @@ impl Notices {
     pub fn wake_at(&self) -> Option<Instant> {
         self.due.next().filter(|_| self.in_flight.is_none()).map(|due| due.max(self.rate.ready_at()))
     }
+}
+
+/// The keys that a verdict rests on: the target, the subject, a rival that overrules it, and what their plans read.
+fn grounds<'a>(
+    world: World<'a>,
+    claimant: Option<&'a Claimant>,
+    target: Option<&'a Key>,
+) -> impl Iterator<Item = &'a Key> {
+    let rival = claimant.and_then(|claimant| world.plans.overruling(claimant)).map(|stake| &stake.claimant);
+    let read = move |read: &'a Read| -> Vec<&'a Key> {
+        match read {
+            Read::Object(key) => vec![key],
+            Read::Select(place, _) => {
+                world.mirror.doubts(&place.kind, place.namespace.as_deref()).into_iter().flatten().collect()
+            }
+        }
+    };
+    let of_claimant =
+        move |claimant: &'a Claimant| world.plans.reads_of(claimant).iter().flat_map(read).chain([&claimant.subject]);
+    claimant.into_iter().chain(rival).flat_map(of_claimant).chain(target)
 }
 
 /// None where no Event may be written.

@@ -128,5 +128,8 @@ fn events_without_bodies_are_only_ever_hints() {
 #[test]
 fn the_actor_is_the_caller_and_whom_they_impersonated() {
     let actor = observe(line(372), &captured_kinds()).unwrap().remove(0).actor.unwrap();
-    assert_eq!((actor.username.as_str(), actor.impersonated_user.as_deref()), ("admin", Some("bob@example.com")));
+    assert_eq!(
+        (actor.username.as_str(), actor.impersonated_user.as_deref()),
+        ("alice@example.com", Some("bob@example.com"))
+    );
 }

@@ -1,0 +1,165 @@
+//! `chandler plan` over files.
+
+use std::io::Write;
+
+use serde_json::{Value, json};
+
+use super::{ALL_KINDS, assert_no_secret};
+use crate::support::*;
+
+const MANIFESTS: &str = "\
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: shop
+  labels: {eventing.knative.dev/injection: enabled}
+---
+apiVersion: v1
+kind: Namespace
+metadata: {name: quiet}
+";
+
+fn claimed(list: &Value) -> Vec<&str> {
+    list["items"].as_array().unwrap().iter().map(|item| item["metadata"]["namespace"].as_str().unwrap()).collect()
+}
+
+#[test]
+fn every_form_of_the_captures_gives_the_plan_of_the_final_state() {
+    let plan = |files: &[&str]| {
+        let files: Vec<String> = files.iter().map(|file| capture(file)).collect();
+        let args = ["plan", "-o", "json"].into_iter().chain(files.iter().map(String::as_str));
+        Chandler::new(&args.collect::<Vec<_>>()).config(ALL_KINDS).run().json()
+    };
+    let broker = json!({"apiVersion": "eventing.knative.dev/v1", "kind": "Broker", "metadata": {"namespace": "team-a", "name": "default"}});
+    let expected = json!({"apiVersion": "v1", "kind": "List", "items": [broker]});
+    for files in [
+        &["final.json"][..],
+        &["apiserversource-resource.http.jsonl"],
+        &["apiserversource-resource.jsonl"],
+        &["audit.jsonl"],
+        &["audit-webhook"],
+        &["watch", "watch-expired.jsonl"],
+        &["apiserversource-resource.http.jsonl", "audit.jsonl", "audit-truncated.jsonl"],
+    ] {
+        assert_eq!(plan(files), expected, "{files:?}");
+    }
+}
+
+#[test]
+fn no_output_of_any_format_holds_a_secret() {
+    for args in [&["-o", "text"][..], &["-o", "yaml"], &["--catalog", "-o", "json"]] {
+        let finished = Chandler::new(&[&["plan", &capture("")], args].concat()).config(ALL_KINDS).run();
+        assert_no_secret(&finished.stderr);
+        assert_no_secret(&finished.ok());
+    }
+    let broken = "kind: Secret\nstringData:\n  a: made-up-one: x\n---\n{\"kind\": \"Secret\", \"data\": made-up-two}\n";
+    let finished = Chandler::new(&["plan"]).run_with(broken.as_bytes());
+    assert_eq!(finished.status, 2);
+    assert_no_secret(&finished.stderr);
+}
+
+#[test]
+fn the_text_says_what_should_exist_and_why_or_why_not() {
+    let expected = "\
+quiet
+  brokers: NotSelected. brokers.namespaceSelector does not select it. This would: kubectl label --overwrite namespace quiet eventing.knative.dev/injection=enabled
+shop
+  brokers: Selected. brokers.namespaceSelector selects the namespace.
+    + Broker default
+
+2 namespaces. Targets: 1 claimed.
+";
+    assert_eq!(Chandler::new(&["plan", "--strict", "-"]).run_with(MANIFESTS.as_bytes()).ok(), expected);
+    let filtered = Chandler::new(&["plan", "-n", "quiet", "-"]).run_with(MANIFESTS.as_bytes()).ok();
+    assert!(filtered.contains("quiet") && !filtered.contains("shop"), "{filtered}");
+}
+
+#[test]
+fn how_a_file_was_saved_changes_nothing() {
+    let objects = documents(MANIFESTS);
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
+    let batch: Value = objects.iter().map(|object| watch_event("add", object)).collect();
+    let lines = format!("{}\n\n{}\n", batch[0], batch[1]);
+    let padded = format!("---\n# nothing\n---\n\n{MANIFESTS}---\n...\n");
+    for text in [padded, format!("{list:#}"), serde_saphyr::to_string(&list).unwrap(), batch.to_string(), lines] {
+        let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+        let mut gzip = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+        gzip.write_all(marked.as_bytes()).unwrap();
+        for bytes in [
+            text.clone().into_bytes(),
+            marked.clone().into_bytes(),
+            marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            gzip.finish().unwrap(),
+        ] {
+            assert_eq!(
+                claimed(&Chandler::new(&["plan", "-o", "json", "input"]).file("input", &bytes).run().json()),
+                ["shop"],
+                "{text}"
+            );
+            assert_eq!(
+                claimed(&Chandler::new(&["plan", "-o", "json", "-"]).run_with(&bytes).json()),
+                ["shop"],
+                "{text}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_bad_record_is_reported_with_file_and_line_and_the_rest_is_planned() {
+    let event = |name| watch_event("add", &made_up_namespace(name, "5", "enabled")).to_string();
+    let deep = "[".repeat(100_000);
+    let lines = [
+        &event("a"),
+        &event("lost")[..70],
+        &event("b"),
+        "plain words",
+        &event("c"),
+        &deep,
+        &event("Bad_Name"),
+        &event("d"),
+    ];
+    let finished = Chandler::new(&["plan", "-o", "json", "in", "missing.yaml"])
+        .file("in/events.log", lines.join("\n"))
+        .file("in/README.md", "# Notes\n\nNot input: at all: really.\n")
+        .file("in/.git/config.json", "{")
+        .run();
+    assert_eq!(
+        (finished.status, claimed(&serde_json::from_str(&finished.stdout).unwrap())),
+        (2, vec!["a", "b", "c", "d"])
+    );
+    let places: Vec<&str> = finished.stderr.lines().map(|line| line.split(": ").next().unwrap()).collect();
+    let expected =
+        ["in/events.log:2", "in/events.log:4", "in/events.log:6", "in/events.log:7", "missing.yaml", "error"];
+    assert_eq!(places, expected, "{}", finished.stderr);
+}
+
+#[test]
+fn hand_written_objects_may_leave_out_their_namespace() {
+    let manifests = "\
+apiVersion: eventing.knative.dev/v1beta2
+kind: EventType
+metadata: {name: paid}
+spec: {type: 'com.example: paid', reference: {apiVersion: eventing.knative.dev/v1, kind: Broker, name: default}}
+---
+{apiVersion: eventing.knative.dev/v1, kind: Broker, metadata: {name: default}}
+";
+    let config = "brokers: {namespaceSelector: {}}\ncluster: {name: prod}";
+    let run = |args: &[&str]| Chandler::new(args).config(config).run_with(manifests.as_bytes()).json();
+    assert_eq!(claimed(&run(&["plan", "-o", "json"])), ["default"]);
+    let entities = run(&["plan", "-o", "json", "--catalog", "-n", "shop"]);
+    let [api, component] = &entities.as_array().unwrap()[..] else { panic!("{entities}") };
+    assert_eq!((&api["kind"], &api["metadata"]["title"]), (&json!("API"), &json!("com.example: paid")));
+    assert_eq!(
+        (&component["kind"], &component["spec"]["providesApis"]),
+        (&json!("Component"), &json!(["api:shop/prod_paid"]))
+    );
+}
+
+#[test]
+fn a_bad_config_is_refused_with_its_line() {
+    let finished = Chandler::new(&["plan"]).config("brokers:\n  namespaceSelecter: {}\n").run();
+    let expected = "error: config.yaml:2: unknown key \"namespaceSelecter\"; did you mean \"namespaceSelector\"?\n";
+    assert_eq!((finished.status, finished.stderr.as_str()), (2, expected));
+}

@@ -1,0 +1,69 @@
+//! An HTTP sink that keeps what it accepts, and can be told to fail.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU16, AtomicUsize, Ordering};
+
+use axum::body::Bytes;
+use axum::http::{HeaderMap, StatusCode};
+use parking_lot::Mutex;
+use serde_json::Value;
+use tokio_util::task::AbortOnDropHandle;
+
+#[derive(Default)]
+struct Shared {
+    events: Mutex<Vec<Value>>,
+    failure: AtomicU16,
+    refused: AtomicUsize,
+}
+
+pub struct Sink {
+    pub url: String,
+    shared: Arc<Shared>,
+    _task: AbortOnDropHandle<()>,
+}
+
+impl Sink {
+    pub fn start() -> Self {
+        let shared = Arc::<Shared>::default();
+        let state = shared.clone();
+        let receive = move |headers: HeaderMap, body: Bytes| async move {
+            if let Ok(status) = StatusCode::from_u16(state.failure.load(Ordering::SeqCst)) {
+                state.refused.fetch_add(1, Ordering::SeqCst);
+                return status;
+            }
+            assert_eq!(headers["content-type"], "application/json");
+            let attributes = headers
+                .iter()
+                .filter_map(|(name, value)| Some((name.as_str().strip_prefix("ce-")?, value.to_str().unwrap())));
+            let mut event: Value = attributes.collect();
+            event["data"] = serde_json::from_slice(&body).unwrap();
+            state.events.lock().push(event);
+            StatusCode::ACCEPTED
+        };
+        let (url, _task) = super::serve(axum::Router::new().route("/", axum::routing::post(receive)));
+        Self { url, shared, _task }
+    }
+
+    /// 0 ends the failure.
+    pub fn fail_with(&self, status: u16) {
+        self.shared.failure.store(status, Ordering::SeqCst);
+    }
+
+    pub fn refused(&self) -> usize {
+        self.shared.refused.load(Ordering::SeqCst)
+    }
+
+    /// In structured form.
+    pub fn events(&self) -> Vec<Value> {
+        self.shared.events.lock().clone()
+    }
+
+    pub fn take(&self) -> Vec<Value> {
+        std::mem::take(&mut self.shared.events.lock())
+    }
+
+    /// Those whose type ends like this.
+    pub fn of_type(&self, end: &str) -> Vec<Value> {
+        self.events().into_iter().filter(|event| event["type"].as_str().unwrap().ends_with(end)).collect()
+    }
+}
