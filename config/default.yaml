@@ -30,10 +30,26 @@ cluster:
   confirm: writes
 
 results: {}
-  # Where result events go. Unset: $K_SINK, or else stdout. Restart.
+  # Where result events go. Unset: $K_SINK, else kafka.resultsTopic, else stdout. Restart.
   # sink: http://broker-ingress.knative-eventing.svc/chandler/results
 
-# Read by `chandler relay`, at start.
+# See docs/kafka.md. Restart.
+kafka:
+  # host:port, separated by commas. Empty: Kafka is not used.
+  brokers: ""
+  # Where events are read from, and where the relay and POST / put them.
+  topic: k8s-events
+  # Replicas in one group elect one writer.
+  group: chandler
+  # resultsTopic: chandler-results
+  # Where records that cannot be read go. Unset: they are only logged and counted.
+  # deadLetterTopic: chandler-dead-letters
+  # Any librdkafka property, like security.protocol: SASL_SSL
+  properties: {}
+  # Properties to read from files, like sasl.password: /var/run/kafka/password
+  propertyFiles: {}
+
+# For `chandler relay`.
 relay:
   # How often a full listing of each kind is published.
   relist: 10m

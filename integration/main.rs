@@ -2,4 +2,5 @@
 
 mod live;
 mod offline;
+mod replicas;
 mod support;

@@ -20,3 +20,31 @@ conda_env() {
   fi
   echo "$prefix"
 }
+
+# java_17: prints the path of a java that is new enough for Kafka.
+java_17() {
+  local major
+  major=$(java -XshowSettings:properties -version 2>&1 | sed -n 's/.*java.specification.version = \([0-9]*\).*/\1/p') || true
+  if [ "${major:-0}" -ge 17 ]; then
+    command -v java
+  else
+    local prefix
+    prefix=$(conda_env java-17 openjdk=17 maven) || return 1
+    echo "$prefix/bin/java"
+  fi
+}
+
+# kafka_jars VERSION: prints a folder with Apache Kafka's broker and tools, from Maven Central.
+kafka_jars() {
+  local jars=$cache/kafka-$1 path=$PATH
+  if [ ! -e "$jars/.complete" ]; then
+    if ! command -v mvn >/dev/null || ! command -v java >/dev/null; then
+      path=$(conda_env java-17 openjdk=17 maven)/bin:$PATH || return 1
+    fi
+    echo "Installing Kafka $1 into $jars" >&2
+    PATH=$path mvn --batch-mode --quiet --file integration/kafka.pom.xml "-Dkafka.version=$1" "-DoutputDirectory=$jars" \
+      org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies >&2 || return 1
+    touch "$jars/.complete"
+  fi
+  echo "$jars"
+}

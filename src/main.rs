@@ -7,6 +7,7 @@ mod cluster;
 mod config;
 mod engine;
 mod intake;
+mod kafka;
 mod mirror;
 mod object;
 mod planners;
@@ -22,8 +23,10 @@ fn main() -> std::process::ExitCode {
     // A panic in one task would leave the others running on a half-updated engine. A restart loses nothing.
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
-        report(panic);
-        std::process::abort();
+        if !kafka::expects_panic() {
+            report(panic);
+            std::process::abort();
+        }
     }));
     cli::run()
 }

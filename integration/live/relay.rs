@@ -60,7 +60,7 @@ fn while_the_sink_is_down_it_retries_withholds_the_audit_ack_and_lists_again_on_
     let bed = Bed::new();
     let relay = bed.relay_via(&bed.cluster.url, "relay: {backlogMegabytes: 0.005}", &bed.sink.url, 0);
     until("the listings are out", || bed.sink.of_type("listing").len() == 3);
-    let batch = std::fs::read(capture("audit-webhook/00003.json")).unwrap();
+    let batch = std::fs::read(capture("audit-webhook/00007.json")).unwrap();
     let post = |body: &[u8]| http().post(format!("{}/audit", relay.url)).body(body.to_vec()).send().unwrap().status();
 
     bed.sink.fail_with(503);

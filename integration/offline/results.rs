@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use serde_json::json;
+use tokio_rustls::rustls::ServerConfig;
+use tokio_rustls::rustls::crypto::aws_lc_rs;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
@@ -71,8 +73,9 @@ fn a_sink_behind_tls_is_trusted_only_through_k_ca_certs() {
         CertificateDer::from_pem_slice(certificate.as_bytes()).unwrap(),
         PrivateKeyDer::from_pem_slice(key.as_bytes()).unwrap(),
     );
-    let config =
-        tokio_rustls::rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(vec![chain], key).unwrap();
+    let builder = ServerConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()));
+    let builder = builder.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+    let config = builder.with_single_cert(vec![chain], key).unwrap();
     let listener = runtime().block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
     let (url, behind) = (format!("https://{}", listener.local_addr().unwrap()), sink.url["http://".len()..].to_owned());
     let _terminator = tokio_util::task::AbortOnDropHandle::new(runtime().spawn(async move {

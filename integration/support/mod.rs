@@ -1,7 +1,9 @@
 //! What the tests start and talk to. Everything listens on loopback, and stops when it is dropped.
 
+mod bed;
 mod chandler;
 mod cluster;
+mod kafka;
 mod proxy;
 mod sink;
 
@@ -14,8 +16,10 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+pub use bed::{BROKERS, Bed, broker_path};
 pub use chandler::{Chandler, Finished, Server};
 pub use cluster::Cluster;
+pub use kafka::Kafka;
 pub use proxy::{Fault, Proxy};
 pub use sink::Sink;
 

@@ -49,7 +49,8 @@ fn rbac(setup: &Setup, namespace: Option<Label>, relay: bool) -> Result<Vec<Valu
     if !relay && config.cluster.access == Access::Write {
         cluster_rules.push(json!({"apiGroups": [""], "resources": ["events"], "verbs": ["create", "patch"]}));
         // Both are created by apply, which is what lets `create` be limited to a name.
-        for (group, resource) in [("coordination.k8s.io", "leases"), ("", "configmaps")] {
+        let lease = (!config.kafka.is_on()).then_some(("coordination.k8s.io", "leases"));
+        for (group, resource) in lease.into_iter().chain([("", "configmaps")]) {
             let (names, verbs) = ([state_name(&config.instance)], ["get", "create", "patch"]);
             own_rules
                 .push(json!({"apiGroups": [group], "resources": [resource], "resourceNames": names, "verbs": verbs}));

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::{Exit, Listen, Loaded, stop_signal};
 use crate::cluster::Cluster;
 use crate::config::HttpUrl;
+use crate::kafka::Kafka;
 use crate::relay::Relay;
 use crate::results::{Origin, Sink};
 use crate::telemetry::start_logging;
@@ -14,19 +15,28 @@ use crate::web::Routes;
 pub struct Options {
     #[command(flatten)]
     listen: Listen,
-    /// Where to publish: a Broker or a worker [default: $K_SINK]
+    /// Where to publish: a Broker or a worker [default: $K_SINK, or else kafka.topic]
     #[arg(long, value_name = "URL")]
     sink: Option<HttpUrl>,
 }
 
 pub async fn run(options: Options, loaded: Loaded) -> Result<(), Exit> {
     let config = &loaded.setup.config;
-    let sink = Sink::http(options.sink.as_ref()).map_err(Exit::usage)?;
-    let sink = sink.ok_or_else(|| Exit::usage("the relay has nowhere to publish; give --sink URL, or set K_SINK"))?;
+    start_logging();
+    let sink = match Sink::http(options.sink.as_ref()).map_err(Exit::usage)? {
+        Some(sink) => sink,
+        None => {
+            let nowhere =
+                || Exit::usage("the relay has nowhere to publish; give --sink URL, or set K_SINK or kafka.brokers");
+            Sink::Kafka(
+                Kafka::connect(&config.kafka).map_err(Exit::usage)?.ok_or_else(nowhere)?,
+                config.kafka.topic.0.clone(),
+            )
+        }
+    };
     let origin = Origin::new(config, "relay").map_err(Exit::usage)?;
     let cluster = Cluster::connect(config).await.map_err(Exit::usage)?;
     let (listeners, stop) = (options.listen.bind().await?, stop_signal()?);
-    start_logging();
 
     let relay = Relay::start(loaded.setup.clone(), cluster, origin, sink);
     let reconfigured = relay.clone();

@@ -10,11 +10,12 @@ use crate::cluster::Cluster;
 use crate::config::Access;
 use crate::engine::{Input, State};
 use crate::intake::files::{Files, Found};
+use crate::kafka::Kafka;
 use crate::object::Cause;
 use crate::results::{Origin, Results, Sink};
 use crate::telemetry::{counters, start_logging};
 use crate::web::Routes;
-use crate::worker::{Worker, hold_lease};
+use crate::worker::{Worker, hold_lease, join_group};
 
 const DEMO: &str = include_str!("demo.jsonl");
 
@@ -39,16 +40,19 @@ pub async fn run(options: Options, loaded: Loaded) -> Result<(), Exit> {
     if let Some(missing) = options.replay.iter().find(|path| *path != Path::new("-") && !path.exists()) {
         return Err(Exit::usage(format!("--replay {}: no such file or folder", missing.display())));
     }
+    start_logging();
     // Made-up results must not reach a real sink.
+    let kafka = if options.demo { None } else { Kafka::connect(&config.kafka).map_err(Exit::usage)? };
     let sink = if options.demo { None } else { Sink::http(config.results.sink.as_ref()).map_err(Exit::usage)? };
-    let results = Results::new(Origin::new(config, "worker").map_err(Exit::usage)?, sink.unwrap_or_else(Sink::stdout));
+    let topic = kafka.clone().zip(config.kafka.results_topic.clone()).map(|(kafka, topic)| Sink::Kafka(kafka, topic.0));
+    let results =
+        Results::new(Origin::new(config, "worker").map_err(Exit::usage)?, sink.or(topic).unwrap_or_else(Sink::stdout));
     let cluster =
         if access == Access::None { None } else { Some(Cluster::connect(config).await.map_err(Exit::usage)?) };
     let (listeners, stop) = (options.listen.bind().await?, stop_signal()?);
-    start_logging();
     tracing::info!(version = env!("CARGO_PKG_VERSION"), %access, instance = config.instance, "starting");
 
-    let worker = Worker::new(loaded.setup.clone(), results.clone(), cluster.clone());
+    let worker = Worker::new(loaded.setup.clone(), results.clone(), cluster.clone(), kafka.clone());
     tokio::spawn(results.deliver());
     // Only the end of a replay is announced, and not each state that it passes through.
     if !options.replay.is_empty() {
@@ -61,9 +65,10 @@ pub async fn run(options: Options, loaded: Loaded) -> Result<(), Exit> {
         }
     }
     let resign = CancellationToken::new();
-    let leadership = match cluster.filter(|_| access == Access::Write) {
-        Some(cluster) => Some(hold_lease(worker.clone(), cluster, resign.clone()).await),
-        None => {
+    let leadership = match (kafka, cluster.filter(|_| access == Access::Write)) {
+        (Some(kafka), _) => Some(join_group(worker.clone(), kafka, resign.clone()).await.map_err(Exit::usage)?),
+        (None, Some(cluster)) => Some(hold_lease(worker.clone(), cluster, resign.clone()).await),
+        (None, None) => {
             worker.step(Input::Lead(State::default(), None));
             None
         }

@@ -46,7 +46,10 @@ impl Source {
                 "cluster.confirm: all needs the API server; set cluster.access to read or write",
             ));
         }
-        Ok(config)
+        match config.kafka.fault() {
+            Some((key, message)) => Err(self.error_at(key, message)),
+            None => Ok(config),
+        }
     }
 
     pub fn error(&self, message: impl std::fmt::Display) -> ConfigError {

@@ -1,6 +1,7 @@
 //! The config file. Every key is optional, and `config/default.yaml` explains each.
 
 mod brokers;
+mod kafka;
 mod load;
 mod values;
 
@@ -10,6 +11,7 @@ use serde::Deserialize;
 use wildmatch::WildMatch;
 
 pub use brokers::Brokers;
+pub use kafka::Kafka;
 pub use load::{ConfigError, Source};
 pub use values::{HttpUrl, Label, Period};
 
@@ -27,6 +29,8 @@ pub struct Config {
     pub results: Results,
     #[serde(deserialize_with = "values::section")]
     pub relay: Relay,
+    #[serde(deserialize_with = "values::section")]
+    pub kafka: Kafka,
     #[serde(deserialize_with = "values::section")]
     pub brokers: Brokers,
     #[serde(deserialize_with = "values::section")]
@@ -131,6 +135,7 @@ impl Default for Config {
             cluster: Cluster::default(),
             results: Results::default(),
             relay: Relay::default(),
+            kafka: Kafka::default(),
             brokers: Brokers::default(),
             catalog: Catalog::default(),
             query: Query::default(),
@@ -179,6 +184,7 @@ impl Config {
             ("cluster.name", self.cluster.name == new.cluster.name),
             ("cluster.namespace", self.cluster.namespace == new.cluster.namespace),
             ("results.sink", self.results == new.results),
+            ("kafka", self.kafka == new.kafka),
         ];
         fixed.into_iter().find(|(_, same)| !same).map(|(key, _)| key)
     }

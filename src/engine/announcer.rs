@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::World;
 use super::announcement::{EffectResult, ResultType};
-use super::plans::Stake;
+use super::plans::{Revisions, Stake};
 use super::protocol::Pending;
 use crate::object::{Cause, Key};
 
@@ -16,7 +16,25 @@ pub struct Announcer {
 }
 
 impl Announcer {
-    pub fn review(&mut self, world: World<'_>, key: &Key, cause: &Cause, out: &mut Pending) {
+    pub fn of_everything(world: World<'_>, cause: &Cause, out: &mut Pending) -> Self {
+        let mut announcer = Self::default();
+        world.plans.winners().for_each(|stake| announcer.review(world, &stake.claim.target, cause, out));
+        announcer
+    }
+
+    pub fn follow(
+        &mut self,
+        world: World<'_>,
+        revisions: &Revisions,
+        reconfigured: bool,
+        cause: &Cause,
+        out: &mut Pending,
+    ) {
+        let held = if revisions.hold_lifted || reconfigured { std::mem::take(&mut self.held) } else { BTreeSet::new() };
+        revisions.targets.keys().chain(&held).for_each(|key| self.review(world, key, cause, out));
+    }
+
+    fn review(&mut self, world: World<'_>, key: &Key, cause: &Cause, out: &mut Pending) {
         let (former, winner) = (self.announced.get(key), world.winner(key));
         let claimants = former.map_or(&[][..], |stake| std::slice::from_ref(&stake.claimant));
         if (former.is_some() || winner.is_some()) && world.is_held_for(key, claimants) {
@@ -48,10 +66,6 @@ impl Announcer {
             Some(winner) => self.announced.insert(key.clone(), winner.clone()),
             None => self.announced.remove(key),
         };
-    }
-
-    pub fn take_held(&mut self) -> BTreeSet<Key> {
-        std::mem::take(&mut self.held)
     }
 
     #[cfg(test)]

@@ -11,6 +11,7 @@ mod plans;
 mod protocol;
 mod reader;
 mod setup;
+mod standby;
 mod status;
 #[cfg(test)]
 mod tests;
@@ -36,6 +37,7 @@ use announcer::Announcer;
 use plans::Plans;
 use protocol::{Pending, Purpose};
 use reader::Reader;
+use standby::Standby;
 use writer::Writer;
 
 enum Role {
@@ -53,6 +55,10 @@ pub struct Engine {
     catalog: Catalog,
     reader: Reader,
     role: Role,
+    /// Among replicas: what this one would have announced if it had been leading.
+    standby: Option<Standby>,
+    /// The mirror holds only part of a stream's history.
+    behind: bool,
     /// Kinds that were written, by this process or an earlier one.
     written: BTreeSet<Kind>,
     term: u64,
@@ -78,6 +84,8 @@ impl Engine {
             catalog: Catalog::default(),
             reader: Reader::default(),
             role: Role::Following,
+            standby: None,
+            behind: false,
             written: BTreeSet::new(),
             term: 0,
             draining: false,
@@ -89,6 +97,11 @@ impl Engine {
     /// For a run over files. See [`Mirror::remember_every_deletion`].
     pub fn remember_every_deletion(&mut self) {
         self.mirror.remember_every_deletion();
+    }
+
+    /// Nothing counts as complete until `CaughtUp`.
+    pub fn await_history(&mut self) {
+        self.behind = true;
     }
 
     /// Also mirrors our targets of these kinds, which the config may no longer mention.
@@ -126,7 +139,8 @@ impl Engine {
                     writer.renew(until);
                 }
             }
-            Input::Follow => self.role = Role::Following,
+            Input::CaughtUp => self.catch_up(now),
+            Input::Follow => self.follow(),
             Input::Drain => self.draining = true,
             Input::Tick => {}
         }
@@ -158,7 +172,7 @@ impl Engine {
     fn reconfigure(&mut self, setup: Arc<Setup>, now: Instant) {
         self.setup = setup;
         if self.setup.config.cluster.paused && self.access == Access::Write {
-            self.role = Role::Following;
+            self.follow();
         }
         self.use_kinds(now);
         // New permissions often come with a new config.
@@ -166,16 +180,28 @@ impl Engine {
         failed.iter().for_each(|kind| self.reader.prompt(kind, now));
     }
 
+    fn catch_up(&mut self, now: Instant) {
+        self.behind = false;
+        self.standby = Some(Standby::new(self.world(), self.access));
+        // A listing from before the stream was joined leaves a gap.
+        if self.access != Access::None {
+            self.reader.demand(self.mirror.kinds().iter().map(|spec| spec.kind.clone()), now);
+        }
+    }
+
+    fn follow(&mut self) {
+        if self.is_leading() && self.standby.is_some() {
+            self.standby = Some(Standby::new(self.world(), self.access));
+        }
+        self.role = Role::Following;
+    }
+
     fn lead(&mut self, state: State, until: Option<Instant>, turn: &mut Turn) {
         match self.role {
             Role::Writing(_) | Role::Announcing(_) => {}
             Role::Following if self.access != Access::Write => {
-                let (mut announcer, world) = (Announcer::default(), self.world());
-                for stake in self.plans.winners() {
-                    announcer.review(world, &stake.claim.target, &turn.cause, &mut turn.out);
-                }
                 self.announce_catalog(turn);
-                self.role = Role::Announcing(announcer);
+                self.role = Role::Announcing(Announcer::of_everything(self.world(), &turn.cause, &mut turn.out));
             }
             Role::Following if self.setup.config.cluster.paused => {}
             Role::Following => {
@@ -188,7 +214,9 @@ impl Engine {
         }
     }
 
-    fn announce_catalog(&self, turn: &mut Turn) {
+    /// The whole catalog, after any removals that the last leader may have missed.
+    fn announce_catalog(&mut self, turn: &mut Turn) {
+        turn.out.results.extend(self.standby.iter_mut().flat_map(|standby| standby.take_removals(turn.now)));
         let announce = |(source, entity)| Announcement::of_entity(ResultType::Updated, source, entity, &turn.cause);
         turn.out.results.extend(self.catalog.iter().map(announce));
     }
@@ -202,26 +230,22 @@ impl Engine {
         } else {
             (self.plans.update(&self.setup, mirror, &diffs, &shifted), self.catalog.update(config, mirror, &diffs))
         };
-        if self.is_announcing() {
-            for revision in entities {
-                let (ty, entity) = match self.catalog.get(&revision.source) {
-                    Some(entity) => (ResultType::Updated, Some(entity)),
-                    None => (ResultType::Removed, revision.former.as_ref()),
-                };
-                turn.out
-                    .results
-                    .extend(entity.map(|entity| Announcement::of_entity(ty, &revision.source, entity, &turn.cause)));
-            }
-        }
-
+        let announcements = entities.iter().filter_map(|revision| match self.catalog.get(&revision.source) {
+            Some(entity) => Some((ResultType::Updated, &revision.source, entity)),
+            None => Some((ResultType::Removed, &revision.source, revision.former.as_ref()?)),
+        });
+        let announcements =
+            announcements.map(|(ty, source, entity)| Announcement::of_entity(ty, source, entity, &turn.cause));
         let world = World { setup: &self.setup, mirror, plans: &self.plans };
+        if self.is_announcing() {
+            turn.out.results.extend(announcements);
+        } else if let Some(standby) = &mut self.standby {
+            standby.follow(world, &revisions, reconfigured, announcements.collect(), turn);
+        }
         match &mut self.role {
             Role::Following => {}
             Role::Announcing(announcer) => {
-                let held = if revisions.hold_lifted || reconfigured { announcer.take_held() } else { BTreeSet::new() };
-                for key in revisions.targets.keys().chain(&held) {
-                    announcer.review(world, key, &turn.cause, &mut turn.out);
-                }
+                announcer.follow(world, &revisions, reconfigured, &turn.cause, &mut turn.out)
             }
             Role::Writing(writer) => {
                 if let Some((purpose, reply)) = replied {

@@ -15,6 +15,8 @@ pub enum Input {
     Event(Vec<Observation>, Cause),
     /// What has been fed in is the whole cluster.
     Replayed,
+    /// The reader of a shared stream has caught up with it. From now on this process may be asked to lead.
+    CaughtUp,
     Reply(Ask, Reply),
     Setup(Arc<Setup>),
     /// This process announces results and, with write access, writes: until that time, or until told to follow.

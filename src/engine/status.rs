@@ -22,7 +22,11 @@ impl Engine {
 
     /// Whether the catalog is whole, so that what is not in it does not exist.
     pub fn is_catalog_complete(&self) -> bool {
-        catalog::uses(&self.setup.config).iter().all(|spec| self.mirror.is_listed(&spec.kind))
+        !self.behind && catalog::uses(&self.setup.config).iter().all(|spec| self.mirror.is_listed(&spec.kind))
+    }
+
+    pub fn is_complete(&self) -> bool {
+        !self.behind && self.mirror.is_complete()
     }
 
     /// With cluster access, the first listing of every kind has ended, well or not.
@@ -38,7 +42,12 @@ impl Engine {
         !matches!(self.role, Role::Following)
     }
 
-    pub fn is_announcing(&self) -> bool {
+    /// Leading, started, and not out of touch with whatever elected it.
+    pub fn is_writer(&self, now: Instant) -> bool {
+        self.writer().map_or(self.is_leading(), |writer| writer.may_write(now))
+    }
+
+    pub(super) fn is_announcing(&self) -> bool {
         matches!(self.role, Role::Announcing(_)) || self.writer().is_some_and(Writer::has_started)
     }
 

@@ -15,17 +15,27 @@ use crate::object::{Cause, Malformed, json};
 
 const REQUIRED: [&str; 4] = ["specversion", "id", "source", "type"];
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Envelope {
     /// The attributes, without data.
     pub event: Event,
     data: Data,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 enum Data {
     Bytes(Bytes),
     Json(Value),
+}
+
+impl Data {
+    /// CloudWatch compresses what it ships.
+    fn inflated(self) -> Self {
+        match self {
+            Self::Bytes(bytes) => Self::Bytes(super::audit::inflate(&bytes).map_or(bytes, Bytes::from)),
+            json => json,
+        }
+    }
 }
 
 struct Attributes(Vec<(String, String)>);
@@ -85,9 +95,17 @@ impl Envelope {
         Cause { id: bounded(self.event.id()), traceparent, actor: None }
     }
 
+    pub fn bytes(&self) -> Bytes {
+        match &self.data {
+            Data::Bytes(bytes) => bytes.clone(),
+            Data::Json(Value::Null) => Bytes::new(),
+            Data::Json(value) => value.to_string().into(),
+        }
+    }
+
     /// The data, which the event's type says is JSON.
     pub fn into_json(self) -> Result<Value, Malformed> {
-        match self.data {
+        match self.data.inflated() {
             Data::Json(value) => Ok(value),
             Data::Bytes(bytes) if bytes.is_empty() => Ok(Value::Null),
             Data::Bytes(bytes) => json::parse(&bytes).map_err(|error| error.within("data")),
@@ -96,7 +114,7 @@ impl Envelope {
 
     /// The data of an event of an unknown type, if it is a JSON object or array. Only excessive nesting is an error.
     pub fn into_json_if_any(self) -> Result<Value, Malformed> {
-        match self.data {
+        match self.data.inflated() {
             Data::Json(value) => Ok(value),
             Data::Bytes(bytes) if matches!(bytes.trim_ascii_start().first(), Some(b'{' | b'[')) => {
                 json::check_depth(&bytes, json::MAX_DEPTH).map_err(|error| error.within("data"))?;

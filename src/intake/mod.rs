@@ -5,7 +5,9 @@ mod cloudevent;
 mod document;
 pub mod event;
 pub mod files;
+pub mod forward;
 pub mod http;
+pub mod kafka;
 mod listing;
 mod records;
 mod sighting;
@@ -14,6 +16,8 @@ pub use cloudevent::Envelope;
 
 pub const MAX_EVENT_BYTES: usize = 4 << 20;
 pub const MAX_BATCH_BYTES: usize = 32 << 20;
+/// For the data of an event that we make. Knative's Kafka Broker takes 1 MiB, headers included.
+pub const MAX_FORWARDED_BYTES: usize = 512 << 10;
 
 use crate::object::{Cause, Malformed, Observation};
 

@@ -5,23 +5,11 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::cluster::Page;
+use crate::intake::MAX_FORWARDED_BYTES;
 use crate::intake::event::{LISTING, REFERENCE_PREFIX, RESOURCE_PREFIX};
-use crate::object::{Key, Kind, Version, json, marks, secret};
+use crate::intake::forward::trim;
+use crate::object::{Key, Kind, Version, json};
 use crate::results::{Origin, Outgoing};
-
-/// Knative's Kafka Broker takes 1 MiB, headers included.
-pub const MAX_DATA_BYTES: usize = 512 << 10;
-
-/// Drops Secret data, and managedFields except on a target, whose drift is judged by them.
-pub fn trim(kind: &Kind, object: &mut Value) {
-    if kind.is_secret() {
-        secret::strip(object);
-    }
-    if let Some(metadata) = object.get_mut("metadata").filter(|metadata| metadata["labels"][marks::INSTANCE].is_null())
-    {
-        json::take(metadata, "managedFields");
-    }
-}
 
 fn names(object: &Value) -> Value {
     json!({"namespace": json::text(object, "/metadata/namespace"), "name": json::text(object, "/metadata/name")})
@@ -50,7 +38,7 @@ impl Watched {
                 .ok()?;
         let version = json::text(&object, "/metadata/resourceVersion").to_owned();
         let watched = Self { key, action, version, data: Some(object.to_string().into()) };
-        Some(if watched.size() > MAX_DATA_BYTES { watched.into_hint() } else { watched })
+        Some(if watched.size() > MAX_FORWARDED_BYTES { watched.into_hint() } else { watched })
     }
 
     /// A deletion needs no content, so it stays a fact.
@@ -109,9 +97,10 @@ impl Listing {
         }
         for mut object in page.values() {
             trim(&self.kind, &mut object);
-            let item = serde_json::value::to_raw_value(&object).ok().filter(|raw| raw.get().len() <= MAX_DATA_BYTES);
+            let item =
+                serde_json::value::to_raw_value(&object).ok().filter(|raw| raw.get().len() <= MAX_FORWARDED_BYTES);
             let bytes = item.as_ref().map_or(400, |raw| raw.get().len());
-            let mut sheet = self.sheets.pop_if(|sheet| sheet.bytes + bytes <= MAX_DATA_BYTES).unwrap_or_default();
+            let mut sheet = self.sheets.pop_if(|sheet| sheet.bytes + bytes <= MAX_FORWARDED_BYTES).unwrap_or_default();
             sheet.bytes += bytes;
             match item {
                 Some(item) => sheet.items.push(item),

@@ -7,9 +7,10 @@ use bytes::Bytes;
 use chrono::{DateTime, Utc};
 use cloudevents::event::SpecVersion;
 use cloudevents::message::{self, BinaryDeserializer, BinarySerializer, MessageAttributeValue};
-use cloudevents::{AttributesWriter, Event};
+use cloudevents::{AttributesReader, AttributesWriter, Event};
 
 use crate::config::Config;
+use crate::intake::kafka::Record;
 
 /// The data is JSON, and is kept apart from the attributes so that it is never parsed again.
 pub struct Outgoing {
@@ -116,6 +117,14 @@ impl Outgoing {
             "datacontenttype" => ("content-type".to_owned(), value),
             _ => (format!("{prefix}{name}"), value),
         })
+    }
+
+    /// Binary mode, keyed so that the events about one thing stay in order.
+    pub fn record(&self) -> Record {
+        let key =
+            self.event.extension("partitionkey").map(ToString::to_string).or(self.event.subject().map(str::to_owned));
+        let headers = self.headers("ce_").map(|(name, value)| (name, Some(value.into()))).collect();
+        Record { key: key.map(Bytes::from), headers, payload: Some(self.data.clone()) }
     }
 
     /// Structured mode, on one line.

@@ -1,6 +1,7 @@
 //! Where events go, and what the answer means. Retrying is the caller's business.
 
 use std::error::Error;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
@@ -11,6 +12,7 @@ use url::Url;
 
 use super::Outgoing;
 use crate::config::HttpUrl;
+use crate::kafka::Kafka;
 
 /// What the HTTP binding says to encode in a header, besides anything outside ASCII.
 const ENCODED: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'%');
@@ -19,6 +21,8 @@ pub enum Sink {
     /// One structured CloudEvent a line.
     Stdout(Mutex<Stdout>),
     Http(reqwest::Client, Url),
+    /// With the topic.
+    Kafka(Arc<Kafka>, String),
 }
 
 #[derive(Debug)]
@@ -56,6 +60,7 @@ impl Sink {
         match self {
             Self::Stdout(_) => 1,
             Self::Http(..) => 8,
+            Self::Kafka(..) => 256,
         }
     }
 
@@ -69,6 +74,11 @@ impl Sink {
                 }
             }
             Self::Http(client, url) => post(client, url, outgoing).await,
+            Self::Kafka(kafka, topic) => match kafka.append(topic, outgoing.record()).await {
+                Ok(()) => Delivery::Done,
+                Err(error) if error.too_large => Delivery::Refused { cause: error.cause, too_large: true },
+                Err(error) => Delivery::Later { cause: error.cause, after: None },
+            },
         }
     }
 }

@@ -24,6 +24,8 @@ pub struct Counters {
     pub effects: IntCounterVec,
     pub api_requests: IntCounterVec,
     pub reloads: IntCounterVec,
+    pub dead_letters: IntCounterVec,
+    pub kafka_errors: IntCounterVec,
     pub relay_events: IntCounterVec,
     pub relay_listings: IntCounterVec,
 }
@@ -56,6 +58,8 @@ pub fn counters() -> &'static Counters {
                 &["verb", "code"],
             ),
             reloads: counter("config_reloads", "Changes of the config file.", &["outcome"]),
+            dead_letters: counter("kafka_dead_letters", "Unreadable records, by what became of them.", &["outcome"]),
+            kafka_errors: counter("kafka_errors", "Errors that the Kafka client reported.", &["code"]),
             relay_events: counter("relay_events", "Events that the relay tried to publish.", &["type", "outcome"]),
             relay_listings: counter("relay_listings", "Listings that the relay made, by why.", &["kind", "reason"]),
         }

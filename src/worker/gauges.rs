@@ -6,6 +6,9 @@ use crate::telemetry::Snapshot;
 
 impl Worker {
     pub fn measure(&self, snapshot: &Snapshot) {
+        if let Some(kafka) = &self.kafka {
+            snapshot.gauge("kafka_lag", "Records in the topic that are not yet in the mirror.", kafka.lag());
+        }
         let engine = self.engine();
         let (world, flag) = (engine.world(), usize::from);
         let kinds = || world.mirror.kinds().iter().map(|spec| (spec.group_resource(), &spec.kind));
@@ -19,7 +22,7 @@ impl Worker {
         snapshot.gauge(
             "mirror_complete",
             "1 once every kind that is read has been listed.",
-            flag(world.mirror.is_complete()),
+            flag(engine.is_complete()),
         );
         snapshot.gauges(
             "mirror_objects",
@@ -49,7 +52,7 @@ impl Worker {
         snapshot.gauge(
             "writer",
             "1 while this process announces results and, with write access, writes.",
-            flag(engine.is_announcing()),
+            flag(engine.is_writer(std::time::Instant::now())),
         );
         snapshot.gauge("paused", "1 while cluster.paused is set.", flag(world.setup.config.cluster.paused));
         snapshot.gauges(

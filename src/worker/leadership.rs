@@ -69,7 +69,7 @@ impl Leadership {
         let (until, unbroken) = match self.lease.claim().await? {
             Tenure::Ours { until, unbroken } => (until, unbroken),
             Tenure::Theirs(holder) => {
-                self.follow();
+                self.worker.follow();
                 if self.is_news(holder.clone()) {
                     tracing::info!(holder, "waiting for the Lease");
                 }
@@ -79,7 +79,7 @@ impl Leadership {
         if unbroken && self.worker.engine().is_leading() {
             self.worker.step(Input::Renewed(until));
         } else {
-            self.follow();
+            self.worker.follow();
             let state = self.cluster.load_state().await?;
             self.worker.step(Input::Lead(state, Some(until)));
         }
@@ -87,12 +87,6 @@ impl Leadership {
             tracing::info!("holding the Lease");
         }
         Ok(RENEW_EVERY)
-    }
-
-    fn follow(&self) {
-        if self.worker.engine().is_leading() {
-            self.worker.step(Input::Follow);
-        }
     }
 
     fn is_news(&mut self, state: String) -> bool {

@@ -3,6 +3,7 @@
 mod gauges;
 mod leadership;
 mod reload;
+mod replica;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -10,13 +11,16 @@ use std::time::{Duration, Instant};
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use strum::IntoEnumIterator;
 use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
 
 pub use leadership::hold_lease;
 pub use reload::Reloader;
+pub use replica::join_group;
 
 use crate::cluster::Cluster;
 use crate::engine::{Engine, Input, Outcome, Outputs, Report, Request, Setup};
 use crate::intake::Intake;
+use crate::kafka::Kafka;
 use crate::object::Kinds;
 use crate::planners::Reason;
 use crate::results::Results;
@@ -29,18 +33,37 @@ pub struct Worker {
     engine: RwLock<Engine>,
     pub results: Arc<Results>,
     cluster: Option<Cluster>,
+    pub kafka: Option<Arc<Kafka>>,
     /// When the clock task next ticks, and how to tell it of an earlier time.
     alarm: Mutex<Option<Instant>>,
     alarm_moved: Notify,
+    /// Cancelled when the process begins to stop.
+    draining: CancellationToken,
 }
 
 impl Worker {
-    pub fn new(setup: Arc<Setup>, results: Arc<Results>, cluster: Option<Cluster>) -> Arc<Self> {
+    pub fn new(
+        setup: Arc<Setup>,
+        results: Arc<Results>,
+        cluster: Option<Cluster>,
+        kafka: Option<Arc<Kafka>>,
+    ) -> Arc<Self> {
         let outcomes = Outcome::iter().map(<&str>::from).chain(["malformed", "too_large", "overloaded"]);
         outcomes.for_each(|outcome| counters().events.with_label_values(&[outcome]).reset());
         let access = setup.config.cluster.access;
-        let engine = RwLock::new(Engine::new(setup, access, Instant::now()));
-        Arc::new(Self { engine, results, cluster, alarm: Mutex::new(None), alarm_moved: Notify::new() })
+        let mut engine = Engine::new(setup, access, Instant::now());
+        if kafka.is_some() && cluster.is_none() {
+            engine.await_history();
+        }
+        Arc::new(Self {
+            engine: RwLock::new(engine),
+            results,
+            cluster,
+            kafka,
+            alarm: Mutex::new(None),
+            alarm_moved: Notify::new(),
+            draining: CancellationToken::new(),
+        })
     }
 
     /// A consistent view. No step runs while it is held.
@@ -67,6 +90,13 @@ impl Worker {
             .events
             .with_label_values(&[if intake.faults.is_empty() { outcome.into() } else { "malformed" }])
             .inc();
+    }
+
+    /// Makes sure that this process does not lead.
+    fn follow(self: &Arc<Self>) {
+        if self.engine().is_leading() {
+            self.step(Input::Follow);
+        }
     }
 
     pub fn step(self: &Arc<Self>, input: Input) -> Outcome {
@@ -112,6 +142,7 @@ impl Worker {
 
     /// Lets writes in flight end and results go out. If nothing is then owed, records that for the next writer.
     pub async fn drain(self: &Arc<Self>) {
+        self.draining.cancel();
         self.step(Input::Drain);
         let deadline = Instant::now() + DRAIN;
         while (self.engine().has_writes_in_flight() || self.results.pending() > 0) && Instant::now() < deadline {

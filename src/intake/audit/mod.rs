@@ -1,6 +1,9 @@
 //! Changes from audit events. An audit event records a request, so most of the work is to decide whether anything
 //! changed, and whether the response can be believed as the object's new state.
 
+mod envelopes;
+mod gke;
+mod reduce;
 #[cfg(test)]
 pub mod tests;
 
@@ -8,25 +11,18 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+pub use envelopes::{events_in, inflate, recognises};
+pub use reduce::reduce;
+
 use super::{Intake, sighting};
 use crate::object::{Actor, Change, Key, Kind, KindSpec, Kinds, Malformed, Object, Observation, json};
 
 /// Subresources that take a write verb and change nothing in their parent.
 const INERT: &[&str] = &["token", "exec", "attach", "portforward", "proxy", "log"];
 
-/// An Event or an EventList. Members of a webhook's list lack `apiVersion`, and shippers pass them on like that.
-pub fn recognises(value: &Value) -> bool {
-    json::text(value, "/apiVersion").starts_with("audit.k8s.io/")
-        || (value["auditID"].is_string() && value["stage"].is_string())
-}
-
-pub fn read(mut value: Value, kinds: &Kinds, intake: &mut Intake) {
-    if value["kind"] == "EventList" || value["items"].is_array() {
-        for (index, event) in json::take_items(&mut value, "items").into_iter().enumerate() {
-            intake.add(Some(index), observe(event, kinds));
-        }
-    } else {
-        intake.add(None, observe(value, kinds));
+pub fn read(value: Value, kinds: &Kinds, intake: &mut Intake) {
+    for (index, event) in events_in(value) {
+        intake.add(index, event.and_then(|event| observe(event, kinds)));
     }
 }
 

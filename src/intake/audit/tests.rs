@@ -26,7 +26,7 @@ fn line(number: usize) -> Value {
     LOG[number - 1].clone()
 }
 
-fn said(event: Value) -> String {
+pub fn said(event: Value) -> String {
     let describe = |observation: Observation| match observation.change {
         Change::Seen(object) if object.terminating => format!("terminating {}", object.key),
         Change::Seen(object) => format!("seen {}", object.key),

@@ -1,0 +1,168 @@
+//! Audit events as they travel: bare, in an EventList, or in the envelope of a log shipper or a managed cluster.
+
+use std::io::Read;
+
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::Value;
+
+use super::gke;
+use crate::intake::MAX_BATCH_BYTES;
+use crate::object::{Malformed, json};
+
+/// Envelopes within envelopes, as when a shipper wraps a CloudWatch batch.
+const MAX_LAYERS: usize = 4;
+
+/// An event, with its place in the outermost list.
+type Found = (Option<usize>, Result<Value, Malformed>);
+
+enum Form {
+    Event,
+    /// The members are under this key.
+    List(&'static str),
+    /// A line of a log is at this pointer.
+    Line(&'static str),
+    /// The same in base64, and perhaps compressed.
+    Encoded(&'static str),
+    GkeEntry,
+}
+
+fn form_of(value: &Value) -> Option<Form> {
+    let has = |pointer| !json::text(value, pointer).is_empty();
+    let is_audit = json::text(value, "/apiVersion").starts_with("audit.k8s.io/");
+    let holds_audit = |pointer| json::text(value, pointer).contains("auditID");
+    Some(match value {
+        _ if is_audit && value["kind"] == "EventList" => Form::List("items"),
+        // Members of a webhook's list lack `apiVersion`, and shippers pass them on like that.
+        _ if is_audit || (has("/auditID") && has("/stage")) => Form::Event,
+        _ if has("/apiVersion") => return None,
+        // EKS: a CloudWatch Logs subscription, as Kinesis and as Lambda deliver it.
+        _ if value["logEvents"].is_array() => Form::List("logEvents"),
+        _ if has("/awslogs/data") => Form::Encoded("/awslogs/data"),
+        // AKS: diagnostic records in an Event Hubs message, or one of them.
+        _ if json::items(value, "/records").iter().any(|record| record["category"].is_string()) => {
+            Form::List("records")
+        }
+        _ if json::text(value, "/category").starts_with("kube-audit") => Form::Line("/properties/log"),
+        // GKE: a Cloud Logging entry, bare or in a Pub/Sub message, pushed or pulled.
+        _ if value["protoPayload"].is_object() => Form::GkeEntry,
+        _ if has("/message/data") => Form::Encoded("/message/data"),
+        _ if has("/data") && (has("/messageId") || has("/message_id")) => Form::Encoded("/data"),
+        // Vector and Fluent Bit, when they have not parsed the line.
+        _ if holds_audit("/message") => Form::Line("/message"),
+        _ if holds_audit("/log") => Form::Line("/log"),
+        _ => return None,
+    })
+}
+
+pub fn recognises(value: &Value) -> bool {
+    form_of(value).is_some()
+}
+
+/// A value in no known form is taken for an event, which then fails with its own error.
+pub fn events_in(value: Value) -> Vec<Found> {
+    let mut found = Vec::new();
+    open(form_of(&value).unwrap_or(Form::Event), value, None, 0, &mut found);
+    found
+}
+
+fn open(form: Form, mut value: Value, index: Option<usize>, layer: usize, found: &mut Vec<Found>) {
+    // A provider's stream carries other logs too, and those are no fault.
+    let open_inner = |inner: Result<Value, Malformed>, index, found: &mut Vec<Found>| match inner {
+        Ok(inner) => form_of(&inner)
+            .into_iter()
+            .zip([inner])
+            .for_each(|(form, inner)| open(form, inner, index, layer + 1, found)),
+        Err(error) => found.push((index, Err(error))),
+    };
+    match form {
+        _ if layer > MAX_LAYERS => {
+            found.push((index, Err(Malformed::new("too many envelopes around the audit event"))))
+        }
+        Form::Event => found.push((index, Ok(value))),
+        Form::GkeEntry => found.extend(gke::event_of(value).map(|event| (index, Ok(event)))),
+        Form::List(key) => {
+            for (place, member) in json::take_items(&mut value, key).into_iter().enumerate() {
+                let index = index.or(Some(place));
+                if key == "items" { found.push((index, Ok(member))) } else { open_inner(Ok(member), index, found) }
+            }
+        }
+        Form::Line(pointer) => {
+            let line = match value.pointer_mut(pointer).map(Value::take) {
+                Some(Value::String(line)) => json::parse(line.as_bytes()).map_err(|error| error.within("the log line")),
+                parsed => Ok(parsed.unwrap_or_default()),
+            };
+            open_inner(line, index, found);
+        }
+        Form::Encoded(pointer) => {
+            let bytes =
+                BASE64_STANDARD.decode(json::text(&value, pointer)).ok().map(|bytes| inflate(&bytes).unwrap_or(bytes));
+            // Pub/Sub carries anything.
+            if let Some(bytes) = bytes.filter(|bytes| bytes.trim_ascii_start().starts_with(b"{")) {
+                open_inner(json::parse(&bytes).map_err(|error| error.within("the message's data")), index, found);
+            }
+        }
+    }
+}
+
+/// The content, if the bytes are gzip. What is cut off at the limit then fails as JSON.
+pub fn inflate(bytes: &[u8]) -> Option<Vec<u8>> {
+    let mut content = Vec::new();
+    let mut decoder =
+        bytes.starts_with(&[0x1f, 0x8b]).then(|| flate2::read::GzDecoder::new(bytes))?.take(MAX_BATCH_BYTES as u64);
+    decoder.read_to_end(&mut content).ok().map(|_| content)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use serde_json::json;
+
+    use super::*;
+
+    fn event() -> Value {
+        json!({"kind": "Event", "apiVersion": "audit.k8s.io/v1", "auditID": "1", "stage": "ResponseComplete", "verb": "get"})
+    }
+
+    fn cloudwatch(lines: &[&str]) -> Value {
+        let events: Value = lines.iter().map(|line| json!({"id": "1", "timestamp": 1, "message": line})).collect();
+        json!({"messageType": "DATA_MESSAGE", "logGroup": "/aws/eks/c/cluster", "logEvents": events})
+    }
+
+    #[test]
+    fn every_envelope_gives_up_its_event_and_skips_other_logs() {
+        let line = event().to_string();
+        let eks = cloudwatch(&["I0105 scheduler started", &line]);
+        let mut gzip = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+        gzip.write_all(eks.to_string().as_bytes()).unwrap();
+        let aks = |category| json!({"category": category, "properties": {"log": line, "stream": "stdout"}});
+        for envelope in [
+            json!({"awslogs": {"data": BASE64_STANDARD.encode(gzip.finish().unwrap())}}),
+            eks,
+            json!({"records": [aks("kube-scheduler"), aks("kube-audit-admin")]}),
+            aks("kube-audit"),
+            json!({"message": {"data": BASE64_STANDARD.encode(&line), "messageId": "1"}, "subscription": "s"}),
+            json!({"message": line, "source_type": "file"}),
+            json!({"log": line, "@timestamp": 1.5}),
+        ] {
+            assert!(recognises(&envelope), "{envelope}");
+            assert_eq!(events_in(envelope).into_iter().map(|(_, event)| event.unwrap()).collect::<Vec<_>>(), [event()]);
+        }
+    }
+
+    #[test]
+    fn a_line_that_the_provider_cut_short_spoils_no_other() {
+        let line = event().to_string();
+        let found = events_in(cloudwatch(&[&line[..line.len() - 9], &line]));
+        assert_eq!(
+            found.iter().map(|(index, event)| (*index, event.is_ok())).collect::<Vec<_>>(),
+            [(Some(0), false), (Some(1), true)]
+        );
+    }
+
+    #[test]
+    fn a_kubernetes_object_is_never_an_envelope() {
+        assert!(!recognises(&json!({"apiVersion": "v1", "kind": "Event", "message": "auditID 1 was slow"})));
+    }
+}

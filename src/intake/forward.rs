@@ -1,0 +1,38 @@
+//! Makes an event fit to pass on. A topic has more readers, and a longer memory, than one HTTP request.
+
+use bytes::Bytes;
+use cloudevents::{AttributesWriter, Event};
+use serde_json::{Value, json};
+
+use super::{Envelope, audit};
+use crate::object::{Kind, Kinds, json, marks, secret};
+
+/// Drops Secret data, and managedFields except on a target, whose drift is judged by them.
+pub fn trim(kind: &Kind, object: &mut Value) {
+    if kind.is_secret() {
+        secret::strip(object);
+    }
+    if let Some(metadata) = object.get_mut("metadata").filter(|metadata| metadata["labels"][marks::INSTANCE].is_null())
+    {
+        json::take(metadata, "managedFields");
+    }
+}
+
+/// The event as it came, except that Secret data is gone and audit events are cut down to the writes that count.
+pub fn without_secrets(envelope: Envelope, kinds: &Kinds) -> (Event, Bytes) {
+    let (mut event, original) = (envelope.event.clone(), envelope.bytes());
+    let mut data = envelope.into_json_if_any().unwrap_or_default();
+    if audit::recognises(&data) || cloudevents::AttributesReader::ty(&event) == super::event::AUDIT {
+        let events = audit::events_in(data).into_iter().filter_map(|(_, event)| event.ok());
+        let writes = events.filter_map(|event| Some(audit::reduce(&audit::written_kind(&event, kinds)?.kind, event)));
+        data = json!({"apiVersion": "audit.k8s.io/v1", "kind": "EventList", "items": writes.collect::<Value>()});
+    } else if data["kind"] != "Secret" || data["apiVersion"] != "v1" {
+        return (event, original);
+    } else if let Some(items) = data.get_mut("items").and_then(Value::as_array_mut) {
+        items.iter_mut().for_each(secret::strip);
+    } else if data["metadata"].is_object() {
+        secret::strip(&mut data);
+    }
+    event.set_datacontenttype(Some("application/json"));
+    (event, data.to_string().into())
+}

@@ -1,0 +1,148 @@
+//! What the three clients share: their settings, and how their errors reach the log.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context as _, anyhow, ensure};
+use parking_lot::Mutex;
+use rdkafka::client::ClientContext;
+use rdkafka::config::{ClientConfig, FromClientConfigAndContext, RDKafkaLogLevel};
+use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext, Rebalance};
+use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::statistics::Statistics;
+
+use crate::config;
+use crate::telemetry::counters;
+
+/// An error that goes on is logged again after this long.
+const REMIND_AFTER: Duration = Duration::from_mins(1);
+
+/// The operator's properties, with files read.
+pub struct Settings(Vec<(String, String)>);
+
+impl Settings {
+    pub fn read(config: &config::Kafka) -> anyhow::Result<Self> {
+        let mut properties = vec![("bootstrap.servers".to_owned(), config.brokers.clone())];
+        properties.extend(config.properties.clone());
+        for (name, path) in &config.property_files {
+            let content = std::fs::read_to_string(path)
+                .with_context(|| format!("kafka.propertyFiles: cannot read {}", path.display()))?;
+            properties.push((name.clone(), content.trim_end_matches(['\r', '\n']).to_owned()));
+        }
+        Ok(Self(properties))
+    }
+
+    /// The operator's properties override `defaults`. The guarantees rest on `fixed`.
+    pub fn create<T: FromClientConfigAndContext<Context>>(
+        &self,
+        defaults: &[(&str, &str)],
+        fixed: &[(&str, &str)],
+        context: Context,
+    ) -> anyhow::Result<T> {
+        let common = [
+            ("client.id", "chandler"),
+            ("allow.auto.create.topics", "false"),
+            ("topic.metadata.refresh.interval.ms", "5000"),
+            ("reconnect.backoff.max.ms", "2000"),
+            ("socket.keepalive.enable", "true"),
+        ];
+        let mut client = ClientConfig::new();
+        for (name, value) in common.iter().chain(defaults).chain(fixed) {
+            client.set(*name, *value);
+        }
+        for (name, value) in &self.0 {
+            let conflict = fixed.iter().find(|(fixed, wanted)| fixed == name && wanted != value);
+            ensure!(conflict.is_none(), "kafka.properties: {name} cannot be changed, because the worker depends on it");
+            client.set(name, value);
+        }
+        client.set_log_level(if client.get("debug").is_some() {
+            RDKafkaLogLevel::Debug
+        } else {
+            RDKafkaLogLevel::Warning
+        });
+        client.create_with_context(context).map_err(|error| match error {
+            // The error's own text would repeat the value, which may be a password.
+            KafkaError::ClientConfig(_, description, ..) => anyhow!("kafka.properties: {description}"),
+            other => anyhow!("kafka: {other}"),
+        })
+    }
+
+    pub fn get(&self, wanted: &str) -> Option<&str> {
+        self.0.iter().rev().find(|(name, _)| name == wanted).map(|(_, value)| value.as_str())
+    }
+}
+
+type Hook<T> = Option<Box<dyn Fn(T) + Send + Sync>>;
+
+#[derive(Default)]
+pub struct Context {
+    pub on_statistics: Hook<Statistics>,
+    /// Called with the partitions, before the group can give them to anybody else.
+    pub on_revoke: Hook<Vec<i32>>,
+}
+
+impl ClientContext for Context {
+    /// Whatever matters also comes to `error`.
+    fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
+        if matches!(level, RDKafkaLogLevel::Debug) {
+            tracing::info!(facility, "{message}");
+        } else {
+            tracing::debug!(facility, "{message}");
+        }
+    }
+
+    fn stats(&self, statistics: Statistics) {
+        self.on_statistics.iter().zip([statistics]).for_each(|(hook, statistics)| hook(statistics));
+    }
+
+    fn error(&self, error: KafkaError, reason: &str) {
+        match error.rdkafka_error_code().unwrap_or(RDKafkaErrorCode::Unknown) {
+            RDKafkaErrorCode::PartitionEOF | RDKafkaErrorCode::AllBrokersDown => {}
+            RDKafkaErrorCode::Fatal => {
+                tracing::error!("the Kafka client cannot go on, and a restart loses nothing: {reason}");
+                std::process::exit(1);
+            }
+            code => complain(code, &format!("Kafka: {reason}")),
+        }
+    }
+}
+
+impl ConsumerContext for Context {
+    fn pre_rebalance(&self, _: &BaseConsumer<Self>, rebalance: &Rebalance<'_>) {
+        if let (Rebalance::Revoke(partitions), Some(hook)) = (rebalance, &self.on_revoke) {
+            hook(partitions.elements().iter().map(|element| element.partition()).collect());
+        }
+    }
+
+    /// The member fetches nothing: the reader has every record already.
+    fn post_rebalance(&self, consumer: &BaseConsumer<Self>, rebalance: &Rebalance<'_>) {
+        if let Rebalance::Assign(partitions) = rebalance {
+            let _ = consumer.pause(partitions);
+        }
+    }
+}
+
+pub fn describe(code: RDKafkaErrorCode, topic: &str) -> String {
+    match code {
+        RDKafkaErrorCode::UnknownTopic | RDKafkaErrorCode::UnknownTopicOrPartition => {
+            format!("the Kafka topic {topic} does not exist; create it")
+        }
+        other => format!("Kafka topic {topic}: {other}"),
+    }
+}
+
+/// Counts every error, and logs each sort once a minute, since the clients retry many times a second.
+pub fn complain(code: RDKafkaErrorCode, message: &str) {
+    static LOGGED: LazyLock<Mutex<HashMap<String, Instant>>> = LazyLock::new(Mutex::default);
+    let name = format!("{code:?}");
+    counters().kafka_errors.with_label_values(&[&name]).inc();
+    let mut logged = LOGGED.lock();
+    // A later message of the same code may name another cause. Only its numbers are ignored.
+    let sort = name + &message.replace(|c: char| c.is_ascii_digit(), "");
+    logged.retain(|_, at| at.elapsed() < REMIND_AFTER);
+    if logged.len() < 100 && !logged.contains_key(&sort) {
+        logged.insert(sort, Instant::now());
+        tracing::error!("{message}; still trying");
+    }
+}

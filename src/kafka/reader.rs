@@ -1,0 +1,177 @@
+//! Reads every partition, new ones too, outside any group.
+
+use std::cell::Cell;
+use std::collections::BTreeSet;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode};
+use rdkafka::message::{BorrowedMessage, Headers};
+use rdkafka::statistics::Statistics;
+use rdkafka::{Message, Offset, TopicPartitionList};
+use tokio_util::sync::CancellationToken;
+
+use super::Kafka;
+use super::client::{Context, complain, describe};
+use crate::intake::kafka::Record;
+use crate::telemetry::counters;
+
+pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(2);
+const LOOK_FOR_PARTITIONS_EVERY: Duration = Duration::from_secs(2);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Start {
+    Beginning,
+    End,
+}
+
+pub struct Reader {
+    kafka: Arc<Kafka>,
+    consumer: BaseConsumer<Context>,
+    start: Start,
+    assigned: BTreeSet<i32>,
+    /// The partitions that have yet to reach their end for the first time, each with where that end was.
+    behind: Vec<(i32, i64)>,
+}
+
+thread_local!(static READING_HEADER: Cell<bool> = const { Cell::new(false) });
+
+/// rdkafka panics on a header whose name is not UTF-8. That one panic is caught, and must not end the process.
+pub fn expects_panic() -> bool {
+    READING_HEADER.get()
+}
+
+/// The topic's partitions. An error has been logged.
+pub fn partitions(consumer: &BaseConsumer<Context>, topic: &str) -> KafkaResult<BTreeSet<i32>> {
+    let metadata = consumer.fetch_metadata(Some(topic), REQUEST_TIMEOUT)?;
+    let found = metadata.topics().first().ok_or(KafkaError::MetadataFetch(RDKafkaErrorCode::UnknownTopic))?;
+    if let Some(code) = found.error().map(RDKafkaErrorCode::from) {
+        complain(code, &describe(code, topic));
+        return Err(KafkaError::MetadataFetch(code));
+    }
+    Ok(found.partitions().iter().map(|partition| partition.id()).collect())
+}
+
+impl Reader {
+    pub fn new(kafka: Arc<Kafka>, start: Start) -> anyhow::Result<Self> {
+        let measured = kafka.clone();
+        let note_ends = move |statistics: Statistics| {
+            let partitions = statistics.topics.values().flat_map(|topic| topic.partitions.values());
+            partitions
+                .filter(|p| p.ls_offset >= 0)
+                .for_each(|p| measured.progress.lock().set_end(p.partition, p.ls_offset));
+        };
+        let defaults = [
+            ("statistics.interval.ms", "1000"),
+            ("isolation.level", "read_committed"),
+            // Left alone, the client would hold 64 MB ahead of us, and then wait a second before fetching more.
+            ("queued.max.messages.kbytes", "8192"),
+            ("fetch.queue.backoff.ms", "10"),
+        ];
+        let fixed = [
+            ("group.id", kafka.config.group.as_str()),
+            ("enable.auto.commit", "false"),
+            ("enable.partition.eof", "true"),
+            ("auto.offset.reset", "earliest"),
+        ];
+        let context = Context { on_statistics: Some(Box::new(note_ends)), ..Context::default() };
+        let consumer = kafka.settings.create(&defaults, &fixed, context)?;
+        Ok(Self { kafka, consumer, start, assigned: BTreeSet::new(), behind: Vec::new() })
+    }
+
+    /// Blocks until `stop`. `fold` returns why a record cannot be read, if it cannot. `caught_up` is called once.
+    pub fn run(
+        mut self,
+        stop: &CancellationToken,
+        mut fold: impl FnMut(&Record) -> Option<String>,
+        caught_up: impl FnOnce(),
+    ) {
+        let (mut caught_up, mut look_at) = (Some(caught_up), Instant::now());
+        while !stop.is_cancelled() {
+            if Instant::now() >= look_at {
+                // A failure has reached the log through the client's context.
+                let _ = self.assign_new_partitions();
+                look_at = Instant::now()
+                    + if self.assigned.is_empty() { Duration::from_millis(500) } else { LOOK_FOR_PARTITIONS_EVERY };
+            }
+            if !self.assigned.is_empty() && self.behind.is_empty() {
+                caught_up.take().into_iter().for_each(|caught_up| caught_up());
+            }
+            let (partition, next) = match self.consumer.poll(Duration::from_millis(100)) {
+                Some(Ok(message)) => (message.partition(), self.take(&message, &mut fold)),
+                // Transaction markers and aborted records are never delivered, and only the position passes them.
+                Some(Err(KafkaError::PartitionEOF(partition))) => {
+                    self.behind.retain(|(behind, _)| *behind != partition);
+                    let Some(next) = self.position(partition) else { continue };
+                    (partition, next)
+                }
+                Some(Err(_)) | None => continue,
+            };
+            self.kafka.progress.lock().fold_up_to(partition, next);
+            // A busy partition may never be at its end.
+            self.behind.retain(|(behind, end)| *behind != partition || next < *end);
+        }
+    }
+
+    /// Returns the offset after the record's.
+    fn take(&self, message: &BorrowedMessage<'_>, fold: &mut impl FnMut(&Record) -> Option<String>) -> i64 {
+        let (record, partition, offset) = (record_of(message), message.partition(), message.offset());
+        if let Some(reason) = fold(&record) {
+            tracing::warn!(partition, offset, reason, "a record cannot be read");
+            let wanted = self.kafka.config.dead_letter_topic.is_some();
+            if wanted && !self.kafka.progress.lock().poison((partition, offset), record, reason) {
+                counters().dead_letters.with_label_values(&["dropped"]).inc();
+            }
+        }
+        offset + 1
+    }
+
+    fn position(&self, partition: i32) -> Option<i64> {
+        let offset = self.consumer.position().ok()?.find_partition(&self.kafka.config.topic.0, partition)?.offset();
+        if let Offset::Offset(next) = offset { Some(next) } else { None }
+    }
+
+    /// A partition that appears later is read from its beginning, since all of it is news.
+    fn assign_new_partitions(&mut self) -> KafkaResult<()> {
+        let (topic, is_first) = (&self.kafka.config.topic.0, self.assigned.is_empty());
+        let (mut list, mut ranges) = (TopicPartitionList::new(), Vec::new());
+        for partition in &partitions(&self.consumer, topic)? - &self.assigned {
+            let (low, end) = self.consumer.fetch_watermarks(topic, partition, REQUEST_TIMEOUT)?;
+            let from = if is_first && self.start == Start::End { end } else { low };
+            list.add_partition_offset(topic, partition, Offset::Offset(from))?;
+            ranges.push((partition, from, end));
+        }
+        if ranges.is_empty() {
+            return Ok(());
+        }
+        self.consumer.incremental_assign(&list)?;
+        let mut progress = self.kafka.progress.lock();
+        for (partition, from, end) in ranges {
+            progress.fold_up_to(partition, from);
+            progress.set_end(partition, end);
+            self.assigned.insert(partition);
+            self.behind.extend((from < end).then_some((partition, end)));
+        }
+        tracing::info!(topic, partitions = self.assigned.len(), "reading from Kafka");
+        Ok(())
+    }
+}
+
+fn record_of(message: &BorrowedMessage<'_>) -> Record {
+    let headers = message.headers().into_iter().flat_map(|headers| {
+        (0..headers.count()).filter_map(move |index| {
+            READING_HEADER.set(true);
+            let header = catch_unwind(AssertUnwindSafe(|| headers.try_get(index)));
+            READING_HEADER.set(false);
+            header.ok()?.map(|header| (header.key.to_owned(), header.value.map(Bytes::copy_from_slice)))
+        })
+    });
+    Record {
+        key: message.key().map(Bytes::copy_from_slice),
+        headers: headers.collect(),
+        payload: message.payload().map(Bytes::copy_from_slice),
+    }
+}
