@@ -60,15 +60,34 @@ relay:
 
 brokers:
   enabled: true
-  name: default
   # A Kubernetes label selector, or a string as for `kubectl -l`. {} selects every namespace, and "" none.
   # The label eventing.knative.dev/injection=disabled always opts out.
   namespaceSelector:
     matchLabels:
       eventing.knative.dev/injection: enabled
+  # Triggers with these labels get the Broker that they name.
+  triggerSelector: ""
+  name: default
+  # Unset, these three come from the cluster's own defaults. Knative never changes a Broker's class or config.
+  # class: Kafka
+  # config: {apiVersion: v1, kind: ConfigMap, namespace: knative-eventing, name: kafka-broker-config}
+  # delivery: {retry: 5, backoffPolicy: exponential, backoffDelay: PT0.5S, deadLetterSink: {uri: "http://…"}}
+  # The first profile that selects a namespace overrides name, class, config or delivery for it.
+  # - {namespaceSelector: tier=gold, class: Kafka}
+  profiles: []
+  # Take over the Brokers that Knative's sugar controller made.
+  adopt: false
+  # Variables for envFrom, each with the address of {apiVersion, kind, name, namespace}.
+  # {} is the namespace's Broker. `env: {}` makes no ConfigMap.
+  env:
+    BROKER_URL: {}
+  envConfigMap: broker-env
   # What happens to a Broker that is no longer wanted. keep: it stays, and is no longer managed.
   # delete: it is deleted, and the events that it holds with it.
   onRelease: keep
+
+# Any other effect. See docs/rules.md, and the examples beside this file.
+rules: []
 
 catalog:
   enabled: true

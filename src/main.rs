@@ -10,6 +10,7 @@ mod intake;
 mod kafka;
 mod mirror;
 mod object;
+mod panics;
 mod planners;
 mod relay;
 mod results;
@@ -20,13 +21,6 @@ mod web;
 mod worker;
 
 fn main() -> std::process::ExitCode {
-    // A panic in one task would leave the others running on a half-updated engine. A restart loses nothing.
-    let report = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        if !kafka::expects_panic() {
-            report(panic);
-            std::process::abort();
-        }
-    }));
+    panics::abort_on_panic();
     cli::run()
 }

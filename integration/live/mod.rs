@@ -1,9 +1,12 @@
 //! Against a real control plane.
 
+mod brokers;
 mod commands;
+mod examples;
 mod reading;
 mod recovery;
 mod relay;
+mod rules;
 mod safety;
 mod writing;
 

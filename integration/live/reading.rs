@@ -28,12 +28,14 @@ fn it_lists_in_pages_only_what_it_uses_and_starts_over_when_a_token_expires() {
         .for_each(|request| request.truncate(request.find("continue=").map_or(request.len(), |at| at + 8)));
     requests.sort();
     let expected = [
+        "GET /api/v1/configmaps?limit=500&labelSelector=chandler.dev%2Finstance%3Ddefault application/json",
         "GET /api/v1/namespaces?limit=500 application/json",
         "GET /api/v1/namespaces?limit=500 application/json",
         "GET /api/v1/namespaces?limit=500&continue",
         "GET /api/v1/namespaces?limit=500&continue",
         "GET /api/v1/secrets?limit=500 application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1",
-        "GET /apis/eventing.knative.dev/v1/brokers?limit=500&labelSelector=chandler.dev%2Finstance%3Ddefault application/json",
+        "GET /apis/eventing.knative.dev/v1/brokers?limit=500 application/json",
+        "GET /apis/eventing.knative.dev/v1/triggers?limit=500 application/json",
     ];
     assert_eq!(requests, expected);
 }

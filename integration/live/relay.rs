@@ -59,7 +59,7 @@ fn it_publishes_no_read_and_no_secret_and_sends_an_oversized_object_as_a_hint() 
 fn while_the_sink_is_down_it_retries_withholds_the_audit_ack_and_lists_again_on_overflow() {
     let bed = Bed::new();
     let relay = bed.relay_via(&bed.cluster.url, "relay: {backlogMegabytes: 0.005}", &bed.sink.url, 0);
-    until("the listings are out", || bed.sink.of_type("listing").len() == 3);
+    until("the listings are out", || bed.sink.of_type("listing").len() == 5);
     let batch = std::fs::read(capture("audit-webhook/00007.json")).unwrap();
     let post = |body: &[u8]| http().post(format!("{}/audit", relay.url)).body(body.to_vec()).send().unwrap().status();
 

@@ -134,13 +134,16 @@ fn too_many_bytes_at_once_are_answered_503_and_then_it_recovers() {
 
 #[test]
 fn a_paged_listing_completes_the_mirror_and_withdraws_what_it_leaves_out() {
-    let worker = Chandler::new(&["serve"]).config("catalog: {enabled: false}").start();
+    let worker = Chandler::new(&["serve"]).config("{}").start();
     let page = |page: u32, name| {
         let data = json!({"id": "l", "apiVersion": "v1", "kind": "Namespace", "resourceVersion": "50", "page": page, "pages": 2,
             "items": [made_up_namespace(name, "20", "enabled")]});
         json!({"specversion": "1.0", "id": name, "source": "test", "type": "dev.chandler.listing", "data": data})
     };
     worker.send(&watch_event("add", &made_up_namespace("deleted", "10", "enabled")));
+    for (version, kind) in [("v1", "Broker"), ("v1", "Trigger"), ("v1beta2", "EventType")] {
+        worker.send(&listing(&format!("eventing.knative.dev/{version}"), kind, json!([])));
+    }
     worker.send(&page(2, "b"));
     assert_eq!(worker.metric("mirror_complete"), 0);
     worker.send(&page(1, "a"));

@@ -1,7 +1,6 @@
 //! Several replicas, one writer.
 
 use std::collections::BTreeSet;
-use std::io::Write;
 use std::time::Instant;
 
 use serde_json::json;
@@ -56,7 +55,7 @@ fn killing_the_writer_and_then_kafka_in_mid_stream_loses_no_effect_and_no_result
     drop(replicas.remove(writer(&replicas)));
     let killed = Instant::now();
     until("another has written", || replicas.iter().any(|replica| replica.metric("effects_total") > 0));
-    writeln!(std::io::stderr(), "measured: takeover after a kill took {:.1?}", killed.elapsed()).unwrap();
+    tell(&format!("measured: takeover after a kill took {:.1?}", killed.elapsed()));
 
     kafka.kill();
     assert!(bed.brokers().len() < 200);
@@ -71,7 +70,7 @@ fn killing_the_writer_and_then_kafka_in_mid_stream_loses_no_effect_and_no_result
     let stopped = Instant::now();
     leaving.stop();
     writer(&replicas);
-    writeln!(std::io::stderr(), "measured: takeover after a clean stop took {:.1?}", stopped.elapsed()).unwrap();
+    tell(&format!("measured: takeover after a clean stop took {:.1?}", stopped.elapsed()));
 }
 
 #[test]
@@ -110,13 +109,10 @@ fn joining_replicas_do_not_unseat_the_writer_and_one_that_is_cut_off_gives_way()
 fn without_cluster_access_a_restart_rebuilds_the_mirror_and_announces_only_the_end_of_history() {
     let kafka = Kafka::start();
     let producer = kafka.producer(&[("linger.ms", "0")]);
-    let listing = |api_version, kind, items| {
-        let data = json!({"id": "l", "apiVersion": api_version, "kind": kind, "resourceVersion": "5", "page": 1, "pages": 1, "items": items});
-        json!({"specversion": "1.0", "id": kind, "source": "relay", "type": "dev.chandler.listing", "data": data})
-    };
     producer.event(0, &listing("v1", "Namespace", json!([made_up_namespace("listed", "1", "enabled")])));
     producer.event(1, &listing("eventing.knative.dev/v1", "Broker", json!([])));
     producer.event(2, &listing("eventing.knative.dev/v1beta2", "EventType", json!([])));
+    producer.event(3, &listing("eventing.knative.dev/v1", "Trigger", json!([])));
     for n in 0..1000 {
         producer.event(n % 6, &selected(&format!("n{n}"), "10"));
     }

@@ -79,7 +79,8 @@ impl Cluster {
              --cert-dir . --tls-cert-file tls.crt --tls-private-key-file tls.key --token-auth-file tokens.csv
              --service-account-issuer https://kubernetes.default.svc --service-account-key-file sa.pub
              --service-account-signing-key-file sa.key --audit-policy-file policy.yaml --audit-webhook-config-file webhook.json
-             --audit-webhook-batch-max-wait 200ms --audit-webhook-initial-backoff 500ms --audit-webhook-truncate-enabled"
+             --audit-webhook-batch-max-wait 200ms --audit-webhook-initial-backoff 500ms --audit-webhook-truncate-enabled
+             --feature-gates MutatingAdmissionPolicy=true --runtime-config admissionregistration.k8s.io/v1beta1=true"
         ));
         let trusted = reqwest::Certificate::from_pem(ca.as_bytes()).unwrap();
         let client = reqwest::blocking::Client::builder().no_proxy().tls_certs_only([trusted]).build().unwrap();
@@ -135,6 +136,13 @@ impl Cluster {
             crd["spec"].as_object_mut().unwrap().remove("conversion");
             self.install(&crd);
         }
+    }
+
+    /// Writes a file for kubectl, and returns its path.
+    pub fn file(&self, content: &Value) -> String {
+        let path = self.dir.path().join(format!("{}.json", fastrand::u64(..)));
+        std::fs::write(&path, content.to_string()).unwrap();
+        path.display().to_string()
     }
 
     pub fn install(&self, crd: &Value) {

@@ -39,9 +39,12 @@ pub fn upstream(path: &str) -> Option<PathBuf> {
 }
 
 /// Written past the test harness, which hides the output of a test that passes.
+pub fn tell(line: &str) {
+    std::io::stderr().write_all(format!("{line}\n").as_bytes()).unwrap();
+}
+
 pub fn skipped(what: &str) {
-    writeln!(std::io::stderr(), "notice: skipped {what}, because the upstream data is not beside the checkout")
-        .unwrap();
+    tell(&format!("notice: skipped {what}, because the upstream data is not beside the checkout"));
 }
 
 /// Polls until there is something. The limit is generous, since it only decides how long a failure takes.
@@ -135,6 +138,12 @@ impl Drop for Process {
 pub fn watch_event(action: &str, object: &Value) -> Value {
     let (ty, id) = (format!("dev.knative.apiserver.resource.{action}"), fastrand::u64(..).to_string());
     json!({"specversion": "1.0", "id": id, "source": "test", "type": ty, "data": object})
+}
+
+/// A relay's listing, on one page, as of version 5.
+pub fn listing(api_version: &str, kind: &str, items: Value) -> Value {
+    let data = json!({"id": "l", "apiVersion": api_version, "kind": kind, "resourceVersion": "5", "page": 1, "pages": 1, "items": items});
+    json!({"specversion": "1.0", "id": kind, "source": "relay", "type": "dev.chandler.listing", "data": data})
 }
 
 /// A Namespace that no API server has seen.

@@ -45,7 +45,7 @@ fn drop_marks(object: &mut Value) {
     let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) else { return };
     metadata.retain(|_, map| {
         map.as_object_mut().is_none_or(|map| {
-            map.retain(|name, _| name != marks::INSTANCE && !marks::ANNOTATIONS.contains(&name.as_str()));
+            map.retain(|name, _| !marks::is_ours(name));
             !map.is_empty()
         })
     });

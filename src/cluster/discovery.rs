@@ -17,6 +17,8 @@ pub struct Resource {
     pub kind: Kind,
     pub name: String,
     pub namespaced: bool,
+    /// For Secrets: what is never asked for cannot leak.
+    pub metadata_only: bool,
 }
 
 /// By group, version and plural.
@@ -39,10 +41,6 @@ impl Resource {
             url += &format!("/namespaces/{}", escape(namespace));
         }
         format!("{url}/{}/{}", self.name, escape(name)).trim_end_matches('/').to_owned()
-    }
-
-    pub fn is_metadata_only(&self) -> bool {
-        self.kind.is_secret()
     }
 
     /// `brokers.eventing.knative.dev`
@@ -87,6 +85,7 @@ impl Cluster {
         Ok(listed.iter().flat_map(|listed| json::items(listed, "/resources")).find_map(|entry| {
             let (name, served) = (json::text(entry, "/name"), Kind::new(api_version, json::text(entry, "/kind")));
             (!name.contains('/') && (served == *kind || name == kind.plural())).then(|| Resource {
+                metadata_only: served.is_secret(),
                 kind: served,
                 name: name.to_owned(),
                 namespaced: entry["namespaced"] == true,

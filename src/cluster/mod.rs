@@ -73,8 +73,8 @@ impl Cluster {
                 self.list(&spec, selector.as_deref(), each).await.map(Reply::Listed)
             }
             Call::Get(key) => self.get(&key).await.map(Reply::Object),
-            Call::Apply { target, body, may_recreate } => {
-                self.apply(&target, &body, may_recreate).await.map(Reply::Object)
+            Call::Apply { target, body, may_recreate, source } => {
+                self.apply(&target, body, may_recreate, source.as_deref()).await.map(Reply::Object)
             }
             Call::Unmark(object) => self.unmark(&object).await.map(Reply::Object),
             Call::Delete(object) => self.delete(&object).await.map(Reply::Object),
@@ -92,8 +92,7 @@ impl Cluster {
             "delete" => Method::DELETE,
             _ => Method::GET,
         };
-        // Secret data is never asked for, so it cannot leak.
-        let accept = match (exchange.resource.is_some_and(Resource::is_metadata_only), exchange.verb) {
+        let accept = match (exchange.resource.is_some_and(|resource| resource.metadata_only), exchange.verb) {
             (true, "list") => "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1",
             (true, _) => "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1",
             (false, _) => "application/json",
@@ -153,7 +152,7 @@ impl<'a> Exchange<'a> {
 /// A kind that every API server has, so that it needs no discovery.
 fn built_in(api_version: &str, kind: &str) -> Resource {
     let kind = Kind::new(api_version, kind);
-    Resource { name: kind.plural().to_owned(), kind, namespaced: true }
+    Resource { name: kind.plural().to_owned(), kind, namespaced: true, metadata_only: false }
 }
 
 /// The API server reads an apply's body as YAML, which forbids or folds some characters that JSON allows raw.

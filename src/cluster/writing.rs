@@ -9,13 +9,23 @@ use super::discovery::Resource;
 use super::reading::object_in;
 use super::{Cluster, Exchange, built_in, failure};
 use crate::engine::{Class, Failure, Notice};
-use crate::object::{Key, Marks, Object};
+use crate::object::{Key, Marks, Object, marks};
 
 type Written = Result<Option<Arc<Object>>, Failure>;
 
 impl Cluster {
-    pub(super) async fn apply(&self, key: &Key, body: &Value, may_recreate: bool) -> Written {
+    pub(super) async fn apply(
+        &self,
+        key: &Key,
+        mut body: Value,
+        may_recreate: bool,
+        source: Option<&Object>,
+    ) -> Written {
         let resource = self.resource(key.kind()).await?;
+        if let Some(source) = source {
+            self.fill_from(source, &mut body).await?;
+        }
+        let body = &body;
         if resource.namespaced == key.namespace().is_empty() {
             let scope = if resource.namespaced {
                 "needs a namespace"
@@ -32,6 +42,22 @@ impl Cluster {
             }
             Err(failure) => Err(failure),
         }
+    }
+
+    /// The one place where Secret data is read. It goes into the body of one write, and nowhere else.
+    async fn fill_from(&self, source: &Object, body: &mut Value) -> Result<(), Failure> {
+        let (resource, key) = (built_in("v1", "Secret"), &source.key);
+        let found = self.send_for_json(&Exchange::on("get", &resource, key.namespace(), key.name())).await?;
+        let is_as_planned = |secret: &Value| {
+            secret["metadata"]["uid"] == *source.uid && secret["metadata"]["resourceVersion"] == source.version_text()
+        };
+        let mut secret =
+            found.filter(is_as_planned).ok_or_else(|| Failure::new(Class::Conflict, format!("{key} has changed")))?;
+        let data = secret["data"].as_object_mut().map(std::mem::take).unwrap_or_default();
+        body["metadata"]["annotations"][marks::COPIED_KEYS] = data.len().to_string().into();
+        body["type"] = secret["type"].take();
+        body["data"] = data.into();
+        Ok(())
     }
 
     /// A dry-run create gets as far as "already exists" only if permissions, validation and admission all let it.

@@ -6,7 +6,7 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde_saphyr::Error;
 
-use super::{Access, Config, Confirm};
+use super::{Access, Config, Confirm, Flaw};
 use crate::object::yaml;
 
 /// `file:line: what is wrong; what to do`
@@ -54,6 +54,12 @@ impl Source {
 
     pub fn error(&self, message: impl std::fmt::Display) -> ConfigError {
         ConfigError(format!("{}: {message}", self.name))
+    }
+
+    pub fn locate(&self, Flaw { line, near, message }: Flaw) -> ConfigError {
+        let Some(skipped) = line.checked_sub(1) else { return self.error(message) };
+        let further = self.text.lines().skip(skipped).position(|text| text.contains(&near));
+        ConfigError(format!("{}:{}: {message}", self.name, line + further.unwrap_or(0)))
     }
 
     /// An error at the first line that has the key.

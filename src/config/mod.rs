@@ -3,6 +3,7 @@
 mod brokers;
 mod kafka;
 mod load;
+mod rules;
 mod values;
 
 use std::time::Duration;
@@ -13,7 +14,8 @@ use wildmatch::WildMatch;
 pub use brokers::Brokers;
 pub use kafka::Kafka;
 pub use load::{ConfigError, Source};
-pub use values::{HttpUrl, Label, Period};
+pub use rules::{Copy, Flaw, Located, Rule};
+pub use values::{HttpUrl, Label, Name, Period};
 
 use crate::object::KindSpec;
 
@@ -33,6 +35,7 @@ pub struct Config {
     pub kafka: Kafka,
     #[serde(deserialize_with = "values::section")]
     pub brokers: Brokers,
+    pub rules: Vec<Rule>,
     #[serde(deserialize_with = "values::section")]
     pub catalog: Catalog,
     #[serde(deserialize_with = "values::section")]
@@ -109,6 +112,11 @@ pub struct Query {
 pub struct Patterns(Vec<WildMatch>);
 
 impl Patterns {
+    /// A pattern has only letters, digits and dashes besides its wildcards, so nothing needs escaping.
+    pub fn regexes(&self) -> impl Iterator<Item = String> {
+        self.0.iter().map(|pattern| format!("^{}$", pattern.to_string().replace('*', ".*").replace('?', ".")))
+    }
+
     pub fn matches(&self, namespace: &str) -> bool {
         !namespace.is_empty() && self.0.iter().any(|pattern| pattern.matches(namespace))
     }
@@ -137,6 +145,7 @@ impl Default for Config {
             relay: Relay::default(),
             kafka: Kafka::default(),
             brokers: Brokers::default(),
+            rules: Vec::new(),
             catalog: Catalog::default(),
             query: Query::default(),
         }

@@ -47,10 +47,17 @@ pub fn label_or_empty<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Stri
     checked(deserializer, |text| demand(text, text.is_empty() || name::is_dns_label(text), LABEL))
 }
 
-/// Of any length, since a long name is shortened.
-pub fn object_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
-    let is_name = |text: &str| name::is_dns_subdomain(&name::shorten(text, name::LABEL_LIMIT));
-    checked(deserializer, |text| demand(text, is_name(text), "lowercase letters, digits, dashes and dots"))
+/// An object's name. It may have any length, since a long one is shortened.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Name(pub String);
+
+impl<'de> Deserialize<'de> for Name {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let is_name = |text: &str| name::is_dns_subdomain(&name::shorten(text, name::LABEL_LIMIT));
+        checked(deserializer, |text| {
+            demand(text, is_name(text), "lowercase letters, digits, dashes and dots").map(Self)
+        })
+    }
 }
 
 pub fn not_empty<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {

@@ -3,10 +3,12 @@
 
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::Setup;
 use super::plans::{Plans, Stake};
 use crate::mirror::{Mirror, Trouble};
-use crate::object::marks::MAX_CLAIMANTS;
+use crate::object::marks::{COPIED_KEYS, MAX_CLAIMANTS};
 use crate::object::{Claimant, Key, Marks, Object, OnRelease, fields, json};
 use crate::planners::{Adopt, Claim, Reason, Verdict};
 
@@ -118,6 +120,8 @@ impl<'a> World<'a> {
         // A claimant that seems to have gone may only be unlisted.
         if !same_claimants && !marks.claimants.iter().all(|claimant| self.knows_enough_about(claimant)) {
             Decision::Leave(Reason::Held)
+        } else if immutable_change(claim, object).is_some() {
+            Decision::Leave(Reason::Immutable)
         } else if marks.hash != claim.body.hash || marks.on_release != claim.policy.on_release || !same_claimants {
             Decision::Do(Effect::Update)
         } else if has_drifted(claim, object) {
@@ -181,6 +185,17 @@ impl<'a> World<'a> {
             Reason::NotOurs => {
                 format!("{key} exists and is not ours, so it is left alone. Delete it, or rename one of the two.")
             }
+            Reason::Immutable => {
+                let field = self
+                    .winner(key)
+                    .zip(self.mirror.get(key))
+                    .and_then(|(stake, live)| immutable_change(&stake.claim, live));
+                format!(
+                    "{key} is left as it is, because its {} cannot be changed. \
+                     Undo the change, or delete the object, with whatever it holds, to get a new one.",
+                    field.unwrap_or_default()
+                )
+            }
             Reason::Unmanaged => format!("{key} has been taken over with chandler.dev/unmanaged."),
             Reason::Protected => format!("{key} is in a protected namespace, so it is left as it is."),
             Reason::NamespaceGone => format!("The namespace of {key} is missing or being deleted."),
@@ -198,9 +213,11 @@ impl<'a> World<'a> {
 fn take_over(claim: &Claim, object: &Object) -> Decision {
     let adoptable = match claim.policy.adopt {
         Adopt::Never => false,
+        Adopt::Labelled(label) => object.labels.get(label) == Some("true"),
+        Adopt::Any => true,
     };
     if adoptable && object.marks().is_none() {
-        Decision::Do(Effect::Adopt)
+        immutable_change(claim, object).map_or(Decision::Do(Effect::Adopt), |_| Decision::Leave(Reason::Immutable))
     } else if claim.policy.satisfied_by_other {
         Decision::Leave(Reason::Satisfied)
     } else {
@@ -208,12 +225,34 @@ fn take_over(claim: &Claim, object: &Object) -> Decision {
     }
 }
 
-/// Whether a field of the claim has left our managedFields entry.
-pub fn has_drifted(claim: &Claim, object: &Object) -> bool {
+/// The path of a field that is known to be immutable, and that the claim would change.
+fn immutable_change(claim: &Claim, object: &Object) -> Option<String> {
+    fn differs(wanted: &Value, live: &Value) -> bool {
+        match wanted {
+            // The server may have filled in more.
+            Value::Object(members) => members.iter().any(|(name, value)| differs(value, &live[name])),
+            _ => !wanted.is_null() && !live.is_null() && wanted != live,
+        }
+    }
+    fn at<'a>(value: &'a Value, path: &[&str]) -> &'a Value {
+        path.iter().fold(value, |value, name| &value[name])
+    }
     let content = claim.body.content();
-    if content.as_object().is_some_and(serde_json::Map::is_empty) {
+    let mut set = claim.policy.immutable.iter().filter(|path| !at(&content, path).is_null());
+    set.find(|path| differs(at(&content, path), at(&object.value(), path))).map(|path| path.join("."))
+}
+
+/// Whether a field of the claim has left our managedFields entry.
+fn has_drifted(claim: &Claim, object: &Object) -> bool {
+    let content = claim.body.content();
+    if claim.body.source.is_none() && content.as_object().is_some_and(serde_json::Map::is_empty) {
         return false;
     }
-    let entry = object.fields().and_then(|entry| json::parse_bounded(entry.as_bytes()).ok());
-    entry.is_none_or(|entry| !fields::cover(&entry, &content, &object.value()))
+    let Some(entry) = object.fields().and_then(|entry| json::parse_bounded::<Value>(entry.as_bytes()).ok()) else {
+        return true;
+    };
+    let live = object.value();
+    let owned_keys = entry["f:data"].as_object().map_or(0, |keys| keys.keys().filter(|key| *key != ".").count());
+    (claim.body.source.is_some() && live["metadata"]["annotations"][COPIED_KEYS] != owned_keys.to_string())
+        || !fields::cover(&entry, &content, &live)
 }

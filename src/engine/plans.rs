@@ -29,6 +29,7 @@ struct Planned {
     reason: Reason,
     targets: Box<[Key]>,
     holds: Box<[Key]>,
+    awaits: Option<Key>,
 }
 
 /// What planning changed.
@@ -93,14 +94,14 @@ impl Plans {
     fn record(&mut self, claimant: &Claimant, created: i64, plan: Option<Plan>, revisions: &mut Revisions) {
         let former = self.subjects.remove(claimant);
         let (claims, holds_subject) = match plan {
-            Some(Plan { claims, hold, verdict }) => {
+            Some(Plan { claims, hold, verdict, awaits }) => {
                 let holds_subject = hold == Hold::Subject;
                 let holds = if let Hold::Targets(keys) = hold { keys.into() } else { Box::default() };
                 let targets = claims.iter().map(|claim| claim.target.clone()).collect();
                 if verdict.reason.needs_attention() {
                     revisions.troubled.push(claimant.clone());
                 }
-                self.subjects.insert(claimant.clone(), Planned { reason: verdict.reason, targets, holds });
+                self.subjects.insert(claimant.clone(), Planned { reason: verdict.reason, targets, holds, awaits });
                 (claims, holds_subject)
             }
             None => (Vec::new(), false),
@@ -144,7 +145,11 @@ impl Plans {
             stakes.insert(stakes.partition_point(|other| other.rank() < stake.rank()), stake);
         }
         match &stakes[..] {
-            [] => _ = self.targets.remove(key),
+            [] => {
+                self.targets.remove(key);
+                // Whoever was waiting for it now waits in vain.
+                revisions.troubled.extend(self.tracker.readers_of_object(key).cloned());
+            }
             [winner, others @ ..] => {
                 let overruled = others.iter().filter(|other| other.claim.body.hash != winner.claim.body.hash);
                 revisions.troubled.extend(overruled.map(|other| other.claimant.clone()));
@@ -167,7 +172,8 @@ impl Plans {
     }
 
     pub fn subjects(&self) -> impl Iterator<Item = (&Claimant, Reason)> {
-        self.subjects.iter().map(|(claimant, planned)| (claimant, self.reason_of(claimant, planned)))
+        let concerned = self.subjects.iter().filter(|(_, planned)| planned.reason != Reason::NotApplicable);
+        concerned.map(|(claimant, planned)| (claimant, self.reason_of(claimant, planned)))
     }
 
     pub fn reads_of(&self, claimant: &Claimant) -> &[Read] {
@@ -183,7 +189,9 @@ impl Plans {
     }
 
     fn reason_of(&self, claimant: &Claimant, planned: &Planned) -> Reason {
-        if !planned.reason.needs_attention() && self.overruling(claimant).is_some() {
+        if planned.awaits.as_ref().is_some_and(|key| self.targets.contains_key(key)) {
+            Reason::Waiting
+        } else if !planned.reason.needs_attention() && self.overruling(claimant).is_some() {
             Reason::Overruled
         } else {
             planned.reason
@@ -206,6 +214,9 @@ impl Plans {
                 let Claimant { subject, planner } = winner;
                 let message = format!("{subject} ({planner}) wants a different {}, and came first.", claim.target);
                 Verdict::new(Reason::Overruled, message)
+            }
+            (Some(Plan { awaits: Some(key), .. }), _) if self.targets.contains_key(&key) => {
+                Verdict::new(Reason::Waiting, format!("{key} does not exist yet, and is claimed."))
             }
             (Some(plan), _) => plan.verdict,
             (None, _) if setup.planner_of(claimant).is_none() => Verdict::new(

@@ -108,10 +108,12 @@ pub enum Call {
     },
     Get(Key),
     /// The body carries its preconditions. With `may_recreate`, a refused immutable change is checked further.
+    /// With a `source`, that version of that Secret gives the data.
     Apply {
         target: Key,
         body: Value,
         may_recreate: bool,
+        source: Option<Arc<Object>>,
     },
     /// Both act on this version of this uid only.
     Unmark(Arc<Object>),

@@ -16,7 +16,7 @@ pub struct Setup {
 impl Setup {
     pub fn load(source: &Source) -> Result<Arc<Self>, ConfigError> {
         let config = source.parse()?;
-        let planners = planners::all(&config);
+        let planners = planners::all(&config).map_err(|flaw| source.locate(flaw))?;
         Self::new(config, planners).map_err(|message| source.error(message))
     }
 

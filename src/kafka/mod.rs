@@ -19,7 +19,7 @@ use rdkafka::message::{Header, OwnedHeaders};
 use rdkafka::producer::{FutureProducer, FutureRecord};
 
 pub use member::{Member, Seat};
-pub use reader::{Reader, Start, expects_panic};
+pub use reader::{Reader, Start};
 
 use crate::config;
 use crate::intake::kafka::Record;

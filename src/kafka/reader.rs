@@ -1,8 +1,6 @@
 //! Reads every partition, new ones too, outside any group.
 
-use std::cell::Cell;
 use std::collections::BTreeSet;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -17,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 use super::Kafka;
 use super::client::{Context, complain, describe};
 use crate::intake::kafka::Record;
+use crate::panics;
 use crate::telemetry::counters;
 
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(2);
@@ -35,13 +34,6 @@ pub struct Reader {
     assigned: BTreeSet<i32>,
     /// The partitions that have yet to reach their end for the first time, each with where that end was.
     behind: Vec<(i32, i64)>,
-}
-
-thread_local!(static READING_HEADER: Cell<bool> = const { Cell::new(false) });
-
-/// rdkafka panics on a header whose name is not UTF-8. That one panic is caught, and must not end the process.
-pub fn expects_panic() -> bool {
-    READING_HEADER.get()
 }
 
 /// The topic's partitions. An error has been logged.
@@ -163,10 +155,9 @@ impl Reader {
 fn record_of(message: &BorrowedMessage<'_>) -> Record {
     let headers = message.headers().into_iter().flat_map(|headers| {
         (0..headers.count()).filter_map(move |index| {
-            READING_HEADER.set(true);
-            let header = catch_unwind(AssertUnwindSafe(|| headers.try_get(index)));
-            READING_HEADER.set(false);
-            header.ok()?.map(|header| (header.key.to_owned(), header.value.map(Bytes::copy_from_slice)))
+            // rdkafka panics on a name that is not UTF-8.
+            let header = panics::contain(|| headers.try_get(index))??;
+            Some((header.key.to_owned(), header.value.map(Bytes::copy_from_slice)))
         })
     });
     Record {

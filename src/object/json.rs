@@ -74,6 +74,18 @@ fn at<'a>(value: &'a Value, pointer: &str) -> &'a Value {
     pointer.split('/').skip(1).fold(value, |value, key| &value[key])
 }
 
+/// Removes null members from maps, at any depth. To Kubernetes they are unset.
+pub fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Object(map) => {
+            map.retain(|_, member| !member.is_null());
+            map.values_mut().for_each(drop_nulls);
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        _ => {}
+    }
+}
+
 /// Moves a member out of a map. Unlike indexing, it never panics on another type of value.
 pub fn take(value: &mut Value, key: &str) -> Value {
     value.as_object_mut().and_then(|map| map.remove(key)).unwrap_or_default()

@@ -15,7 +15,14 @@ const HASH: &str = "chandler.dev/hash";
 const WRITES: &str = "chandler.dev/writes";
 const ON_RELEASE: &str = "chandler.dev/on-release";
 const CLAIMANTS: &str = "chandler.dev/claimants";
-pub const ANNOTATIONS: [&str; 5] = [TARGET, HASH, WRITES, ON_RELEASE, CLAIMANTS];
+/// On a copy of a Secret: how many keys it was given. With fewer in our managedFields entry, it has drifted.
+pub const COPIED_KEYS: &str = "chandler.dev/copied-keys";
+const ANNOTATIONS: [&str; 6] = [TARGET, HASH, WRITES, ON_RELEASE, CLAIMANTS, COPIED_KEYS];
+
+/// Whether a label or annotation says whose an object is.
+pub fn is_ours(key: &str) -> bool {
+    key == INSTANCE || key == UNMANAGED || ANNOTATIONS.contains(&key)
+}
 
 /// How many claimants a target records.
 pub const MAX_CLAIMANTS: usize = 16;

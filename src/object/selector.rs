@@ -137,6 +137,22 @@ impl Selector {
         !self.off && self.requirements.iter().all(|requirement| requirement.holds(labels))
     }
 
+    /// The same test in CEL, on a map of labels. Keys and values have been checked, and need no escaping.
+    pub fn to_cel(&self, labels: &str) -> String {
+        let term = |Requirement { key, operator, values }: &Requirement| {
+            let exists = format!("'{key}' in {labels}");
+            let listed = format!("{exists} && {labels}['{key}'] in ['{}']", values.join("', '"));
+            match operator {
+                Operator::In => listed,
+                Operator::NotIn => format!("!({listed})"),
+                Operator::Exists => exists,
+                Operator::DoesNotExist => format!("!({exists})"),
+            }
+        };
+        let terms: Vec<String> = self.requirements.iter().map(term).collect();
+        if terms.is_empty() { (!self.off).to_string() } else { format!("({})", terms.join(" && ")) }
+    }
+
     /// The arguments to `kubectl label` that would make the labels match, if any would.
     pub fn remedy(&self, labels: &Labels) -> Option<String> {
         let mut edits = Vec::new();

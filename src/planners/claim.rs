@@ -1,11 +1,13 @@
 //! A claim: this target should exist, like this.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock, Weak};
 
 use compact_str::CompactString;
+use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::object::{Key, OnRelease, json, name};
+use crate::object::{Key, Object, OnRelease, json, name};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Claim {
@@ -19,7 +21,12 @@ pub struct Claim {
 pub struct Body {
     json: Box<str>,
     pub hash: CompactString,
+    /// The Secret whose data and type complete the body. They are fetched for the write, and never held.
+    pub source: Option<Arc<Object>>,
 }
+
+/// The bodies in use, by hash. It changes no result, only how many copies there are.
+static BODIES: LazyLock<Mutex<HashMap<CompactString, Weak<Body>>>> = LazyLock::new(Mutex::default);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Policy {
@@ -27,23 +34,66 @@ pub struct Policy {
     pub adopt: Adopt,
     /// Somebody else's object of that name is as good as ours.
     pub satisfied_by_other: bool,
+    /// Paths whose values are known not to be changeable, so that a change is not even tried.
+    pub immutable: &'static [&'static [&'static str]],
 }
 
-/// Which objects that are not ours may be taken over.
+impl Default for Policy {
+    fn default() -> Self {
+        Self { on_release: OnRelease::Delete, adopt: Adopt::Never, satisfied_by_other: false, immutable: &[] }
+    }
+}
+
+/// Which objects that are not ours may be taken over. Another instance's never are.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Adopt {
     Never,
+    /// Those on which this label is `true`.
+    Labelled(&'static str),
+    Any,
 }
 
 impl Body {
     /// `content` is a map, and its `metadata`, if any, has only maps of labels and annotations.
     pub fn new(content: &Value) -> Arc<Self> {
+        Self::shared(content, None)
+    }
+
+    /// The hash covers the source's uid and version, and so changes with its data without being made from it.
+    pub fn copy_of(content: &Value, source: Arc<Object>) -> Arc<Self> {
+        Self::shared(content, Some(source))
+    }
+
+    fn shared(content: &Value, source: Option<Arc<Object>>) -> Arc<Self> {
         let json = content.to_string();
-        Arc::new(Self { hash: name::digest([&json]).into(), json: json.into() })
+        let origin = source
+            .iter()
+            .flat_map(|source| [source.key.path(), source.uid.to_string(), source.version_text().to_owned()]);
+        let hash = CompactString::from(name::digest([json.clone()].into_iter().chain(origin)));
+        let known = BODIES.lock().get(&hash).and_then(Weak::upgrade);
+        // A forged source can have the version of a real one.
+        known.filter(|known| known.source == source).unwrap_or_else(|| {
+            let body = Arc::new(Self { json: json.into(), hash: hash.clone(), source });
+            BODIES.lock().insert(hash, Arc::downgrade(&body));
+            body
+        })
     }
 
     pub fn content(&self) -> Value {
         json::parse_bounded(self.json.as_bytes()).unwrap_or_default()
+    }
+
+    pub fn size(&self) -> usize {
+        self.json.len()
+    }
+}
+
+impl Drop for Body {
+    fn drop(&mut self) {
+        let mut bodies = BODIES.lock();
+        if bodies.get(&self.hash).is_some_and(|known| known.strong_count() == 0) {
+            bodies.remove(&self.hash);
+        }
     }
 }
 

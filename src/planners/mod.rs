@@ -3,6 +3,8 @@
 
 mod brokers;
 mod claim;
+mod consent;
+mod rules;
 #[cfg(test)]
 mod tests;
 mod verdict;
@@ -10,9 +12,9 @@ mod verdict;
 pub use claim::{Adopt, Body, Claim, Policy};
 pub use verdict::{Reason, Verdict};
 
-use crate::config::Config;
-use crate::object::{Key, Kind, KindSpec, Object};
-use crate::tracking::View;
+use crate::config::{Config, Flaw};
+use crate::object::{Key, Kind, KindSpec, Object, Selector};
+use crate::tracking::{Unknown, View};
 
 pub trait Planner: Send + Sync {
     /// Stored in ownership marks. It has no slash.
@@ -26,13 +28,27 @@ pub trait Planner: Send + Sync {
     /// Whether released targets are kept, even those whose marks were written under a policy to delete.
     fn keeps(&self, kind: &Kind) -> bool;
 
+    /// What it needs to be allowed, besides writing its targets.
+    fn grants(&self) -> Vec<Grant> {
+        Vec::new()
+    }
+
     /// Must depend on nothing but the config, the subject and what it reads through the view.
     fn plan(&self, subject: &Object, view: &mut View<'_>) -> Plan;
 }
 
 /// The planners that a config turns on.
-pub fn all(config: &Config) -> Vec<Box<dyn Planner>> {
-    [brokers::planners(config)].into_iter().flatten().collect()
+pub fn all(config: &Config) -> Result<Vec<Box<dyn Planner>>, Flaw> {
+    Ok([brokers::planners(config)?, rules::planners(config)?].into_iter().flatten().collect())
+}
+
+/// The permission to bind a role, or to write one.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Grant {
+    pub verb: &'static str,
+    pub resource: String,
+    /// None if it depends on the subject.
+    pub name: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -40,6 +56,8 @@ pub struct Plan {
     pub claims: Vec<Claim>,
     pub hold: Hold,
     pub verdict: Verdict,
+    /// The verdict is about this object's absence, and gives way to `Waiting` while anything claims it.
+    pub awaits: Option<Key>,
 }
 
 /// What a planner cannot know about. A held target is neither written nor released.
@@ -52,7 +70,7 @@ pub enum Hold {
 
 impl Plan {
     pub fn claiming(claims: Vec<Claim>, reason: Reason, message: impl Into<String>) -> Self {
-        Self { claims, hold: Hold::Targets(Vec::new()), verdict: Verdict::new(reason, message) }
+        Self { claims, hold: Hold::Targets(Vec::new()), verdict: Verdict::new(reason, message), awaits: None }
     }
 
     pub fn nothing(reason: Reason, message: impl Into<String>) -> Self {
@@ -62,4 +80,31 @@ impl Plan {
     pub fn holding(reason: Reason, message: impl Into<String>) -> Self {
         Self { hold: Hold::Subject, ..Self::nothing(reason, message) }
     }
+}
+
+impl From<Unknown> for Plan {
+    fn from(Unknown(kind): Unknown) -> Self {
+        Self::holding(
+            Reason::Held,
+            format!("The plan depends on {kind}, of which not enough is known yet. Nothing is changed meanwhile."),
+        )
+    }
+}
+
+/// Says which labels would get the subject selected.
+fn not_selected(what: &str, selector: &Selector, subject: &Object) -> Plan {
+    let key = &subject.key;
+    let advice = match selector.remedy(&subject.labels) {
+        // Nobody can change this label.
+        Some(edits) if !edits.contains("kubernetes.io/metadata.name") => {
+            let place = if key.namespace().is_empty() { String::new() } else { format!(" -n {}", key.namespace()) };
+            format!(
+                "This would: kubectl label --overwrite {} {}{place} {edits}",
+                key.kind().to_string().to_lowercase(),
+                key.name()
+            )
+        }
+        _ => "No label would; change the selector.".to_owned(),
+    };
+    Plan::nothing(Reason::NotSelected, format!("{what} does not select it. {advice}"))
 }

@@ -7,9 +7,17 @@ pub enum Reason {
     // Of a subject.
     Selected,
     NotSelected,
+    /// Another planner's verdict says it all, so this one is shown only to explain a release.
+    NotApplicable,
     OptedOut,
     Terminating,
     Protected,
+    Waiting,
+    BrokerMissing,
+    SourceMissing,
+    NoConsent,
+    RuleError,
+    Loop,
     Overruled,
     SubjectGone,
     PlannerGone,
@@ -35,6 +43,11 @@ impl Reason {
         matches!(
             self,
             Self::Overruled
+                | Self::BrokerMissing
+                | Self::SourceMissing
+                | Self::NoConsent
+                | Self::RuleError
+                | Self::Loop
                 | Self::NotOurs
                 | Self::KindMissing
                 | Self::Forbidden

@@ -61,6 +61,11 @@ impl<'a> View<'a> {
         self.mirror.select(kind, namespace, selector)
     }
 
+    /// A computation that read the kind is run again when this changes.
+    pub fn is_listed(&self, kind: &Kind) -> bool {
+        self.mirror.is_listed(kind)
+    }
+
     fn record(&mut self, read: Read) {
         if !self.reads.contains(&read) {
             self.reads.push(read);
@@ -115,7 +120,7 @@ impl<C: Clone + Eq + Hash> Tracker<C> {
 
     /// The computations whose result the change can alter.
     pub fn affected_by(&self, diff: &Diff) -> Vec<C> {
-        let mut affected: Vec<C> = self.by_object.get(&diff.key).into_iter().flatten().cloned().collect();
+        let mut affected: Vec<C> = self.readers_of_object(&diff.key).cloned().collect();
         if self.by_place.is_empty() {
             return affected;
         }
@@ -129,6 +134,10 @@ impl<C: Clone + Eq + Hash> Tracker<C> {
             affected.extend(readers.filter(|reader| self.reads_of(reader).iter().any(selects)).cloned());
         }
         affected
+    }
+
+    pub fn readers_of_object(&self, key: &Key) -> impl Iterator<Item = &C> {
+        self.by_object.get(key).into_iter().flatten()
     }
 
     pub fn readers_of(&self, kind: &Kind) -> impl Iterator<Item = &C> {

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::config::Source;
-use crate::object::{Change, KindSpec, Object, OnRelease, Selector, Version};
-use crate::planners::{Adopt, Body, Claim, Hold, Plan, Planner, Policy, Reason};
+use crate::object::{Change, KindSpec, Object, Selector, Version};
+use crate::planners::{Body, Claim, Hold, Plan, Planner, Policy, Reason};
 use crate::tracking::View;
 
 fn config_map() -> Kind {
@@ -59,14 +59,14 @@ impl Planner for Exercise {
         let body = Body::new(
             &json!({"data": {"text": format!("{} {found} {lit}", subject.labels.get("says").unwrap_or(""))}}),
         );
-        let policy = Policy { on_release: OnRelease::Delete, adopt: Adopt::Never, satisfied_by_other: false };
+        let policy = Policy::default();
         Plan::claiming(vec![Claim { target, body, policy }], Reason::Selected, "")
     }
 }
 
 fn setup(config: &str) -> Arc<Setup> {
     let config = Source { name: "test".into(), text: config.into() }.parse().unwrap();
-    let mut planners = crate::planners::all(&config);
+    let mut planners = crate::planners::all(&config).unwrap();
     planners.push(Box::new(Exercise));
     Setup::new(config, planners).unwrap()
 }

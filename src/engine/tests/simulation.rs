@@ -7,6 +7,8 @@ use std::time::Duration;
 use super::*;
 use crate::object::marks;
 
+type Fault = Box<dyn Fn(&Call) -> Option<Class>>;
+
 pub struct Simulation {
     pub engine: Engine,
     pub now: Instant,
@@ -17,7 +19,7 @@ pub struct Simulation {
     /// Every call but listings and the state ConfigMap, as `verb object`.
     pub calls: Vec<String>,
     pub results: Vec<Announcement>,
-    pub fault: Box<dyn Fn(&Call) -> Option<Class>>,
+    pub fault: Fault,
 }
 
 impl Simulation {

@@ -41,6 +41,8 @@ struct Job {
     probe: bool,
     /// Claimants that withdrew or changed their claim, perhaps on an event's word alone.
     former: Vec<Claimant>,
+    /// How many of our own writes led to this job, each by changing a plan.
+    depth: u32,
     failures: u32,
     /// The claim that the failures were about.
     failed_hash: CompactString,
@@ -75,6 +77,8 @@ pub struct Writer {
     term: u64,
     until: Option<Instant>,
     started: bool,
+    /// During the step of a write's reply: the depth of what that write calls for.
+    echo: u32,
     jobs: HashMap<Key, Job>,
     queue: Queue,
     retries: Timers<Key>,
@@ -104,6 +108,7 @@ impl Writer {
             term,
             until,
             started: false,
+            echo: 0,
             jobs: HashMap::new(),
             queue: Queue::default(),
             retries: Timers::default(),
@@ -164,6 +169,9 @@ impl Writer {
         for claimant in revisions.troubled {
             self.notices.raise(About::Subject(claimant), turn.now);
         }
+        // A write comes back as its reply or, sooner, as an event.
+        let in_flight = diffs.iter().filter_map(|diff| self.jobs.get(&diff.key)).filter(|job| job.sent.is_some());
+        let depth = in_flight.map(|job| job.depth + 1).fold(std::mem::take(&mut self.echo), u32::max);
         let mut stale: BTreeSet<Key> = revisions.targets.keys().cloned().collect();
         for Diff { key, old, new } in diffs {
             let is_marked = old.iter().chain(new).any(|object| object.marks().is_some());
@@ -187,6 +195,7 @@ impl Writer {
         }
         for (key, withdrawn) in revisions.targets {
             let Some(job) = self.jobs.get_mut(&key) else { continue };
+            job.depth = depth;
             for claimant in withdrawn {
                 if job.former.len() < MAX_CLAIMANTS && !job.former.contains(&claimant) {
                     job.former.push(claimant);

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::turn::MAX_BACKOFF;
-use super::{Sent, Streak, Writer, appearance, hash_of};
+use super::{Job, Sent, Streak, Writer, appearance, hash_of};
 use crate::engine::announcement::{EffectResult, ResultType};
 use crate::engine::protocol::Purpose;
 use crate::engine::{Class, Decision, Effect, Failure, Reply, Report, Turn, World};
@@ -54,7 +54,8 @@ impl Writer {
 
     fn succeed(&mut self, world: World<'_>, key: &Key, object: Option<&Object>, turn: &mut Turn) {
         self.queue.finish(key);
-        let Some((Some(sent), cause)) = self.jobs.remove(key).map(|job| (job.sent, job.cause)) else { return };
+        let Some(Job { sent: Some(sent), cause, depth, .. }) = self.jobs.remove(key) else { return };
+        self.echo = depth + 1;
         let planner = sent.claimant.as_ref().map(|claimant| claimant.planner.to_string()).unwrap_or_default();
         turn.out.reports.push(Report::Wrote { effect: sent.effect.into(), target: key.clone(), planner });
         match (&sent.claim, sent.effect, object) {
@@ -84,6 +85,7 @@ impl Writer {
         }
         (turn.cause, turn.lane) = (cause, Lane::Fresh);
         self.review(world, key, turn);
+        self.jobs.entry(key.clone()).and_modify(|job| job.depth = depth);
     }
 
     /// False if admission changed our marks, in which case every write would call for another.
@@ -109,6 +111,10 @@ impl Writer {
             Class::Conflict => {
                 job.probe = true;
                 job.fetched.retain(|fetched| fetched != key);
+                // It may be the source of a copy that has moved on.
+                turn.out.hints.extend(
+                    sent.iter().filter_map(|sent| Some(sent.claim.as_ref()?.body.source.as_ref()?.key.clone())),
+                );
                 if failures <= 2 {
                     return self.go_on(world, key, None, turn);
                 }

@@ -15,6 +15,8 @@ use crate::tracking::Read;
 pub const MAX_BACKOFF: Duration = Duration::from_mins(2);
 /// This many writes of one claim in a row make a fight.
 const FIGHT: u32 = 5;
+/// How many of our own writes in a row may each call for another.
+const MAX_DEPTH: u32 = 16;
 const MAX_REFETCHES: u32 = 3;
 
 enum Doubt {
@@ -63,6 +65,13 @@ impl Writer {
             self.queue.finish(key);
             return self.conclude(world, key, decision, turn);
         };
+        if self.jobs.get(key).is_some_and(|job| job.depth > MAX_DEPTH) {
+            let message = format!(
+                "Each write to {key} changes what it should be, so it is left as it is. A rule is looking up its own output."
+            );
+            self.stand(key, Verdict::new(Reason::Loop, message), None, turn);
+            return self.queue.finish(key);
+        }
         if refusal == Some(false) {
             // Asking again would get the same answer. A new claim or a new object gives the job another turn.
             return self.queue.finish(key);
@@ -125,7 +134,12 @@ impl Writer {
             (_, _, Some(claim)) => {
                 // What is kept on release is taken to hold data.
                 let disposable = !key.kind().holds_data() && claim.policy.on_release == OnRelease::Delete;
-                Call::Apply { target: key.clone(), body: body(world, claim), may_recreate: own.is_some() && disposable }
+                Call::Apply {
+                    target: key.clone(),
+                    body: body(world, claim),
+                    may_recreate: own.is_some() && disposable,
+                    source: claim.body.source.clone(),
+                }
             }
             _ => return self.queue.finish(key),
         };

@@ -1,77 +1,89 @@
-//! A Broker for each selected namespace.
+//! The ambient Broker: one for each selected namespace (`namespaces`), one for each Trigger that asks (`triggers`),
+//! and their addresses in a ConfigMap (`env`).
+
+mod env;
+mod namespaces;
+mod triggers;
 
 use std::sync::Arc;
 
 use serde_json::json;
 
-use super::{Adopt, Body, Claim, Plan, Planner, Policy, Reason};
-use crate::config::{Brokers, Config, Patterns};
-use crate::object::{Key, Kind, KindSpec, Object, OnRelease, name};
-use crate::tracking::View;
+use super::{Adopt, Body, Claim, Planner, Policy, Reason, Verdict};
+use crate::config::{Brokers, Config, Flaw, Patterns};
+use crate::object::{Key, Kind, Labels, Object, Selector, json};
 
-pub fn planners(config: &Config) -> Vec<Box<dyn Planner>> {
-    if !config.brokers.enabled {
-        return Vec::new();
+/// What Knative's sugar controller labels its Brokers with.
+const INJECTED: &str = "eventing.knative.dev/injected";
+const CLASS: &str = "eventing.knative.dev/broker.class";
+/// Knative refuses to change these two.
+const IMMUTABLE: &[&[&str]] = &[&["metadata", "annotations", CLASS], &["spec", "config"]];
+
+pub fn planners(config: &Config) -> Result<Vec<Box<dyn Planner>>, Flaw> {
+    let shared = Arc::new(Shared::new(config));
+    let mut planners: Vec<Box<dyn Planner>> = Vec::new();
+    if config.brokers.enabled {
+        planners.push(Box::new(namespaces::Namespaces(shared.clone())));
+        planners.push(Box::new(triggers::Triggers(shared.clone())));
+        planners.extend((!config.brokers.env.is_empty()).then(|| Box::new(env::Env(shared)) as _));
     }
-    vec![Box::new(Namespaces {
-        config: config.brokers.clone(),
-        protected: config.protected_namespaces.clone(),
-        body: Body::new(&json!({})),
-    })]
+    Ok(planners)
 }
 
-struct Namespaces {
+struct Shared {
     config: Brokers,
     protected: Patterns,
+    /// The last selects every namespace.
+    shapes: Vec<Shape>,
+}
+
+/// The Broker of the namespaces that a profile selects.
+struct Shape {
+    selector: Selector,
+    name: String,
     body: Arc<Body>,
 }
 
-impl Planner for Namespaces {
-    fn name(&self) -> &str {
-        "brokers"
+impl Shared {
+    fn new(config: &Config) -> Self {
+        let shapes = config.brokers.full_profiles().into_iter().map(|(name, profile)| {
+            let mut content = json!({
+                "metadata": profile.class.map(|class| json!({"annotations": {CLASS: class}})),
+                "spec": (profile.config.is_some() || profile.delivery.is_some())
+                    .then(|| json!({"config": profile.config, "delivery": profile.delivery})),
+            });
+            json::drop_nulls(&mut content);
+            Shape { selector: profile.namespace_selector, name, body: Body::new(&content) }
+        });
+        Self {
+            config: config.brokers.clone(),
+            protected: config.protected_namespaces.clone(),
+            shapes: shapes.collect(),
+        }
     }
 
-    fn subject(&self) -> &Kind {
-        Kind::namespace()
+    fn shape(&self, namespace_labels: &Labels) -> &Shape {
+        let selecting = self.shapes.iter().position(|shape| shape.selector.matches(namespace_labels));
+        &self.shapes[selecting.unwrap_or(self.shapes.len() - 1)]
     }
 
-    fn uses(&self) -> Vec<KindSpec> {
-        vec![KindSpec::written(Kind::broker())]
+    /// Why a namespace gets no Broker, whoever asks for one.
+    fn veto(&self, namespace: &Object) -> Option<Verdict> {
+        if self.protected.matches(namespace.key.name()) {
+            Some(Verdict::new(Reason::Protected, "protectedNamespaces lists this namespace."))
+        } else if namespace.terminating {
+            Some(Verdict::new(Reason::Terminating, "The namespace is being deleted."))
+        } else if namespace.labels.get(Brokers::INJECTION) == Some("disabled") {
+            Some(Verdict::new(Reason::OptedOut, format!("The label {}=disabled opts out.", Brokers::INJECTION)))
+        } else {
+            None
+        }
     }
 
-    fn keeps(&self, _: &Kind) -> bool {
-        self.config.on_release == OnRelease::Keep
-    }
-
-    fn plan(&self, namespace: &Object, _: &mut View<'_>) -> Plan {
-        let (name, selector) = (namespace.key.name(), &self.config.namespace_selector);
-        if self.protected.matches(name) {
-            return Plan::nothing(Reason::Protected, "protectedNamespaces lists this namespace.");
-        }
-        if namespace.terminating {
-            return Plan::nothing(Reason::Terminating, "The namespace is being deleted.");
-        }
-        if namespace.labels.get(Brokers::INJECTION) == Some("disabled") {
-            return Plan::nothing(Reason::OptedOut, format!("The label {}=disabled opts out.", Brokers::INJECTION));
-        }
-        if !selector.matches(&namespace.labels) {
-            let advice = match selector.remedy(&namespace.labels) {
-                // Nobody can change this label.
-                Some(edits) if !edits.contains("kubernetes.io/metadata.name") => {
-                    format!("This would: kubectl label --overwrite namespace {name} {edits}")
-                }
-                _ => "No label would; change the selector.".to_owned(),
-            };
-            return Plan::nothing(
-                Reason::NotSelected,
-                format!("brokers.namespaceSelector does not select it. {advice}"),
-            );
-        }
-        let claim = Claim {
-            target: Key::new(Kind::broker(), name, &name::shorten(&self.config.name, name::limit_for(Kind::broker()))),
-            body: self.body.clone(),
-            policy: Policy { on_release: self.config.on_release, adopt: Adopt::Never, satisfied_by_other: true },
-        };
-        Plan::claiming(vec![claim], Reason::Selected, "brokers.namespaceSelector selects the namespace.")
+    fn claim(&self, namespace: &str, name: &str, shape: &Shape) -> Claim {
+        let adopt = if self.config.adopt { Adopt::Labelled(INJECTED) } else { Adopt::Never };
+        let policy =
+            Policy { on_release: self.config.on_release, adopt, satisfied_by_other: true, immutable: IMMUTABLE };
+        Claim { target: Key::new(Kind::broker(), namespace, name), body: shape.body.clone(), policy }
     }
 }

@@ -1,43 +1,27 @@
-//! `chandler manifests`: what the cluster needs for a config, so that nobody has to guess permissions.
+//! The least permissions that a config needs.
+
+use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::{Exit, print};
+use super::{Exit, name_for};
+use crate::cli::note;
 use crate::cluster::state_name;
 use crate::config::{Access, Label};
 use crate::engine::Setup;
-use crate::object::{KindSpec, yaml};
+use crate::object::KindSpec;
+use crate::planners::Grant;
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 
-#[derive(clap::Subcommand)]
-pub enum Which {
-    /// A ServiceAccount, with the least permissions that the config needs
-    Rbac {
-        /// The ServiceAccount's namespace [default: cluster.namespace, or chandler]
-        #[arg(short, long, value_name = "NS")]
-        namespace: Option<Label>,
-        /// For the relay, in place of the worker
-        #[arg(long)]
-        relay: bool,
-    },
-}
-
-pub fn run(which: Which, setup: &Setup) -> Result<(), Exit> {
-    let Which::Rbac { namespace, relay } = which;
-    let objects = rbac(setup, namespace, relay)?;
-    print(&objects.iter().map(|object| format!("---\n{}", yaml::write(object))).collect::<String>())
-}
-
-fn rbac(setup: &Setup, namespace: Option<Label>, relay: bool) -> Result<Vec<Value>, Exit> {
+pub fn objects(setup: &Setup, namespace: Option<Label>, relay: bool) -> Result<Vec<Value>, Exit> {
     let config = &setup.config;
     if namespace.as_ref().zip(config.cluster.namespace.as_ref()).is_some_and(|(given, configured)| given != configured)
     {
         return Err(Exit::usage("--namespace differs from cluster.namespace; give one of them"));
     }
     let namespace = namespace.or(config.cluster.namespace.clone()).map_or("chandler".to_owned(), |label| label.0);
-    let instance = Some(config.instance.as_str()).filter(|instance| *instance != "default");
-    let name = ["chandler"].into_iter().chain(instance).chain(relay.then_some("relay")).collect::<Vec<_>>().join("-");
+    let name = name_for(config, relay.then_some("relay"));
 
     let (mut cluster_rules, mut own_rules) = (Vec::new(), Vec::new());
     for spec in setup.kinds.iter() {
@@ -48,6 +32,18 @@ fn rbac(setup: &Setup, namespace: Option<Label>, relay: bool) -> Result<Vec<Valu
     }
     if !relay && config.cluster.access == Access::Write {
         cluster_rules.push(json!({"apiGroups": [""], "resources": ["events"], "verbs": ["create", "patch"]}));
+        let grants: BTreeSet<Grant> = setup.planners.iter().flat_map(|planner| planner.grants()).collect();
+        for Grant { verb, resource, name } in grants {
+            match name {
+                Some(name) => cluster_rules.push(
+                    json!({"apiGroups": [RBAC], "resources": [resource], "resourceNames": [name], "verbs": [verb]}),
+                ),
+                // For any name, either verb is as good as cluster-admin.
+                None => note(format!(
+                    "warning: a rule computes a role's name; grant {verb} on {resource} yourself, for the names that it may have"
+                )),
+            }
+        }
         // Both are created by apply, which is what lets `create` be limited to a name.
         let lease = (!config.kafka.is_on()).then_some(("coordination.k8s.io", "leases"));
         for (group, resource) in lease.into_iter().chain([("", "configmaps")]) {

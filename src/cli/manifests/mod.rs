@@ -1,0 +1,42 @@
+//! `chandler manifests`: what the cluster needs for a config, derived so that nobody has to guess it.
+
+mod admission;
+mod rbac;
+
+use super::{Exit, print};
+use crate::config::{Config, Label};
+use crate::engine::Setup;
+use crate::object::yaml;
+
+#[derive(clap::Subcommand)]
+pub enum Which {
+    /// A ServiceAccount, with the least permissions that the config needs
+    Rbac {
+        /// The ServiceAccount's namespace [default: cluster.namespace, or chandler]
+        #[arg(short, long, value_name = "NS")]
+        namespace: Option<Label>,
+        /// For the relay, in place of the worker
+        #[arg(long)]
+        relay: bool,
+    },
+    /// A MutatingAdmissionPolicy that gives a Trigger without spec.broker its namespace's Broker
+    Admission {
+        /// v1 needs Kubernetes 1.36. v1beta1 needs 1.34, with a feature gate
+        #[arg(long, default_value = "v1", value_parser = ["v1", "v1beta1"])]
+        api_version: String,
+    },
+}
+
+pub fn run(which: Which, setup: &Setup) -> Result<(), Exit> {
+    let objects = match which {
+        Which::Rbac { namespace, relay } => rbac::objects(setup, namespace, relay)?,
+        Which::Admission { api_version } => admission::objects(&setup.config, &api_version)?,
+    };
+    print(&objects.iter().map(|object| format!("---\n{}", yaml::write(object))).collect::<String>())
+}
+
+/// `chandler`, then the instance unless it is the default, then the suffix.
+fn name_for(config: &Config, suffix: Option<&str>) -> String {
+    let instance = Some(config.instance.as_str()).filter(|instance| *instance != "default");
+    ["chandler"].into_iter().chain(instance).chain(suffix).collect::<Vec<_>>().join("-")
+}

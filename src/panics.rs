@@ -1,0 +1,25 @@
+//! What a panic does. It ends the process, since the other tasks would run on a half-updated engine and a restart
+//! loses nothing. The exception is a call into a library that outside input can make panic.
+
+use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+thread_local!(static CONTAINED: Cell<bool> = const { Cell::new(false) });
+
+pub fn abort_on_panic() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !CONTAINED.get() {
+            report(panic);
+            std::process::abort();
+        }
+    }));
+}
+
+/// None if `call` panics. It must leave nothing half-changed that is used afterwards.
+pub fn contain<T>(call: impl FnOnce() -> T) -> Option<T> {
+    let outer = CONTAINED.replace(true);
+    let outcome = catch_unwind(AssertUnwindSafe(call));
+    CONTAINED.set(outer);
+    outcome.ok()
+}

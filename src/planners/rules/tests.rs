@@ -1,0 +1,73 @@
+//! What is refused when a config loads. What rules do is in `../fixtures/rules.yaml`.
+
+use crate::config::Source;
+use crate::engine::Setup;
+
+fn load(text: &str) -> Result<(), String> {
+    Setup::load(&Source { name: "c".into(), text: text.into() }).map(drop).map_err(|error| error.0)
+}
+
+/// The value is on line 9, and `more` on line 10.
+fn rule_with(value: &str, more: &str) -> String {
+    let head = "rules:\n- name: r\n  for: {apiVersion: v1, kind: Namespace}\n  objects:\n  - apiVersion: v1\n    kind: ConfigMap";
+    format!("{head}\n    metadata: {{name: x}}\n    data:\n      key: {value:?}\n{more}")
+}
+
+#[test]
+fn a_flaw_is_reported_at_its_line() {
+    for (value, more, expected) in [
+        ("${1 +}", "", "9: rule r: Syntax error"),
+        ("a ${object.metadata.name", "", "9: rule r: `${object.metadata.name` is never closed"),
+        ("${objet.spec}", "", "9: rule r: unknown variable `objet`"),
+        ("${item}", "", "9: rule r: `item` exists only"),
+        ("${'a'.toUpper()}", "", "9: rule r: unknown function `toUpper`"),
+        (
+            "${lookup('apps/v1', 'Deployment', 'a', 'b')}",
+            "",
+            "9: rule r: Deployment.apps is not declared; add `lookups: [deployments.apps/v1]`",
+        ),
+        ("${lookup(object.apiVersion, 'X', 'a')}", "", "9: rule r: call it as lookup("),
+        ("x", "  when: item == 1", "10: rule r: `item` exists only"),
+        ("x", "  onRelease: kep", "10: unknown value \"kep\"; did you mean \"keep\"?"),
+        ("x", "  forEech: x", "10: unknown key \"forEech\"; did you mean \"forEach\"?"),
+        (
+            "x",
+            "  - {apiVersion: v1, kind: '${object.kind}', metadata: {name: x}}",
+            "10: rule r: an object needs apiVersion and kind",
+        ),
+        (
+            "x",
+            "  - {apiVersion: v1, kind: Pod, metadata: {name: x, finalizers: [a]}}",
+            "10: rule r: metadata.finalizers cannot be set",
+        ),
+        (
+            "x",
+            "  copy: [{kind: Secret, name: s, namespace: '${object.metadata.name}'}]",
+            "10: \"${object.metadata.name}\" will not do",
+        ),
+        ("x", "- {name: r, for: {apiVersion: v1, kind: Pod}}", "10: rule r: the name is taken"),
+    ] {
+        let error = load(&rule_with(value, more)).unwrap_err();
+        assert!(error.starts_with(&format!("c:{expected}")), "{expected}\n{error}");
+    }
+}
+
+#[test]
+fn the_librarys_functions_and_macros_all_compile() {
+    for source in [
+        "base64.encode(bytes(object.metadata.name.upperAscii()))",
+        "string(math.greatest(1, 2)) + shorten('a', 20) + string(type(1) == int)",
+        "[1].exists_one(x, has(object.spec) && [x].all(y, y == x)) ? optional.of(1) : optional.none()",
+        "object.?spec.optMap(spec, size(spec)).orValue(timestamp('2026-01-01T00:00:00Z').getHours())",
+        "r'\\' + '''}''' + \"\\\"}\"",
+    ] {
+        assert_eq!(load(&rule_with(&format!("${{{source}}}"), "")), Ok(()));
+    }
+}
+
+#[test]
+fn every_example_config_loads() {
+    for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/config")).unwrap() {
+        assert_eq!(load(&std::fs::read_to_string(entry.unwrap().path()).unwrap()), Ok(()));
+    }
+}
