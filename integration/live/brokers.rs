@@ -101,7 +101,7 @@ fn the_brokers_address_is_kept_in_a_config_map_even_while_it_vanishes() {
     set(json!({"url": "http://one"}));
     until("it is bound", || url() == Some(json!("http://one")));
     set(Value::Null);
-    until("it is held", || verdicts(&worker, "broker-env", "Held") == 1);
+    until("it is held", || verdicts(&worker, "brokers-env", "Held") == 1);
     assert_eq!(url(), Some(json!("http://one")));
     bed.namespace("a", "disabled");
     until("it is deleted", || url().is_none());

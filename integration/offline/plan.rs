@@ -31,7 +31,9 @@ fn every_form_of_the_captures_gives_the_plan_of_the_final_state() {
         Chandler::new(&args.collect::<Vec<_>>()).config(ALL_KINDS).run().json()
     };
     let broker = json!({"apiVersion": "eventing.knative.dev/v1", "kind": "Broker", "metadata": {"namespace": "team-a", "name": "default"}});
-    let expected = json!({"apiVersion": "v1", "kind": "List", "items": [broker]});
+    let data = json!({"BROKER_URL": "http://broker-ingress.knative-eventing.svc.cluster.local/team-a/default"});
+    let env = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": "team-a", "name": "broker-env"}, "data": data});
+    let expected = json!({"apiVersion": "v1", "kind": "List", "items": [broker, env]});
     for files in [
         &["final.json"][..],
         &["apiserversource-resource.http.jsonl"],
@@ -66,6 +68,7 @@ quiet
 shop
   brokers: Selected. brokers.namespaceSelector selects the namespace.
     + Broker default
+  brokers-env: Waiting. BROKER_URL waits for Broker shop/default to have an address.
 
 2 namespaces. Targets: 1 claimed.
 ";

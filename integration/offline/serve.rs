@@ -53,7 +53,7 @@ fn posted_and_replayed_captures_end_in_the_final_plan_and_mirror_and_leak_nothin
         assert!(!metrics.contains("team-"), "{metrics}");
         assert_no_secret(&(metrics + &worker.get("/catalog-info.yaml").1));
         worker.stop();
-        assert_eq!(planned(&worker), ["Broker.eventing.knative.dev/team-a/default"]);
+        assert_eq!(planned(&worker), ["Broker.eventing.knative.dev/team-a/default", "ConfigMap/team-a/broker-env"]);
         assert_no_secret(&(worker.process.log() + &Value::from(worker.results()).to_string()));
     }
 }

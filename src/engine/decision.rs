@@ -253,6 +253,6 @@ fn has_drifted(claim: &Claim, object: &Object) -> bool {
     };
     let live = object.value();
     let owned_keys = entry["f:data"].as_object().map_or(0, |keys| keys.keys().filter(|key| *key != ".").count());
-    (claim.body.source.is_some() && live["metadata"]["annotations"][COPIED_KEYS] != owned_keys.to_string())
-        || !fields::cover(&entry, &content, &live)
+    let copied_keys = live["metadata"]["annotations"][COPIED_KEYS].as_str().and_then(|count| count.parse().ok());
+    (claim.body.source.is_some() && copied_keys != Some(owned_keys)) || !fields::cover(&entry, &content, &live)
 }

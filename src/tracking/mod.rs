@@ -61,6 +61,10 @@ impl<'a> View<'a> {
         self.mirror.select(kind, namespace, selector)
     }
 
+    pub fn mirrors(&self, kind: &Kind) -> bool {
+        self.mirror.spec(kind).is_some()
+    }
+
     /// A computation that read the kind is run again when this changes.
     pub fn is_listed(&self, kind: &Kind) -> bool {
         self.mirror.is_listed(kind)

@@ -24,7 +24,7 @@ fn address_of(addressable: &Object) -> Option<String> {
 
 impl Planner for Env {
     fn name(&self) -> &str {
-        "broker-env"
+        "brokers-env"
     }
 
     fn subject(&self) -> &Kind {

@@ -25,7 +25,7 @@ use target::Blueprint;
 const MAX_TARGETS: usize = 500;
 /// How many makers back a subject's descent is traced.
 const MAX_ANCESTORS: usize = 16;
-const RESERVED_NAMES: &[&str] = &["brokers", "broker-env", "exports", "pipelines"];
+const RESERVED_NAMES: &[&str] = &["brokers", "brokers-env", "exports", "pipelines"];
 
 pub fn planners(config: &Config) -> Result<Vec<Box<dyn Planner>>, Flaw> {
     let mut names = BTreeSet::from_iter(RESERVED_NAMES.iter().copied());
@@ -172,7 +172,7 @@ impl Rule {
             if generation.iter().any(|maker| maker.planner == self.name) {
                 return true;
             }
-            let parent = generation.first().map(|maker| &maker.subject).filter(|key| view.is_listed(key.kind()));
+            let parent = generation.first().map(|maker| &maker.subject).filter(|key| view.mirrors(key.kind()));
             let Some(parent) = parent.and_then(|key| view.get(key).ok().flatten()) else { return false };
             generation = makers(&parent);
         }
