@@ -86,6 +86,37 @@ brokers:
   # delete: it is deleted, and the events that it holds with it.
   onRelease: keep
 
+# See docs/exports.md.
+exports:
+  enabled: true
+  # Completes the name that an exported Service points to.
+  clusterDomain: cluster.local
+  # Namespaces that take exports from any other, without having to agree.
+  targetNamespaces: []
+  # More kinds that can have exports.
+  # - {apiVersion: example.com/v1, kind: Database, paths: {service.host: status.host, service.port.sql: spec.port}}
+  kinds: []
+
+# See docs/pipelines.md.
+pipelines:
+  enabled: false
+  # A Kabanero here needs nobody's consent, and may create its pipelines namespace.
+  controlNamespaces: [kabanero]
+  # Archives are downloaded only from under these URLs, and may redirect only to them.
+  archiveUrls: []
+  # The ClusterRoles that the pipelines' account is bound to: in its own namespace, in each target, and beside its Kabanero.
+  roles:
+    pipeline: kabanero-pipeline-role
+    deploy: kabanero-pipeline-deploy-role
+    read: kabanero-pipeline-read-role
+  # Bind the first of them in the whole cluster, for Kabaneros in controlNamespaces.
+  clusterWide: false
+  # Triggers in an archive may stay in these namespaces, if they name one. Only for Stacks in controlNamespaces.
+  triggerNamespaces: []
+  # What each pair of namespaces gets.
+  # - {name: web, url: "https://…/web.tar.gz", sha256: …}
+  bundles: []
+
 # Any other effect. See docs/rules.md, and the examples beside this file.
 rules: []
 

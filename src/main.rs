@@ -1,6 +1,7 @@
 //! chandler turns Kubernetes watch and audit events into namespace effects and a catalog.
 //! `docs/architecture.md` says how the modules fit together.
 
+mod archives;
 mod catalog;
 mod cli;
 mod cluster;

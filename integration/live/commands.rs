@@ -51,7 +51,7 @@ fn release_lists_every_target_and_lets_go_only_with_yes() {
     };
     run_worker();
     // The config need not mention the kind any more.
-    let bare = "brokers: {enabled: false}\ncatalog: {enabled: false}";
+    let bare = "brokers: {enabled: false, onRelease: delete}\ncatalog: {enabled: false}";
     let listed = bed.command(&["release"], bare).ok();
     assert!(
         listed.starts_with("delete   Broker n0/default\ndelete   Broker n1/default\n2 targets. Nothing was changed."),

@@ -3,6 +3,8 @@
 mod brokers;
 mod commands;
 mod examples;
+mod exports;
+mod pipelines;
 mod reading;
 mod recovery;
 mod relay;

@@ -15,14 +15,20 @@ fn it_lists_in_pages_only_what_it_uses_and_starts_over_when_a_token_expires() {
             .then(|| expiries.next())?
             .map(|_| Fault::Answer(410, json!({"reason": "Expired"})))
     });
-    let worker = bed.worker("cluster: {access: read}\ncatalog: {enabled: false}\nquery: {kinds: [secrets/v1]}");
+    let worker = bed.worker(
+        "cluster: {access: read}\ncatalog: {enabled: false}\nexports: {enabled: false}\nquery: {kinds: [secrets/v1]}",
+    );
     until("everything is planned", || {
         bed.sink.of_type("planned").len() == 520 && worker.metric("mirror_complete") == 1
     });
     assert_eq!(worker.mirror()["secrets"]["count"], 1);
 
-    let mut requests: Vec<String> =
-        bed.proxy.take().into_iter().filter(|request| request.contains('?') || !request.starts_with("GET")).collect();
+    let mut requests: Vec<String> = bed
+        .proxy
+        .take()
+        .into_iter()
+        .filter(|request| request.contains("?limit") || !request.starts_with("GET"))
+        .collect();
     requests
         .iter_mut()
         .for_each(|request| request.truncate(request.find("continue=").map_or(request.len(), |at| at + 8)));
@@ -109,7 +115,7 @@ fn targets_of_a_kind_that_the_config_dropped_are_named_in_an_error_and_then_clea
     let mut worker = bed.worker(DELETING);
     worker.settles();
     worker.stop();
-    let without = "cluster: {access: write, resync: 2s}\nbrokers: {enabled: false}\ncatalog: {enabled: false}";
+    let without = "cluster: {access: write, resync: 2s}\nbrokers: {enabled: false, onRelease: delete}\ncatalog: {enabled: false}\nexports: {enabled: false}";
     let worker = bed.worker(without);
     assert!(worker.logs("An earlier config wrote this kind").contains("list brokers.eventing.knative.dev"));
     assert_eq!(bed.brokers().len(), 1);

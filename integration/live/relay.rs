@@ -10,7 +10,8 @@ fn listings(relay: &Server, kind: &str, reason: &str) -> u64 {
 fn two_relays_give_a_worker_without_cluster_access_the_whole_cluster() {
     let bed = Bed::new();
     bed.namespaces(20);
-    let config = "query: {kinds: [configmaps/v1, absents.example.com/v1]}\nrelay: {relist: 2s}";
+    let config =
+        "query: {kinds: [configmaps/v1, absents.example.com/v1]}\nrelay: {relist: 2s}\nexports: {enabled: false}";
     for n in 0..12 {
         let metadata = json!({"namespace": "n0", "name": format!("big{n}")});
         bed.cluster.apply(
@@ -58,7 +59,12 @@ fn it_publishes_no_read_and_no_secret_and_sends_an_oversized_object_as_a_hint() 
 #[test]
 fn while_the_sink_is_down_it_retries_withholds_the_audit_ack_and_lists_again_on_overflow() {
     let bed = Bed::new();
-    let relay = bed.relay_via(&bed.cluster.url, "relay: {backlogMegabytes: 0.005}", &bed.sink.url, 0);
+    let relay = bed.relay_via(
+        &bed.cluster.url,
+        "relay: {backlogMegabytes: 0.005}\nexports: {enabled: false}",
+        &bed.sink.url,
+        0,
+    );
     until("the listings are out", || bed.sink.of_type("listing").len() == 5);
     let batch = std::fs::read(capture("audit-webhook/00007.json")).unwrap();
     let post = |body: &[u8]| http().post(format!("{}/audit", relay.url)).body(body.to_vec()).send().unwrap().status();

@@ -87,6 +87,38 @@ fn neither_a_validation_error_nor_an_evaluation_error_deletes_anything() {
 }
 
 #[test]
+fn an_admission_policy_is_never_got_round_by_recreating_the_target() {
+    let rule = |value: &str| {
+        config(&format!(
+            "- {{name: r, for: {{apiVersion: v1, kind: Namespace, selector: a}}, objects: [{{apiVersion: v1, kind: ConfigMap, metadata: {{name: frozen}}, data: {{k: {value}}}}}]}}"
+        ))
+    };
+    let (bed, path) = (bare(), "/api/v1/namespaces/a/configmaps/frozen");
+    bed.labelled("a", json!({"a": ""}));
+    let worker = bed.worker(&rule("old"));
+    worker.settles();
+    let updates = json!({"apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"], "resourceNames": ["frozen"], "operations": ["UPDATE"]});
+    let policy = json!({"matchConstraints": {"resourceRules": [updates]}, "validations": [{"expression": "false", "message": "you cannot change this"}]});
+    for (kind, spec) in
+        [("Policy", policy), ("PolicyBinding", json!({"policyName": "freeze", "validationActions": ["Deny"]}))]
+    {
+        let kind = format!("ValidatingAdmission{kind}");
+        bed.cluster.apply(&json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": "freeze"}, "spec": spec}));
+    }
+    let edit = json!({"data": {"k": "x"}});
+    until("the policy counts", || {
+        bed.cluster
+            .request(reqwest::Method::PATCH, &format!("{path}?dryRun=All"), "application/merge-patch+json", &edit)
+            .0
+            == 422
+    });
+    let before = bed.cluster.get(path);
+    worker.reconfigure(&rule("new"));
+    assert!(bed.event("a", "Rejected").contains("you cannot change this"));
+    assert_eq!(bed.cluster.get(path), before);
+}
+
+#[test]
 fn consent_lets_a_target_in_and_withdrawing_it_takes_it_out() {
     let config = config(
         "- name: share

@@ -66,7 +66,12 @@ fn a_thousand_events_that_change_no_plan_cause_no_request() {
     bed.namespaces(10);
     let worker = bed.worker(WRITE);
     worker.settles();
-    let _relay = bed.relay(WRITE, &worker.url);
+    let relay = bed.relay(WRITE, &worker.url);
+    // Every kind but Secrets, which it may not list.
+    let kinds = worker.mirror().as_object().unwrap().len() as u64 - 1;
+    until("the listings are in", || {
+        relay.metric("relay_events_total{outcome=\"published\",type=\"dev.chandler.listing") == kinds
+    });
     bed.proxy.take();
     let applied = || worker.metric("events_total{outcome=\"applied\"");
     let before = applied();
@@ -168,4 +173,16 @@ fn a_failed_list_holds_what_exists() {
     assert_eq!((worker.get("/readyz").0, worker.metric("mirror_complete"), bed.brokers().len()), (200, 0, 2));
     bed.proxy.inject(|_| None);
     until("only the right one is deleted", || bed.brokers().keys().eq(["n1"]));
+}
+
+#[test]
+fn a_stray_second_worker_of_the_same_instance_writes_nothing() {
+    let bed = Bed::new();
+    bed.namespace("a", "enabled");
+    let config = "cluster: {access: write, namespace: default}\nbrokers: {onRelease: delete}";
+    let real = Chandler::new(&["serve"]).config(config).env("KUBECONFIG", bed.cluster.admin_kubeconfig()).start();
+    real.settles();
+    let stray = bed.worker("cluster: {access: write}\nbrokers: {onRelease: delete, namespaceSelector: other}");
+    stray.logs("already has its state in the namespace default");
+    assert_eq!((stray.metric("writer"), bed.brokers().len()), (0, 1));
 }

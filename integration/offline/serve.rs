@@ -134,7 +134,7 @@ fn too_many_bytes_at_once_are_answered_503_and_then_it_recovers() {
 
 #[test]
 fn a_paged_listing_completes_the_mirror_and_withdraws_what_it_leaves_out() {
-    let worker = Chandler::new(&["serve"]).config("{}").start();
+    let worker = Chandler::new(&["serve"]).config("exports: {enabled: false}").start();
     let page = |page: u32, name| {
         let data = json!({"id": "l", "apiVersion": "v1", "kind": "Namespace", "resourceVersion": "50", "page": page, "pages": 2,
             "items": [made_up_namespace(name, "20", "enabled")]});

@@ -8,7 +8,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{Process, certificates, documents, free_port, in_repository, until, upstream};
+use super::{Process, certificates, documents, free_port, until, upstream};
 
 const ADMIN_TOKEN: &str = "admin-token";
 
@@ -127,15 +127,37 @@ impl Cluster {
         self.api_server = None;
     }
 
-    /// Knative's own CRDs if they are at hand, and otherwise small ones of ours.
     pub fn install_knative(&self) {
-        for own in documents(&std::fs::read_to_string(in_repository("integration/fixtures/crds.yaml")).unwrap()) {
-            let file =
-                upstream(&format!("knative/{}.yaml", own["spec"]["names"]["kind"].as_str().unwrap().to_lowercase()));
-            let mut crd = file.map_or(own, |file| documents(&std::fs::read_to_string(file).unwrap()).remove(0));
-            crd["spec"].as_object_mut().unwrap().remove("conversion");
-            self.install(&crd);
+        for (kind, version) in [("Broker", "v1"), ("Trigger", "v1"), ("EventType", "v1beta2")] {
+            self.install_upstream(
+                &format!("knative/{}.yaml", kind.to_lowercase()),
+                "eventing.knative.dev",
+                version,
+                kind,
+            );
         }
+    }
+
+    /// The project's own CRD if it is at hand, and otherwise a stand-in.
+    pub fn install_upstream(&self, file: &str, group: &str, version: &str, kind: &str) {
+        let Some(file) = upstream(file) else { return self.install_stand_in(group, version, kind) };
+        let mut crd = documents(&std::fs::read_to_string(file).unwrap()).remove(0);
+        crd["spec"].as_object_mut().unwrap().remove("conversion");
+        self.install(&crd);
+    }
+
+    /// It has the right names, and takes any content.
+    pub fn install_stand_in(&self, group: &str, version: &str, kind: &str) {
+        let (plural, schema) =
+            (kind.to_lowercase() + "s", json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}));
+        let status = (group == "eventing.knative.dev").then(|| json!({"status": {}}));
+        let version = json!({"name": version, "served": true, "storage": true, "subresources": status, "schema": {"openAPIV3Schema": schema}});
+        self.install(&json!({
+            "apiVersion": "apiextensions.k8s.io/v1",
+            "kind": "CustomResourceDefinition",
+            "metadata": {"name": format!("{plural}.{group}")},
+            "spec": {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}, "versions": [version]},
+        }));
     }
 
     /// Writes a file for kubectl, and returns its path.
@@ -143,6 +165,13 @@ impl Cluster {
         let path = self.dir.path().join(format!("{}.json", fastrand::u64(..)));
         std::fs::write(&path, content.to_string()).unwrap();
         path.display().to_string()
+    }
+
+    /// Whether a ServiceAccount, given as `namespace:name`, may do this.
+    pub fn allows(&self, account: &str, attributes: Value) -> bool {
+        let review =
+            json!({"spec": {"user": format!("system:serviceaccount:{account}"), "resourceAttributes": attributes}});
+        self.create("/apis/authorization.k8s.io/v1/subjectaccessreviews", &review)["status"]["allowed"] == true
     }
 
     pub fn install(&self, crd: &Value) {
@@ -257,15 +286,12 @@ impl Cluster {
         let objects = documents(manifests);
         objects.iter().for_each(|object| _ = self.apply(object));
         let request = self.create(&format!("{}/token", Self::path_of(&objects[0])), &json!({"spec": {}}));
-        let user = format!("system:serviceaccount:chandler:{}", objects[0]["metadata"]["name"].as_str().unwrap());
+        let user = format!("chandler:{}", objects[0]["metadata"]["name"].as_str().unwrap());
         // The authorizer learns of roles through a watch.
         for rule in objects.iter().filter_map(|object| object["rules"].as_array()).flatten() {
             let attributes = json!({"namespace": "chandler", "group": rule["apiGroups"][0], "resource": rule["resources"][0],
                 "name": rule["resourceNames"][0], "verb": rule["verbs"].as_array().unwrap().last()});
-            let review = json!({"spec": {"user": user, "resourceAttributes": attributes}});
-            until("the role counts", || {
-                self.create("/apis/authorization.k8s.io/v1/subjectaccessreviews", &review)["status"]["allowed"] == true
-            });
+            until("the role counts", || self.allows(&user, attributes.clone()));
         }
         request["status"]["token"].as_str().unwrap().to_owned()
     }

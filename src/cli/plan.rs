@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use super::report::{Live, Report};
 use super::survey::Survey;
 use super::{Exit, counted, note, print};
+use crate::archives;
 use crate::config::{Access, Label};
 use crate::engine::{Engine, Input, Setup};
 use crate::intake::files::{Files, Found};
@@ -61,6 +62,7 @@ pub async fn run(mut options: Options, setup: Arc<Setup>) -> Result<(), Exit> {
     let (engine, live, faults) = if options.live {
         let mut survey = Survey::take(setup).await?;
         let faults = read(&mut survey.engine, &options);
+        download(&mut survey.engine).await;
         let live = Live { unfetched: survey.fetch_targets().await.into_iter().collect(), braked: survey.state.braked };
         (survey.engine, Some(live), faults)
     } else {
@@ -68,6 +70,7 @@ pub async fn run(mut options: Options, setup: Arc<Setup>) -> Result<(), Exit> {
         engine.remember_every_deletion();
         let faults = read(&mut engine, &options);
         engine.step(Input::Replayed, Instant::now());
+        download(&mut engine).await;
         (engine, None, faults)
     };
 
@@ -87,6 +90,14 @@ pub async fn run(mut options: Options, setup: Arc<Setup>) -> Result<(), Exit> {
         Err(Exit::failed(format!("{} in need of attention", counted(report.attention.len(), "verdict"))))
     } else {
         Ok(())
+    }
+}
+
+/// Tries each archive that the plans ask for, once.
+async fn download(engine: &mut Engine) {
+    while let Some(download) = engine.untried_downloads().pop() {
+        let outcome = archives::fetch(&download, engine.world().setup.config.pipelines.archive_urls.clone()).await;
+        engine.step(Input::Downloaded(download, outcome), Instant::now());
     }
 }
 

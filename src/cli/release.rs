@@ -57,11 +57,13 @@ pub async fn run(options: Options, setup: Arc<Setup>) -> Result<(), Exit> {
         print(&format!("{}. Nothing was changed. Stop the worker, and then add --yes.\n", counted(total, "target")))?;
     }
 
-    let is_written =
-        |kind| survey.state.kinds.contains(kind) || world.setup.kinds.get(kind).is_some_and(|spec| spec.written);
+    let is_written = |kind| {
+        survey.state.kinds.contains(kind)
+            || world.setup.kinds.get(kind).is_some_and(|spec| spec.written && !spec.delegated)
+    };
     let verdicts = survey.engine.kind_verdicts();
-    for (kind, verdict) in
-        verdicts.iter().filter(|(kind, verdict)| verdict.reason == Reason::Forbidden && is_written(kind))
+    for (kind, verdict, _) in
+        verdicts.iter().filter(|(kind, verdict, _)| verdict.reason == Reason::Forbidden && is_written(kind))
     {
         failures += 1;
         note(format!("targets of the kind {kind} may have been missed: {}", verdict.message));

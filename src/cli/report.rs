@@ -30,8 +30,8 @@ pub struct Report {
 impl Report {
     pub fn new(engine: &Engine, live: Option<&Live>, only: Option<&str>) -> Self {
         let (world, mut report) = (engine.world(), Self::default());
-        for (kind, verdict) in engine.kind_verdicts() {
-            // A kind that nothing claims may well be absent, and one that is only written need not be listable.
+        for (kind, verdict, _) in engine.kind_verdicts().into_iter().filter(|(.., is_normal)| !is_normal) {
+            // A kind that is only written need not be listable.
             let matters = verdict.reason == Reason::Forbidden && !world.mirror.is_complete();
             report.verdict("", 1, &kind.to_string(), &verdict, matters);
         }
@@ -120,7 +120,7 @@ impl Report {
             }
         }
         doomed.iter().for_each(|key| _ = brake.admit(key, cluster.max_deletes, now));
-        brake.review(&cluster.approved_deletes, cluster.max_deletes, now);
+        brake.review(&cluster.approved_deletes, cluster.max_deletes, |_| true, now);
         for batch in brake.batches() {
             self.verdict("", 1, &batch.planner, &Verdict::new(Reason::DeletionHeld, batch.to_string()), true);
         }

@@ -41,8 +41,8 @@ impl Survey {
             }
             input = if engine.is_ready() { None } else { replies.recv().await };
         }
-        if let Some((_, verdict)) =
-            engine.kind_verdicts().into_iter().find(|(_, verdict)| verdict.reason == Reason::Unavailable)
+        if let Some((_, verdict, _)) =
+            engine.kind_verdicts().into_iter().find(|(_, verdict, _)| verdict.reason == Reason::Unavailable)
         {
             return Err(Exit::failed(verdict.message));
         }
@@ -58,7 +58,10 @@ impl Survey {
         let claimed = world.plans.winners().map(|stake| stake.claim.target.clone());
         let is_served = |key: &Key| world.mirror.trouble(key.kind()) != Some(&Trouble::Dormant);
         let unknown: Vec<_> = claimed.filter(|key| !world.mirror.vouches_for(key) && is_served(key)).collect();
-        let probes: Vec<_> = unknown.into_iter().map(|key| (self.engine.probe(&key), key)).collect();
+        let probes: Vec<_> = unknown
+            .into_iter()
+            .map(|key| (self.engine.probe(&key), self.engine.world().mirror.own_key(&key)))
+            .collect();
         let cluster = &self.cluster;
         let mut answers =
             stream::iter(probes).map(async |(ask, key)| (cluster.get(&key).await, ask, key)).buffer_unordered(16);

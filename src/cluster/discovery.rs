@@ -21,12 +21,16 @@ pub struct Resource {
     pub metadata_only: bool,
 }
 
-/// By group, version and plural.
+/// By kind, version, and whether another version will do.
 #[derive(Default)]
-pub struct Discovery(RwLock<HashMap<(Kind, String), Resource>>);
+pub struct Discovery(RwLock<HashMap<(Kind, String, bool), Resource>>);
 
 pub fn escape(text: &str) -> impl std::fmt::Display {
     utf8_percent_encode(text, ESCAPED)
+}
+
+fn id_of(kind: &Kind) -> (Kind, String, bool) {
+    (kind.clone(), kind.version().to_owned(), kind.takes_any_version())
 }
 
 fn root(api_version: &str) -> String {
@@ -51,7 +55,7 @@ impl Resource {
 
 impl Cluster {
     pub(super) async fn resource(&self, kind: &Kind) -> Result<Resource, Failure> {
-        let known = self.discovery.0.read().get(&(kind.clone(), kind.version().to_owned())).cloned();
+        let known = self.discovery.0.read().get(&id_of(kind)).cloned();
         match known {
             Some(resource) => Ok(resource),
             None => self.discover(kind).await,
@@ -60,7 +64,7 @@ impl Cluster {
 
     /// Asks afresh. Every listing does, which is how a CRD's arrival or removal is noticed.
     pub(super) async fn discover(&self, kind: &Kind) -> Result<Resource, Failure> {
-        let id = (kind.clone(), kind.version().to_owned());
+        let id = id_of(kind);
         if let Some(resource) = self.find_in(kind.api_version(), kind).await? {
             self.discovery.0.write().insert(id, resource.clone());
             return Ok(resource);
@@ -70,7 +74,12 @@ impl Cluster {
         let group = if kind.group().is_empty() { None } else { self.ask(format!("/apis/{}", kind.group())).await? };
         for version in group.iter().flat_map(|group| json::items(group, "/versions")) {
             let other = json::text(version, "/groupVersion");
-            if other != kind.api_version() && self.find_in(other, kind).await?.is_some() {
+            let found = if other == kind.api_version() { None } else { self.find_in(other, kind).await? };
+            if let Some(resource) = found {
+                if kind.takes_any_version() {
+                    self.discovery.0.write().insert(id, resource.clone());
+                    return Ok(resource);
+                }
                 return Err(Failure::new(
                     Class::Rejected,
                     format!("the cluster serves {kind} as {other}, not {}", kind.api_version()),

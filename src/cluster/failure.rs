@@ -49,15 +49,7 @@ pub fn of_status(exchange: &Exchange<'_>, head: &Parts, body: &[u8]) -> Option<F
         404 if about_name.is_empty() => Class::KindMissing,
         403 if causes.iter().any(|cause| cause["reason"] == "NamespaceTerminating") => Class::NamespaceGone,
         403 if let Some(permission) = missing_permission(exchange, said) => {
-            let scope =
-                said.rsplit_once(" in the namespace ").map(|(_, rest)| rest.split(':').next().unwrap_or_default());
-            let Permission { verb, resource } = &permission;
-            message = match scope {
-                Some(namespace) => {
-                    format!("the permission to {verb} {resource} in the namespace {namespace} is missing")
-                }
-                None => format!("the permission to {verb} {resource} is missing"),
-            } + "; `chandler manifests rbac` prints the rules that the config needs.";
+            message = advice(exchange, said, &permission);
             Class::Forbidden(permission)
         }
         409 | 410 => Class::Conflict,
@@ -66,14 +58,36 @@ pub fn of_status(exchange: &Exchange<'_>, head: &Parts, body: &[u8]) -> Option<F
                 head.headers.get(http::header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
             Class::Throttled(Duration::from_secs(seconds.unwrap_or(1).clamp(1, 300)))
         }
-        // Knative's webhook answers 400.
-        400 | 422 if is_immutable(said, causes) => Class::Immutable { recreatable: false },
+        // Knative's webhook.
+        400 if said.to_lowercase().contains("immutable") => Class::Immutable { recreatable: false },
+        422 if is_immutable(said, causes) => Class::Immutable { recreatable: true },
         // An apply that does not fit the schema is answered 500.
         500 if said.contains("failed to create typed patch object") => Class::Rejected,
         401 | 408 | 500.. => Class::Unavailable,
         _ => Class::Rejected,
     };
     Some(Failure::new(class, message.trim_end()))
+}
+
+/// Names the missing permission, and how to grant it.
+fn advice(exchange: &Exchange<'_>, said: &str, Permission { verb, resource }: &Permission) -> String {
+    let quoted = |before: &str| said.split_once(before).and_then(|(_, rest)| rest.split('"').next());
+    let general = "`chandler manifests rbac` prints the rules that the config needs";
+    let Some(namespace) = quoted(" in the namespace \"") else {
+        return format!("the permission to {verb} {resource} is missing; {general}.");
+    };
+    let lacking = format!("the permission to {verb} {resource} in the namespace {namespace:?} is missing");
+    // The commands are meant to be pasted into a shell.
+    let is_plain =
+        |text: &&str| !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || ":@._-".contains(c));
+    let (Some(user), Some(name)) = (quoted("User \"").filter(is_plain), Some(exchange.name).filter(is_plain)) else {
+        return format!("{lacking}; {general}.");
+    };
+    format!(
+        "{lacking}. To grant it for this object alone: \
+         kubectl create role chandler-{name} -n {namespace} --verb get,create,patch,delete --resource {resource} --resource-name {name} && \
+         kubectl create rolebinding chandler-{name} -n {namespace} --role chandler-{name} --user {user}"
+    )
 }
 
 /// Quota and admission answer 403 too, and are no matter of permission.
@@ -95,10 +109,16 @@ fn missing_permission(exchange: &Exchange<'_>, said: &str) -> Option<Permission>
     Some(Permission { verb: verb.to_owned(), resource: exchange.resource?.qualified_name() })
 }
 
+/// Only the API server's own validation counts, since recreating an object would get round an admission policy.
 /// Every cause has to be about immutability: a typo beside it must never lead to a deletion.
 fn is_immutable(said: &str, causes: &[Value]) -> bool {
-    let says_so = |text: &str| {
-        ["immutable", "cannot change", "may not change"].iter().any(|words| text.to_lowercase().contains(words))
+    let says_so = |cause: &Value| {
+        let message = json::text(cause, "/message").to_lowercase();
+        !json::text(cause, "/field").is_empty()
+            && ["immutable", "cannot change", "may not change"].iter().any(|words| message.contains(words))
     };
-    if causes.is_empty() { says_so(said) } else { causes.iter().all(|cause| says_so(json::text(cause, "/message"))) }
+    !said.contains("denied request")
+        && !said.contains("denied the request")
+        && !causes.is_empty()
+        && causes.iter().all(says_so)
 }

@@ -36,6 +36,8 @@ pub struct Cluster {
     instance: Arc<str>,
     /// Where the Lease and the state ConfigMap are.
     namespace: Arc<str>,
+    /// By the config, and not just by where the process happens to run.
+    is_namespace_chosen: bool,
 }
 
 /// One HTTP request.
@@ -62,7 +64,13 @@ impl Cluster {
         let namespace =
             config.cluster.namespace.as_ref().map_or(found.default_namespace.as_str(), |label| &label.0).into();
         let client = kube::Client::try_from(found).context("the kubeconfig cannot be used")?;
-        Ok(Self { client, discovery: Arc::default(), instance: config.instance.as_str().into(), namespace })
+        Ok(Self {
+            client,
+            discovery: Arc::default(),
+            instance: config.instance.as_str().into(),
+            namespace,
+            is_namespace_chosen: config.cluster.namespace.is_some(),
+        })
     }
 
     /// Makes a call, and passes on its replies: several for a listing, and otherwise one.

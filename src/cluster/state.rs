@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::discovery::escape;
 use super::{Cluster, Exchange, built_in};
-use crate::engine::{Failure, State};
+use crate::engine::{Class, Failure, State};
 use crate::object::{Kind, json};
 
 /// Its value is the instance. It lets a command find the ConfigMap without knowing the worker's namespace.
@@ -38,24 +38,47 @@ fn decode(data: &Value) -> State {
 }
 
 impl Cluster {
+    /// A first start in a namespace that nobody chose is refused if the instance lives elsewhere. It is most likely
+    /// somebody's laptop, where the worker would take a Lease of its own and release what the real one claims.
     pub async fn load_state(&self) -> Result<State, Failure> {
-        let (resource, name) = (built_in("v1", "ConfigMap"), state_name(&self.instance));
-        let found = self.send_for_json(&Exchange::on("get", &resource, &self.namespace, &name)).await?;
-        Ok(found.map(|found| decode(&found["data"])).unwrap_or_default())
+        if let Some(state) = self.own_state().await? {
+            return Ok(state);
+        }
+        let others = if self.is_namespace_chosen { None } else { self.all_states().await };
+        let Some(home) = others.iter().flatten().map(|found| json::text(found, "/metadata/namespace")).next() else {
+            return Ok(State::default());
+        };
+        let message = format!(
+            "the instance {} already has its state in the namespace {home}; \
+             set cluster.namespace to that to join it, or set another instance",
+            self.instance
+        );
+        Err(Failure::new(Class::Rejected, message))
     }
 
     /// For a command on somebody's own machine, whose namespace need not be the worker's.
     pub async fn find_state(&self) -> Result<State, Failure> {
-        let resource = built_in("v1", "ConfigMap");
-        let mut exchange = Exchange::on("list", &resource, "", "");
-        exchange.url += &format!("?labelSelector={}", escape(&format!("{LABEL}={}", self.instance)));
-        let Ok(Some(list)) = self.send_for_json(&exchange).await else { return self.load_state().await };
+        let Some(found) = self.all_states().await else { return self.own_state().await.map(Option::unwrap_or_default) };
         let mut all = State::default();
-        for state in json::items(&list, "/items").iter().map(|found| decode(&found["data"])) {
+        for state in found.iter().map(|found| decode(&found["data"])) {
             all.kinds.extend(state.kinds);
             all.braked.extend(state.braked);
         }
         Ok(all)
+    }
+
+    async fn own_state(&self) -> Result<Option<State>, Failure> {
+        let (resource, name) = (built_in("v1", "ConfigMap"), state_name(&self.instance));
+        let found = self.send_for_json(&Exchange::on("get", &resource, &self.namespace, &name)).await?;
+        Ok(found.map(|found| decode(&found["data"])))
+    }
+
+    /// This instance's, in any namespace. None if they cannot be listed.
+    async fn all_states(&self) -> Option<Vec<Value>> {
+        let resource = built_in("v1", "ConfigMap");
+        let mut exchange = Exchange::on("list", &resource, "", "");
+        exchange.url += &format!("?labelSelector={}", escape(&format!("{LABEL}={}", self.instance)));
+        Some(json::take_items(&mut self.send_for_json(&exchange).await.ok()??, "items"))
     }
 
     pub async fn save_state(&self, state: &State) -> Result<(), Failure> {

@@ -36,8 +36,8 @@ impl Cluster {
         }
         match self.send_for_json(&Exchange::apply(&resource, key.namespace(), key.name(), body)).await {
             Ok(answer) => object_in(answer.ok_or_else(failure::unreadable)?, &resource, key).map(Some),
-            Err(failure) if may_recreate && matches!(failure.class, Class::Immutable { .. }) => {
-                let recreatable = self.would_be_created(&resource, key, body).await?;
+            Err(failure) if failure.class == (Class::Immutable { recreatable: true }) => {
+                let recreatable = may_recreate && self.would_be_created(&resource, key, body).await?;
                 Err(Failure { class: Class::Immutable { recreatable }, ..failure })
             }
             Err(failure) => Err(failure),

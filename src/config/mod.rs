@@ -1,8 +1,10 @@
 //! The config file. Every key is optional, and `config/default.yaml` explains each.
 
 mod brokers;
+mod exports;
 mod kafka;
 mod load;
+mod pipelines;
 mod rules;
 mod values;
 
@@ -12,8 +14,10 @@ use serde::Deserialize;
 use wildmatch::WildMatch;
 
 pub use brokers::Brokers;
+pub use exports::{Exports, Path};
 pub use kafka::Kafka;
 pub use load::{ConfigError, Source};
+pub use pipelines::{Pipelines, UrlPrefixes};
 pub use rules::{Copy, Flaw, Located, Rule};
 pub use values::{HttpUrl, Label, Name, Period};
 
@@ -35,6 +39,10 @@ pub struct Config {
     pub kafka: Kafka,
     #[serde(deserialize_with = "values::section")]
     pub brokers: Brokers,
+    #[serde(deserialize_with = "values::section")]
+    pub exports: Exports,
+    #[serde(deserialize_with = "values::section")]
+    pub pipelines: Pipelines,
     pub rules: Vec<Rule>,
     #[serde(deserialize_with = "values::section")]
     pub catalog: Catalog,
@@ -112,6 +120,10 @@ pub struct Query {
 pub struct Patterns(Vec<WildMatch>);
 
 impl Patterns {
+    fn of(patterns: &[&str]) -> Self {
+        Self(patterns.iter().map(|pattern| WildMatch::new(pattern)).collect())
+    }
+
     /// A pattern has only letters, digits and dashes besides its wildcards, so nothing needs escaping.
     pub fn regexes(&self) -> impl Iterator<Item = String> {
         self.0.iter().map(|pattern| format!("^{}$", pattern.to_string().replace('*', ".*").replace('?', ".")))
@@ -139,12 +151,14 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             instance: "default".to_owned(),
-            protected_namespaces: Patterns(["kube-*", "knative-*"].map(WildMatch::new).into()),
+            protected_namespaces: Patterns::of(&["kube-*", "knative-*"]),
             cluster: Cluster::default(),
             results: Results::default(),
             relay: Relay::default(),
             kafka: Kafka::default(),
             brokers: Brokers::default(),
+            exports: Exports::default(),
+            pipelines: Pipelines::default(),
             rules: Vec::new(),
             catalog: Catalog::default(),
             query: Query::default(),

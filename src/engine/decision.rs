@@ -10,7 +10,8 @@ use super::plans::{Plans, Stake};
 use crate::mirror::{Mirror, Trouble};
 use crate::object::marks::{COPIED_KEYS, MAX_CLAIMANTS};
 use crate::object::{Claimant, Key, Marks, Object, OnRelease, fields, json};
-use crate::planners::{Adopt, Claim, Reason, Verdict};
+use crate::planners::{self, Adopt, Claim, Reason, Verdict};
+use crate::tracking::Read;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
@@ -48,12 +49,12 @@ pub struct World<'a> {
 impl<'a> World<'a> {
     /// The target, if it exists and carries this instance's marks.
     pub fn own(&self, key: &Key) -> Option<(&'a Arc<Object>, &'a Marks)> {
-        let object = self.mirror.get(key)?;
+        let object = self.mirror.get(key).filter(|_| self.mirror.kinds().may_own(key.kind()))?;
         Some((object, object.marks_of(&self.setup.config.instance)?))
     }
 
     pub fn winner(&self, key: &Key) -> Option<&'a Stake> {
-        self.plans.stakes(key).first()
+        self.plans.winner(key)
     }
 
     /// The claimants that the target's marks name.
@@ -87,6 +88,7 @@ impl<'a> World<'a> {
             (_, _, Some((object, _))) if object.unmanaged => Decision::Do(Effect::Disown),
             (_, Some(object), None) if object.unmanaged => Decision::Leave(Reason::Unmanaged),
             _ if self.is_held(key) => Decision::Leave(Reason::Held),
+            (Some(claim), ..) if claim.policy.deferred => Decision::Leave(Reason::Waiting),
             (Some(claim), _, Some((object, marks))) => self.keep_up(claim, object, marks),
             (Some(claim), Some(object), None) => take_over(claim, object),
             (Some(_), None, _) => Decision::Do(Effect::Create),
@@ -137,7 +139,13 @@ impl<'a> World<'a> {
             !self.mirror.is_listed(planner.subject())
                 && planner.uses().iter().any(|spec| spec.written && spec.kind == *key.kind())
         });
-        if unheard || !marks.claimants.iter().all(|claimant| self.knows_enough_about(claimant)) {
+        // A subject that is itself a target, and is about to be made again, has not gone.
+        let is_returning =
+            |maker: &Claimant| self.mirror.get(&maker.subject).is_none() && self.winner(&maker.subject).is_some();
+        if unheard
+            || marks.claimants.iter().any(is_returning)
+            || !marks.claimants.iter().all(|claimant| self.knows_enough_about(claimant))
+        {
             return Decision::Leave(Reason::Held);
         }
         Decision::Do(self.release_effect(key, marks))
@@ -147,14 +155,29 @@ impl<'a> World<'a> {
     pub fn release_effect(&self, key: &Key, marks: &Marks) -> Effect {
         let named = |name: &str| marks.claimants.iter().any(|claimant| claimant.planner == name);
         let keeps = self.setup.planners.iter().any(|planner| named(planner.name()) && planner.keeps(key.kind()));
+        let keeps =
+            keeps || marks.claimants.iter().any(|maker| planners::keeps_while_off(&self.setup.config, &maker.planner));
         if keeps || marks.on_release == OnRelease::Keep { Effect::Keep } else { Effect::Delete }
     }
 
     /// Whether the latest listing went well for the claimant's kind and for every kind that its plan read.
     fn knows_enough_about(&self, claimant: &Claimant) -> bool {
-        self.setup.planner_of(claimant).is_none()
-            || (self.mirror.is_sound(claimant.subject.kind())
-                && self.plans.reads_of(claimant).iter().all(|read| self.mirror.is_sound(read.kind())))
+        if self.setup.planner_of(claimant).is_some() {
+            let read = self.plans.reads_of(claimant).iter().filter_map(Read::kind);
+            return read.chain([claimant.subject.kind()]).all(|kind| self.mirror.is_sound(kind));
+        }
+        // A rule that has changed its subject's kind may have a typo there, or be failing for its new subjects.
+        let mut namesakes = self.setup.planners.iter().filter(|planner| planner.name() == claimant.planner);
+        let (Some(rule), None) = (namesakes.next(), namesakes.next()) else { return true };
+        self.mirror.is_sound(rule.subject())
+            && self.plans.held_subjects().iter().all(|held| held.planner != claimant.planner)
+    }
+
+    /// Whether every kind that a planner has subjects of is listed, or is not served at all.
+    pub fn knows_subjects_of(&self, name: &str) -> bool {
+        let mut subjects =
+            self.setup.planners.iter().filter(|planner| planner.name() == name).map(|planner| planner.subject());
+        subjects.all(|kind| self.mirror.is_sound(kind) || self.mirror.trouble(kind) == Some(&Trouble::Dormant))
     }
 
     fn is_held(&self, key: &Key) -> bool {
@@ -171,7 +194,9 @@ impl<'a> World<'a> {
             // The planner may live on under another name.
             None => held.iter().any(|other| other.subject == claimant.subject),
         };
-        self.plans.holds_target(key) || (!held.is_empty() && former.iter().any(holds))
+        let still_claims = |claimant: &Claimant| self.plans.stakes(key).iter().any(|stake| stake.claimant == *claimant);
+        self.plans.holds_target(key)
+            || (!held.is_empty() && former.iter().filter(|claimant| !still_claims(claimant)).any(holds))
     }
 
     /// The sentence for a decision to leave a target alone.
@@ -183,7 +208,9 @@ impl<'a> World<'a> {
                 format!("{key} belongs to the chandler instance {:?}, so it is left alone.", marks.instance)
             }
             Reason::NotOurs => {
-                format!("{key} exists and is not ours, so it is left alone. Delete it, or rename one of the two.")
+                format!(
+                    "{key} exists and is not ours, so it is left alone. Rename one of the two, or delete it; ours then comes by the next resync."
+                )
             }
             Reason::Immutable => {
                 let field = self
@@ -196,6 +223,7 @@ impl<'a> World<'a> {
                     field.unwrap_or_default()
                 )
             }
+            Reason::Waiting => format!("{key} is written once what it refers to exists."),
             Reason::Unmanaged => format!("{key} has been taken over with chandler.dev/unmanaged."),
             Reason::Protected => format!("{key} is in a protected namespace, so it is left as it is."),
             Reason::NamespaceGone => format!("The namespace of {key} is missing or being deleted."),

@@ -1,7 +1,7 @@
 //! Folding events and replies into the mirror.
 
 use super::protocol::Purpose;
-use super::{Ask, Engine, Outcome, Reply, Turn, reader};
+use super::{Ask, Engine, Outcome, Reply, Report, Turn, reader};
 use crate::config::{Access, Confirm};
 use crate::mirror::{Stamp, Trouble};
 use crate::object::{Cause, Change, Key, Kind, ListingPage, Observation, Scope, Version};
@@ -35,6 +35,10 @@ impl Engine {
                 self.reader.prompt(&kind, turn.now);
                 Outcome::Hint
             }
+            // Word of an object of a dormant kind suggests that its CRD has arrived.
+            Change::Seen(object) if reads && self.is_dormant(object.key.kind()) => {
+                self.hint(object.key.clone(), None, true, cause, turn)
+            }
             Change::Seen(object) if !self.mirror.is_in_scope(&object) => Outcome::Ignored,
             Change::Seen(object) if distrusts => {
                 self.hint(object.key.clone(), object.version.as_ref(), true, cause, turn)
@@ -43,17 +47,19 @@ impl Engine {
                 self.hint(key, None, false, cause, turn)
             }
             change => {
-                // An object of a dormant kind suggests that its CRD has arrived.
-                if let Some(key) = change.key().filter(|key| self.mirror.trouble(key.kind()) == Some(&Trouble::Dormant))
-                {
-                    self.reader.prompt(key.kind(), turn.now);
+                if self.mirror.observe(change) {
+                    Outcome::Applied
+                } else {
+                    Outcome::Stale
                 }
-                if self.mirror.observe(change) { Outcome::Applied } else { Outcome::Stale }
             }
         }
     }
 
     fn hint(&mut self, key: Key, version: Option<&Version>, in_scope: bool, cause: &Cause, turn: &Turn) -> Outcome {
+        if self.is_dormant(key.kind()) {
+            self.reader.prompt(key.kind(), turn.now);
+        }
         let held = self.mirror.get(&key);
         if version.is_some() && held.is_some_and(|held| held.version.as_ref() == version) {
             return Outcome::Stale;
@@ -67,10 +73,14 @@ impl Engine {
         Outcome::Hint
     }
 
+    fn is_dormant(&self, kind: &Kind) -> bool {
+        self.mirror.trouble(kind) == Some(&Trouble::Dormant)
+    }
+
     /// A relay's listing that says just what the mirror does is no reason to list.
     fn agrees_with(&self, page: &ListingPage) -> bool {
         page.pages == 1
-            && self.mirror.is_sound(&page.kind)
+            && self.mirror.is_listed(&page.kind)
             && page.items.len() == self.mirror.count(&page.kind)
             && page.items.iter().all(|item| self.mirror.get(&item.key).is_some_and(|held| held.version == item.version))
     }
@@ -115,9 +125,16 @@ impl Engine {
             }
             Reply::Object(_) | Reply::Done => return,
         };
-        let report =
-            reader::report(kind, failure.as_ref(), self.mirror.count(kind), self.setup.kinds.get(kind).is_none());
-        if self.reader.end(kind, failure, self.setup.config.cluster.resync.0, turn.now) {
+        let is_normal = failure.as_ref().is_some_and(|failure| self.is_normal(kind, failure));
+        let report = match &failure {
+            Some(failure) => {
+                Report::Unlisted { kind: kind.clone(), verdict: self.verdict_on(kind, failure), is_normal }
+            }
+            None => Report::Listed { kind: kind.clone(), objects: self.mirror.count(kind) },
+        };
+        let is_awaited =
+            || self.is_dormant(kind) && self.plans.winners().any(|stake| stake.claim.target.kind() == kind);
+        if self.reader.end(kind, failure, is_normal && !is_awaited(), self.setup.config.cluster.resync.0, turn.now) {
             turn.out.reports.push(report);
         }
     }

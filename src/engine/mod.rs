@@ -6,6 +6,7 @@
 mod announcement;
 mod announcer;
 mod decision;
+mod downloads;
 mod fold;
 mod plans;
 mod protocol;
@@ -30,10 +31,11 @@ pub use setup::Setup;
 
 use crate::catalog::Catalog;
 use crate::config::Access;
-use crate::mirror::Mirror;
+use crate::mirror::{Mirror, Trouble};
 use crate::object::{Cause, Key, Kind, Observation};
 use crate::schedule::Lane;
 use announcer::Announcer;
+use downloads::Downloads;
 use plans::Plans;
 use protocol::{Pending, Purpose};
 use reader::Reader;
@@ -54,6 +56,7 @@ pub struct Engine {
     plans: Plans,
     catalog: Catalog,
     reader: Reader,
+    downloads: Downloads,
     role: Role,
     /// Among replicas: what this one would have announced if it had been leading.
     standby: Option<Standby>,
@@ -70,6 +73,8 @@ struct Turn {
     now: Instant,
     cause: Cause,
     lane: Lane,
+    /// The digest of an archive whose download has just ended.
+    downloaded: Option<String>,
     out: Pending,
 }
 
@@ -83,6 +88,7 @@ impl Engine {
             plans: Plans::default(),
             catalog: Catalog::default(),
             reader: Reader::default(),
+            downloads: Downloads::default(),
             role: Role::Following,
             standby: None,
             behind: false,
@@ -122,7 +128,8 @@ impl Engine {
     }
 
     pub fn step(&mut self, input: Input, now: Instant) -> Outputs {
-        let mut turn = Turn { now, cause: Cause::default(), lane: Lane::Backfill, out: Pending::default() };
+        let mut turn =
+            Turn { now, cause: Cause::default(), lane: Lane::Backfill, downloaded: None, out: Pending::default() };
         let (mut outcome, mut replied, reconfigured) = (Outcome::Ignored, None, matches!(input, Input::Setup(_)));
         self.mirror.expire(now);
         match input {
@@ -132,6 +139,11 @@ impl Engine {
             }
             Input::Replayed => self.mirror.assume_complete(),
             Input::Reply(ask, reply) => replied = self.fold_reply(ask, reply, &mut turn),
+            Input::Downloaded(download, outcome) => {
+                turn.downloaded = Some(download.sha256.clone());
+                self.downloads.ended(&download, now);
+                self.mirror.archives.put(download, outcome);
+            }
             Input::Setup(setup) => self.reconfigure(setup, now),
             Input::Lead(state, until) => self.lead(state, until, &mut turn),
             Input::Renewed(until) => {
@@ -144,19 +156,29 @@ impl Engine {
             Input::Drain => self.draining = true,
             Input::Tick => {}
         }
-        self.settle(reconfigured, replied, &mut turn);
+        let replanned = self.settle(reconfigured, replied, &mut turn);
+        let mut downloads = Vec::new();
         if !self.draining {
             self.pump(&mut turn);
+            if replanned || self.downloads.wake_at().is_some_and(|at| at <= now) {
+                let wanted = self.plans.downloads();
+                self.mirror.archives.keep_only(&wanted);
+                downloads = self.downloads.pump(&wanted, &self.mirror.archives, now);
+            }
         }
         let Pending { results, calls, reports, .. } = turn.out;
-        let stamp = |(purpose, call)| Request { ask: Ask { asked: self.mirror.stamp(), purpose }, call };
-        Outputs { outcome, results, requests: calls.into_iter().map(stamp).collect(), reports }
+        let stamp = |(purpose, call)| {
+            // A key from old marks, or from an archive, may have another version than the mirror's.
+            let call = if let Call::Get(key) = &call { Call::Get(self.mirror.own_key(key)) } else { call };
+            Request { ask: Ask { asked: self.mirror.stamp(), purpose }, call }
+        };
+        Outputs { outcome, results, requests: calls.into_iter().map(stamp).collect(), downloads, reports }
     }
 
     /// When to step with `Tick`, if nothing comes sooner.
     pub fn wake_at(&self) -> Option<Instant> {
         let writer = if let Role::Writing(writer) = &self.role { writer.wake_at() } else { None };
-        writer.into_iter().chain(self.reader.wake_at()).min().filter(|_| !self.draining)
+        writer.into_iter().chain(self.reader.wake_at()).chain(self.downloads.wake_at()).min().filter(|_| !self.draining)
     }
 
     fn use_kinds(&mut self, now: Instant) {
@@ -176,7 +198,8 @@ impl Engine {
         }
         self.use_kinds(now);
         // New permissions often come with a new config.
-        let failed: Vec<Kind> = self.reader.failures().map(|(kind, _)| kind.clone()).collect();
+        let failures = self.reader.failures().filter(|(_, failure)| failure.class != Class::KindMissing);
+        let failed: Vec<Kind> = failures.map(|(kind, _)| kind.clone()).collect();
         failed.iter().for_each(|kind| self.reader.prompt(kind, now));
     }
 
@@ -221,15 +244,22 @@ impl Engine {
         turn.out.results.extend(self.catalog.iter().map(announce));
     }
 
-    /// Brings plans, the catalog and decisions up to date with the mirror.
-    fn settle(&mut self, reconfigured: bool, replied: Option<(Purpose, Reply)>, turn: &mut Turn) {
+    /// Brings plans, the catalog and decisions up to date with the mirror. Reports whether anything was planned.
+    fn settle(&mut self, reconfigured: bool, replied: Option<(Purpose, Reply)>, turn: &mut Turn) -> bool {
         let (diffs, shifted) = self.mirror.take_changes();
         let (config, mirror) = (&self.setup.config, &self.mirror);
         let (revisions, entities) = if reconfigured {
             (self.plans.rebuild(&self.setup, mirror), self.catalog.rebuild(config, mirror))
         } else {
-            (self.plans.update(&self.setup, mirror, &diffs, &shifted), self.catalog.update(config, mirror, &diffs))
+            (
+                self.plans.update(&self.setup, mirror, &diffs, &shifted, turn.downloaded.as_deref()),
+                self.catalog.update(config, mirror, &diffs),
+            )
         };
+        let replanned = revisions.any;
+        // An absent CRD is looked for only while a target waits for it.
+        let awaited = revisions.targets.keys().filter(|key| mirror.trouble(key.kind()) == Some(&Trouble::Dormant));
+        turn.out.relists.extend(awaited.map(|key| key.kind().clone()));
         let announcements = entities.iter().filter_map(|revision| match self.catalog.get(&revision.source) {
             Some(entity) => Some((ResultType::Updated, &revision.source, entity)),
             None => Some((ResultType::Removed, &revision.source, revision.former.as_ref()?)),
@@ -254,6 +284,7 @@ impl Engine {
                 writer.follow(world, revisions, &diffs, reconfigured || !shifted.is_empty(), turn);
             }
         }
+        replanned
     }
 
     fn pump(&mut self, turn: &mut Turn) {

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::Setup;
 use crate::mirror::{Diff, Mirror};
-use crate::object::{Claimant, Key, Kind};
-use crate::planners::{Claim, Hold, Plan, Reason, Verdict};
+use crate::object::marks::MAX_CLAIMANTS;
+use crate::object::{Claimant, Download, Key, Kind, json};
+use crate::planners::{Body, Claim, Hold, Plan, Reason, Verdict};
 use crate::tracking::{Read, Tracker, View};
 
 /// One subject's claim on a target.
@@ -41,6 +42,8 @@ pub struct Revisions {
     pub troubled: Vec<Claimant>,
     /// Something that was held may be free.
     pub hold_lifted: bool,
+    /// Some subject was planned, so other archives may be wanted.
+    pub any: bool,
 }
 
 #[derive(Default)]
@@ -48,6 +51,8 @@ pub struct Plans {
     subjects: HashMap<Claimant, Planned>,
     /// The winner first. No list is empty.
     targets: BTreeMap<Key, Vec<Stake>>,
+    /// For a target whose claims pool a list: the winner's claim, with everybody's members.
+    pools: HashMap<Key, Stake>,
     held_subjects: HashSet<Claimant>,
     /// By how many subjects each is held.
     held_targets: HashMap<Key, usize>,
@@ -55,9 +60,17 @@ pub struct Plans {
 }
 
 impl Plans {
-    pub fn update(&mut self, setup: &Setup, mirror: &Mirror, diffs: &[Diff], shifted: &BTreeSet<Kind>) -> Revisions {
+    pub fn update(
+        &mut self,
+        setup: &Setup,
+        mirror: &Mirror,
+        diffs: &[Diff],
+        shifted: &BTreeSet<Kind>,
+        downloaded: Option<&str>,
+    ) -> Revisions {
         let mut stale: BTreeSet<Claimant> =
             shifted.iter().flat_map(|kind| self.tracker.readers_of(kind)).cloned().collect();
+        stale.extend(downloaded.iter().flat_map(|sha256| self.tracker.readers_of_archive(sha256)).cloned());
         for diff in diffs {
             let planners = setup.planners_for(diff.key.kind());
             stale
@@ -80,7 +93,7 @@ impl Plans {
     }
 
     fn replan(&mut self, setup: &Setup, mirror: &Mirror, stale: BTreeSet<Claimant>) -> Revisions {
-        let mut revisions = Revisions::default();
+        let mut revisions = Revisions { any: !stale.is_empty(), ..Revisions::default() };
         for claimant in stale {
             let mut view = View::new(mirror);
             let plan = run(setup, mirror, &claimant, &mut view);
@@ -144,15 +157,21 @@ impl Plans {
         if let Some(stake) = stake {
             stakes.insert(stakes.partition_point(|other| other.rank() < stake.rank()), stake);
         }
+        match pool(stakes) {
+            Some(pooled) => self.pools.insert(key.clone(), pooled),
+            None => self.pools.remove(key),
+        };
         match &stakes[..] {
             [] => {
                 self.targets.remove(key);
+                // What was made for this target was held while it was claimed.
+                revisions.hold_lifted = true;
                 // Whoever was waiting for it now waits in vain.
                 revisions.troubled.extend(self.tracker.readers_of_object(key).cloned());
             }
-            [winner, others @ ..] => {
-                let overruled = others.iter().filter(|other| other.claim.body.hash != winner.claim.body.hash);
-                revisions.troubled.extend(overruled.map(|other| other.claimant.clone()));
+            stakes => {
+                let overruled = stakes.iter().enumerate().filter(|(place, _)| is_overruled(stakes, *place));
+                revisions.troubled.extend(overruled.map(|(_, stake)| stake.claimant.clone()));
             }
         }
     }
@@ -161,9 +180,17 @@ impl Plans {
         self.targets.get(target).map_or(&[], Vec::as_slice)
     }
 
+    pub fn winner(&self, target: &Key) -> Option<&Stake> {
+        self.pools.get(target).or_else(|| self.stakes(target).first())
+    }
+
+    pub fn downloads(&self) -> Vec<&Download> {
+        self.tracker.downloads()
+    }
+
     /// The winning claim on every target, in key order.
     pub fn winners(&self) -> impl Iterator<Item = &Stake> {
-        self.targets.values().filter_map(|stakes| stakes.first())
+        self.targets.iter().filter_map(|(key, stakes)| self.pools.get(key).or(stakes.first()))
     }
 
     pub fn targets_in<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = &'a Key> {
@@ -201,9 +228,13 @@ impl Plans {
     /// A winning claim that differs from this claimant's own on the same target.
     pub fn overruling(&self, claimant: &Claimant) -> Option<&Stake> {
         self.subjects.get(claimant)?.targets.iter().find_map(|key| {
-            let (winner, others) = self.stakes(key).split_first()?;
-            let own = others.iter().find(|stake| stake.claimant == *claimant)?;
-            (own.claim.body.hash != winner.claim.body.hash).then_some(winner)
+            let stakes = self.stakes(key);
+            stakes.first().filter(|_| {
+                stakes
+                    .iter()
+                    .position(|stake| stake.claimant == *claimant)
+                    .is_some_and(|place| is_overruled(stakes, place))
+            })
         })
     }
 
@@ -242,6 +273,31 @@ impl Plans {
         assert_eq!(self.targets, other.targets);
         assert_eq!((&self.held_subjects, &self.held_targets), (&other.held_subjects, &other.held_targets));
     }
+}
+
+/// Only recorded claimants are confirmed before a write, so only they can add to a pool.
+fn joins_pool(stakes: &[Stake], place: usize) -> bool {
+    let pooled = stakes[place].claim.policy.pooled;
+    place < MAX_CLAIMANTS && pooled.is_some() && pooled == stakes[0].claim.policy.pooled
+}
+
+fn is_overruled(stakes: &[Stake], place: usize) -> bool {
+    stakes[place].claim.body.hash != stakes[0].claim.body.hash && !joins_pool(stakes, place)
+}
+
+fn pool(stakes: &[Stake]) -> Option<Stake> {
+    let winner = stakes.first().filter(|_| stakes.len() > 1)?;
+    let (field, mut members) = (winner.claim.policy.pooled?, Vec::new());
+    let mut policy = winner.claim.policy;
+    for (_, Stake { claim, .. }) in stakes.iter().enumerate().filter(|(place, _)| joins_pool(stakes, *place)) {
+        policy.deferred |= claim.policy.deferred;
+        for member in json::take_items(&mut claim.body.content(), field) {
+            members.extend((!members.contains(&member)).then_some(member));
+        }
+    }
+    let mut content = winner.claim.body.content();
+    content[field] = members.into();
+    Some(Stake { claim: Claim { body: Body::new(&content), policy, ..winner.claim.clone() }, ..winner.clone() })
 }
 
 /// Runs the planner, and enforces what no planner may override.

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{Announcement, Setup};
 use crate::mirror::Stamp;
-use crate::object::{Cause, Key, Kind, KindSpec, Object, Observation, Version};
+use crate::object::{Cause, Download, Downloaded, Key, Kind, KindSpec, Object, Observation, Version};
 use crate::planners::Verdict;
 
 pub enum Input {
@@ -18,6 +18,7 @@ pub enum Input {
     /// The reader of a shared stream has caught up with it. From now on this process may be asked to lead.
     CaughtUp,
     Reply(Ask, Reply),
+    Downloaded(Download, Downloaded),
     Setup(Arc<Setup>),
     /// This process announces results and, with write access, writes: until that time, or until told to follow.
     Lead(State, Option<Instant>),
@@ -34,6 +35,7 @@ pub struct Outputs {
     pub outcome: Outcome,
     pub results: Vec<Announcement>,
     pub requests: Vec<Request>,
+    pub downloads: Vec<Download>,
     pub reports: Vec<Report>,
 }
 
@@ -61,6 +63,8 @@ pub enum Report {
     Unlisted {
         kind: Kind,
         verdict: Verdict,
+        /// A CRD that is absent, or a kind whose permissions are delegated.
+        is_normal: bool,
     },
     Wrote {
         effect: &'static str,

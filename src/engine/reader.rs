@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::time::{Duration, Instant};
 
-use super::protocol::{Call, Class, Failure, Pending, Purpose, Report};
+use super::protocol::{Call, Class, Failure, Pending, Purpose};
 use crate::mirror::Trouble;
 use crate::object::{Cause, Key, Kind, Kinds};
 use crate::planners::{Reason, Verdict};
@@ -81,8 +81,15 @@ impl Reader {
         self.listings.get(kind).and_then(|listing| listing.running).is_some_and(|(running, _)| running == serial)
     }
 
-    /// Reports whether this is the kind's first listing to end this way.
-    pub fn end(&mut self, kind: &Kind, failure: Option<Failure>, resync: Duration, now: Instant) -> bool {
+    /// Reports whether this is the kind's first listing to end this way. An `expected` failure waits for the resync.
+    pub fn end(
+        &mut self,
+        kind: &Kind,
+        failure: Option<Failure>,
+        expected: bool,
+        resync: Duration,
+        now: Instant,
+    ) -> bool {
         let Some(listing) = self.listings.get_mut(kind) else { return false };
         let took = listing.running.take().map_or(Duration::ZERO, |(_, started)| now - started);
         listing.not_before = now + MIN_LISTING_GAP.max(took * 10).min(resync);
@@ -90,8 +97,9 @@ impl Reader {
         listing.due = match failure.as_ref().map(|failure| &failure.class) {
             None if listing.again => listing.not_before,
             None => now + resync,
+            Some(_) if expected && !listing.again => now + resync,
             Some(Class::Throttled(pause)) => now + *pause,
-            // Some kinds are unlistable on purpose, and each try is a line in the audit log.
+            // Each try is a line in the audit log.
             Some(Class::Forbidden(_)) => now + backoff(listing.failures, Duration::from_mins(1).min(resync)),
             Some(_) => now + backoff(listing.failures, Duration::from_secs(10).min(resync)),
         };
@@ -175,11 +183,4 @@ pub fn verdict_on(kind: &Kind, failure: &Failure, leftover: bool) -> Verdict {
         message += " An earlier config wrote this kind, and its targets cannot be cleaned up without get, list, patch and delete.";
     }
     Verdict::new(reason, message)
-}
-
-pub fn report(kind: &Kind, failure: Option<&Failure>, objects: usize, leftover: bool) -> Report {
-    match failure {
-        Some(failure) => Report::Unlisted { kind: kind.clone(), verdict: verdict_on(kind, failure, leftover) },
-        None => Report::Listed { kind: kind.clone(), objects },
-    }
 }

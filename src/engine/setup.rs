@@ -44,6 +44,7 @@ impl Setup {
     pub fn kinds_with<'a>(&self, written: impl IntoIterator<Item = &'a Kind>) -> Kinds {
         let mut kinds = self.kinds.clone();
         for kind in written {
+            kinds.recorded.insert(kind.clone());
             kinds.add_if_new(KindSpec { written: false, ..KindSpec::written(kind) });
         }
         kinds

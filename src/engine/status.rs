@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
 use super::writer::Writer;
-use super::{Class, Engine, Permission, Role, State, World, reader};
+use super::{Class, Engine, Failure, Permission, Role, State, World, reader};
 use crate::catalog::{self, Catalog};
 use crate::config::Access;
-use crate::object::Kind;
+use crate::object::{Download, Kind};
 use crate::planners::{Reason, Verdict};
 use crate::schedule::Batch;
 
@@ -69,18 +69,43 @@ impl Engine {
         self.writer().map(Writer::batches).unwrap_or_default()
     }
 
-    /// Why each kind whose latest listing failed is not listed.
-    pub fn kind_verdicts(&self) -> Vec<(Kind, Verdict)> {
-        let verdict = |kind: &Kind, failure| reader::verdict_on(kind, failure, self.setup.kinds.get(kind).is_none());
-        self.reader.failures().map(|(kind, failure)| (kind.clone(), verdict(kind, failure))).collect()
+    /// Most clusters lack some CRD that the config could use, and a delegated kind is not meant to be listable.
+    pub(super) fn is_normal(&self, kind: &Kind, failure: &Failure) -> bool {
+        match failure.class {
+            Class::KindMissing => true,
+            Class::Forbidden(_) => self.setup.kinds.get(kind).is_some_and(|spec| spec.delegated),
+            _ => false,
+        }
+    }
+
+    pub(super) fn verdict_on(&self, kind: &Kind, failure: &Failure) -> Verdict {
+        reader::verdict_on(kind, failure, self.setup.kinds.get(kind).is_none())
+    }
+
+    /// Why each kind whose latest listing failed is not listed, and whether that is normal.
+    pub fn kind_verdicts(&self) -> Vec<(Kind, Verdict, bool)> {
+        let failures = self.reader.failures();
+        failures
+            .map(|(kind, failure)| (kind.clone(), self.verdict_on(kind, failure), self.is_normal(kind, failure)))
+            .collect()
     }
 
     pub fn missing_permissions(&self) -> BTreeSet<Permission> {
-        let listing = self.reader.failures().filter_map(|(_, failure)| match &failure.class {
-            Class::Forbidden(permission) => Some(permission),
+        let listing = self.reader.failures().filter_map(|(kind, failure)| match &failure.class {
+            Class::Forbidden(permission) if !self.is_normal(kind, failure) => Some(permission),
             _ => None,
         });
         listing.chain(self.writer().into_iter().flat_map(Writer::missing_permissions)).cloned().collect()
+    }
+
+    /// The archives that plans have asked for and that have not been tried.
+    pub fn untried_downloads(&self) -> Vec<Download> {
+        self.plans
+            .downloads()
+            .into_iter()
+            .filter(|download| self.mirror.archives.get(download).is_none())
+            .cloned()
+            .collect()
     }
 
     /// How many subjects and targets have each verdict, by planner.

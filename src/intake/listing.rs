@@ -27,7 +27,7 @@ pub fn read(mut data: Value, kinds: &Kinds) -> Result<Vec<Observation>, Malforme
     if !data["items"].is_array() {
         return Err(missing("items"));
     }
-    if data["apiVersion"] != spec.kind.api_version() {
+    if !spec.kind.takes(json::text(&data, "/apiVersion")) {
         return Ok(vec![Change::KindHint(spec.kind.clone()).into()]);
     }
     let items =

@@ -9,7 +9,7 @@ use crate::object::{Change, Key, Kind, KindSpec, Kinds, Malformed, Object, Obser
 pub fn seen(value: Value, kinds: &Kinds) -> Result<Vec<Observation>, Malformed> {
     let Some(spec) = spec_of(&value, kinds)? else { return Ok(Vec::new()) };
     // Conversion between versions can lose fields, so only the configured one is content.
-    let change = if value["apiVersion"] == spec.kind.api_version() {
+    let change = if spec.kind.takes(json::text(&value, "/apiVersion")) {
         Change::Seen(Arc::new(Object::parse(&spec.kind, value)?))
     } else {
         Change::Hint { key: key_of(&spec.kind, &value["metadata"])?, version: version_of(&value) }

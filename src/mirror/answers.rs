@@ -109,6 +109,7 @@ impl Mirror {
         let mut doubts = std::mem::take(&mut shelf.doubts);
         doubts.retain(|key| shelf.slot(key).is_some() || members.contains(key) || self.deletions.tomb(key).is_some());
         shelf.doubts = doubts;
+        shelf.listing_asked = asked;
         shelf.flooded = shelf.flooded.filter(|flooded| *flooded > asked);
         shelf.floor = Some(Floor { version, stamp, exempt: HashSet::new() });
     }

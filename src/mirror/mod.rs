@@ -4,6 +4,7 @@
 //! every event that came before the request (`answers`), which heals lost and forged events.
 
 mod answers;
+mod archives;
 mod deletions;
 mod events;
 mod shelf;
@@ -14,6 +15,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Instant;
 
+pub use archives::Archives;
 pub use shelf::Trouble;
 
 use crate::object::{Actor, Key, Kind, KindSpec, Kinds, Object, Scope, Selector, name};
@@ -37,6 +39,7 @@ pub struct Mirror {
     kinds: Arc<Kinds>,
     shelves: BTreeMap<Kind, Shelf>,
     deletions: Deletions,
+    pub archives: Archives,
     clock: Stamp,
     /// Whether to track what rests on events alone. Only a writer has a use for that.
     tracks_doubts: bool,
@@ -82,6 +85,11 @@ impl Mirror {
         self.clock
     }
 
+    /// Whatever is asked for from now on has a later stamp.
+    pub fn clock(&self) -> Stamp {
+        self.clock
+    }
+
     pub fn expire(&mut self, now: Instant) {
         self.deletions.advance(now);
     }
@@ -118,7 +126,11 @@ impl Mirror {
 
     /// The objects that carry this instance's marks, in one namespace or in all.
     pub fn own_objects<'a>(&'a self, namespace: Option<&'a str>) -> impl Iterator<Item = &'a Arc<Object>> {
-        let objects = self.shelves.values().flat_map(move |shelf| shelf.objects(namespace));
+        let objects = self
+            .shelves
+            .values()
+            .filter(|shelf| self.kinds.may_own(&shelf.spec.kind))
+            .flat_map(move |shelf| shelf.objects(namespace));
         objects.filter(|object| object.marks_of(&self.kinds.instance).is_some())
     }
 
@@ -135,6 +147,10 @@ impl Mirror {
     /// A listing of the kind has ended well at some time, so what is not held is taken not to exist.
     pub fn is_listed(&self, kind: &Kind) -> bool {
         self.shelves.get(kind).is_some_and(|shelf| shelf.listed)
+    }
+
+    pub fn is_listed_since(&self, kind: &Kind, stamp: Stamp) -> bool {
+        self.shelves.get(kind).is_some_and(|shelf| shelf.listing_asked > stamp)
     }
 
     /// Why the latest listing of the kind did not end well.
@@ -174,6 +190,11 @@ impl Mirror {
     ) -> Option<impl Iterator<Item = &'a Key> + use<'a>> {
         let shelf = self.shelves.get(kind).filter(|shelf| shelf.flooded.is_none())?;
         Some(shelf::within(&shelf.doubts, namespace))
+    }
+
+    /// The same key, with its kind in the version that is mirrored.
+    pub fn own_key(&self, key: &Key) -> Key {
+        self.spec(key.kind()).map_or_else(|| key.clone(), |spec| Key::new(&spec.kind, key.namespace(), key.name()))
     }
 
     pub fn spec(&self, kind: &Kind) -> Option<&KindSpec> {

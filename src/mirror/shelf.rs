@@ -47,6 +47,8 @@ pub struct Shelf {
     pub floor: Option<Floor>,
     pub partials: VecDeque<Partial>,
     pub listed: bool,
+    /// When the worker's latest complete listing was asked for.
+    pub listing_asked: Stamp,
     pub trouble: Option<Trouble>,
     pub doubts: BTreeSet<Key>,
     /// When `doubts` overflowed and was dropped. Until a later listing, nothing is vouched for.
@@ -62,6 +64,7 @@ impl Shelf {
             floor: None,
             partials: VecDeque::new(),
             listed: false,
+            listing_asked: Stamp::default(),
             trouble: None,
             doubts: BTreeSet::new(),
             flooded: None,

@@ -16,19 +16,25 @@ struct Names {
     version: String,
     name: String,
     api_version: String,
+    any_version: bool,
 }
 
 impl Kind {
     pub fn new(api_version: &str, name: &str) -> Self {
-        Self::build(api_version, name, plural_of(name))
+        Self::build(api_version, name, plural_of(name), false)
+    }
+
+    /// A kind of which any version will do, with the one to try first.
+    pub fn in_any_version(api_version: &str, name: &str) -> Self {
+        Self::build(api_version, name, plural_of(name), true)
     }
 
     /// A kind known only by its resource, as in `pods/v1`. The resource stands in for its name.
     pub fn of_resource(api_version: &str, resource: &str) -> Self {
-        Self::build(api_version, resource, resource.to_owned())
+        Self::build(api_version, resource, resource.to_owned(), false)
     }
 
-    fn build(api_version: &str, name: &str, plural: String) -> Self {
+    fn build(api_version: &str, name: &str, plural: String, any_version: bool) -> Self {
         let (group, version) = split_api_version(api_version);
         Self(Arc::new(Names {
             group: group.to_owned(),
@@ -36,6 +42,7 @@ impl Kind {
             version: version.to_owned(),
             name: name.to_owned(),
             api_version: api_version.to_owned(),
+            any_version,
         }))
     }
 
@@ -67,6 +74,15 @@ impl Kind {
 
     pub fn api_version(&self) -> &str {
         &self.0.api_version
+    }
+
+    pub fn takes_any_version(&self) -> bool {
+        self.0.any_version
+    }
+
+    /// Whether an object of this kind in that version can be taken as it is.
+    pub fn takes(&self, api_version: &str) -> bool {
+        self.0.any_version || api_version == self.api_version()
     }
 
     /// False for a kind made by [`Kind::of_resource`].

@@ -1,6 +1,6 @@
 //! The kinds that a config uses, and how much of each is mirrored.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::de::{self, Deserialize, Deserializer, MapAccess, Visitor};
 
@@ -23,6 +23,8 @@ pub struct KindSpec {
     pub scope: Scope,
     /// Whether some planner may claim objects of this kind.
     pub written: bool,
+    /// Permissions on it are for each namespace's owner to grant, so it is normal that it cannot be listed.
+    pub delegated: bool,
 }
 
 /// Resources that are known to have no namespace. Others say so themselves, by arriving without one.
@@ -59,11 +61,21 @@ impl Kind {
 
 impl KindSpec {
     pub fn read(kind: &Kind) -> Self {
-        Self { kind: kind.clone(), resource: kind.plural().to_owned(), scope: Scope::Everything, written: false }
+        Self {
+            kind: kind.clone(),
+            resource: kind.plural().to_owned(),
+            scope: Scope::Everything,
+            written: false,
+            delegated: false,
+        }
     }
 
     pub fn written(kind: &Kind) -> Self {
         Self { scope: Scope::Marked, written: true, ..Self::read(kind) }
+    }
+
+    pub fn served_as(self, resource: Option<String>) -> Self {
+        Self { resource: resource.unwrap_or(self.resource), ..self }
     }
 
     /// Whether a listing for one serves the other.
@@ -133,11 +145,13 @@ pub struct Kinds {
     /// The value of our ownership label, which bounds [`Scope::Marked`].
     pub instance: String,
     specs: BTreeMap<Kind, KindSpec>,
+    /// Kinds that this config or an earlier one has written.
+    pub recorded: BTreeSet<Kind>,
 }
 
 impl Kinds {
     pub fn new(instance: &str) -> Self {
-        Self { instance: instance.to_owned(), specs: BTreeMap::new() }
+        Self { instance: instance.to_owned(), ..Self::default() }
     }
 
     /// Adds a use of a kind. The mirror holds one version of each kind, so two uses must agree on it.
@@ -146,16 +160,20 @@ impl Kinds {
             self.specs.insert(spec.kind.clone(), spec);
             return Ok(());
         };
-        if known.kind.version() != spec.kind.version() {
+        if !known.kind.takes(spec.kind.api_version()) && !spec.kind.takes_any_version() {
             let (kind, one, other) = (&known.kind, known.kind.version(), spec.kind.version());
             return Err(format!("{kind} is used both as {one} and as {other}; use {one} throughout"));
         }
         if spec.resource != spec.kind.plural() {
             known.resource = spec.resource;
         }
-        if !known.kind.is_named() {
-            known.kind = spec.kind;
+        // The stricter use decides the version, and either may know the name.
+        if known.kind.takes_any_version() != spec.kind.takes_any_version() || !known.kind.is_named() {
+            let strict = if known.kind.takes_any_version() { &spec.kind } else { &known.kind };
+            let named = if known.kind.is_named() { &known.kind } else { &spec.kind };
+            known.kind = if named.is_named() { Kind::new(strict.api_version(), named.name()) } else { strict.clone() };
         }
+        known.delegated &= spec.delegated;
         known.scope = known.scope.max(spec.scope);
         known.written |= spec.written;
         Ok(())
@@ -163,6 +181,11 @@ impl Kinds {
 
     pub fn add_if_new(&mut self, spec: KindSpec) {
         self.specs.entry(spec.kind.clone()).or_insert(spec);
+    }
+
+    /// Marks on an object of any other kind were put there by somebody else, and must not get it deleted.
+    pub fn may_own(&self, kind: &Kind) -> bool {
+        self.recorded.contains(kind) || self.get(kind).is_some_and(|spec| spec.written)
     }
 
     pub fn get(&self, kind: &Kind) -> Option<&KindSpec> {

@@ -1,6 +1,7 @@
 //! The vocabulary: kinds, keys, versions, objects, selectors, marks and changes.
 //! Every other module imports this one, and it imports none of them.
 
+mod archive;
 mod change;
 pub mod fields;
 pub mod json;
@@ -16,6 +17,7 @@ mod stored;
 mod version;
 pub mod yaml;
 
+pub use archive::{Archive, Download, DownloadFailure, Downloaded};
 pub use change::{Actor, Cause, Change, ListingPage, Observation};
 pub use key::Key;
 pub use kind::Kind;

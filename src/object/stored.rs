@@ -39,7 +39,9 @@ impl Object {
         }
         let key = Key::checked(kind, json::text(&value, "/metadata/namespace"), json::text(&value, "/metadata/name"))?;
         // Members of a list lack both, and a metadata-only answer has its own.
-        value["apiVersion"] = kind.api_version().into();
+        if !kind.takes_any_version() || value["apiVersion"].is_null() {
+            value["apiVersion"] = kind.api_version().into();
+        }
         if kind.is_named() {
             value["kind"] = kind.name().into();
         }
@@ -68,6 +70,11 @@ impl Object {
     /// Builds the tree anew; callers turn it into a small typed struct and drop it.
     pub fn value(&self) -> Value {
         json::parse_bounded(self.json.as_bytes()).unwrap_or_default()
+    }
+
+    /// A quick way to rule out that the object has a key or a value.
+    pub fn mentions(&self, text: &str) -> bool {
+        self.json.contains(text)
     }
 
     /// The marks of whichever instance owns the object.

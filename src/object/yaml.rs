@@ -23,18 +23,34 @@ pub fn options() -> Options {
 
 /// Parses one document. The error has the line within it and a cause that quotes nothing.
 pub fn parse(text: &str) -> Result<Value, (usize, String)> {
-    serde_saphyr::from_str_with_options(text, options()).map_err(|error| {
-        let cause = match &error {
-            Error::ExternalMessage { msg, .. } => {
-                msg.split(['\'', '"', '`']).next().unwrap_or_default().trim().to_owned()
-            }
-            Error::DuplicateMappingKey { .. } => "a key appears twice in one map".to_owned(),
-            Error::UnknownAnchor { .. } => "an alias has no anchor".to_owned(),
-            Error::Budget { .. } => format!("nested deeper than {MAX_DEPTH} levels, or too many aliases"),
-            _ => "a value cannot be read as JSON".to_owned(),
-        };
-        (line_of(&error).unwrap_or(1), format!("not valid YAML: {cause}"))
-    })
+    serde_saphyr::from_str_with_options(text, options()).map_err(|error| describe(&error))
+}
+
+/// Every document that is not empty.
+pub fn parse_all(text: &str) -> Result<Vec<Value>, (usize, String)> {
+    let documents: Vec<Value> =
+        serde_saphyr::from_multiple_with_options(text, options()).map_err(|error| describe(&error))?;
+    Ok(documents.into_iter().filter(|document| !document.is_null()).collect())
+}
+
+/// For a tenant's short text, which must be cheap to parse: no aliases, and few nodes.
+pub fn parse_plain(text: &str) -> Result<Value, (usize, String)> {
+    let options = serde_saphyr::options! {
+        with_snippet: false,
+        budget: serde_saphyr::budget! { max_aliases: 0, max_nodes: 5000, max_depth: 8 },
+    };
+    serde_saphyr::from_str_with_options(text, options).map_err(|error| describe(&error))
+}
+
+fn describe(error: &Error) -> (usize, String) {
+    let cause = match error {
+        Error::ExternalMessage { msg, .. } => msg.split(['\'', '"', '`']).next().unwrap_or_default().trim(),
+        Error::DuplicateMappingKey { .. } => "a key appears twice in one map",
+        Error::UnknownAnchor { .. } => "an alias has no anchor",
+        Error::Budget { .. } => "it is nested too deeply, too large, or has too many aliases",
+        _ => "a value cannot be read as JSON",
+    };
+    (line_of(error).unwrap_or(1), format!("not valid YAML: {cause}"))
 }
 
 pub fn line_of(error: &Error) -> Option<usize> {

@@ -36,11 +36,22 @@ pub struct Policy {
     pub satisfied_by_other: bool,
     /// Paths whose values are known not to be changeable, so that a change is not even tried.
     pub immutable: &'static [&'static [&'static str]],
+    /// A list in the body. Claims that all pool it do not compete: the target gets the members of each.
+    pub pooled: Option<&'static str>,
+    /// Claimed, but not to be written yet.
+    pub deferred: bool,
 }
 
 impl Default for Policy {
     fn default() -> Self {
-        Self { on_release: OnRelease::Delete, adopt: Adopt::Never, satisfied_by_other: false, immutable: &[] }
+        Self {
+            on_release: OnRelease::Delete,
+            adopt: Adopt::Never,
+            satisfied_by_other: false,
+            immutable: &[],
+            pooled: None,
+            deferred: false,
+        }
     }
 }
 

@@ -4,6 +4,9 @@
 mod brokers;
 mod claim;
 mod consent;
+mod draft;
+mod exports;
+mod pipelines;
 mod rules;
 #[cfg(test)]
 mod tests;
@@ -13,7 +16,7 @@ pub use claim::{Adopt, Body, Claim, Policy};
 pub use verdict::{Reason, Verdict};
 
 use crate::config::{Config, Flaw};
-use crate::object::{Key, Kind, KindSpec, Object, Selector};
+use crate::object::{Key, Kind, KindSpec, Object, OnRelease, Selector};
 use crate::tracking::{Unknown, View};
 
 pub trait Planner: Send + Sync {
@@ -39,7 +42,13 @@ pub trait Planner: Send + Sync {
 
 /// The planners that a config turns on.
 pub fn all(config: &Config) -> Result<Vec<Box<dyn Planner>>, Flaw> {
-    Ok([brokers::planners(config)?, rules::planners(config)?].into_iter().flatten().collect())
+    let families = [brokers::planners, exports::planners, pipelines::planners, rules::planners];
+    Ok(families.iter().map(|planners| planners(config)).collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
+}
+
+/// A section that is turned off has no planner to ask, and may still say that its targets are to be kept.
+pub fn keeps_while_off(config: &Config, planner: &str) -> bool {
+    planner == "brokers" && config.brokers.on_release == OnRelease::Keep
 }
 
 /// The permission to bind a role, or to write one.
@@ -64,7 +73,7 @@ pub struct Plan {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Hold {
     Targets(Vec<Key>),
-    /// Every target that records this subject as a claimant.
+    /// Every target that records this subject as a claimant, and that this plan does not claim.
     Subject,
 }
 

@@ -16,6 +16,10 @@ pub enum Reason {
     BrokerMissing,
     SourceMissing,
     NoConsent,
+    BadExport,
+    BadSpec,
+    ArchiveRefused,
+    DownloadFailed,
     RuleError,
     Loop,
     Overruled,
@@ -46,6 +50,10 @@ impl Reason {
                 | Self::BrokerMissing
                 | Self::SourceMissing
                 | Self::NoConsent
+                | Self::BadExport
+                | Self::BadSpec
+                | Self::ArchiveRefused
+                | Self::DownloadFailed
                 | Self::RuleError
                 | Self::Loop
                 | Self::NotOurs

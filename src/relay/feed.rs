@@ -67,6 +67,7 @@ impl Feed {
             sleep(match failure.class {
                 Class::Throttled(pause) => pause,
                 Class::Forbidden(_) => backoff(failures, Duration::from_mins(1)),
+                Class::KindMissing => Duration::from_secs(15),
                 _ => backoff(failures, Duration::from_secs(10)),
             })
             .await;
@@ -77,7 +78,7 @@ impl Feed {
         let kind = &self.spec.kind;
         match failure.class {
             Class::KindMissing => {
-                tracing::info!(%kind, "the cluster does not serve this kind; it is relayed once its CRD appears")
+                tracing::debug!(%kind, "the cluster does not serve this kind; it is relayed once its CRD appears")
             }
             Class::Forbidden(_) => {
                 tracing::error!(%kind, "{}", failure.message.replace("manifests rbac", "manifests rbac --relay"))

@@ -51,8 +51,10 @@ impl Relay {
     pub fn reconfigure(self: &Arc<Self>, setup: Arc<Setup>) {
         *self.setup.lock() = setup.clone();
         let mut feeds = self.feeds.lock();
-        feeds.retain(|kind, running| setup.kinds.get(kind).is_some_and(|spec| spec.lists_like(&running.spec)));
-        for spec in setup.kinds.iter() {
+        feeds.retain(|kind, running| {
+            setup.kinds.get(kind).is_some_and(|spec| spec.lists_like(&running.spec) && !spec.delegated)
+        });
+        for spec in setup.kinds.iter().filter(|spec| !spec.delegated) {
             feeds.entry(spec.kind.clone()).or_insert_with(|| {
                 let backlog = Arc::<AtomicUsize>::default();
                 let feed = feed::Feed {
@@ -72,7 +74,7 @@ impl Relay {
 
     pub fn is_ready(&self) -> bool {
         let setup = self.setup();
-        setup.kinds.iter().all(|spec| self.tried.lock().contains(&spec.kind))
+        setup.kinds.iter().all(|spec| spec.delegated || self.tried.lock().contains(&spec.kind))
     }
 
     pub fn backlog_bytes(&self) -> usize {

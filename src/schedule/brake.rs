@@ -39,8 +39,9 @@ struct PerPlanner {
     recent: HashMap<CompactString, Instant>,
     /// Pending deletions that asked to go, and were refused.
     held: BTreeSet<Key>,
-    /// An earlier writer was holding this planner, and what it had already deleted is not known.
-    inherited: bool,
+    /// The hold lasts until it is approved or nothing is pending. Otherwise, undoing a mistake one namespace at a
+    /// time would have the last of them deleted.
+    latched: bool,
 }
 
 #[derive(Default)]
@@ -57,7 +58,13 @@ fn place(key: &Key) -> CompactString {
 impl PerPlanner {
     fn is_over(&self, max: usize) -> bool {
         let only_recent = || self.recent.keys().filter(|place| !self.spread.contains_key(*place)).count();
-        self.inherited || self.spread.len() > max || self.spread.len() + only_recent() > max
+        self.latched || self.spread.len() > max || self.spread.len() + only_recent() > max
+    }
+
+    /// Held deletions have been confirmed, and merely pending ones may be forged.
+    fn is_surely_over(&self, max: usize) -> bool {
+        let places: BTreeSet<CompactString> = self.held.iter().map(place).chain(self.recent.keys().cloned()).collect();
+        !self.held.is_empty() && places.len() > max
     }
 
     fn batch(&self, planner: &CompactString) -> Batch {
@@ -73,7 +80,7 @@ impl PerPlanner {
 
 impl Brake {
     pub fn inherit(&mut self, planner: &str) {
-        self.planners.entry(planner.into()).or_default().inherited = true;
+        self.planners.entry(planner.into()).or_default().latched = true;
     }
 
     /// Notes that a planner wants a target deleted. All of a change's deletions are noted before the first asks to go.
@@ -117,17 +124,29 @@ impl Brake {
         true
     }
 
+    /// The deletion stays in its batch, and will ask again by itself.
+    pub fn suspend(&mut self, key: &Key) {
+        self.planners.values_mut().for_each(|state| _ = state.held.remove(key));
+    }
+
     pub fn is_holding(&self, key: &Key) -> bool {
         self.planners.values().any(|state| state.held.contains(key))
     }
 
-    /// Returns the held targets that may ask again: their batch is approved, or has shrunk below the limit.
-    pub fn review(&mut self, approvals: &[String], max: usize, now: Instant) -> Vec<Key> {
+    /// Returns the held targets that may ask again: their batch is approved, or was never as large as it seemed.
+    /// `is_known` says whether a planner's subjects are listed, so that having nothing pending means something.
+    pub fn review(
+        &mut self,
+        approvals: &[String],
+        max: usize,
+        is_known: impl Fn(&str) -> bool,
+        now: Instant,
+    ) -> Vec<Key> {
         let mut freed = Vec::new();
         for (planner, state) in &mut self.planners {
-            state.inherited &= !state.pending.is_empty();
-            // The window stands still while anything is held, so that waiting releases nothing.
-            if state.held.is_empty() {
+            state.latched =
+                if state.latched { !state.pending.is_empty() || !is_known(planner) } else { state.is_surely_over(max) };
+            if !state.latched && state.held.is_empty() {
                 state.recent.retain(|_, at| now - *at < WINDOW);
             } else if !approvals.is_empty() && approvals.contains(&state.batch(planner).digest) {
                 let state = std::mem::take(state);
@@ -137,12 +156,17 @@ impl Brake {
                 freed.extend(std::mem::take(&mut state.held));
             }
         }
-        self.planners.retain(|_, state| !state.pending.is_empty() || !state.recent.is_empty());
+        self.planners.retain(|_, state| state.latched || !state.pending.is_empty() || !state.recent.is_empty());
         freed
     }
 
+    /// The planners that the next writer must hold too.
+    pub fn latched(&self) -> BTreeSet<String> {
+        self.planners.iter().filter(|(_, state)| state.latched).map(|(planner, _)| planner.to_string()).collect()
+    }
+
     pub fn batches(&self) -> Vec<Batch> {
-        let holding = self.planners.iter().filter(|(_, state)| !state.held.is_empty() || state.inherited);
+        let holding = self.planners.iter().filter(|(_, state)| state.latched && !state.pending.is_empty());
         holding.map(|(planner, state)| state.batch(planner)).collect()
     }
 }
@@ -174,14 +198,15 @@ mod tests {
         let (mut brake, now) = (Brake::default(), Instant::now());
         let (large, small) = (intend(&mut brake, "a", 0..4, "u"), intend(&mut brake, "b", 0..3, "u"));
         assert_eq!((admitted(&mut brake, &large, now), admitted(&mut brake, &small, now)), (0, 3));
+        brake.review(&[], 3, |_| true, now);
         let digest = [brake.batches()[0].digest.clone()];
-        assert!(brake.review(&["batch-other".into()], 3, now).is_empty());
-        assert_eq!(brake.review(&digest, 3, now), large);
+        assert!(brake.review(&["batch-other".into()], 3, |_| true, now).is_empty());
+        assert_eq!(brake.review(&digest, 3, |_| true, now), large);
         assert_eq!(admitted(&mut brake, &large, now), 4);
 
         let recreated = intend(&mut brake, "a", 0..4, "new");
         assert_eq!(admitted(&mut brake, &recreated, now), 0);
-        assert!(brake.review(&digest, 3, now).is_empty());
+        assert!(brake.review(&digest, 3, |_| true, now).is_empty());
     }
 
     #[test]
@@ -192,7 +217,7 @@ mod tests {
             admitted(&mut brake, &keys, now)
         });
         assert_eq!(went.collect::<Vec<_>>(), [1, 1, 1, 0, 0]);
-        assert!(brake.review(&[], 3, now + 10 * WINDOW).is_empty());
+        assert!(brake.review(&[], 3, |_| true, now + 10 * WINDOW).is_empty());
     }
 
     #[test]
@@ -200,7 +225,7 @@ mod tests {
         let mut brake = Brake::default();
         for round in 0..3 {
             let now = Instant::now() + WINDOW * 2 * round as u32;
-            brake.review(&[], 3, now);
+            brake.review(&[], 3, |_| true, now);
             let keys = intend(&mut brake, "a", round * 3..round * 3 + 3, "u");
             assert_eq!(admitted(&mut brake, &keys, now), 3);
         }

@@ -7,13 +7,14 @@ use std::sync::Arc;
 use compact_str::CompactString;
 
 use crate::mirror::{Diff, Mirror};
-use crate::object::{Key, Kind, Object, Selector};
+use crate::object::{Download, Downloaded, Key, Kind, Object, Selector};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Read {
     /// Whether or not it existed.
     Object(Key),
     Select(Place, Selector),
+    Archive(Box<Download>),
 }
 
 /// A kind, in one namespace or in all.
@@ -24,10 +25,11 @@ pub struct Place {
 }
 
 impl Read {
-    pub fn kind(&self) -> &Kind {
+    pub fn kind(&self) -> Option<&Kind> {
         match self {
-            Self::Object(key) => key.kind(),
-            Self::Select(place, _) => &place.kind,
+            Self::Object(key) => Some(key.kind()),
+            Self::Select(place, _) => Some(&place.kind),
+            Self::Archive(_) => None,
         }
     }
 }
@@ -61,6 +63,12 @@ impl<'a> View<'a> {
         self.mirror.select(kind, namespace, selector)
     }
 
+    /// None until it has been downloaded, which asking for it brings about.
+    pub fn archive(&mut self, download: &Download) -> Option<Downloaded> {
+        self.record(Read::Archive(Box::new(download.clone())));
+        self.mirror.archives.get(download)
+    }
+
     pub fn mirrors(&self, kind: &Kind) -> bool {
         self.mirror.spec(kind).is_some()
     }
@@ -86,11 +94,12 @@ pub struct Tracker<C> {
     reads: HashMap<C, Box<[Read]>>,
     by_object: HashMap<Key, HashSet<C>>,
     by_place: HashMap<Place, HashSet<C>>,
+    by_download: HashMap<Download, HashSet<C>>,
 }
 
 impl<C> Default for Tracker<C> {
     fn default() -> Self {
-        Self { reads: HashMap::new(), by_object: HashMap::new(), by_place: HashMap::new() }
+        Self { reads: HashMap::new(), by_object: HashMap::new(), by_place: HashMap::new(), by_download: HashMap::new() }
     }
 }
 
@@ -104,12 +113,14 @@ impl<C: Clone + Eq + Hash> Tracker<C> {
             match read {
                 Read::Object(key) => unlink(&mut self.by_object, &key, reader),
                 Read::Select(place, _) => unlink(&mut self.by_place, &place, reader),
+                Read::Archive(download) => unlink(&mut self.by_download, &download, reader),
             }
         }
         for read in &reads {
             let readers = match read {
                 Read::Object(key) => self.by_object.entry(key.clone()).or_default(),
                 Read::Select(place, _) => self.by_place.entry(place.clone()).or_default(),
+                Read::Archive(download) => self.by_download.entry(Download::clone(download)).or_default(),
             };
             readers.insert(reader.clone());
         }
@@ -140,6 +151,15 @@ impl<C: Clone + Eq + Hash> Tracker<C> {
         affected
     }
 
+    pub fn downloads(&self) -> Vec<&Download> {
+        self.by_download.keys().collect()
+    }
+
+    /// By digest, since an archive is the same wherever it came from.
+    pub fn readers_of_archive<'a>(&'a self, sha256: &'a str) -> impl Iterator<Item = &'a C> {
+        self.by_download.iter().filter(move |(download, _)| download.sha256 == sha256).flat_map(|(_, readers)| readers)
+    }
+
     pub fn readers_of_object(&self, key: &Key) -> impl Iterator<Item = &C> {
         self.by_object.get(key).into_iter().flatten()
     }
@@ -147,7 +167,7 @@ impl<C: Clone + Eq + Hash> Tracker<C> {
     pub fn readers_of(&self, kind: &Kind) -> impl Iterator<Item = &C> {
         self.reads
             .iter()
-            .filter(move |(_, reads)| reads.iter().any(|read| read.kind() == kind))
+            .filter(move |(_, reads)| reads.iter().any(|read| read.kind() == Some(kind)))
             .map(|(reader, _)| reader)
     }
 

@@ -17,12 +17,12 @@ pub use leadership::hold_lease;
 pub use reload::Reloader;
 pub use replica::join_group;
 
+use crate::archives;
 use crate::cluster::Cluster;
 use crate::engine::{Engine, Input, Outcome, Outputs, Report, Request, Setup};
 use crate::intake::Intake;
 use crate::kafka::Kafka;
-use crate::object::Kinds;
-use crate::planners::Reason;
+use crate::object::{Download, Kinds};
 use crate::results::Results;
 use crate::telemetry::counters;
 
@@ -104,7 +104,7 @@ impl Worker {
         if matches!(input, Input::Follow) {
             self.results.abandon();
         }
-        let Outputs { outcome, results, requests, reports } = engine.step(input, Instant::now());
+        let Outputs { outcome, results, requests, downloads, reports } = engine.step(input, Instant::now());
         // Under the lock, so that results keep the order of their steps.
         self.results.push(results);
         let (wake_at, mut alarm) = (engine.wake_at(), self.alarm.lock());
@@ -115,6 +115,7 @@ impl Worker {
         drop((alarm, engine));
         reports.into_iter().for_each(log);
         requests.into_iter().for_each(|request| self.send(request));
+        downloads.into_iter().for_each(|download| self.download(download));
         outcome
     }
 
@@ -123,6 +124,14 @@ impl Worker {
         tokio::spawn(
             async move { cluster.call(call, |reply| _ = worker.step(Input::Reply(ask.clone(), reply))).await },
         );
+    }
+
+    fn download(self: &Arc<Self>, download: Download) {
+        let (worker, allowed) = (self.clone(), self.engine().world().setup.config.pipelines.archive_urls.clone());
+        tokio::spawn(async move {
+            let outcome = archives::fetch(&download, allowed).await;
+            worker.step(Input::Downloaded(download, outcome));
+        });
     }
 
     /// Ticks whenever the engine has asked to be woken, for ever.
@@ -168,10 +177,12 @@ impl Worker {
 fn log(report: Report) {
     match report {
         Report::Listed { kind, objects } => tracing::info!(%kind, objects, "listed"),
-        Report::Unlisted { kind, verdict } if verdict.reason == Reason::KindMissing => {
-            tracing::info!(%kind, reason = %verdict.reason, "{}", verdict.message);
+        Report::Unlisted { kind, verdict, is_normal: true } => {
+            tracing::debug!(%kind, reason = %verdict.reason, "{}", verdict.message)
         }
-        Report::Unlisted { kind, verdict } => tracing::error!(%kind, reason = %verdict.reason, "{}", verdict.message),
+        Report::Unlisted { kind, verdict, .. } => {
+            tracing::error!(%kind, reason = %verdict.reason, "{}", verdict.message)
+        }
         Report::Wrote { effect, target, planner } => {
             counters().effects.with_label_values(&[planner.as_str(), effect]).inc();
             tracing::info!(effect, object = %target, planner, "wrote");

@@ -24,7 +24,7 @@ pub fn objects(setup: &Setup, namespace: Option<Label>, relay: bool) -> Result<V
     let name = name_for(config, relay.then_some("relay"));
 
     let (mut cluster_rules, mut own_rules) = (Vec::new(), Vec::new());
-    for spec in setup.kinds.iter() {
+    for spec in setup.kinds.iter().filter(|spec| !spec.delegated) {
         let verbs = if relay { vec!["list", "watch"] } else { verbs(setup, spec) };
         if !verbs.is_empty() {
             cluster_rules.push(json!({"apiGroups": [spec.kind.group()], "resources": [spec.resource], "verbs": verbs}));

@@ -1,5 +1,6 @@
 //! The core, driven without I/O and on a clock that the tests move.
 
+mod deleting;
 mod planning;
 mod simulation;
 mod writing;

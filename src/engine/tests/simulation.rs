@@ -126,6 +126,9 @@ impl Simulation {
         let conflict = Reply::Failed(Failure::new(Class::Conflict, "conflict"));
         let reply = match call {
             _ if let Some(class) = (self.fault)(&call) => Reply::Failed(Failure::new(class, "injected")),
+            Call::List { spec, .. } if spec.kind.name() == "Typo" => {
+                Reply::Failed(Failure::new(Class::KindMissing, "absent"))
+            }
             Call::List { spec, selector } => {
                 let of_kind =
                     self.objects.keys().filter(|key| *key.kind() == spec.kind).filter_map(|key| self.read(key));

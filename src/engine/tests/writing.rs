@@ -106,7 +106,10 @@ fn a_shared_target_is_released_with_its_last_claim() {
 #[test]
 fn targets_of_a_planner_that_went_away_while_the_worker_was_down_are_released() {
     let mut simulation = settled();
-    simulation.restart(Setup::load(&Source { name: "test".into(), text: "brokers: {env: {}}".into() }).unwrap());
+    simulation.restart(
+        Setup::load(&Source { name: "test".into(), text: "brokers: {env: {}}\nexports: {enabled: false}".into() })
+            .unwrap(),
+    );
     assert_eq!(simulation.writes(), ["delete ConfigMap n/x"]);
     assert!(simulation.state.kinds.is_empty() && simulation.engine.mirror.spec(&config_map()).is_none());
 }

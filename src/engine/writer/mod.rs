@@ -17,7 +17,7 @@ use compact_str::CompactString;
 use super::plans::Revisions;
 use super::{Decision, Effect, Permission, Report, State, Turn, World};
 use crate::catalog::Catalog;
-use crate::mirror::{Diff, Trouble};
+use crate::mirror::{Diff, Stamp, Trouble};
 use crate::object::marks::MAX_CLAIMANTS;
 use crate::object::{Cause, Claimant, Key, Kind, Uid, name};
 use crate::planners::{Claim, Reason, Verdict};
@@ -43,6 +43,10 @@ struct Job {
     former: Vec<Claimant>,
     /// How many of our own writes led to this job, each by changing a plan.
     depth: u32,
+    /// Its deletion is held and seems no longer wanted. It leaves its batch only once that is confirmed.
+    reprieved: bool,
+    /// When the deletion was decided on. Kinds that its plan searched must have been listed since.
+    doomed_at: Option<Stamp>,
     failures: u32,
     /// The claim that the failures were about.
     failed_hash: CompactString,
@@ -236,7 +240,7 @@ impl Writer {
         if self.queue.is_running(key) {
             return;
         }
-        let probing = self.jobs.get(key).is_some_and(|job| job.probe);
+        let probing = self.jobs.get(key).is_some_and(|job| job.probe || job.reprieved);
         let result_unconfirmed = world.mirror.is_doubted(key) && self.ledger.is_behind(world, key);
         if !matches!(decision, Decision::Do(_)) && !probing && !result_unconfirmed {
             return self.conclude(world, key, decision, turn);
@@ -289,6 +293,11 @@ impl Writer {
         let deletes = decision == Decision::Do(Effect::Delete) || self.refusal(world, key, decision) == Some(true);
         match (world.responsible(key), world.own(key)) {
             (Some(claimant), Some((object, _))) if deletes => self.brake.intend(&claimant.planner, key, &object.uid),
+            _ if matches!(decision, Decision::Leave(Reason::Held | Reason::KindMissing)) => self.brake.suspend(key),
+            _ if self.brake.is_holding(key) || self.jobs.get(key).is_some_and(|job| job.reprieved) => {
+                self.brake.suspend(key);
+                self.jobs.entry(key.clone()).or_default().reprieved = true;
+            }
             _ => self.brake.forget(key),
         }
     }
@@ -340,14 +349,19 @@ impl Writer {
     fn keep_house(&mut self, world: World<'_>, turn: &mut Turn) {
         let (now, cluster) = (turn.now, &world.setup.config.cluster);
         self.housekeeping_at = now + HOUSEKEEPING;
-        for key in self.brake.review(&cluster.approved_deletes, cluster.max_deletes, now) {
+        for key in self.brake.review(
+            &cluster.approved_deletes,
+            cluster.max_deletes,
+            |planner| world.knows_subjects_of(planner),
+            now,
+        ) {
             self.queue.push(&key, Lane::Backfill);
         }
         let batches = self.brake.batches();
         for batch in batches.iter().filter(|batch| !self.reported.contains(batch)) {
             turn.out.reports.push(Report::Problem(batch.to_string()));
         }
-        self.record.set_braked(batches.iter().map(|batch| batch.planner.to_string()).collect());
+        self.record.set_braked(self.brake.latched());
         self.reported = batches;
         self.record.drop_finished_kinds(world);
 

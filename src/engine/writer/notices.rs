@@ -142,6 +142,7 @@ fn grounds<'a>(
     let read = move |read: &'a Read| -> Vec<&'a Key> {
         match read {
             Read::Object(key) => vec![key],
+            Read::Archive(_) => Vec::new(),
             Read::Select(place, _) => {
                 world.mirror.doubts(&place.kind, place.namespace.as_deref()).into_iter().flatten().collect()
             }

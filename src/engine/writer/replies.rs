@@ -153,6 +153,10 @@ impl Writer {
             let verdict = Verdict::new(reason, describe(key, sent.as_ref(), failure));
             // A failed confirmation has no result, because the plan that asked for it may be forged.
             let counts = sent.is_some() || (of_target && reason == Reason::Forbidden);
+            // A new claim that fails like the last one is news all the same.
+            if failures == 1 {
+                self.standings.remove(key);
+            }
             if self.stand(key, verdict.clone(), permission, turn)
                 && let Some(claimant) = world.responsible(key).filter(|_| counts)
             {
@@ -177,5 +181,7 @@ fn describe(key: &Key, sent: Option<&Sent>, failure: &Failure) -> String {
         Class::Immutable { .. } => " It is not recreated. Undo the change, or delete the object yourself.",
         _ => "",
     };
-    format!("Could not {tried} {key}: {}.{advice}", failure.message.trim_end_matches('.'))
+    // A full stop would become a part of a command that is pasted.
+    let stop = if failure.message.contains("kubectl ") { "" } else { "." };
+    format!("Could not {tried} {key}: {}{stop}{advice}", failure.message.trim_end_matches('.'))
 }

@@ -21,7 +21,7 @@ const MAX_REFETCHES: u32 = 3;
 
 enum Doubt {
     Fetch(Key),
-    /// Too much is unconfirmed to fetch one by one.
+    /// What is unconfirmed cannot be fetched one by one.
     Relist(crate::object::Kind),
 }
 
@@ -44,6 +44,7 @@ impl Writer {
         let refusal = self.refusal(world, key, decision);
         let deletes = decision == Decision::Do(Effect::Delete) || refusal == Some(true);
         let Some(job) = self.jobs.get_mut(key) else { return self.queue.finish(key) };
+        job.doomed_at = job.doomed_at.or(Some(world.mirror.clock())).filter(|_| deletes);
         match first_doubt(world, key, job, decision, deletes) {
             Some(Doubt::Fetch(doubted)) if job.refetches <= MAX_REFETCHES => {
                 job.refetches += u32::from(job.fetched.contains(&doubted));
@@ -59,8 +60,9 @@ impl Writer {
                 }
                 return self.put_off(key, turn.now + Duration::from_secs(1));
             }
-            None => job.probe = false,
+            None => (job.probe, job.reprieved, job.doomed_at) = (false, false, None),
         }
+        self.note_deletion(world, key, decision);
         let Decision::Do(effect) = decision else {
             self.queue.finish(key);
             return self.conclude(world, key, decision, turn);
@@ -135,7 +137,7 @@ impl Writer {
                 // What is kept on release is taken to hold data.
                 let disposable = !key.kind().holds_data() && claim.policy.on_release == OnRelease::Delete;
                 Call::Apply {
-                    target: key.clone(),
+                    target: claim.target.clone(),
                     body: body(world, claim),
                     may_recreate: own.is_some() && disposable,
                     source: claim.body.source.clone(),
@@ -174,12 +176,17 @@ fn first_doubt(world: World<'_>, key: &Key, job: &Job, decision: Decision, delet
     };
     let check_read = |read: &Read| match read {
         Read::Object(key) => check(key, deletes),
+        // Its digest vouches for it.
+        Read::Archive(_) => None,
+        Read::Select(place, _) if job.doomed_at.is_some_and(|stamp| !mirror.is_listed_since(&place.kind, stamp)) => {
+            Some(Doubt::Relist(place.kind.clone()))
+        }
         Read::Select(place, _) => match mirror.doubts(&place.kind, place.namespace.as_deref()) {
             Some(mut doubts) => doubts.next().cloned().map(Doubt::Fetch),
             None => Some(Doubt::Relist(place.kind.clone())),
         },
     };
-    let rests_on_plans = matches!(decision, Decision::Do(effect) if effect != Effect::Disown);
+    let rests_on_plans = job.reprieved || matches!(decision, Decision::Do(effect) if effect != Effect::Disown);
     let claimants = world.claimants(key).chain(world.recorded(key)).chain(&job.former).filter(|_| rests_on_plans);
     let mut planned = claimants.filter(|claimant| world.setup.planner_of(claimant).is_some());
     planned

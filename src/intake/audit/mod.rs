@@ -105,7 +105,7 @@ fn single(kind: &Kind, event: &Value, response: Value) -> Result<Change, Malform
     };
     Ok(if gone {
         Change::Gone { key, uid: uid.into(), version }
-    } else if is_whole && response["apiVersion"] == kind.api_version() {
+    } else if is_whole && kind.takes(json::text(&response, "/apiVersion")) {
         Change::Seen(Arc::new(Object::parse(kind, response)?))
     } else {
         Change::Hint { key, version }

@@ -82,8 +82,13 @@ impl Shared {
 
     fn claim(&self, namespace: &str, name: &str, shape: &Shape) -> Claim {
         let adopt = if self.config.adopt { Adopt::Labelled(INJECTED) } else { Adopt::Never };
-        let policy =
-            Policy { on_release: self.config.on_release, adopt, satisfied_by_other: true, immutable: IMMUTABLE };
+        let policy = Policy {
+            on_release: self.config.on_release,
+            adopt,
+            satisfied_by_other: true,
+            immutable: IMMUTABLE,
+            ..Policy::default()
+        };
         Claim { target: Key::new(Kind::broker(), namespace, name), body: shape.body.clone(), policy }
     }
 }

@@ -10,6 +10,7 @@ use super::template::Template;
 use super::{Failure, target};
 use crate::config::{self, Flaw};
 use crate::object::{Key, Kind, json};
+use crate::planners::draft::with_metadata;
 use crate::planners::{Body, Reason, Verdict};
 
 /// One target of a rule, before it is known whether it may go where it says.
@@ -73,7 +74,7 @@ impl Copier {
         let mut content =
             json!({"data": json::take(&mut value, "data"), "binaryData": json::take(&mut value, "binaryData")});
         json::drop_nulls(&mut content);
-        let content = target::with_metadata(content, &labels, &annotations)?;
+        let content = with_metadata(content, &labels, &annotations)?;
         let body = if self.kind.is_secret() { Body::copy_of(&content, original) } else { Body::new(&content) };
         Ok(Some(Made { target, body: Ok(body) }))
     }

@@ -8,11 +8,12 @@ mod template;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{Adopt, Claim, Hold, Plan, Planner, Policy, Reason, Verdict, consent, not_selected};
+use super::draft::Draft;
+use super::{Adopt, Claim, Plan, Planner, Policy, Reason, consent, not_selected};
 use crate::config::{self, Config, Flaw, Located, Patterns};
 use crate::object::{Key, Kind, KindSpec, Object, OnRelease, Selector};
 use crate::tracking::{Unknown, View};
@@ -83,11 +84,8 @@ impl Rule {
             return at(&written.name, |_| Err("it has neither objects nor copy".to_owned().into()));
         }
         let subject = at(&written.subjects, |subjects| {
-            let spec = KindSpec::read(&Kind::checked(&subjects.api_version, &subjects.kind)?);
-            Ok(KindSpec {
-                resource: subjects.resource.as_ref().map_or(spec.resource.clone(), |resource| resource.0.clone()),
-                ..spec
-            })
+            let resource = subjects.resource.clone().map(|label| label.0);
+            Ok(KindSpec::read(&Kind::checked(&subjects.api_version, &subjects.kind)?).served_as(resource))
         })?;
         let outer = Vocabulary { has_item: false, lookups: &written.lookups };
         let inner = Vocabulary { has_item: written.for_each.is_some(), ..outer };
@@ -181,33 +179,23 @@ impl Rule {
 
     /// Checks where each target goes. One that may not go there spoils no other.
     fn gather(&self, subject: &Object, made: Vec<Made>, view: &mut View<'_>) -> Result<Plan, Failure> {
-        let (mut bodies, mut held, mut trouble) = (BTreeMap::new(), Vec::new(), None);
+        let mut draft = Draft::default();
         for Made { target, body } in made {
             if target == subject.key {
                 return Err(format!("{target} is the rule's own subject, which a rule cannot claim").into());
             }
-            let refusal = match self.target_namespaces.matches(target.home()) {
-                true => None,
-                false => consent::refusal(&subject.key, &target, view)?,
-            };
-            match (refusal, body) {
-                (Some(verdict), _) => trouble = trouble.or(Some(verdict)),
-                (None, Err(verdict)) => {
-                    trouble = trouble.or(Some(verdict));
-                    held.push(target);
-                }
+            let allowed = (&self.target_namespaces, "the rule's targetNamespaces");
+            match (consent::refusal(&subject.key, &target, allowed, view)?, body) {
+                (Some(refusal), _) => draft.note(refusal),
+                (None, Err(why)) => draft.hold(target, why),
                 (None, Ok(body)) => {
-                    if bodies.insert(target.clone(), body.clone()).is_some_and(|other| other != body) {
+                    if !draft.claim(Claim { policy: self.policy(&target), target: target.clone(), body }) {
                         return Err(format!("{target} is rendered twice, differently").into());
                     }
                 }
             }
         }
-        let claims =
-            bodies.into_iter().map(|(target, body)| Claim { policy: self.policy(&target), target, body }).collect();
-        let Verdict { reason, message } =
-            trouble.unwrap_or_else(|| Verdict::new(Reason::Selected, "The rule applies."));
-        Ok(Plan { hold: Hold::Targets(held), ..Plan::claiming(claims, reason, message) })
+        Ok(draft.finish("The rule applies."))
     }
 
     fn policy(&self, target: &Key) -> Policy {

@@ -1,7 +1,7 @@
 //! From a rule's template to a target: its key, and a body that is safe to claim.
 
 use base64::Engine as _;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::Failure;
 use super::copy::Made;
@@ -9,10 +9,10 @@ use super::expression::Vocabulary;
 use super::scope::Scope;
 use super::template::Template;
 use crate::config::Flaw;
-use crate::object::{Key, Kind, json, marks, name};
+use crate::object::{Key, Kind, json, name};
+use crate::planners::draft::{RBAC, target_key, with_metadata};
 use crate::planners::{Body, Grant};
 
-const RBAC: &str = "rbac.authorization.k8s.io";
 /// etcd takes no more.
 const MAX_BYTES: usize = 1536 << 10;
 
@@ -64,7 +64,11 @@ impl Blueprint {
     }
 
     pub fn render(&self, scope: &mut Scope<'_, '_>) -> Result<Made, Failure> {
-        let mut object = self.template.render(scope)?.unwrap_or_default();
+        let rendered = self
+            .template
+            .render(scope)
+            .map_err(|failure| if self.kind.is_secret() { discreet(failure) } else { failure });
+        let mut object = rendered?.unwrap_or_default();
         json::drop_nulls(&mut object);
         let mut metadata = json::take(&mut object, "metadata");
         let name = json::take(&mut metadata, "name");
@@ -76,7 +80,7 @@ impl Blueprint {
         };
         // Only the rule's author can say that a kind has no namespace. An expression that comes out empty cannot.
         let target = match self.written["metadata"]["namespace"] == "" {
-            true => key(&self.kind, "", name)?,
+            true => target_key(&self.kind, "", name)?,
             false => key_near(&self.kind, namespace.as_deref(), name, &scope.subject.key)?,
         };
         for field in ["apiVersion", "kind", "status"] {
@@ -95,38 +99,22 @@ impl Blueprint {
     }
 }
 
+/// An expression in a Secret may hold a password, and so may the values that its error quotes.
+fn discreet(failure: Failure) -> Failure {
+    let Failure::Error(cause) = failure else { return failure };
+    let missing = cause.rsplit_once("failed: No such key: ").map(|(_, key)| format!("No such key: {key}"));
+    Failure::Error(format!(
+        "An expression in a Secret failed: {}",
+        missing.as_deref().unwrap_or("the details could quote its data")
+    ))
+}
+
 /// In the given namespace, or else the subject's.
 pub fn key_near(kind: &Kind, namespace: Option<&str>, name: &str, subject: &Key) -> Result<Key, String> {
     match namespace.unwrap_or(subject.home()) {
         "" if !kind.is_cluster_scoped() => Err(format!("the {} {name:?} has no namespace to go in", kind.name())),
-        namespace => key(kind, &name::shorten(namespace, name::LABEL_LIMIT), name),
+        namespace => target_key(kind, &name::shorten(namespace, name::LABEL_LIMIT), name),
     }
-}
-
-fn key(kind: &Kind, namespace: &str, name: &str) -> Result<Key, String> {
-    let short = name::shorten(name, name::limit_for(kind));
-    let is_valid = kind.group() == RBAC || name::is_dns_subdomain(&short);
-    let key = Key::checked(kind, namespace, &short).ok().filter(|_| is_valid);
-    key.ok_or_else(|| format!("no {} can be called {short:?} in the namespace {namespace:?}", kind.name()))
-}
-
-/// Adds labels and annotations. Our own are left out, since they may have been copied from a subject that is a target.
-pub fn with_metadata(mut content: Value, labels: &Value, annotations: &Value) -> Result<Value, String> {
-    for (field, map) in [("labels", labels), ("annotations", annotations)] {
-        let members = if map.is_null() {
-            &Map::new()
-        } else {
-            map.as_object().ok_or_else(|| format!("metadata.{field} is not a map"))?
-        };
-        for (key, value) in members.iter().filter(|(key, _)| !marks::is_ours(key)) {
-            let text = value
-                .as_str()
-                .ok_or_else(|| format!("metadata.{field}[{key:?}] is not a string; quote it, or use string()"))?;
-            content["metadata"][field][key] =
-                if field == "labels" { name::shorten(text, name::LABEL_LIMIT) } else { text.to_owned() }.into();
-        }
-    }
-    Ok(content)
 }
 
 /// A key that is dropped from `stringData` stays in the Secret, and one that is dropped from `data` goes.

@@ -1,0 +1,149 @@
+//! Ways to a wrong deletion, each of which must stay closed.
+
+use super::simulation::Simulation;
+use super::*;
+
+fn namespace(n: usize) -> Key {
+    Key::of_namespace(&format!("n{n}"))
+}
+
+fn deletions(simulation: &mut Simulation) -> usize {
+    simulation.writes().iter().filter(|write| write.starts_with("delete")).count()
+}
+
+/// Eight Brokers whose namespaces lost their label while no worker ran, with a limit of three.
+fn held_batch() -> Simulation {
+    let mut simulation = Simulation::new("brokers: {onRelease: delete}\ncluster: {maxDeletes: 3}");
+    for labels in [selected(), json!({})] {
+        (0..8).for_each(|n| _ = simulation.put(&namespace(n), labels.clone()));
+        simulation.start();
+    }
+    assert_eq!((simulation.engine.held_batches()[0].targets, deletions(&mut simulation)), (8, 0));
+    simulation
+}
+
+#[test]
+fn undoing_a_mistake_one_namespace_at_a_time_deletes_none_of_the_last() {
+    let mut simulation = held_batch();
+    for n in 0..8 {
+        let change = simulation.put(&namespace(n), selected());
+        simulation.tell(change);
+    }
+    assert_eq!(
+        (deletions(&mut simulation), simulation.engine.held_batches(), simulation.state.braked.len()),
+        (0, vec![], 0)
+    );
+    // With the hold over, an ordinary deletion goes ahead.
+    let change = simulation.put(&namespace(0), json!({}));
+    simulation.tell(change);
+    assert_eq!(deletions(&mut simulation), 1);
+}
+
+#[test]
+fn forged_events_neither_shrink_a_held_batch_nor_make_one() {
+    let mut simulation = held_batch();
+    let batch = simulation.engine.held_batches();
+    (0..8).for_each(|n| simulation.feed(event(Change::Seen(object(&namespace(n), "forged", u64::MAX, selected())))));
+    simulation.run(60);
+    assert_eq!((deletions(&mut simulation), simulation.engine.held_batches()), (0, batch));
+
+    (0..8).for_each(|n| _ = simulation.put(&namespace(n), selected()));
+    simulation.start();
+    let genuine = simulation.put(&namespace(0), json!({}));
+    simulation.feed(event(genuine));
+    (1..8).for_each(|n| simulation.feed(event(absent(&namespace(n), u64::MAX))));
+    simulation.run(5);
+    assert_eq!((deletions(&mut simulation), simulation.engine.held_batches()), (1, vec![]));
+}
+
+#[test]
+fn a_hold_outlasts_failed_listings_and_restarts() {
+    let mut simulation = held_batch();
+    (0..6).for_each(|n| _ = simulation.put(&namespace(n), selected()));
+    for restarts in [false, true] {
+        simulation.fault = Box::new(|call| {
+            matches!(call, Call::List { spec, .. } if spec.kind.is_namespace()).then_some(Class::Unavailable)
+        });
+        if restarts {
+            simulation.start();
+        }
+        simulation.run(1800);
+        simulation.fault = Box::new(|_| None);
+        simulation.run(1800);
+        assert_eq!((deletions(&mut simulation), simulation.engine.held_batches()[0].targets), (0, 2));
+    }
+}
+
+fn rule(name: &str, subject: &str, more: &str, made: &str) -> String {
+    format!(
+        "- {{name: {name}, for: {{apiVersion: v1, {subject}}}, {more} objects: [{{apiVersion: v1, kind: ConfigMap, metadata: {made}}}]}}\n"
+    )
+}
+
+fn with_rules(rules: &str) -> Simulation {
+    let mut simulation = Simulation::new(&format!("rules:\n{rules}"));
+    simulation.put(&Key::new(&service(), "n", "a"), json!({"app": ""}));
+    simulation.start();
+    assert!(!simulation.writes().is_empty());
+    simulation
+}
+
+#[test]
+fn a_rule_whose_new_subject_is_a_typo_or_fails_keeps_its_targets() {
+    for (subject, more) in [("kind: Typo", ""), ("kind: Service", "when: object.nothing,")] {
+        let mut simulation = with_rules(&rule("r", "kind: Namespace", "", "{name: x}"));
+        simulation.feed(Input::Setup(setup(&format!("rules:\n{}", rule("r", subject, more, "{name: x}")))));
+        simulation.run(3600);
+        assert_eq!(deletions(&mut simulation), 0, "{subject}");
+        simulation.feed(Input::Setup(setup("")));
+        simulation.run(1);
+        assert_eq!(deletions(&mut simulation), 1, "{subject}");
+    }
+}
+
+#[test]
+fn what_was_made_for_a_target_survives_that_targets_repair_and_goes_with_it() {
+    let child = rule("child", "kind: ConfigMap, selector: parent", "", "{name: child}");
+    let mut simulation =
+        with_rules(&(rule("parent", "kind: Service", "", "{name: parent, labels: {parent: ''}}") + &child));
+    let change = simulation.remove(&Key::new(&config_map(), "n", "parent"));
+    simulation.tell(change);
+    assert_eq!(simulation.writes(), ["apply ConfigMap n/parent"]);
+    let change = simulation.remove(&Key::new(&service(), "n", "a"));
+    simulation.tell(change);
+    assert_eq!(simulation.writes(), ["delete ConfigMap n/parent", "delete ConfigMap n/child"]);
+}
+
+#[test]
+fn a_kind_that_a_plan_searched_is_listed_again_before_a_deletion() {
+    let when = r#"lookups: [services/v1], when: "size(lookup('v1', 'Service', 'n')) > 0","#;
+    let mut simulation = with_rules(&rule("r", "kind: Namespace", when, "{name: x}"));
+    // The event about the second is lost.
+    simulation.put(&Key::new(&service(), "n", "b"), json!({}));
+    for (name, expected) in [("a", 0), ("b", 1)] {
+        let change = simulation.remove(&Key::new(&service(), "n", name));
+        simulation.tell(change);
+        simulation.run(15);
+        assert_eq!(deletions(&mut simulation), expected);
+    }
+}
+
+#[test]
+fn turning_brokers_off_keeps_them_if_the_section_says_to() {
+    let mut simulation = Simulation::new("brokers: {onRelease: delete}");
+    simulation.put(&namespace(0), selected());
+    simulation.start();
+    simulation.restart(setup("brokers: {enabled: false}"));
+    assert_eq!(simulation.writes(), ["apply Broker n0/default", "unmark Broker n0/default"]);
+}
+
+#[test]
+fn marks_on_a_kind_that_was_never_written_count_for_nothing() {
+    let mut simulation = Simulation::new("");
+    let annotations = json!({"chandler.dev/target": "Namespace//n0", "chandler.dev/on-release": "delete",
+        "chandler.dev/claimants": r#"["x/Namespace.v1//n0"]"#});
+    let metadata = json!({"name": "n0", "labels": {"chandler.dev/instance": "default"}, "annotations": annotations});
+    assert!(simulation.store(&namespace(0), json!({"metadata": metadata})).marks().is_some());
+    simulation.start();
+    assert_eq!(simulation.writes(), [""; 0]);
+}

@@ -1,0 +1,91 @@
+//! What an export holds.
+
+use base64::Engine as _;
+use serde_json::{Value, json};
+
+use super::endpoint::{Address, Endpoint};
+use super::{Export, Exported, Format};
+use crate::object::name;
+
+type Entries = Vec<(String, String)>;
+
+pub fn content(export: &Export, endpoint: &Endpoint, cluster_domain: &str) -> Result<Value, String> {
+    let address = endpoint.service.as_ref().or(endpoint.external.as_ref()).ok_or("it has no address")?;
+    let secret = |ty: &str, entries: Entries| {
+        let encoded = entries.into_iter().map(|(key, value)| (key, base64::prelude::BASE64_STANDARD.encode(value)));
+        json!({"type": ty, "data": encoded.collect::<Value>()})
+    };
+    match (export.kind, export.format) {
+        (Exported::Service, None) => external_name(address, cluster_domain),
+        (Exported::Service, Some(_)) => Err("a Service has no format".to_owned()),
+        (Exported::ConfigMap, Some(Format::ServiceBinding)) => {
+            Err("format: servicebinding needs kind: Secret".to_owned())
+        }
+        (Exported::Secret, Some(Format::ServiceBinding)) => {
+            let ty = export.binding_type.as_deref().unwrap_or(endpoint.protocol);
+            Ok(secret(&format!("servicebinding.io/{ty}"), binding(ty, export.port.as_deref(), endpoint, address)?))
+        }
+        (kind, format) => {
+            let spelled =
+                |key: String| if format.is_some() { key.to_ascii_uppercase().replace(['.', '-'], "_") } else { key };
+            let entries: Entries = entries(endpoint).into_iter().map(|(key, value)| (spelled(key), value)).collect();
+            Ok(if kind == Exported::Secret {
+                secret("Opaque", entries)
+            } else {
+                json!({"data": Value::from_iter(entries)})
+            })
+        }
+    }
+}
+
+fn present<const N: usize>(entries: [(&str, &Option<String>); N]) -> Entries {
+    entries.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value.clone()?))).collect()
+}
+
+fn entries(endpoint: &Endpoint) -> Entries {
+    let Endpoint { service, external, ca, url, audience, bootstrap_servers, .. } = endpoint;
+    let mut entries =
+        present([("ca.crt", ca), ("url", url), ("audience", audience), ("bootstrap.servers", bootstrap_servers)]);
+    for (side, address) in [("service", service), ("external", external)] {
+        let Some(Address { host, ports }) = address else { continue };
+        entries.push((format!("{side}.host"), host.clone()));
+        entries.extend(ports.iter().map(|port| (format!("{side}.port.{}", port.name), port.number.to_string())));
+    }
+    entries
+}
+
+/// The well-known entries of the Service Binding specification.
+fn binding(ty: &str, wanted_port: Option<&str>, endpoint: &Endpoint, address: &Address) -> Result<Entries, String> {
+    let port = address.ports.iter().find(|port| wanted_port.is_none_or(|wanted| port.name == wanted));
+    if let (Some(wanted), None) = (wanted_port, port) {
+        return Err(format!("it has no port called {wanted:?}"));
+    }
+    let port = port.map(|port| port.number.to_string());
+    let servers = endpoint.bootstrap_servers.as_ref().and(port.as_ref()).map(|port| format!("{}:{port}", address.host));
+    Ok(present([
+        ("type", &Some(ty.to_owned())),
+        ("provider", &Some("chandler".to_owned())),
+        ("host", &Some(address.host.clone())),
+        ("port", &port),
+        ("uri", &endpoint.url),
+        ("certificates", &endpoint.ca),
+        ("audience", &endpoint.audience),
+        ("bootstrap-servers", &servers),
+    ]))
+}
+
+fn external_name(address: &Address, cluster_domain: &str) -> Result<Value, String> {
+    let host = address.host.to_ascii_lowercase();
+    // A CNAME gets no help from a pod's search path.
+    let qualified = if host.ends_with(".svc") { format!("{host}.{cluster_domain}") } else { host };
+    if qualified.parse::<std::net::IpAddr>().is_ok() || !name::is_dns_subdomain(qualified.trim_end_matches('.')) {
+        return Err(format!(
+            "an ExternalName Service needs a DNS name, and the address is {qualified:?}; export a ConfigMap"
+        ));
+    }
+    let mut seen = std::collections::HashSet::new();
+    let distinct = address.ports.iter().filter(|port| seen.insert((port.number, port.protocol)));
+    let ports: Value =
+        distinct.map(|port| json!({"name": port.name, "port": port.number, "protocol": port.protocol})).collect();
+    Ok(json!({"spec": {"type": "ExternalName", "externalName": qualified, "ports": ports}}))
+}

@@ -1,0 +1,90 @@
+//! Pipelines in a namespace of their own: the account and its rights (`access`), and Tekton objects from archives
+//! (`assets`). A Kabanero and its Stacks ask for them (`kabanero`), or a label on a namespace does (`pairs`).
+
+mod access;
+mod assets;
+mod kabanero;
+mod pairs;
+
+use std::sync::Arc;
+
+use super::draft::RBAC;
+use super::{Grant, Plan, Planner};
+use crate::config::{self, Config, Flaw, Patterns};
+use crate::object::{Kind, KindSpec, Object};
+use crate::tracking::{Unknown, View};
+
+pub fn planners(config: &Config) -> Result<Vec<Box<dyn Planner>>, Flaw> {
+    if !config.pipelines.enabled {
+        return Ok(Vec::new());
+    }
+    for bundle in &config.pipelines.bundles {
+        let flaw = |cause| Flaw {
+            line: 1,
+            near: bundle.sha256.clone(),
+            message: format!("bundle {}: {cause}", bundle.name.0),
+        };
+        assets::download(&config.pipelines, bundle.url.0.as_str(), &bundle.sha256).map_err(flaw)?;
+    }
+    let (instance, protected) = (config.instance.clone(), config.protected_namespaces.clone());
+    let shared = Arc::new(Shared { config: config.pipelines.clone(), instance, protected });
+    let subjects: [(Kind, PlanFor); 3] = [
+        (kabanero::kabanero_kind(), kabanero::plan_kabanero),
+        (Kind::in_any_version("kabanero.io/v1alpha2", "Stack"), kabanero::plan_stack),
+        (Kind::namespace().clone(), pairs::plan),
+    ];
+    Ok(subjects
+        .into_iter()
+        .map(|(subject, plan)| Box::new(Pipelines { shared: shared.clone(), subject, plan }) as _)
+        .collect())
+}
+
+struct Shared {
+    config: config::Pipelines,
+    instance: String,
+    protected: Patterns,
+}
+
+type PlanFor = fn(&Shared, &Object, &mut View<'_>) -> Result<Plan, Unknown>;
+
+struct Pipelines {
+    shared: Arc<Shared>,
+    subject: Kind,
+    plan: PlanFor,
+}
+
+impl Planner for Pipelines {
+    fn name(&self) -> &str {
+        "pipelines"
+    }
+
+    fn subject(&self) -> &Kind {
+        &self.subject
+    }
+
+    fn uses(&self) -> Vec<KindSpec> {
+        let core = ["Namespace", "ServiceAccount", "ConfigMap"].map(|name| Kind::new("v1", name));
+        let bindings =
+            ["RoleBinding"].into_iter().chain(self.shared.config.cluster_wide.then_some("ClusterRoleBinding"));
+        let bindings = bindings.map(|name| Kind::new(&format!("{RBAC}/v1"), name));
+        core.into_iter().chain(bindings).chain(assets::kinds()).map(|kind| KindSpec::written(&kind)).collect()
+    }
+
+    fn keeps(&self, kind: &Kind) -> bool {
+        kind.holds_data()
+    }
+
+    fn grants(&self) -> Vec<Grant> {
+        let roles = &self.shared.config.roles;
+        let bind = |role: &config::Name| Grant {
+            verb: "bind",
+            resource: "clusterroles".to_owned(),
+            name: Some(role.0.clone()),
+        };
+        [&roles.pipeline, &roles.deploy, &roles.read].map(bind).into()
+    }
+
+    fn plan(&self, subject: &Object, view: &mut View<'_>) -> Plan {
+        (self.plan)(&self.shared, subject, view).unwrap_or_else(Plan::from)
+    }
+}
