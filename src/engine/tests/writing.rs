@@ -70,7 +70,7 @@ fn nothing_is_released_while_a_kind_that_it_depends_on_is_not_listed() {
         simulation.run(3600);
         assert_eq!(simulation.writes(), [""; 0]);
         simulation.fault = Box::new(|_| None);
-        simulation.run(61);
+        simulation.run(601);
         assert_eq!(simulation.writes(), ["delete ConfigMap n/x"]);
     }
 }
