@@ -120,11 +120,33 @@ pipelines:
 # Any other effect. See docs/rules.md, and the examples beside this file.
 rules: []
 
+# See docs/catalog.md.
 catalog:
   enabled: true
-  # The owner and lifecycle of every entity.
+  # For entities whose object and namespace have no annotation chandler.dev/owner, system or lifecycle.
   owner: unknown
+  # system: event-mesh
   lifecycle: production
+  # Goes before the name of each API.
+  apiPrefix: ""
+  # The keys of the labels and annotations that pass into entities. * stands for any text.
+  labels: []
+  annotations: []
+  # More kinds of each sort, like githubsources.sources.knative.dev/v1alpha1 or deployments.apps/v1.
+  channels: []
+  sources: []
+  subscribers: []
+  # A bearer token that /v1/getEventMesh then demands.
+  # meshTokenFile: /var/run/chandler/mesh-token
+  # Restart.
+  backstage:
+    # Its backend. Unset, no consumers are looked up.
+    # url: http://backstage.backstage.svc:7007
+    # tokenFile: /var/run/backstage/token
+    # The feed's URL exactly as Backstage's Location has it. With it, changes reach Backstage at once.
+    # feedUrl: http://chandler.chandler.svc:9464/catalog-info.yaml
+    # How often Backstage is asked for its Components.
+    interval: 1m
 
 query:
   # More kinds to mirror and to relay, like pods/v1 or deployments.apps/v1.

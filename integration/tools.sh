@@ -48,3 +48,27 @@ kafka_jars() {
   fi
   echo "$jars"
 }
+
+# node_22: prints the folder of a Node that runs TypeScript as it is.
+node_22() {
+  conda_env node-22 'nodejs>=22.18,<23'
+}
+
+# backstage NODE_PREFIX: prints a folder with the locked Backstage packages, and a fresh copy of our own sources.
+backstage() {
+  local folder
+  folder=$cache/backstage-$(cksum <integration/backstage/package-lock.json | cut -d ' ' -f 1)
+  mkdir -p "$folder"
+  cp integration/backstage/* deploy/backstage/module.ts "$folder"
+  if [ ! -e "$folder/.complete" ]; then
+    echo "Installing Backstage into $folder" >&2
+    (
+      PATH=$1/bin:$PATH
+      cd "$folder" && npm ci --ignore-scripts --no-audit --no-fund --loglevel error &&
+        # SQLite is compiled against this Node's own headers, so that nothing but packages is downloaded.
+        cd node_modules/better-sqlite3 && "$folder/node_modules/.bin/node-gyp" rebuild --release --silent --nodedir="$1"
+    ) >&2 || return 1
+    touch "$folder/.complete"
+  fi
+  echo "$folder"
+}

@@ -2,6 +2,7 @@
 //! `docs/architecture.md` says how the modules fit together.
 
 mod archives;
+mod backstage;
 mod catalog;
 mod cli;
 mod cluster;

@@ -1,6 +1,7 @@
 //! Against a real control plane.
 
 mod brokers;
+mod catalog;
 mod commands;
 mod examples;
 mod exports;

@@ -61,11 +61,11 @@ fn while_the_sink_is_down_it_retries_withholds_the_audit_ack_and_lists_again_on_
     let bed = Bed::new();
     let relay = bed.relay_via(
         &bed.cluster.url,
-        "relay: {backlogMegabytes: 0.005}\nexports: {enabled: false}",
+        "relay: {backlogMegabytes: 0.005}\ncatalog: {enabled: false}\nexports: {enabled: false}",
         &bed.sink.url,
         0,
     );
-    until("the listings are out", || bed.sink.of_type("listing").len() == 5);
+    until("the listings are out", || bed.sink.of_type("listing").len() == 4);
     let batch = std::fs::read(capture("audit-webhook/00007.json")).unwrap();
     let post = |body: &[u8]| http().post(format!("{}/audit", relay.url)).body(body.to_vec()).send().unwrap().status();
 

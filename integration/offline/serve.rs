@@ -46,7 +46,7 @@ fn posted_and_replayed_captures_end_in_the_final_plan_and_mirror_and_leak_nothin
         assert_eq!(posted.mirror()[kind]["digest"], shelf["digest"], "{kind}");
     }
     assert_eq!((posted.metric("mirror_complete"), posted.get("/catalog-info.yaml").0), (0, 503));
-    assert_eq!((audited.metric("mirror_complete"), documents(&audited.get("/catalog-info.yaml").1).len()), (1, 2));
+    assert_eq!((audited.metric("mirror_complete"), documents(&audited.get("/catalog-info.yaml").1).len()), (1, 4));
 
     for mut worker in [posted, audited, both] {
         let metrics = worker.get("/metrics").1;
@@ -134,14 +134,14 @@ fn too_many_bytes_at_once_are_answered_503_and_then_it_recovers() {
 
 #[test]
 fn a_paged_listing_completes_the_mirror_and_withdraws_what_it_leaves_out() {
-    let worker = Chandler::new(&["serve"]).config("exports: {enabled: false}").start();
+    let worker = Chandler::new(&["serve"]).config("exports: {enabled: false}\ncatalog: {enabled: false}").start();
     let page = |page: u32, name| {
         let data = json!({"id": "l", "apiVersion": "v1", "kind": "Namespace", "resourceVersion": "50", "page": page, "pages": 2,
             "items": [made_up_namespace(name, "20", "enabled")]});
         json!({"specversion": "1.0", "id": name, "source": "test", "type": "dev.chandler.listing", "data": data})
     };
     worker.send(&watch_event("add", &made_up_namespace("deleted", "10", "enabled")));
-    for (version, kind) in [("v1", "Broker"), ("v1", "Trigger"), ("v1beta2", "EventType")] {
+    for (version, kind) in [("v1", "Broker"), ("v1", "Trigger")] {
         worker.send(&listing(&format!("eventing.knative.dev/{version}"), kind, json!([])));
     }
     worker.send(&page(2, "b"));

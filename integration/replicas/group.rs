@@ -111,7 +111,6 @@ fn without_cluster_access_a_restart_rebuilds_the_mirror_and_announces_only_the_e
     let producer = kafka.producer(&[("linger.ms", "0")]);
     producer.event(0, &listing("v1", "Namespace", json!([made_up_namespace("listed", "1", "enabled")])));
     producer.event(1, &listing("eventing.knative.dev/v1", "Broker", json!([])));
-    producer.event(2, &listing("eventing.knative.dev/v1beta2", "EventType", json!([])));
     producer.event(3, &listing("eventing.knative.dev/v1", "Trigger", json!([])));
     for n in 0..1000 {
         producer.event(n % 6, &selected(&format!("n{n}"), "10"));
@@ -123,7 +122,7 @@ fn without_cluster_access_a_restart_rebuilds_the_mirror_and_announces_only_the_e
     for _ in 0..2 {
         let mut worker = replica(&kafka);
         worker.settles();
-        assert_eq!((worker.metric("mirror_complete"), worker.get("/catalog-info.yaml").0), (1, 200));
+        assert_eq!(worker.metric("mirror_complete"), 1);
         mirrors.push(worker.mirror());
         worker.stop();
     }

@@ -11,7 +11,7 @@ fn config(kafka: &Kafka, rest: &str) -> String {
 
 /// Without cluster access.
 fn replica(kafka: &Kafka) -> Server {
-    Chandler::new(&["serve"]).config(&config(kafka, "exports: {enabled: false}")).start()
+    Chandler::new(&["serve"]).config(&config(kafka, "exports: {enabled: false}\ncatalog: {enabled: false}")).start()
 }
 
 fn selected(name: &str, version: &str) -> serde_json::Value {

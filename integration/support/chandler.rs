@@ -72,9 +72,13 @@ impl Chandler {
         self.start_on(0)
     }
 
-    pub fn start_on(mut self, port: u16) -> Server {
+    pub fn start_on(self, port: u16) -> Server {
+        self.start_on_both(port, 0)
+    }
+
+    pub fn start_on_both(mut self, port: u16, ops: u16) -> Server {
         self.command
-            .args(["--listen", &format!("127.0.0.1:{port}"), "--ops-listen", "127.0.0.1:0"])
+            .args(["--listen", &format!("127.0.0.1:{port}"), "--ops-listen", &format!("127.0.0.1:{ops}")])
             .stdin(Stdio::null());
         self.command.stdout(std::fs::File::create(self.dir.path().join("stdout")).unwrap());
         let mut process = Process::spawn(&mut self.command, self.dir.path().join("chandler.log"));

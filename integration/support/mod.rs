@@ -1,5 +1,6 @@
 //! What the tests start and talk to. Everything listens on loopback, and stops when it is dropped.
 
+mod backstage;
 mod bed;
 mod chandler;
 mod cluster;
@@ -16,6 +17,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+pub use backstage::Backstage;
 pub use bed::{BROKERS, Bed, broker_path};
 pub use chandler::{Chandler, Finished, Server};
 pub use cluster::Cluster;

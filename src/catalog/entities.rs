@@ -1,18 +1,30 @@
-//! What an EventType and a Broker look like in Backstage.
+//! What each part of the mesh looks like in Backstage. Every entity is valid whatever its object holds, because one
+//! without a name would freeze the whole feed. Users' text is only ever a value, so it cannot become a `$text` key.
 
-use std::sync::{Arc, LazyLock};
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
+use wildmatch::WildMatch;
 
+use super::Directory;
+use super::filter::Match;
+use super::mesh::{Mesh, Subscriber};
+use super::parts::{Detail, EventType, Part, Route};
+use super::roles::Role;
 use crate::config::Config;
-use crate::object::{Key, Kind, Object, Selector, json, name};
+use crate::object::component::DESCRIBES;
+use crate::object::{Key, Object, json, name, secret};
+use crate::planners::{Reason, Verdict};
 use crate::tracking::View;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Entity {
     /// `api:team-a/order-created`
     pub reference: Arc<str>,
+    /// It is valid YAML too.
     pub json: Arc<str>,
+    pub finding: Option<Verdict>,
 }
 
 impl Entity {
@@ -21,105 +33,157 @@ impl Entity {
     }
 }
 
-/// The stored version. Reading another loses the legacy `broker` field in conversion.
-pub fn event_type_kind() -> &'static Kind {
-    static KIND: LazyLock<Kind> = LazyLock::new(|| Kind::new("eventing.knative.dev/v1beta2", "EventType"));
-    &KIND
+#[derive(Clone, Copy)]
+pub struct Describer<'a> {
+    pub config: &'a Config,
+    pub mesh: &'a Mesh,
+    pub directory: Option<&'a Directory>,
 }
 
-pub fn describes(kind: &Kind) -> bool {
-    kind == Kind::broker() || kind == event_type_kind()
+/// The labels or annotations whose keys are on the list, and that Backstage accepts.
+pub fn allowed(map: &Value, patterns: &[String], is_value: fn(&str) -> bool) -> Map<String, Value> {
+    // Backstage acts on these, so an object must not set them.
+    let is_reserved = |key: &str| {
+        key.starts_with("backstage.io/managed-by") || key == "backstage.io/orphan" || key.starts_with("chandler.dev/")
+    };
+    let passes = |(key, value): &(&String, &Value)| {
+        patterns.iter().any(|pattern| WildMatch::new(pattern).matches(key))
+            && name::is_label_key(key)
+            && !is_reserved(key)
+            && !secret::repeats_data(key)
+            && value.as_str().is_some_and(is_value)
+    };
+    map.as_object().into_iter().flatten().filter(passes).map(|(key, value)| (key.clone(), value.clone())).collect()
 }
 
-/// Any field may be missing, even the type.
-struct EventType {
-    ty: String,
-    source: String,
-    schema: String,
-    schema_data: String,
-    description: String,
-    broker: Option<Key>,
+fn listed(references: &BTreeSet<String>) -> Value {
+    (!references.is_empty()).then(|| Vec::from_iter(references.iter().map(String::as_str)).join(",")).into()
 }
 
-impl EventType {
-    fn parse(object: &Object) -> Self {
-        let value = object.value();
-        let field = |path: &str| json::text(&value["spec"], path).trim().to_owned();
-        let or = |text: String, fallback: &str| if text.is_empty() { fallback.to_owned() } else { text };
-        let own_namespace = object.key.namespace();
-        let is_broker =
-            Kind::new(&or(field("/reference/apiVersion"), Kind::broker().api_version()), &field("/reference/kind"));
-        let broker = match value["spec"]["reference"] {
-            Value::Null => Some(Key::new(Kind::broker(), own_namespace, &field("/broker"))),
-            _ => (is_broker == *Kind::broker()).then(|| {
-                Key::new(Kind::broker(), &or(field("/reference/namespace"), own_namespace), &field("/reference/name"))
-            }),
+impl Describer<'_> {
+    pub fn describe(&self, object: &Object, part: &Part, view: &mut View<'_>) -> Entity {
+        let key = &object.key;
+        let apis = |keys: Vec<&Key>| json!({"spec": {"providesApis": keys.into_iter().map(|key| self.reference(key)).collect::<BTreeSet<_>>()}});
+        let (mut entity, finding) = match &part.detail {
+            Detail::EventType(ty) => self.api(key, ty, view),
+            Detail::Route(route) => self.route(key, route, view),
+            Detail::Hub => (apis(self.mesh.types_of(key).map(|(key, _)| key).collect()), None),
+            Detail::Source(_) => (apis(self.mesh.provided_by(key, view).1.into_iter().collect()), None),
         };
-        Self {
-            ty: field("/type"),
-            source: field("/source"),
-            schema: field("/schema"),
-            schema_data: field("/schemaData"),
-            description: field("/description"),
-            broker,
+        if part.role != Role::EventType {
+            entity["kind"] = "Component".into();
+            entity["metadata"]["title"] = format!("{} {}", part.kind_name, key.name()).into();
+            entity["spec"]["type"] = format!("{:?}", part.role).to_lowercase().into();
+        }
+        let reference = self.reference(key);
+        let (namespace, name) =
+            reference.split_once(':').and_then(|(_, rest)| rest.split_once('/')).unwrap_or_default();
+        entity["apiVersion"] = "backstage.io/v1alpha1".into();
+        entity["metadata"]["name"] = name.into();
+        entity["metadata"]["namespace"] = namespace.into();
+        entity["metadata"]["annotations"][DESCRIBES] = key.path().into();
+        self.add_from_metadata(object, &mut entity, view);
+        json::drop_nulls(&mut entity);
+        Entity { json: json::yaml_safe(&entity).into(), reference: reference.into(), finding }
+    }
+
+    /// Components are prefixed by kind, so that they never take a team's name. The cluster's name is joined with an
+    /// underscore, which no Kubernetes name has, so that two clusters cannot collide.
+    fn reference(&self, key: &Key) -> String {
+        let (kind, prefix) = match self.mesh.get(key).filter(|part| part.role != Role::EventType) {
+            Some(part) => ("component", format!("{}-", part.kind_name)),
+            None => ("api", self.config.catalog.api_prefix.clone()),
+        };
+        let cluster = Some(&self.config.cluster.name).filter(|name| !name.is_empty()).map(|name| format!("{name}_"));
+        let name =
+            name::as_label_value(&format!("{}{}{}", cluster.unwrap_or_default(), prefix.to_lowercase(), key.name()));
+        format!("{kind}:{}/{name}", if key.namespace().is_empty() { "default" } else { key.namespace() })
+    }
+
+    fn add_from_metadata(&self, object: &Object, entity: &mut Value, view: &mut View<'_>) {
+        let (config, own) = (&self.config.catalog, json::take(&mut object.value(), "metadata"));
+        for (field, patterns, is_value) in [
+            ("labels", &config.labels, name::is_label_value as fn(&str) -> bool),
+            ("annotations", &config.annotations, |_| true),
+        ] {
+            for (key, value) in allowed(&own[field], patterns, is_value) {
+                entity["metadata"][field][key] = value;
+            }
+        }
+        let namespace = view.get(&Key::of_namespace(object.key.namespace())).ok().flatten();
+        let around = namespace.map(|namespace| json::take(&mut namespace.value(), "metadata")).unwrap_or_default();
+        for (field, fallback, is_valid) in [
+            ("owner", Some(&config.owner.0), name::is_entity_ref as fn(&str) -> bool),
+            ("system", config.system.as_ref().map(|system| &system.0), name::is_entity_ref),
+            ("lifecycle", Some(&config.lifecycle), |text| !text.is_empty()),
+        ] {
+            let keys = ["chandler.dev", "backstage.io"].map(|domain| format!("{domain}/{field}"));
+            let annotated = [&own, &around]
+                .into_iter()
+                .flat_map(|metadata| keys.iter().filter_map(|key| metadata["annotations"][key].as_str()));
+            entity["spec"][field] =
+                annotated.map(str::trim).find(|text| is_valid(text)).or(fallback.map(String::as_str)).into();
         }
     }
-}
 
-pub fn describe(config: &Config, object: &Object, view: &mut View<'_>) -> Entity {
-    let mut entity = if object.key.kind() == Kind::broker() { component(config, object, view) } else { api(object) };
-    let (namespace, name) = (namespace_of(&object.key), name_of(config, &object.key));
-    entity["apiVersion"] = "backstage.io/v1alpha1".into();
-    entity["metadata"]["name"] = name.as_str().into();
-    entity["metadata"]["namespace"] = namespace.into();
-    entity["metadata"]["annotations"]["chandler.dev/object"] = object.key.path().into();
-    entity["spec"]["owner"] = config.catalog.owner.as_str().into();
-    entity["spec"]["lifecycle"] = config.catalog.lifecycle.as_str().into();
-    let kind = json::text(&entity, "/kind").to_lowercase();
-    Entity { reference: format!("{kind}:{namespace}/{name}").into(), json: entity.to_string().into() }
-}
-
-fn api(object: &Object) -> Value {
-    let EventType { ty, source, schema, schema_data, description, .. } = EventType::parse(object);
-    let title = if ty.is_empty() { object.key.name() } else { &ty };
-    // Backstage refuses an empty definition.
-    let definition = if schema_data.is_empty() {
-        let known =
-            [("type", &ty), ("source", &source), ("dataschema", &schema)].into_iter().filter(|(_, v)| !v.is_empty());
-        format!("{:#}", Value::Object(known.map(|(name, value)| (name.to_owned(), value.as_str().into())).collect()))
-    } else {
-        schema_data
-    };
-    let mut entity =
-        json!({"kind": "API", "metadata": {"title": title}, "spec": {"type": "eventType", "definition": definition}});
-    if !description.is_empty() {
-        entity["metadata"]["description"] = description.into();
+    fn components_of(&self, subscriber: &Subscriber) -> Vec<String> {
+        match (subscriber, self.directory) {
+            (Subscriber::Labelled(key, id), Some(directory)) => directory.consumers(id, key.namespace()),
+            _ => Vec::new(),
+        }
     }
-    entity
-}
 
-fn component(config: &Config, broker: &Object, view: &mut View<'_>) -> Value {
-    let candidates = view.select(event_type_kind(), Some(broker.key.namespace()), &Selector::default());
-    let provided =
-        candidates.iter().filter(|candidate| EventType::parse(candidate).broker.as_ref() == Some(&broker.key));
-    let provided: Vec<String> =
-        provided.map(|ty| format!("api:{}/{}", namespace_of(&ty.key), name_of(config, &ty.key))).collect();
-    json!({
-        "kind": "Component",
-        "metadata": {"title": format!("Broker {}", broker.key.name())},
-        "spec": {"type": "broker", "providesApis": provided},
-    })
-}
+    fn api(&self, key: &Key, ty: &EventType, view: &mut View<'_>) -> (Value, Option<Verdict>) {
+        let (mut all, mut sure, mut is_routed) = (BTreeSet::new(), BTreeSet::new(), false);
+        for (_, route, answer) in self.mesh.consumers_of(key) {
+            let components = self.components_of(&route.subscriber(view));
+            sure.extend(components.iter().filter(|_| answer == Match::Yes).cloned());
+            all.extend(components);
+            is_routed = true;
+        }
+        // Backstage refuses an empty definition, and a link that is not absolute.
+        let known: Value = ty.attributes.iter().filter_map(|(name, value)| Some((name, value.as_deref()?))).collect();
+        let link = url::Url::parse(&ty.schema_url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let entity = json!({
+            "kind": "API",
+            "metadata": {
+                "title": if ty.ty().is_empty() { key.name() } else { ty.ty() },
+                "description": Some(&ty.description).filter(|text| !text.is_empty()),
+                "links": link.map(|url| [json!({"title": "Schema", "url": url})]),
+                "annotations": {"chandler.dev/consumed-by": listed(&all), "chandler.dev/maybe-consumed-by": listed(&(&all - &sure))},
+            },
+            "spec": {"type": "eventType", "definition": if ty.schema_data.is_empty() { format!("{known:#}") } else { ty.schema_data.clone() }},
+        });
+        (
+            entity,
+            (!is_routed)
+                .then(|| Verdict::new(Reason::Unconsumed, "No Trigger or Subscription gets events of this type.")),
+        )
+    }
 
-fn namespace_of(key: &Key) -> &str {
-    if key.namespace().is_empty() { "default" } else { key.namespace() }
-}
-
-/// The cluster's name is joined with an underscore, which no Kubernetes name has, so two clusters cannot collide.
-fn name_of(config: &Config, key: &Key) -> String {
-    let prefix = if key.kind() == Kind::broker() { "broker-" } else { "" };
-    match config.cluster.name.as_str() {
-        "" => name::as_label_value(&format!("{prefix}{}", key.name())),
-        cluster => name::as_label_value(&format!("{cluster}_{prefix}{}", key.name())),
+    fn route(&self, key: &Key, route: &Route, view: &mut View<'_>) -> (Value, Option<Verdict>) {
+        let consumed: Vec<(String, Match)> =
+            self.mesh.consumed_by(key).map(|(ty, answer)| (self.reference(ty), answer)).collect();
+        let maybe = consumed.iter().filter(|(_, answer)| *answer == Match::Maybe).map(|(api, _)| api.clone()).collect();
+        let subscriber = route.subscriber(view);
+        let id = if let Subscriber::Labelled(_, id) = &subscriber { Some(id) } else { None };
+        let entity = json!({
+            "metadata": {"annotations": {"chandler.dev/maybe-consumes": listed(&maybe), "chandler.dev/subscriber-id": id}},
+            "spec": {"consumesApis": consumed.iter().map(|(api, _)| api).collect::<BTreeSet<_>>(), "dependencyOf": self.components_of(&subscriber)},
+        });
+        let finding = match subscriber {
+            Subscriber::Missing(key) => {
+                Some((Reason::SubscriberMissing, format!("Its subscriber, {key}, does not exist.")))
+            }
+            _ if consumed.is_empty() => {
+                Some((Reason::MatchesNothing, "It matches no EventType of its Broker or Channel.".to_owned()))
+            }
+            Subscriber::Unlabelled(key) => Some((
+                Reason::SubscriberUnlabelled,
+                format!("Its subscriber, {key}, needs the label backstage.io/kubernetes-id to be found in Backstage."),
+            )),
+            _ => None,
+        };
+        (entity, finding.map(|(reason, message)| Verdict::new(reason, message)))
     }
 }

@@ -1,41 +1,65 @@
-//! The catalog: Backstage entities as a function of the mirror, kept up to date one change at a time.
+//! The catalog: Backstage entities as a function of the mirror and of Backstage's own Components,
+//! kept up to date one change at a time.
 
+mod cesql;
+mod directory;
 mod entities;
+mod event_mesh;
+mod filter;
+mod mesh;
+mod parts;
+mod roles;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use directory::Directory;
 pub use entities::Entity;
+pub use roles::{discovered, uses};
 
 use crate::config::Config;
 use crate::mirror::{Diff, Mirror};
-use crate::object::{Key, Kind, KindSpec};
+use crate::object::{Key, Kind, name};
 use crate::tracking::{Tracker, View};
-
-/// The kinds that the catalog is made from.
-pub fn uses(config: &Config) -> Vec<KindSpec> {
-    let kinds = [Kind::broker(), entities::event_type_kind()];
-    kinds.into_iter().filter(|_| config.catalog.enabled).map(KindSpec::read).collect()
-}
+use entities::Describer;
+use mesh::Mesh;
+use parts::Part;
+use roles::Role;
 
 #[derive(Default)]
 pub struct Catalog {
+    roles: BTreeMap<Kind, Role>,
+    mesh: Mesh,
+    /// None until Backstage has answered. After a change, the catalog has to be rebuilt.
+    pub directory: Option<Directory>,
     /// By the object that each describes.
     entities: BTreeMap<Key, Entity>,
     tracker: Tracker<Key>,
+    /// Raised whenever an entity changes.
+    generation: u64,
 }
 
-/// An entity that was added, changed or removed.
 pub struct Revision {
     pub source: Key,
-    pub former: Option<Entity>,
+    pub entity: Entity,
+    pub is_removal: bool,
+}
+
+/// Whether the changes alter which kinds are Sources or Channels.
+pub fn changes_kinds(diffs: &[Diff]) -> bool {
+    let role = |object: &Option<std::sync::Arc<_>>| object.as_deref().and_then(roles::role_of_crd);
+    diffs.iter().any(|diff| diff.key.kind().is_crd() && role(&diff.old) != role(&diff.new))
 }
 
 impl Catalog {
     pub fn update(&mut self, config: &Config, mirror: &Mirror, diffs: &[Diff]) -> Vec<Revision> {
         let mut stale = BTreeSet::new();
-        for diff in diffs.iter().filter(|diff| entities::describes(diff.key.kind())) {
-            stale.insert(diff.key.clone());
+        for diff in diffs {
             stale.extend(self.tracker.affected_by(diff));
+            if let Some(role) = self.roles.get(diff.key.kind()) {
+                self.mesh.put(&diff.key, diff.new.as_ref().map(|object| Part::parse(*role, object)), &mut stale);
+            }
         }
         self.recompute(config, mirror, stale)
     }
@@ -43,32 +67,50 @@ impl Catalog {
     /// Computes everything again, as after a change of config.
     pub fn rebuild(&mut self, config: &Config, mirror: &Mirror) -> Vec<Revision> {
         let mut stale: BTreeSet<Key> = self.entities.keys().cloned().collect();
-        for spec in uses(config) {
-            stale.extend(mirror.objects(&spec.kind).map(|object| object.key.clone()));
+        (self.roles, self.mesh) = (roles::all(&config.catalog, mirror), Mesh::default());
+        // With the hubs last, nothing is matched until it is described.
+        let mut kinds: Vec<_> = self.roles.iter().collect();
+        kinds.sort_by_key(|(_, role)| matches!(role, Role::Broker | Role::Channel));
+        for (kind, role) in kinds {
+            mirror
+                .objects(kind)
+                .for_each(|object| self.mesh.put(&object.key, Some(Part::parse(*role, object)), &mut stale));
         }
         self.recompute(config, mirror, stale)
     }
 
     fn recompute(&mut self, config: &Config, mirror: &Mirror, stale: BTreeSet<Key>) -> Vec<Revision> {
-        let mut revisions = Vec::new();
+        let (describer, mut revisions) =
+            (Describer { config, mesh: &self.mesh, directory: self.directory.as_ref() }, Vec::new());
         for source in stale {
             let mut view = View::new(mirror);
-            let object = mirror.get(&source).filter(|_| config.catalog.enabled);
-            let entity = object.map(|object| entities::describe(config, object, &mut view));
+            let entity = mirror
+                .get(&source)
+                .zip(self.mesh.get(&source))
+                .map(|(object, part)| describer.describe(object, part, &mut view));
             self.tracker.set(&source, view.into_reads());
-            if self.entities.get(&source) != entity.as_ref() {
-                let former = match entity {
-                    Some(entity) => self.entities.insert(source.clone(), entity),
-                    None => self.entities.remove(&source),
-                };
-                revisions.push(Revision { source, former });
+            let former = match entity.clone() {
+                Some(entity) => self.entities.insert(source.clone(), entity),
+                None => self.entities.remove(&source),
+            };
+            let changed =
+                entity.clone().filter(|entity| former.as_ref().is_none_or(|former| former.json != entity.json));
+            let removed = former.filter(|former| entity.is_none_or(|entity| entity.reference != former.reference));
+            for (entity, is_removal) in [(removed, true), (changed, false)] {
+                revisions.extend(entity.map(|entity| Revision { source: source.clone(), entity, is_removal }));
             }
         }
+        self.generation += u64::from(!revisions.is_empty());
         revisions
     }
 
-    pub fn get(&self, source: &Key) -> Option<&Entity> {
-        self.entities.get(source)
+    /// A handover records it, so that the next writer can tell whether anything is left to announce.
+    pub fn digest(&self) -> String {
+        name::digest(self.entities.values().map(|entity| entity.json.as_bytes()))
+    }
+
+    pub fn generation(&self) -> u64 {
+        self.generation
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&Key, &Entity)> {
@@ -84,6 +126,6 @@ impl Catalog {
 
     #[cfg(test)]
     pub fn footprint(&self) -> usize {
-        self.entities.len() + self.tracker.footprint()
+        self.entities.len() + self.tracker.footprint() + self.mesh.footprint()
     }
 }

@@ -12,6 +12,7 @@ use super::report::{Live, Report};
 use super::survey::Survey;
 use super::{Exit, counted, note, print};
 use crate::archives;
+use crate::backstage::Backstage;
 use crate::config::{Access, Label};
 use crate::engine::{Engine, Input, Setup};
 use crate::intake::files::{Files, Found};
@@ -60,7 +61,15 @@ pub async fn run(mut options: Options, setup: Arc<Setup>) -> Result<(), Exit> {
         options.inputs.push("-".into());
     }
     let (engine, live, faults) = if options.live {
+        let backstage = Backstage::new(&setup.config.catalog).map_err(Exit::usage)?.filter(|_| options.catalog);
         let mut survey = Survey::take(setup).await?;
+        if let Some(backstage) = backstage {
+            let components = backstage
+                .components()
+                .await
+                .map_err(|error| Exit::failed(format!("Backstage cannot be asked: {error:#}")))?;
+            survey.engine.step(Input::Components(components.into_iter().collect()), Instant::now());
+        }
         let faults = read(&mut survey.engine, &options);
         download(&mut survey.engine).await;
         let live = Live { unfetched: survey.fetch_targets().await.into_iter().collect(), braked: survey.state.braked };
@@ -170,8 +179,17 @@ fn entities(engine: &Engine, format: Format, only: Option<&str>) -> String {
             let mut lines = String::new();
             for (entity, reference) in shown {
                 lines += &format!("{reference}  {}\n", name::printable(text(&entity, "/metadata/title")));
-                for api in items(&entity, "/spec/providesApis").iter().filter_map(Value::as_str) {
-                    lines += &format!("  provides {api}\n");
+                let consumers = entity["metadata"]["annotations"]["chandler.dev/consumed-by"].as_str().into_iter();
+                let related = [
+                    ("provides", "/spec/providesApis"),
+                    ("consumes", "/spec/consumesApis"),
+                    ("delivers to", "/spec/dependencyOf"),
+                ];
+                let related = related.iter().flat_map(|(verb, pointer)| {
+                    items(&entity, pointer).iter().filter_map(move |other| Some((*verb, other.as_str()?)))
+                });
+                for (verb, other) in related.chain(consumers.map(|consumers| ("is consumed by", consumers))) {
+                    lines += &format!("  {verb} {other}\n");
                 }
             }
             if lines.is_empty() { "The catalog is empty.\n".to_owned() } else { lines }

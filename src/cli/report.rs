@@ -60,6 +60,12 @@ impl Report {
             report.verdict(home, 1, &who, &verdict, verdict.reason.needs_attention() && subject.home() == home);
             keys.into_iter().for_each(|key| report.target(world, key, live));
         }
+        for (key, entity) in engine.catalog().iter().filter(|(key, _)| only.is_none_or(|only| only == key.home())) {
+            entity
+                .finding
+                .iter()
+                .for_each(|finding| report.verdict(key.home(), 1, &format!("catalog for {key}"), finding, false));
+        }
         report
     }
 

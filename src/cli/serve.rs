@@ -6,6 +6,7 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 use super::{Exit, Listen, Loaded, plan, stop_signal};
+use crate::backstage::Backstage;
 use crate::cluster::Cluster;
 use crate::config::Access;
 use crate::engine::{Input, State};
@@ -34,8 +35,8 @@ pub struct Options {
 pub async fn run(options: Options, loaded: Loaded) -> Result<(), Exit> {
     let config = &loaded.setup.config;
     let access = config.cluster.access;
-    if options.demo && access != Access::None {
-        return Err(Exit::usage("--demo makes events up, so it needs cluster.access: none"));
+    if options.demo && (access != Access::None || config.catalog.backstage.url.is_some()) {
+        return Err(Exit::usage("--demo makes events up, so it takes no config with cluster access or a Backstage"));
     }
     if let Some(missing) = options.replay.iter().find(|path| *path != Path::new("-") && !path.exists()) {
         return Err(Exit::usage(format!("--replay {}: no such file or folder", missing.display())));
@@ -47,6 +48,7 @@ pub async fn run(options: Options, loaded: Loaded) -> Result<(), Exit> {
     let topic = kafka.clone().zip(config.kafka.results_topic.clone()).map(|(kafka, topic)| Sink::Kafka(kafka, topic.0));
     let results =
         Results::new(Origin::new(config, "worker").map_err(Exit::usage)?, sink.or(topic).unwrap_or_else(Sink::stdout));
+    let backstage = Backstage::new(&config.catalog).map_err(Exit::usage)?;
     let cluster =
         if access == Access::None { None } else { Some(Cluster::connect(config).await.map_err(Exit::usage)?) };
     let (listeners, stop) = (options.listen.bind().await?, stop_signal()?);
@@ -74,6 +76,7 @@ pub async fn run(options: Options, loaded: Loaded) -> Result<(), Exit> {
         }
     };
     tokio::spawn(worker.clone().keep_time());
+    backstage.map(|backstage| tokio::spawn(worker.clone().talk_to(backstage)));
     if options.demo {
         demo(&worker, listeners.addresses().map_err(Exit::failed)?.1).await;
     }

@@ -17,7 +17,6 @@ pub struct Resource {
     pub kind: Kind,
     pub name: String,
     pub namespaced: bool,
-    /// For Secrets: what is never asked for cannot leak.
     pub metadata_only: bool,
 }
 
@@ -94,7 +93,7 @@ impl Cluster {
         Ok(listed.iter().flat_map(|listed| json::items(listed, "/resources")).find_map(|entry| {
             let (name, served) = (json::text(entry, "/name"), Kind::new(api_version, json::text(entry, "/kind")));
             (!name.contains('/') && (served == *kind || name == kind.plural())).then(|| Resource {
-                metadata_only: served.is_secret(),
+                metadata_only: served.is_metadata_only(),
                 kind: served,
                 name: name.to_owned(),
                 namespaced: entry["namespaced"] == true,

@@ -110,7 +110,8 @@ impl Cluster {
         let mut bytes = Vec::new();
         if let Some((content_type, body)) = exchange.body {
             request = request.header(CONTENT_TYPE, content_type);
-            bytes = yaml_safe_json(body).into_bytes();
+            // The API server reads an apply's body as YAML.
+            bytes = json::yaml_safe(body).into_bytes();
         }
         let request = request.body(Body::from(bytes)).map_err(|error| Failure::new(Class::Rejected, error))?;
         let response = self.client.send(request).await;
@@ -161,15 +162,4 @@ impl<'a> Exchange<'a> {
 fn built_in(api_version: &str, kind: &str) -> Resource {
     let kind = Kind::new(api_version, kind);
     Resource { name: kind.plural().to_owned(), kind, namespaced: true, metadata_only: false }
-}
-
-/// The API server reads an apply's body as YAML, which forbids or folds some characters that JSON allows raw.
-fn yaml_safe_json(body: &Value) -> String {
-    let is_unsafe =
-        |c: char| matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
-    let text = body.to_string();
-    if !text.contains(is_unsafe) {
-        return text;
-    }
-    text.chars().map(|c| if is_unsafe(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() }).collect()
 }

@@ -1,6 +1,7 @@
 //! The config file. Every key is optional, and `config/default.yaml` explains each.
 
 mod brokers;
+mod catalog;
 mod exports;
 mod kafka;
 mod load;
@@ -14,6 +15,7 @@ use serde::Deserialize;
 use wildmatch::WildMatch;
 
 pub use brokers::Brokers;
+pub use catalog::{Backstage, Catalog};
 pub use exports::{Exports, Path};
 pub use kafka::Kafka;
 pub use load::{ConfigError, Source};
@@ -96,16 +98,6 @@ pub struct Relay {
     pub watch_timeout: Period,
     #[serde(deserialize_with = "values::positive")]
     pub backlog_megabytes: f64,
-}
-
-#[derive(Debug, Clone, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Catalog {
-    pub enabled: bool,
-    #[serde(deserialize_with = "values::not_empty")]
-    pub owner: String,
-    #[serde(deserialize_with = "values::not_empty")]
-    pub lifecycle: String,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -192,12 +184,6 @@ impl Default for Relay {
     }
 }
 
-impl Default for Catalog {
-    fn default() -> Self {
-        Self { enabled: true, owner: "unknown".to_owned(), lifecycle: "production".to_owned() }
-    }
-}
-
 impl Config {
     /// The first key that differs and that a running worker cannot change.
     pub fn needs_restart_for(&self, new: &Self) -> Option<&'static str> {
@@ -207,6 +193,8 @@ impl Config {
             ("cluster.name", self.cluster.name == new.cluster.name),
             ("cluster.namespace", self.cluster.namespace == new.cluster.namespace),
             ("results.sink", self.results == new.results),
+            ("catalog.backstage", self.catalog.backstage == new.catalog.backstage),
+            ("catalog.enabled", self.catalog.enabled == new.catalog.enabled || self.catalog.backstage.url.is_none()),
             ("kafka", self.kafka == new.kafka),
         ];
         fixed.into_iter().find(|(_, same)| !same).map(|(key, _)| key)

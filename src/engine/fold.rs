@@ -47,13 +47,20 @@ impl Engine {
                 self.hint(key, None, false, cause, turn)
             }
             change => {
-                if self.mirror.observe(change) {
+                if self.observe(change) {
                     Outcome::Applied
                 } else {
                     Outcome::Stale
                 }
             }
         }
+    }
+
+    pub(super) fn observe(&mut self, change: Change) -> bool {
+        let Change::Component(component) = change else { return self.mirror.observe(change) };
+        self.catalog.directory.get_or_insert_default().add(*component);
+        self.catalog_is_stale = true;
+        true
     }
 
     fn hint(&mut self, key: Key, version: Option<&Version>, in_scope: bool, cause: &Cause, turn: &Turn) -> Outcome {

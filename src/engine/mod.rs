@@ -29,7 +29,7 @@ pub use protocol::{
 };
 pub use setup::Setup;
 
-use crate::catalog::Catalog;
+use crate::catalog::{self, Catalog, Revision};
 use crate::config::Access;
 use crate::mirror::{Mirror, Trouble};
 use crate::object::{Cause, Key, Kind, Observation};
@@ -55,6 +55,10 @@ pub struct Engine {
     mirror: Mirror,
     plans: Plans,
     catalog: Catalog,
+    /// The catalog has to be computed from scratch.
+    catalog_is_stale: bool,
+    /// A new leader has yet to announce the catalog, unless that has this digest, which the last one announced.
+    catalog_owed: Option<String>,
     reader: Reader,
     downloads: Downloads,
     role: Role,
@@ -87,6 +91,8 @@ impl Engine {
             mirror: Mirror::new(access == Access::Write),
             plans: Plans::default(),
             catalog: Catalog::default(),
+            catalog_is_stale: true,
+            catalog_owed: None,
             reader: Reader::default(),
             downloads: Downloads::default(),
             role: Role::Following,
@@ -123,7 +129,7 @@ impl Engine {
 
     /// Takes what files say as fact, whatever the config says about confirming. Only `plan` may do that.
     pub fn suppose(&mut self, observations: Vec<Observation>, now: Instant) {
-        observations.into_iter().for_each(|observation| _ = self.mirror.observe(observation.change));
+        observations.into_iter().for_each(|observation| _ = self.observe(observation.change));
         self.step(Input::Tick, now);
     }
 
@@ -143,6 +149,10 @@ impl Engine {
                 turn.downloaded = Some(download.sha256.clone());
                 self.downloads.ended(&download, now);
                 self.mirror.archives.put(download, outcome);
+            }
+            Input::Components(directory) => {
+                self.catalog_is_stale |= self.catalog.directory.as_ref() != Some(&directory);
+                self.catalog.directory = Some(directory);
             }
             Input::Setup(setup) => self.reconfigure(setup, now),
             Input::Lead(state, until) => self.lead(state, until, &mut turn),
@@ -186,7 +196,11 @@ impl Engine {
             self.mirror.use_kinds(Arc::new(self.setup.kinds_read()));
             return;
         }
-        let unlisted = self.mirror.use_kinds(Arc::new(self.setup.kinds_with(&self.written)));
+        let mut kinds = self.setup.kinds_with(&self.written);
+        catalog::discovered(&self.setup.config.catalog, &self.mirror)
+            .into_iter()
+            .for_each(|(spec, _)| kinds.add_if_new(spec));
+        let unlisted = self.mirror.use_kinds(Arc::new(kinds));
         self.reader.keep_only(self.mirror.kinds(), now + self.setup.config.cluster.resync.0);
         self.reader.demand(unlisted, now);
     }
@@ -223,7 +237,7 @@ impl Engine {
         match self.role {
             Role::Writing(_) | Role::Announcing(_) => {}
             Role::Following if self.access != Access::Write => {
-                self.announce_catalog(turn);
+                self.begin_announcing(String::new(), turn);
                 self.role = Role::Announcing(Announcer::of_everything(self.world(), &turn.cause, &mut turn.out));
             }
             Role::Following if self.setup.config.cluster.paused => {}
@@ -237,38 +251,49 @@ impl Engine {
         }
     }
 
-    /// The whole catalog, after any removals that the last leader may have missed.
-    fn announce_catalog(&mut self, turn: &mut Turn) {
+    /// First come any removals that the last leader may have missed.
+    fn begin_announcing(&mut self, announced_catalog: String, turn: &mut Turn) {
         turn.out.results.extend(self.standby.iter_mut().flat_map(|standby| standby.take_removals(turn.now)));
-        let announce = |(source, entity)| Announcement::of_entity(ResultType::Updated, source, entity, &turn.cause);
-        turn.out.results.extend(self.catalog.iter().map(announce));
+        self.catalog_owed = Some(announced_catalog);
+    }
+
+    /// Without Backstage's answer, every entity would be announced as having lost its consumers.
+    fn announce_catalog_if_owed(&mut self, turn: &mut Turn) {
+        let is_due = self.is_announcing() && !self.awaits_backstage();
+        if self.catalog_owed.take_if(|_| is_due).is_some_and(|announced| announced != self.catalog.digest()) {
+            let announce = |(source, entity)| Announcement::of_entity(ResultType::Updated, source, entity, &turn.cause);
+            turn.out.results.extend(self.catalog.iter().map(announce));
+        }
     }
 
     /// Brings plans, the catalog and decisions up to date with the mirror. Reports whether anything was planned.
     fn settle(&mut self, reconfigured: bool, replied: Option<(Purpose, Reply)>, turn: &mut Turn) -> bool {
         let (diffs, shifted) = self.mirror.take_changes();
+        if catalog::changes_kinds(&diffs) {
+            self.use_kinds(turn.now);
+            self.catalog_is_stale = true;
+        }
         let (config, mirror) = (&self.setup.config, &self.mirror);
-        let (revisions, entities) = if reconfigured {
-            (self.plans.rebuild(&self.setup, mirror), self.catalog.rebuild(config, mirror))
-        } else {
-            (
-                self.plans.update(&self.setup, mirror, &diffs, &shifted, turn.downloaded.as_deref()),
-                self.catalog.update(config, mirror, &diffs),
-            )
+        let revisions = match reconfigured {
+            true => self.plans.rebuild(&self.setup, mirror),
+            false => self.plans.update(&self.setup, mirror, &diffs, &shifted, turn.downloaded.as_deref()),
+        };
+        let entities = match std::mem::take(&mut self.catalog_is_stale) || reconfigured {
+            true => self.catalog.rebuild(config, mirror),
+            false => self.catalog.update(config, mirror, &diffs),
         };
         let replanned = revisions.any;
         // An absent CRD is looked for only while a target waits for it.
         let awaited = revisions.targets.keys().filter(|key| mirror.trouble(key.kind()) == Some(&Trouble::Dormant));
         turn.out.relists.extend(awaited.map(|key| key.kind().clone()));
-        let announcements = entities.iter().filter_map(|revision| match self.catalog.get(&revision.source) {
-            Some(entity) => Some((ResultType::Updated, &revision.source, entity)),
-            None => Some((ResultType::Removed, &revision.source, revision.former.as_ref()?)),
+        let announcements = entities.iter().map(|Revision { source, entity, is_removal }| {
+            let ty = if *is_removal { ResultType::Removed } else { ResultType::Updated };
+            Announcement::of_entity(ty, source, entity, &turn.cause)
         });
-        let announcements =
-            announcements.map(|(ty, source, entity)| Announcement::of_entity(ty, source, entity, &turn.cause));
         let world = World { setup: &self.setup, mirror, plans: &self.plans };
         if self.is_announcing() {
-            turn.out.results.extend(announcements);
+            let is_open = self.catalog_owed.is_none();
+            turn.out.results.extend(announcements.filter(|result| is_open || result.ty.is_removal()));
         } else if let Some(standby) = &mut self.standby {
             standby.follow(world, &revisions, reconfigured, announcements.collect(), turn);
         }
@@ -290,19 +315,17 @@ impl Engine {
     fn pump(&mut self, turn: &mut Turn) {
         if let Role::Writing(writer) = &mut self.role {
             let world = World { setup: &self.setup, mirror: &self.mirror, plans: &self.plans };
-            let mut catalog_owed = false;
-            if !writer.has_started() && self.reader.all_ended() {
-                catalog_owed = writer.start(world, &self.catalog, turn);
-            }
+            let announced = (!writer.has_started() && self.reader.all_ended()).then(|| writer.start(world, turn));
             writer.pump(world, turn);
             let written = (*writer.written_kinds() != self.written).then(|| writer.written_kinds().clone());
-            if catalog_owed {
-                self.announce_catalog(turn);
+            if let Some(digest) = announced {
+                self.begin_announcing(digest, turn);
             }
             if let Some(written) = written {
                 self.track_written(written, turn.now);
             }
         }
+        self.announce_catalog_if_owed(turn);
         if self.access != Access::None {
             for key in std::mem::take(&mut turn.out.hints) {
                 self.reader.hint(key, &Cause::default(), turn.now);

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use super::{Announcement, Setup};
+use crate::catalog::Directory;
 use crate::mirror::Stamp;
 use crate::object::{Cause, Download, Downloaded, Key, Kind, KindSpec, Object, Observation, Version};
 use crate::planners::Verdict;
@@ -19,6 +20,8 @@ pub enum Input {
     CaughtUp,
     Reply(Ask, Reply),
     Downloaded(Download, Downloaded),
+    /// Backstage's answer.
+    Components(Directory),
     Setup(Arc<Setup>),
     /// This process announces results and, with write access, writes: until that time, or until told to follow.
     Lead(State, Option<Instant>),

@@ -27,7 +27,10 @@ impl Setup {
             kinds.add(KindSpec::read(planner.subject()))?;
             planner.uses().into_iter().try_for_each(|spec| kinds.add(spec))?;
         }
-        catalog::uses(&config).into_iter().chain(config.query.kinds.clone()).try_for_each(|spec| kinds.add(spec))?;
+        catalog::uses(&config.catalog)
+            .into_iter()
+            .chain(config.query.kinds.clone())
+            .try_for_each(|spec| kinds.add(spec))?;
         Ok(Arc::new(Self { config, planners, kinds }))
     }
 

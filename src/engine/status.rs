@@ -22,7 +22,16 @@ impl Engine {
 
     /// Whether the catalog is whole, so that what is not in it does not exist.
     pub fn is_catalog_complete(&self) -> bool {
-        !self.behind && catalog::uses(&self.setup.config).iter().all(|spec| self.mirror.is_listed(&spec.kind))
+        let config = &self.setup.config.catalog;
+        // Without cluster access, kinds that only their CRD reveals are not mirrored.
+        let discovered = catalog::discovered(config, &self.mirror).into_iter().map(|(spec, _)| spec);
+        let mut kinds = catalog::uses(config).into_iter().chain(discovered);
+        !self.behind && !self.awaits_backstage() && kinds.all(|spec| self.mirror.is_settled(&spec.kind))
+    }
+
+    pub fn awaits_backstage(&self) -> bool {
+        let config = &self.setup.config.catalog;
+        config.enabled && config.backstage.url.is_some() && self.catalog.directory.is_none()
     }
 
     pub fn is_complete(&self) -> bool {
@@ -62,7 +71,9 @@ impl Engine {
 
     /// What to leave for the next writer, once every result has been delivered.
     pub fn handover(&self, now: Instant) -> Option<State> {
-        self.writer().filter(|writer| writer.may_write(now)).map(|writer| writer.handover(&self.catalog))
+        self.writer()
+            .filter(|writer| writer.may_write(now))
+            .map(|writer| writer.handover(self.catalog_owed.clone().unwrap_or_else(|| self.catalog.digest())))
     }
 
     pub fn held_batches(&self) -> Vec<Batch> {
@@ -79,7 +90,7 @@ impl Engine {
     }
 
     pub(super) fn verdict_on(&self, kind: &Kind, failure: &Failure) -> Verdict {
-        reader::verdict_on(kind, failure, self.setup.kinds.get(kind).is_none())
+        reader::verdict_on(kind, failure, self.setup.kinds.get(kind).is_none() && self.written.contains(kind))
     }
 
     /// Why each kind whose latest listing failed is not listed, and whether that is normal.
@@ -114,8 +125,9 @@ impl Engine {
         let subjects = self.plans.subjects().map(|(claimant, reason)| (claimant.planner.as_str(), reason));
         let targets = self.writer().into_iter().flat_map(Writer::standings);
         let targets = targets.filter_map(|(key, reason)| Some((world.responsible(key)?.planner.as_str(), reason)));
+        let findings = self.catalog.iter().filter_map(|(_, entity)| Some(("catalog", entity.finding.as_ref()?.reason)));
         let mut counts = BTreeMap::new();
-        subjects.chain(targets).for_each(|pair| *counts.entry(pair).or_default() += 1);
+        subjects.chain(targets).chain(findings).for_each(|pair| *counts.entry(pair).or_default() += 1);
         counts
     }
 }

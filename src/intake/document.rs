@@ -7,7 +7,7 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::Value;
 
 use super::{Envelope, Intake, audit, event, sighting};
-use crate::object::{Kinds, Malformed, Observation, json, name};
+use crate::object::{Change, Component, Kinds, Malformed, Observation, json, name};
 
 pub struct Documents<'a> {
     pub kinds: &'a Kinds,
@@ -42,6 +42,10 @@ impl Documents<'_> {
             return self.recorded_request(&value);
         } else if kind.is_empty() && value["object"].is_object() {
             intake.add(None, self.watch_event(value));
+        } else if json::text(&value, "/apiVersion").starts_with("backstage.io/") {
+            intake
+                .observations
+                .extend(Component::parse(&value).map(|component| Change::Component(component.into()).into()));
         } else if value.get("apiVersion").is_some() || !kind.is_empty() {
             intake.add(None, self.object(value));
         } else {

@@ -9,7 +9,7 @@ use crate::object::{Kind, Kinds, json, marks, secret};
 
 /// Drops Secret data, and managedFields except on a target, whose drift is judged by them.
 pub fn trim(kind: &Kind, object: &mut Value) {
-    if kind.is_secret() {
+    if kind.is_metadata_only() {
         secret::strip(object);
     }
     if let Some(metadata) = object.get_mut("metadata").filter(|metadata| metadata["labels"][marks::INSTANCE].is_null())

@@ -22,7 +22,7 @@ impl Mirror {
                 self.condemn(&key, &uid) | (version.is_some() && self.miss(&key, version))
             }
             Change::Page(page) => self.add_page(page),
-            Change::Hint { .. } | Change::KindHint(_) => false,
+            Change::Hint { .. } | Change::KindHint(_) | Change::Component(_) => false,
         }
     }
 
@@ -46,6 +46,8 @@ impl Mirror {
     /// Whether a sighting is newer than what is held. Without versions to compare, the later arrival is.
     pub(super) fn is_news(&self, object: &Object) -> bool {
         match (self.get(&object.key), self.deletions.tomb(&object.key)) {
+            // Conversion can lose fields, so of one version in two forms, the unconverted one stays.
+            (Some(held), _) if held.version == object.version && held.is_converted && !object.is_converted => true,
             (Some(held), _) => object.version.is_none() || object.version > held.version,
             (None, Some(tomb)) => object.version.is_none() || object.version >= tomb.version,
             (None, None) => true,

@@ -163,10 +163,17 @@ impl Mirror {
         self.is_listed(kind) && self.trouble(kind).is_none()
     }
 
-    /// Every kind that is read has been listed. A kind that is only written need not be listable.
+    /// Listed, or not expected to be: it is only written, or no permission on it could be derived, or it is not in use.
+    pub fn is_settled(&self, kind: &Kind) -> bool {
+        self.shelves.get(kind).is_none_or(|Shelf { spec, listed, trouble, .. }| {
+            *listed
+                || (spec.scope == Scope::Marked && trouble.is_some())
+                || (spec.delegated && *trouble == Some(Trouble::Forbidden))
+        })
+    }
+
     pub fn is_complete(&self) -> bool {
-        let excused = |shelf: &Shelf| shelf.spec.scope == Scope::Marked && shelf.trouble.is_some();
-        self.shelves.values().all(|shelf| shelf.listed || excused(shelf))
+        self.shelves.keys().all(|kind| self.is_settled(kind))
     }
 
     /// An event changed what is held under the key, and the API server has not confirmed it.

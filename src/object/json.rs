@@ -59,6 +59,17 @@ pub fn parse_pruned(raw: &RawValue) -> Value {
     prune(raw, 3)
 }
 
+/// JSON that is the same when read as YAML, which forbids or folds some characters that JSON allows raw.
+pub fn yaml_safe(body: &Value) -> String {
+    let is_unsafe =
+        |c: char| matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
+    let text = body.to_string();
+    if !text.contains(is_unsafe) {
+        return text;
+    }
+    text.chars().map(|c| if is_unsafe(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() }).collect()
+}
+
 /// The string at a JSON pointer, or the empty string.
 pub fn text<'a>(value: &'a Value, pointer: &str) -> &'a str {
     at(value, pointer).as_str().unwrap_or_default()

@@ -34,6 +34,11 @@ impl Kind {
         Self::build(api_version, resource, resource.to_owned(), false)
     }
 
+    /// A kind known only by the name of its CRD, in whichever version is served.
+    pub fn of_crd(group: &str, plural: &str) -> Self {
+        Self::build(&format!("{group}/v1"), plural, plural.to_owned(), true)
+    }
+
     fn build(api_version: &str, name: &str, plural: String, any_version: bool) -> Self {
         let (group, version) = split_api_version(api_version);
         Self(Arc::new(Names {
@@ -100,6 +105,15 @@ impl Kind {
 
     pub fn is_secret(&self) -> bool {
         self.is_core("secrets")
+    }
+
+    pub fn is_crd(&self) -> bool {
+        self.identity() == ("customresourcedefinitions", "apiextensions.k8s.io")
+    }
+
+    /// Only the metadata is asked for and held: a Secret's data is none of our business, and a CRD's schema is huge.
+    pub fn is_metadata_only(&self) -> bool {
+        self.is_secret() || self.is_crd()
     }
 
     /// Deleting one of these destroys what users put in it, so it is kept by default and never recreated.

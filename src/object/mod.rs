@@ -3,6 +3,7 @@
 
 mod archive;
 mod change;
+pub mod component;
 pub mod fields;
 pub mod json;
 mod key;
@@ -19,6 +20,7 @@ pub mod yaml;
 
 pub use archive::{Archive, Download, DownloadFailure, Downloaded};
 pub use change::{Actor, Cause, Change, ListingPage, Observation};
+pub use component::Component;
 pub use key::Key;
 pub use kind::Kind;
 pub use kinds::{KindSpec, Kinds, Scope};

@@ -38,6 +38,14 @@ pub fn is_label_key(text: &str) -> bool {
     prefix.is_none_or(is_dns_subdomain) && !name.is_empty() && is_label_value(name)
 }
 
+/// `[kind:][namespace/]name`, as Backstage refers to an entity.
+pub fn is_entity_ref(text: &str) -> bool {
+    let rest = text
+        .split_once(':')
+        .map_or(Some(text), |(kind, rest)| is_token(kind, LABEL_LIMIT, u8::is_ascii_alphanumeric, b"").then_some(rest));
+    rest.is_some_and(|rest| rest.splitn(2, '/').all(|part| !part.is_empty() && is_label_value(part)))
+}
+
 /// The least that Kubernetes demands of any name. RBAC objects demand no more.
 pub fn is_path_segment(text: &str) -> bool {
     !matches!(text, "" | "." | "..")

@@ -19,6 +19,8 @@ pub struct Object {
     pub terminating: bool,
     /// A team has taken the object over.
     pub unmanaged: bool,
+    /// In another API version than the one that its kind prefers.
+    pub is_converted: bool,
     marked: Option<Box<Marked>>,
     /// With sorted keys, without managedFields and, for a Secret, without data.
     json: Box<str>,
@@ -45,7 +47,7 @@ impl Object {
         if kind.is_named() {
             value["kind"] = kind.name().into();
         }
-        if kind.is_secret() {
+        if kind.is_metadata_only() {
             secret::strip(&mut value);
         }
         let managed_fields = json::take(&mut value["metadata"], "managedFields");
@@ -61,6 +63,7 @@ impl Object {
             created: created.map_or(i64::MAX, |time| time.timestamp()),
             terminating: !metadata["deletionTimestamp"].is_null(),
             unmanaged: metadata["annotations"][marks::UNMANAGED] == "true",
+            is_converted: value["apiVersion"] != kind.api_version(),
             marked,
             json: value.to_string().into(),
             key,

@@ -25,6 +25,11 @@ pub enum Reason {
     Overruled,
     SubjectGone,
     PlannerGone,
+    // Of an object in the catalog.
+    Unconsumed,
+    MatchesNothing,
+    SubscriberMissing,
+    SubscriberUnlabelled,
     // Of a target.
     Satisfied,
     NotOurs,

@@ -1,8 +1,9 @@
 //! The two listeners and their routes.
 
 mod body;
+mod catalog;
+mod debug;
 mod events;
-mod ops;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -70,7 +71,9 @@ impl Listeners {
 impl Routes {
     pub fn of_worker(worker: &Arc<Worker>, reloader: Arc<Reloader>) -> Self {
         let main = Router::new().route("/", post(events::receive).get("chandler takes CloudEvents here, by POST.\n"));
-        let ops = Router::new().route("/catalog-info.yaml", get(ops::catalog)).route("/debug/mirror", get(ops::mirror));
+        let main = main.route("/v1/getEventMesh", get(catalog::event_mesh));
+        let ops =
+            Router::new().route("/catalog-info.yaml", get(catalog::feed)).route("/debug/mirror", get(debug::mirror));
         let (probed, measured) = (worker.clone(), worker.clone());
         let routes = Self { main: main.with_state(worker.clone()), ops: ops.with_state(worker.clone()) };
         routes.with_probes(

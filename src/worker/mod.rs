@@ -1,5 +1,6 @@
 //! Wiring: one engine behind a lock, and the tasks that carry its outputs to the edges and bring the answers back.
 
+mod backstage;
 mod gauges;
 mod leadership;
 mod reload;

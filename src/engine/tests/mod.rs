@@ -74,7 +74,10 @@ fn setup(config: &str) -> Arc<Setup> {
 
 fn object(key: &Key, uid: &str, version: u64, labels: Value) -> Arc<Object> {
     let metadata = json!({"namespace": key.namespace(), "name": key.name(), "uid": uid, "resourceVersion": version.to_string(), "labels": labels});
-    Arc::new(Object::parse(key.kind(), json!({"metadata": metadata, "spec": {"broker": "x"}})).unwrap())
+    let subscriber = json!({"ref": {"apiVersion": "v1", "kind": "Service", "name": "x"}});
+    let filter = json!({"attributes": {"type": labels["lit"]}});
+    let spec = json!({"broker": labels["wants"], "type": labels["lit"], "filter": filter, "subscriber": subscriber});
+    Arc::new(Object::parse(key.kind(), json!({"metadata": metadata, "spec": spec})).unwrap())
 }
 
 fn absent(key: &Key, version: u64) -> Change {

@@ -13,6 +13,7 @@ fn history(seed: u64) -> Vec<Change> {
         service(),
         Kind::broker().clone(),
         Kind::new("eventing.knative.dev/v1beta2", "EventType"),
+        Kind::new("eventing.knative.dev/v1", "Trigger"),
     ];
     let mut live: HashMap<Key, String> = HashMap::new();
     let change = |version: u64| {
@@ -24,6 +25,7 @@ fn history(seed: u64) -> Vec<Change> {
             pick(&["x", "y"]),
         );
         let labels = json!({"says": says, pick(&["wants", "wants", "other"]): wants, "lit": pick(&["on", "off"]),
+            "backstage.io/kubernetes-id": pick(&["", "id"]),
             "eventing.knative.dev/injection": pick(&["enabled", "disabled", "other"])});
         let key = if rng.u8(..6) == 0 {
             Key::of_namespace(namespace)

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::Sent;
-use crate::catalog::Catalog;
 use crate::engine::announcement::{EffectResult, ResultType};
 use crate::engine::protocol::Pending;
 use crate::engine::{Announcement, Decision, Effect, World};
@@ -43,10 +42,6 @@ fn digests<'a>(fingerprints: impl Iterator<Item = (&'a Key, u64)>) -> BTreeMap<S
     sums.into_iter().map(|(kind, sum)| (kind.to_string(), format!("{sum:016x}"))).collect()
 }
 
-pub fn catalog_digest(catalog: &Catalog) -> String {
-    name::digest(catalog.iter().map(|(_, entity)| entity.json.as_bytes()))
-}
-
 impl Ledger {
     /// Takes a kind's targets as announced if they are exactly those that the last writer announced.
     pub fn inherit(&mut self, world: World<'_>, handover: &BTreeMap<String, String>) {
@@ -59,9 +54,9 @@ impl Ledger {
         }
     }
 
-    pub fn digests(&self, catalog: &Catalog) -> BTreeMap<String, String> {
+    pub fn digests(&self, catalog: String) -> BTreeMap<String, String> {
         let mut digests = digests(self.entries.iter().filter_map(|(key, entry)| Some((key, entry.fingerprint?))));
-        digests.insert(CATALOG.to_owned(), catalog_digest(catalog));
+        digests.insert(CATALOG.to_owned(), catalog);
         digests
     }
 

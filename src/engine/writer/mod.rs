@@ -16,7 +16,6 @@ use compact_str::CompactString;
 
 use super::plans::Revisions;
 use super::{Decision, Effect, Permission, Report, State, Turn, World};
-use crate::catalog::Catalog;
 use crate::mirror::{Diff, Stamp, Trouble};
 use crate::object::marks::MAX_CLAIMANTS;
 use crate::object::{Cause, Claimant, Key, Kind, Uid, name};
@@ -144,17 +143,17 @@ impl Writer {
         self.started
     }
 
-    /// Begins, on a mirror that was just listed. Reports whether the catalog has to be announced again.
-    pub fn start(&mut self, world: World<'_>, catalog: &Catalog, turn: &mut Turn) -> bool {
+    /// Begins, on a mirror that was just listed. Returns the digest of the catalog that was last announced, if known.
+    pub fn start(&mut self, world: World<'_>, turn: &mut Turn) -> String {
         self.started = true;
         self.probes_at = turn.now + world.setup.config.cluster.resync.0;
         let handover = self.record.take_handover();
         self.ledger.inherit(world, &handover);
         self.review_all(world, turn);
-        handover.get(ledger::CATALOG) != Some(&ledger::catalog_digest(catalog))
+        handover.get(ledger::CATALOG).cloned().unwrap_or_default()
     }
 
-    pub fn handover(&self, catalog: &Catalog) -> State {
+    pub fn handover(&self, catalog: String) -> State {
         State { handover: self.ledger.digests(catalog), ..self.record.state().clone() }
     }
 

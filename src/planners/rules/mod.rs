@@ -26,7 +26,7 @@ use target::Blueprint;
 const MAX_TARGETS: usize = 500;
 /// How many makers back a subject's descent is traced.
 const MAX_ANCESTORS: usize = 16;
-const RESERVED_NAMES: &[&str] = &["brokers", "brokers-env", "exports", "pipelines"];
+const RESERVED_NAMES: &[&str] = &["brokers", "brokers-env", "catalog", "exports", "pipelines"];
 
 pub fn planners(config: &Config) -> Result<Vec<Box<dyn Planner>>, Flaw> {
     let mut names = BTreeSet::from_iter(RESERVED_NAMES.iter().copied());

@@ -1,0 +1,90 @@
+//! The only code that calls Backstage: it asks for the teams' Components, and has the feed read again.
+
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, ensure};
+use reqwest::{Client, RequestBuilder};
+use serde_json::{Value, json};
+use sha1::{Digest, Sha1};
+use url::Url;
+
+use crate::config;
+use crate::object::component::KUBERNETES_ID;
+use crate::object::{Component, json};
+
+const PAGE_SIZE: &str = "500";
+const MAX_PAGES: usize = 1000;
+
+pub struct Backstage {
+    client: Client,
+    config: config::Backstage,
+    base: Url,
+}
+
+impl Backstage {
+    /// None unless the config has a URL.
+    pub fn new(config: &config::Catalog) -> anyhow::Result<Option<Self>> {
+        let Some(url) = config.backstage.url.as_ref().filter(|_| config.enabled) else { return Ok(None) };
+        let client =
+            Client::builder().timeout(Duration::from_secs(30)).redirect(reqwest::redirect::Policy::none()).build();
+        Ok(Some(Self {
+            client: client.context("cannot set up TLS for Backstage")?,
+            config: config.backstage.clone(),
+            base: url.0.clone(),
+        }))
+    }
+
+    fn url(&self, path: &str) -> Url {
+        let mut url = self.base.clone();
+        url.set_path(&format!(
+            "{}/api/catalog/{path}",
+            self.base.path().trim_end_matches('/').trim_end_matches("/api/catalog")
+        ));
+        url
+    }
+
+    /// The token is read each time, since it may be rotated.
+    async fn send(&self, mut request: RequestBuilder) -> anyhow::Result<bytes::Bytes> {
+        if let Some(path) = &self.config.token_file {
+            let token = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+            request = request.bearer_auth(token.trim());
+        }
+        let response = request.send().await.map_err(reqwest::Error::without_url)?;
+        let status = response.status();
+        let advice = if matches!(status.as_u16(), 401 | 403) { "; check catalog.backstage.tokenFile" } else { "" };
+        ensure!(status.is_success(), "it answered {status}{advice}");
+        Ok(response.bytes().await.map_err(reqwest::Error::without_url)?)
+    }
+
+    /// Every Component that has a Kubernetes id.
+    pub async fn components(&self) -> anyhow::Result<Vec<Component>> {
+        let (mut components, mut from) =
+            (Vec::new(), ("filter", format!("kind=component,metadata.annotations.{KUBERNETES_ID}")));
+        for _ in 0..MAX_PAGES {
+            let mut url = self.url("entities/by-query");
+            // A cursor remembers the filter, and not the fields.
+            let fields = "kind,metadata.name,metadata.namespace,metadata.annotations";
+            url.query_pairs_mut().extend_pairs([(from.0, from.1.as_str()), ("limit", PAGE_SIZE), ("fields", fields)]);
+            let page: Value = json::parse(&self.send(self.client.get(url)).await?)?;
+            // An answer from something else must not pass for an empty catalog.
+            let items = page["items"]
+                .as_array()
+                .context("its answer has no items; catalog.backstage.url must be the backend's")?;
+            components.extend(items.iter().filter_map(Component::parse));
+            match page["pageInfo"]["nextCursor"].as_str() {
+                Some(cursor) => from = ("cursor", cursor.to_owned()),
+                None => return Ok(components),
+            }
+        }
+        Err(anyhow!("it has more than {MAX_PAGES} pages of Components"))
+    }
+
+    /// Without a `feedUrl` there is nothing to refresh, and Backstage reads the feed in its own time.
+    pub async fn refresh(&self) -> anyhow::Result<()> {
+        let Some(feed) = &self.config.feed_url else { return Ok(()) };
+        let location =
+            json!({"entityRef": format!("location:default/generated-{:x}", Sha1::digest(format!("url:{feed}")))});
+        let request = self.client.post(self.url("refresh")).header(http::header::CONTENT_TYPE, "application/json");
+        self.send(request.body(location.to_string())).await.map(drop)
+    }
+}

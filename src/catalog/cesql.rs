@@ -1,0 +1,234 @@
+//! CloudEvents SQL: comparisons, LIKE, IN, EXISTS and logic. Functions and arithmetic parse, and have no known value.
+
+use std::iter::Peekable;
+use std::vec::IntoIter;
+
+use super::filter::{Attributes, Match};
+
+/// Tenants write these. The second bounds the depth of the tree too.
+const MAX_BYTES: usize = 8192;
+const MAX_DEPTH: usize = 100;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Literal {
+    Text(String),
+    Number(i64),
+    Truth(bool),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Expression {
+    Literal(Literal),
+    Attribute(String),
+    Exists(String),
+    Not(Box<Expression>),
+    /// AND, OR, XOR or a comparison.
+    Binary(String, Box<Expression>, Box<Expression>),
+    Like(Box<Expression>, String),
+    In(Box<Expression>, Vec<Expression>),
+    Opaque,
+}
+
+#[derive(Debug, PartialEq)]
+enum Token {
+    Text(String),
+    /// A word in capitals, or an operator.
+    Symbol(String),
+}
+
+fn tokens(source: &str) -> Option<Vec<Token>> {
+    let (mut chars, mut tokens) = (source.chars().peekable(), Vec::new());
+    while let Some(first) = chars.next() {
+        let mut text = String::new();
+        if first == '\'' || first == '"' {
+            loop {
+                match chars.next()? {
+                    c if (c == first || c == '\\') && chars.next_if_eq(&first).is_some() => text.push(first),
+                    c if c == first => break,
+                    c => text.push(c),
+                }
+            }
+            tokens.push(Token::Text(text));
+        } else if !first.is_whitespace() {
+            let is_word = |c: &char| c.is_ascii_alphanumeric() || *c == '_';
+            let continues =
+                |c: &char| if is_word(&first) { is_word(c) } else { "<>!".contains(first) && "=>".contains(*c) };
+            text.extend([first].into_iter().chain(std::iter::from_fn(|| chars.next_if(continues))));
+            tokens.push(Token::Symbol(text.to_ascii_uppercase()));
+        }
+    }
+    Some(tokens)
+}
+
+/// None if it is not valid, or is too long or too deep.
+pub fn parse(source: &str) -> Option<Expression> {
+    let mut parser = Parser(tokens(Some(source).filter(|source| source.len() <= MAX_BYTES)?)?.into_iter().peekable());
+    parser.logic(0).filter(|_| parser.0.next().is_none())
+}
+
+struct Parser(Peekable<IntoIter<Token>>);
+
+impl Parser {
+    fn take(&mut self, wanted: &[&str]) -> Option<String> {
+        match self.0.next_if(|token| matches!(token, Token::Symbol(symbol) if wanted.contains(&symbol.as_str())))? {
+            Token::Symbol(text) | Token::Text(text) => Some(text),
+        }
+    }
+
+    /// The three operators have one precedence, and group to the right.
+    fn logic(&mut self, depth: usize) -> Option<Expression> {
+        let left = self.comparison(depth)?;
+        let Some(operator) = self.take(&["AND", "OR", "XOR"]) else { return Some(left) };
+        Some(Expression::Binary(operator, left.into(), self.logic(depth + 1)?.into()))
+    }
+
+    fn comparison(&mut self, depth: usize) -> Option<Expression> {
+        let left = self.arithmetic(depth)?;
+        let Some(operator) = self.take(&["=", "!=", "<>", "<", "<=", ">", ">="]) else { return Some(left) };
+        Some(Expression::Binary(operator, left.into(), self.arithmetic(depth)?.into()))
+    }
+
+    fn arithmetic(&mut self, depth: usize) -> Option<Expression> {
+        let mut expression = self.membership(depth)?;
+        while self.take(&["+", "-", "*", "/", "%"]).is_some() {
+            expression = self.membership(depth).map(|_| Expression::Opaque)?;
+        }
+        Some(expression)
+    }
+
+    fn membership(&mut self, depth: usize) -> Option<Expression> {
+        let operand = self.unary(depth)?;
+        let negated = self.take(&["NOT"]).is_some();
+        let test = match self.take(&["LIKE", "IN"]).as_deref() {
+            Some("LIKE") => {
+                let Token::Text(pattern) = self.0.next()? else { return None };
+                Expression::Like(operand.into(), pattern)
+            }
+            Some(_) => Expression::In(operand.into(), self.take(&["("]).and_then(|_| self.list(depth))?),
+            None => return (!negated).then_some(operand),
+        };
+        Some(if negated { Expression::Not(test.into()) } else { test })
+    }
+
+    /// After its opening bracket.
+    fn list(&mut self, depth: usize) -> Option<Vec<Expression>> {
+        let mut members = Vec::new();
+        while self.take(&[")"]).is_none() {
+            members.push(self.logic(depth + 1)?);
+            self.take(&[","]);
+        }
+        Some(members)
+    }
+
+    fn unary(&mut self, depth: usize) -> Option<Expression> {
+        let symbol = match self.0.next().filter(|_| depth < MAX_DEPTH)? {
+            Token::Text(text) => return Some(Expression::Literal(Literal::Text(text))),
+            Token::Symbol(symbol) => symbol,
+        };
+        Some(match symbol.as_str() {
+            "(" => self.logic(depth + 1).filter(|_| self.take(&[")"]).is_some())?,
+            "NOT" => Expression::Not(self.unary(depth + 1)?.into()),
+            "EXISTS" | "-" => match self.unary(depth + 1)? {
+                Expression::Attribute(name) if symbol == "EXISTS" => Expression::Exists(name),
+                Expression::Literal(Literal::Number(number)) if symbol == "-" => {
+                    Expression::Literal(Literal::Number(-number))
+                }
+                _ => Expression::Opaque,
+            },
+            "TRUE" | "FALSE" => Expression::Literal(Literal::Truth(symbol == "TRUE")),
+            _ if let Ok(number) = symbol.parse() => Expression::Literal(Literal::Number(number)),
+            _ if !symbol.starts_with(|c: char| c.is_ascii_alphanumeric()) => return None,
+            _ if self.take(&["("]).is_some() => self.list(depth).map(|_| Expression::Opaque)?,
+            _ => Expression::Attribute(symbol.to_ascii_lowercase()),
+        })
+    }
+}
+
+impl Literal {
+    fn text(&self) -> String {
+        match self {
+            Self::Text(text) => text.clone(),
+            Self::Number(number) => number.to_string(),
+            Self::Truth(truth) => truth.to_string(),
+        }
+    }
+
+    /// An attribute's value is text, and is cast to whatever it is compared with.
+    fn equals(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Text(one), Self::Text(other)) => one == other,
+            _ => self.text().eq_ignore_ascii_case(&other.text()),
+        }
+    }
+}
+
+impl Expression {
+    fn value(&self, attributes: &Attributes) -> Option<Literal> {
+        match self {
+            Self::Literal(literal) => Some(literal.clone()),
+            Self::Attribute(name) => attributes.get(name)?.clone().map(Literal::Text),
+            Self::Opaque => None,
+            test => Some(test.matches(attributes))
+                .filter(|answer| *answer != Match::Maybe)
+                .map(|answer| Literal::Truth(answer == Match::Yes)),
+        }
+    }
+
+    pub fn matches(&self, attributes: &Attributes) -> Match {
+        let known = |answer: Option<bool>| answer.map_or(Match::Maybe, Match::from);
+        match self {
+            Self::Literal(_) | Self::Attribute(_) | Self::Opaque => {
+                known(self.value(attributes).and_then(|value| value.text().to_lowercase().parse().ok()))
+            }
+            Self::Exists(name) => known(attributes.contains_key(name).then_some(true)),
+            Self::Not(inner) => !inner.matches(attributes),
+            Self::Like(operand, pattern) => {
+                known(operand.value(attributes).map(|value| is_like(&value.text(), pattern)))
+            }
+            Self::In(operand, members) => {
+                let Some(value) = operand.value(attributes) else { return Match::Maybe };
+                members
+                    .iter()
+                    .map(|member| known(member.value(attributes).map(|member| value.equals(&member))))
+                    .max()
+                    .unwrap_or(Match::No)
+            }
+            Self::Binary(operator, left, right) if ["AND", "OR", "XOR"].contains(&operator.as_str()) => {
+                let (left, right) = (left.matches(attributes), right.matches(attributes));
+                match operator.as_str() {
+                    "AND" => left.min(right),
+                    "OR" => left.max(right),
+                    _ => left.max(right).min(!left.min(right)),
+                }
+            }
+            Self::Binary(operator, left, right) => {
+                known(left.value(attributes).zip(right.value(attributes)).and_then(|(left, right)| {
+                    let order = || Some(left.text().parse::<i64>().ok()?.cmp(&right.text().parse().ok()?));
+                    Some(match operator.as_str() {
+                        "=" => left.equals(&right),
+                        "<" => order()?.is_lt(),
+                        "<=" => order()?.is_le(),
+                        ">" => order()?.is_gt(),
+                        ">=" => order()?.is_ge(),
+                        _ => !left.equals(&right),
+                    })
+                }))
+            }
+        }
+    }
+}
+
+/// `%` is any text and `_` any character, unless a backslash comes first.
+fn is_like(text: &str, pattern: &str) -> bool {
+    // The wildcards are moved to two noncharacters, since the matcher has no escapes.
+    let (mut chars, mut translated) = (pattern.chars().peekable(), String::new());
+    while let Some(c) = chars.next() {
+        translated.push(match c {
+            '\\' => chars.next_if(|next| "%_".contains(*next)).unwrap_or(c),
+            '%' => '\u{fdd0}',
+            '_' => '\u{fdd1}',
+            _ => c,
+        });
+    }
+    wildmatch::WildMatchPattern::<'\u{fdd0}', '\u{fdd1}'>::new(&translated).matches(text)
+}

@@ -1,0 +1,68 @@
+//! The mesh in the shape that Knative's own Backstage plugin asks its Go backend for.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::Catalog;
+use super::entities::allowed;
+use super::mesh::Subscriber;
+use super::parts::Detail;
+use super::roles::Role;
+use crate::config::Config;
+use crate::mirror::Mirror;
+use crate::object::{Key, json, name};
+use crate::tracking::View;
+
+fn path(key: &Key) -> String {
+    format!("{}/{}", key.namespace(), key.name())
+}
+
+impl Catalog {
+    pub fn event_mesh(&self, config: &Config, mirror: &Mirror) -> Value {
+        let [mut brokers, mut event_types, mut subscribables, mut sources] = [const { Vec::new() }; 4];
+        for (key, part, object) in self.mesh.iter().filter_map(|(key, part)| Some((key, part, mirror.get(key)?))) {
+            let (view, metadata) = (&mut View::new(mirror), json::take(&mut object.value(), "metadata"));
+            let hub = part.hub.as_ref().map(|hub| json!({"group": hub.kind().group(), "kind": hub.kind().name(), "namespace": hub.namespace(), "name": hub.name()}));
+            let own_types = || self.mesh.types_of(key).map(|(key, _)| path(key)).collect::<Vec<_>>();
+            let some = |text: &str| (!text.is_empty()).then(|| text.to_owned());
+            let (list, mut item) = match (&part.detail, part.role) {
+                (Detail::Route(_), _) => continue,
+                (Detail::Hub, Role::Broker) => (&mut brokers, json!({"providedEventTypes": own_types()})),
+                (Detail::Hub, _) => (
+                    &mut subscribables,
+                    json!({"group": key.kind().group(), "kind": part.kind_name, "providedEventTypes": own_types()}),
+                ),
+                (Detail::Source(_), _) => {
+                    let (declared, provided) = self.mesh.provided_by(key, view);
+                    let provided: Vec<String> = provided.into_iter().map(path).collect();
+                    let item = json!({"group": key.kind().group(), "kind": part.kind_name, "providedEventTypes": provided, "providedEventTypeTypes": declared, "sink": hub});
+                    (&mut sources, item)
+                }
+                (Detail::EventType(ty), _) => {
+                    let subscribers = self.mesh.consumers_of(key).map(|(_, route, _)| route.subscriber(view));
+                    let ids: BTreeSet<String> = subscribers
+                        .filter_map(|one| if let Subscriber::Labelled(_, id) = one { Some(id) } else { None })
+                        .collect();
+                    let item = json!({
+                        "type": ty.ty(),
+                        "consumedBy": ids,
+                        "description": some(&ty.description),
+                        "schemaData": some(&ty.schema_data),
+                        "schemaURL": some(&ty.schema_url),
+                        "reference": hub,
+                    });
+                    (&mut event_types, item)
+                }
+            };
+            json::drop_nulls(&mut item);
+            item["name"] = key.name().into();
+            item["namespace"] = key.namespace().into();
+            item["uid"] = object.uid.as_str().into();
+            item["labels"] = allowed(&metadata["labels"], &config.catalog.labels, name::is_label_value).into();
+            item["annotations"] = allowed(&metadata["annotations"], &config.catalog.annotations, |_| true).into();
+            list.push(item);
+        }
+        json!({"brokers": brokers, "eventTypes": event_types, "subscribables": subscribables, "sources": sources})
+    }
+}

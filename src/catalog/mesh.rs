@@ -1,0 +1,199 @@
+//! The event mesh: who provides and who consumes each type, indexed so that a change touches only its neighbours.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use serde_json::Value;
+
+use super::filter::Match;
+use super::parts::{Detail, EventType, Part, Route};
+use super::roles::{Role, crd_kind};
+use crate::object::component::KUBERNETES_ID;
+use crate::object::{Key, json};
+use crate::tracking::View;
+
+/// On a Source's CRD: a JSON list of the types that its objects send.
+const REGISTRY: &str = "registry.knative.dev/eventTypes";
+
+#[derive(Default)]
+struct Around {
+    types: BTreeSet<Key>,
+    routes: BTreeSet<Key>,
+    sources: BTreeSet<Key>,
+}
+
+impl Around {
+    fn set_for(&mut self, role: Role) -> &mut BTreeSet<Key> {
+        match role {
+            Role::EventType => &mut self.types,
+            Role::Source => &mut self.sources,
+            _ => &mut self.routes,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Mesh {
+    parts: BTreeMap<Key, Part>,
+    /// By hub, whether or not that exists. Types and sources are also filed under their Namespace.
+    around: HashMap<Key, Around>,
+}
+
+/// What is known of a route's subscriber.
+pub enum Subscriber {
+    /// With the value of its `backstage.io/kubernetes-id` label.
+    Labelled(Key, String),
+    Unlabelled(Key),
+    Missing(Key),
+    /// A URI outside the cluster, or a kind that is not mirrored.
+    OutOfSight,
+}
+
+fn filed_under(key: &Key, part: &Part) -> impl Iterator<Item = Key> + use<> {
+    part.hub
+        .clone()
+        .into_iter()
+        .chain(matches!(part.role, Role::EventType | Role::Source).then(|| Key::of_namespace(key.namespace())))
+}
+
+impl Mesh {
+    pub fn get(&self, key: &Key) -> Option<&Part> {
+        self.parts.get(key)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&Key, &Part)> {
+        self.parts.iter()
+    }
+
+    /// Adds to `stale` whatever may be described differently because of this.
+    pub fn put(&mut self, key: &Key, part: Option<Part>, stale: &mut BTreeSet<Key>) {
+        self.neighbours(key, stale);
+        if let Some(former) = self.parts.remove(key) {
+            for place in filed_under(key, &former) {
+                let around = self.around.entry(place.clone()).or_default();
+                around.set_for(former.role).remove(key);
+                if [&around.types, &around.routes, &around.sources].iter().all(|set| set.is_empty()) {
+                    self.around.remove(&place);
+                }
+            }
+        }
+        if let Some(part) = part {
+            filed_under(key, &part)
+                .for_each(|place| _ = self.around.entry(place).or_default().set_for(part.role).insert(key.clone()));
+            self.parts.insert(key.clone(), part);
+        }
+        self.neighbours(key, stale);
+    }
+
+    fn neighbours(&self, key: &Key, stale: &mut BTreeSet<Key>) {
+        stale.insert(key.clone());
+        let Some(part) = self.parts.get(key) else { return };
+        match &part.detail {
+            Detail::Hub => stale.extend(
+                self.around.get(key).iter().flat_map(|around| around.types.iter().chain(&around.routes)).cloned(),
+            ),
+            Detail::Route(_) => stale.extend(self.consumed_by(key).map(|(ty, _)| ty.clone())),
+            Detail::EventType(_) => {
+                stale.extend(
+                    part.hub.clone().into_iter().chain(self.consumers_of(key).map(|(route, ..)| route.clone())),
+                );
+                stale.extend(
+                    filed_under(key, part)
+                        .filter_map(|place| self.around.get(&place))
+                        .flat_map(|around| around.sources.clone()),
+                );
+            }
+            Detail::Source(_) => {}
+        }
+    }
+
+    /// The types that name this as theirs.
+    pub fn types_of(&self, hub: &Key) -> impl Iterator<Item = (&Key, &EventType)> + use<'_> {
+        let keys = self.around.get(hub).into_iter().flat_map(|around| &around.types);
+        keys.filter_map(
+            |key| if let Detail::EventType(ty) = &self.parts.get(key)?.detail { Some((key, ty)) } else { None },
+        )
+    }
+
+    /// A route gets nothing from a hub that does not exist.
+    fn live_hub(&self, key: &Key) -> Option<&Key> {
+        self.parts
+            .get(key)?
+            .hub
+            .as_ref()
+            .filter(|hub| self.parts.get(hub).is_some_and(|part| matches!(part.detail, Detail::Hub)))
+    }
+
+    fn route(&self, key: &Key) -> Option<&Route> {
+        if let Detail::Route(route) = &self.parts.get(key)?.detail { Some(route) } else { None }
+    }
+
+    /// The types that a route gets, or may get.
+    pub fn consumed_by(&self, key: &Key) -> impl Iterator<Item = (&Key, Match)> + use<'_> {
+        let pairs = self.live_hub(key).zip(self.route(key)).into_iter();
+        let answers = pairs
+            .flat_map(|(hub, route)| self.types_of(hub).map(|(key, ty)| (key, route.filter.matches(&ty.attributes))));
+        answers.filter(|(_, answer)| *answer != Match::No)
+    }
+
+    /// The routes that get a type, or may.
+    pub fn consumers_of(&self, key: &Key) -> impl Iterator<Item = (&Key, &Route, Match)> + use<'_> {
+        let ty =
+            self.parts.get(key).and_then(|part| if let Detail::EventType(ty) = &part.detail { Some(ty) } else { None });
+        let routes =
+            self.live_hub(key).and_then(|hub| self.around.get(hub)).into_iter().flat_map(|around| &around.routes);
+        let answers = routes.filter_map(move |key| {
+            self.route(key).and_then(|route| Some((key, route, route.filter.matches(&ty?.attributes))))
+        });
+        answers.filter(|(.., answer)| *answer != Match::No)
+    }
+
+    /// The types that a source declares, and the EventTypes for them in its namespace or on its sink.
+    pub fn provided_by(&self, key: &Key, view: &mut View<'_>) -> (BTreeSet<String>, BTreeSet<&Key>) {
+        let Some(part @ Part { detail: Detail::Source(declared), .. }) = self.parts.get(key) else {
+            return Default::default();
+        };
+        let crd = view
+            .get(&Key::new(&crd_kind(), "", &format!("{}.{}", key.kind().plural(), key.kind().group())))
+            .ok()
+            .flatten();
+        let registry =
+            crd.and_then(|crd| json::parse(crd.value()["metadata"]["annotations"][REGISTRY].as_str()?.as_bytes()).ok());
+        let registered =
+            registry.iter().filter_map(Value::as_array).flatten().filter_map(|entry| entry["type"].as_str());
+        let declared: BTreeSet<String> = registered.map(str::to_owned).chain(declared.clone()).collect();
+        let near =
+            filed_under(key, part).flat_map(|place| self.types_of(&place)).filter(|(_, ty)| declared.contains(ty.ty()));
+        let provided = near.chain(self.types_of(key)).map(|(key, _)| key).collect();
+        (declared, provided)
+    }
+
+    #[cfg(test)]
+    pub fn footprint(&self) -> usize {
+        self.parts.len() + self.around.len()
+    }
+}
+
+impl Route {
+    pub fn subscriber(&self, view: &mut View<'_>) -> Subscriber {
+        let mut found = Vec::new();
+        for key in &self.subscriber {
+            found.extend(view.mirrors(key.kind()).then(|| view.get(key).ok().flatten()).flatten());
+        }
+        let labelled = found
+            .iter()
+            .find_map(|object| Some((object, object.labels.get(KUBERNETES_ID).filter(|id| !id.is_empty())?)));
+        match (labelled, found.first(), self.subscriber.first()) {
+            (Some((object, id)), ..) => Subscriber::Labelled(object.key.clone(), id.to_owned()),
+            (None, Some(object), _) => Subscriber::Unlabelled(object.key.clone()),
+            // `example.com` looks like a Service too, until it turns out that there is no such namespace.
+            (None, None, Some(key))
+                if self.subscriber.len() > 1
+                    && !matches!(view.get(&Key::of_namespace(key.namespace())), Ok(Some(_))) =>
+            {
+                Subscriber::OutOfSight
+            }
+            (None, None, Some(key)) if view.mirrors(key.kind()) => Subscriber::Missing(key.clone()),
+            _ => Subscriber::OutOfSight,
+        }
+    }
+}

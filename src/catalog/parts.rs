@@ -1,0 +1,130 @@
+//! The objects of the event mesh, parsed once. Any field may be missing.
+
+use serde_json::Value;
+use url::Url;
+
+use super::filter::{Attributes, Filter};
+use super::roles::Role;
+use crate::object::json::{items, text};
+use crate::object::{Key, Kind, Object};
+
+#[derive(Debug)]
+pub struct Part {
+    pub role: Role,
+    /// As the object spells it, since a discovered kind is known only by its resource.
+    pub kind_name: String,
+    /// The Broker or Channel that it belongs to, reads from, or sends to.
+    pub hub: Option<Key>,
+    pub detail: Detail,
+}
+
+#[derive(Debug)]
+pub enum Detail {
+    Hub,
+    /// With the types that its status declares.
+    Source(Vec<String>),
+    EventType(EventType),
+    Route(Route),
+}
+
+#[derive(Debug)]
+pub struct EventType {
+    pub attributes: Attributes,
+    pub schema_url: String,
+    pub schema_data: String,
+    pub description: String,
+}
+
+/// A Trigger or a Subscription.
+#[derive(Debug)]
+pub struct Route {
+    pub filter: Filter,
+    /// What the subscriber may be, likeliest first. Empty for a URI outside the cluster.
+    pub subscriber: Vec<Key>,
+}
+
+impl EventType {
+    pub fn ty(&self) -> &str {
+        self.attributes.get("type").and_then(Option::as_deref).unwrap_or_default()
+    }
+
+    /// v1beta2 has a field for each attribute, and v1beta3 a list of them.
+    fn parse(spec: &Value) -> Self {
+        let listed = |name: &str| {
+            items(spec, "/attributes")
+                .iter()
+                .find(|entry| entry["name"] == name)
+                .map_or("", |entry| text(entry, "/value"))
+        };
+        let either = |field: &str, name: &str| {
+            Some(text(spec, field)).filter(|value| !value.is_empty()).unwrap_or(listed(name)).trim().to_owned()
+        };
+        // A value with braces is a template.
+        let fixed = |value: String| Some(value).filter(|value| !value.is_empty() && !value.contains('{'));
+        let required = items(spec, "/attributes").iter().filter(|entry| entry["required"] == true);
+        let mut attributes: Attributes =
+            required.map(|entry| (text(entry, "/name").to_owned(), fixed(text(entry, "/value").to_owned()))).collect();
+        for name in ["type", "source", "id", "specversion"] {
+            attributes.insert(name.to_owned(), fixed(either(&format!("/{name}"), name)));
+        }
+        let description = text(spec, "/description").trim().to_owned();
+        Self {
+            attributes,
+            schema_url: either("/schema", "dataschema"),
+            schema_data: either("/schemaData", "schemadata"),
+            description,
+        }
+    }
+}
+
+/// A KReference. What it leaves out is the referrer's namespace, and a Broker.
+fn referent(reference: &Value, home: &str) -> Option<Key> {
+    let or = |field: &str, fallback| Some(text(reference, field)).filter(|value| !value.is_empty()).unwrap_or(fallback);
+    let by_group = Some(text(reference, "/group")).filter(|group| !group.is_empty()).map(|group| format!("{group}/v1"));
+    let kind = Kind::new(
+        or("/apiVersion", by_group.as_deref().unwrap_or(Kind::broker().api_version())),
+        or("/kind", "Broker"),
+    );
+    Key::checked(&kind, or("/namespace", home), text(reference, "/name")).ok()
+}
+
+fn subscriber(destination: &Value, home: &str) -> Vec<Key> {
+    if let Some(key) = referent(&destination["ref"], home) {
+        return vec![key];
+    }
+    let url = Url::parse(text(destination, "/uri")).ok();
+    // A bare name would be resolved from the dispatcher's namespace, so it is no Service of the team's.
+    let ([name, namespace] | [name, namespace, "svc", ..]) =
+        url.as_ref().and_then(Url::host_str).unwrap_or_default().split('.').collect::<Vec<_>>()[..]
+    else {
+        return Vec::new();
+    };
+    // A Knative Service has a plain one of its name, which may lack its labels.
+    let kinds = ["v1", "serving.knative.dev/v1"].map(|api_version| Kind::new(api_version, "Service"));
+    kinds.iter().filter_map(|kind| Key::checked(kind, namespace, name).ok()).collect()
+}
+
+impl Part {
+    pub fn parse(role: Role, object: &Object) -> Self {
+        let (value, home) = (object.value(), object.key.namespace());
+        let spec = &value["spec"];
+        let named_broker = || Key::checked(Kind::broker(), home, text(spec, "/broker")).ok();
+        let route = |filter| Detail::Route(Route { filter, subscriber: subscriber(&spec["subscriber"], home) });
+        let (hub, detail) = match role {
+            Role::Broker | Role::Channel => (None, Detail::Hub),
+            Role::EventType => {
+                (referent(&spec["reference"], home).or_else(named_broker), Detail::EventType(EventType::parse(spec)))
+            }
+            Role::Trigger => {
+                (referent(&spec["brokerRef"], home).or_else(named_broker), route(Filter::of_trigger(spec)))
+            }
+            Role::Subscription => (referent(&spec["channel"], home), route(Filter::All(Vec::new()))),
+            Role::Source => {
+                let declared =
+                    items(&value, "/status/ceAttributes").iter().map(|entry| text(entry, "/type").to_owned());
+                (referent(&spec["sink"]["ref"], home), Detail::Source(declared.filter(|ty| !ty.is_empty()).collect()))
+            }
+        };
+        Self { role, kind_name: text(&value, "/kind").to_owned(), hub, detail }
+    }
+}

@@ -1,0 +1,23 @@
+//! `/debug/mirror`: enough to tell whether two replicas agree.
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::{IntoResponse, Response};
+use serde_json::{Value, json};
+
+use crate::worker::Worker;
+
+pub async fn mirror(State(worker): State<Arc<Worker>>) -> Response {
+    let engine = worker.engine();
+    let mirror = engine.world().mirror;
+    let kinds = mirror.kinds().iter().map(|spec| {
+        let kind = &spec.kind;
+        (
+            spec.group_resource(),
+            json!({"count": mirror.count(kind), "digest": mirror.digest(kind), "listed": mirror.is_listed(kind)}),
+        )
+    });
+    ([(CONTENT_TYPE, "application/json")], format!("{:#}\n", kinds.collect::<Value>())).into_response()
+}
