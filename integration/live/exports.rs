@@ -72,7 +72,7 @@ fn a_bad_export_neither_stops_nor_deletes_its_siblings_and_nobody_elses_object_i
     let theirs = bed
         .cluster
         .apply(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": "app", "name": "theirs"}}));
-    let (_worker, _relay) = bed.pair(WRITE);
+    let (worker, _relay) = bed.pair(WRITE);
     let export = |port: u16, exports: &str| {
         let metadata = json!({"namespace": "app", "name": "db", "annotations": {"chandler.dev/exports": exports}});
         bed.cluster.apply(&json!({"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": {"ports": [{"name": "sql", "port": port}]}}));
@@ -89,6 +89,12 @@ fn a_bad_export_neither_stops_nor_deletes_its_siblings_and_nobody_elses_object_i
     until("both are there", || port("a").is_some() && port("b").is_some());
     assert!(bed.event("app", "NotOurs").contains("theirs") && bed.event("app", "NoConsent").contains("kube-system"));
 
+    // Another subject that waits for an address under the same name holds nothing of this one's.
+    let metadata = json!({"namespace": "app", "name": "idle", "annotations": {"chandler.dev/exports": "[{kind: ConfigMap, name: a}]"}});
+    let spec = json!({"defaultBackend": {"service": {"name": "db", "port": {"number": 1}}}});
+    bed.cluster
+        .create("/apis/networking.k8s.io/v1/namespaces/app/ingresses", &json!({"metadata": metadata, "spec": spec}));
+    until("it waits", || verdicts(&worker, "exports", "Waiting") == 1);
     export(2, "[{kind: ConfigMap, name: a}, {kind: ConfigMap, nmae: b}]");
     until("the good one is changed", || port("a") == Some(json!("2")));
     assert_eq!(port("b"), Some(json!("1")));

@@ -250,6 +250,13 @@ fn archives_come_only_from_the_allowed_urls_and_only_as_they_are_meant_to_be() {
         (archives.add("large", vec![b' '; (8 << 20) + 1]), "larger than 8 MiB"),
         (archives.add("run", run), "PipelineRun.tekton.dev is not a Tekton definition"),
         (
+            archives.add(
+                "swelling",
+                format!("#Kabanero! on activate substitute Digest for text 'x'\n{}", "x".repeat(300_000)).into(),
+            ),
+            "more than 2 MiB",
+        ),
+        (
             archives.add("directive", b"#Kabanero! on activate substitute Home for text 'x'".to_vec()),
             "unknown directive",
         ),
@@ -326,7 +333,7 @@ fn a_pair_gets_its_build_namespace_and_somebody_elses_gets_no_rights_without_bot
 #[test]
 fn a_tenants_attempt_on_another_namespace_writes_nothing() {
     let (bed, archives) = (bed(), Archives::start());
-    let (_worker, _relay) = bed.pair(&archives.config("clusterWide: true"));
+    let (worker, _relay) = bed.pair(&archives.config("clusterWide: true"));
     bed.labelled("victim", json!({}));
     for (index, (pipelines, target)) in
         [("victim", "t0"), ("t1", "victim"), ("kube-system", "t2"), ("t3", "kube-system"), ("new", "t4")]
@@ -346,4 +353,17 @@ fn a_tenants_attempt_on_another_namespace_writes_nothing() {
     bed.cluster.kubectl("annotate namespace victim chandler.dev/accept-from-");
     until("withdrawing it takes it out", || !may_deploy(&bed, "t1", "victim"));
     assert_eq!(marked(&bed, "serviceaccounts"), ["t1/kabanero-pipeline"]);
+
+    // A Kabanero that cannot be planned keeps what it has, except where it is no longer welcome.
+    bed.cluster.kubectl("annotate namespace victim chandler.dev/accept-from=t1,t3");
+    kabanero(&bed, "t3", "t3", &["victim", "not-yet"]);
+    until("both share the binding", || may_deploy(&bed, "t1", "victim") && may_deploy(&bed, "t3", "victim"));
+    kabanero(&bed, "t1", "typo", &["victim"]);
+    until("it is held", || verdicts(&worker, "pipelines", "Held") == 5);
+    bed.cluster.kubectl("annotate namespace victim --overwrite chandler.dev/accept-from=t3");
+    until("only its right in the victim has gone", || !may_deploy(&bed, "t1", "victim"));
+    assert!(
+        may_deploy(&bed, "t3", "victim")
+            && marked(&bed, "serviceaccounts").contains(&"t1/kabanero-pipeline".to_owned())
+    );
 }

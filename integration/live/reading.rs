@@ -89,11 +89,16 @@ fn a_kind_that_may_be_written_in_one_namespace_and_not_listed_works_by_get() {
     let bed = Bed::new();
     bed.namespace("granted", "enabled");
     bed.namespace("denied", "enabled");
-    let token = bed.token("cluster: {access: write}\nbrokers: {enabled: false}\ncatalog: {enabled: false}");
+    let token = bed.token(
+        "cluster: {access: write}\nbrokers: {enabled: false}\ncatalog: {enabled: false}\nexports: {enabled: false}",
+    );
     bed.cluster
         .kubectl("create role broker -n granted --verb get,create,patch --resource brokers --resource-name default");
     bed.cluster.kubectl("create rolebinding broker -n granted --role broker --serviceaccount chandler:chandler");
-    let worker = bed.worker_as(&token, "cluster: {access: write, resync: 2s}\ncatalog: {enabled: false}");
+    let worker = bed.worker_as(
+        &token,
+        "cluster: {access: write, resync: 2s}\ncatalog: {enabled: false}\nexports: {enabled: false}",
+    );
 
     let first = bed.broker("granted");
     assert!(bed.event("denied", "Forbidden").contains("get brokers.eventing.knative.dev in the namespace \"denied\""));

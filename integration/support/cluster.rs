@@ -282,7 +282,9 @@ impl Cluster {
 
     /// Applies what `chandler manifests rbac` printed, and returns a token of its ServiceAccount.
     pub fn grant(&self, manifests: &str) -> String {
-        self.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "chandler"}}));
+        if self.get("/api/v1/namespaces/chandler").is_none() {
+            self.create("/api/v1/namespaces", &json!({"metadata": {"name": "chandler"}}));
+        }
         let objects = documents(manifests);
         objects.iter().for_each(|object| _ = self.apply(object));
         let request = self.create(&format!("{}/token", Self::path_of(&objects[0])), &json!({"spec": {}}));

@@ -3,10 +3,12 @@
 mod unpack;
 
 use std::error::Error;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use reqwest::redirect::Policy;
+use reqwest::{Client, Response};
+use url::Url;
 
 use crate::config::UrlPrefixes;
 use crate::object::{Download, DownloadFailure, Downloaded};
@@ -18,7 +20,8 @@ const MAX_REDIRECTS: usize = 5;
 /// The planner has checked the URL. `allowed` is for where it redirects to.
 pub async fn fetch(download: &Download, allowed: UrlPrefixes) -> Downloaded {
     let passing = |cause: String| DownloadFailure { cause, is_lasting: false };
-    let bytes = get(download, allowed).await.map_err(passing)?;
+    let late = |_| Err(format!("it took more than {} s", PATIENCE.as_secs()));
+    let bytes = tokio::time::timeout(PATIENCE, get(download, allowed)).await.unwrap_or_else(late).map_err(passing)?;
     // A cache or a proxy may have served something else, so this is worth another try.
     if unpack::sha256(&bytes) != download.sha256 {
         return Err(passing(format!("its sha256 is {}, and not the one given", unpack::sha256(&bytes))));
@@ -29,24 +32,35 @@ pub async fn fetch(download: &Download, allowed: UrlPrefixes) -> Downloaded {
     unpacked.map(Arc::new).map_err(|cause| DownloadFailure { cause, is_lasting: true })
 }
 
-async fn get(download: &Download, allowed: UrlPrefixes) -> Result<Vec<u8>, String> {
-    let redirects = Policy::custom(move |attempt| match attempt.url().origin().ascii_serialization() {
-        _ if attempt.previous().len() > MAX_REDIRECTS => attempt.error("it redirects too often"),
-        _ if allowed.allow(attempt.url()) => attempt.follow(),
-        origin => {
-            attempt.error(format!("it redirects to a URL on {origin} that is not under any of pipelines.archiveUrls"))
+fn cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    std::iter::successors(Some(&error as &dyn Error), |error| (*error).source())
+        .last()
+        .map(ToString::to_string)
+        .unwrap_or_default()
+}
+
+/// Follows redirects itself, so that one client serves whatever the config allows at the time.
+async fn open(mut url: Url, allowed: &UrlPrefixes) -> Result<Response, String> {
+    static CLIENT: LazyLock<Result<Client, String>> =
+        LazyLock::new(|| Client::builder().redirect(Policy::none()).build().map_err(cause));
+    for _ in 0..=MAX_REDIRECTS {
+        let response = CLIENT.clone()?.get(url.clone()).send().await.map_err(cause)?;
+        let location = response.headers().get(http::header::LOCATION).filter(|_| response.status().is_redirection());
+        let Some(next) = location.and_then(|location| url.join(location.to_str().ok()?).ok()) else {
+            return Ok(response);
+        };
+        if !allowed.allow(&next) {
+            let origin = next.origin().ascii_serialization();
+            return Err(format!("it redirects to a URL on {origin} that is not under any of pipelines.archiveUrls"));
         }
-    });
-    let cause = |error: reqwest::Error| {
-        let error = error.without_url();
-        std::iter::successors(Some(&error as &dyn Error), |error| (*error).source())
-            .last()
-            .map(ToString::to_string)
-            .unwrap_or_default()
-    };
-    let client =
-        reqwest::Client::builder().timeout(PATIENCE).redirect(redirects).referer(false).build().map_err(cause)?;
-    let mut response = client.get(download.url.clone()).send().await.map_err(cause)?;
+        url = next;
+    }
+    Err("it redirects too often".to_owned())
+}
+
+async fn get(download: &Download, allowed: UrlPrefixes) -> Result<Vec<u8>, String> {
+    let mut response = open(download.url.clone(), &allowed).await?;
     if !response.status().is_success() {
         return Err(format!("the server answered {}", response.status()));
     }

@@ -87,7 +87,13 @@ impl Report {
             *self.totals.entry("claimed").or_default() += 1;
             return self.line(home, 2, &format!("+ {what}"));
         };
-        let decision = world.decide(key);
+        let namespace = Key::of_namespace(key.namespace());
+        let decision = match world.decide(key) {
+            Decision::Leave(Reason::NamespaceGone) if world.decide(&namespace) == Decision::Do(Effect::Create) => {
+                Decision::Do(Effect::Create)
+            }
+            decision => decision,
+        };
         let left = match (live.unfetched.get(key), decision) {
             (Some(cause), _) => Some(Verdict::new(Reason::Forbidden, format!("Could not check it: {cause}"))),
             (None, Decision::Leave(reason)) => Some(world.explain_leaving(key, reason)),

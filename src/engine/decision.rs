@@ -11,7 +11,7 @@ use crate::mirror::{Mirror, Trouble};
 use crate::object::marks::{COPIED_KEYS, MAX_CLAIMANTS};
 use crate::object::{Claimant, Key, Marks, Object, OnRelease, fields, json};
 use crate::planners::{self, Adopt, Claim, Reason, Verdict};
-use crate::tracking::Read;
+use crate::tracking::{Read, View};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
@@ -184,19 +184,28 @@ impl<'a> World<'a> {
         self.is_held_for(key, self.recorded(key))
     }
 
-    /// Whether a planner holds the target, or one of these former claimants of it.
+    /// Whether the target is held, given the claimants that it was last written or announced for, the winner first.
     pub fn is_held_for(&self, key: &Key, former: &[Claimant]) -> bool {
-        let held = self.plans.held_subjects();
+        let (held, is_full) = (self.plans.held_subjects(), former.len() == MAX_CLAIMANTS);
+        // A hold is for what the holder had. It does not get in the way of another subject's target of the same name.
+        let had = if self.winner(key).is_some() { &former[..former.len().min(1)] } else { former };
+        let held_by_name = self
+            .plans
+            .holders_of(key)
+            .any(|holder| is_full || had.iter().any(|former| former.subject == holder.subject));
         let holds = |claimant: &Claimant| match self.setup.planner_of(claimant) {
             // The list is full, so any subject of that planner may be a claimant too.
-            Some(_) if former.len() == MAX_CLAIMANTS => held.iter().any(|other| other.planner == claimant.planner),
-            Some(_) => held.contains(claimant),
+            Some(_) if is_full && self.winner(key).is_none() => {
+                held.iter().any(|other| other.planner == claimant.planner)
+            }
+            Some(planner) => {
+                held.contains(claimant) && !planner.is_unwelcome(&claimant.subject, key, &mut View::new(self.mirror))
+            }
             // The planner may live on under another name.
             None => held.iter().any(|other| other.subject == claimant.subject),
         };
         let still_claims = |claimant: &Claimant| self.plans.stakes(key).iter().any(|stake| stake.claimant == *claimant);
-        self.plans.holds_target(key)
-            || (!held.is_empty() && former.iter().filter(|claimant| !still_claims(claimant)).any(holds))
+        held_by_name || (!held.is_empty() && former.iter().filter(|claimant| !still_claims(claimant)).any(holds))
     }
 
     /// The sentence for a decision to leave a target alone.
@@ -223,7 +232,7 @@ impl<'a> World<'a> {
                     field.unwrap_or_default()
                 )
             }
-            Reason::Waiting => format!("{key} is written once what it refers to exists."),
+            Reason::Waiting => format!("{key} is claimed, and not to be written yet."),
             Reason::Unmanaged => format!("{key} has been taken over with chandler.dev/unmanaged."),
             Reason::Protected => format!("{key} is in a protected namespace, so it is left as it is."),
             Reason::NamespaceGone => format!("The namespace of {key} is missing or being deleted."),

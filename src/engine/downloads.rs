@@ -8,6 +8,7 @@ use crate::object::Download;
 use crate::schedule::backoff;
 
 const MAX_RUNNING: usize = 4;
+const PACE: Duration = Duration::from_millis(200);
 const MAX_BACKOFF: Duration = Duration::from_mins(5);
 
 #[derive(Default)]
@@ -24,7 +25,8 @@ impl Downloads {
         self.running.remove(download);
         let failures = self.retries.get(download).map_or(0, |(failures, _)| *failures) + 1;
         self.retries.insert(download.clone(), (failures, now + backoff(failures + 2, MAX_BACKOFF)));
-        self.look_at = Some(now);
+        // However many fail, they are not tried, and this is not gone through, more than a few times a second.
+        self.look_at = Some(self.look_at.map_or(now + PACE, |at| at.min(now + PACE)));
     }
 
     pub fn wake_at(&self) -> Option<Instant> {
@@ -32,11 +34,11 @@ impl Downloads {
     }
 
     /// The downloads to start.
-    pub fn pump(&mut self, wanted: &[&Download], archives: &Archives, now: Instant) -> Vec<Download> {
+    pub fn pump(&mut self, wanted: &HashSet<&Download>, archives: &Archives, now: Instant) -> Vec<Download> {
         let is_open = |download: &Download| {
             archives.get(download).is_none_or(|outcome| outcome.is_err_and(|failure| !failure.is_lasting))
         };
-        self.retries.retain(|download, _| wanted.contains(&download) && is_open(download));
+        self.retries.retain(|download, _| wanted.contains(download) && is_open(download));
         let mut open: Vec<&Download> = wanted.iter().copied().filter(|download| is_open(download)).collect();
         // What has never been tried goes first.
         open.sort_by_key(|download| self.retries.get(download).map(|(_, at)| *at));

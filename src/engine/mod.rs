@@ -166,11 +166,11 @@ impl Engine {
             Input::Drain => self.draining = true,
             Input::Tick => {}
         }
-        let replanned = self.settle(reconfigured, replied, &mut turn);
+        let wants_changed = self.settle(reconfigured, replied, &mut turn);
         let mut downloads = Vec::new();
         if !self.draining {
             self.pump(&mut turn);
-            if replanned || self.downloads.wake_at().is_some_and(|at| at <= now) {
+            if wants_changed || self.downloads.wake_at().is_some_and(|at| at <= now) {
                 let wanted = self.plans.downloads();
                 self.mirror.archives.keep_only(&wanted);
                 downloads = self.downloads.pump(&wanted, &self.mirror.archives, now);
@@ -266,7 +266,7 @@ impl Engine {
         }
     }
 
-    /// Brings plans, the catalog and decisions up to date with the mirror. Reports whether anything was planned.
+    /// Brings plans, the catalog and decisions up to date with the mirror. Reports whether other archives are wanted.
     fn settle(&mut self, reconfigured: bool, replied: Option<(Purpose, Reply)>, turn: &mut Turn) -> bool {
         let (diffs, shifted) = self.mirror.take_changes();
         if catalog::changes_kinds(&diffs) {
@@ -282,7 +282,7 @@ impl Engine {
             true => self.catalog.rebuild(config, mirror),
             false => self.catalog.update(config, mirror, &diffs),
         };
-        let replanned = revisions.any;
+        let wants_changed = revisions.wants_other_archives;
         // An absent CRD is looked for only while a target waits for it.
         let awaited = revisions.targets.keys().filter(|key| mirror.trouble(key.kind()) == Some(&Trouble::Dormant));
         turn.out.relists.extend(awaited.map(|key| key.kind().clone()));
@@ -309,7 +309,7 @@ impl Engine {
                 writer.follow(world, revisions, &diffs, reconfigured || !shifted.is_empty(), turn);
             }
         }
-        replanned
+        wants_changed
     }
 
     fn pump(&mut self, turn: &mut Turn) {

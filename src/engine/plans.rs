@@ -6,7 +6,7 @@ use super::Setup;
 use crate::mirror::{Diff, Mirror};
 use crate::object::marks::MAX_CLAIMANTS;
 use crate::object::{Claimant, Download, Key, Kind, json};
-use crate::planners::{Body, Claim, Hold, Plan, Reason, Verdict};
+use crate::planners::{Body, Claim, Hold, Plan, Policy, Reason, Verdict};
 use crate::tracking::{Read, Tracker, View};
 
 /// One subject's claim on a target.
@@ -42,8 +42,7 @@ pub struct Revisions {
     pub troubled: Vec<Claimant>,
     /// Something that was held may be free.
     pub hold_lifted: bool,
-    /// Some subject was planned, so other archives may be wanted.
-    pub any: bool,
+    pub wants_other_archives: bool,
 }
 
 #[derive(Default)]
@@ -54,8 +53,8 @@ pub struct Plans {
     /// For a target whose claims pool a list: the winner's claim, with everybody's members.
     pools: HashMap<Key, Stake>,
     held_subjects: HashSet<Claimant>,
-    /// By how many subjects each is held.
-    held_targets: HashMap<Key, usize>,
+    /// With who holds each.
+    held_targets: HashMap<Key, BTreeSet<Claimant>>,
     tracker: Tracker<Claimant>,
 }
 
@@ -93,11 +92,14 @@ impl Plans {
     }
 
     fn replan(&mut self, setup: &Setup, mirror: &Mirror, stale: BTreeSet<Claimant>) -> Revisions {
-        let mut revisions = Revisions { any: !stale.is_empty(), ..Revisions::default() };
+        let mut revisions = Revisions::default();
         for claimant in stale {
             let mut view = View::new(mirror);
             let plan = run(setup, mirror, &claimant, &mut view);
-            self.tracker.set(&claimant, view.into_reads());
+            let (reads, is_archive) = (view.into_reads(), |read: &&Read| read.kind().is_none());
+            revisions.wants_other_archives |=
+                !reads.iter().filter(is_archive).eq(self.tracker.reads_of(&claimant).iter().filter(is_archive));
+            self.tracker.set(&claimant, reads);
             let created = mirror.get(&claimant.subject).map_or(i64::MAX, |subject| subject.created);
             self.record(&claimant, created, plan, &mut revisions);
         }
@@ -125,17 +127,14 @@ impl Plans {
         } else {
             revisions.hold_lifted |= self.held_subjects.remove(claimant);
         }
-        for key in self.subjects.get(claimant).iter().flat_map(|planned| &planned.holds) {
-            *self.held_targets.entry(key.clone()).or_default() += 1;
-        }
-        for key in former.iter().flat_map(|planned| &planned.holds) {
-            let count = self.held_targets.entry(key.clone()).or_insert(1);
-            *count -= 1;
-            if *count == 0 {
+        let holds = self.subjects.get(claimant).map_or(&[][..], |planned| &planned.holds);
+        for key in former.iter().flat_map(|planned| &planned.holds).filter(|key| !holds.contains(key)) {
+            if self.held_targets.get_mut(key).is_some_and(|holders| holders.remove(claimant) && holders.is_empty()) {
                 self.held_targets.remove(key);
-                revisions.hold_lifted = true;
             }
+            revisions.hold_lifted = true;
         }
+        holds.iter().for_each(|key| _ = self.held_targets.entry(key.clone()).or_default().insert(claimant.clone()));
 
         let dropped = former.iter().flat_map(|planned| &planned.targets);
         for key in dropped.filter(|key| claims.iter().all(|claim| claim.target != **key)) {
@@ -184,7 +183,7 @@ impl Plans {
         self.pools.get(target).or_else(|| self.stakes(target).first())
     }
 
-    pub fn downloads(&self) -> Vec<&Download> {
+    pub fn downloads(&self) -> HashSet<&Download> {
         self.tracker.downloads()
     }
 
@@ -207,8 +206,8 @@ impl Plans {
         self.tracker.reads_of(claimant)
     }
 
-    pub fn holds_target(&self, target: &Key) -> bool {
-        self.held_targets.contains_key(target)
+    pub fn holders_of(&self, target: &Key) -> impl Iterator<Item = &Claimant> {
+        self.held_targets.get(target).into_iter().flatten()
     }
 
     pub fn held_subjects(&self) -> &HashSet<Claimant> {
@@ -288,14 +287,15 @@ fn is_overruled(stakes: &[Stake], place: usize) -> bool {
 fn pool(stakes: &[Stake]) -> Option<Stake> {
     let winner = stakes.first().filter(|_| stakes.len() > 1)?;
     let (field, mut members) = (winner.claim.policy.pooled?, Vec::new());
-    let mut policy = winner.claim.policy;
-    for (_, Stake { claim, .. }) in stakes.iter().enumerate().filter(|(place, _)| joins_pool(stakes, *place)) {
-        policy.deferred |= claim.policy.deferred;
+    let pooling =
+        stakes.iter().enumerate().filter(|(place, _)| joins_pool(stakes, *place)).map(|(_, stake)| &stake.claim);
+    for claim in pooling.filter(|claim| !claim.policy.deferred) {
         for member in json::take_items(&mut claim.body.content(), field) {
             members.extend((!members.contains(&member)).then_some(member));
         }
     }
-    let mut content = winner.claim.body.content();
+    let (mut content, policy) =
+        (winner.claim.body.content(), Policy { deferred: members.is_empty(), ..winner.claim.policy });
     content[field] = members.into();
     Some(Stake { claim: Claim { body: Body::new(&content), policy, ..winner.claim.clone() }, ..winner.clone() })
 }

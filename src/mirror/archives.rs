@@ -1,6 +1,6 @@
 //! The archives that have been downloaded, by digest, and the downloads that failed.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use crate::object::{Archive, Download, DownloadFailure, Downloaded};
@@ -31,8 +31,8 @@ impl Archives {
         }
     }
 
-    pub fn keep_only(&mut self, wanted: &[&Download]) {
-        self.failures.retain(|download, _| wanted.contains(&download));
+    pub fn keep_only(&mut self, wanted: &HashSet<&Download>) {
+        self.failures.retain(|download, _| wanted.contains(download));
         let is_unused = |digest: &String| wanted.iter().all(|download| download.sha256 != *digest);
         let mut excess =
             self.by_digest.iter().filter(|(digest, _)| is_unused(digest)).count().saturating_sub(MAX_UNUSED);

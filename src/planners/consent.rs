@@ -6,7 +6,7 @@ use crate::object::Key;
 use crate::tracking::{Unknown, View};
 
 /// On a Namespace: the namespaces, separated by commas, whose subjects may have targets in it.
-pub const ACCEPT_FROM: &str = "chandler.dev/accept-from";
+const ACCEPT_FROM: &str = "chandler.dev/accept-from";
 
 /// Why the subject may not have the target. `allowed` is what the config allows, with that key's name, if any.
 pub fn refusal(

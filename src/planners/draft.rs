@@ -38,9 +38,9 @@ impl Draft {
         self.note(why);
     }
 
-    /// Turns every claim so far into a hold: what exists stays, and nothing new is made.
-    pub fn freeze(&mut self) {
-        self.held.extend(std::mem::take(&mut self.claims).into_keys());
+    /// What has been claimed so far stays if it exists, and is not made if it does not.
+    pub fn defer(&mut self) {
+        self.claims.values_mut().for_each(|claim| claim.policy.deferred = true);
     }
 
     /// The verdict is the first trouble that needs attention, or else the first of any sort, or else `Selected`.

@@ -36,6 +36,12 @@ pub trait Planner: Send + Sync {
         Vec::new()
     }
 
+    /// Whether the target's namespace is known not to want it. No hold keeps such a target, or a subject could keep
+    /// what it has elsewhere by making itself unplannable.
+    fn is_unwelcome(&self, _subject: &Key, _target: &Key, _view: &mut View<'_>) -> bool {
+        false
+    }
+
     /// Must depend on nothing but the config, the subject and what it reads through the view.
     fn plan(&self, subject: &Object, view: &mut View<'_>) -> Plan;
 }

@@ -151,7 +151,7 @@ impl<C: Clone + Eq + Hash> Tracker<C> {
         affected
     }
 
-    pub fn downloads(&self) -> Vec<&Download> {
+    pub fn downloads(&self) -> HashSet<&Download> {
         self.by_download.keys().collect()
     }
 

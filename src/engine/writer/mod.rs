@@ -186,6 +186,9 @@ impl Writer {
             if key.kind().is_namespace() && terminating(old) != terminating(new) {
                 stale.extend(world.plans.targets_in(key.name()).cloned());
                 stale.extend(world.mirror.own_objects(Some(key.name())).map(|object| object.key.clone()));
+            } else if key.kind().is_namespace() && !world.plans.held_subjects().is_empty() {
+                // It may have withdrawn its consent from a subject that is held, whose plan has not read it.
+                stale.extend(world.mirror.own_objects(Some(key.name())).map(|object| object.key.clone()));
             }
         }
         // A hold can also end because a claimant no longer reads a kind that is in trouble.

@@ -191,7 +191,10 @@ fn first_doubt(world: World<'_>, key: &Key, job: &Job, decision: Decision, delet
     let mut planned = claimants.filter(|claimant| world.setup.planner_of(claimant).is_some());
     planned
         .find_map(|claimant| {
-            check(&claimant.subject, deletes).or_else(|| world.plans.reads_of(claimant).iter().find_map(check_read))
+            let reaches = !key.home().is_empty() && key.home() != claimant.subject.home();
+            check(&claimant.subject, deletes)
+                .or_else(|| world.plans.reads_of(claimant).iter().find_map(check_read))
+                .or_else(|| check(&Key::of_namespace(key.home()), deletes).filter(|_| reaches))
         })
         .or_else(|| check(key, job.probe))
 }

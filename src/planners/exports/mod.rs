@@ -182,6 +182,10 @@ impl Planner for Exports {
         false
     }
 
+    fn is_unwelcome(&self, subject: &Key, target: &Key, view: &mut View<'_>) -> bool {
+        matches!(consent::refusal(subject, target, (&self.config.target_namespaces, ""), view), Ok(Some(_)))
+    }
+
     fn plan(&self, subject: &Object, view: &mut View<'_>) -> Plan {
         self.try_plan(subject, view).unwrap_or_else(Plan::from)
     }

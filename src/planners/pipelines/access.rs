@@ -4,7 +4,6 @@ use serde_json::{Value, json};
 
 use crate::config::{Name, Pipelines};
 use crate::object::{Key, Kind, OnRelease};
-use crate::planners::consent::ACCEPT_FROM;
 use crate::planners::draft::{Draft, RBAC};
 use crate::planners::{Body, Claim, Policy};
 
@@ -25,11 +24,9 @@ fn claim(kind: Kind, namespace: &str, name: &str, content: &Value, policy: Polic
 }
 
 impl Layout {
-    /// It records the consent that it was made under, which outlasts our marks.
     pub fn namespace(&self) -> Claim {
         let policy = Policy { on_release: OnRelease::Keep, satisfied_by_other: true, ..Policy::default() };
-        let content = json!({"metadata": {"annotations": {ACCEPT_FROM: self.control}}});
-        claim(Kind::namespace().clone(), "", &self.pipelines, &content, policy)
+        claim(Kind::namespace().clone(), "", &self.pipelines, &json!({}), policy)
     }
 
     /// The account, its rights in its own namespace or everywhere, and the ConfigMap on each side.

@@ -1,5 +1,7 @@
 //! From a downloaded archive to claims on Tekton objects.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 use url::Url;
 
@@ -11,6 +13,9 @@ use crate::tracking::View;
 
 const DIRECTIVE: &str = "#Kabanero!";
 const MAX_OBJECTS: usize = 500;
+/// An archive is rendered each time that its subject is planned, which holds up everything else.
+const MAX_DIRECTIVES: usize = 8;
+const MAX_RENDERED_BYTES: usize = 2 << 20;
 const TRIGGER_KINDS: &[&str] = &["TriggerBinding", "TriggerTemplate", "EventListener", "Trigger"];
 
 /// Definitions only: a run would start by being created, and cluster-scoped kinds would reach every tenant.
@@ -82,10 +87,12 @@ impl Activation<'_> {
     }
 
     fn render(&self, archive: &Archive, digest: &str) -> Result<Vec<Claim>, String> {
-        let mut claims = Vec::new();
+        let (mut claims, mut room) = (Vec::new(), MAX_RENDERED_BYTES);
         for (file, text) in &archive.files {
             let within = |cause: String| format!("{file}: {cause}");
-            let documents = yaml::parse_all(&self.substitute(text, digest).map_err(within)?);
+            let text = self.substitute(text, digest, room).map_err(within)?;
+            room = room.saturating_sub(text.len());
+            let documents = yaml::parse_all(&text);
             for object in documents.map_err(|(line, cause)| format!("{file}:{line}: {cause}"))? {
                 claims.push(self.claim_of(object).map_err(within)?);
             }
@@ -98,12 +105,22 @@ impl Activation<'_> {
     }
 
     /// `#Kabanero! on activate substitute StackId for text 'NAME'` replaces NAME throughout its file.
-    fn substitute(&self, text: &str, digest: &str) -> Result<String, String> {
+    fn substitute(&self, text: &str, digest: &str, room: usize) -> Result<String, String> {
         let is_directive = |line: &&str| line.trim_start().starts_with(DIRECTIVE);
+        let too_large = || format!("the archive's YAML comes to more than {} MiB", MAX_RENDERED_BYTES >> 20);
+        if text.len() > room {
+            return Err(too_large());
+        }
+        // One directive may head each document of a file.
+        let directives: BTreeSet<&str> = text.lines().filter(is_directive).map(str::trim).collect();
+        if directives.len() > MAX_DIRECTIVES {
+            return Err(format!("it has more than {MAX_DIRECTIVES} different directives"));
+        }
+        let mut applied = BTreeSet::new();
         // Lines are blanked and not removed, so that errors have their true line.
         let mut result: String =
             text.lines().flat_map(|line| [if is_directive(&line) { "" } else { line }, "\n"]).collect();
-        for directive in text.lines().filter(is_directive) {
+        for directive in text.lines().filter(is_directive).filter(|directive| applied.insert(directive.trim())) {
             let parts = directive
                 .trim()
                 .strip_prefix(DIRECTIVE)
@@ -121,8 +138,8 @@ impl Activation<'_> {
                     ));
                 }
             };
-            if result.matches(literal).count() * value.len() > 1 << 20 {
-                return Err("a directive would make it too large".to_owned());
+            if result.len() + result.matches(literal).count() * value.len() > room {
+                return Err(too_large());
             }
             result = result.replace(literal, value);
         }

@@ -19,15 +19,6 @@ pub fn kabanero_kind() -> Kind {
     Kind::in_any_version("kabanero.io/v1alpha2", "Kabanero")
 }
 
-/// What a Kabanero may have.
-enum Standing {
-    /// With the target namespaces that have not agreed. While there are any, nothing new is made.
-    Allowed(Layout, Vec<(String, Verdict)>),
-    /// The pipelines namespace is out of its reach, and so is everything else.
-    Refused(Verdict),
-    Unreadable(Verdict),
-}
-
 fn layout_of(kabanero: &Object) -> Result<Layout, String> {
     let (value, control) = (kabanero.value(), kabanero.key.namespace());
     let namespace = |field: &str, value: &Value| match value.as_str() {
@@ -51,48 +42,37 @@ fn layout_of(kabanero: &Object) -> Result<Layout, String> {
     Ok(Layout { control: control.to_owned(), pipelines, targets })
 }
 
-fn standing(shared: &Shared, kabanero: &Object, view: &mut View<'_>) -> Result<Standing, Unknown> {
-    let layout = match layout_of(kabanero) {
-        Ok(layout) => layout,
-        Err(cause) => {
-            return Ok(Standing::Unreadable(Verdict::new(Reason::BadSpec, format!("{}: {cause}.", kabanero.key))));
-        }
-    };
-    let is_trusted = shared.config.control_namespaces.matches(&layout.control);
-    let mut refusal = |namespace: &str| match is_trusted {
-        true => Ok(None),
-        false => consent::refusal(&kabanero.key, &Key::of_namespace(namespace), (&Patterns::default(), ""), view),
-    };
-    if let Some(refusal) = refusal(&layout.pipelines)? {
-        return Ok(Standing::Refused(refusal));
+/// Why a Kabanero or a Stack may not reach into a namespace.
+pub fn refusal(
+    shared: &Shared,
+    subject: &Key,
+    namespace: &str,
+    view: &mut View<'_>,
+) -> Result<Option<Verdict>, Unknown> {
+    if shared.config.control_namespaces.matches(subject.namespace()) {
+        return Ok(None);
     }
-    if shared.protected.matches(&layout.pipelines) {
-        return Ok(Standing::Refused(Verdict::new(
-            Reason::Protected,
-            format!("protectedNamespaces rules out {}.", layout.pipelines),
-        )));
-    }
-    let mut unwilling = Vec::new();
-    for target in &layout.targets {
-        unwilling.extend(refusal(target)?.map(|verdict| (target.clone(), verdict)));
-    }
-    Ok(Standing::Allowed(layout, unwilling))
+    consent::refusal(subject, &Key::of_namespace(namespace), (&Patterns::default(), ""), view)
 }
 
-impl Standing {
-    /// Or the plan of a subject that gets no further.
-    fn allowed(self) -> Result<(Layout, Vec<(String, Verdict)>), Plan> {
-        match self {
-            Self::Allowed(layout, unwilling) => Ok((layout, unwilling)),
-            Self::Refused(verdict) => Err(Plan::nothing(verdict.reason, verdict.message)),
-            Self::Unreadable(verdict) => Err(Plan::holding(verdict.reason, verdict.message)),
+/// The layout, or else the plan of a subject that gets no further. That holds what there is, so a typo deletes nothing.
+fn usable_layout(shared: &Shared, kabanero: &Object, view: &mut View<'_>) -> Result<Result<Layout, Plan>, Unknown> {
+    let layout = match layout_of(kabanero) {
+        Ok(layout) => layout,
+        Err(cause) => return Ok(Err(Plan::holding(Reason::BadSpec, format!("{}: {cause}.", kabanero.key)))),
+    };
+    Ok(match refusal(shared, &kabanero.key, &layout.pipelines, view)? {
+        Some(refusal) => Err(Plan::holding(refusal.reason, refusal.message)),
+        None if shared.protected.matches(&layout.pipelines) => {
+            Err(Plan::holding(Reason::Protected, format!("protectedNamespaces rules out {}.", layout.pipelines)))
         }
-    }
+        None => Ok(layout),
+    })
 }
 
 pub fn plan_kabanero(shared: &Shared, kabanero: &Object, view: &mut View<'_>) -> Result<Plan, Unknown> {
-    let (layout, unwilling) = match standing(shared, kabanero, view)?.allowed() {
-        Ok(allowed) => allowed,
+    let layout = match usable_layout(shared, kabanero, view)? {
+        Ok(layout) => layout,
         Err(plan) => return Ok(plan),
     };
     let (config, mut draft) = (&shared.config, Draft::default());
@@ -102,13 +82,16 @@ pub fn plan_kabanero(shared: &Shared, kabanero: &Object, view: &mut View<'_>) ->
     }
     layout.claim_account(config, is_trusted && config.cluster_wide, &mut draft);
     draft.claim(layout.read_binding(config));
-    for target in layout.targets.iter().filter(|target| unwilling.iter().all(|(name, _)| name != *target)) {
-        draft.claim(layout.deploy_binding(config, target));
+    let mut has_target = false;
+    for target in &layout.targets {
+        match refusal(shared, &kabanero.key, target, view)? {
+            Some(refusal) => draft.note(refusal),
+            None => has_target |= draft.claim(layout.deploy_binding(config, target)),
+        }
     }
-    // A namespace that withdraws its consent loses its binding, and costs the others nothing that they have.
-    for (_, refusal) in unwilling {
-        draft.freeze();
-        draft.note(refusal);
+    // An attempt that no target agrees to writes nothing at all.
+    if !has_target {
+        draft.defer();
     }
     Ok(draft.finish(&format!("Pipelines run in {}.", layout.pipelines)))
 }
@@ -121,11 +104,8 @@ pub fn plan_stack(shared: &Shared, stack: &Object, view: &mut View<'_>) -> Resul
             Plan::nothing(Reason::Waiting, format!("There is no Kabanero in {home} to say where its pipelines go."));
         return if view.is_listed(&kind) { Ok(alone) } else { Err(Unknown(kind)) };
     };
-    let layout = match standing(shared, kabanero, view)?.allowed() {
-        Ok((_, ref unwilling)) if let Some((_, refusal)) = unwilling.first() => {
-            return Ok(Plan::holding(Reason::Waiting, &refusal.message));
-        }
-        Ok((layout, _)) => layout,
+    let layout = match usable_layout(shared, kabanero, view)? {
+        Ok(layout) => layout,
         Err(plan) => return Ok(plan),
     };
     let value = stack.value();

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use super::draft::RBAC;
 use super::{Grant, Plan, Planner};
 use crate::config::{self, Config, Flaw, Patterns};
-use crate::object::{Kind, KindSpec, Object};
+use crate::object::{Key, Kind, KindSpec, Object};
 use crate::tracking::{Unknown, View};
 
 pub fn planners(config: &Config) -> Result<Vec<Box<dyn Planner>>, Flaw> {
@@ -82,6 +82,11 @@ impl Planner for Pipelines {
             name: Some(role.0.clone()),
         };
         [&roles.pipeline, &roles.deploy, &roles.read].map(bind).into()
+    }
+
+    fn is_unwelcome(&self, subject: &Key, target: &Key, view: &mut View<'_>) -> bool {
+        !subject.kind().is_namespace()
+            && matches!(kabanero::refusal(&self.shared, subject, target.home(), view), Ok(Some(_)))
     }
 
     fn plan(&self, subject: &Object, view: &mut View<'_>) -> Plan {

@@ -228,6 +228,10 @@ impl Planner for Rule {
         self.blueprints.iter().filter_map(Blueprint::grant).collect()
     }
 
+    fn is_unwelcome(&self, subject: &Key, target: &Key, view: &mut View<'_>) -> bool {
+        matches!(consent::refusal(subject, target, (&self.target_namespaces, ""), view), Ok(Some(_)))
+    }
+
     fn plan(&self, subject: &Object, view: &mut View<'_>) -> Plan {
         if subject.terminating && subject.key.kind().is_namespace() {
             return Plan::nothing(Reason::Terminating, "The namespace is being deleted.");
