@@ -10,7 +10,7 @@ use crate::intake::files::{Files, Found};
 
 const MESH: &str = r#"
 - {apiVersion: v1, kind: Namespace, metadata: {name: a, annotations: {chandler.dev/owner: "group:default/a", chandler.dev/system: "no good"}}}
-- {apiVersion: eventing.knative.dev/v1, kind: Broker, metadata: {namespace: a, name: default, labels: {team: x, other: y}}}
+- {apiVersion: eventing.knative.dev/v1, kind: Broker, metadata: {namespace: a, name: default, labels: {team: x, other: z}}}
 - {apiVersion: messaging.knative.dev/v1, kind: Channel, metadata: {namespace: a, name: c}}
 - apiVersion: eventing.knative.dev/v1beta2
   kind: EventType
