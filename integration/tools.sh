@@ -56,17 +56,16 @@ node_22() {
 
 # backstage NODE_PREFIX: prints a folder with the locked Backstage packages, and a fresh copy of our own sources.
 backstage() {
-  local folder
+  local folder path=$1/bin:$PATH
   folder=$cache/backstage-$(cksum <integration/backstage/package-lock.json | cut -d ' ' -f 1)
   mkdir -p "$folder"
   cp integration/backstage/* deploy/backstage/module.ts "$folder"
   if [ ! -e "$folder/.complete" ]; then
     echo "Installing Backstage into $folder" >&2
     (
-      PATH=$1/bin:$PATH
-      cd "$folder" && npm ci --ignore-scripts --no-audit --no-fund --loglevel error &&
+      cd "$folder" && PATH=$path npm ci --ignore-scripts --no-audit --no-fund --loglevel error &&
         # SQLite is compiled against this Node's own headers, so that nothing but packages is downloaded.
-        cd node_modules/better-sqlite3 && "$folder/node_modules/.bin/node-gyp" rebuild --release --silent --nodedir="$1"
+        cd node_modules/better-sqlite3 && PATH=$path "$folder/node_modules/.bin/node-gyp" rebuild --release --silent --nodedir="$1"
     ) >&2 || return 1
     touch "$folder/.complete"
   fi
