@@ -157,6 +157,9 @@ impl Literal {
     fn equals(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Text(one), Self::Text(other)) => one == other,
+            (Self::Text(text), Self::Number(number)) | (Self::Number(number), Self::Text(text)) => {
+                text.parse() == Ok(*number)
+            }
             _ => self.text().eq_ignore_ascii_case(&other.text()),
         }
     }

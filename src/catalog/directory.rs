@@ -4,19 +4,26 @@ use std::collections::{BTreeSet, HashMap};
 
 use crate::object::Component;
 
+/// By id in lower case, since Backstage's own filters ignore case.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Directory(HashMap<String, BTreeSet<Component>>);
 
 impl Directory {
     pub fn add(&mut self, component: Component) {
-        self.0.entry(component.id.clone()).or_default().insert(component);
+        self.0.entry(component.id.to_lowercase()).or_default().insert(component);
     }
 
     /// Those with the id in the Backstage namespace of the same name. Only if there are none, those with the id
     /// anywhere that say which Kubernetes namespace they are in.
     pub fn consumers(&self, id: &str, namespace: &str) -> Vec<String> {
         let those = |fits: &dyn Fn(&Component) -> bool| -> Vec<String> {
-            self.0.get(id).into_iter().flatten().filter(|component| fits(component)).map(Component::reference).collect()
+            self.0
+                .get(&id.to_lowercase())
+                .into_iter()
+                .flatten()
+                .filter(|component| fits(component))
+                .map(Component::reference)
+                .collect()
         };
         Some(those(&|component| component.namespace == namespace))
             .filter(|local| !local.is_empty())

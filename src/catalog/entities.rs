@@ -1,7 +1,7 @@
 //! What each part of the mesh looks like in Backstage. Every entity is valid whatever its object holds, because one
 //! without a name would freeze the whole feed. Users' text is only ever a value, so it cannot become a `$text` key.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
@@ -14,7 +14,7 @@ use super::parts::{Detail, EventType, Part, Route};
 use super::roles::Role;
 use crate::config::Config;
 use crate::object::component::DESCRIBES;
-use crate::object::{Key, Object, json, name, secret};
+use crate::object::{Key, Kind, Object, json, name, secret};
 use crate::planners::{Reason, Verdict};
 use crate::tracking::View;
 
@@ -36,6 +36,7 @@ impl Entity {
 #[derive(Clone, Copy)]
 pub struct Describer<'a> {
     pub config: &'a Config,
+    pub roles: &'a BTreeMap<Kind, Role>,
     pub mesh: &'a Mesh,
     pub directory: Option<&'a Directory>,
 }
@@ -91,6 +92,9 @@ impl Describer<'_> {
     /// underscore, which no Kubernetes name has, so that two clusters cannot collide.
     fn reference(&self, key: &Key) -> String {
         let (kind, prefix) = match self.mesh.get(key).filter(|part| part.role != Role::EventType) {
+            Some(part) if self.has_namesake(key.kind()) => {
+                ("component", format!("{}.{}-", part.kind_name, key.kind().group()))
+            }
             Some(part) => ("component", format!("{}-", part.kind_name)),
             None => ("api", self.config.catalog.api_prefix.clone()),
         };
@@ -98,6 +102,12 @@ impl Describer<'_> {
         let name =
             name::as_label_value(&format!("{}{}{}", cluster.unwrap_or_default(), prefix.to_lowercase(), key.name()));
         format!("{kind}:{}/{name}", if key.namespace().is_empty() { "default" } else { key.namespace() })
+    }
+
+    /// Whether another group has a kind of this name. Knative's own kind keeps the short prefix.
+    fn has_namesake(&self, kind: &Kind) -> bool {
+        !kind.group().ends_with(".knative.dev")
+            && self.roles.keys().any(|other| other != kind && other.plural() == kind.plural())
     }
 
     fn add_from_metadata(&self, object: &Object, entity: &mut Value, view: &mut View<'_>) {

@@ -151,6 +151,7 @@ mod tests {
             ("type NOT LIKE '%.sent' AND size < -1", No),
             ("type IN ('a', 'order.paid')", Yes),
             ("size NOT IN (1, 10)", No),
+            ("'007' = 7", Yes),
             ("type IN ('a', region)", Maybe),
             ("EXISTS source", Yes),
             ("EXISTS region OR FALSE", Maybe),

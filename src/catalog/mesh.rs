@@ -19,6 +19,8 @@ struct Around {
     types: BTreeSet<Key>,
     routes: BTreeSet<Key>,
     sources: BTreeSet<Key>,
+    /// Of a generic Channel: the InMemoryChannel or the like that carries its events.
+    backing: BTreeSet<Key>,
 }
 
 impl Around {
@@ -26,6 +28,7 @@ impl Around {
         match role {
             Role::EventType => &mut self.types,
             Role::Source => &mut self.sources,
+            Role::Channel => &mut self.backing,
             _ => &mut self.routes,
         }
     }
@@ -71,7 +74,7 @@ impl Mesh {
             for place in filed_under(key, &former) {
                 let around = self.around.entry(place.clone()).or_default();
                 around.set_for(former.role).remove(key);
-                if [&around.types, &around.routes, &around.sources].iter().all(|set| set.is_empty()) {
+                if [&around.types, &around.routes, &around.sources, &around.backing].iter().all(|set| set.is_empty()) {
                     self.around.remove(&place);
                 }
             }
@@ -89,7 +92,10 @@ impl Mesh {
         let Some(part) = self.parts.get(key) else { return };
         match &part.detail {
             Detail::Hub => stale.extend(
-                self.around.get(key).iter().flat_map(|around| around.types.iter().chain(&around.routes)).cloned(),
+                self.joined(key)
+                    .filter_map(|hub| self.around.get(hub))
+                    .flat_map(|around| around.types.iter().chain(&around.routes))
+                    .cloned(),
             ),
             Detail::Route(_) => stale.extend(self.consumed_by(key).map(|(ty, _)| ty.clone())),
             Detail::EventType(_) => {
@@ -114,13 +120,21 @@ impl Mesh {
         )
     }
 
-    /// A route gets nothing from a hub that does not exist.
-    fn live_hub(&self, key: &Key) -> Option<&Key> {
-        self.parts
-            .get(key)?
-            .hub
-            .as_ref()
-            .filter(|hub| self.parts.get(hub).is_some_and(|part| matches!(part.detail, Detail::Hub)))
+    fn live(&self, hub: &Key) -> Option<(&Key, &Part)> {
+        self.parts.get_key_value(hub).filter(|(_, part)| matches!(part.detail, Detail::Hub))
+    }
+
+    /// The hubs that carry the same events as this one, itself among them. One that does not exist carries none.
+    fn joined(&self, hub: &Key) -> impl Iterator<Item = &Key> + use<'_> {
+        let all = self.live(hub).into_iter().flat_map(|(hub, part)| {
+            let backing = self.around.get(hub).into_iter().flat_map(|around| &around.backing);
+            [hub].into_iter().chain(&part.hub).chain(backing)
+        });
+        all.filter(|hub| self.live(hub).is_some())
+    }
+
+    fn hubs_of(&self, key: &Key) -> impl Iterator<Item = &Key> + use<'_> {
+        self.parts.get(key).into_iter().flat_map(|part| &part.hub).flat_map(|hub| self.joined(hub))
     }
 
     fn route(&self, key: &Key) -> Option<&Route> {
@@ -129,7 +143,8 @@ impl Mesh {
 
     /// The types that a route gets, or may get.
     pub fn consumed_by(&self, key: &Key) -> impl Iterator<Item = (&Key, Match)> + use<'_> {
-        let pairs = self.live_hub(key).zip(self.route(key)).into_iter();
+        let route = self.route(key);
+        let pairs = self.hubs_of(key).filter_map(move |hub| Some((hub, route?)));
         let answers = pairs
             .flat_map(|(hub, route)| self.types_of(hub).map(|(key, ty)| (key, route.filter.matches(&ty.attributes))));
         answers.filter(|(_, answer)| *answer != Match::No)
@@ -139,8 +154,7 @@ impl Mesh {
     pub fn consumers_of(&self, key: &Key) -> impl Iterator<Item = (&Key, &Route, Match)> + use<'_> {
         let ty =
             self.parts.get(key).and_then(|part| if let Detail::EventType(ty) = &part.detail { Some(ty) } else { None });
-        let routes =
-            self.live_hub(key).and_then(|hub| self.around.get(hub)).into_iter().flat_map(|around| &around.routes);
+        let routes = self.hubs_of(key).filter_map(|hub| self.around.get(hub)).flat_map(|around| &around.routes);
         let answers = routes.filter_map(move |key| {
             self.route(key).and_then(|route| Some((key, route, route.filter.matches(&ty?.attributes))))
         });
@@ -185,10 +199,9 @@ impl Route {
         match (labelled, found.first(), self.subscriber.first()) {
             (Some((object, id)), ..) => Subscriber::Labelled(object.key.clone(), id.to_owned()),
             (None, Some(object), _) => Subscriber::Unlabelled(object.key.clone()),
-            // `example.com` looks like a Service too, until it turns out that there is no such namespace.
+            // There is no such namespace, so it is a host outside.
             (None, None, Some(key))
-                if self.subscriber.len() > 1
-                    && !matches!(view.get(&Key::of_namespace(key.namespace())), Ok(Some(_))) =>
+                if self.may_be_outside && !matches!(view.get(&Key::of_namespace(key.namespace())), Ok(Some(_))) =>
             {
                 Subscriber::OutOfSight
             }

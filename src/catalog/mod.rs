@@ -80,8 +80,10 @@ impl Catalog {
     }
 
     fn recompute(&mut self, config: &Config, mirror: &Mirror, stale: BTreeSet<Key>) -> Vec<Revision> {
-        let (describer, mut revisions) =
-            (Describer { config, mesh: &self.mesh, directory: self.directory.as_ref() }, Vec::new());
+        let (describer, mut revisions) = (
+            Describer { config, roles: &self.roles, mesh: &self.mesh, directory: self.directory.as_ref() },
+            Vec::new(),
+        );
         for source in stale {
             let mut view = View::new(mirror);
             let entity = mirror

@@ -13,7 +13,7 @@ pub struct Part {
     pub role: Role,
     /// As the object spells it, since a discovered kind is known only by its resource.
     pub kind_name: String,
-    /// The Broker or Channel that it belongs to, reads from, or sends to.
+    /// The Broker or Channel that it belongs to, reads from, sends to, or backs.
     pub hub: Option<Key>,
     pub detail: Detail,
 }
@@ -41,6 +41,8 @@ pub struct Route {
     pub filter: Filter,
     /// What the subscriber may be, likeliest first. Empty for a URI outside the cluster.
     pub subscriber: Vec<Key>,
+    /// A host of two labels: `example.com` looks like a Service too.
+    pub may_be_outside: bool,
 }
 
 impl EventType {
@@ -88,20 +90,20 @@ fn referent(reference: &Value, home: &str) -> Option<Key> {
     Key::checked(&kind, or("/namespace", home), text(reference, "/name")).ok()
 }
 
-fn subscriber(destination: &Value, home: &str) -> Vec<Key> {
+fn route(filter: Filter, destination: &Value, home: &str) -> Route {
     if let Some(key) = referent(&destination["ref"], home) {
-        return vec![key];
+        return Route { filter, subscriber: vec![key], may_be_outside: false };
     }
     let url = Url::parse(text(destination, "/uri")).ok();
+    let labels: Vec<&str> = url.as_ref().and_then(Url::host_str).unwrap_or_default().split('.').collect();
     // A bare name would be resolved from the dispatcher's namespace, so it is no Service of the team's.
-    let ([name, namespace] | [name, namespace, "svc", ..]) =
-        url.as_ref().and_then(Url::host_str).unwrap_or_default().split('.').collect::<Vec<_>>()[..]
-    else {
-        return Vec::new();
+    let ([name, namespace] | [name, namespace, "svc", ..]) = labels[..] else {
+        return Route { filter, subscriber: Vec::new(), may_be_outside: true };
     };
     // A Knative Service has a plain one of its name, which may lack its labels.
     let kinds = ["v1", "serving.knative.dev/v1"].map(|api_version| Kind::new(api_version, "Service"));
-    kinds.iter().filter_map(|kind| Key::checked(kind, namespace, name).ok()).collect()
+    let subscriber = kinds.iter().filter_map(|kind| Key::checked(kind, namespace, name).ok()).collect();
+    Route { filter, subscriber, may_be_outside: labels.len() == 2 }
 }
 
 impl Part {
@@ -109,14 +111,23 @@ impl Part {
         let (value, home) = (object.value(), object.key.namespace());
         let spec = &value["spec"];
         let named_broker = || Key::checked(Kind::broker(), home, text(spec, "/broker")).ok();
-        let route = |filter| Detail::Route(Route { filter, subscriber: subscriber(&spec["subscriber"], home) });
+        let route = |filter| Detail::Route(route(filter, &spec["subscriber"], home));
         let (hub, detail) = match role {
-            Role::Broker | Role::Channel => (None, Detail::Hub),
+            Role::Broker => (None, Detail::Hub),
+            Role::Channel => {
+                let front = items(&value, "/metadata/ownerReferences").iter().find(|owner| owner["kind"] == "Channel");
+                (front.and_then(|owner| referent(owner, home)), Detail::Hub)
+            }
             Role::EventType => {
                 (referent(&spec["reference"], home).or_else(named_broker), Detail::EventType(EventType::parse(spec)))
             }
             Role::Trigger => {
-                (referent(&spec["brokerRef"], home).or_else(named_broker), route(Filter::of_trigger(spec)))
+                // Knative's webhook fills the name in, so only a manifest lacks it.
+                let by_default = || text(spec, "/broker").is_empty().then(|| Key::new(Kind::broker(), home, "default"));
+                (
+                    referent(&spec["brokerRef"], home).or_else(named_broker).or_else(by_default),
+                    route(Filter::of_trigger(spec)),
+                )
             }
             Role::Subscription => (referent(&spec["channel"], home), route(Filter::All(Vec::new()))),
             Role::Source => {

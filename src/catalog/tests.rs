@@ -51,14 +51,17 @@ const MESH: &str = r#"
 "#;
 
 fn engine() -> Engine {
-    let config = "catalog: {labels: [team], annotations: ['*'], system: mesh, apiPrefix: ev-}";
+    engine_with("catalog: {labels: [team], annotations: ['*'], system: mesh, apiPrefix: ev-}", "")
+}
+
+fn engine_with(config: &str, more: &str) -> Engine {
     let setup = Setup::load(&Source { name: "c".into(), text: config.into() }).unwrap();
     let mut engine = Engine::new(setup.clone(), Access::None, Instant::now());
     let take = |found| match found {
         Found::Record(intake) => engine.suppose(intake.observations, Instant::now()),
         Found::Fault(fault) => panic!("{fault}"),
     };
-    Files::new(&setup.kinds, "default", take).read("mesh", MESH.as_bytes(), true);
+    Files::new(&setup.kinds, "default", take).read("mesh", [MESH, more].concat().as_bytes(), true);
     engine
 }
 
@@ -97,6 +100,59 @@ fn components_provide_and_consume_their_types() {
         ("b/trigger-unsure", "/metadata/annotations/chandler.dev~1maybe-consumes", json!("api:a/ev-paid")),
     ] {
         assert_eq!(entity(&engine, &format!("component:{reference}")).pointer(pointer), Some(&expected), "{reference}");
+    }
+}
+
+#[test]
+fn a_channel_and_the_one_that_backs_it_carry_the_same_types() {
+    let more = r#"
+- apiVersion: messaging.knative.dev/v1
+  kind: Subscription
+  metadata: {namespace: a, name: direct}
+  spec: {channel: &backing {apiVersion: messaging.knative.dev/v1, kind: InMemoryChannel, name: c}}
+- {apiVersion: eventing.knative.dev/v1beta2, kind: EventType, metadata: {namespace: a, name: auto}, spec: {reference: *backing}}
+- apiVersion: messaging.knative.dev/v1
+  kind: InMemoryChannel
+  metadata: {namespace: a, name: c, ownerReferences: [{apiVersion: messaging.knative.dev/v1, kind: Channel, name: c, uid: u}]}
+"#;
+    let consumed = |engine: &Engine| {
+        ["s", "direct"]
+            .map(|name| entity(engine, &format!("component:a/subscription-{name}"))["spec"]["consumesApis"].clone())
+    };
+    let both = json!(["api:a/auto", "api:a/ping"]);
+    assert_eq!(consumed(&engine_with("", more)), [both.clone(), both]);
+    let unrelated = engine_with("", &more.replace("kind: Channel", "kind: Broker"));
+    assert_eq!(consumed(&unrelated), [json!(["api:a/ping"]), json!(["api:a/auto"])]);
+}
+
+#[test]
+fn a_manifest_gets_the_default_broker_and_ids_match_in_any_case() {
+    let more = r#"
+- {<<: *trigger, metadata: {namespace: a, name: terse}, spec: {subscriber: {uri: "http://near.a"}}}
+- {<<: *component, metadata: {namespace: a, name: loud, annotations: {backstage.io/kubernetes-id: NEAR}}}
+"#;
+    let spec = &entity(&engine_with("", more), "component:a/trigger-terse")["spec"];
+    assert_eq!(spec["consumesApis"], json!(["api:a/paid"]));
+    assert_eq!(spec["dependencyOf"].as_array().map(Vec::len), Some(2));
+}
+
+#[test]
+fn a_cluster_local_uri_into_no_namespace_is_a_missing_subscriber() {
+    let more =
+        "- {<<: *trigger, metadata: {namespace: a, name: typo}, spec: {subscriber: {uri: 'http://near.typo.svc'}}}";
+    let engine = engine_with("", more);
+    let (_, typo) = engine.catalog().iter().find(|(key, _)| key.name() == "typo").unwrap();
+    assert_eq!(typo.finding.as_ref().unwrap().reason.to_string(), "SubscriberMissing");
+}
+
+#[test]
+fn kinds_of_one_name_in_two_groups_get_different_entities() {
+    let config = "catalog: {sources: [{apiVersion: example.com/v1, kind: PingSource}]}";
+    let engine =
+        engine_with(config, "- {apiVersion: example.com/v1, kind: PingSource, metadata: {namespace: a, name: p}}");
+    for (name, group) in [("pingsource-p", "sources.knative.dev"), ("pingsource.example.com-p", "example.com")] {
+        let annotations = &entity(&engine, &format!("component:a/{name}"))["metadata"]["annotations"];
+        assert_eq!(annotations["chandler.dev/object"], format!("PingSource.{group}/a/p"));
     }
 }
 
