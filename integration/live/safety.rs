@@ -100,7 +100,7 @@ fn dropping_a_selector_over_200_namespaces_deletes_nothing_until_it_is_approved(
 
     worker.reconfigure(&dropped(""));
     until("all are held", || verdicts(&worker, "brokers", "DeletionHeld") == 200);
-    assert_eq!(worker.metric("deletions_held{planner=\"brokers\""), 200);
+    until("the batch is reported", || worker.metric("deletions_held{planner=\"brokers\"") == 200);
     let line = worker.logs("would delete 200 targets in 200 namespaces");
     let digest = line.split(' ').find(|word| word.starts_with("batch-")).unwrap();
     let plan = bed.command(&["plan", "--live", "--strict"], &dropped(""));
