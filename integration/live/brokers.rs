@@ -131,7 +131,13 @@ fn the_admission_policy_gives_a_trigger_its_namespaces_broker() {
         object["metadata"]["labels"] = labels;
         bed.cluster.create(&format!("/apis/eventing.knative.dev/v1/namespaces/{namespace}/triggers?dryRun=All"), &object)["spec"]["broker"].clone()
     };
-    until("the policy is loaded", || defaulted("usual", json!({}), json!({})) == "default");
+    // The API server answers 503 while it has the policy but not yet the new CRD's schema.
+    until("the policy is loaded", || {
+        let path = "/apis/eventing.knative.dev/v1/namespaces/usual/triggers?dryRun=All";
+        let (_, answer) =
+            bed.cluster.request(reqwest::Method::POST, path, "application/json", &trigger("usual", "t", json!({})));
+        answer["spec"]["broker"] == "default"
+    });
     for (namespace, spec, labels, expected) in [
         ("gold", json!({}), json!({}), json!("main")),
         ("gold", json!({"broker": "own"}), json!({}), json!("own")),
