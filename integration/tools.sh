@@ -21,6 +21,33 @@ conda_env() {
   echo "$prefix"
 }
 
+# debian_packages NAME PACKAGE...: prints a folder in which these packages are unpacked, as they would be under /,
+# with those of their dependencies that this machine lacks. apt gets lists and a cache of its own, so it needs no root.
+debian_packages() {
+  local root=$cache/$1 package
+  shift
+  if [ ! -e "$root/.complete" ]; then
+    if ! command -v apt-get >/dev/null; then
+      echo "Installing $* needs apt-get, and it is not on the PATH." >&2
+      return 1
+    fi
+    echo "Installing $* into $root" >&2
+    rm -rf "$root"
+    mkdir -p "$root/.apt/lists/partial" "$root/.apt/archives/partial"
+    local apt=(apt-get -qq -o "Dir::State::Lists=$root/.apt/lists" -o "Dir::Cache=$root/.apt" -o Debug::NoLocking=true
+      -o "APT::Sandbox::User=$(id -un)")
+    # One source that is out of reach fails the update, though the others may have all that is needed.
+    "${apt[@]}" update >&2 || true
+    "${apt[@]}" install --yes --download-only --reinstall --no-install-recommends "$@" >&2 || return 1
+    for package in "$root"/.apt/archives/*.deb; do
+      dpkg-deb --extract "$package" "$root" || return 1
+    done
+    rm -rf "$root/.apt"
+    touch "$root/.complete"
+  fi
+  echo "$root"
+}
+
 # java_17: prints the path of a java that is new enough for Kafka.
 java_17() {
   local major
