@@ -76,6 +76,14 @@ kafka_jars() {
   echo "$jars"
 }
 
+# use_go: puts a Go that is new enough for integration/peers on the PATH.
+use_go() {
+  export GOTOOLCHAIN=local CGO_ENABLED=0
+  if ! go list -C integration/peers -m >/dev/null 2>&1; then
+    PATH=$(conda_env go-1.26 'go-nocgo>=1.26')/bin:$PATH
+  fi
+}
+
 # node_22: prints the folder of a Node that runs TypeScript as it is.
 node_22() {
   conda_env node-22 'nodejs>=22.18,<23'
