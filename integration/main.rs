@@ -1,5 +1,6 @@
 //! Black-box tests of the `chandler` binary. `integration/run` installs the servers and runs them.
 
+mod benchmark;
 mod live;
 mod offline;
 mod replicas;

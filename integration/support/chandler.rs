@@ -1,7 +1,7 @@
 //! Runs the binary, as a command or as a server.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use serde_json::Value;
@@ -28,9 +28,13 @@ pub struct Server {
 }
 
 impl Chandler {
-    /// With an empty environment, so that it can find no cluster and no sink but the test's own.
     pub fn new(args: &[&str]) -> Self {
-        let (mut command, dir) = (Command::new(env!("CARGO_BIN_EXE_chandler")), TempDir::new().unwrap());
+        Self::at(Path::new(env!("CARGO_BIN_EXE_chandler")), args)
+    }
+
+    /// With an empty environment, so that it can find no cluster and no sink but the test's own.
+    pub fn at(binary: &Path, args: &[&str]) -> Self {
+        let (mut command, dir) = (Command::new(binary), TempDir::new().unwrap());
         command.args(args).env_clear().env("HOME", dir.path()).current_dir(dir.path());
         Self { command, dir }
     }

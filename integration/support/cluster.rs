@@ -44,7 +44,28 @@ impl Cluster {
         cluster
     }
 
+    /// With Knative's kinds, and with no audit and no controllers, so that it does nothing unasked.
+    pub fn start_quiet() -> Self {
+        let cluster = Self::start_storage_and_api("");
+        cluster.install_knative();
+        cluster
+    }
+
     pub fn start_bare() -> Self {
+        let mut cluster = Self::start_storage_and_api(
+            "--audit-policy-file policy.yaml --audit-webhook-config-file webhook.json
+             --audit-webhook-batch-max-wait 200ms --audit-webhook-initial-backoff 500ms --audit-webhook-truncate-enabled",
+        );
+        let mut manager = program("kube-controller-manager");
+        manager.arg("--kubeconfig").arg(cluster.kubeconfig(&cluster.url, "kcm-token")).args(words(
+            "--secure-port 0 --bind-address 127.0.0.1 --leader-elect=false --use-service-account-credentials
+             --controllers namespace-controller,garbage-collector-controller",
+        ));
+        cluster.others.push(Process::spawn(&mut manager, cluster.dir.path().join("manager.log")));
+        cluster
+    }
+
+    fn start_storage_and_api(audit_flags: &str) -> Self {
         let (dir, (ca, certificate, key)) = (TempDir::new().unwrap(), certificates());
         let [etcd, peer, port, audit_port] = [(); 4].map(|()| free_port());
         let webhook = json!({
@@ -78,8 +99,7 @@ impl Cluster {
              --endpoint-reconciler-type none --service-cluster-ip-range 127.96.0.0/16 --authorization-mode RBAC
              --cert-dir . --tls-cert-file tls.crt --tls-private-key-file tls.key --token-auth-file tokens.csv
              --service-account-issuer https://kubernetes.default.svc --service-account-key-file sa.pub
-             --service-account-signing-key-file sa.key --audit-policy-file policy.yaml --audit-webhook-config-file webhook.json
-             --audit-webhook-batch-max-wait 200ms --audit-webhook-initial-backoff 500ms --audit-webhook-truncate-enabled
+             --service-account-signing-key-file sa.key {audit_flags}
              --feature-gates MutatingAdmissionPolicy=true --runtime-config admissionregistration.k8s.io/v1beta1=true"
         ));
         let trusted = reqwest::Certificate::from_pem(ca.as_bytes()).unwrap();
@@ -97,13 +117,6 @@ impl Cluster {
             dir,
         };
         cluster.start_api_server();
-
-        let mut manager = program("kube-controller-manager");
-        manager.arg("--kubeconfig").arg(cluster.kubeconfig(&cluster.url, "kcm-token")).args(words(
-            "--secure-port 0 --bind-address 127.0.0.1 --leader-elect=false --use-service-account-credentials
-             --controllers namespace-controller,garbage-collector-controller",
-        ));
-        cluster.others.push(Process::spawn(&mut manager, cluster.dir.path().join("manager.log")));
         cluster
     }
 
@@ -121,6 +134,10 @@ impl Cluster {
                 .is_ok_and(|r| r.status() == 200)
         });
         self.api_server = Some(server);
+    }
+
+    pub fn api_server(&self) -> &Process {
+        self.api_server.as_ref().expect("the API server is not running")
     }
 
     pub fn kill_api_server(&mut self) {

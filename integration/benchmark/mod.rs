@@ -1,0 +1,80 @@
+//! The benchmark, which `integration/bench` runs and `docs/performance.md` explains.
+//!
+//! This code is not optimised, so it only starts things, checks their work and keeps the books. Whatever is timed is
+//! done by the programs in `integration/peers`.
+
+mod events;
+mod growth;
+mod lab;
+mod processes;
+mod provisioning;
+mod query;
+mod table;
+
+use std::cell::LazyCell;
+use std::io::Write;
+
+use crate::support::tell;
+use lab::Lab;
+use table::{Figures, Line, Runs};
+
+struct Bench {
+    runs: usize,
+    is_tiny: bool,
+    /// Started by the first row that needs it.
+    lab: LazyCell<Lab>,
+}
+
+type Row = fn(&Bench) -> Vec<Line>;
+
+/// Those that need no cluster come first, so that none runs beside them. The others only ever add namespaces.
+const ROWS: [(&str, Row); 8] = [
+    ("http", events::http),
+    ("kafka", events::kafka),
+    ("catalog", growth::catalog),
+    ("mirror", growth::mirror),
+    ("graphql", query::graphql),
+    ("backfill", provisioning::backfill),
+    ("latency", provisioning::latency),
+    ("memory", provisioning::memory),
+];
+
+impl Bench {
+    fn size(&self, full: usize, tiny: usize) -> usize {
+        if self.is_tiny { tiny } else { full }
+    }
+
+    /// Runs each side once in every round. They take turns at going first.
+    fn interleave<const N: usize>(&self, sides: [&dyn Fn() -> Figures; N]) -> [Runs; N] {
+        let mut runs = [(); N].map(|()| Runs::default());
+        for side in (0..self.runs).flat_map(|round| (round..round + N).map(|turn| turn % N)) {
+            runs[side].push(sides[side]());
+        }
+        runs
+    }
+}
+
+fn setting(name: &str) -> String {
+    std::env::var(format!("CHANDLER_BENCH_{name}")).expect("run the benchmark with integration/bench")
+}
+
+#[test]
+#[ignore = "integration/bench runs it"]
+fn run() {
+    let wanted = setting("ROWS");
+    let wanted: Vec<&str> = wanted.split_whitespace().collect();
+    let bench = Bench {
+        runs: setting("RUNS").parse().unwrap(),
+        is_tiny: setting("SIZE") == "tiny",
+        lab: LazyCell::new(Lab::start),
+    };
+    let mut table = std::fs::File::create(setting("TABLE")).unwrap();
+    writeln!(table, "{}", table::HEAD).unwrap();
+    for (name, row) in ROWS.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.contains(name)) {
+        let start = std::time::Instant::now();
+        for line in row(&bench) {
+            writeln!(table, "| {name} | {} |", line.cells(!bench.is_tiny).join(" | ")).unwrap();
+        }
+        tell(&format!("{name} took {:.0?}", start.elapsed()));
+    }
+}
