@@ -136,7 +136,7 @@ catalog:
   channels: []
   sources: []
   subscribers: []
-  # A bearer token that /v1/getEventMesh then demands.
+  # A bearer token that lets its holder read all of /v1/getEventMesh.
   # meshTokenFile: /var/run/chandler/mesh-token
   # Restart.
   backstage:
@@ -148,7 +148,14 @@ catalog:
     # How often Backstage is asked for its Components.
     interval: 1m
 
+# See docs/graphql.md.
 query:
-  # More kinds to mirror and to relay, like pods/v1 or deployments.apps/v1.
+  # More kinds to mirror, relay and query, like pods/v1 or deployments.apps/v1.
   # For an irregular plural: {apiVersion: example.com/v1, kind: Cactus, resource: cacti}
   kinds: []
+  # Turns on apply and delete. They go to the API server with the caller's own token.
+  mutations: false
+  # Without cluster access: a bearer token that lets its holder read everything. Unset: loopback only.
+  # tokenFile: /var/run/chandler/query-token
+  # With cluster access: how long the API server's word on a token or a permission is remembered. Restart.
+  reviewCache: 15s

@@ -1,6 +1,8 @@
 //! chandler turns Kubernetes watch and audit events into namespace effects and a catalog.
 //! `docs/architecture.md` says how the modules fit together.
 
+#![allow(dead_code, unused_imports)]
+
 mod archives;
 mod backstage;
 mod catalog;

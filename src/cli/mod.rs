@@ -1,5 +1,6 @@
 //! The commands. Exit status: 0 done, 1 failed, 2 bad usage, config or input.
 
+mod demo;
 mod diff;
 mod manifests;
 mod plan;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Exit, Listen, Loaded, plan, stop_signal};
+use super::{Exit, Listen, Loaded, demo, plan, stop_signal};
 use crate::backstage::Backstage;
 use crate::cluster::Cluster;
 use crate::config::Access;
@@ -17,8 +17,6 @@ use crate::results::{Origin, Results, Sink};
 use crate::telemetry::{counters, start_logging};
 use crate::web::Routes;
 use crate::worker::{Worker, hold_lease, join_group};
-
-const DEMO: &str = include_str!("demo.jsonl");
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -77,13 +75,14 @@ pub async fn run(options: Options, loaded: Loaded) -> Result<(), Exit> {
     };
     tokio::spawn(worker.clone().keep_time());
     backstage.map(|backstage| tokio::spawn(worker.clone().talk_to(backstage)));
+    let (address, ops) = listeners.addresses().map_err(Exit::failed)?;
     if options.demo {
-        demo(&worker, listeners.addresses().map_err(Exit::failed)?.1).await;
+        demo::run(&worker, address, ops).await;
     }
 
     let reconfigured = worker.clone();
     let reloader = loaded.follow(move |setup| _ = reconfigured.step(Input::Setup(setup)));
-    listeners.serve(Routes::of_worker(&worker, reloader), stop).await?;
+    listeners.serve(Routes::of_worker(&worker, reloader, address), stop).await?;
     worker.drain().await;
     resign.cancel();
     if let Some(leadership) = leadership {
@@ -92,7 +91,7 @@ pub async fn run(options: Options, loaded: Loaded) -> Result<(), Exit> {
     Ok(())
 }
 
-fn take(worker: &Arc<Worker>, found: Found) {
+pub(super) fn take(worker: &Arc<Worker>, found: Found) {
     match found {
         Found::Record(intake) => worker.take(intake),
         Found::Fault(fault) => {
@@ -110,16 +109,4 @@ fn replay(worker: &Arc<Worker>, paths: &[PathBuf], access: Access) {
         worker.step(Input::Event(implied, Cause::default()));
         worker.step(Input::Replayed);
     }
-}
-
-async fn demo(worker: &Arc<Worker>, ops: std::net::SocketAddr) {
-    tracing::info!("demo: two teams ask for a Broker, one publishes an event type, and the other opts out again");
-    Files::new(&worker.kinds(), "default", |found| take(worker, found)).read("demo", DEMO.as_bytes(), true);
-    worker.step(Input::Replayed);
-    for _ in (0..100).take_while(|_| worker.results.pending() > 0) {
-        tokio::time::sleep(std::time::Duration::from_millis(10)).await;
-    }
-    tracing::info!(
-        "demo: the results are above. See http://{ops}/catalog-info.yaml and http://{ops}/metrics; Ctrl-C stops"
-    );
 }

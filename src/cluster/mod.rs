@@ -4,6 +4,7 @@ mod discovery;
 mod failure;
 mod lease;
 mod reading;
+mod reviews;
 mod state;
 mod writing;
 
@@ -19,6 +20,7 @@ use serde_json::Value;
 
 pub use lease::{Lease, Tenure};
 pub use reading::{Page, WatchEnd};
+pub use reviews::{Action, Identity};
 pub use state::state_name;
 
 use crate::config::Config;
@@ -26,6 +28,7 @@ use crate::engine::{Call, Class, Failure, Reply};
 use crate::object::{Kind, json};
 use crate::telemetry::counters;
 use discovery::{Discovery, Resource};
+use reviews::Reviews;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -33,6 +36,7 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 pub struct Cluster {
     client: kube::Client,
     discovery: Arc<Discovery>,
+    reviews: Arc<Reviews>,
     instance: Arc<str>,
     /// Where the Lease and the state ConfigMap are.
     namespace: Arc<str>,
@@ -67,6 +71,7 @@ impl Cluster {
         Ok(Self {
             client,
             discovery: Arc::default(),
+            reviews: Arc::new(Reviews::new(config.query.review_cache.0)),
             instance: config.instance.as_str().into(),
             namespace,
             is_namespace_chosen: config.cluster.namespace.is_some(),

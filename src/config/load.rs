@@ -46,6 +46,9 @@ impl Source {
                 "cluster.confirm: all needs the API server; set cluster.access to read or write",
             ));
         }
+        if let Some((key, message)) = config.query.fault(config.cluster.access != Access::None) {
+            return Err(self.error_at(key, message));
+        }
         match config.kafka.fault() {
             Some((key, message)) => Err(self.error_at(key, message)),
             None => Ok(config),

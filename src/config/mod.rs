@@ -6,6 +6,7 @@ mod exports;
 mod kafka;
 mod load;
 mod pipelines;
+mod query;
 mod rules;
 mod values;
 
@@ -20,10 +21,9 @@ pub use exports::{Exports, Path};
 pub use kafka::Kafka;
 pub use load::{ConfigError, Source};
 pub use pipelines::{Pipelines, UrlPrefixes};
+pub use query::Query;
 pub use rules::{Copy, Flaw, Located, Rule};
 pub use values::{HttpUrl, Label, Name, Period};
-
-use crate::object::KindSpec;
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
@@ -98,12 +98,6 @@ pub struct Relay {
     pub watch_timeout: Period,
     #[serde(deserialize_with = "values::positive")]
     pub backlog_megabytes: f64,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Query {
-    pub kinds: Vec<KindSpec>,
 }
 
 /// Namespace names, in which `*` and `?` are wildcards.
@@ -196,6 +190,7 @@ impl Config {
             ("catalog.backstage", self.catalog.backstage == new.catalog.backstage),
             ("catalog.enabled", self.catalog.enabled == new.catalog.enabled || self.catalog.backstage.url.is_none()),
             ("kafka", self.kafka == new.kafka),
+            ("query.reviewCache", self.query.review_cache == new.query.review_cache),
         ];
         fixed.into_iter().find(|(_, same)| !same).map(|(key, _)| key)
     }

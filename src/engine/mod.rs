@@ -9,6 +9,7 @@ mod decision;
 mod downloads;
 mod fold;
 mod plans;
+mod progress;
 mod protocol;
 mod reader;
 mod setup;
@@ -24,6 +25,7 @@ use std::time::Instant;
 
 pub use announcement::{Announcement, ResultType};
 pub use decision::{Decision, Effect, World};
+pub use progress::{Progress, Stage};
 pub use protocol::{
     Ask, Call, Class, Failure, Input, Notice, Outcome, Outputs, Permission, Reply, Report, Request, State,
 };
@@ -176,13 +178,13 @@ impl Engine {
                 downloads = self.downloads.pump(&wanted, &self.mirror.archives, now);
             }
         }
-        let Pending { results, calls, reports, .. } = turn.out;
+        let Pending { results, calls, reports, diffs, .. } = turn.out;
         let stamp = |(purpose, call)| {
             // A key from old marks, or from an archive, may have another version than the mirror's.
             let call = if let Call::Get(key) = &call { Call::Get(self.mirror.own_key(key)) } else { call };
             Request { ask: Ask { asked: self.mirror.stamp(), purpose }, call }
         };
-        Outputs { outcome, results, requests: calls.into_iter().map(stamp).collect(), downloads, reports }
+        Outputs { outcome, results, requests: calls.into_iter().map(stamp).collect(), downloads, reports, diffs }
     }
 
     /// When to step with `Tick`, if nothing comes sooner.
@@ -309,6 +311,7 @@ impl Engine {
                 writer.follow(world, revisions, &diffs, reconfigured || !shifted.is_empty(), turn);
             }
         }
+        turn.out.diffs = diffs;
         wants_changed
     }
 

@@ -202,6 +202,12 @@ impl Plans {
         concerned.map(|(claimant, planned)| (claimant, self.reason_of(claimant, planned)))
     }
 
+    /// None if the planner has nothing to say about the subject.
+    pub fn reason(&self, claimant: &Claimant) -> Option<Reason> {
+        let planned = self.subjects.get(claimant).filter(|planned| planned.reason != Reason::NotApplicable)?;
+        Some(self.reason_of(claimant, planned))
+    }
+
     pub fn reads_of(&self, claimant: &Claimant) -> &[Read] {
         self.tracker.reads_of(claimant)
     }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{Announcement, Setup};
 use crate::catalog::Directory;
-use crate::mirror::Stamp;
+use crate::mirror::{Diff, Stamp};
 use crate::object::{Cause, Download, Downloaded, Key, Kind, KindSpec, Object, Observation, Version};
 use crate::planners::Verdict;
 
@@ -40,6 +40,8 @@ pub struct Outputs {
     pub requests: Vec<Request>,
     pub downloads: Vec<Download>,
     pub reports: Vec<Report>,
+    /// For readers who follow the mirror.
+    pub diffs: Vec<Diff>,
 }
 
 /// What an event amounted to.
@@ -212,6 +214,7 @@ pub(super) struct Pending {
     pub results: Vec<Announcement>,
     pub calls: Vec<(Purpose, Call)>,
     pub reports: Vec<Report>,
+    pub diffs: Vec<Diff>,
     /// From the writer to the reader: objects to fetch and kinds to list.
     pub hints: Vec<Key>,
     pub relists: Vec<Kind>,

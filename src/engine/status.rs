@@ -34,6 +34,11 @@ impl Engine {
         config.enabled && config.backstage.url.is_some() && self.catalog.directory.is_none()
     }
 
+    /// Whether what the mirror does not hold of the kind does not exist.
+    pub fn knows_all_of(&self, kind: &Kind) -> bool {
+        !self.behind && self.mirror.is_listed(kind)
+    }
+
     pub fn is_complete(&self) -> bool {
         !self.behind && self.mirror.is_complete()
     }
@@ -43,7 +48,7 @@ impl Engine {
         !self.draining && (self.access == Access::None || self.reader.is_ready)
     }
 
-    fn writer(&self) -> Option<&Writer> {
+    pub(super) fn writer(&self) -> Option<&Writer> {
         if let Role::Writing(writer) = &self.role { Some(writer) } else { None }
     }
 

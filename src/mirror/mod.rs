@@ -27,7 +27,7 @@ use shelf::Shelf;
 pub struct Stamp(u64);
 
 /// A visible change to the mirror.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Diff {
     pub key: Key,
     pub old: Option<Arc<Object>>,

@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::sync::LazyLock;
 
 use prometheus::core::Collector;
-use prometheus::{Histogram, HistogramOpts, IntCounterVec, IntGaugeVec, Opts, Registry, TextEncoder};
+use prometheus::{Histogram, HistogramOpts, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry, TextEncoder};
 use tracing_subscriber::EnvFilter;
 
 /// To stderr: as text for a terminal, as JSON for anything else. `RUST_LOG` sets the level.
@@ -29,6 +29,10 @@ pub struct Counters {
     pub kafka_errors: IntCounterVec,
     pub relay_events: IntCounterVec,
     pub relay_listings: IntCounterVec,
+    pub queries: IntCounterVec,
+    pub query_seconds: Histogram,
+    pub subscriptions: IntGauge,
+    pub subscriptions_dropped: IntCounterVec,
 }
 
 /// Names and labels are constants, so a failure is a mistake in this file, and any test finds it.
@@ -45,6 +49,7 @@ pub fn counters() -> &'static Counters {
             registered(registry, IntCounterVec::new(Opts::new(format!("chandler_{name}_total"), help), labels))
         };
         let seconds = HistogramOpts::new("chandler_event_duration_seconds", "Time to fold in an event and plan.");
+        let query_seconds = HistogramOpts::new("chandler_query_duration_seconds", "Time to answer a GraphQL request.");
         Counters {
             events: counter("events", "Events received, by what they amounted to.", &["outcome"]),
             event_seconds: registered(
@@ -64,6 +69,17 @@ pub fn counters() -> &'static Counters {
             kafka_errors: counter("kafka_errors", "Errors that the Kafka client reported.", &["code"]),
             relay_events: counter("relay_events", "Events that the relay tried to publish.", &["type", "outcome"]),
             relay_listings: counter("relay_listings", "Listings that the relay made, by why.", &["kind", "reason"]),
+            queries: counter("queries", "GraphQL requests, by how they ended.", &["outcome"]),
+            query_seconds: registered(
+                registry,
+                Histogram::with_opts(query_seconds.buckets(vec![0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0])),
+            ),
+            subscriptions: registered(registry, IntGauge::new("chandler_subscriptions", "Running subscriptions.")),
+            subscriptions_dropped: counter(
+                "subscriptions_dropped",
+                "Subscriptions that the worker ended.",
+                &["reason"],
+            ),
         }
     });
     &COUNTERS

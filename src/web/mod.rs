@@ -2,8 +2,10 @@
 
 mod body;
 mod catalog;
+mod console;
 mod debug;
 mod events;
+mod reading;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -69,13 +71,13 @@ impl Listeners {
 }
 
 impl Routes {
-    pub fn of_worker(worker: &Arc<Worker>, reloader: Arc<Reloader>) -> Self {
-        let main = Router::new().route("/", post(events::receive).get("chandler takes CloudEvents here, by POST.\n"));
-        let main = main.route("/v1/getEventMesh", get(catalog::event_mesh));
+    pub fn of_worker(worker: &Arc<Worker>, reloader: Arc<Reloader>, address: SocketAddr) -> Self {
+        let main = Router::new().route("/", post(events::receive)).with_state(worker.clone());
+        let main = main.merge(console::routes()).merge(reading::routes(worker, address.ip().is_loopback()));
         let ops =
             Router::new().route("/catalog-info.yaml", get(catalog::feed)).route("/debug/mirror", get(debug::mirror));
         let (probed, measured) = (worker.clone(), worker.clone());
-        let routes = Self { main: main.with_state(worker.clone()), ops: ops.with_state(worker.clone()) };
+        let routes = Self { main, ops: ops.with_state(worker.clone()) };
         routes.with_probes(
             move || probed.engine().is_ready(),
             move |snapshot| {

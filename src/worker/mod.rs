@@ -1,6 +1,7 @@
 //! Wiring: one engine behind a lock, and the tasks that carry its outputs to the edges and bring the answers back.
 
 mod backstage;
+mod feed;
 mod gauges;
 mod leadership;
 mod reload;
@@ -14,6 +15,7 @@ use strum::IntoEnumIterator;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
+pub use feed::{Feed, Interest, MAX_BEHIND};
 pub use leadership::hold_lease;
 pub use reload::Reloader;
 pub use replica::join_group;
@@ -33,7 +35,8 @@ const DRAIN: Duration = Duration::from_secs(10);
 pub struct Worker {
     engine: RwLock<Engine>,
     pub results: Arc<Results>,
-    cluster: Option<Cluster>,
+    pub feed: Feed,
+    pub cluster: Option<Cluster>,
     pub kafka: Option<Arc<Kafka>>,
     /// When the clock task next ticks, and how to tell it of an earlier time.
     alarm: Mutex<Option<Instant>>,
@@ -59,6 +62,7 @@ impl Worker {
         Arc::new(Self {
             engine: RwLock::new(engine),
             results,
+            feed: Feed::default(),
             cluster,
             kafka,
             alarm: Mutex::new(None),
@@ -105,9 +109,10 @@ impl Worker {
         if matches!(input, Input::Follow) {
             self.results.abandon();
         }
-        let Outputs { outcome, results, requests, downloads, reports } = engine.step(input, Instant::now());
-        // Under the lock, so that results keep the order of their steps.
+        let Outputs { outcome, results, requests, downloads, reports, diffs } = engine.step(input, Instant::now());
+        // Under the lock, so that results and changes keep the order of their steps.
         self.results.push(results);
+        self.feed.publish(&diffs);
         let (wake_at, mut alarm) = (engine.wake_at(), self.alarm.lock());
         if wake_at.is_some_and(|at| alarm.is_none_or(|set| at < set)) {
             *alarm = wake_at;

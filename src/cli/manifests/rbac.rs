@@ -30,6 +30,13 @@ pub fn objects(setup: &Setup, namespace: Option<Label>, relay: bool) -> Result<V
             cluster_rules.push(json!({"apiGroups": [spec.kind.group()], "resources": [spec.resource], "verbs": verbs}));
         }
     }
+    if !relay && config.cluster.access != Access::None {
+        for (group, resource) in
+            [("authentication.k8s.io", "tokenreviews"), ("authorization.k8s.io", "subjectaccessreviews")]
+        {
+            cluster_rules.push(json!({"apiGroups": [group], "resources": [resource], "verbs": ["create"]}));
+        }
+    }
     if !relay && config.cluster.access == Access::Write {
         cluster_rules.push(json!({"apiGroups": [""], "resources": ["events"], "verbs": ["create", "patch"]}));
         let grants: BTreeSet<Grant> = setup.planners.iter().flat_map(|planner| planner.grants()).collect();

@@ -425,6 +425,15 @@ impl Writer {
         self.standings.iter().map(|(key, standing)| (key, standing.verdict.reason))
     }
 
+    /// Why the target failed or is left alone.
+    pub fn standing(&self, key: &Key) -> Option<&Verdict> {
+        self.standings.get(key).map(|standing| &standing.verdict)
+    }
+
+    pub fn is_done_with(&self, key: &Key) -> bool {
+        self.started && !self.jobs.contains_key(key) && !self.standings.contains_key(key)
+    }
+
     pub fn missing_permissions(&self) -> impl Iterator<Item = &Permission> {
         self.standings
             .values()
