@@ -116,7 +116,11 @@ impl Brake {
             return self.approved.contains_key(key);
         };
         if state.is_over(max) {
+            // Keys sort by namespace, and only one from a new namespace can tip the count.
+            let neighbours = [state.held.range::<Key, _>(..key).next_back(), state.held.range::<Key, _>(key..).next()];
+            let is_new_place = neighbours.into_iter().flatten().all(|held| place(held) != place(key));
             state.held.insert(key.clone());
+            state.latched = state.latched || (is_new_place && state.is_surely_over(max));
             return false;
         }
         state.held.remove(key);
@@ -207,6 +211,14 @@ mod tests {
         let recreated = intend(&mut brake, "a", 0..4, "new");
         assert_eq!(admitted(&mut brake, &recreated, now), 0);
         assert!(brake.review(&digest, 3, |_| true, now).is_empty());
+    }
+
+    #[test]
+    fn it_latches_with_the_refusal_that_makes_the_batch_certain() {
+        let (mut brake, now) = (Brake::default(), Instant::now());
+        let keys = intend(&mut brake, "a", 0..9, "u");
+        assert_eq!((admitted(&mut brake, &keys[..3], now), brake.batches().len()), (0, 0));
+        assert_eq!((admitted(&mut brake, &keys[3..4], now), brake.batches()[0].targets), (0, 9));
     }
 
     #[test]

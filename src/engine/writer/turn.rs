@@ -87,6 +87,12 @@ impl Writer {
             );
             self.stand(key, Verdict::new(Reason::DeletionHeld, message), None, turn);
             self.jobs.entry(key.clone()).and_modify(Job::begin_anew);
+            // A hold that has just begun is recorded and logged without delay.
+            let latched = self.brake.latched();
+            if !latched.is_subset(&self.record.state().braked) {
+                self.record.set_braked(latched);
+                self.housekeeping_at = turn.now;
+            }
             return self.queue.finish(key);
         }
         // The kind is recorded first, so that no target can exist that a later config would not look for.
