@@ -26,5 +26,7 @@ mod worker;
 
 fn main() -> std::process::ExitCode {
     panics::abort_on_panic();
-    cli::run()
+    let status = cli::run();
+    telemetry::flush_spans();
+    status
 }

@@ -119,7 +119,9 @@ impl Cluster {
             bytes = json::yaml_safe(body).into_bytes();
         }
         let request = request.body(Body::from(bytes)).map_err(|error| Failure::new(Class::Rejected, error))?;
+        let timer = counters().api_seconds.with_label_values(&[exchange.verb]).start_timer();
         let response = self.client.send(request).await;
+        timer.observe_duration();
         let code = response.as_ref().map_or(0, |response| response.status().as_u16());
         counters().api_requests.with_label_values(&[exchange.verb, &code.to_string()]).inc();
         response.map_err(|error| failure::of_transport(&error))

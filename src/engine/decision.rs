@@ -13,7 +13,7 @@ use crate::object::{Claimant, Key, Marks, Object, OnRelease, fields, json};
 use crate::planners::{self, Adopt, Claim, Reason, Verdict};
 use crate::tracking::{Read, View};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::EnumIter)]
 #[strum(serialize_all = "lowercase")]
 pub enum Effect {
     Create,

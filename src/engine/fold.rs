@@ -27,6 +27,11 @@ impl Engine {
     fn fold_change(&mut self, change: Change, cause: &Cause, turn: &mut Turn) -> Outcome {
         let reads = self.access != Access::None;
         let distrusts = reads && self.setup.config.cluster.confirm == Confirm::All;
+        if let (Change::Page(page), false) = (&change, reads) {
+            turn.is_resync = !self.behind && self.repairs.is_kept_up(&self.setup, &self.mirror, &page.kind);
+        } else if reads || !matches!(change, Change::Hint { .. } | Change::KindHint(_)) {
+            self.repairs.hear(&self.mirror, &change);
+        }
         match change {
             Change::Hint { .. } | Change::KindHint(_) if !reads => Outcome::Hint,
             Change::Hint { key, version } => self.hint(key, version.as_ref(), false, cause, turn),
@@ -100,14 +105,21 @@ impl Engine {
         {
             self.mirror.answer(key, object.clone(), asked);
         }
+        if let (Purpose::Write(key, _), Reply::Object(object)) = (&purpose, &reply) {
+            self.repairs.hear_of(key, object.as_ref().and_then(|object| object.version.as_ref()));
+        }
         match &purpose {
             Purpose::Listing(kind, serial) => {
                 if self.reader.is_current(kind, *serial) {
+                    // A listing that was demanded, as by a new writer, covers a time without events.
+                    turn.is_resync =
+                        self.reader.has_ended(kind) && self.repairs.is_kept_up(&self.setup, &self.mirror, kind);
                     self.fold_listing(kind, reply, asked, turn);
                 }
                 None
             }
             Purpose::Hint(key) => {
+                self.repairs.excuse(key);
                 let failure = if let Reply::Failed(failure) = &reply { Some(failure) } else { None };
                 (turn.cause, turn.lane) = (self.reader.got(key, failure, turn.now), Lane::Fresh);
                 if let Some(actor) = &turn.cause.actor {

@@ -12,6 +12,7 @@ mod plans;
 mod progress;
 mod protocol;
 mod reader;
+mod repairs;
 mod setup;
 mod standby;
 mod status;
@@ -30,6 +31,7 @@ pub use protocol::{
     Ask, Call, Class, Failure, Input, Notice, Outcome, Outputs, Permission, Reply, Report, Request, State,
 };
 pub use setup::Setup;
+pub use writer::Backlog;
 
 use crate::catalog::{self, Catalog, Revision};
 use crate::config::Access;
@@ -41,6 +43,7 @@ use downloads::Downloads;
 use plans::Plans;
 use protocol::{Pending, Purpose};
 use reader::Reader;
+use repairs::Repairs;
 use standby::Standby;
 use writer::Writer;
 
@@ -62,6 +65,7 @@ pub struct Engine {
     /// A new leader has yet to announce the catalog, unless that has this digest, which the last one announced.
     catalog_owed: Option<String>,
     reader: Reader,
+    repairs: Repairs,
     downloads: Downloads,
     role: Role,
     /// Among replicas: what this one would have announced if it had been leading.
@@ -81,6 +85,8 @@ struct Turn {
     lane: Lane,
     /// The digest of an archive whose download has just ended.
     downloaded: Option<String>,
+    /// The input is a listing that should agree with the mirror.
+    is_resync: bool,
     out: Pending,
 }
 
@@ -96,6 +102,7 @@ impl Engine {
             catalog_is_stale: true,
             catalog_owed: None,
             reader: Reader::default(),
+            repairs: Repairs::default(),
             downloads: Downloads::default(),
             role: Role::Following,
             standby: None,
@@ -136,8 +143,14 @@ impl Engine {
     }
 
     pub fn step(&mut self, input: Input, now: Instant) -> Outputs {
-        let mut turn =
-            Turn { now, cause: Cause::default(), lane: Lane::Backfill, downloaded: None, out: Pending::default() };
+        let mut turn = Turn {
+            now,
+            cause: Cause::default(),
+            lane: Lane::Backfill,
+            downloaded: None,
+            is_resync: false,
+            out: Pending::default(),
+        };
         let (mut outcome, mut replied, reconfigured) = (Outcome::Ignored, None, matches!(input, Input::Setup(_)));
         self.mirror.expire(now);
         match input {
@@ -190,7 +203,8 @@ impl Engine {
     /// When to step with `Tick`, if nothing comes sooner.
     pub fn wake_at(&self) -> Option<Instant> {
         let writer = if let Role::Writing(writer) = &self.role { writer.wake_at() } else { None };
-        writer.into_iter().chain(self.reader.wake_at()).chain(self.downloads.wake_at()).min().filter(|_| !self.draining)
+        let times = [writer, self.reader.wake_at(), self.downloads.wake_at(), self.repairs.wake_at()];
+        times.into_iter().flatten().min().filter(|_| !self.draining)
     }
 
     fn use_kinds(&mut self, now: Instant) {
@@ -271,6 +285,10 @@ impl Engine {
     /// Brings plans, the catalog and decisions up to date with the mirror. Reports whether other archives are wanted.
     fn settle(&mut self, reconfigured: bool, replied: Option<(Purpose, Reply)>, turn: &mut Turn) -> bool {
         let (diffs, shifted) = self.mirror.take_changes();
+        if turn.is_resync {
+            self.repairs.suspect(&self.mirror, &diffs, self.setup.config.cluster.resync.0, turn.now);
+        }
+        self.repairs.review(&self.mirror, turn.now, &mut turn.out.reports);
         if catalog::changes_kinds(&diffs) {
             self.use_kinds(turn.now);
             self.catalog_is_stale = true;

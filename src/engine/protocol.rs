@@ -71,14 +71,22 @@ pub enum Report {
         /// A CRD that is absent, or a kind whose permissions are delegated.
         is_normal: bool,
     },
+    /// Objects whose change only a resync brought.
+    Repaired {
+        /// `brokers.eventing.knative.dev`
+        kind: String,
+        objects: usize,
+    },
     Wrote {
         effect: &'static str,
         target: Key,
         planner: String,
+        cause: Cause,
     },
     Verdict {
         about: Key,
         verdict: Verdict,
+        cause: Cause,
     },
     Problem(String),
 }

@@ -77,6 +77,15 @@ impl Reader {
         self.listings.values().all(|listing| listing.ended)
     }
 
+    pub fn has_ended(&self, kind: &Kind) -> bool {
+        self.listings.get(kind).is_some_and(|listing| listing.ended)
+    }
+
+    /// Of the hint that a GET under way is for.
+    pub fn cause_of(&self, key: &Key) -> Option<&Cause> {
+        self.getting.get(key)
+    }
+
     pub fn is_current(&self, kind: &Kind, serial: u64) -> bool {
         self.listings.get(kind).and_then(|listing| listing.running).is_some_and(|(running, _)| running == serial)
     }

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
+use super::protocol::Purpose;
 use super::writer::Writer;
-use super::{Class, Engine, Failure, Permission, Role, State, World, reader};
+use super::{Ask, Backlog, Class, Engine, Failure, Permission, Role, State, World, reader};
 use crate::catalog::{self, Catalog};
 use crate::config::Access;
-use crate::object::{Download, Kind};
+use crate::object::{Cause, Download, Kind};
 use crate::planners::{Reason, Verdict};
 use crate::schedule::Batch;
 
@@ -68,6 +69,20 @@ impl Engine {
     /// Targets that wait for a write or a retry.
     pub fn backlog(&self) -> usize {
         self.writer().map_or(0, Writer::backlog)
+    }
+
+    pub fn backlog_parts(&self) -> Backlog {
+        self.writer().map(Writer::backlog_parts).unwrap_or_default()
+    }
+
+    /// The event that a request under way was made for.
+    pub fn cause_of(&self, ask: &Ask) -> Option<&Cause> {
+        match &ask.purpose {
+            Purpose::Hint(key) => self.reader.cause_of(key),
+            Purpose::Confirm(key, _) => self.writer()?.cause_of_confirming(key),
+            Purpose::Write(key, _) => self.writer()?.cause_of(key),
+            _ => None,
+        }
     }
 
     pub fn has_writes_in_flight(&self) -> bool {

@@ -92,7 +92,7 @@ impl Envelope {
         // Results repeat these in headers, and wait in a queue, so their size is bounded.
         let bounded = |text: &str| (text.len() <= 256).then(|| text.into());
         let traceparent = self.event.extension("traceparent").and_then(|value| bounded(&value.to_string()));
-        Cause { id: bounded(self.event.id()), traceparent, actor: None }
+        Cause { id: bounded(self.event.id()), traceparent, ..Cause::default() }
     }
 
     pub fn bytes(&self) -> Bytes {

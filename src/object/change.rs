@@ -1,6 +1,7 @@
 //! One observation of the cluster, whatever its wire form.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use super::{Component, Key, Kind, Object, Uid, Version};
 
@@ -85,5 +86,7 @@ impl From<Change> for Observation {
 pub struct Cause {
     pub id: Option<Arc<str>>,
     pub traceparent: Option<Arc<str>>,
+    /// When the worker took it, for measuring latency.
+    pub arrived: Option<Instant>,
     pub actor: Option<Arc<Actor>>,
 }

@@ -9,6 +9,7 @@ use super::Relay;
 use crate::intake::{audit, event};
 use crate::object::json;
 use crate::results::Delivery;
+use crate::telemetry::counters;
 
 /// The API server waits 30 s, and then retries the whole batch.
 const PATIENCE: Duration = Duration::from_secs(9);
@@ -23,6 +24,17 @@ pub enum AuditError {
 
 impl Relay {
     pub async fn publish_audit(&self, body: &[u8]) -> Result<(), AuditError> {
+        let published = self.publish_batch(body).await;
+        let outcome = match published {
+            Ok(()) => "published",
+            Err(AuditError::Malformed(_)) => "malformed",
+            Err(AuditError::Unpublished) => "unpublished",
+        };
+        counters().relay_audit_batches.with_label_values(&[outcome]).inc();
+        published
+    }
+
+    async fn publish_batch(&self, body: &[u8]) -> Result<(), AuditError> {
         #[derive(serde::Deserialize)]
         struct EventList<'a> {
             #[serde(borrow)]

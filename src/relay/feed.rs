@@ -60,6 +60,7 @@ impl Feed {
                 (failures, last_class) = (0, None);
             }
             let Some(failure) = failure else { continue };
+            self.note(Some(&failure));
             if last_class.replace(failure.class.clone()) != Some(failure.class.clone()) {
                 self.log(&failure);
             }
@@ -72,6 +73,17 @@ impl Feed {
             })
             .await;
         }
+    }
+
+    /// Sets the kind's state, and reports whether it had none.
+    fn note(&self, failure: Option<&Failure>) -> bool {
+        let state = match failure.map(|failure| &failure.class) {
+            None => "watched",
+            Some(Class::KindMissing) => "dormant",
+            Some(Class::Forbidden(_)) => "forbidden",
+            Some(_) => "failed",
+        };
+        self.relay.tried.lock().insert(self.spec.kind.clone(), state).is_none()
     }
 
     fn log(&self, failure: &Failure) {
@@ -90,7 +102,7 @@ impl Feed {
     async fn list(&self) -> Result<(Listing, Version), Failure> {
         let mut listing = Listing::new(&self.spec.kind, self.selector.clone());
         let listed = self.relay.cluster.list(&self.spec, self.selector.as_deref(), |page| listing.add(&page)).await;
-        let is_first = self.relay.tried.lock().insert(self.spec.kind.clone());
+        let is_first = self.note(listed.as_ref().err());
         // Without a listing, a worker that has no cluster access would wait for this kind for ever.
         if is_first && listed.as_ref().is_err_and(|failure| failure.class == Class::KindMissing) {
             self.publish_listing(Listing::new(&self.spec.kind, self.selector.clone()), &Version::lowest()).await;

@@ -5,7 +5,7 @@ mod audit;
 mod feed;
 mod wire;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
@@ -20,7 +20,7 @@ use crate::engine::Setup;
 use crate::object::{Kind, KindSpec};
 use crate::results::{self, Delivery, Origin, Outgoing, Sink};
 use crate::schedule::backoff;
-use crate::telemetry::{Snapshot, counters};
+use crate::telemetry::{Snapshot, Span, SpanKind, counters, foresee};
 
 pub struct Relay {
     cluster: Cluster,
@@ -28,8 +28,8 @@ pub struct Relay {
     sink: Sink,
     setup: Mutex<Arc<Setup>>,
     feeds: Mutex<BTreeMap<Kind, Running>>,
-    /// Kinds whose first listing has ended, well or not.
-    tried: Mutex<BTreeSet<Kind>>,
+    /// How each kind's feed is faring, once its first listing has ended.
+    tried: Mutex<BTreeMap<Kind, &'static str>>,
     failing: AtomicBool,
 }
 
@@ -43,6 +43,7 @@ impl Relay {
     pub fn start(setup: Arc<Setup>, cluster: Cluster, origin: Origin, sink: Sink) -> Arc<Self> {
         let (feeds, tried, failing) = (Mutex::default(), Mutex::default(), AtomicBool::new(false));
         let relay = Arc::new(Self { cluster, origin, sink, setup: Mutex::new(setup.clone()), feeds, tried, failing });
+        foresee(&counters().relay_audit_batches, [["published"], ["unpublished"], ["malformed"]]);
         relay.reconfigure(setup);
         relay
     }
@@ -74,7 +75,7 @@ impl Relay {
 
     pub fn is_ready(&self) -> bool {
         let setup = self.setup();
-        setup.kinds.iter().all(|spec| spec.delegated || self.tried.lock().contains(&spec.kind))
+        setup.kinds.iter().all(|spec| spec.delegated || self.tried.lock().contains_key(&spec.kind))
     }
 
     pub fn backlog_bytes(&self) -> usize {
@@ -82,6 +83,15 @@ impl Relay {
     }
 
     pub fn measure(&self, snapshot: &Snapshot) {
+        let (setup, tried) = (self.setup(), self.tried.lock().clone());
+        let state = |kind| tried.get(kind).copied().unwrap_or("unlisted").to_owned();
+        let relayed = setup.kinds.iter().filter(|spec| !spec.delegated);
+        snapshot.gauges(
+            "relay_kind_state",
+            "1 for how each kind's feed is faring.",
+            ["kind", "state"],
+            relayed.map(|spec| ([spec.group_resource(), state(&spec.kind)], 1)),
+        );
         snapshot.gauge("relay_backlog_bytes", "Watch events that wait for the sink.", self.backlog_bytes());
         snapshot.gauge("relay_sink_up", "0 while the sink is failing.", (!self.failing.load(Ordering::Relaxed)).into());
     }
@@ -89,7 +99,12 @@ impl Relay {
     /// Retries until the sink has taken the event or refused it for good.
     async fn publish(&self, outgoing: &Outgoing) -> Delivery {
         let count = |outcome| counters().relay_events.with_label_values(&[outgoing.event.ty(), outcome]).inc();
-        let mut failures = 0;
+        let mut span = Span::start("publish event", SpanKind::Producer, None);
+        span.set("cloudevents.event_id", Some(outgoing.event.id()));
+        span.set("cloudevents.event_type", Some(outgoing.event.ty()));
+        span.set("cloudevents.event_subject", outgoing.event.subject());
+        let traced = span.traceparent().map(|traceparent| outgoing.traced(&traceparent));
+        let (outgoing, mut failures) = (traced.as_ref().unwrap_or(outgoing), 0);
         loop {
             let delivery = self.sink.send(outgoing).await;
             let was_failing = self.failing.swap(matches!(delivery, Delivery::Later { .. }), Ordering::Relaxed);
@@ -99,6 +114,7 @@ impl Relay {
                     tracing::warn!(cause, "the sink is failing; events wait")
                 }
                 Delivery::Refused { cause, .. } => {
+                    span.fail(cause);
                     tracing::error!(cause, subject = outgoing.event.subject(), "the sink refused an event")
                 }
                 _ => {}

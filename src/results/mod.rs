@@ -19,7 +19,7 @@ pub use sink::{Delivery, Sink};
 
 use crate::engine::{Announcement, ResultType};
 use crate::schedule::backoff;
-use crate::telemetry::counters;
+use crate::telemetry::{Span, SpanKind, counters, foresee, observe_since};
 use outbox::{Letter, Outbox};
 
 pub const MAX_BACKOFF: Duration = Duration::from_secs(5);
@@ -37,7 +37,9 @@ fn count(ty: ResultType, outcome: &str, by: u64) {
 
 impl Results {
     pub fn new(origin: Origin, sink: Sink) -> Arc<Self> {
-        ResultType::iter().for_each(|ty| count(ty, "delivered", 0));
+        for outcome in ["delivered", "retried", "coalesced", "refused", "dropped"] {
+            foresee(&counters().results, ResultType::iter().map(|ty| [ty.into(), outcome]));
+        }
         Arc::new(Self { outbox: Mutex::default(), arrived: Notify::new(), origin, sink })
     }
 
@@ -88,6 +90,7 @@ impl Results {
                         tracing::info!("the results sink is taking events again");
                     }
                     count(ty, "delivered", 1);
+                    observe_since(&counters().result_seconds, letter.announcement.cause.arrived);
                     self.outbox.lock().settle(&letter, true);
                 }
                 Delivery::Later { cause, after } => {
@@ -103,6 +106,7 @@ impl Results {
                     tracing::error!(
                         cause,
                         result = &*letter.announcement.key,
+                        traceparent = letter.announcement.cause.traceparent.as_deref(),
                         "the results sink refused a result for good"
                     );
                     count(ty, "refused", 1);
@@ -114,16 +118,24 @@ impl Results {
 
     async fn send(&self, letter: Letter) -> (Letter, Delivery) {
         let Announcement { ty, key, namespace, data, cause, .. } = &letter.announcement;
+        let mut span = Span::start("send result", SpanKind::Producer, cause.traceparent.as_deref());
+        span.set("cloudevents.event_id", Some(&letter.id));
+        span.set("cloudevents.event_type", Some(<&str>::from(*ty)));
+        span.set("cloudevents.event_subject", Some(key));
+        let traceparent = span.traceparent();
         let extensions = [
             ("partitionkey", Some(&**key)),
             ("namespace", Some(namespace.as_str()).filter(|namespace| !namespace.is_empty())),
             ("causeid", cause.id.as_deref()),
-            ("traceparent", cause.traceparent.as_deref()),
+            ("traceparent", traceparent.as_deref().or(cause.traceparent.as_deref())),
         ];
         let extensions = extensions.into_iter().filter_map(|(name, value)| Some((name, value?)));
         let outgoing =
             self.origin.event((*ty).into(), &letter.id, key, extensions, data.clone().into()).at(letter.time);
         let delivery = self.sink.send(&outgoing).await;
+        if let Delivery::Later { cause, .. } | Delivery::Refused { cause, .. } = &delivery {
+            span.fail(cause);
+        }
         (letter, delivery)
     }
 }

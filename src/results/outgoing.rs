@@ -109,6 +109,12 @@ impl Outgoing {
         self
     }
 
+    pub fn traced(&self, traceparent: &str) -> Self {
+        let mut event = self.event.clone();
+        event.set_extension("traceparent", traceparent);
+        Self { event, data: self.data.clone() }
+    }
+
     /// The headers of binary mode, named with a transport's prefix: `ce-` or `ce_`.
     pub fn headers(&self, prefix: &str) -> impl Iterator<Item = (String, String)> {
         let attributes =

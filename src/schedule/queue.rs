@@ -129,6 +129,11 @@ impl Queue {
         self.running.len()
     }
 
+    /// Queued or running.
+    pub fn unfinished(&self) -> usize {
+        self.tickets.len() + self.running.len()
+    }
+
     /// Whether `pop` has anything to look at.
     pub fn has_ready(&self) -> bool {
         self.running.len() < MAX_RUNNING && self.kinds.values().any(PerKind::is_open)

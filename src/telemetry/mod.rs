@@ -1,34 +1,56 @@
-//! Logs and metrics. `docs/operations.md` lists the metrics. No label holds a namespace or an object's name.
+//! Logs, metrics and spans, which `docs/monitoring.md` lists. No label holds a namespace or an object's name.
+
+mod spans;
 
 use std::io::IsTerminal;
 use std::sync::LazyLock;
+use std::time::Instant;
 
 use prometheus::core::Collector;
-use prometheus::{Histogram, HistogramOpts, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry, TextEncoder};
+use prometheus::{
+    Histogram, HistogramOpts, HistogramVec, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry, TextEncoder,
+};
 use tracing_subscriber::EnvFilter;
 
+pub use spans::{Span, SpanKind, flush_spans};
+
+/// From an idle worker's few milliseconds to a retry's two minutes.
+const LATENCIES: [f64; 14] = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 30.0, 120.0];
+
 /// To stderr: as text for a terminal, as JSON for anything else. `RUST_LOG` sets the level.
+/// Also starts the export of spans, if the environment asks for it.
 pub fn start_logging() {
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("chandler=info"));
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_target(false);
     // Reporting that stderr is closed, on stderr, would panic.
     let logs = logs.log_internal_errors(false);
-    if std::io::stderr().is_terminal() { logs.init() } else { logs.json().flatten_event(true).init() }
+    if std::io::stderr().is_terminal() {
+        logs.init()
+    } else {
+        logs.json().flatten_event(true).init()
+    }
+    spans::start();
 }
 
 /// What is counted as it happens. What can be read off the engine is gathered at each scrape, in a [`Snapshot`].
 pub struct Counters {
     pub events: IntCounterVec,
     pub event_seconds: Histogram,
+    pub repairs: IntCounterVec,
     pub results: IntCounterVec,
+    pub result_seconds: Histogram,
     pub effects: IntCounterVec,
+    pub effect_seconds: Histogram,
     pub api_requests: IntCounterVec,
+    pub api_seconds: HistogramVec,
     pub reloads: IntCounterVec,
     pub backstage_requests: IntCounterVec,
     pub dead_letters: IntCounterVec,
     pub kafka_errors: IntCounterVec,
     pub relay_events: IntCounterVec,
     pub relay_listings: IntCounterVec,
+    pub relay_audit_batches: IntCounterVec,
+    pub spans: IntCounterVec,
     pub queries: IntCounterVec,
     pub query_seconds: Histogram,
     pub subscriptions: IntGauge,
@@ -48,6 +70,12 @@ pub fn counters() -> &'static Counters {
         let counter = |name: &str, help: &str, labels: &[&str]| {
             registered(registry, IntCounterVec::new(Opts::new(format!("chandler_{name}_total"), help), labels))
         };
+        let latency = |name: &str, help: &str| {
+            HistogramOpts::new(format!("chandler_{name}_seconds"), help).buckets(LATENCIES.to_vec())
+        };
+        let effect_seconds = latency("effect_latency", "Time from an event's arrival to a write that it caused.");
+        let result_seconds = latency("result_latency", "Time from an event's arrival to the delivery of its result.");
+        let api_seconds = latency("api_request_duration", "Time until the API server's answer begins.");
         let seconds = HistogramOpts::new("chandler_event_duration_seconds", "Time to fold in an event and plan.");
         let query_seconds = HistogramOpts::new("chandler_query_duration_seconds", "Time to answer a GraphQL request.");
         Counters {
@@ -56,6 +84,10 @@ pub fn counters() -> &'static Counters {
                 registry,
                 Histogram::with_opts(seconds.buckets(vec![1e-5, 1e-4, 1e-3, 0.01, 0.1, 1.0])),
             ),
+            repairs: counter("resync_repairs", "Changes that a resync found and no event told of.", &["kind"]),
+            result_seconds: registered(registry, Histogram::with_opts(result_seconds)),
+            effect_seconds: registered(registry, Histogram::with_opts(effect_seconds)),
+            api_seconds: registered(registry, HistogramVec::new(api_seconds, &["verb"])),
             results: counter("results", "Result events, by what became of them.", &["type", "outcome"]),
             effects: counter("effects", "Successful writes to targets.", &["planner", "effect"]),
             api_requests: counter(
@@ -69,6 +101,8 @@ pub fn counters() -> &'static Counters {
             kafka_errors: counter("kafka_errors", "Errors that the Kafka client reported.", &["code"]),
             relay_events: counter("relay_events", "Events that the relay tried to publish.", &["type", "outcome"]),
             relay_listings: counter("relay_listings", "Listings that the relay made, by why.", &["kind", "reason"]),
+            relay_audit_batches: counter("relay_audit_batches", "Calls of the audit webhook.", &["outcome"]),
+            spans: counter("spans", "Spans sent to the OTLP collector.", &["outcome"]),
             queries: counter("queries", "GraphQL requests, by how they ended.", &["outcome"]),
             query_seconds: registered(
                 registry,
@@ -83,6 +117,18 @@ pub fn counters() -> &'static Counters {
         }
     });
     &COUNTERS
+}
+
+/// What no event caused has no start, and is not observed.
+pub fn observe_since(histogram: &Histogram, start: Option<Instant>) {
+    if let Some(start) = start {
+        histogram.observe(start.elapsed().as_secs_f64());
+    }
+}
+
+/// Starts series at zero. Prometheus takes a series' first value for no increase, and would miss a rare event.
+pub fn foresee<'a, const N: usize>(counter: &IntCounterVec, series: impl IntoIterator<Item = [&'a str; N]>) {
+    series.into_iter().for_each(|labels| _ = counter.with_label_values(&labels));
 }
 
 /// The gauges of one scrape. A series that is not set is absent, so none outlives its cause.

@@ -1,6 +1,9 @@
 //! The gauges that are read off the engine at each scrape.
 
+use std::time::{SystemTime, UNIX_EPOCH};
+
 use super::Worker;
+use crate::engine::Backlog;
 use crate::mirror::Trouble;
 use crate::telemetry::Snapshot;
 
@@ -8,6 +11,12 @@ impl Worker {
     pub fn measure(&self, snapshot: &Snapshot) {
         if let Some(kafka) = &self.kafka {
             snapshot.gauge("kafka_lag", "Records in the topic that are not yet in the mirror.", kafka.lag());
+        }
+        let last_event = *self.last_event.lock();
+        let since_epoch = |at: std::time::Instant| (SystemTime::now() - at.elapsed()).duration_since(UNIX_EPOCH).ok();
+        if let Some(time) = last_event.and_then(since_epoch) {
+            let help = "When the latest readable event arrived.";
+            snapshot.gauge("last_event_timestamp_seconds", help, time.as_secs() as usize);
         }
         let engine = self.engine();
         let (world, flag) = (engine.world(), usize::from);
@@ -37,18 +46,24 @@ impl Worker {
             kinds().map(|(name, kind)| ([name, state(kind).to_owned()], 1)),
         );
         snapshot.gauge("targets", "Targets that are claimed.", world.plans.winners().count());
+        let counts = engine.verdict_counts();
+        let verdicts = |only_urgent: bool| {
+            let counts = counts.iter().filter(move |((_, reason), _)| !only_urgent || reason.needs_attention());
+            counts.map(|((planner, reason), count)| ([(*planner).to_owned(), reason.to_string()], *count))
+        };
+        snapshot.gauges("verdicts", "Subjects and targets, by their verdict.", ["planner", "reason"], verdicts(false));
         snapshot.gauges(
-            "verdicts",
-            "Subjects and targets, by their verdict.",
+            "attention_needed",
+            "Subjects and targets whose verdict asks somebody to act.",
             ["planner", "reason"],
-            engine
-                .verdict_counts()
-                .into_iter()
-                .map(|((planner, reason), count)| ([planner.to_owned(), reason.to_string()], count)),
+            verdicts(true),
         );
         snapshot.gauge("catalog_entities", "Entities in the catalog.", engine.catalog().iter().len());
         snapshot.gauge("results_pending", "Results that wait for the sink.", self.results.pending());
         snapshot.gauge("effects_pending", "Targets that wait for a write or a retry.", engine.backlog());
+        let Backlog { due, failing } = engine.backlog_parts();
+        snapshot.gauge("effects_due", "Pending targets that wait only for their turn or for an answer.", due);
+        snapshot.gauge("effects_failing", "Pending targets whose latest attempt failed.", failing);
         snapshot.gauge(
             "writer",
             "1 while this process announces results and, with write access, writes.",

@@ -6,6 +6,9 @@ mod gauges;
 mod leadership;
 mod reload;
 mod replica;
+mod reports;
+mod requests;
+mod series;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -22,12 +25,12 @@ pub use replica::join_group;
 
 use crate::archives;
 use crate::cluster::Cluster;
-use crate::engine::{Engine, Input, Outcome, Outputs, Report, Request, Setup};
+use crate::engine::{Engine, Input, Outcome, Outputs, Setup};
 use crate::intake::Intake;
 use crate::kafka::Kafka;
-use crate::object::{Download, Kinds};
+use crate::object::{Cause, Download, Kinds};
 use crate::results::Results;
-use crate::telemetry::counters;
+use crate::telemetry::{Span, SpanKind, counters, observe_since};
 
 /// How long a stop waits for writes in flight and for results. Kubernetes kills after 30 s by default.
 const DRAIN: Duration = Duration::from_secs(10);
@@ -38,6 +41,8 @@ pub struct Worker {
     pub feed: Feed,
     pub cluster: Option<Cluster>,
     pub kafka: Option<Arc<Kafka>>,
+    /// When the latest readable event arrived.
+    last_event: Mutex<Option<Instant>>,
     /// When the clock task next ticks, and how to tell it of an earlier time.
     alarm: Mutex<Option<Instant>>,
     alarm_moved: Notify,
@@ -54,6 +59,7 @@ impl Worker {
     ) -> Arc<Self> {
         let outcomes = Outcome::iter().map(<&str>::from).chain(["malformed", "too_large", "overloaded"]);
         outcomes.for_each(|outcome| counters().events.with_label_values(&[outcome]).reset());
+        series::foresee_for(&setup);
         let access = setup.config.cluster.access;
         let mut engine = Engine::new(setup, access, Instant::now());
         if kafka.is_some() && cluster.is_none() {
@@ -65,6 +71,7 @@ impl Worker {
             feed: Feed::default(),
             cluster,
             kafka,
+            last_event: Mutex::new(None),
             alarm: Mutex::new(None),
             alarm_moved: Notify::new(),
             draining: CancellationToken::new(),
@@ -85,16 +92,27 @@ impl Worker {
     }
 
     /// Folds in what one event said, and counts it.
-    pub fn take(self: &Arc<Self>, intake: Intake) {
-        let timer = counters().event_seconds.start_timer();
-        let has_news = !intake.observations.is_empty();
+    pub fn take(self: &Arc<Self>, Intake { observations, mut cause, faults }: Intake) {
+        let arrived = Instant::now();
+        let mut span = Span::start("process event", SpanKind::Consumer, cause.traceparent.as_deref());
+        span.set("cloudevents.event_id", cause.id.as_deref());
+        span.set("chandler.object", observations.first().and_then(|observation| observation.change.key()));
+        (cause.arrived, cause.traceparent) = (Some(arrived), span.traceparent().or(cause.traceparent));
+        let logged = tracing::enabled!(tracing::Level::DEBUG).then(|| cause.clone());
+
         let outcome =
-            if has_news { self.step(Input::Event(intake.observations, intake.cause)) } else { Outcome::Ignored };
-        timer.observe_duration();
-        counters()
-            .events
-            .with_label_values(&[if intake.faults.is_empty() { outcome.into() } else { "malformed" }])
-            .inc();
+            if observations.is_empty() { Outcome::Ignored } else { self.step(Input::Event(observations, cause)) };
+        observe_since(&counters().event_seconds, Some(arrived));
+        let outcome = if faults.is_empty() { outcome.into() } else { "malformed" };
+        counters().events.with_label_values(&[outcome]).inc();
+        span.set("chandler.outcome", Some(outcome));
+        match faults.first() {
+            Some(fault) => span.fail(fault),
+            None => *self.last_event.lock() = Some(arrived),
+        }
+        if let Some(Cause { id, traceparent, .. }) = logged {
+            tracing::debug!(outcome, causeid = id.as_deref(), traceparent = traceparent.as_deref(), "took an event");
+        }
     }
 
     /// Makes sure that this process does not lead.
@@ -105,6 +123,9 @@ impl Worker {
     }
 
     pub fn step(self: &Arc<Self>, input: Input) -> Outcome {
+        if let Input::Setup(setup) = &input {
+            series::foresee_for(setup);
+        }
         let mut engine = self.engine.write();
         if matches!(input, Input::Follow) {
             self.results.abandon();
@@ -119,17 +140,10 @@ impl Worker {
             self.alarm_moved.notify_one();
         }
         drop((alarm, engine));
-        reports.into_iter().for_each(log);
+        reports.into_iter().for_each(reports::log);
         requests.into_iter().for_each(|request| self.send(request));
         downloads.into_iter().for_each(|download| self.download(download));
         outcome
-    }
-
-    fn send(self: &Arc<Self>, Request { ask, call }: Request) {
-        let (worker, Some(cluster)) = (self.clone(), self.cluster.clone()) else { return };
-        tokio::spawn(
-            async move { cluster.call(call, |reply| _ = worker.step(Input::Reply(ask.clone(), reply))).await },
-        );
     }
 
     fn download(self: &Arc<Self>, download: Download) {
@@ -177,25 +191,5 @@ impl Worker {
                 tracing::warn!("could not record a clean stop, so the next writer will announce everything again");
             }
         }
-    }
-}
-
-fn log(report: Report) {
-    match report {
-        Report::Listed { kind, objects } => tracing::info!(%kind, objects, "listed"),
-        Report::Unlisted { kind, verdict, is_normal: true } => {
-            tracing::debug!(%kind, reason = %verdict.reason, "{}", verdict.message)
-        }
-        Report::Unlisted { kind, verdict, .. } => {
-            tracing::error!(%kind, reason = %verdict.reason, "{}", verdict.message)
-        }
-        Report::Wrote { effect, target, planner } => {
-            counters().effects.with_label_values(&[planner.as_str(), effect]).inc();
-            tracing::info!(effect, object = %target, planner, "wrote");
-        }
-        Report::Verdict { about, verdict } => {
-            tracing::warn!(object = %about, reason = %verdict.reason, "{}", crate::object::name::printable(&verdict.message));
-        }
-        Report::Problem(message) => tracing::error!("{message}"),
     }
 }

@@ -3,6 +3,7 @@
 //! A target with something to do has a job. At each of its turns (`turn`) the decision is made afresh, and the job
 //! sends the one request that comes next: a GET for something unconfirmed, or the write. `replies` takes the answers.
 
+mod backlog;
 mod ledger;
 mod notices;
 mod record;
@@ -21,6 +22,7 @@ use crate::object::marks::MAX_CLAIMANTS;
 use crate::object::{Cause, Claimant, Key, Kind, Uid, name};
 use crate::planners::{Claim, Reason, Verdict};
 use crate::schedule::{Batch, Brake, Lane, Queue, Rate, Timers};
+pub use backlog::Backlog;
 use ledger::Ledger;
 use notices::{About, Notices};
 use record::Record;
@@ -249,9 +251,13 @@ impl Writer {
         }
         let job = self.jobs.entry(key.clone()).or_insert_with(|| Job { cause: turn.cause.clone(), ..Job::default() });
         // A different claim deserves a try at once. The same one waits for its retry.
-        if job.failures > 0 && job.failed_hash != hash_of(world, key) {
+        let is_retargeted = job.failures > 0 && job.failed_hash != hash_of(world, key);
+        if is_retargeted {
             job.failures = 0;
             self.retries.cancel(key);
+        }
+        if turn.cause.id.is_some() && (is_retargeted || job.cause.id.is_none()) {
+            job.cause = turn.cause.clone();
         }
         if self.retries.get(key).is_none() && !self.brake.is_holding(key) {
             self.queue.push(key, turn.lane);
@@ -285,7 +291,8 @@ impl Writer {
             && (reason.needs_attention() || reason == Reason::Unavailable)
             && !matches!(reason, Reason::KindMissing | Reason::DeletionHeld)
         {
-            turn.out.reports.push(Report::Verdict { about: key.clone(), verdict: verdict.clone() });
+            let cause = self.cause_of(key).unwrap_or(&turn.cause).clone();
+            turn.out.reports.push(Report::Verdict { about: key.clone(), verdict: verdict.clone(), cause });
         }
         self.standings.insert(key.clone(), Standing { verdict, permission });
         is_new
@@ -407,10 +414,6 @@ impl Writer {
 
     pub fn written_kinds(&self) -> &BTreeSet<Kind> {
         &self.record.state().kinds
-    }
-
-    pub fn backlog(&self) -> usize {
-        self.jobs.len()
     }
 
     pub fn is_busy(&self) -> bool {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::Standing;
 use crate::engine::protocol::{Pending, Purpose};
 use crate::engine::{Call, Class, Failure, Notice, Report, World};
-use crate::object::{Claimant, Key, Object, name};
+use crate::object::{Cause, Claimant, Key, Object, name};
 use crate::planners::{Reason, Verdict};
 use crate::schedule::{Rate, Timers};
 use crate::tracking::Read;
@@ -102,7 +102,8 @@ impl Notices {
                 self.posted.get(&about).filter(|posted| posted.reason == notice.verdict.reason).map_or(0, |p| p.count)
                     + 1;
             if count == 1 && target.is_none() {
-                out.reports.push(Report::Verdict { about: notice.about.key.clone(), verdict: notice.verdict.clone() });
+                let (about, verdict) = (notice.about.key.clone(), notice.verdict.clone());
+                out.reports.push(Report::Verdict { about, verdict, cause: Cause::default() });
             }
             self.posted.insert(about.clone(), Posted { reason: notice.verdict.reason, at: now, count });
             self.due.set(&about, now + REFRESH);

@@ -57,7 +57,8 @@ impl Writer {
         let Some(Job { sent: Some(sent), cause, depth, .. }) = self.jobs.remove(key) else { return };
         self.echo = depth + 1;
         let planner = sent.claimant.as_ref().map(|claimant| claimant.planner.to_string()).unwrap_or_default();
-        turn.out.reports.push(Report::Wrote { effect: sent.effect.into(), target: key.clone(), planner });
+        let (effect, target) = (sent.effect.into(), key.clone());
+        turn.out.reports.push(Report::Wrote { effect, target, planner, cause: cause.clone() });
         match (&sent.claim, sent.effect, object) {
             // The first half of a recreation. The second will be announced.
             (Some(_), Effect::Delete, _) => self.ledger.forget(key),

@@ -1,0 +1,22 @@
+//! The counters that a config gives rise to, started at zero.
+
+use strum::IntoEnumIterator;
+
+use crate::config::Access;
+use crate::engine::{Effect, Setup};
+use crate::telemetry::{counters, foresee};
+
+pub fn foresee_for(Setup { config, planners, kinds }: &Setup) {
+    let counters = counters();
+    kinds.iter().for_each(|spec| foresee(&counters.repairs, [[spec.group_resource().as_str()]]));
+    foresee(&counters.reloads, [["loaded"], ["refused"]]);
+    foresee(&counters.queries, ["ok", "error", "unauthenticated", "refused", "overloaded"].map(|outcome| [outcome]));
+    if config.cluster.access == Access::Write {
+        for planner in planners {
+            foresee(&counters.effects, Effect::iter().map(|effect| [planner.name(), effect.into()]));
+        }
+    }
+    if config.kafka.dead_letter_topic.is_some() {
+        foresee(&counters.dead_letters, [["sent"], ["withheld"], ["dropped"]]);
+    }
+}
