@@ -156,6 +156,7 @@ fn a_paged_listing_completes_the_mirror_and_withdraws_what_it_leaves_out() {
 #[test]
 fn the_demo_shows_results_and_keeps_serving() {
     let mut worker = Chandler::new(&["serve", "--demo"]).start();
+    assert!(!worker.process.log().contains("skipped a bad record"));
     for base in [&worker.url, &worker.ops] {
         assert!(
             ["healthz", "readyz"]
@@ -173,8 +174,8 @@ fn the_demo_shows_results_and_keeps_serving() {
     let mut types: Vec<&str> =
         results.iter().map(|result| result["type"].as_str().unwrap().rsplit('.').next().unwrap()).collect();
     types.sort_unstable();
-    assert_eq!(types, ["planned", "planned", "updated", "updated", "withdrawn"]);
-    assert_eq!(results[1]["data"]["actor"]["username"], "system:serviceaccount:ci:deployer");
+    assert_eq!(types, ["planned", "updated", "updated", "updated", "withdrawn"]);
+    assert_eq!(results[0]["data"]["actor"]["username"], "system:serviceaccount:ci:deployer");
     assert!(worker.process.log().lines().all(|line| serde_json::from_str::<Value>(line).is_ok()));
 }
 

@@ -1,23 +1,34 @@
-//! `chandler serve --demo`: a made-up cluster.
+//! `chandler serve --demo`: a made-up cluster, and a few events about it.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Duration;
+
+use chrono::{SecondsFormat, Utc};
 
 use super::serve::take;
 use crate::engine::Input;
 use crate::intake::files::Files;
 use crate::worker::Worker;
 
-const DEMO: &str = include_str!("demo.jsonl");
+const CLUSTER: &str = include_str!("demo/cluster.yaml");
+const EVENTS: &str = include_str!("demo/events.yaml");
 
+/// Starts the delivery of results, which must not have begun: only those of the events are to be printed.
 pub async fn run(worker: &Arc<Worker>, address: SocketAddr, ops: SocketAddr) {
-    tracing::info!("demo: two teams ask for a Broker, one publishes an event type, and the other opts out again");
-    Files::new(&worker.kinds(), "default", |found| take(worker, found)).read("demo", DEMO.as_bytes(), true);
+    let feed = |text: &str| {
+        Files::new(&worker.kinds(), "default", |found| take(worker, found)).read("demo", text.as_bytes(), true);
+    };
+    feed(CLUSTER);
     worker.step(Input::Replayed);
+    worker.results.abandon();
+    tokio::spawn(worker.results.clone().deliver());
+
+    tracing::info!("demo: in a made-up cluster, one team asks for a Broker, one opts out, and one adds an event type");
+    feed(&EVENTS.replace("$NOW", &Utc::now().to_rfc3339_opts(SecondsFormat::Secs, true)));
     for _ in (0..100).take_while(|_| worker.results.pending() > 0) {
-        tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+        tokio::time::sleep(Duration::from_millis(10)).await;
     }
-    tracing::info!(
-        "demo: the results are above. See http://{address}/, http://{ops}/catalog-info.yaml and http://{ops}/metrics; Ctrl-C stops"
-    );
+    tracing::info!("demo: the results are above. See also http://{ops}/catalog-info.yaml and http://{ops}/metrics");
+    tracing::info!("The console is at http://{address}/ until you press Ctrl-C");
 }

@@ -25,7 +25,7 @@ pub struct Options {
     /// Start from the events or objects in this file or folder; - is stdin
     #[arg(long, value_name = "FILE")]
     replay: Vec<PathBuf>,
-    /// Feed in a few made-up events, and print their results
+    /// Fill the console with a made-up cluster, and print the results of a few events
     #[arg(long)]
     demo: bool,
 }
@@ -53,7 +53,9 @@ pub async fn run(options: Options, loaded: Loaded) -> Result<(), Exit> {
     tracing::info!(version = env!("CARGO_PKG_VERSION"), %access, instance = config.instance, "starting");
 
     let worker = Worker::new(loaded.setup.clone(), results.clone(), cluster.clone(), kafka.clone());
-    tokio::spawn(results.deliver());
+    if !options.demo {
+        tokio::spawn(results.deliver());
+    }
     // Only the end of a replay is announced, and not each state that it passes through.
     if !options.replay.is_empty() {
         let replaying = tokio::task::spawn_blocking({

@@ -1,8 +1,59 @@
-//! The console's files.
+//! The console's files, embedded as they are written. They hold no data, so they are served to anybody.
 
 use axum::Router;
+use axum::http::header::{self, HeaderName};
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 
+use crate::object::name;
+
+macro_rules! embedded {
+    ($($file:literal),*) => { &[$(($file, include_str!(concat!("console/", $file)))),*] };
+}
+
+#[rustfmt::skip]
+const FILES: &[(&str, &str)] = embedded![
+    "api.js", "base.css", "code.css", "code.js", "diff.js", "dom.js", "editor.js", "examples.js", "flows.js",
+    "frame.css", "frame.js", "graph.js", "icon.svg", "index.html", "jump.js", "keys.js", "kinds.js", "layout.js",
+    "lists.js", "live.js", "main.js", "mesh.css", "mesh.js", "namespace.js", "object.js", "overview.js", "parts.css",
+    "parts.js", "query.js", "reasons.js", "routes.js", "signin.js"
+];
+
+/// With Trusted Types and no policy to make them, the browser refuses every way of turning text into markup or code.
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+    base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; \
+    trusted-types 'none'";
+
+const HEADERS: [(HeaderName, &str); 6] = [
+    (header::CONTENT_SECURITY_POLICY, POLICY),
+    (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    (header::X_FRAME_OPTIONS, "DENY"),
+    // With `no-referrer`, some browsers would also leave out the Origin that /graphql checks.
+    (header::REFERRER_POLICY, "same-origin"),
+    (HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
+    // Checked at each load, so that an upgrade leaves no old module behind.
+    (header::CACHE_CONTROL, "no-cache"),
+];
+
 pub fn routes() -> Router {
-    Router::new().route("/", get("chandler takes CloudEvents here, by POST.\n"))
+    FILES.iter().fold(Router::new(), |router, &(file, text)| {
+        let path = if file == "index.html" { "/".to_owned() } else { format!("/console/{file}") };
+        let etag = format!("\"{}\"", name::digest([text]));
+        router.route(&path, get(move |headers: HeaderMap| async move { answer(file, text, etag, &headers) }))
+    })
+}
+
+fn answer(file: &str, text: &'static str, etag: String, headers: &HeaderMap) -> Response {
+    let mut known = headers.get_all(header::IF_NONE_MATCH).iter().filter_map(|known| known.to_str().ok());
+    if known.any(|known| known.contains(&etag)) {
+        return (StatusCode::NOT_MODIFIED, HEADERS, [(header::ETAG, etag)]).into_response();
+    }
+    let content_type = match file.rsplit('.').next() {
+        Some("html") => "text/html; charset=utf-8",
+        Some("css") => "text/css; charset=utf-8",
+        Some("svg") => "image/svg+xml",
+        _ => "text/javascript; charset=utf-8",
+    };
+    (HEADERS, [(header::ETAG, etag)], [(header::CONTENT_TYPE, content_type)], text).into_response()
 }

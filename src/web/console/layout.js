@@ -1,0 +1,121 @@
+// A layered drawing: each item has its column, and this finds the rows, with few crossings and level lines.
+
+/**
+ * @typedef {{id: string, column: number}} Item
+ * @typedef {{from: string, to: string}} Link
+ * @typedef {{column: number, height: number, y: number, left: Slot[], right: Slot[], beside: Slot[]}} Slot
+ *   An item, or the place where a link crosses a column. `y` is its middle.
+ */
+
+export const ITEM_HEIGHT = 44;
+const GAP = 10;
+const SWEEPS = 8;
+
+/**
+ * Splits a graph into the parts that no link joins. Items keep their order.
+ * @template {Item} I
+ * @template {Link} L
+ * @param {I[]} items
+ * @param {L[]} links
+ */
+export function components(items, links) {
+  const leader = new Map(items.map(({ id }) => [id, id]));
+  const find = (/** @type {string} */ id) => {
+    let root = id;
+    while (leader.get(root) !== root) root = leader.get(root) ?? root;
+    leader.set(id, root);
+    return root;
+  };
+  for (const { from, to } of links) leader.set(find(to), find(from));
+  const linksByRoot = Map.groupBy(links, (link) => find(link.from));
+  return [...Map.groupBy(items, (item) => find(item.id))].map(([root, items]) => ({ items, links: linksByRoot.get(root) ?? [] }));
+}
+
+/**
+ * @param {Slot} slot
+ * @param {Slot[]} neighbours
+ */
+function pull(slot, neighbours) {
+  return neighbours.length ? neighbours.reduce((total, { y }) => total + y, 0) / neighbours.length : slot.y;
+}
+
+/**
+ * Moves a column's slots as near to where they are wanted as their order allows: those that would overlap are pooled,
+ * and a pool sits at the mean of its members' wishes.
+ * @param {Slot[]} column
+ * @param {number[]} wanted
+ */
+function settle(column, wanted) {
+  let bottom = 0;
+  const offsets = column.map(({ height }) => (bottom += height + GAP) - height / 2);
+  /** @type {{total: number, size: number}[]} */
+  const pools = [];
+  wanted.forEach((y, index) => {
+    const pool = { total: y - offsets[index], size: 1 };
+    for (let last; (last = pools.at(-1)) && last.total / last.size > pool.total / pool.size; pools.pop()) {
+      pool.total += last.total;
+      pool.size += last.size;
+    }
+    pools.push(pool);
+  });
+  const shifts = pools.flatMap(({ total, size }) => Array(size).fill(total / size));
+  column.forEach((slot, index) => (slot.y = shifts[index] + offsets[index]));
+}
+
+/**
+ * Puts each slot level with the mean of its neighbours on one side, column after column.
+ * @param {Slot[][]} columns
+ * @param {(slot: Slot) => Slot[]} neighbours
+ */
+function sweep(columns, neighbours) {
+  for (const column of columns) {
+    const wishes = column.map((slot) => ({ slot, y: pull(slot, neighbours(slot)) })).sort((one, other) => one.y - other.y);
+    wishes.forEach(({ slot }, index) => (column[index] = slot));
+    settle(column, wishes.map(({ y }) => y));
+  }
+}
+
+/**
+ * @template {Link} L
+ * @param {Item[]} items
+ * @param {L[]} links Each leads to the right, or stays in its column.
+ */
+export function layOut(items, links) {
+  /** @type {Slot[][]} */
+  const columns = Array.from({ length: Math.max(...items.map((item) => item.column)) + 1 }, () => []);
+  const add = (/** @type {number} */ column, /** @type {number} */ height) => {
+    /** @type {Slot} */
+    const slot = { column, height, y: columns[column].length * (ITEM_HEIGHT + GAP), left: [], right: [], beside: [] };
+    columns[column].push(slot);
+    return slot;
+  };
+  const slots = new Map(items.map(({ id, column }) => [id, add(column, ITEM_HEIGHT)]));
+  const slotOf = (/** @type {string} */ id) => /** @type {Slot} */ (slots.get(id));
+  const lines = links.map((link) => {
+    const [from, to] = [slotOf(link.from), slotOf(link.to)];
+    const crossings = Array.from({ length: to.column - from.column - 1 }, (_, index) => add(from.column + index + 1, 4));
+    const points = [from, ...crossings, to];
+    points.slice(1).forEach((slot, index) => {
+      const isBeside = slot.column === from.column;
+      points[index][isBeside ? 'beside' : 'right'].push(slot);
+      slot[isBeside ? 'beside' : 'left'].push(points[index]);
+    });
+    return { link, points };
+  });
+
+  /** @type {(near: Slot[], far: Slot[], slot: Slot) => Slot[]} */
+  const anchors = (near, far, slot) => [near, far, slot.beside].find((side) => side.length) ?? [];
+  for (let round = 0; round < SWEEPS; round++) {
+    sweep(columns.toReversed(), (slot) => anchors(slot.right, slot.left, slot));
+    sweep(columns, (slot) => anchors(slot.left, slot.right, slot));
+  }
+  // The order stands. Now both sides pull.
+  for (let round = 0; round < SWEEPS * 3; round++) {
+    for (const column of columns) settle(column, column.map((slot) => pull(slot, [...slot.left, ...slot.right, ...slot.beside])));
+  }
+
+  const all = columns.flat();
+  const top = all.reduce((least, slot) => Math.min(least, slot.y - slot.height / 2), Infinity);
+  for (const slot of all) slot.y = Math.round(slot.y - top);
+  return { slotOf, lines, height: all.reduce((most, slot) => Math.max(most, slot.y + slot.height / 2), 0) };
+}

@@ -1,0 +1,184 @@
+// Loads the view that the address names, and loads it again whenever the cluster changes.
+
+import { Refusal, ask, hasToken, setToken } from './api.js';
+import { focus, h, render } from './dom.js';
+import { dropDrafts } from './editor.js';
+import { frame } from './frame.js';
+import { onKey } from './keys.js';
+import { kinds, objects } from './kinds.js';
+import { effects, namespaces, verdicts } from './lists.js';
+import { followPulse } from './live.js';
+import { mesh } from './mesh.js';
+import { namespace } from './namespace.js';
+import { object } from './object.js';
+import { overview } from './overview.js';
+import { faults, heading } from './parts.js';
+import { dropQuery, query } from './query.js';
+import { current } from './routes.js';
+import { signIn } from './signin.js';
+
+const SESSION = `{
+  viewer { username }
+  status { version instance cluster access complete paused writer mutations missingPermissions }
+}`;
+/** Without any change, ages still pass and permissions still end. */
+const IDLE_MS = 60_000;
+const RETRY_MS = 5000;
+
+/** @type {Record<string, View | undefined>} By the path's first segment and its length. */
+const VIEWS = {
+  '/0': overview,
+  'namespaces/1': namespaces,
+  'namespaces/2': namespace,
+  'verdicts/1': verdicts,
+  'effects/1': effects,
+  'mesh/1': mesh,
+  'objects/1': kinds,
+  'objects/3': objects,
+  'objects/5': object,
+  'query/1': query,
+};
+
+/** @type {View} */
+async function notFound() {
+  return { title: 'No such page', draw: () => heading({ title: 'No such page', about: 'The console has nothing at this address.' }) };
+}
+
+const root = /** @type {HTMLElement} */ (document.getElementById('console'));
+
+/** @type {Session | null} */
+let session = null;
+/** @type {{page: Page, path: string, after?: string} | null} */
+let shown = null;
+/** @type {{refusal: string | null} | null} Set while a token is needed. */
+let lockedOut = null;
+/** @type {string | null} */
+let failure = null;
+/** @type {boolean | null} */
+let isLive = null;
+/** @type {(() => void) | null} */
+let stopPulse = null;
+/** @type {AbortController | null} */
+let loading = null;
+let isOutdated = false;
+let restUntil = 0;
+let timer = 0;
+
+function draw() {
+  if (lockedOut) return render(root, h('main.locked', null, signIn(lockedOut.refusal, useToken)));
+  const content = shown && session &&
+    h('div.stack', { key: shown.path, id: 'page' }, withFaults(shown.page.draw(session), shown.page.errors ?? []));
+  render(root, frame({ session, isLive, failure, signOut }, content));
+}
+
+/**
+ * Faults go under the heading, which every page starts with.
+ * @param {Child} content
+ * @param {Fault[]} errors
+ */
+function withFaults(content, errors) {
+  const [head, ...rest] = Array.isArray(content) ? content : [content];
+  return [head, faults(errors), rest];
+}
+
+/** @param {string | null} token */
+function useToken(token) {
+  setToken(token);
+  load();
+}
+
+/** @param {string | null} refusal */
+function lockOut(refusal) {
+  stopPulse?.();
+  setToken(null);
+  [lockedOut, session, shown, stopPulse, isLive, failure] = [{ refusal }, null, null, null, null, null];
+  document.title = 'Sign in · chandler';
+  draw();
+  focus('token');
+}
+
+/** Drafts outlast a token that expires, but not this. */
+function signOut() {
+  dropDrafts();
+  dropQuery();
+  lockOut(null);
+  // A proxy may have a token of its own.
+  load();
+}
+
+/**
+ * @param {Page} page
+ * @param {Route} route
+ */
+function show(page, { path, params: { after } }) {
+  const former = shown;
+  shown = { page, path: JSON.stringify(path), after };
+  document.title = `${page.title} · chandler`;
+  draw();
+  if (former && (former.path !== shown.path || former.after !== after)) {
+    scrollTo(0, 0);
+    if (former.path !== shown.path) document.getElementById('title')?.focus({ preventScroll: true });
+  }
+}
+
+/** Takes the place of any load that is under way. */
+async function load() {
+  loading?.abort();
+  clearTimeout(timer);
+  const { signal } = (loading = new AbortController());
+  const [route, started] = [current(), performance.now()];
+  const view = VIEWS[`${route.path[0] ?? ''}/${route.path.length}`] ?? notFound;
+  isOutdated = false;
+  try {
+    /** @type {[Answer<Session>, Page]} */
+    const [{ data: { viewer, status }, errors }, page] = await Promise.all([ask(SESSION, {}, signal), view(route, signal)]);
+    if (signal.aborted) return;
+    if (!viewer || !status) throw new Refusal(errors[0]?.message ?? 'chandler gave no status.', 200);
+    [session, lockedOut, failure] = [{ viewer, status }, null, null];
+    stopPulse ??= followPulse(onPulse);
+    show(page, route);
+  } catch (error) {
+    if (signal.aborted) return;
+    const { message, status } = error instanceof Refusal ? error : new Refusal(`The console failed: ${error}`, 0);
+    if (status === 401 || lockedOut) {
+      loading = null;
+      return lockOut(hasToken() ? message : null);
+    }
+    failure = message;
+    // An outdated page may stay, but not under another's address.
+    if (shown?.path !== JSON.stringify(route.path)) shown = null;
+    draw();
+  }
+  loading = null;
+  root.removeAttribute('aria-busy');
+  // A view that is costly to answer is asked for less often.
+  restUntil = performance.now() + Math.min(RETRY_MS, (performance.now() - started) * 3);
+  timer = setTimeout(refresh, isOutdated ? 0 : failure ? RETRY_MS : IDLE_MS);
+}
+
+/** Loads again, but one load at a time, and only where somebody can see it. */
+function refresh() {
+  isOutdated = true;
+  if (loading || lockedOut || document.hidden) return;
+  clearTimeout(timer);
+  timer = setTimeout(load, restUntil - performance.now());
+}
+
+/** @param {boolean} isConnected */
+function onPulse(isConnected) {
+  if (isLive !== isConnected) {
+    isLive = isConnected;
+    draw();
+  }
+  refresh();
+}
+
+addEventListener('redraw', draw);
+addEventListener('keydown', onKey);
+addEventListener('hashchange', () => {
+  root.setAttribute('aria-busy', 'true');
+  load();
+});
+document.addEventListener('visibilitychange', () => isOutdated && refresh());
+draw();
+load();

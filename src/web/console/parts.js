@@ -1,0 +1,235 @@
+// The pieces that views are made of.
+
+import { h, redraw, valueOf } from './dom.js';
+import { current, to, toNamespace, toObject, varied } from './routes.js';
+
+/** @typedef {'good' | 'warn' | 'bad' | 'info' | 'plain'} Tone */
+
+const ICONS = {
+  good: 'M3 8.5l3.2 3.2L13 4.8',
+  warn: 'M8 2.2l6.3 11H1.7zM8 6.5v3M8 11.4v.1',
+  bad: 'M8 1.8a6.2 6.2 0 1 0 0 12.4A6.2 6.2 0 0 0 8 1.8zM8 4.8v3.8M8 11v.1',
+  info: 'M8 1.8a6.2 6.2 0 1 0 0 12.4A6.2 6.2 0 0 0 8 1.8zM8 7.4v3.8M8 5v.1',
+  plain: 'M4 8h8',
+  search: 'M7 2.5a4.5 4.5 0 1 0 0 9 4.5 4.5 0 0 0 0-9zM10.5 10.5L14 14',
+  theme: 'M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2zM8 2v12M8 5.5l3.5-2M8 9l5.4-3.2M8 12.5l6-3.6',
+  copy: 'M6 6h7.5v7.5H6zM10 3.5v-1H2.5V10h1',
+};
+
+/** @param {keyof typeof ICONS} name */
+export function icon(name) {
+  return h('svg.icon', { viewBox: '0 0 16 16', 'aria-hidden': 'true' }, h('path', { d: ICONS[name] }));
+}
+
+/**
+ * @param {Tone} tone
+ * @param {Child} text
+ */
+export function badge(tone, text) {
+  return h('span.badge', { class: tone }, text);
+}
+
+/** @param {boolean | null} ready */
+export function readiness(ready) {
+  return ready !== null && (ready ? badge('good', 'Ready') : badge('warn', 'Not ready'));
+}
+
+/**
+ * @param {Tone} tone
+ * @param {Child[]} content
+ */
+export function notice(tone, ...content) {
+  return h('div.notice', { class: tone, role: tone === 'bad' ? 'alert' : 'note' }, icon(tone), h('div', null, content));
+}
+
+/** @param {Fault[]} errors */
+export function faults(errors) {
+  const tones = new Map(errors.map(({ message, extensions }) => [message, extensions?.code === 'INCOMPLETE']));
+  return [...tones].map(([message, isPassing]) => notice(isPassing ? 'warn' : 'bad', message));
+}
+
+/**
+ * @param {number} number
+ * @param {string} one
+ * @param {string} [many]
+ */
+export function count(number, one, many = `${one}s`) {
+  return `${number.toLocaleString('en')} ${number === 1 ? one : many}`;
+}
+
+/** @param {string | null} time */
+export function ago(time) {
+  const minutes = (Date.now() - Date.parse(time ?? '')) / 60_000;
+  if (Number.isNaN(minutes)) return null;
+  const units = /** @type {const} */ ([['year', 525_600], ['day', 1440], ['hour', 60], ['minute', 1]]);
+  const [unit, size] = units.find(([, size]) => minutes >= size) ?? [];
+  return h('time', { datetime: time, title: time }, unit && size ? `${count(Math.floor(minutes / size), unit)} ago` : 'just now');
+}
+
+/**
+ * @param {Ref} ref
+ * @param {string | null} [home] A namespace that goes without saying.
+ */
+export function refLink(ref, home) {
+  const href = ref.schema === 'namespaces/v1' ? toNamespace(ref.name) : toObject(ref);
+  const place = ref.namespace && ref.namespace !== home ? `${ref.namespace}/` : '';
+  return h('a.ref', { href }, h('span.kind', null, ref.kind), ' ', place + ref.name);
+}
+
+/**
+ * @param {Resource} resource
+ * @returns {Ref}
+ */
+export function refOf({ schema, kind, metadata }) {
+  return { schema, kind, namespace: metadata.namespace, name: metadata.name };
+}
+
+/** @param {Record<string, string>} all */
+export function labels(all) {
+  const shown = Object.entries(all).filter(([key]) => key !== 'kubernetes.io/metadata.name');
+  return shown.length > 0 && h('ul.labels', { 'aria-label': 'Labels' }, shown.map(([key, value]) => h('li', null, `${key}=${value}`)));
+}
+
+/**
+ * @param {{title: Child, trail?: [string, string][], about?: Child, actions?: Child}} parts `trail` has texts and addresses.
+ */
+export function heading({ title, trail, about, actions }) {
+  const crumbs = trail?.map(([text, href]) => h('a', { href }, text));
+  return h('header.heading', null,
+    h('div', null,
+      crumbs && h('nav.trail', { 'aria-label': 'Breadcrumbs' }, crumbs),
+      h('h1', { id: 'title', tabindex: -1 }, title),
+      about && h('div.about', null, about)),
+    actions && h('div.actions', null, actions));
+}
+
+/**
+ * @param {string} title
+ * @param {Child} aside
+ * @param {Child[]} content
+ */
+export function card(title, aside, ...content) {
+  return h('section.card', { key: title, 'aria-label': title },
+    h('header', null, h('h2', null, title), aside && h('div.actions', null, aside)),
+    content);
+}
+
+/** @param {Child[]} text */
+export function empty(...text) {
+  return h('p.empty', null, text);
+}
+
+/**
+ * @param {string[]} columns One that starts with # holds numbers.
+ * @param {{key: string, cells: Child[]}[]} rows
+ */
+export function table(columns, rows) {
+  const align = (/** @type {number} */ index) => (columns[index].startsWith('#') ? 'number' : null);
+  const head = columns.map((text, index) => h('th', { class: align(index), scope: 'col' }, text.replace('#', '')));
+  const body = rows.map(({ key, cells }) =>
+    h('tr', { key, 'data-row': true }, cells.map((cell, index) => h('td', { class: align(index) }, cell))));
+  return h('div.scroll', null, h('table', null, h('thead', null, h('tr', null, head)), h('tbody', null, body)));
+}
+
+/**
+ * Stands in for a list without items, which is only known to be empty if the mirror is complete.
+ * @param {{complete: boolean}} page
+ * @param {string} text
+ */
+export function nothing(page, text) {
+  return empty(page.complete ? text : 'None are known yet. The mirror is incomplete, so there may be some.');
+}
+
+/** @param {Paged<unknown>} page */
+export function pager({ items, total, next, complete }) {
+  const isFirst = !current().params.after;
+  if (isFirst && !next && (complete || !total)) return null;
+  return h('footer.pager', null,
+    h('span', null, items.length, ' of ', total, !complete && ' known so far'),
+    h('div.actions', null,
+      !isFirst && h('a.button', { key: 'first', href: varied({}) }, 'First page'),
+      next && h('a.button', { key: 'next', href: varied({ after: next }) }, 'Next page')));
+}
+
+let typing = 0;
+addEventListener('hashchange', (event) => {
+  if (event.newURL.split('?')[0] !== event.oldURL.split('?')[0]) clearTimeout(typing);
+});
+
+/**
+ * A field for one parameter of the address.
+ * @param {string} param
+ * @param {string} label
+ */
+export function filter(param, label) {
+  const oninput = (/** @type {Event} */ event) => {
+    clearTimeout(typing);
+    // All of them, since another may have been typed in since the last pause.
+    const fields = /** @type {Element} */ (event.target).closest('main')?.querySelectorAll('.filter input') ?? [];
+    const values = [...fields].map((field) => [field.getAttribute('name'), valueOf(field).trim()]);
+    typing = setTimeout(() => location.replace(varied(Object.fromEntries(values))), 200);
+  };
+  const value = current().params[param] ?? '';
+  return h('label.filter', { key: param }, icon('search'),
+    h('input', { type: 'search', name: param, placeholder: label, 'aria-label': label, spellcheck: 'false', autocomplete: 'off', value, oninput }));
+}
+
+/**
+ * Links that set one parameter of the address.
+ * @param {string} param
+ * @param {[string, string][]} options Values and texts.
+ */
+export function choice(param, options) {
+  const chosen = current().params[param] ?? '';
+  return h('div.choice', { key: param }, options.map(([value, text]) =>
+    h('a', { href: varied({ [param]: value }), 'aria-current': value === chosen && 'true' }, text)));
+}
+
+/**
+ * @param {Paged<unknown>} page
+ * @param {string} list The page that has all of them.
+ * @param {Record<string, string>} params
+ */
+export function seeAll(page, list, params) {
+  return page.next && h('a', { href: to([list], params) }, 'All ', page.total);
+}
+
+/** @type {{text: string, outcome: string} | null} */
+let copied = null;
+
+/**
+ * @param {string} text
+ * @param {string} what
+ */
+export function copyButton(text, what) {
+  const onclick = async () => {
+    const mine = { text, outcome: (await copy(text)) ? 'Copied' : 'Not copied' };
+    copied = mine;
+    redraw();
+    setTimeout(() => {
+      if (copied === mine) copied = null;
+      redraw();
+    }, 2000);
+  };
+  return h('button.quiet', { type: 'button', title: `Copy ${what}`, 'aria-live': 'polite', onclick },
+    icon('copy'), copied?.text === text ? copied.outcome : 'Copy');
+}
+
+/** @param {string} text */
+async function copy(text) {
+  if (navigator.clipboard) return navigator.clipboard.writeText(text).then(() => true, () => false);
+  // A page that came over plain HTTP has only the older way.
+  const oncopy = (/** @type {ClipboardEvent} */ event) => {
+    event.clipboardData?.setData('text/plain', text);
+    event.preventDefault();
+  };
+  document.addEventListener('copy', oncopy, { once: true });
+  const isDone = document.execCommand('copy');
+  document.removeEventListener('copy', oncopy);
+  return isDone;
+}
+
+/** @param {string} text */
+export function command(text) {
+  return h('div.command', null, h('pre', null, text), copyButton(text, 'the command'));
+}

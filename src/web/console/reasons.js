@@ -1,0 +1,113 @@
+// How verdicts and effects are shown, wherever they appear.
+
+import { h } from './dom.js';
+import { badge, command, refLink, table } from './parts.js';
+import { to, toKind } from './routes.js';
+
+/** The catalog's findings. Nobody has to act on them, but they are seldom meant. */
+const FINDINGS = ['Unconsumed', 'MatchesNothing', 'SubscriberMissing', 'SubscriberUnlabelled'];
+
+/** @type {Record<EffectState, {text: string, tone: import('./parts.js').Tone, meaning: string}>} */
+export const STATES = {
+  FAILED: { text: 'Failed', tone: 'bad', meaning: 'The write did not succeed' },
+  PENDING: { text: 'Pending', tone: 'warn', meaning: 'A write is on its way' },
+  PLANNED: { text: 'Planned', tone: 'info', meaning: 'Claimed, with no write access' },
+  APPLIED: { text: 'Applied', tone: 'good', meaning: 'The cluster has it as claimed' },
+  LEFT_ALONE: { text: 'Left alone', tone: 'plain', meaning: 'Not chandler’s to change' },
+};
+
+/** @param {{reason: string, needsAttention: boolean}} verdict */
+export function toneOf({ reason, needsAttention }) {
+  if (needsAttention) return 'bad';
+  return FINDINGS.includes(reason) ? 'warn' : 'plain';
+}
+
+/**
+ * The most pressing first.
+ * @template {{reason: string, needsAttention: boolean}} T
+ * @param {T[]} verdicts
+ */
+export function byUrgency(verdicts) {
+  const rank = (/** @type {T} */ verdict) => ['bad', 'warn', 'plain'].indexOf(toneOf(verdict));
+  return verdicts.toSorted((one, other) => rank(one) - rank(other));
+}
+
+/**
+ * Other messages may quote what a tenant wrote, which must never be offered as a command.
+ * @param {Verdict} verdict
+ */
+export function sentence({ reason, message }) {
+  const advice = reason === 'NotSelected' && /^(.* This would:) (kubectl label [\w ./=-]+)$/.exec(message);
+  return advice ? [h('p', null, advice[1]), command(advice[2])] : h('p', null, message);
+}
+
+/**
+ * @param {Verdict[]} verdicts
+ * @param {string | null} [home]
+ */
+export function verdictList(verdicts, home) {
+  return h('ul.rows', null, verdicts.map((verdict) => {
+    const { about, planner, reason } = verdict;
+    return h('li', { key: JSON.stringify([about, planner]), 'data-row': true },
+      h('div.line', null, refLink(about, home), badge(toneOf(verdict), reason), h('span.aside', null, planner)),
+      sentence(verdict));
+  }));
+}
+
+/** @param {Effect} effect */
+export function stateBadge({ state, action }) {
+  const { tone, text } = STATES[state];
+  return badge(tone, action ? `${text}: ${action}` : text);
+}
+
+/**
+ * @param {Effect} effect
+ * @param {string | null} [home]
+ */
+export function explanation({ verdict, claims }, home) {
+  const claim = (/** @type {Verdict} */ each) =>
+    h('p', null, refLink(each.about, home), ' claims it through ', h('code', null, each.planner), '. ', each.message);
+  return [verdict && h('p', null, badge(toneOf(verdict), verdict.reason), ' ', verdict.message), claims.map(claim)];
+}
+
+/**
+ * @param {Effect[]} effects
+ * @param {string | null} [home]
+ */
+export function effectList(effects, home) {
+  return h('ul.rows', null, effects.map((effect) =>
+    h('li', { key: JSON.stringify(effect.target), 'data-row': true },
+      h('div.line', null, refLink(effect.target, home), stateBadge(effect),
+        !effect.exists && h('span.aside', null, 'does not exist')),
+      explanation(effect, home))));
+}
+
+/**
+ * @param {VerdictCount[]} counts
+ * @param {string} [namespace]
+ */
+export function verdictCounts(counts, namespace) {
+  return table(['Reason', 'From', '#Count'], byUrgency(counts).map((each) => {
+    const { reason, planner, count } = each;
+    const link = h('a.marked', { href: to(['verdicts'], { namespace, reason, planner }) }, h('span.dot', { class: toneOf(each) }), reason);
+    return { key: `${planner} ${reason}`, cells: [link, h('span.muted', null, planner), count] };
+  }));
+}
+
+/**
+ * @param {KindCount[]} kinds
+ * @param {string} [namespace]
+ */
+export function kindCounts(kinds, namespace) {
+  const isAmbiguous = (/** @type {string} */ name) => kinds.filter(({ kind }) => kind === name).length > 1;
+  const sorted = kinds.toSorted((one, other) => other.notReady - one.notReady || one.kind.localeCompare(other.kind));
+  return table(['Kind', '#Ready', '#Count'], sorted.map(({ schema, kind, count, ready, notReady }) => ({
+    key: schema,
+    cells: [
+      [h('a', { href: toKind(schema, namespace), title: schema }, kind),
+        isAmbiguous(kind) && h('span.muted', null, ' ', /\.([^./]+)/.exec(schema)?.[1] ?? 'core')],
+      notReady ? badge('warn', [notReady, ' not ready']) : ready > 0 && h('span.muted', null, ready === count ? 'all' : ready),
+      count,
+    ],
+  })));
+}

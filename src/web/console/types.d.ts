@@ -1,0 +1,100 @@
+// What the console reads of the GraphQL schema, and the shapes that its modules share. This file is not served.
+
+interface Ref { schema: string; kind: string; namespace: string | null; name: string }
+interface Paged<T> { items: T[]; total: number; next: string | null; complete: boolean }
+interface Actor { username: string; impersonatedUser: string | null; verb: string; time: string }
+
+interface Status {
+  version: string;
+  instance: string;
+  cluster: string;
+  access: 'none' | 'read' | 'write';
+  complete: boolean;
+  paused: boolean;
+  writer: boolean;
+  mutations: boolean;
+  missingPermissions: string[];
+}
+interface Session { viewer: { username: string | null }; status: Status }
+
+type KindState = 'COMPLETE' | 'OWN_ONLY' | 'INCOMPLETE' | 'NOT_INSTALLED' | 'FORBIDDEN' | 'FAILED';
+interface Kind { schema: string; state: KindState; message: string | null; needsAttention: boolean; count: number | null }
+interface KindCount { schema: string; kind: string; count: number; ready: number; notReady: number }
+
+interface Verdict {
+  about: Ref;
+  namespace: string | null;
+  planner: string;
+  reason: string;
+  message: string;
+  needsAttention: boolean;
+}
+interface VerdictCount { planner: string; reason: string; needsAttention: boolean; count: number }
+
+type EffectState = 'APPLIED' | 'PENDING' | 'PLANNED' | 'FAILED' | 'LEFT_ALONE';
+interface Effect {
+  target: Ref;
+  state: EffectState;
+  action: string | null;
+  exists: boolean;
+  verdict: Verdict | null;
+  claims: Verdict[];
+  desired?: string | null;
+}
+
+interface Summary {
+  complete: boolean;
+  namespaces: number;
+  attention: number;
+  kinds: KindCount[];
+  effects: { state: EffectState; count: number }[];
+  verdicts: VerdictCount[];
+}
+
+interface Resource {
+  schema: string;
+  kind: string;
+  metadata: {
+    name: string;
+    namespace: string | null;
+    creationTimestamp: string | null;
+    deletionTimestamp: string | null;
+    labels: Record<string, string>;
+  };
+  yaml: string | null;
+  kubectl: string;
+  metadataOnly: boolean;
+  ready: boolean | null;
+  lastChange: Actor | null;
+  owners: Resource[] | null;
+  dependents: Resource[] | null;
+  verdicts: Verdict[] | null;
+}
+
+type MeshRole = 'SOURCE' | 'BROKER' | 'CHANNEL' | 'TRIGGER' | 'SUBSCRIPTION' | 'CONSUMER' | 'EVENT_TYPE';
+type MeshRelation = 'SENDS' | 'ROUTES' | 'DELIVERS' | 'PROVIDES' | 'CARRIES' | 'MATCHES';
+interface MeshNode {
+  id: string;
+  role: MeshRole;
+  ref: Ref | null;
+  title: string;
+  exists: boolean | null;
+  ready: boolean | null;
+  finding: Verdict | null;
+}
+interface MeshEdge { from: string; to: string; relation: MeshRelation; certain: boolean }
+interface EventMesh { complete: boolean; nodes: MeshNode[]; edges: MeshEdge[] }
+
+interface Fault { message: string; path?: (string | number)[]; extensions?: { code?: string } }
+/** A field that failed is null or missing, and has a fault. */
+interface Answer<T> { data: { [K in keyof T]?: T[K] | null }; errors: Fault[] }
+
+/** An element to be. A prop is an attribute, but for `key`, `value`, `style` and the `on…` handlers. */
+interface Tag { name: string; props: Props; children: (Tag | string)[] }
+type Props = Record<string, unknown>;
+type Child = Tag | string | number | null | undefined | false | Child[];
+
+interface Route { path: string[]; params: Record<string, string | undefined> }
+/** `draw` is called again whenever anything on the screen may have changed. */
+interface Page { title: string; errors?: Fault[]; draw(session: Session): Child }
+type View = (route: Route, signal: AbortSignal) => Promise<Page>;
