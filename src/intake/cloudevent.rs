@@ -88,6 +88,14 @@ impl Envelope {
         Ok(Self { event: serde_json::from_value(value).map_err(invalid)?, data })
     }
 
+    /// Takes the transport's own `traceparent` header, which is what Knative sends, unless the event has one.
+    pub fn traced(mut self, header: Option<&[u8]>) -> Self {
+        if let Some(header) = header.filter(|_| self.event.extension("traceparent").is_none()) {
+            self.event.set_extension("traceparent", String::from_utf8_lossy(header).into_owned());
+        }
+        self
+    }
+
     pub fn cause(&self) -> Cause {
         // Results repeat these in headers, and wait in a queue, so their size is bounded.
         let bounded = |text: &str| (text.len() <= 256).then(|| text.into());

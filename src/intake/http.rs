@@ -1,7 +1,7 @@
 //! The HTTP binding of CloudEvents: binary, structured and batch mode.
 
 use bytes::Bytes;
-use http::HeaderMap;
+use http::{HeaderMap, HeaderValue};
 use percent_encoding::percent_decode;
 use serde_json::value::RawValue;
 
@@ -52,17 +52,24 @@ pub fn decode<'a>(
     headers: &HeaderMap,
     body: &'a Bytes,
 ) -> Box<dyn Iterator<Item = Result<Envelope, Refusal>> + Send + 'a> {
+    // The header is bounded here, since a batch has it copied for each member.
+    let traceparent = headers.get("traceparent").filter(|value| value.len() <= 256).cloned();
+    let traced = move |envelope: Envelope| envelope.traced(traceparent.as_ref().map(HeaderValue::as_bytes));
     let only = match Mode::of_request(headers) {
         Mode::Binary => binary(headers, body.clone()).map_err(Refusal::from),
         Mode::Structured => structured(body),
         // Raw values are skipped without recursion, so a member's depth is its own fault and not the batch's.
         Mode::Batch => match serde_json::from_slice::<Vec<&RawValue>>(body) {
-            Ok(members) => return Box::new(members.into_iter().map(|member| structured(member.get().as_bytes()))),
+            Ok(members) => {
+                return Box::new(
+                    members.into_iter().map(move |member| structured(member.get().as_bytes()).map(&traced)),
+                );
+            }
             Err(error) if error.is_data() => Err(Malformed::new("a batch must be a JSON array of events").into()),
             Err(error) => Err(Malformed(format!("not valid JSON: {error}")).into()),
         },
     };
-    Box::new(std::iter::once(only))
+    Box::new(std::iter::once(only.map(traced)))
 }
 
 fn structured(bytes: &[u8]) -> Result<Envelope, Refusal> {
@@ -85,10 +92,6 @@ fn binary(headers: &HeaderMap, body: Bytes) -> Result<Envelope, Malformed> {
             Some(name) => attributes.push((name.to_owned(), header_text(value.as_bytes()))),
             None if name == http::header::CONTENT_TYPE => {
                 attributes.push(("datacontenttype".to_owned(), String::from_utf8_lossy(value.as_bytes()).into_owned()));
-            }
-            // Knative's Brokers send the trace context as a plain header.
-            None if name == "traceparent" && !headers.contains_key("ce-traceparent") => {
-                attributes.push((name.to_string(), header_text(value.as_bytes())));
             }
             None => {}
         }

@@ -47,8 +47,11 @@ pub fn read(record: &Record, kinds: &Kinds) -> Intake {
 
 fn decode(record: &Record, kinds: &Kinds) -> Result<Intake, Malformed> {
     let payload = record.payload.clone().unwrap_or_default();
+    let read = |envelope: Envelope| {
+        Ok(event::read(envelope.traced(record.header("traceparent").map(|value| &value[..])), kinds))
+    };
     if Mode::of(record.header("content-type").map_or(&[], |value| value)) != Mode::Binary {
-        return Ok(event::read(Envelope::structured(json::parse(&payload)?)?, kinds));
+        return read(Envelope::structured(json::parse(&payload)?)?);
     }
     if record.header("ce_specversion").is_some() {
         let attributes = record.headers.iter().filter_map(|(name, value)| {
@@ -56,7 +59,7 @@ fn decode(record: &Record, kinds: &Kinds) -> Result<Intake, Malformed> {
             let name = name.strip_prefix("ce_").or((name == "content-type").then_some("datacontenttype"))?;
             Some((name.to_owned(), String::from_utf8_lossy(value.as_ref()?).into_owned()))
         });
-        return Ok(event::read(Envelope::binary(attributes.collect(), payload)?, kinds));
+        return read(Envelope::binary(attributes.collect(), payload)?);
     }
     let mut intake = Intake::default();
     // A tombstone.
@@ -65,7 +68,7 @@ fn decode(record: &Record, kinds: &Kinds) -> Result<Intake, Malformed> {
     }
     let value = json::parse(audit::inflate(&payload).as_deref().unwrap_or(&payload))?;
     if value.get("specversion").is_some() {
-        return Ok(event::read(Envelope::structured(value)?, kinds));
+        return read(Envelope::structured(value)?);
     }
     if !audit::recognises(&value) {
         return Err(Malformed::new("neither a CloudEvent nor an audit event"));
@@ -82,6 +85,19 @@ mod tests {
 
     fn suspect(payload: impl Into<Bytes>) -> bool {
         Record { payload: Some(payload.into()), ..Record::default() }.may_hold_secret()
+    }
+
+    #[test]
+    fn a_records_own_traceparent_header_is_its_cause_in_either_mode() {
+        let header = |name: &str, value: &'static str| (name.to_owned(), Some(Bytes::from(value)));
+        let attributes = [("ce_specversion", "1.0"), ("ce_id", "1"), ("ce_source", "s"), ("ce_type", "t")];
+        let binary =
+            Record { headers: attributes.map(|(name, value)| header(name, value)).into(), ..Record::default() };
+        let event = r#"{"specversion":"1.0","id":"1","source":"s","type":"t"}"#;
+        for mut record in [binary, Record { payload: Some(event.into()), ..Record::default() }] {
+            record.headers.push(header("traceparent", "the header"));
+            assert_eq!(read(&record, &Kinds::new("default")).cause.traceparent.as_deref(), Some("the header"));
+        }
     }
 
     #[test]

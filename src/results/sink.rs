@@ -88,6 +88,10 @@ async fn post(client: &reqwest::Client, url: &Url, outgoing: &Outgoing) -> Deliv
     for (name, value) in outgoing.headers("ce-") {
         request = request.header(name, utf8_percent_encode(&value, ENCODED).to_string());
     }
+    // A Broker continues a trace from the plain header, and not from the extension.
+    if let Some(traceparent) = outgoing.event.extension("traceparent") {
+        request = request.header("traceparent", utf8_percent_encode(&traceparent.to_string(), ENCODED).to_string());
+    }
     let mut response = match request.send().await {
         Ok(response) => response,
         Err(error) => {

@@ -14,7 +14,6 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
-use strum::IntoEnumIterator;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
@@ -57,8 +56,6 @@ impl Worker {
         cluster: Option<Cluster>,
         kafka: Option<Arc<Kafka>>,
     ) -> Arc<Self> {
-        let outcomes = Outcome::iter().map(<&str>::from).chain(["malformed", "too_large", "overloaded"]);
-        outcomes.for_each(|outcome| counters().events.with_label_values(&[outcome]).reset());
         series::foresee_for(&setup);
         let access = setup.config.cluster.access;
         let mut engine = Engine::new(setup, access, Instant::now());
