@@ -1,8 +1,6 @@
 //! chandler turns Kubernetes watch and audit events into namespace effects and a catalog.
 //! `docs/architecture.md` says how the modules fit together.
 
-#![allow(dead_code, unused_imports)]
-
 mod archives;
 mod backstage;
 mod catalog;
@@ -16,6 +14,7 @@ mod mirror;
 mod object;
 mod panics;
 mod planners;
+mod query;
 mod relay;
 mod results;
 mod schedule;

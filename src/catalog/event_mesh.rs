@@ -1,6 +1,6 @@
 //! The mesh in the shape that Knative's own Backstage plugin asks its Go backend for.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use serde_json::{Value, json};
 
@@ -19,12 +19,24 @@ fn path(key: &Key) -> String {
 }
 
 impl Catalog {
-    pub fn event_mesh(&self, config: &Config, mirror: &Mirror) -> Value {
+    /// Every object that [`Self::event_mesh`] may draw on.
+    pub fn event_mesh_keys(&self) -> Vec<Key> {
+        let subscribers = self.mesh.iter().flat_map(|(_, part)| match &part.detail {
+            Detail::Route(route) => &route.subscriber[..],
+            _ => &[],
+        });
+        self.mesh.iter().map(|(key, _)| key).chain(subscribers).cloned().collect()
+    }
+
+    /// Made of the `visible` objects alone.
+    pub fn event_mesh(&self, config: &Config, mirror: &Mirror, visible: &HashSet<Key>) -> Value {
+        let sees = |key: &&Key| visible.contains(*key);
+        let parts = self.mesh.iter().filter(|(key, _)| sees(key));
         let [mut brokers, mut event_types, mut subscribables, mut sources] = [const { Vec::new() }; 4];
-        for (key, part, object) in self.mesh.iter().filter_map(|(key, part)| Some((key, part, mirror.get(key)?))) {
+        for (key, part, object) in parts.filter_map(|(key, part)| Some((key, part, mirror.get(key)?))) {
             let (view, metadata) = (&mut View::new(mirror), json::take(&mut object.value(), "metadata"));
             let hub = part.hub.as_ref().map(|hub| json!({"group": hub.kind().group(), "kind": hub.kind().name(), "namespace": hub.namespace(), "name": hub.name()}));
-            let own_types = || self.mesh.types_of(key).map(|(key, _)| path(key)).collect::<Vec<_>>();
+            let own_types = || self.mesh.types_of(key).map(|(key, _)| key).filter(sees).map(path).collect::<Vec<_>>();
             let some = |text: &str| (!text.is_empty()).then(|| text.to_owned());
             let (list, mut item) = match (&part.detail, part.role) {
                 (Detail::Route(_), _) => continue,
@@ -35,14 +47,18 @@ impl Catalog {
                 ),
                 (Detail::Source(_), _) => {
                     let (declared, provided) = self.mesh.provided_by(key, view);
-                    let provided: Vec<String> = provided.into_iter().map(path).collect();
+                    let provided: Vec<String> = provided.into_iter().filter(sees).map(path).collect();
                     let item = json!({"group": key.kind().group(), "kind": part.kind_name, "providedEventTypes": provided, "providedEventTypeTypes": declared, "sink": hub});
                     (&mut sources, item)
                 }
                 (Detail::EventType(ty), _) => {
-                    let subscribers = self.mesh.consumers_of(key).map(|(_, route, _)| route.subscriber(view));
+                    let routes = self.mesh.consumers_of(key).filter(|(key, ..)| sees(key));
+                    let subscribers = routes.map(|(_, route, _)| route.subscriber(view));
                     let ids: BTreeSet<String> = subscribers
-                        .filter_map(|one| if let Subscriber::Labelled(_, id) = one { Some(id) } else { None })
+                        .filter_map(|one| match one {
+                            Subscriber::Labelled(key, id) if visible.contains(&key) => Some(id),
+                            _ => None,
+                        })
                         .collect();
                     let item = json!({
                         "type": ty.ty(),

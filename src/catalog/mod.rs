@@ -6,6 +6,7 @@ mod directory;
 mod entities;
 mod event_mesh;
 mod filter;
+mod graph;
 mod mesh;
 mod parts;
 mod roles;
@@ -16,16 +17,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use directory::Directory;
 pub use entities::Entity;
-pub use roles::{discovered, uses};
+pub use graph::{Edge, Node, Relation};
+pub use roles::{Role, discovered, uses};
 
 use crate::config::Config;
 use crate::mirror::{Diff, Mirror};
 use crate::object::{Key, Kind, name};
+use crate::planners::Verdict;
 use crate::tracking::{Tracker, View};
 use entities::Describer;
 use mesh::Mesh;
 use parts::Part;
-use roles::Role;
 
 #[derive(Default)]
 pub struct Catalog {
@@ -117,6 +119,10 @@ impl Catalog {
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&Key, &Entity)> {
         self.entities.iter()
+    }
+
+    pub fn finding(&self, key: &Key) -> Option<&Verdict> {
+        self.entities.get(key)?.finding.as_ref()
     }
 
     /// By ref.

@@ -172,7 +172,8 @@ fn findings_are_verdicts() {
 #[test]
 fn the_event_mesh_has_the_go_backends_shape() {
     let engine = engine();
-    let mesh = engine.catalog().event_mesh(&engine.world().setup.config, engine.world().mirror);
+    let everything = engine.catalog().event_mesh_keys().into_iter().collect();
+    let mesh = engine.catalog().event_mesh(&engine.world().setup.config, engine.world().mirror, &everything);
     let broker = json!({"namespace": "a", "name": "default", "uid": "", "labels": {"team": "x"}, "annotations": {}, "providedEventTypes": ["a/paid"]});
     assert_eq!((&mesh["brokers"], &mesh["eventTypes"][1]["consumedBy"]), (&json!([broker]), &json!(["far", "near"])));
     assert_eq!(

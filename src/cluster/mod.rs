@@ -1,5 +1,6 @@
 //! The only code that calls the API server. It moves bytes and names failures; the engine decides what follows.
 
+mod caller;
 mod discovery;
 mod failure;
 mod lease;
@@ -13,11 +14,13 @@ use std::time::Duration;
 
 use anyhow::Context;
 use bytes::Bytes;
-use http::header::{ACCEPT, CONTENT_TYPE, USER_AGENT};
+use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, USER_AGENT};
+use http::response::Parts;
 use http::{Method, Response};
 use kube::client::Body;
 use serde_json::Value;
 
+pub use caller::{Caller, Refusal, Written};
 pub use lease::{Lease, Tenure};
 pub use reading::{Page, WatchEnd};
 pub use reviews::{Action, Identity};
@@ -35,6 +38,9 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 #[derive(Clone)]
 pub struct Cluster {
     client: kube::Client,
+    /// It has no credentials, and is for [`Caller`]s.
+    anonymous: kube::Client,
+    bearer: Option<Arc<str>>,
     discovery: Arc<Discovery>,
     reviews: Arc<Reviews>,
     instance: Arc<str>,
@@ -67,9 +73,13 @@ impl Cluster {
         found.connect_timeout = Some(Duration::from_secs(5));
         let namespace =
             config.cluster.namespace.as_ref().map_or(found.default_namespace.as_str(), |label| &label.0).into();
-        let client = kube::Client::try_from(found).context("the kubeconfig cannot be used")?;
+        let mut bare = found.clone();
+        (bare.auth_info, bare.headers) = Default::default();
+        let open = |config| kube::Client::try_from(config).context("the kubeconfig cannot be used");
         Ok(Self {
-            client,
+            client: open(found)?,
+            anonymous: open(bare)?,
+            bearer: None,
             discovery: Arc::default(),
             reviews: Arc::new(Reviews::new(config.query.review_cache.0)),
             instance: config.instance.as_str().into(),
@@ -112,6 +122,9 @@ impl Cluster {
         };
         let mut request = http::Request::builder().method(method).uri(&exchange.url).header(ACCEPT, accept);
         request = request.header(USER_AGENT, concat!("chandler/", env!("CARGO_PKG_VERSION")));
+        if let Some(token) = &self.bearer {
+            request = request.header(AUTHORIZATION, format!("Bearer {token}"));
+        }
         let mut bytes = Vec::new();
         if let Some((content_type, body)) = exchange.body {
             request = request.header(CONTENT_TYPE, content_type);
@@ -127,21 +140,26 @@ impl Cluster {
         response.map_err(|error| failure::of_transport(&error))
     }
 
-    /// The body of a successful response, or none if the API server says that this very object does not exist.
-    async fn send(&self, exchange: &Exchange<'_>) -> Result<Option<Bytes>, Failure> {
+    /// The whole response, whatever its status.
+    async fn exchange(&self, exchange: &Exchange<'_>, deadline: Duration) -> Result<(Parts, Bytes), Failure> {
         let whole = async {
             let (head, body) = self.open(exchange).await?.into_parts();
-            let bytes = body.collect_bytes().await.map_err(|error| failure::of_transport(&error))?;
-            if head.status.is_success() {
-                Ok(Some(bytes))
-            } else {
-                failure::of_status(exchange, &head, &bytes).map_or(Ok(None), Err)
-            }
+            Ok((head, body.collect_bytes().await.map_err(|error| failure::of_transport(&error))?))
         };
-        let deadline = if exchange.verb == "list" { TIMEOUT * 2 } else { TIMEOUT };
         let late =
             |_| Failure::new(Class::Unavailable, format!("the API server did not answer in {} s", deadline.as_secs()));
         tokio::time::timeout(deadline, whole).await.map_err(late)?
+    }
+
+    /// The body of a successful response, or none if the API server says that this very object does not exist.
+    async fn send(&self, exchange: &Exchange<'_>) -> Result<Option<Bytes>, Failure> {
+        let (head, bytes) =
+            self.exchange(exchange, if exchange.verb == "list" { TIMEOUT * 2 } else { TIMEOUT }).await?;
+        if head.status.is_success() {
+            Ok(Some(bytes))
+        } else {
+            failure::of_status(exchange, &head, &bytes).map_or(Ok(None), Err)
+        }
     }
 
     async fn send_for_json(&self, exchange: &Exchange<'_>) -> Result<Option<Value>, Failure> {

@@ -116,12 +116,20 @@ impl Mirror {
 
     /// In key order.
     pub fn objects<'a>(&'a self, kind: &Kind) -> impl Iterator<Item = &'a Arc<Object>> + use<'a> {
-        self.shelves.get(kind).into_iter().flat_map(|shelf| shelf.objects(None))
+        self.objects_in(kind, None)
+    }
+
+    /// In one namespace or in all, in key order.
+    pub fn objects_in<'a>(
+        &'a self,
+        kind: &Kind,
+        namespace: Option<&'a str>,
+    ) -> impl Iterator<Item = &'a Arc<Object>> + use<'a> {
+        self.shelves.get(kind).into_iter().flat_map(move |shelf| shelf.objects(namespace))
     }
 
     pub fn select(&self, kind: &Kind, namespace: Option<&str>, selector: &Selector) -> Vec<Arc<Object>> {
-        let objects = self.shelves.get(kind).into_iter().flat_map(|shelf| shelf.objects(namespace));
-        objects.filter(|object| selector.matches(&object.labels)).cloned().collect()
+        self.objects_in(kind, namespace).filter(|object| selector.matches(&object.labels)).cloned().collect()
     }
 
     /// The objects that carry this instance's marks, in one namespace or in all.

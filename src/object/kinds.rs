@@ -88,6 +88,11 @@ impl KindSpec {
         format!("{}.{}", self.resource, self.kind.group()).trim_end_matches('.').to_owned()
     }
 
+    /// `deployments.apps/v1`
+    pub fn schema(&self) -> String {
+        format!("{}/{}", self.group_resource(), self.kind.version())
+    }
+
     /// Reads `pods/v1` or `deployments.apps/v1`.
     pub fn parse(text: &str) -> Result<Self, String> {
         let wrong = || format!("{text:?} is not a kind; write it like pods/v1 or deployments.apps/v1");
@@ -200,6 +205,11 @@ impl Kinds {
 
     pub fn by_resource(&self, group: &str, resource: &str) -> Option<&KindSpec> {
         self.iter().find(|spec| spec.resource == resource && spec.kind.group() == group)
+    }
+
+    /// Also for a kind that is not in use, whose resource is then taken to be its plural.
+    pub fn describe(&self, kind: &Kind) -> KindSpec {
+        self.get(kind).cloned().unwrap_or_else(|| KindSpec::read(kind))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &KindSpec> {

@@ -28,12 +28,11 @@ impl Labels {
     }
 
     pub fn get(&self, wanted: &str) -> Option<&str> {
+        self.iter().find(|(key, _)| *key == wanted).map(|(_, value)| value)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         let mut parts = self.0.split_terminator('\0');
-        while let (Some(key), Some(value)) = (parts.next(), parts.next()) {
-            if key == wanted {
-                return Some(value);
-            }
-        }
-        None
+        std::iter::from_fn(move || parts.next().zip(parts.next()))
     }
 }

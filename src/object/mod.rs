@@ -12,6 +12,8 @@ mod kinds;
 mod labels;
 pub mod marks;
 pub mod name;
+pub mod path;
+mod readiness;
 pub mod secret;
 mod selector;
 mod stored;

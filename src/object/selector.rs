@@ -137,6 +137,14 @@ impl Selector {
         !self.off && self.requirements.iter().all(|requirement| requirement.holds(labels))
     }
 
+    /// A label and the one value that it must have, by which an index can narrow the search.
+    pub fn equality(&self) -> Option<(&str, &str)> {
+        self.requirements.iter().find_map(|requirement| match (requirement.operator, &requirement.values[..]) {
+            (Operator::In, [value]) => Some((requirement.key.as_str(), value.as_str())),
+            _ => None,
+        })
+    }
+
     /// The same test in CEL, on a map of labels. Keys and values have been checked, and need no escaping.
     pub fn to_cel(&self, labels: &str) -> String {
         let term = |Requirement { key, operator, values }: &Requirement| {

@@ -75,6 +75,26 @@ impl Object {
         json::parse_bounded(self.json.as_bytes()).unwrap_or_default()
     }
 
+    /// Its own `apiVersion` and `kind`, which its key may not know.
+    pub fn type_names(&self) -> (String, String) {
+        #[derive(Default, serde::Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        struct Names {
+            api_version: String,
+            kind: String,
+        }
+        let kind = self.key.kind();
+        if kind.is_named() && !self.is_converted {
+            return (kind.api_version().to_owned(), kind.name().to_owned());
+        }
+        let names: Names = json::parse_bounded(self.json.as_bytes()).unwrap_or_default();
+        (names.api_version, names.kind)
+    }
+
+    pub fn json(&self) -> &str {
+        &self.json
+    }
+
     /// A quick way to rule out that the object has a key or a value.
     pub fn mentions(&self, text: &str) -> bool {
         self.json.contains(text)

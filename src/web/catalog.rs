@@ -1,10 +1,10 @@
-//! The catalog's two routes. Backstage deletes what it is no longer told of, and keeps what it has when it is told
+//! The catalog's feed. Backstage deletes what it is no longer told of, and keeps what it has when it is told
 //! nothing. So a catalog that may be incomplete is never served.
 
 use std::sync::Arc;
 
 use axum::extract::State;
-use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, ETAG, IF_NONE_MATCH};
+use axum::http::header::{CONTENT_TYPE, ETAG, IF_NONE_MATCH};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 
@@ -13,7 +13,7 @@ use crate::engine::Engine;
 use crate::object::name;
 use crate::worker::Worker;
 
-fn refusal(engine: &Engine) -> Option<Response> {
+pub fn refusal(engine: &Engine) -> Option<Response> {
     let config = &engine.world().setup.config;
     let cause = if !config.catalog.enabled {
         "catalog.enabled is false"
@@ -43,26 +43,4 @@ pub async fn feed(State(worker): State<Arc<Worker>>, headers: HeaderMap) -> Resp
     }
     let body: String = entities.iter().flat_map(|entity| ["---\n", &entity.json, "\n"]).collect();
     ([(CONTENT_TYPE, "application/yaml".to_owned()), (ETAG, etag)], body).into_response()
-}
-
-pub async fn event_mesh(State(worker): State<Arc<Worker>>, headers: HeaderMap) -> Response {
-    let engine = worker.engine();
-    let world = engine.world();
-    if let Some(path) = &world.setup.config.catalog.mesh_token_file {
-        let Ok(token) = std::fs::read_to_string(path) else {
-            return refuse(StatusCode::SERVICE_UNAVAILABLE, "catalog.meshTokenFile cannot be read");
-        };
-        let given = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
-        // Digests are compared, so that the time taken says nothing about the token.
-        if given.is_none_or(|given| given.is_empty() || name::digest([given]) != name::digest([token.trim()])) {
-            return refuse(StatusCode::UNAUTHORIZED, "this needs the bearer token in catalog.meshTokenFile");
-        }
-    }
-    let answer = || {
-        (
-            [(CONTENT_TYPE, "application/json")],
-            engine.catalog().event_mesh(&world.setup.config, world.mirror).to_string(),
-        )
-    };
-    refusal(&engine).unwrap_or_else(|| answer().into_response())
 }

@@ -1,0 +1,97 @@
+//! Access without a cluster, and the limits.
+
+use super::*;
+
+fn harmless() -> Value {
+    json!({"query": "{ status { access } }"})
+}
+
+#[test]
+fn on_loopback_no_other_site_can_read() {
+    let worker = Chandler::new(&["serve"]).start();
+    let client = Client::new(&worker);
+    let status = |headers: &[(&str, &str)]| client.post(headers, &harmless()).0;
+    assert_eq!([status(&[]), status(&[("origin", &worker.url)]), status(&[("host", "localhost:1")])], [200; 3]);
+    let rebound = [("host", "rebound.example"), ("origin", "http://rebound.example")];
+    assert_eq!(
+        [status(&[("origin", "http://other.example")]), status(&[("origin", "null")]), status(&rebound)],
+        [403; 3]
+    );
+    assert_eq!(status(&[("content-type", "text/plain")]), 415);
+    assert_eq!(client.dial(&[("origin", "http://other.example")]).err(), Some(403));
+    let mut socket = client.dial(&rebound).unwrap();
+    socket.say(&json!({"type": "connection_init"}));
+    assert_eq!(socket.hear()["closed"], 4403);
+    let mesh = http().get(format!("{}/v1/getEventMesh", worker.url)).header("host", "rebound.example").send().unwrap();
+    assert_eq!(mesh.status(), 403);
+}
+
+#[test]
+fn a_token_file_guards_every_route_and_can_be_rotated() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "first\n").unwrap();
+    let (_worker, nobody) =
+        holding(&format!("query: {{tokenFile: {:?}}}", file.path()), &[made_up_namespace("a", "1", "enabled")]);
+    let statuses =
+        |client: &Client| (client.post(&[], &harmless()).0, client.mesh().0, client.connect().1["closed"].take());
+    assert_eq!(
+        [statuses(&nobody), statuses(&nobody.with("wrong"))],
+        [(401, 401, json!(4403)), (401, 401, json!(4403))]
+    );
+    assert_eq!(statuses(&nobody.with("first")), (200, 200, Value::Null));
+    assert_eq!(nobody.post(&[("x-forwarded-access-token", "first"), ("host", "chandler.example")], &harmless()).0, 200);
+    std::fs::write(&file, "").unwrap();
+    assert_eq!(
+        [statuses(&nobody.with("first")).0, nobody.post(&[("x-forwarded-access-token", "")], &harmless()).0],
+        [401; 2]
+    );
+}
+
+#[test]
+fn each_limit_is_named_when_it_is_passed() {
+    let big = json!({"spec": {"filler": "x".repeat(100_000)}});
+    let pods: Vec<Value> =
+        (0..1000).map(|n| pod(&format!("a/p{n}"), 1, if n == 0 { big.clone() } else { json!({}) })).collect();
+    let (_worker, client) = holding("query: {kinds: [pods/v1]}", &pods);
+    let refusal = |query: String| {
+        let (status, answer) = client.post(&[], &json!({"query": query}));
+        format!("{status} {}", error_in(&answer["errors"]))
+    };
+    let aliases = |count: usize, field: &str| (0..count).map(|n| format!("a{n}: {field} ")).collect::<String>();
+    let get = r#"genericGet(schema: "pods/v1", namespace: "a", name: "p0")"#;
+    assert_has(
+        refusal(format!("{{ {get} {{ {} kind {} }} }}", "parent { ".repeat(23), "}".repeat(23))),
+        "400 LIMIT: a query may be 24 levels",
+    );
+    assert_has(refusal("{a".repeat(10_000)), "400 LIMIT: a query may be 24 levels");
+    assert_has(refusal(format!("{{ {} }}", aliases(501, "__typename"))), "400 LIMIT: a query may have 500 fields");
+    assert_has(refusal(format!("{{ __typename {} }}", " ".repeat(33_000))), "400 LIMIT: a query may have 32 KiB");
+    assert_has(refusal(" ".repeat(1 << 20)), "413 LIMIT: a request may have 1 MiB");
+    assert_has(refusal(format!("{{ {get} {{ {} }} }}", aliases(200, "raw"))), "200 LIMIT: an answer may hold 16 MiB");
+    let squared = format!(
+        r#"{{ genericList(schema: "pods/v1") {{ subResources(schema: "pods/v1") {{ {} }} }} }}"#,
+        aliases(400, "__typename")
+    );
+    assert_has(refusal(squared), "200 LIMIT: a query with this many fields may return");
+    assert_has(refusal("subscription { pulse }".into()), "needs a WebSocket");
+    assert_has(refusal("{ unclosed".into()), "400 BAD_ARGUMENT: query:");
+    assert_has(
+        refusal(r#"mutation { delete(schema: "pods/v1", namespace: "a", name: "p0") { command } }"#.into()),
+        "200 DISABLED",
+    );
+}
+
+#[test]
+fn the_schema_is_served_as_text_and_by_introspection() {
+    let worker = Chandler::new(&["serve"]).start();
+    assert_has(
+        http().get(format!("{}/graphql", worker.url)).send().unwrap().text().unwrap(),
+        "input ResourceFieldInput",
+    );
+    // As deep as graphql-js asks.
+    let types = format!("fragment T on __Type {{ {} kind {} }}", "kind name ofType { ".repeat(9), "}".repeat(9));
+    let query = format!(
+        "{{ __schema {{ types {{ ...F }} }} }} fragment F on __Type {{ fields {{ name args {{ ...V }} }} }} fragment V on __InputValue {{ type {{ ...T }} }} {types}"
+    );
+    assert_has(&Client::new(&worker).ask(&query)["data"], "genericGet");
+}

@@ -1,0 +1,216 @@
+//! Under a real API server's RBAC.
+
+use super::*;
+
+const RBAC: &str = "rbac.authorization.k8s.io/v1";
+
+/// A ServiceAccount that may do `verbs` to everything in its namespace. Returns its token.
+pub fn tenant(bed: &Bed, namespace: &str, verbs: &[&str]) -> String {
+    let (cluster, path) = (&bed.cluster, format!("{namespace}/dev"));
+    let account = cluster.apply(&object("v1", "ServiceAccount", &path, json!({})));
+    cluster.apply(&object(
+        RBAC,
+        "Role",
+        &path,
+        json!({"rules": [{"apiGroups": ["*"], "resources": ["*"], "verbs": verbs}]}),
+    ));
+    let role = json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "dev"});
+    let subjects = json!([{"kind": "ServiceAccount", "name": "dev", "namespace": namespace}]);
+    cluster.apply(&object(RBAC, "RoleBinding", &path, json!({"roleRef": role, "subjects": subjects})));
+    let attributes = json!({"namespace": namespace, "resource": "configmaps", "verb": verbs[0]});
+    until("the binding counts", || cluster.allows(&format!("{namespace}:dev"), attributes.clone()));
+    let request = cluster.create(&format!("{}/token", Cluster::path_of(&account)), &json!({"spec": {}}));
+    request["status"]["token"].as_str().unwrap().to_owned()
+}
+
+/// Every name in it starts with the namespace's. Its Trigger delivers to a Service of the `other`.
+fn furnish(bed: &Bed, own: &str, other: &str) -> String {
+    let namespace = bed.namespace(own, "enabled");
+    let owner = json!([{"apiVersion": "v1", "kind": "Namespace", "name": own, "uid": namespace["metadata"]["uid"]}]);
+    let metadata = json!({"labels": {"backstage.io/kubernetes-id": format!("{own}-app")}, "ownerReferences": owner});
+    bed.cluster.apply(&object(
+        "v1",
+        "Service",
+        &format!("{own}/{own}-app"),
+        json!({"metadata": metadata, "spec": {"ports": [{"port": 80}]}}),
+    ));
+    let broker = json!({"apiVersion": "eventing.knative.dev/v1", "kind": "Broker", "name": "default"});
+    let spec = json!({"type": format!("{own}.made"), "reference": broker});
+    bed.cluster.apply(&object(
+        "eventing.knative.dev/v1beta2",
+        "EventType",
+        &format!("{own}/{own}-made"),
+        json!({"spec": spec}),
+    ));
+    for (name, broker, home, service) in
+        [("near", "default", own, own), ("far", "default", other, other), ("lost", "missing", other, "none")]
+    {
+        let subscriber = json!({"ref": {"apiVersion": "v1", "kind": "Service", "namespace": home, "name": format!("{service}-app")}});
+        let spec = json!({"spec": {"broker": broker, "subscriber": subscriber}});
+        bed.cluster.apply(&object("eventing.knative.dev/v1", "Trigger", &format!("{own}/{own}-{name}"), spec));
+    }
+    tenant(bed, own, &["get", "list", "watch"])
+}
+
+const EVERYTHING: &str = r#"{
+    viewer { username } kinds { schema count }
+    genericList(schema: "services/v1") { ...R
+        subResources(schema: "services/v1") { ...R } subCount(schema: "services/v1") subPage(schema: "namespaces/v1") { total items { ...R } }
+        owners { ...R dependents { ...R } } }
+    genericPage(schema: "brokers.eventing.knative.dev/v1") { total items { ...R why { ...E } } }
+    genericCount(schema: "triggers.eventing.knative.dev/v1")
+    summary { namespaces attention kinds { schema count } effects { state count } verdicts { reason count } }
+    namespaces { total items { name attention effects summary { kinds { schema count } } } }
+    verdicts { total items { ...V } }
+    effects { total items { ...E } }
+    eventMesh { nodes { id title ref { namespace name } finding { ...V } } edges { from to } }
+}
+fragment R on Resource { raw verdicts { ...V } }
+fragment V on Verdict { about { namespace name } namespace reason message }
+fragment E on Effect { target { namespace name } state desired claims { ...V } }"#;
+
+#[test]
+fn two_tenants_see_only_their_own_by_every_route() {
+    let bed = Bed::new();
+    let tokens = [furnish(&bed, "apple", "birch"), furnish(&bed, "birch", "apple")];
+    let (worker, _relay) =
+        bed.pair("cluster: {access: write}\nquery: {reviewCache: 1s, kinds: [absent.example.com/v1]}");
+    let nobody = Client::new(&worker);
+    let admin = nobody.with("admin-token");
+    assert_eq!(
+        admin.one("summary { attention effects { state count } }"),
+        json!({"attention": 2, "effects": [{"state": "APPLIED", "count": 2}]})
+    );
+    let whole = admin.ask(EVERYTHING);
+    assert_eq!((&whole["errors"], &whole["data"]["genericCount"]), (&Value::Null, &json!(6)));
+    assert_has(admin.mesh().1, r#""consumedBy":["apple-app","birch-app"]"#);
+    assert_has(admin.one("verdicts { items { reason } }"), "SubscriberMissing");
+    assert_has(admin.fault(r#"genericCount(schema: "absent.example.com/v1")"#), "NOT_INSTALLED");
+    assert_has(admin.fault(r#"genericCount(schema: "configmaps/v1")"#), "NOT_MIRRORED: only chandler's own");
+    for stranger in [nobody.clone(), nobody.with("wrong")] {
+        assert_has(error_in(&stranger.ask(EVERYTHING)["errors"]), "UNAUTHENTICATED");
+        assert_eq!((stranger.mesh().0, stranger.connect().1["closed"].take()), (401, json!(4403)));
+    }
+
+    for (token, own, other) in [(&tokens[0], "apple", "birch"), (&tokens[1], "birch", "apple")] {
+        let client = nobody.with(token);
+        let answer = client.ask(EVERYTHING);
+        let (data, mesh) = (&answer["data"], client.mesh().1);
+        assert_eq!(answer["errors"], Value::Null);
+        for text in [data.to_string(), mesh.clone()] {
+            assert!(!text.contains(other) && !text.contains("kube-") && !text.contains("SubscriberMissing"), "{text}");
+        }
+        assert_has(&mesh, &format!(r#""consumedBy":["{own}-app"]"#));
+        let service = &data["genericList"][0];
+        let counts = [
+            &data["genericCount"],
+            &data["genericPage"]["total"],
+            &data["namespaces"]["total"],
+            &data["effects"]["total"],
+        ];
+        assert_eq!(counts, [3, 1, 1, 1]);
+        assert_eq!(
+            [
+                &service["subCount"],
+                &service["subPage"]["total"],
+                &data["summary"]["namespaces"],
+                &data["summary"]["attention"]
+            ],
+            [1; 4]
+        );
+        assert_eq!(service["owners"][0]["dependents"][0]["raw"], service["raw"]);
+        assert_has(&data["summary"]["kinds"], r#"{"count":1,"schema":"services/v1"}"#);
+        assert_has(&data["kinds"], r#"{"count":1,"schema":"namespaces/v1"}"#);
+        assert_has(&data["effects"]["items"][0]["claims"], "Selected");
+        assert_has(&data["eventMesh"]["edges"], &format!("services./{own}/{own}-app"));
+
+        // What exists and what does not are refused alike.
+        for name in [format!("{other}-app"), "none".to_owned()] {
+            let get = format!(r#"genericGet(schema: "services/v1", namespace: "{other}", name: "{name}") {{ kind }}"#);
+            assert_has(client.fault(&get), &format!("FORBIDDEN: system:serviceaccount:{own}:dev may not get services"));
+        }
+        for field in [
+            format!(r#"genericCount(schema: "services/v1", namespace: "{other}")"#),
+            format!(r#"genericGet(schema: "namespaces/v1", name: "{other}") {{ kind }}"#),
+            format!(
+                r#"why(schema: "brokers.eventing.knative.dev/v1", namespace: "{other}", name: "default") {{ state }}"#
+            ),
+            r#"genericCount(schema: "customresourcedefinitions.apiextensions.k8s.io/v1")"#.to_owned(),
+        ] {
+            assert_has(client.fault(&field), "FORBIDDEN");
+        }
+        let nested = format!(
+            r#"{{ genericList(schema: "services/v1") {{ subResource(schema: "services/v1", namespace: "{other}", name: "{other}-app") {{ raw }} }} }}"#
+        );
+        assert_eq!(client.ask(&nested)["data"], json!({"genericList": [{"subResource": null}]}));
+        let theirs = client.ask(&format!(
+            r#"{{ summary(namespace: "{other}") {{ namespaces attention kinds {{ count }} effects {{ count }} verdicts {{ count }} }}
+                verdicts(namespace: "{other}") {{ total }} effects(namespace: "{other}") {{ total }} eventMesh(namespace: "{other}") {{ nodes {{ id }} }} }}"#
+        ));
+        let summary = json!({"namespaces": 0, "attention": 0, "kinds": [], "effects": [], "verdicts": []});
+        assert_eq!(
+            theirs["data"],
+            json!({"summary": summary, "verdicts": {"total": 0}, "effects": {"total": 0}, "eventMesh": {"nodes": []}})
+        );
+        assert_has(client.watch(&format!(r#"schema: "services/v1", namespace: "{other}""#)).change(), "FORBIDDEN");
+    }
+
+    let [apple, birch] = tokens.each_ref().map(|token| nobody.with(token));
+    let mut watches =
+        [apple.watch(r#"schema: "services/v1""#), apple.watch(r#"schema: "services/v1", namespace: "apple""#)];
+    let (mut pulse, mut other) =
+        (apple.subscribe(r#"pulse(namespace: "apple")"#), birch.watch(r#"schema: "services/v1""#));
+    assert_eq!([other.change(), other.change()], ["ADDED birch/birch-app", "SYNCED"]);
+    for watch in &mut watches {
+        assert_eq!([watch.change(), watch.change()], ["ADDED apple/apple-app", "SYNCED"]);
+    }
+    let touch = |own: &str, text: &str| {
+        bed.cluster.patch(
+            &format!("/api/v1/namespaces/{own}/services/{own}-app"),
+            &json!({"metadata": {"annotations": {"a": text}}}),
+        )
+    };
+    touch("birch", "1");
+    touch("apple", "1");
+    assert_eq!(watches.each_mut().map(Socket::change), ["MODIFIED apple/apple-app"; 2]);
+    bed.cluster.delete(&format!("/apis/{RBAC}/namespaces/apple/rolebindings/dev"));
+    for watch in &mut watches {
+        assert_has(watch.change(), "FORBIDDEN: system:serviceaccount:apple:dev may no longer watch services");
+    }
+    assert_has(
+        std::iter::repeat_with(|| pulse.hear()).find(|message| message["type"] != "next").unwrap(),
+        "may no longer",
+    );
+    touch("birch", "2");
+    assert_eq!([other.change(), other.change()], ["MODIFIED birch/birch-app"; 2]);
+
+    bed.proxy.inject(|request| request.contains("subjectaccessreviews").then(|| Fault::Answer(500, json!({}))));
+    assert_has(other.change(), "UNAVAILABLE: access is denied");
+    until("an error denies", || {
+        birch.ask(r#"{ genericCount(schema: "services/v1") }"#)["data"] == json!({"genericCount": null})
+    });
+    until("it denies the mesh too", || birch.mesh().0 == 503);
+}
+
+#[test]
+fn a_thousand_queries_cause_no_request_beyond_the_cached_reviews() {
+    let bed = Bed::new();
+    let token = furnish(&bed, "apple", "birch");
+    bed.namespaces(220);
+    let config =
+        "cluster: {access: read}\nquery: {reviewCache: 10m, kinds: [rolebindings.rbac.authorization.k8s.io/v1]}";
+    let worker = bed.worker(config);
+    until("it has listed", || worker.metric("mirror_complete") == 1 && worker.get("/readyz").0 == 200);
+    let client = Client::new(&worker).with(&token);
+    let reviews = || bed.proxy.take().into_iter().filter(|request| request.starts_with("POST")).collect::<Vec<_>>();
+    assert_eq!(client.ask(EVERYTHING)["data"]["namespaces"]["total"], 1);
+    // RoleBindings rule out the other namespaces without a review of each.
+    let first = reviews();
+    assert!(first.iter().all(|request| request.contains("reviews")) && (2..40).contains(&first.len()), "{first:#?}");
+    for n in 0..1000 {
+        let query =
+            if n % 50 == 0 { EVERYTHING } else { r#"{ genericList(schema: "services/v1") { yaml owners { kind } } }"# };
+        assert_eq!(client.ask(query)["data"]["genericList"].as_array().map(Vec::len), Some(1));
+    }
+    assert_eq!(bed.proxy.take(), [""; 0]);
+}

@@ -1,0 +1,78 @@
+//! Writes on somebody's behalf. They carry that person's token, and none of the worker's credentials.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::discovery::Resource;
+use super::{Cluster, Exchange, TIMEOUT, failure};
+use crate::engine::{Class, Failure};
+use crate::object::{Key, KindSpec, json};
+
+pub struct Caller(Cluster);
+
+/// What a write was for, and what the API server answered.
+pub struct Written {
+    pub spec: KindSpec,
+    pub key: Key,
+    pub answer: Value,
+}
+
+pub enum Refusal {
+    /// The API server's status code, and its own words.
+    Answered(u16, String),
+    Failed(Failure),
+}
+
+impl From<Failure> for Refusal {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+impl Cluster {
+    pub fn as_caller(&self, token: &Arc<str>) -> Caller {
+        let (client, bearer) = (self.anonymous.clone(), Some(token.clone()));
+        Caller(Self { client, bearer, discovery: Arc::default(), ..self.clone() })
+    }
+}
+
+impl Caller {
+    /// As `kubectl apply --server-side` does it, under the same field manager.
+    pub async fn apply(&self, key: &Key, object: &Value, dry_run: bool, force: bool) -> Result<Written, Refusal> {
+        let (resource, key) = self.locate(key).await?;
+        let mut exchange = Exchange::on("patch", &resource, key.namespace(), key.name());
+        exchange.url += &format!("?fieldManager=kubectl&fieldValidation=Strict&force={force}");
+        exchange.url += if dry_run { "&dryRun=All" } else { "" };
+        exchange.body = Some(("application/apply-patch+yaml", object));
+        self.write(&exchange, &resource, &key).await
+    }
+
+    pub async fn delete(&self, key: &Key, dry_run: bool) -> Result<Written, Refusal> {
+        let (resource, key) = self.locate(key).await?;
+        let options = json!({"propagationPolicy": "Background", "dryRun": dry_run.then_some(["All"])});
+        let mut exchange = Exchange::on("delete", &resource, key.namespace(), key.name());
+        exchange.body = Some(("application/json", &options));
+        self.write(&exchange, &resource, &key).await
+    }
+
+    /// Like kubectl, it ignores the namespace of a cluster-scoped object. Unlike it, it has no default for the others.
+    async fn locate(&self, key: &Key) -> Result<(Resource, Key), Failure> {
+        let resource = self.0.resource(key.kind()).await?;
+        if resource.namespaced && key.namespace().is_empty() {
+            return Err(Failure::new(Class::Rejected, format!("a {} needs a namespace", resource.kind.name())));
+        }
+        let key = Key::new(&resource.kind, if resource.namespaced { key.namespace() } else { "" }, key.name());
+        Ok((resource, key))
+    }
+
+    async fn write(&self, exchange: &Exchange<'_>, resource: &Resource, key: &Key) -> Result<Written, Refusal> {
+        let (head, bytes) = self.0.exchange(exchange, TIMEOUT).await?;
+        let answer = serde_json::from_slice(&bytes).map(json::parse_pruned).map_err(|_| failure::unreadable())?;
+        if !head.status.is_success() {
+            return Err(Refusal::Answered(head.status.as_u16(), json::text(&answer, "/message").to_owned()));
+        }
+        let spec = KindSpec::read(&resource.kind).served_as(Some(resource.name.clone()));
+        Ok(Written { spec, key: key.clone(), answer })
+    }
+}

@@ -1,0 +1,43 @@
+//! Whether an object says that it is ready, by the conventions that most kinds follow.
+
+use serde::Deserialize;
+
+use super::{Object, json};
+
+/// The first of these that an object has decides.
+const CONDITIONS: [&str; 3] = ["Ready", "Available", "Succeeded"];
+
+#[derive(Deserialize)]
+struct Whole {
+    status: Status,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    conditions: Option<Vec<Condition>>,
+    phase: String,
+    replicas: Option<u64>,
+    ready_replicas: u64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Condition {
+    r#type: String,
+    status: String,
+}
+
+impl Object {
+    /// None if it has no such notion, or has run to its end.
+    pub fn is_ready(&self) -> Option<bool> {
+        if !self.mentions("\"conditions\"") && !self.mentions("\"replicas\"") {
+            return None;
+        }
+        let Whole { status } = json::parse_bounded(self.json().as_bytes()).ok()?;
+        let conditions = status.conditions.unwrap_or_default();
+        let said = CONDITIONS.iter().find_map(|name| conditions.iter().find(|condition| condition.r#type == *name));
+        let counted = status.replicas.map(|wanted| status.ready_replicas >= wanted);
+        said.map(|condition| condition.status == "True").or(counted).filter(|_| status.phase != "Succeeded")
+    }
+}

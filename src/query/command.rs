@@ -1,0 +1,120 @@
+//! The kubectl commands that do what a query or a mutation does. They are meant to be pasted into a shell.
+
+use serde_json::Value;
+
+use super::Fault;
+use super::selection::checked_namespace;
+use crate::object::{Key, Kind, KindSpec, json, yaml};
+
+const MAX_OBJECTS: usize = 50;
+
+fn quoted(word: &str) -> String {
+    let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:".contains(c));
+    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}
+
+/// `kubectl VERB RESOURCE/NAME`, a form in which no name can pass for a flag.
+pub fn on_object(verb: &str, spec: &KindSpec, key: &Key, flags: &str) -> String {
+    let place = if key.namespace().is_empty() { String::new() } else { format!(" -n {}", key.namespace()) };
+    format!("kubectl {verb} {}{place}{flags}", quoted(&format!("{}/{}", spec.group_resource(), key.name())))
+}
+
+pub fn dry_run_flag(dry_run: bool) -> &'static str {
+    if dry_run { " --dry-run=server" } else { "" }
+}
+
+/// Manifests, checked as far as that can be done without the API server.
+pub struct Apply {
+    pub objects: Vec<(Key, Value)>,
+    pub dry_run: bool,
+    pub force: bool,
+    pub command: String,
+}
+
+impl Apply {
+    pub fn parse(text: &str, namespace: Option<&str>, dry_run: bool, force: bool) -> Result<Self, Fault> {
+        let (namespace, wrong) = (checked_namespace(namespace)?, |cause| Fault::argument("yaml", cause));
+        let documents = yaml::parse_all(text).map_err(|(line, cause)| wrong(format!("line {line}: {cause}")))?;
+        let unlist =
+            |mut one: Value| if one["kind"] == "List" { json::take_items(&mut one, "items") } else { vec![one] };
+        let objects: Vec<Value> = documents.into_iter().flat_map(unlist).collect();
+        if !(1..=MAX_OBJECTS).contains(&objects.len()) {
+            return Err(wrong(format!("it has {} objects, and must have from 1 to {MAX_OBJECTS}", objects.len())));
+        }
+        let keyed = objects.into_iter().enumerate().map(|(index, object)| {
+            let key = key_of(&object, namespace).map_err(|cause| wrong(format!("object {}: {cause}", index + 1)))?;
+            Ok((key, object))
+        });
+        let objects: Vec<(Key, Value)> = keyed.collect::<Result<_, Fault>>()?;
+        let place = namespace.map(|namespace| format!(" -n {namespace}")).unwrap_or_default();
+        let flags = format!("{}{}{place}", if force { " --force-conflicts" } else { "" }, dry_run_flag(dry_run));
+        let command = format!("kubectl apply --server-side{flags} -f {}", input(text, &objects));
+        Ok(Self { objects, dry_run, force, command })
+    }
+}
+
+fn key_of(object: &Value, namespace: Option<&str>) -> Result<Key, String> {
+    let kind = Kind::checked(json::text(object, "/apiVersion"), json::text(object, "/kind"))?;
+    let own = Some(json::text(object, "/metadata/namespace")).filter(|own| !own.is_empty());
+    if own.zip(namespace).is_some_and(|(own, given)| own != given) {
+        return Err("its namespace differs from the one given".to_owned());
+    }
+    // The mirror's copy of a Secret looks like this, and an apply removes what it leaves out.
+    if kind.is_secret() && object["data"].is_null() && object["stringData"].is_null() {
+        return Err("applying a Secret without data could empty it; write data: {} if you mean that".to_owned());
+    }
+    Key::checked(&kind, own.or(namespace).unwrap_or_default(), json::text(object, "/metadata/name"))
+        .map_err(|error| error.0)
+}
+
+/// A here-document that no line of the text can end. A Secret is not repeated, and a shell's history is no place for it.
+fn input(text: &str, objects: &[(Key, Value)]) -> String {
+    if objects.iter().any(|(key, _)| key.kind().is_secret()) {
+        return "YOUR-FILE.yaml".to_owned();
+    }
+    // A terminal acts on control characters, tabs among them.
+    let rewrite = || objects.iter().map(|(_, object)| format!("---\n{}\n", json::yaml_safe(object))).collect();
+    let text = text.replace("\r\n", "\n");
+    let mut text: String = if text.contains(|c: char| c.is_control() && c != '\n') { rewrite() } else { text };
+    if !text.ends_with('\n') {
+        text.push('\n');
+    }
+    let has_line = |end: &str| text.lines().any(|line| line == end);
+    let end = if has_line("EOF") { format!("EOF_{}", crate::object::name::digest([&text])) } else { "EOF".to_owned() };
+    format!("- <<'{end}'\n{text}{end}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// What a shell passes to a stand-in for kubectl: its arguments, one a line, and its input.
+    fn through_a_shell(command: &str) -> String {
+        let script = format!("kubectl() {{ printf '%s\\n' \"$@\"; cat; }}\n{command}");
+        let mut shell = std::process::Command::new("sh");
+        String::from_utf8(shell.args(["-c", &script]).stdin(std::process::Stdio::null()).output().unwrap().stdout)
+            .unwrap()
+    }
+
+    #[test]
+    fn a_name_stays_one_word_in_a_shell() {
+        let spec = KindSpec::parse("roles.rbac.authorization.k8s.io/v1").unwrap();
+        let command = on_object("get", &spec, &Key::new(&spec.kind, "a", "--all '$(echo x)'"), "");
+        assert_eq!(through_a_shell(&command), "get\nroles.rbac.authorization.k8s.io/--all '$(echo x)'\n-n\na\n");
+    }
+
+    #[test]
+    fn a_manifest_reaches_kubectl_unchanged() {
+        let text = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: \"$HOME\nEOF\n`echo x`\"}}\n";
+        let command = Apply::parse(text, Some("b"), true, false).unwrap().command;
+        assert_eq!(through_a_shell(&command), format!("apply\n--server-side\n--dry-run=server\n-n\nb\n-f\n-\n{text}"));
+    }
+
+    #[test]
+    fn a_secret_is_neither_repeated_nor_emptied() {
+        let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: a, namespace: b}\n";
+        assert!(Apply::parse(secret, None, false, false).err().unwrap().message.contains("could empty it"));
+        let apply = Apply::parse(&format!("{secret}stringData: {{a: hidden}}"), None, false, false).unwrap();
+        assert_eq!(apply.command, "kubectl apply --server-side -f YOUR-FILE.yaml");
+    }
+}

@@ -1,0 +1,58 @@
+//! Why a request or one of its fields has no answer. The codes are public, and listed in `docs/graphql.md`.
+
+use async_graphql::ErrorExtensions;
+use serde_json::{Value, json};
+
+use crate::engine::Failure;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
+pub enum Code {
+    NotMirrored,
+    NotInstalled,
+    Incomplete,
+    Unauthenticated,
+    Forbidden,
+    BadArgument,
+    Limit,
+    Overloaded,
+    Unavailable,
+    TooSlow,
+    Disabled,
+    Refused,
+    Conflict,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Fault {
+    pub code: Code,
+    pub message: String,
+}
+
+impl Code {
+    pub fn because(self, message: impl Into<String>) -> Fault {
+        Fault { code: self, message: message.into() }
+    }
+}
+
+impl Fault {
+    pub fn argument(name: &str, cause: impl std::fmt::Display) -> Self {
+        Code::BadArgument.because(format!("{name}: {cause}"))
+    }
+
+    /// Without a review's answer, nothing is let through.
+    pub fn of_review(failure: Failure) -> Self {
+        Code::Unavailable.because(format!("access is denied, because it could not be reviewed: {failure}"))
+    }
+
+    /// As a list of GraphQL errors.
+    pub fn errors(&self) -> Value {
+        json!([{"message": self.message, "extensions": {"code": <&str>::from(self.code)}}])
+    }
+}
+
+impl From<Fault> for async_graphql::Error {
+    fn from(Fault { code, message }: Fault) -> Self {
+        Self::new(message).extend_with(|_, extensions| extensions.set("code", <&str>::from(code)))
+    }
+}

@@ -1,0 +1,236 @@
+//! What one request, and one viewer, may cost. `docs/graphql.md` states the figures.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use async_graphql::Request;
+use async_graphql::parser::types::{ExecutableDocument, OperationType, Selection, SelectionSet};
+use parking_lot::Mutex;
+
+use super::{Code, Fault};
+
+pub const MAX_BODY_BYTES: usize = 1 << 20;
+pub const MAX_PAGE: usize = 1000;
+const MAX_QUERY_BYTES: usize = 32 << 10;
+/// Enough for the introspection query of the usual tools.
+const MAX_DEPTH: usize = 24;
+const MAX_FIELDS: usize = 500;
+/// Of brackets in the text, which the parser follows by recursion.
+const MAX_NESTING: usize = 40;
+/// The items of all of an answer's lists, times the fields of its query.
+const MAX_VALUES: usize = 1_000_000;
+const MAX_ANSWER_BYTES: usize = 16 << 20;
+const MAX_TIME: Duration = Duration::from_secs(10);
+
+pub struct Shape {
+    pub operation: OperationType,
+    /// With every fragment counted as often as it is used.
+    pub fields: usize,
+}
+
+/// Comes before the library's own checks, whose cost doubles with each fragment that uses the next one twice.
+pub fn measure(request: &mut Request) -> Result<Shape, Fault> {
+    if request.query.len() > MAX_QUERY_BYTES {
+        return Err(Code::Limit.because("a query may have 32 KiB; pass long values as variables"));
+    }
+    if nesting(request.query.as_bytes()) > MAX_NESTING {
+        return Err(too_deep());
+    }
+    let wanted = request.operation_name.clone();
+    let document = request.parsed_query().map_err(|error| Fault::argument("query", error.message))?;
+    let mut operations = document.operations.iter();
+    let chosen = operations.find(|(name, _)| wanted.is_none() || name.map(|name| name.as_str()) == wanted.as_deref());
+    let (_, chosen) = chosen.ok_or_else(|| Fault::argument("operationName", "the query has no such operation"))?;
+    let chosen = &chosen.node;
+    // The library runs each root field of a subscription as one of its own, and passes over fragments there.
+    let is_one_field = matches!(&chosen.selection_set.node.items[..], [one] if matches!(one.node, Selection::Field(_)));
+    if chosen.ty == OperationType::Subscription && !is_one_field {
+        return Err(Fault::argument("query", "a subscription has exactly one field at its top"));
+    }
+    let mut fields = 0;
+    for (_, operation) in document.operations.iter() {
+        count(document, &operation.node.selection_set.node, 1, &mut fields)?;
+    }
+    // One that is not used is checked all the same.
+    for fragment in document.fragments.values() {
+        count(document, &fragment.node.selection_set.node, 1, &mut 0)?;
+    }
+    Ok(Shape { operation: chosen.ty, fields })
+}
+
+fn too_deep() -> Fault {
+    Code::Limit.because(format!("a query may be {MAX_DEPTH} levels deep"))
+}
+
+fn count(document: &ExecutableDocument, set: &SelectionSet, depth: usize, fields: &mut usize) -> Result<(), Fault> {
+    for selection in &set.items {
+        *fields += 1;
+        if depth > MAX_DEPTH {
+            return Err(too_deep());
+        }
+        if *fields > MAX_FIELDS {
+            return Err(
+                Code::Limit.because(format!("a query may have {MAX_FIELDS} fields, counting each use of a fragment"))
+            );
+        }
+        let inner = match &selection.node {
+            Selection::Field(field) => Some(&field.node.selection_set),
+            Selection::InlineFragment(fragment) => Some(&fragment.node.selection_set),
+            Selection::FragmentSpread(spread) => {
+                document.fragments.get(&spread.node.fragment_name.node).map(|fragment| &fragment.node.selection_set)
+            }
+        };
+        inner.map_or(Ok(()), |inner| count(document, &inner.node, depth + 1, fields))?;
+    }
+    Ok(())
+}
+
+/// How deep the brackets go, outside strings and comments.
+fn nesting(mut text: &[u8]) -> usize {
+    fn past<'a>(mut text: &'a [u8], ends: &[&[u8]], escapes: &[&[u8]]) -> &'a [u8] {
+        while !text.is_empty() {
+            if let Some(rest) = ends.iter().find_map(|end| text.strip_prefix(*end)) {
+                return rest;
+            }
+            text = escapes.iter().find_map(|escape| text.strip_prefix(*escape)).unwrap_or(&text[1..]);
+        }
+        text
+    }
+    let (mut depth, mut deepest) = (0_usize, 0);
+    while let Some((byte, rest)) = text.split_first() {
+        text = match byte {
+            b'#' => past(rest, &[b"\n", b"\r"], &[]),
+            // Without its end, the parser reads it as an empty string and the start of another.
+            b'"' if let Some(block) = rest.strip_prefix(b"\"\"") => {
+                Some(past(block, &[b"\"\"\""], &[b"\\\"\"\""])).filter(|after| !after.is_empty()).unwrap_or(&rest[1..])
+            }
+            b'"' => past(rest, &[b"\""], &[b"\\\\", b"\\\""]),
+            _ => rest,
+        };
+        depth = (depth + usize::from(b"{[(".contains(byte))).saturating_sub(usize::from(b"}])".contains(byte)));
+        deepest = deepest.max(depth);
+    }
+    deepest
+}
+
+/// What one answer has used.
+pub struct Budget {
+    fields: usize,
+    items: AtomicUsize,
+    bytes: AtomicUsize,
+    began: Instant,
+}
+
+impl Budget {
+    pub fn new(fields: usize) -> Self {
+        Self { fields, items: AtomicUsize::new(0), bytes: AtomicUsize::new(0), began: Instant::now() }
+    }
+
+    pub fn renewed(&self) -> Self {
+        Self::new(self.fields)
+    }
+
+    pub fn time_left(&self) -> Result<Duration, Fault> {
+        MAX_TIME.checked_sub(self.began.elapsed()).ok_or_else(Self::late)
+    }
+
+    pub fn late() -> Fault {
+        Code::Limit.because(format!("an answer may take {} s; ask for less at a time", MAX_TIME.as_secs()))
+    }
+
+    pub fn spend_items(&self, items: usize) -> Result<(), Fault> {
+        if (self.items.fetch_add(items, Ordering::Relaxed) + items) * self.fields > MAX_VALUES {
+            let most = MAX_VALUES / self.fields;
+            return Err(Code::Limit.because(format!("a query with this many fields may return {most} items in all")));
+        }
+        self.time_left().map(drop)
+    }
+
+    pub fn spend_bytes(&self, bytes: usize) -> Result<(), Fault> {
+        if self.bytes.fetch_add(bytes, Ordering::Relaxed) + bytes > MAX_ANSWER_BYTES {
+            return Err(Code::Limit.because("an answer may hold 16 MiB of objects' content; ask for smaller pages"));
+        }
+        self.time_left().map(drop)
+    }
+}
+
+/// A bound in all, and a lower one for each viewer, so that no tenant can use up the others' share.
+pub struct Quota {
+    what: &'static str,
+    in_all: usize,
+    each: usize,
+    held: Arc<Mutex<HashMap<String, usize>>>,
+}
+
+pub struct Slot {
+    holder: String,
+    held: Arc<Mutex<HashMap<String, usize>>>,
+}
+
+impl Quota {
+    pub fn new(what: &'static str, in_all: usize, each: usize) -> Self {
+        Self { what, in_all, each, held: Arc::default() }
+    }
+
+    pub fn take(&self, holder: &str) -> Result<Slot, Fault> {
+        let (mut held, Self { what, in_all, each, .. }) = (self.held.lock(), self);
+        if held.get(holder) >= Some(each) || held.values().sum::<usize>() >= *in_all {
+            let message = format!("too many {what} at once: {each} for each user, and {in_all} in all");
+            return Err(Code::Overloaded.because(message));
+        }
+        *held.entry(holder.to_owned()).or_default() += 1;
+        Ok(Slot { holder: holder.to_owned(), held: self.held.clone() })
+    }
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        let mut held = self.held.lock();
+        held.entry(self.holder.clone()).and_modify(|count| *count -= 1);
+        held.retain(|_, count| *count > 0);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn refusal(query: String) -> String {
+        measure(&mut Request::new(query)).err().expect("it is refused").message
+    }
+
+    #[test]
+    fn fragments_that_double_are_refused_without_being_expanded() {
+        let fragments: String =
+            (0..20).map(|n| format!("fragment f{n} on Query {{ ...f{0} ...f{0} }} ", n + 1)).collect();
+        for operation in ["{ ...f0 }", "{ viewer { username } }"] {
+            assert!(refusal(format!("{operation} {fragments} fragment f20 on Query {{ a }}")).contains("500 fields"));
+        }
+        assert!(refusal("{ ...a } fragment a on Query { ...a }".into()).contains("levels deep"));
+    }
+
+    #[test]
+    fn brackets_in_strings_and_comments_neither_count_nor_hide_any() {
+        let deep = |filler: &str| format!("{{ a(b: {}) }}", format!("[ {filler} ").repeat(2000));
+        for filler in ["", "\"]\"", "\"\\\"]\"", "# ]\n", "# \"\r", "\"\"\" \" ] \"\"\"", "\"\"\"\\\"\"\"]\"\"\""] {
+            assert!(refusal(deep(filler)).contains("levels deep"), "{filler}");
+        }
+        assert!(refusal(format!("{{ a(b: [\"\"\"x\" {}]) }}", "[".repeat(2000))).contains("levels deep"));
+        let harmless = format!("{{ a(b: \"{0}\", c: \"\"\"{0}\"\"\") }} # {0}", "[".repeat(100));
+        assert_eq!(measure(&mut Request::new(harmless)).unwrap().fields, 1);
+    }
+
+    #[test]
+    fn one_viewer_cannot_use_up_a_quota() {
+        let quota = Quota::new("things", 3, 2);
+        let held = [quota.take("a").unwrap(), quota.take("a").unwrap(), quota.take("b").unwrap()];
+        assert!(quota.take("c").is_err());
+        let [first, _second, third] = held;
+        drop(third);
+        assert!(quota.take("a").is_err());
+        drop(first);
+        assert!(quota.take("a").is_ok());
+    }
+}

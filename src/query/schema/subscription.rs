@@ -1,0 +1,65 @@
+//! `Subscription`
+
+use async_graphql::{Context, SimpleObject};
+use futures::{Stream, stream};
+
+use super::gate;
+use super::resource::Resource;
+use crate::query::gate::{ChangeType, Pulse, Watch};
+use crate::query::selection::{Arguments, checked_namespace};
+use crate::query::{Code, Fault};
+use crate::telemetry::counters;
+
+pub struct Subscription;
+
+#[derive(SimpleObject)]
+struct Change {
+    r#type: ChangeType,
+    /// As it now is or, when it is deleted, as it last was.
+    object: Option<Resource>,
+}
+
+fn count_drop(fault: &Fault) {
+    let reason = match fault.code {
+        Code::TooSlow => "slow",
+        Code::Forbidden | Code::Unauthenticated => "forbidden",
+        _ => "error",
+    };
+    counters().subscriptions_dropped.with_label_values(&[reason]).inc();
+}
+
+/// A subscription ends with its first error.
+#[async_graphql::Subscription]
+impl Subscription {
+    /// ADDED for each object that there is, then SYNCED, and then every change, with no gap.
+    async fn watch(
+        &self,
+        context: &Context<'_>,
+        schema: String,
+        namespace: Option<String>,
+        name: Option<String>,
+        label_selector: Option<String>,
+        field_selector: Option<String>,
+        #[graphql(default)] partial: bool,
+    ) -> Result<impl Stream<Item = Result<Change, Fault>> + use<>, Fault> {
+        let selection = Arguments { schema, namespace, name, label_selector, field_selector, partial }.parse(None)?;
+        Ok(stream::try_unfold(gate(context).watch(selection).await?, |mut watch: Watch| async {
+            let (r#type, object, gate) = watch.next().await.inspect_err(count_drop)?;
+            let object = object.map(|object| Resource { gate, object, parent: None });
+            Ok(Some((Change { r#type, object }, watch)))
+        }))
+    }
+
+    /// 0 at once, and then a higher number, at most once a second, when something that the viewer may see has
+    /// changed. It tells a dashboard when to ask again.
+    async fn pulse(
+        &self,
+        context: &Context<'_>,
+        namespace: Option<String>,
+    ) -> Result<impl Stream<Item = Result<u32, Fault>> + use<>, Fault> {
+        let pulse = gate(context).pulse(checked_namespace(namespace.as_deref())?).await?;
+        Ok(stream::try_unfold(pulse, |mut pulse: Pulse| async {
+            Ok(Some((pulse.next().await.inspect_err(count_drop)?, pulse)))
+        }))
+    }
+}

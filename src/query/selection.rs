@@ -1,0 +1,132 @@
+//! The arguments that pick objects, parsed once, with `$parent.…` filled in.
+
+use std::cell::LazyCell;
+
+use serde_json::Value;
+
+use super::Fault;
+use crate::object::path::{self, FieldSelector, Path};
+use crate::object::{KindSpec, Object, Selector, name};
+
+const PARENT: &str = "$parent";
+
+/// As the caller wrote them.
+#[derive(Default)]
+pub struct Arguments {
+    pub schema: String,
+    pub namespace: Option<String>,
+    pub name: Option<String>,
+    pub label_selector: Option<String>,
+    pub field_selector: Option<String>,
+    pub partial: bool,
+}
+
+#[derive(Clone)]
+pub struct Selection {
+    pub spec: KindSpec,
+    pub namespace: Option<String>,
+    pub name: Option<String>,
+    pub labels: Selector,
+    pub fields: FieldSelector,
+    /// What is known of an incomplete kind will do.
+    pub partial: bool,
+    /// The parent lacks a value that was asked for, so nothing is selected.
+    pub is_void: bool,
+}
+
+/// A parent's values are only ever values: none of them is read as syntax.
+struct Filler<'a> {
+    parent: Option<&'a dyn Fn(&Path) -> Value>,
+    is_void: bool,
+}
+
+impl Filler<'_> {
+    /// None if the text does not refer to the parent.
+    fn value(&self, text: &str) -> Result<Option<Value>, String> {
+        let Some(path) = text.strip_prefix(PARENT).filter(|path| path.starts_with(['.', '['])) else { return Ok(None) };
+        let parent = self.parent.ok_or("$parent works only below another object, as in subResources")?;
+        Ok(Some(parent(&Path::parse(path)?)))
+    }
+
+    fn text(&mut self, text: &str) -> Result<String, String> {
+        let Some(value) = self.value(text)? else { return Ok(text.to_owned()) };
+        let filled = path::as_text(&value).unwrap_or_default();
+        self.is_void |= filled.is_empty();
+        Ok(filled)
+    }
+
+    fn labels(&mut self, text: &str) -> Result<Selector, String> {
+        let end_of =
+            |text: &str| path::find_outside(text, |c| ",)".contains(c) || c.is_whitespace()).unwrap_or(text.len());
+        // A Service's selector is a map of labels, and a Deployment's a LabelSelector.
+        if let Some(whole) = if end_of(text) == text.len() { self.value(text)? } else { None } {
+            let Some(map) = whole.as_object().filter(|map| !map.is_empty()) else { return Ok(Selector::off()) };
+            let is_plain = map.values().all(Value::is_string);
+            let selector = if is_plain { serde_json::json!({"matchLabels": whole}) } else { whole };
+            return serde_json::from_value(selector).map_err(|error| error.to_string());
+        }
+        let (mut filled, mut rest) = (String::new(), text);
+        while let Some(start) = rest.find(PARENT) {
+            let (reference, after) = rest[start..].split_at(end_of(&rest[start..]));
+            let value = self.text(reference)?;
+            self.is_void |= !name::is_label_value(&value);
+            filled.extend([&rest[..start], if self.is_void { "x" } else { &value }]);
+            rest = after;
+        }
+        Selector::parse(&(filled + rest))
+    }
+}
+
+impl Arguments {
+    pub fn parse(self, parent: Option<&Object>) -> Result<Selection, Fault> {
+        let tree = LazyCell::new(|| parent.map(Object::value).unwrap_or_default());
+        let look_up = |path: &Path| match parent {
+            Some(parent) if path.is(&["metadata", "name"]) => parent.key.name().into(),
+            Some(parent) if path.is(&["metadata", "namespace"]) => parent.key.namespace().into(),
+            _ => path.find(&tree).first().copied().cloned().unwrap_or_default(),
+        };
+        let mut filler = Filler { parent: parent.map(|_| &look_up as _), is_void: false };
+        let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
+        let spec = KindSpec::parse(&self.schema).map_err(|cause| Fault::argument("schema", cause))?;
+        let namespace = given(self.namespace).map(|text| filler.text(&text)).transpose();
+        let name = self.name.map(|text| filler.text(&text)).transpose();
+        let labels = given(self.label_selector).map(|text| filler.labels(text.trim())).transpose();
+        let fields = FieldSelector::parse_with(&self.field_selector.unwrap_or_default(), |value| filler.text(value));
+        let selection = Selection {
+            namespace: namespace
+                .map_err(|cause| Fault::argument("namespace", cause))?
+                .filter(|_| !spec.kind.is_cluster_scoped()),
+            name: name.map_err(|cause| Fault::argument("name", cause))?,
+            labels: labels.map_err(|cause| Fault::argument("labelSelector", cause))?.unwrap_or_default(),
+            fields: fields.map_err(|cause| Fault::argument("fieldSelector", cause))?,
+            partial: self.partial,
+            is_void: filler.is_void,
+            spec,
+        };
+        if !selection.is_void {
+            checked_namespace(selection.namespace.as_deref())?;
+            if selection.name.as_deref().is_some_and(|name| !name::is_path_segment(name)) {
+                return Err(Fault::argument("name", "no object can have this name"));
+            }
+        }
+        Ok(selection)
+    }
+}
+
+/// The empty string is no namespace.
+pub fn checked_namespace(namespace: Option<&str>) -> Result<Option<&str>, Fault> {
+    match namespace.filter(|namespace| !namespace.is_empty()) {
+        Some(bad) if !name::is_dns_label(bad) => Err(Fault::argument("namespace", "no namespace can have this name")),
+        namespace => Ok(namespace),
+    }
+}
+
+impl Selection {
+    pub fn matches(&self, object: &Object) -> bool {
+        !self.is_void
+            && self.namespace.as_ref().is_none_or(|namespace| namespace == object.key.namespace())
+            && self.name.as_ref().is_none_or(|name| name == object.key.name())
+            && self.labels.matches(&object.labels)
+            && (self.fields.0.is_empty() || self.fields.matches(&object.value()))
+    }
+}

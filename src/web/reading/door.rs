@@ -1,0 +1,107 @@
+//! Who is asking. With cluster access the API server says; without, a token file does, or being on this machine.
+
+use std::net::IpAddr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use axum::http::request::Parts;
+use axum::http::uri::Authority;
+
+use crate::config::Config;
+use crate::object::name;
+use crate::query::{Code, Fault, Viewer};
+use crate::worker::Worker;
+
+/// Where oauth2-proxy puts the token, when it is in the request's path and when it is asked by an ingress.
+const FORWARDED: [&str; 2] = ["x-forwarded-access-token", "x-auth-request-access-token"];
+
+pub struct Door {
+    worker: Arc<Worker>,
+    is_local: bool,
+}
+
+fn header<'a>(head: &'a Parts, name: &str) -> Option<&'a str> {
+    head.headers.get(name).map(|value| value.to_str().unwrap_or_default())
+}
+
+/// The token in the value of an Authorization header.
+pub fn bearer(value: &str) -> Option<&str> {
+    let (scheme, token) = value.trim().split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
+pub fn token(head: &Parts) -> Option<&str> {
+    header(head, "authorization").and_then(bearer).or_else(|| FORWARDED.iter().find_map(|name| header(head, name)))
+}
+
+/// The file is read each time, so that it can be rotated. Digests are compared, so that the time taken says nothing.
+fn matches_file(token: Option<&str>, path: &Path, key: &str) -> Result<bool, Fault> {
+    let known =
+        std::fs::read_to_string(path).map_err(|_| Code::Unavailable.because(format!("{key} cannot be read")))?;
+    Ok(token.is_some_and(|given| !given.is_empty() && name::digest([given]) == name::digest([known.trim()])))
+}
+
+fn host(head: &Parts) -> &str {
+    header(head, "host").or(head.uri.authority().map(Authority::as_str)).unwrap_or_default()
+}
+
+fn is_loopback(authority: &str) -> bool {
+    authority.parse::<Authority>().is_ok_and(|authority| {
+        let address = authority.host().trim_matches(['[', ']']).parse::<IpAddr>();
+        authority.host().eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.is_loopback())
+    })
+}
+
+impl Door {
+    pub fn new(worker: &Arc<Worker>, is_local: bool) -> Self {
+        Self { worker: worker.clone(), is_local }
+    }
+
+    fn file(&self, key: fn(&Config) -> &Option<PathBuf>) -> Option<PathBuf> {
+        key(&self.worker.engine().world().setup.config).clone()
+    }
+
+    /// A proxy may add a token to whatever a browser sends, also on behalf of another site's page.
+    pub fn check_origin(head: &Parts) -> Result<(), Fault> {
+        let Some(origin) = header(head, "origin") else { return Ok(()) };
+        let mut ours = [host(head)].into_iter().chain(header(head, "x-forwarded-host"));
+        if origin.split_once("://").is_some_and(|(_, site)| ours.any(|host| host.eq_ignore_ascii_case(site))) {
+            return Ok(());
+        }
+        Err(Code::Forbidden.because("the Origin is not this host; a proxy must pass on Host or X-Forwarded-Host"))
+    }
+
+    pub async fn admit(&self, head: &Parts, token: Option<&str>) -> Result<Viewer, Fault> {
+        Self::check_origin(head)?;
+        if let Some(cluster) = &self.worker.cluster {
+            return Viewer::of_token(cluster, token.unwrap_or_default()).await;
+        }
+        let (code, cause) = match self.file(|config| &config.query.token_file) {
+            Some(path) if matches_file(token, &path, "query.tokenFile")? => return Ok(Viewer::Unrestricted),
+            Some(_) => (Code::Unauthenticated, "this needs the bearer token in query.tokenFile"),
+            // A sidecar's requests come from loopback too, so the listener's address decides, and not the peer's.
+            None if !self.is_local => (
+                Code::Forbidden,
+                "on a listener that is not on loopback, reading needs cluster access or query.tokenFile",
+            ),
+            // Any site can point a name of its own at 127.0.0.1.
+            None if !is_loopback(host(head)) => (
+                Code::Forbidden,
+                "without cluster access or query.tokenFile, the Host must be localhost or a loopback address",
+            ),
+            None => return Ok(Viewer::Unrestricted),
+        };
+        Err(code.because(cause))
+    }
+
+    /// `catalog.meshTokenFile` opens all of the mesh. Without cluster access, nothing else then does.
+    pub async fn admit_to_mesh(&self, head: &Parts) -> Result<Viewer, Fault> {
+        match self.file(|config| &config.catalog.mesh_token_file) {
+            Some(path) if matches_file(token(head), &path, "catalog.meshTokenFile")? => Ok(Viewer::Unrestricted),
+            Some(_) if self.worker.cluster.is_none() => {
+                Err(Code::Unauthenticated.because("this needs the bearer token in catalog.meshTokenFile"))
+            }
+            _ => self.admit(head, token(head)).await,
+        }
+    }
+}

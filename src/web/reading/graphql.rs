@@ -1,0 +1,67 @@
+//! `POST /graphql`
+
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::http::StatusCode;
+use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::response::Response;
+use serde_json::json;
+
+use super::{Reading, door, json, status_of};
+use crate::query::{Code, Fault, MAX_BODY_BYTES};
+use crate::telemetry::counters;
+use crate::web::body::{self, Problem};
+
+pub async fn answer(State(reading): State<Arc<Reading>>, request: Request) -> Response {
+    let (head, stream) = request.into_parts();
+    // First, because a client that is still sending when it is refused sees a reset and not the refusal.
+    let body = body::read(stream, MAX_BODY_BYTES).await;
+    let viewer = match reading.door.admit(&head, door::token(&head)).await {
+        Ok(viewer) => viewer,
+        Err(fault) => return refusal(status_of(&fault), &fault),
+    };
+    // A form on another site can send any other type without the browser asking first.
+    let content_type = head.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split(';').next());
+    if !content_type.is_some_and(|ty| ty.trim().eq_ignore_ascii_case("application/json")) {
+        return refusal(
+            StatusCode::UNSUPPORTED_MEDIA_TYPE,
+            &Code::BadArgument.because("the Content-Type must be application/json"),
+        );
+    }
+    let request = match body {
+        Ok(body) => serde_json::from_slice(&body.bytes).map_err(|error| {
+            Code::BadArgument.because(format!("the body must be JSON like {{\"query\": \"…\"}}: {error}"))
+        }),
+        Err(Problem::TooLarge) => {
+            return refusal(StatusCode::PAYLOAD_TOO_LARGE, &Code::Limit.because("a request may have 1 MiB"));
+        }
+        Err(Problem::Overloaded) => Err(Code::Overloaded.because("overloaded: try again shortly")),
+        Err(_) => Err(Code::BadArgument.because("the body ended early, or took too long")),
+    };
+    match async { reading.queries.answer(&viewer, request?).await }.await {
+        Ok(response) => json(StatusCode::OK, serde_json::to_vec(&response).unwrap_or_default()),
+        Err(fault) => refusal(status_of(&fault), &fault),
+    }
+}
+
+pub fn count(fault: &Fault) {
+    let outcome = match fault.code {
+        Code::Unauthenticated => "unauthenticated",
+        Code::Overloaded | Code::Unavailable => "overloaded",
+        _ => "refused",
+    };
+    counters().queries.with_label_values(&[outcome]).inc();
+}
+
+pub fn refusal(status: StatusCode, fault: &Fault) -> Response {
+    count(fault);
+    let mut response = json(status, json!({"errors": fault.errors()}).to_string().into());
+    let advice = match status {
+        StatusCode::UNAUTHORIZED => Some((WWW_AUTHENTICATE, http::HeaderValue::from_static("Bearer"))),
+        StatusCode::SERVICE_UNAVAILABLE => Some((RETRY_AFTER, 1.into())),
+        _ => None,
+    };
+    response.headers_mut().extend(advice);
+    response
+}
