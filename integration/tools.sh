@@ -106,3 +106,33 @@ backstage() {
   fi
   echo "$folder"
 }
+
+# chromium_program: prints the path of the Chromium on the PATH, or of a script that starts Debian's from the cache.
+chromium_program() {
+  command -v chromium || command -v chromium-browser || {
+    local root libraries
+    root=$(debian_packages chromium chromium fonts-inter fonts-dejavu-core) || return 1
+    libraries=$(printf '%s:' "$root"/usr/lib/*-linux-gnu*{,/pulseaudio} "$root"/lib/*-linux-gnu*)
+    # The machine may have no fonts of its own.
+    echo "<fontconfig><dir>$root/usr/share/fonts</dir><cachedir>$root/font-cache</cachedir></fontconfig>" >"$root/fonts.conf"
+    printf '#!/usr/bin/env bash\nLD_LIBRARY_PATH=%q FONTCONFIG_FILE=%q exec %q "$@"\n' \
+      "${libraries%:}" "$root/fonts.conf" "$root/usr/lib/chromium/chromium" >"$root/chromium.$$"
+    chmod +x "$root/chromium.$$"
+    mv "$root/chromium.$$" "$root/chromium"
+    echo "$root/chromium"
+  }
+}
+
+# console_packages NODE_PREFIX: prints a folder with the locked packages that check the console and drive the browser.
+console_packages() {
+  local folder
+  folder=$cache/console-$(cksum <integration/console/package-lock.json | cut -d ' ' -f 1)
+  if [ ! -e "$folder/.complete" ]; then
+    echo "Installing the console's test packages into $folder" >&2
+    mkdir -p "$folder"
+    cp integration/console/package{,-lock}.json "$folder"
+    (cd "$folder" && PATH=$1/bin:$PATH npm ci --ignore-scripts --no-audit --no-fund --loglevel error) >&2 || return 1
+    touch "$folder/.complete"
+  fi
+  echo "$folder"
+}
