@@ -1,5 +1,6 @@
 # Every key, with its default. A key that is left out has this value.
 # A running worker reloads the file when it changes, except for keys marked "restart".
+# The config can also be a folder of such files: see docs/operations.md.
 
 # Tells this installation's targets from another's in the same cluster. Restart.
 instance: default
@@ -29,9 +30,28 @@ cluster:
   # all: every event is checked before it counts, so that a forged one cannot reach the catalog either.
   confirm: writes
 
+# Who may post events. Unset, a listener starts only on a loopback address. See docs/senders.md. Restart.
+senders: {}
+  # For the worker's POST /. `none` lets anybody send. Otherwise a sender has to pass one of the checks that are set.
+  # worker:
+  #   oidc: {audience: chandler, subjects: ["system:serviceaccount:chandler:*"]}
+  #   tokenFile: /var/run/chandler/sender-token
+  #   tls: {certFile: tls.crt, keyFile: tls.key, clientCaFile: ca.crt}
+  # The same, for the relay's POST /audit.
+  # relay: none
+
+# Restart.
+connections:
+  # On the main listener, WebSockets included. Further clients wait.
+  max: 4096
+  # A connection is closed after this long with no request under way and nothing sent to it.
+  timeout: 30s
+
 results: {}
   # Where result events go. Unset: $K_SINK, else kafka.resultsTopic, else stdout. Restart.
   # sink: http://broker-ingress.knative-eventing.svc/chandler/results
+  # A bearer token for the sink. Unset: for $K_SINK, a SinkBinding's /oidc/token if there is one. Restart.
+  # tokenFile: /var/run/chandler/sink/token
 
 # See docs/kafka.md. Restart.
 kafka:
@@ -57,6 +77,8 @@ relay:
   watchTimeout: 2m
   # Per kind, how much may wait for the sink. Beyond it, the backlog is dropped for a new listing.
   backlogMegabytes: 16
+  # As results.tokenFile, for the relay's sink. Restart.
+  # tokenFile: /var/run/chandler/sink/token
 
 brokers:
   enabled: true

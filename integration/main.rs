@@ -4,4 +4,5 @@ mod benchmark;
 mod live;
 mod offline;
 mod replicas;
+mod senders;
 mod support;

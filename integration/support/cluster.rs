@@ -140,6 +140,18 @@ impl Cluster {
         self.api_server.as_ref().expect("the API server is not running")
     }
 
+    /// With more flags.
+    pub fn restart_with(&mut self, flags: &str) {
+        self.kill_api_server();
+        self.flags.extend(words(flags));
+        self.start_api_server();
+    }
+
+    /// What the API server signs tokens with.
+    pub fn signing_key(&self) -> rcgen::KeyPair {
+        rcgen::KeyPair::from_pem(&std::fs::read_to_string(self.dir.path().join("sa.key")).unwrap()).unwrap()
+    }
+
     pub fn kill_api_server(&mut self) {
         self.api_server = None;
     }
@@ -165,8 +177,10 @@ impl Cluster {
 
     /// It has the right names, and takes any content.
     pub fn install_stand_in(&self, group: &str, version: &str, kind: &str) {
-        let (plural, schema) =
-            (kind.to_lowercase() + "s", json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}));
+        let (plural, schema) = (
+            (kind.to_lowercase() + "s").replace("cys", "cies"),
+            json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}),
+        );
         let status = (group == "eventing.knative.dev").then(|| json!({"status": {}}));
         let version = json!({"name": version, "served": true, "storage": true, "subresources": status, "schema": {"openAPIV3Schema": schema}});
         self.install(&json!({

@@ -1,5 +1,6 @@
 //! What the tests start and talk to. Everything listens on loopback, and stops when it is dropped.
 
+mod authority;
 mod backstage;
 mod bed;
 mod chandler;
@@ -17,6 +18,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+pub use authority::{Authority, Issued, https};
 pub use backstage::Backstage;
 pub use bed::{BROKERS, Bed, broker_path};
 pub use chandler::{Chandler, Finished, Server};
@@ -160,11 +162,7 @@ pub fn documents(yaml: &str) -> Vec<Value> {
 
 /// A CA's certificate, and a certificate and key for 127.0.0.1 that it signed, in PEM.
 pub fn certificates() -> (String, String, String) {
-    let mut params = rcgen::CertificateParams::default();
-    params.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
-    params.distinguished_name.push(rcgen::DnType::CommonName, "test-ca");
-    let ca = rcgen::CertifiedIssuer::self_signed(params, rcgen::KeyPair::generate().unwrap()).unwrap();
-    let key = rcgen::KeyPair::generate().unwrap();
-    let leaf = rcgen::CertificateParams::new(["127.0.0.1".to_owned()]).unwrap().signed_by(&key, &ca).unwrap();
-    (ca.pem(), leaf.pem(), key.serialize_pem())
+    let authority = Authority::new();
+    let Issued { certificate, key } = authority.issue("127.0.0.1");
+    (authority.certificate(), certificate, key)
 }

@@ -2,6 +2,7 @@
 
 mod demo;
 mod diff;
+mod listen;
 mod manifests;
 mod plan;
 mod relay;
@@ -15,20 +16,20 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Parser, Subcommand};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use crate::config::{ConfigError, Source};
 use crate::engine::Setup;
-use crate::web::Listeners;
 use crate::worker::Reloader;
+use listen::Listen;
 
 /// Turns Kubernetes watch and audit events into namespace effects and a catalog.
 #[derive(Parser)]
 #[command(version)]
 struct Cli {
-    /// The config file. Without one, every key has its default
+    /// The config: a file, a folder of them, or manifests with its ConfigMap. Without one, every key has its default
     #[arg(short, long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
     #[command(subcommand)]
@@ -48,34 +49,6 @@ enum Command {
     Manifests(manifests::Which),
     /// List every target in the cluster and, with --yes, let go of them all
     Release(release::Options),
-}
-
-#[derive(Args)]
-struct Listen {
-    /// Where to take requests [default: 127.0.0.1:8080, or all interfaces on $PORT]
-    #[arg(long, value_name = "ADDR", value_parser = address)]
-    listen: Option<String>,
-    /// Where to serve metrics
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:9464", value_parser = address)]
-    ops_listen: String,
-}
-
-fn address(text: &str) -> Result<String, &'static str> {
-    let has_port = text.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
-    if has_port { Ok(text.to_owned()) } else { Err("write it as HOST:PORT, like 127.0.0.1:8080") }
-}
-
-impl Listen {
-    async fn bind(&self) -> Result<Listeners, Exit> {
-        let main = match (&self.listen, std::env::var("PORT").ok().filter(|port| !port.is_empty())) {
-            (Some(given), _) => given.clone(),
-            (None, Some(port)) => {
-                address(&format!(":{port}")).map_err(|_| Exit::usage("$PORT is not a port number"))?
-            }
-            (None, None) => "127.0.0.1:8080".to_owned(),
-        };
-        Ok(Listeners::bind(&main, &self.ops_listen).await?)
-    }
 }
 
 /// Why a command ends with a status other than 0.
@@ -117,7 +90,7 @@ impl Loaded {
     /// Passes on every later good version of the file. A pipe, as from `<(…)`, can be read only once.
     fn follow(&self, take: impl FnMut(Arc<Setup>) + Send + 'static) -> Arc<Reloader> {
         let reloader = Arc::<Reloader>::default();
-        if let Some(path) = self.path.clone().filter(|path| path.is_file()) {
+        if let Some(path) = self.path.clone().filter(|path| path.is_file() || path.is_dir()) {
             tokio::spawn(reloader.clone().follow(path, self.source.clone(), self.setup.clone(), take));
         }
         reloader

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::listen::Role;
 use super::{Exit, Listen, Loaded, stop_signal};
 use crate::cluster::Cluster;
 use crate::config::HttpUrl;
@@ -23,7 +24,7 @@ pub struct Options {
 pub async fn run(options: Options, loaded: Loaded) -> Result<(), Exit> {
     let config = &loaded.setup.config;
     start_logging();
-    let sink = match Sink::http(options.sink.as_ref()).map_err(Exit::usage)? {
+    let sink = match Sink::http(options.sink.as_ref(), config.relay.token_file.as_deref()).map_err(Exit::usage)? {
         Some(sink) => sink,
         None => {
             let nowhere =
@@ -36,12 +37,13 @@ pub async fn run(options: Options, loaded: Loaded) -> Result<(), Exit> {
     };
     let origin = Origin::new(config, "relay").map_err(Exit::usage)?;
     let cluster = Cluster::connect(config).await.map_err(Exit::usage)?;
-    let (listeners, stop) = (options.listen.bind().await?, stop_signal()?);
+    let (listeners, gate) = options.listen.bind(config, Role::Relay, Some(&cluster)).await?;
+    let stop = stop_signal()?;
 
     let relay = Relay::start(loaded.setup.clone(), cluster, origin, sink);
     let reconfigured = relay.clone();
     let reloader = loaded.follow(move |setup| reconfigured.reconfigure(setup));
-    listeners.serve(Routes::of_relay(&relay, reloader), stop).await?;
+    listeners.serve(Routes::of_relay(&relay, reloader, gate), stop).await?;
     // What is still unsent after this is covered by the next relay's listing.
     for _ in (0..200).take_while(|_| relay.backlog_bytes() > 0) {
         tokio::time::sleep(Duration::from_millis(10)).await;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
+use super::listen::Role;
 use super::{Exit, Listen, Loaded, demo, plan, stop_signal};
 use crate::backstage::Backstage;
 use crate::cluster::Cluster;
@@ -42,14 +43,16 @@ pub async fn run(options: Options, loaded: Loaded) -> Result<(), Exit> {
     start_logging();
     // Made-up results must not reach a real sink.
     let kafka = if options.demo { None } else { Kafka::connect(&config.kafka).map_err(Exit::usage)? };
-    let sink = if options.demo { None } else { Sink::http(config.results.sink.as_ref()).map_err(Exit::usage)? };
+    let (url, token_file) = (config.results.sink.as_ref(), config.results.token_file.as_deref());
+    let sink = if options.demo { None } else { Sink::http(url, token_file).map_err(Exit::usage)? };
     let topic = kafka.clone().zip(config.kafka.results_topic.clone()).map(|(kafka, topic)| Sink::Kafka(kafka, topic.0));
     let results =
         Results::new(Origin::new(config, "worker").map_err(Exit::usage)?, sink.or(topic).unwrap_or_else(Sink::stdout));
     let backstage = Backstage::new(&config.catalog).map_err(Exit::usage)?;
     let cluster =
         if access == Access::None { None } else { Some(Cluster::connect(config).await.map_err(Exit::usage)?) };
-    let (listeners, stop) = (options.listen.bind().await?, stop_signal()?);
+    let (listeners, gate) = options.listen.bind(config, Role::Worker, cluster.as_ref()).await?;
+    let stop = stop_signal()?;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), %access, instance = config.instance, "starting");
 
     let worker = Worker::new(loaded.setup.clone(), results.clone(), cluster.clone(), kafka.clone());
@@ -84,7 +87,7 @@ pub async fn run(options: Options, loaded: Loaded) -> Result<(), Exit> {
 
     let reconfigured = worker.clone();
     let reloader = loaded.follow(move |setup| _ = reconfigured.step(Input::Setup(setup)));
-    listeners.serve(Routes::of_worker(&worker, reloader, address), stop).await?;
+    listeners.serve(Routes::of_worker(&worker, reloader, address, gate), stop).await?;
     worker.drain().await;
     resign.cancel();
     if let Some(leadership) = leadership {

@@ -7,7 +7,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde_saphyr::Error;
 
 use super::{Access, Config, Confirm, Flaw};
-use crate::object::yaml;
+use crate::object::{json, yaml};
 
 /// `file:line: what is wrong; what to do`
 #[derive(Debug, thiserror::Error)]
@@ -23,6 +23,10 @@ pub struct Source {
 
 impl Source {
     pub fn read(path: &Path) -> Result<Self, ConfigError> {
+        if path.is_dir() { Self::read_folder(path) } else { Self::read_file(path) }
+    }
+
+    pub(super) fn read_file(path: &Path) -> Result<Self, ConfigError> {
         let (name, mut text) = (path.display().to_string(), String::new());
         std::fs::File::open(path)
             .and_then(|file| {
@@ -32,14 +36,27 @@ impl Source {
         Ok(Self { name, text })
     }
 
-    pub fn parse(&self) -> Result<Config, ConfigError> {
+    /// One plain file, without the checks that span keys.
+    pub(super) fn deserialize(&self) -> Result<Config, ConfigError> {
         let parsed = serde_saphyr::from_multiple_with_options(&self.text, yaml::options());
         let mut documents: Vec<Option<Config>> = parsed.map_err(|error| self.explain(&error))?;
         documents.retain(Option::is_some);
         if documents.len() > 1 {
             return Err(self.error("the config must be one YAML document; remove the --- between its parts"));
         }
-        let config = documents.pop().flatten().unwrap_or_default();
+        Ok(documents.pop().flatten().unwrap_or_default())
+    }
+
+    pub fn parse(&self) -> Result<Config, ConfigError> {
+        let parts = self.parts()?;
+        let config = if parts.is_empty() { self.deserialize()? } else { self.merge(&parts)? };
+        if config.senders.worker.as_ref().is_some_and(|checks| checks.oidc.is_some())
+            && config.cluster.access == Access::None
+        {
+            let message =
+                "senders.worker.oidc has the API server check each token; set cluster.access to read or write";
+            return Err(self.error_at("oidc", message));
+        }
         if config.cluster.confirm == Confirm::All && config.cluster.access == Access::None {
             return Err(self.error_at(
                 "confirm",
@@ -61,15 +78,23 @@ impl Source {
 
     pub fn locate(&self, Flaw { line, near, message }: Flaw) -> ConfigError {
         let Some(skipped) = line.checked_sub(1) else { return self.error(message) };
+        let mut parts = self.parts().unwrap_or_default();
+        // Most flaws are in rules, which are all in one file.
+        parts.sort_by_cached_key(|part| !json::items(&part.keys(), "/rules").is_empty());
+        if let Some(part) = parts.iter().rfind(|part| part.text.contains(&near)).or(parts.last()) {
+            return part.locate(Flaw { line, near, message });
+        }
         let further = self.text.lines().skip(skipped).position(|text| text.contains(&near));
         ConfigError(format!("{}:{}: {message}", self.name, line + further.unwrap_or(0)))
     }
 
-    /// An error at the first line that has the key.
+    /// An error at the first line that has the key, in the last file that has it.
     pub fn error_at(&self, key: &str, message: impl std::fmt::Display) -> ConfigError {
         let has_key = |line: &str| line.split('#').next().is_some_and(|code| code.contains(&format!("{key}:")));
-        match self.text.lines().position(has_key) {
-            Some(index) => ConfigError(format!("{}:{}: {message}", self.name, index + 1)),
+        let parts = self.parts().unwrap_or_default();
+        let files = if parts.is_empty() { std::slice::from_ref(self) } else { &parts };
+        match files.iter().rev().find_map(|file| Some((&file.name, file.text.lines().position(has_key)?))) {
+            Some((name, index)) => ConfigError(format!("{name}:{}: {message}", index + 1)),
             None => self.error(message),
         }
     }
@@ -150,7 +175,7 @@ mod tests {
                 r#"2: unknown key "namespaceSelecter"; did you mean "namespaceSelector"?"#,
             ),
             ("\ncluster: {access: wirte}", r#"2: unknown value "wirte"; did you mean "write"?"#),
-            ("results:\n  url: x", r#"2: unknown key "url"; use one of sink"#),
+            ("results:\n  url: x", r#"2: unknown key "url"; use one of sink, tokenFile"#),
             ("cluster:\n  paused: maybe", r#"2: wrong type for "paused"; use true or false"#),
             ("cluster:\n  maxDeletes: -1", r#"2: wrong type for "maxDeletes"; use a whole number"#),
             ("\nprotectedNamespaces: kube-*", r#"2: wrong type for "protectedNamespaces"; use a list"#),
@@ -163,6 +188,7 @@ mod tests {
             ("query:\n  kinds:\n  - pods/v1\n  - pods", r#"4: "pods" is not a kind"#),
             ("cluster:\n  confirm: all", "2: cluster.confirm: all needs the API server"),
             ("brokers:\n  namespaceSelector:\n    matchLabel: {}", r#"3: unknown key "matchLabel"; did you mean"#),
+            ("connections:\n  max: 0", "2: "),
             ("instance: a\ninstance: b", "2: duplicate"),
         ] {
             let error = parse(text).unwrap_err();

@@ -5,11 +5,15 @@ mod catalog;
 mod exports;
 mod kafka;
 mod load;
+mod parts;
 mod pipelines;
 mod query;
+mod rotating;
 mod rules;
+mod senders;
 mod values;
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -22,7 +26,9 @@ pub use kafka::Kafka;
 pub use load::{ConfigError, Source};
 pub use pipelines::{Pipelines, UrlPrefixes};
 pub use query::Query;
+pub use rotating::{Rotating, Token};
 pub use rules::{Copy, Flaw, Located, Rule};
+pub use senders::{Checks, Connections, Oidc, Senders, Tls};
 pub use values::{HttpUrl, Label, Name, Period};
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -33,6 +39,10 @@ pub struct Config {
     pub protected_namespaces: Patterns,
     #[serde(deserialize_with = "values::section")]
     pub cluster: Cluster,
+    #[serde(deserialize_with = "values::section")]
+    pub senders: Senders,
+    #[serde(deserialize_with = "values::section")]
+    pub connections: Connections,
     #[serde(deserialize_with = "values::section")]
     pub results: Results,
     #[serde(deserialize_with = "values::section")]
@@ -86,9 +96,10 @@ pub enum Confirm {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Results {
     pub sink: Option<HttpUrl>,
+    pub token_file: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -98,6 +109,7 @@ pub struct Relay {
     pub watch_timeout: Period,
     #[serde(deserialize_with = "values::positive")]
     pub backlog_megabytes: f64,
+    pub token_file: Option<PathBuf>,
 }
 
 /// Namespace names, in which `*` and `?` are wildcards.
@@ -139,6 +151,8 @@ impl Default for Config {
             instance: "default".to_owned(),
             protected_namespaces: Patterns::of(&["kube-*", "knative-*"]),
             cluster: Cluster::default(),
+            senders: Senders::default(),
+            connections: Connections::default(),
             results: Results::default(),
             relay: Relay::default(),
             kafka: Kafka::default(),
@@ -174,6 +188,7 @@ impl Default for Relay {
             relist: Period(Duration::from_mins(10)),
             watch_timeout: Period(Duration::from_mins(2)),
             backlog_megabytes: 16.0,
+            token_file: None,
         }
     }
 }
@@ -186,7 +201,11 @@ impl Config {
             ("cluster.access", self.cluster.access == new.cluster.access),
             ("cluster.name", self.cluster.name == new.cluster.name),
             ("cluster.namespace", self.cluster.namespace == new.cluster.namespace),
-            ("results.sink", self.results == new.results),
+            ("senders", self.senders == new.senders),
+            ("connections", self.connections == new.connections),
+            ("results.sink", self.results.sink == new.results.sink),
+            ("results.tokenFile", self.results.token_file == new.results.token_file),
+            ("relay.tokenFile", self.relay.token_file == new.relay.token_file),
             ("catalog.backstage", self.catalog.backstage == new.catalog.backstage),
             ("catalog.enabled", self.catalog.enabled == new.catalog.enabled || self.catalog.backstage.url.is_none()),
             ("kafka", self.kafka == new.kafka),

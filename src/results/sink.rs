@@ -1,26 +1,29 @@
 //! Where events go, and what the answer means. Retrying is the caller's business.
 
 use std::error::Error;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use tokio::io::{AsyncWriteExt, Stdout};
 use tokio::sync::Mutex;
 use url::Url;
 
 use super::Outgoing;
-use crate::config::HttpUrl;
+use crate::config::{HttpUrl, Rotating, Token};
 use crate::kafka::Kafka;
 
 /// What the HTTP binding says to encode in a header, besides anything outside ASCII.
 const ENCODED: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'%');
+/// Where a SinkBinding mounts its token, if its sink has an audience.
+const BOUND_TOKEN: &str = "/oidc/token";
 
 pub enum Sink {
     /// One structured CloudEvent a line.
     Stdout(Mutex<Stdout>),
-    Http(reqwest::Client, Url),
+    Http(reqwest::Client, Url, Option<Rotating<Token>>),
     /// With the topic.
     Kafka(Arc<Kafka>, String),
 }
@@ -34,7 +37,7 @@ pub enum Delivery {
 
 impl Sink {
     /// The given URL, or else `K_SINK`.
-    pub fn http(given: Option<&HttpUrl>) -> anyhow::Result<Option<Self>> {
+    pub fn http(given: Option<&HttpUrl>, token_file: Option<&Path>) -> anyhow::Result<Option<Self>> {
         let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
         let bound = variable("K_SINK").filter(|_| given.is_none()).map(|text| text.parse::<HttpUrl>());
         let Some(HttpUrl(url)) = given.cloned().or(bound.transpose().map_err(|error| anyhow!("K_SINK: {error}"))?)
@@ -49,7 +52,12 @@ impl Sink {
             ensure!(!certificates.is_empty(), "K_CA_CERTS must hold certificates in PEM, and not the name of a file");
             client = client.tls_certs_merge(certificates);
         }
-        Ok(Some(Self::Http(client.build().context("cannot set up TLS for the sink")?, url)))
+        let token_file = token_for(token_file, given.is_none(), Path::new(BOUND_TOKEN));
+        let token = token_file.map(|path| Rotating::token(path.to_owned()));
+        if let Some(Err(cause)) = token.as_ref().map(Rotating::get) {
+            bail!("the token for the sink: {cause}");
+        }
+        Ok(Some(Self::Http(client.build().context("cannot set up TLS for the sink")?, url, token)))
     }
 
     pub fn stdout() -> Self {
@@ -73,7 +81,10 @@ impl Sink {
                     Err(error) => Delivery::Later { cause: format!("stdout: {error}"), after: None },
                 }
             }
-            Self::Http(client, url) => post(client, url, outgoing).await,
+            Self::Http(client, url, token) => match token.as_ref().map(Rotating::get).transpose() {
+                Ok(token) => post(client, url, token.as_deref(), outgoing).await,
+                Err(cause) => Delivery::Later { cause, after: None },
+            },
             Self::Kafka(kafka, topic) => match kafka.append(topic, outgoing.record()).await {
                 Ok(()) => Delivery::Done,
                 Err(error) if error.too_large => Delivery::Refused { cause: error.cause, too_large: true },
@@ -83,8 +94,16 @@ impl Sink {
     }
 }
 
-async fn post(client: &reqwest::Client, url: &Url, outgoing: &Outgoing) -> Delivery {
+/// A binding's token is shown only to the binding's sink, since whoever sees it could use it there.
+fn token_for<'a>(configured: Option<&'a Path>, is_bound: bool, mounted: &'a Path) -> Option<&'a Path> {
+    configured.or((is_bound && mounted.exists()).then_some(mounted))
+}
+
+async fn post(client: &reqwest::Client, url: &Url, token: Option<&str>, outgoing: &Outgoing) -> Delivery {
     let mut request = client.post(url.clone()).body(outgoing.data.clone());
+    if let Some(token) = token {
+        request = request.bearer_auth(token);
+    }
     for (name, value) in outgoing.headers("ce-") {
         request = request.header(name, utf8_percent_encode(&value, ENCODED).to_string());
     }
@@ -110,5 +129,20 @@ async fn post(client: &reqwest::Client, url: &Url, outgoing: &Outgoing) -> Deliv
         // These are about this event. Anything else is about the sink or the way to it, which somebody can put right.
         code @ (400 | 413 | 415 | 422) => Delivery::Refused { cause, too_large: code == 413 },
         _ => Delivery::Later { cause, after: after.map(|seconds: u64| Duration::from_secs(seconds.clamp(1, 60))) },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bindings_token_goes_only_to_its_sink_and_only_if_it_is_mounted() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let (mounted, configured) = (file.path(), Path::new("configured"));
+        assert_eq!(token_for(None, true, mounted), Some(mounted));
+        assert_eq!(token_for(None, false, mounted), None);
+        assert_eq!(token_for(None, true, &mounted.with_extension("absent")), None);
+        assert_eq!(token_for(Some(configured), true, mounted), Some(configured));
     }
 }

@@ -55,9 +55,13 @@ impl IntoResponse for Problem {
 pub async fn read(mut body: Body, limit: usize) -> Result<Whole, Problem> {
     let read = timeout(PATIENCE, collect(&mut body, limit)).await.unwrap_or(Err(Problem::CutShort));
     if matches!(read, Err(Problem::TooLarge | Problem::Overloaded)) {
-        let _ = timeout(DISCARD_FOR, async { while let Some(Ok(_)) = body.frame().await {} }).await;
+        discard(&mut body).await;
     }
     read
+}
+
+pub async fn discard(body: &mut Body) {
+    let _ = timeout(DISCARD_FOR, async { while let Some(Ok(_)) = body.frame().await {} }).await;
 }
 
 async fn collect(body: &mut Body, limit: usize) -> Result<Whole, Problem> {

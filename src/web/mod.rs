@@ -2,24 +2,26 @@
 
 mod body;
 mod catalog;
+mod connections;
 mod console;
 mod debug;
 mod events;
+mod listeners;
 mod reading;
+mod senders;
+pub mod tls;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
 
-use anyhow::Context;
 use axum::Router;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use axum::serve::ListenerExt;
-use tokio::net::TcpListener;
-use tokio_util::sync::CancellationToken;
+
+pub use listeners::{Address, Listeners};
+pub use senders::Gate;
 
 use crate::intake::MAX_BATCH_BYTES;
 use crate::object::name;
@@ -27,52 +29,14 @@ use crate::relay::{AuditError, Relay};
 use crate::telemetry::Snapshot;
 use crate::worker::{Reloader, Worker};
 
-/// How long a stop waits for requests under way.
-const GRACE: Duration = Duration::from_secs(5);
-
-pub struct Listeners {
-    main: TcpListener,
-    ops: TcpListener,
-}
-
 pub struct Routes {
     main: Router,
     ops: Router,
 }
 
-impl Listeners {
-    pub async fn bind(main: &str, ops: &str) -> anyhow::Result<Self> {
-        let bind = async |address: &str, flag: &str| {
-            // `:8080` is how Go programs say all interfaces.
-            let address = if address.starts_with(':') { format!("0.0.0.0{address}") } else { address.to_owned() };
-            TcpListener::bind(&address)
-                .await
-                .with_context(|| format!("cannot listen on {address}; choose another with {flag}"))
-        };
-        Ok(Self { main: bind(main, "--listen").await?, ops: bind(ops, "--ops-listen").await? })
-    }
-
-    pub fn addresses(&self) -> std::io::Result<(SocketAddr, SocketAddr)> {
-        Ok((self.main.local_addr()?, self.ops.local_addr()?))
-    }
-
-    /// Returns once `stop` has been cancelled and the main listener's requests have ended. Metrics are served on.
-    pub async fn serve(self, routes: Routes, stop: CancellationToken) -> anyhow::Result<()> {
-        let (listen, ops) = self.addresses()?;
-        tracing::info!(%listen, %ops, "listening");
-        tokio::spawn(axum::serve(self.ops, routes.ops).into_future());
-        let listener = self.main.tap_io(|stream| _ = stream.set_nodelay(true));
-        let main = axum::serve(listener, routes.main).with_graceful_shutdown(stop.clone().cancelled_owned());
-        tokio::select! {
-            ended = main => Ok(ended?),
-            () = async { stop.cancelled().await; tokio::time::sleep(GRACE).await } => Ok(()),
-        }
-    }
-}
-
 impl Routes {
-    pub fn of_worker(worker: &Arc<Worker>, reloader: Arc<Reloader>, address: SocketAddr) -> Self {
-        let main = Router::new().route("/", post(events::receive)).with_state(worker.clone());
+    pub fn of_worker(worker: &Arc<Worker>, reloader: Arc<Reloader>, address: SocketAddr, gate: Gate) -> Self {
+        let main = Router::new().route("/", gate.guard(post(events::receive))).with_state(worker.clone());
         let main = main.merge(console::routes()).merge(reading::routes(worker, address.ip().is_loopback()));
         let ops =
             Router::new().route("/catalog-info.yaml", get(catalog::feed)).route("/debug/mirror", get(debug::mirror));
@@ -87,8 +51,8 @@ impl Routes {
         )
     }
 
-    pub fn of_relay(relay: &Arc<Relay>, reloader: Arc<Reloader>) -> Self {
-        let main = Router::new().route("/audit", post(audit)).with_state(relay.clone());
+    pub fn of_relay(relay: &Arc<Relay>, reloader: Arc<Reloader>, gate: Gate) -> Self {
+        let main = Router::new().route("/audit", gate.guard(post(audit))).with_state(relay.clone());
         let (probed, measured) = (relay.clone(), relay.clone());
         Self { main, ops: Router::new() }.with_probes(
             move || probed.is_ready(),

@@ -2,6 +2,7 @@
 
 mod admission;
 mod rbac;
+mod sources;
 
 use super::{Exit, print};
 use crate::config::{Config, Label};
@@ -19,6 +20,8 @@ pub enum Which {
         #[arg(long)]
         relay: bool,
     },
+    /// Knative ApiServerSources for the config's kinds, with their ServiceAccount
+    Sources(sources::Options),
     /// A MutatingAdmissionPolicy that gives a Trigger without spec.broker its namespace's Broker
     Admission {
         /// v1 needs Kubernetes 1.36. v1beta1 needs 1.34, with a feature gate
@@ -30,9 +33,19 @@ pub enum Which {
 pub fn run(which: Which, setup: &Setup) -> Result<(), Exit> {
     let objects = match which {
         Which::Rbac { namespace, relay } => rbac::objects(setup, namespace, relay)?,
+        Which::Sources(options) => sources::objects(setup, options)?,
         Which::Admission { api_version } => admission::objects(&setup.config, &api_version)?,
     };
     print(&objects.iter().map(|object| format!("---\n{}", yaml::write(object))).collect::<String>())
+}
+
+fn namespace_for(config: &Config, given: Option<Label>) -> Result<String, Exit> {
+    match (given, config.cluster.namespace.clone()) {
+        (Some(given), Some(configured)) if given != configured => {
+            Err(Exit::usage("--namespace differs from cluster.namespace; give one of them"))
+        }
+        (given, configured) => Ok(given.or(configured).map_or("chandler".to_owned(), |label| label.0)),
+    }
 }
 
 /// `chandler`, then the instance unless it is the default, then the suffix.

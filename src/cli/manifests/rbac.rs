@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::{Exit, name_for};
+use super::{Exit, name_for, namespace_for};
 use crate::cli::note;
 use crate::cluster::state_name;
 use crate::config::{Access, Label};
@@ -16,29 +16,26 @@ const RBAC: &str = "rbac.authorization.k8s.io";
 
 pub fn objects(setup: &Setup, namespace: Option<Label>, relay: bool) -> Result<Vec<Value>, Exit> {
     let config = &setup.config;
-    if namespace.as_ref().zip(config.cluster.namespace.as_ref()).is_some_and(|(given, configured)| given != configured)
-    {
-        return Err(Exit::usage("--namespace differs from cluster.namespace; give one of them"));
-    }
-    let namespace = namespace.or(config.cluster.namespace.clone()).map_or("chandler".to_owned(), |label| label.0);
+    let namespace = namespace_for(config, namespace)?;
     let name = name_for(config, relay.then_some("relay"));
 
     let (mut cluster_rules, mut own_rules) = (Vec::new(), Vec::new());
     for spec in setup.kinds.iter().filter(|spec| !spec.delegated) {
         let verbs = if relay { vec!["list", "watch"] } else { verbs(setup, spec) };
         if !verbs.is_empty() {
-            cluster_rules.push(json!({"apiGroups": [spec.kind.group()], "resources": [spec.resource], "verbs": verbs}));
+            cluster_rules.push(rule(spec.kind.group(), &spec.resource, &verbs));
         }
     }
-    if !relay && config.cluster.access != Access::None {
-        for (group, resource) in
-            [("authentication.k8s.io", "tokenreviews"), ("authorization.k8s.io", "subjectaccessreviews")]
-        {
-            cluster_rules.push(json!({"apiGroups": [group], "resources": [resource], "verbs": ["create"]}));
-        }
+    // The worker checks its readers, and the relay at most its senders.
+    let has_readers = !relay && config.cluster.access != Access::None;
+    if has_readers || relay && config.senders.relay.as_ref().is_some_and(|checks| checks.oidc.is_some()) {
+        cluster_rules.push(rule("authentication.k8s.io", "tokenreviews", &["create"]));
+    }
+    if has_readers {
+        cluster_rules.push(rule("authorization.k8s.io", "subjectaccessreviews", &["create"]));
     }
     if !relay && config.cluster.access == Access::Write {
-        cluster_rules.push(json!({"apiGroups": [""], "resources": ["events"], "verbs": ["create", "patch"]}));
+        cluster_rules.push(rule("", "events", &["create", "patch"]));
         let grants: BTreeSet<Grant> = setup.planners.iter().flat_map(|planner| planner.grants()).collect();
         for Grant { verb, resource, name } in grants {
             match name {
@@ -59,7 +56,15 @@ pub fn objects(setup: &Setup, namespace: Option<Label>, relay: bool) -> Result<V
                 .push(json!({"apiGroups": [group], "resources": [resource], "resourceNames": names, "verbs": verbs}));
         }
     }
+    Ok(account(&name, &namespace, cluster_rules, own_rules))
+}
 
+pub fn rule(group: &str, resource: &str, verbs: &[&str]) -> Value {
+    json!({"apiGroups": [group], "resources": [resource], "verbs": verbs})
+}
+
+/// A ServiceAccount, with these rules in the whole cluster and in its own namespace.
+pub fn account(name: &str, namespace: &str, cluster_rules: Vec<Value>, own_rules: Vec<Value>) -> Vec<Value> {
     let local = json!({"name": name, "namespace": namespace});
     let mut objects = vec![json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": local})];
     for (kind, metadata, rules) in [("ClusterRole", json!({"name": name}), cluster_rules), ("Role", local, own_rules)] {
@@ -75,7 +80,7 @@ pub fn objects(setup: &Setup, namespace: Option<Label>, relay: bool) -> Result<V
             }));
         }
     }
-    Ok(objects)
+    objects
 }
 
 fn verbs(setup: &Setup, spec: &KindSpec) -> Vec<&'static str> {

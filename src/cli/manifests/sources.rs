@@ -1,0 +1,122 @@
+//! ApiServerSources for the config's kinds, with their ServiceAccount.
+//!
+//! Each source is a pod, so kinds share one where they can. They cannot when one's API may be missing, because an
+//! adapter does not start at all without every API version that it names.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+
+use super::{Exit, name_for, namespace_for, rbac};
+use crate::cli::note;
+use crate::config::Label;
+use crate::engine::Setup;
+use crate::object::{KindSpec, Scope, marks, name};
+
+/// Wherever there are ApiServerSources, these are served too.
+const ALWAYS_SERVED: &[&str] = &[
+    "v1",
+    "apiextensions.k8s.io/v1",
+    "apps/v1",
+    "batch/v1",
+    "networking.k8s.io/v1",
+    "policy/v1",
+    "rbac.authorization.k8s.io/v1",
+    "eventing.knative.dev/v1",
+    "eventing.knative.dev/v1beta2",
+    "flows.knative.dev/v1",
+    "messaging.knative.dev/v1",
+    "sources.knative.dev/v1",
+];
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Where the sources and the Broker are [default: cluster.namespace, or chandler]
+    #[arg(short, long, value_name = "NS")]
+    namespace: Option<Label>,
+    /// The Broker to send to [default: chandler-events]
+    #[arg(long, value_name = "NAME")]
+    broker: Option<Label>,
+    /// Also watch the built-in kinds of an add-on that the cluster has, like kafka.strimzi.io/v1
+    #[arg(long, value_name = "API_VERSION", value_delimiter = ',')]
+    with: Vec<String>,
+}
+
+pub fn objects(setup: &Setup, options: Options) -> Result<Vec<Value>, Exit> {
+    let (config, specs) = (&setup.config, || setup.kinds.iter().filter(|spec| !spec.delegated));
+    let (namespace, account) = (namespace_for(config, options.namespace)?, name_for(config, Some("source")));
+    let broker = options.broker.map_or_else(|| name_for(config, Some("events")), |label| label.0);
+    if let Some(unknown) = options.with.iter().find(|given| !specs().any(|spec| spec.kind.api_version() == *given)) {
+        return Err(Exit::usage(format!("--with {unknown}: the config has no kind with that apiVersion")));
+    }
+    // A kind that the config itself names is taken to be served. Those that are built in need not be.
+    let (served, others): (Vec<&KindSpec>, Vec<&KindSpec>) = specs().partition(|spec| {
+        let version = spec.kind.api_version();
+        !spec.kind.takes_any_version()
+            || ALWAYS_SERVED.contains(&version)
+            || options.with.iter().any(|given| given == version)
+    });
+    if !others.is_empty() {
+        let versions = Vec::from_iter(BTreeSet::from_iter(others.iter().map(|spec| spec.kind.api_version())));
+        note(format!("note: only resyncs will see these APIs, unless you name them in --with: {}", versions.join(",")));
+    }
+
+    let (mut rules, mut groups) = (Vec::new(), BTreeMap::<String, (&KindSpec, Vec<Value>)>::new());
+    for spec in served {
+        let Some(kind) = spelling(spec) else {
+            let resource = spec.group_resource();
+            note(format!("warning: an ApiServerSource cannot spell the plural {resource}; only resyncs will see it"));
+            continue;
+        };
+        let mut resource = json!({"apiVersion": spec.kind.api_version(), "kind": kind});
+        if spec.scope == Scope::Marked {
+            resource["selector"] = json!({"matchLabels": {marks::INSTANCE: config.instance}});
+        }
+        groups.entry(group_of(spec)).or_insert((spec, Vec::new())).1.push(resource);
+        rules.push(rbac::rule(spec.kind.group(), &spec.resource, &["get", "list", "watch"]));
+    }
+
+    let mut objects = rbac::account(&account, &namespace, rules, Vec::new());
+    for (group, (first, resources)) in groups {
+        let mut spec = json!({
+            "serviceAccountName": account,
+            // A Broker stores and forwards whole events, and a Secret's data must be in none.
+            "mode": if first.kind.is_metadata_only() { "Reference" } else { "Resource" },
+            "resources": resources,
+            "sink": {"ref": {"apiVersion": "eventing.knative.dev/v1", "kind": "Broker", "name": broker}},
+        });
+        if !first.kind.is_cluster_scoped() {
+            spec["namespaceSelector"] = json!({});
+        }
+        let name = name::shorten(&name_for(config, Some(&group)), name::LABEL_LIMIT);
+        let metadata = json!({"name": name, "namespace": namespace});
+        objects.push(json!({"apiVersion": "sources.knative.dev/v1", "kind": "ApiServerSource", "metadata": metadata, "spec": spec}));
+    }
+    Ok(objects)
+}
+
+/// Kinds with the same answer share a source. One with a `namespaceSelector` restarts whenever a namespace comes or
+/// goes, and misses what happens meanwhile, so Namespaces have their own.
+fn group_of(spec: &KindSpec) -> String {
+    let kind = &spec.kind;
+    if kind.is_namespace() || kind.is_metadata_only() {
+        return spec.resource.clone();
+    }
+    let api = match kind.api_version() {
+        version if ALWAYS_SERVED.contains(&version) => "objects".to_owned(),
+        version => version.replace(['.', '/'], "-"),
+    };
+    if kind.is_cluster_scoped() { format!("cluster-{api}") } else { api }
+}
+
+/// A source is given a kind and guesses the resource, so this is a word from which it guesses right.
+fn spelling(spec: &KindSpec) -> Option<String> {
+    let guess = |kind: &str| match kind.to_ascii_lowercase() {
+        lower if lower.ends_with("endpoints") => lower,
+        lower if lower.ends_with('s') => lower + "es",
+        lower => lower.strip_suffix('y').map_or(format!("{lower}s"), |stem| format!("{stem}ies")),
+    };
+    let singular = |(end, new): (&str, &str)| spec.resource.strip_suffix(end).map(|stem| format!("{stem}{new}"));
+    let singulars = [("sses", "ss"), ("ies", "y"), ("s", "")].into_iter().filter_map(singular);
+    [spec.kind.name().to_owned()].into_iter().chain(singulars).find(|kind| guess(kind) == spec.resource)
+}

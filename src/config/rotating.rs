@@ -1,0 +1,49 @@
+//! Tokens and certificates, whose files are replaced under a running process.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+const FRESH_FOR: Duration = Duration::from_secs(1);
+
+type Load<T> = Box<dyn Fn(&T) -> T + Send + Sync>;
+
+/// A value that is loaded again when it is asked for, at most once a second.
+pub struct Rotating<T> {
+    held: Mutex<(Instant, T)>,
+    load: Load<T>,
+}
+
+impl<T: Clone> Rotating<T> {
+    /// `load` is given the value so far.
+    pub fn new(first: T, load: impl Fn(&T) -> T + Send + Sync + 'static) -> Self {
+        Self { held: Mutex::new((Instant::now(), first)), load: Box::new(load) }
+    }
+
+    pub fn get(&self) -> T {
+        let mut held = self.held.lock();
+        if held.0.elapsed() >= FRESH_FOR {
+            *held = (Instant::now(), (self.load)(&held.1));
+        }
+        held.1.clone()
+    }
+}
+
+/// The token, or why there is none. A file that has gone takes its token with it.
+pub type Token = Result<std::sync::Arc<str>, String>;
+
+impl Rotating<Token> {
+    pub fn token(path: PathBuf) -> Self {
+        Self::new(read_token(&path), move |_| read_token(&path))
+    }
+}
+
+fn read_token(path: &Path) -> Token {
+    let text = std::fs::read_to_string(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    match text.trim() {
+        "" => Err(format!("{} is empty", path.display())),
+        token if token.bytes().all(|byte| byte.is_ascii_graphic()) => Ok(token.into()),
+        _ => Err(format!("{} must hold one token, in ASCII and without spaces", path.display())),
+    }
+}

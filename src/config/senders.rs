@@ -1,0 +1,135 @@
+//! The `senders` and `connections` sections: who may post to each listener, and how long a client may take.
+
+use std::num::NonZeroU16;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde::de::{self, Deserializer, MapAccess, Visitor};
+use wildmatch::WildMatch;
+
+use super::{Period, values};
+
+/// Unset, a listener starts only on a loopback address.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Senders {
+    #[serde(deserialize_with = "choice")]
+    pub worker: Option<Checks>,
+    #[serde(deserialize_with = "choice")]
+    pub relay: Option<Checks>,
+}
+
+/// A sender has to pass one of those that are set. The word `none` sets none.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Checks {
+    #[serde(deserialize_with = "given")]
+    pub oidc: Option<Oidc>,
+    #[serde(deserialize_with = "given_path")]
+    pub token_file: Option<PathBuf>,
+    #[serde(deserialize_with = "given")]
+    pub tls: Option<Tls>,
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Oidc {
+    #[serde(deserialize_with = "values::not_empty")]
+    pub audience: String,
+    pub subjects: Subjects,
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Tls {
+    pub cert_file: PathBuf,
+    pub key_file: PathBuf,
+    #[serde(default, deserialize_with = "given_path")]
+    pub client_ca_file: Option<PathBuf>,
+}
+
+/// User names, in which `*` stands for any text.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(try_from = "Vec<String>")]
+pub struct Subjects(Vec<WildMatch>);
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Connections {
+    pub max: NonZeroU16,
+    pub timeout: Period,
+}
+
+impl Default for Connections {
+    fn default() -> Self {
+        Self { max: const { NonZeroU16::new(4096).unwrap() }, timeout: Period(Duration::from_secs(30)) }
+    }
+}
+
+impl Checks {
+    pub fn takes_certificates(&self) -> bool {
+        self.tls.as_ref().is_some_and(|tls| tls.client_ca_file.is_some())
+    }
+
+    pub fn admits_anybody(&self) -> bool {
+        self.oidc.is_none() && self.token_file.is_none() && !self.takes_certificates()
+    }
+}
+
+impl Subjects {
+    pub fn allows(&self, username: &str) -> bool {
+        self.0.iter().any(|pattern| pattern.matches(username))
+    }
+}
+
+impl TryFrom<Vec<String>> for Subjects {
+    type Error = &'static str;
+
+    /// Any pod can get a token for any audience, so the audience alone keeps nobody out.
+    fn try_from(patterns: Vec<String>) -> Result<Self, Self::Error> {
+        if patterns.is_empty() {
+            return Err("subjects is empty; name who may send, like [\"system:serviceaccount:chandler:*\"]");
+        }
+        Ok(Self(patterns.iter().map(|pattern| WildMatch::new(pattern)).collect()))
+    }
+}
+
+/// A key that is left without its value, as by a template, must not turn a check off.
+fn given<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
+}
+
+fn given_path<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<PathBuf>, D::Error> {
+    values::not_empty(deserializer).map(|path| Some(path.into()))
+}
+
+fn choice<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Checks>, D::Error> {
+    const WANTED: &str = "set oidc, tokenFile or tls, or write none to let anybody send";
+    struct Forms;
+    impl<'de> Visitor<'de> for Forms {
+        type Value = Option<Checks>;
+
+        fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str("none, or a map with oidc, tokenFile or tls")
+        }
+
+        fn visit_unit<E: de::Error>(self) -> Result<Self::Value, E> {
+            Ok(None)
+        }
+
+        fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
+            if text == "none" {
+                Ok(Some(Checks::default()))
+            } else {
+                Err(E::custom(format!("{text:?} will not do; {WANTED}")))
+            }
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
+            let checks = Checks::deserialize(de::value::MapAccessDeserializer::new(map))?;
+            if checks == Checks::default() { Err(de::Error::custom(WANTED)) } else { Ok(Some(checks)) }
+        }
+    }
+    deserializer.deserialize_any(Forms)
+}
