@@ -1,0 +1,105 @@
+//! `deploy/` and `chandler manifests` agree.
+
+use std::collections::BTreeSet;
+
+use super::*;
+
+const SOURCES: &[&str] = &["sources", "--with", "serving.knative.dev/v1"];
+
+/// All that the bindings among these objects give to an account, one line for each verb on each resource.
+fn permissions(objects: &[Value], account: &str) -> BTreeSet<String> {
+    let mut lines = BTreeSet::new();
+    let is_bound = |binding: &&Value| each(&binding["subjects"]).iter().any(|subject| subject["name"] == account);
+    for binding in objects.iter().filter(is_bound) {
+        let (wanted, place) = (&binding["roleRef"], binding["metadata"]["namespace"].as_str().unwrap_or("the cluster"));
+        let role =
+            objects.iter().find(|role| role["kind"] == wanted["kind"] && role["metadata"]["name"] == wanted["name"]);
+        for rule in each(&role.unwrap()["rules"]) {
+            let names = rule.get("resourceNames").cloned().unwrap_or(json!(["*"]));
+            let parts = [&rule["verbs"], &rule["resources"], &rule["apiGroups"], &names];
+            lines.extend(parts.into_iter().fold(vec![format!("in {place}:")], |starts, words| {
+                starts.iter().flat_map(|start| each(words).iter().map(move |word| format!("{start} {word}"))).collect()
+            }));
+        }
+    }
+    lines
+}
+
+#[test]
+fn every_mix_holds_just_what_the_generator_derives_from_its_config() {
+    for mix in MIXES {
+        let overlay = Overlay::with(mix);
+        for (component, account, args) in [
+            ("", "chandler", &["rbac"][..]),
+            ("relay", "chandler-relay", &["rbac", "--relay"]),
+            ("apiserversource", "chandler-source", SOURCES),
+        ] {
+            let derived = if mix.contains(component) { overlay.generated(args) } else { Vec::new() };
+            let (wanted, given) = (permissions(&derived, account), permissions(&overlay.objects, account));
+            assert_eq!(wanted.is_empty(), !mix.contains(component));
+            let (lacks, spare) = (Vec::from_iter(wanted.difference(&given)), Vec::from_iter(given.difference(&wanted)));
+            assert!(wanted == given, "with [{mix}], {account} lacks {lacks:#?} and has no need of {spare:#?}");
+        }
+        let admission =
+            if mix.contains("v1beta1") { &["admission", "--api-version", "v1beta1"][..] } else { &["admission"] };
+        for (component, kind, args) in
+            [("apiserversource", "ApiServerSource", SOURCES), ("trigger-defaulting", "MutatingAdmission", admission)]
+        {
+            let of_kind = |objects: &[Value]| {
+                BTreeSet::from_iter(
+                    objects.iter().filter(|object| text(&object["kind"]).starts_with(kind)).map(Value::to_string),
+                )
+            };
+            if mix.contains(component) {
+                assert_eq!(
+                    of_kind(&overlay.objects),
+                    of_kind(&overlay.generated(args)),
+                    "{mix}: run `chandler manifests {args:?}`"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn without_write_nothing_may_be_changed_and_bind_is_limited_to_the_roles_named() {
+    let worker = |mix| permissions(&Overlay::with(mix).objects, "chandler");
+    let is_harmless = |line: &String| ["\"get\"", "\"list\"", "reviews\""].iter().any(|word| line.contains(word));
+    assert!(worker("relay pipelines").iter().all(is_harmless));
+    let binds = Vec::from_iter(worker("relay write pipelines").into_iter().filter(|line| line.contains("\"bind\"")));
+    assert!(binds.len() == 3 && binds.iter().all(|line| line.contains("\"kabanero-pipeline-")), "{binds:?}");
+}
+
+#[test]
+fn sources_send_secrets_as_references_and_watch_namespaces_and_each_add_on_apart() {
+    let config = "instance: b\nquery: {kinds: [secrets/v1, nodes/v1, networkpolicies.networking.k8s.io/v1, widgets.example.com/v1,
+        ingressclasses.networking.k8s.io/v1, monkeys.example.com/v1]}";
+    let run = |args: &[&str]| Chandler::new(&[&["manifests", "sources"], args].concat()).config(config).run();
+    let finished = run(&["-n", "ops", "--with", "kafka.strimzi.io/v1"]);
+    assert!(finished.stderr.contains("cannot spell the plural monkeys.example.com"), "{}", finished.stderr);
+    assert!(
+        finished.stderr.contains("enmasse.io/v1beta1") && !finished.stderr.contains("strimzi"),
+        "{}",
+        finished.stderr
+    );
+    let objects = documents(&finished.ok());
+    let source_of = |kind: &str| {
+        let has_it =
+            |source: &&Value| each(&source["spec"]["resources"]).iter().any(|resource| resource["kind"] == kind);
+        let [source] = Vec::from_iter(objects.iter().filter(has_it))[..] else { panic!("{kind}") };
+        let spec = &source["spec"];
+        assert_eq!([&source["metadata"]["namespace"], &spec["sink"]["ref"]["name"]], ["ops", "chandler-b-events"]);
+        (text(&spec["mode"]), spec["namespaceSelector"] == json!({}), each(&spec["resources"]).len())
+    };
+    assert_eq!(source_of("Secret"), ("Reference", true, 1));
+    assert_eq!(source_of("Namespace"), ("Resource", false, 1));
+    assert_eq!([source_of("node"), source_of("ingressclass")], [("Resource", false, 2); 2]);
+    assert_eq!([source_of("widget"), source_of("Kafka")], [("Resource", true, 1); 2]);
+    assert_eq!(source_of("networkpolicy"), source_of("Broker"));
+    let marked =
+        json!({"apiVersion": "v1", "kind": "ConfigMap", "selector": {"matchLabels": {"chandler.dev/instance": "b"}}});
+    assert!(objects.iter().any(|source| each(&source["spec"]["resources"]).contains(&marked)));
+
+    let finished = run(&["--with", "kafka.strimzi.io"]);
+    assert!(finished.status == 2 && finished.stderr.contains("no kind with that apiVersion"), "{}", finished.stderr);
+}
