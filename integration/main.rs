@@ -4,6 +4,7 @@ mod benchmark;
 mod deployed;
 mod live;
 mod offline;
+mod queries;
 mod replicas;
 mod senders;
 mod support;
