@@ -7,7 +7,7 @@ use std::process::{ChildStdout, Command, Stdio};
 use tempfile::TempDir;
 
 use super::{Figures, setting};
-use crate::support::{Chandler, Process, Server};
+use crate::support::{Chandler, Process, Server, until};
 
 /// The binary under test.
 pub fn chandler(args: &[&str], config: &str) -> Chandler {
@@ -20,6 +20,12 @@ pub fn lone_worker(config: &str) -> Server {
     let worker = chandler(&["serve", "--replay", "first.json"], config).file("first.json", first).start();
     worker.settles();
     worker
+}
+
+/// Before its first listing a worker has nothing to do either.
+pub fn lists_and_settles(worker: &Server) {
+    until("the worker has listed", || worker.metric("mirror_complete ") == 1);
+    worker.settles();
 }
 
 /// How many events have changed the worker's mirror.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::processes::{cpu_seconds, megabytes, metered, micros_each};
+use super::processes::{cpu_seconds, lists_and_settles, megabytes, metered, micros_each};
 use super::table::Series;
 use super::table::Target::{AtMost, RatioAtMost, RatioBelow};
 use super::{Bench, Figures, Line};
@@ -67,7 +67,7 @@ pub fn latency(bench: &Bench) -> Vec<Line> {
     };
     let worker = || {
         let (worker, _) = lab.provision(|| lab.worker(&brokers_only()));
-        worker.settles();
+        lists_and_settles(&worker);
         let (relay, before) = (lab.relay(&brokers_only(), &worker), worker.metric("effects_total{") as usize);
         let run = metered(&worker.process, "worker", samples, || metered(&relay.process, "relay", samples, timed));
         assert_wrote(&worker, before + samples);
@@ -103,7 +103,7 @@ pub fn memory(bench: &Bench) -> Vec<Line> {
     };
     let worker = |config: &str| {
         let (mut worker, _) = lab.provision(|| lab.worker(config));
-        worker.settles();
+        lists_and_settles(&worker);
         let relay = lab.relay(config, &worker);
         let run = at_rest(&worker.process);
         let both = run.get("resident") + megabytes(&relay.process, "VmRSS");

@@ -1,6 +1,6 @@
 //! The names of a namespace's pods, from the mirror and from the API server.
 
-use super::processes::metered;
+use super::processes::{lists_and_settles, metered};
 use super::table::Target::RatioAtMost;
 use super::{Bench, Line};
 
@@ -9,7 +9,7 @@ pub fn graphql(bench: &Bench) -> Vec<Line> {
     lab.populate(1);
     lab.load(&format!("create-pods -count {pods}"));
     let worker = lab.worker("cluster: {access: read}\nquery: {kinds: [pods/v1]}");
-    worker.settles();
+    lists_and_settles(&worker);
     let timed = |server, command: &str| {
         metered(server, "server", requests, || lab.load(&format!("{command} -objects {pods} -count {requests}")))
     };
