@@ -19,7 +19,7 @@ fn assert_folded_and_planned(worker: &Server, events: usize, namespaces: usize) 
 
 pub fn http(bench: &Bench) -> Vec<Line> {
     let namespaces = bench.size(10_000, 100);
-    let events = namespaces * bench.size(15, 3);
+    let events = namespaces * bench.size(9, 3);
     let post = |url: &str, from: usize, count: usize| {
         load(&format!("post-namespaces -to {url} -objects {namespaces} -from {from} -count {count}"))
     };
@@ -60,7 +60,7 @@ fn logged_at(worker: &Server, message: &str) -> DateTime<Utc> {
 
 pub fn kafka(bench: &Bench) -> Vec<Line> {
     let namespaces = bench.size(10_000, 100);
-    let (events, kafka) = (namespaces * bench.size(40, 4), Kafka::start());
+    let (events, kafka) = (namespaces * bench.size(20, 4), Kafka::start());
     load(&format!("produce -to {} -objects {namespaces} -count {events}", kafka.address));
     let figures = |seconds: f64, cpu: f64| {
         Figures::default().with("rate", events as f64 / seconds).with("cpu", micros_each(cpu, events))
