@@ -12,7 +12,6 @@ pub fn foresee_for(Setup { config, planners, kinds }: &Setup) {
     foresee(&counters.events, Outcome::iter().map(<&str>::from).chain(refusals).map(|outcome| [outcome]));
     kinds.iter().for_each(|spec| foresee(&counters.repairs, [[spec.group_resource().as_str()]]));
     foresee(&counters.reloads, [["loaded"], ["refused"]]);
-    foresee(&counters.queries, ["ok", "error", "unauthenticated", "refused", "overloaded"].map(|outcome| [outcome]));
     foresee(&counters.subscriptions_dropped, [["slow"], ["forbidden"], ["error"]]);
     if config.cluster.access == Access::Write {
         for planner in planners {
