@@ -15,7 +15,7 @@ spec:
     # For Backstage's namespace, or a Prometheus that runs elsewhere.
     - namespaceSelector:
         matchLabels: {chandler.dev/ops-access: "true"}
-    ports: [{port: 9464}]
+    ports: [{port: 9464, protocol: TCP}]
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -33,4 +33,8 @@ spec:
           operator: In
           values: [knative-serving, knative-eventing, kourier-system, istio-system, contour-internal]
     # The queue-proxy's: HTTP, HTTP/2, TLS, and the autoscaler's statistics.
-    ports: [{port: 8012}, {port: 8013}, {port: 8112}, {port: 9090}]
+    ports:
+    - {port: 8012, protocol: TCP}
+    - {port: 8013, protocol: TCP}
+    - {port: 8112, protocol: TCP}
+    - {port: 9090, protocol: TCP}

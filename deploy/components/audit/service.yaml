@@ -16,4 +16,4 @@ spec:
     matchLabels: {app.kubernetes.io/name: chandler, app.kubernetes.io/component: relay}
   policyTypes: [Ingress]
   ingress:
-  - ports: [{port: 8443}]
+  - ports: [{port: 8443, protocol: TCP}]

@@ -36,4 +36,4 @@ patches:
       - from:
         - podSelector:
             matchLabels: {app.kubernetes.io/name: chandler, app.kubernetes.io/component: relay}
-        ports: [{port: 8080}]
+        ports: [{port: 8080, protocol: TCP}]
