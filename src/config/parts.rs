@@ -129,7 +129,7 @@ mod tests {
         let merged = folder(&[
             ("2.yaml", "cluster: {access: write}\nprotectedNamespaces: [b]\nbrokers: {namespaceSelector: {}, env: {}}"),
             ("1.yaml", "cluster: {access: read, name: x}\nprotectedNamespaces: [a]\nsenders: {worker: none}"),
-            ("0.yaml", "brokers: {name: n, namespaceSelector: {matchLabels: {a: b}}, env: {URL: {}}}"),
+            ("0.yaml", "brokers: {name: hub, namespaceSelector: {matchLabels: {a: b}}, env: {URL: {}}}"),
             ("3.yaml", "cluster:\n  # paused: true\nsenders: {worker: {tokenFile: t}}"),
             ("4.yaml", "cluster: {confirm: all}"),
             ("5.yaml", "# nothing\n"),
@@ -137,7 +137,7 @@ mod tests {
             (".6.yaml", "hidden: true"),
         ]);
         let whole = "cluster: {access: write, name: x, confirm: all}\nprotectedNamespaces: [b]
-brokers: {name: n, namespaceSelector: {}, env: {}}\nsenders: {worker: {tokenFile: t}}";
+brokers: {name: hub, namespaceSelector: {}, env: {}}\nsenders: {worker: {tokenFile: t}}";
         assert_eq!(merged.unwrap(), one(whole).unwrap());
     }
 
