@@ -1,6 +1,7 @@
 //! Black-box tests of the `chandler` binary. `integration/run` installs the servers and runs them.
 
 mod benchmark;
+mod console;
 mod deployed;
 mod live;
 mod offline;

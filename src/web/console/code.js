@@ -18,7 +18,8 @@ function value(text) {
  */
 function block(text, colour) {
   const lines = linesOf(text);
-  const content = lines.length > MAX_COLOURED_LINES ? text : lines.map((line) => h('span.numbered', null, colour(line), '\n'));
+  const content =
+    lines.length > MAX_COLOURED_LINES ? text : lines.map((line) => h('span.numbered', null, colour(line), '\n'));
   return h('pre.code', null, content);
 }
 
@@ -45,9 +46,14 @@ export function jsonBlock(data) {
 /** @param {import('./diff.js').Line[]} lines */
 export function diffBlock(lines) {
   const isNear = lines.map((_, index) =>
-    lines.slice(Math.max(0, index - CONTEXT_LINES), index + CONTEXT_LINES + 1).some(({ sign }) => sign !== ' '));
-  return h('pre.code.diff', null, lines.map(({ sign, text }, index) => {
-    if (!isNear[index]) return (isNear[index - 1] ?? true) && h('span.skipped', null, '⋯\n');
-    return h({ ' ': 'span', '-': 'del', '+': 'ins' }[sign], null, `${sign} ${text}\n`);
-  }));
+    lines.slice(Math.max(0, index - CONTEXT_LINES), index + CONTEXT_LINES + 1).some(({ sign }) => sign !== ' '),
+  );
+  return h(
+    'pre.code.diff',
+    null,
+    lines.map(({ sign, text }, index) => {
+      if (!isNear[index]) return (isNear[index - 1] ?? true) && h('span.skipped', null, '⋯\n');
+      return h({ ' ': 'span', '-': 'del', '+': 'ins' }[sign], null, `${sign} ${text}\n`);
+    }),
+  );
 }

@@ -21,7 +21,8 @@ export function diff(before, after) {
   const [old, now] = [linesOf(before), linesOf(after)];
   let [start, oldEnd, nowEnd] = [0, old.length, now.length];
   while (start < oldEnd && start < nowEnd && old[start] === now[start]) start++;
-  while (start < oldEnd && start < nowEnd && old[oldEnd - 1] === now[nowEnd - 1]) [oldEnd, nowEnd] = [oldEnd - 1, nowEnd - 1];
+  while (start < oldEnd && start < nowEnd && old[oldEnd - 1] === now[nowEnd - 1])
+    [oldEnd, nowEnd] = [oldEnd - 1, nowEnd - 1];
   const [a, b] = [old.slice(start, oldEnd), now.slice(start, nowEnd)];
 
   const width = b.length + 1;
@@ -36,11 +37,14 @@ export function diff(before, after) {
   /** @type {(text: string) => Line} */
   const same = (text) => ({ sign: ' ', text });
   const lines = old.slice(0, start).map(same);
-  for (let i = 0, j = 0; i < a.length || j < b.length; ) {
+  for (let i = 0, j = 0; i < a.length || j < b.length;) {
     if (common && a[i] === b[j]) {
       lines.push(same(a[i++]));
       j++;
-    } else if (i < a.length && (!common || j === b.length || common[(i + 1) * width + j] >= common[i * width + j + 1])) {
+    } else if (
+      i < a.length &&
+      (!common || j === b.length || common[(i + 1) * width + j] >= common[i * width + j + 1])
+    ) {
       lines.push({ sign: '-', text: a[i++] });
     } else {
       lines.push({ sign: '+', text: b[j++] });

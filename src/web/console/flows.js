@@ -34,14 +34,17 @@ export function flowsOf({ nodes, edges }) {
   const arrows = [];
   for (const edge of edges) {
     const [from, to] = [boxes.get(edge.from), boxes.get(edge.to)];
-    const isImplied = (edge.relation === 'ROUTES' && matched.has(edge.to)) || (edge.relation === 'PROVIDES' && carried.has(edge.to));
+    const isImplied =
+      (edge.relation === 'ROUTES' && matched.has(edge.to)) || (edge.relation === 'PROVIDES' && carried.has(edge.to));
     if (!from || !to || from === to || isImplied) continue;
     const box = to.column < from.column ? { id: `again ${to.id}`, column: COLUMN.CONSUMER, node: to.node } : to;
     boxes.set(box.id, box);
     arrows.push({ from: from.id, to: box.id, edge });
   }
   const flows = components([...boxes.values()], arrows).map((flow) => {
-    const places = flow.items.toSorted((one, other) => one.column - other.column).flatMap(({ node }) => node.ref?.namespace ?? []);
+    const places = flow.items
+      .toSorted((one, other) => one.column - other.column)
+      .flatMap(({ node }) => node.ref?.namespace ?? []);
     return { ...flow, namespaces: [...new Set(places)] };
   });
   return flows.sort((one, other) => (one.namespaces[0] ?? '').localeCompare(other.namespaces[0] ?? ''));
@@ -55,7 +58,10 @@ export function flowsOf({ nodes, edges }) {
  */
 export function trace({ edges }, id) {
   const lit = new Set([id]);
-  for (const [here, there] of /** @type {const} */ ([['from', 'to'], ['to', 'from']])) {
+  for (const [here, there] of /** @type {const} */ ([
+    ['from', 'to'],
+    ['to', 'from'],
+  ])) {
     const leaving = Map.groupBy(edges, (edge) => edge[here]);
     const reached = new Set([id]);
     for (const each of reached) {

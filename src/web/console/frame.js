@@ -42,27 +42,74 @@ export function frame({ session, isLive, failure, signOut }, content) {
   const theme = `Theme: ${dataset.theme}`;
   return [
     h('button.skip', { type: 'button', onclick: () => focus('title') }, 'Skip to the content'),
-    h('header.bar', null, h('div', null,
-      h('a.brand', { href: to([]) }, h('img', { src: 'console/icon.svg', alt: '', width: 24, height: 24 }), 'chandler'),
-      h('nav', { 'aria-label': 'Main' }, tabs),
-      h('div.actions', null,
-        h('button.goto', { type: 'button', 'aria-label': 'Go to', onclick: openJump }, icon('search'), h('span', null, 'Go to…'), h('kbd', null, '/')),
-        h('span.marked', { id: 'liveness', role: 'status' }, h('span.dot', { class: tone }), liveness),
-        h('button.quiet', { key: 'theme', type: 'button', title: theme, 'aria-label': theme, onclick: nextTheme }, icon('theme')),
-        hasToken() && h('button', { key: 'out', type: 'button', onclick: signOut }, 'Sign out')))),
-    h('main', null,
-      h('div.stack.warnings', null,
-        failure && notice('bad', failure, ' What is shown may be out of date. The console keeps trying.'),
-        !failure && isLive === false && notice('warn', 'Live updates are interrupted. The console refreshes every few seconds until they are back.'),
-        status?.complete === false && notice('warn', 'The mirror is incomplete, so objects may be missing from every list and count. ',
-          h('a', { href: to(['objects']) }, 'See which kinds')),
+    h(
+      'header.bar',
+      null,
+      h(
+        'div',
+        null,
+        h(
+          'a.brand',
+          { href: to([]) },
+          h('img', { src: 'console/icon.svg', alt: '', width: 24, height: 24 }),
+          'chandler',
+        ),
+        h('nav', { 'aria-label': 'Main' }, tabs),
+        h(
+          'div.actions',
+          null,
+          h(
+            'button.goto',
+            { type: 'button', 'aria-label': 'Go to', onclick: openJump },
+            icon('search'),
+            h('span', null, 'Go to…'),
+            h('kbd', null, '/'),
+          ),
+          h('span.marked', { id: 'liveness', role: 'status' }, h('span.dot', { class: tone }), liveness),
+          h(
+            'button.quiet',
+            { key: 'theme', type: 'button', title: theme, 'aria-label': theme, onclick: nextTheme },
+            icon('theme'),
+          ),
+          hasToken() && h('button', { key: 'out', type: 'button', onclick: signOut }, 'Sign out'),
+        ),
+      ),
+    ),
+    h(
+      'main',
+      null,
+      h(
+        'div.stack.warnings',
+        null,
+        failure &&
+          notice(
+            'bad',
+            h('p', null, failure),
+            h('p.muted', null, content && 'What is shown may be out of date. ', 'The console keeps trying.'),
+          ),
+        !failure &&
+          isLive === false &&
+          notice('warn', 'Live updates are interrupted. The console refreshes every few seconds until they are back.'),
+        status?.complete === false &&
+          notice(
+            'warn',
+            'The mirror is incomplete, so objects may be missing from every list and count. ',
+            h('a', { href: to(['objects']) }, 'See which kinds'),
+          ),
         status?.paused && notice('warn', h('code', null, 'cluster.paused'), ' is set, so chandler writes nothing.'),
-        status?.access === 'write' && !status.writer && notice('info', 'This replica is not the writer, so it may not know why a write failed.')),
-      content),
-    h('footer.colophon', null,
+        status?.access === 'write' &&
+          !status.writer &&
+          notice('info', 'This replica is not the writer, so it may not know why a write failed.'),
+      ),
+      content,
+    ),
+    h(
+      'footer.colophon',
+      null,
       status && h('span', null, `chandler ${status.version}, instance ${status.instance}`),
       viewer?.username && h('span', null, 'Signed in as ', h('code', null, viewer.username)),
-      h('button.quiet', { type: 'button', onclick: openHelp }, 'Keyboard shortcuts', h('kbd', null, '?'))),
+      h('button.quiet', { type: 'button', onclick: openHelp }, 'Keyboard shortcuts', h('kbd', null, '?')),
+    ),
     jumpDialog(),
     helpDialog(),
   ];

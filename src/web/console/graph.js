@@ -26,12 +26,15 @@ function curve(points) {
     const x = COLUMNS[first.column].left;
     return `M${x} ${first.y}C${x - 2} ${first.y} ${x - 2} ${last.y} ${x} ${last.y}`;
   }
-  return points.slice(1).reduce((path, point, index) => {
-    const { column, y } = points[index];
-    const [start, end] = [rightOf(column), COLUMNS[point.column].left];
-    const middle = (start + end) / 2;
-    return `${path}H${start}C${middle} ${y} ${middle} ${point.y} ${end} ${point.y}`;
-  }, `M${rightOf(first.column)} ${first.y}`);
+  return points.slice(1).reduce(
+    (path, point, index) => {
+      const { column, y } = points[index];
+      const [start, end] = [rightOf(column), COLUMNS[point.column].left];
+      const middle = (start + end) / 2;
+      return `${path}H${start}C${middle} ${y} ${middle} ${point.y} ${end} ${point.y}`;
+    },
+    `M${rightOf(first.column)} ${first.y}`,
+  );
 }
 
 /**
@@ -46,11 +49,27 @@ function drawBox({ id, column, node }, { y, home, chosen, lit }) {
     key: id,
     href: varied({ node: node.id === chosen ? null : node.id }),
     title: `${sort}: ${node.title}`,
-    class: [node.role.toLowerCase(), problem?.tone, node.exists === false && 'missing', lit && !lit.has(node.id) && 'dim'].filter(Boolean).join(' '),
+    class: [
+      node.role.toLowerCase(),
+      problem?.tone,
+      node.exists === false && 'missing',
+      lit && !lit.has(node.id) && 'dim',
+    ]
+      .filter(Boolean)
+      .join(' '),
     style: { ...span(column), top: `${y - ITEM_HEIGHT / 2}px`, height: `${ITEM_HEIGHT}px` },
     'aria-current': node.id === chosen && 'true',
   };
-  return h('a.node', props, h('strong', null, node.title), h('small', null, problem ? [icon(problem.tone), problem.text] : sort));
+  return h(
+    'a.node',
+    props,
+    h('strong', null, node.title),
+    h(
+      'small',
+      null,
+      problem ? [icon(problem.tone), node.exists === false ? `${sort} is missing` : problem.text] : sort,
+    ),
+  );
 }
 
 /**
@@ -62,12 +81,18 @@ function onkeydown(event) {
   const origin = /** @type {Element} */ (event.target);
   if (!step || event.altKey || event.metaKey || !origin.matches('.node')) return;
   const from = origin.getBoundingClientRect();
-  const candidates = [...(step[0] ? origin.parentElement ?? document : document).querySelectorAll('a.node')].flatMap((node) => {
-    const { x, y } = node.getBoundingClientRect();
-    const [along, across] = step[0] ? [(x - from.x) * step[0], y - from.y] : [(y - from.y) * step[1], x - from.x];
-    return along > 1 ? [{ node, distance: step[0] ? along * 10 + Math.abs(across) : along + Math.abs(across) * 10 }] : [];
-  });
-  /** @type {HTMLElement | undefined} */ (candidates.sort((one, other) => one.distance - other.distance)[0]?.node)?.focus();
+  const candidates = [...(step[0] ? (origin.parentElement ?? document) : document).querySelectorAll('a.node')].flatMap(
+    (node) => {
+      const { x, y } = node.getBoundingClientRect();
+      const [along, across] = step[0] ? [(x - from.x) * step[0], y - from.y] : [(y - from.y) * step[1], x - from.x];
+      return along > 1
+        ? [{ node, distance: step[0] ? along * 10 + Math.abs(across) : along + Math.abs(across) * 10 }]
+        : [];
+    },
+  );
+  /** @type {HTMLElement | undefined} */ (
+    candidates.sort((one, other) => one.distance - other.distance)[0]?.node
+  )?.focus();
   event.preventDefault();
 }
 
@@ -83,15 +108,33 @@ export function graph(flows, chosen, lit) {
     const paths = lines.map(({ link: { from, to, edge }, points }) => {
       const isBroken = [from, to].some((id) => nodeOf.get(id)?.exists === false);
       const light = lit && (lit.has(edge.from) && lit.has(edge.to) ? 'lit' : 'dim');
-      return h('path', { d: curve(points), class: [!edge.certain && 'maybe', isBroken && 'broken', light].filter(Boolean).join(' ') });
+      return h('path', {
+        d: curve(points),
+        class: [!edge.certain && 'maybe', isBroken && 'broken', light].filter(Boolean).join(' '),
+      });
     });
     const boxes = items.toSorted((one, other) => one.column - other.column || slotOf(one.id).y - slotOf(other.id).y);
-    return h('section.flow', { key: items[0].id },
-      h('h2', null, namespaces.slice(0, 8).map((name) => h('a', { href: toNamespace(name) }, name)), namespaces.length > 8 && '…'),
-      h('div.canvas', { style: { height: `${height}px` } },
+    return h(
+      'section.flow',
+      { key: items[0].id },
+      h(
+        'h2',
+        null,
+        namespaces.slice(0, 8).map((name) => h('a', { href: toNamespace(name) }, name)),
+        namespaces.length > 8 && '…',
+      ),
+      h(
+        'div.canvas',
+        { style: { height: `${height}px` } },
         h('svg', { viewBox: `0 0 100 ${height}`, preserveAspectRatio: 'none', 'aria-hidden': 'true' }, paths),
-        boxes.map((box) => drawBox(box, { y: slotOf(box.id).y, home: namespaces[0], chosen, lit }))));
+        boxes.map((box) => drawBox(box, { y: slotOf(box.id).y, home: namespaces[0], chosen, lit })),
+      ),
+    );
   });
   const titles = COLUMNS.map(({ title }, column) => h('span', { style: span(column) }, title));
-  return h('div.card.scroll', null, h('div.graph', { onkeydown }, h('div.titles', null, h('div', null, titles)), drawn));
+  return h(
+    'div.card.scroll',
+    null,
+    h('div.graph', { onkeydown }, h('div.titles', null, h('div', null, titles)), drawn),
+  );
 }

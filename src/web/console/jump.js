@@ -37,8 +37,15 @@ async function search(typed) {
   const { namespaces, kinds } = answer.data;
   places = [
     ...(namespaces?.items ?? []).map(({ name }) => ({ text: name, sort: 'Namespace', href: toNamespace(name) })),
-    ...PAGES.filter(({ text }) => text.toLowerCase().includes(part)).map(({ text, path }) => ({ text, sort: 'Page', href: to(path) })),
-    ...(kinds ?? []).filter(({ schema }) => schema.includes(part)).slice(0, 5).map(({ schema }) => ({ text: schema, sort: 'Kind', href: toKind(schema) })),
+    ...PAGES.filter(({ text }) => text.toLowerCase().includes(part)).map(({ text, path }) => ({
+      text,
+      sort: 'Page',
+      href: to(path),
+    })),
+    ...(kinds ?? [])
+      .filter(({ schema }) => schema.includes(part))
+      .slice(0, 5)
+      .map(({ schema }) => ({ text: schema, sort: 'Kind', href: toKind(schema) })),
   ];
   [chosen, errors] = [0, answer.errors];
   redraw();
@@ -74,13 +81,35 @@ export function jumpDialog() {
     latest = search(valueOf(event.target));
   };
   const options = places.map(({ text, sort, href }, index) =>
-    h('li', { id: `place-${index}`, role: 'option', 'aria-selected': String(index === chosen), onclick: () => go(href) }, text, h('span.muted', null, sort)));
-  return h('dialog', { id: 'jump', 'aria-label': 'Go to', closedby: 'any' },
-    h('form', { onsubmit }, icon('search'), h('input', {
-      role: 'combobox', 'aria-label': 'Go to', 'aria-expanded': 'true', 'aria-controls': 'places', 'aria-activedescendant': `place-${chosen}`,
-      placeholder: 'A namespace, a kind or a page', autocomplete: 'off', spellcheck: 'false', oninput, onkeydown,
-    })),
+    h(
+      'li',
+      { id: `place-${index}`, role: 'option', 'aria-selected': String(index === chosen), onclick: () => go(href) },
+      text,
+      h('span.muted', null, sort),
+    ),
+  );
+  return h(
+    'dialog',
+    { id: 'jump', 'aria-label': 'Go to', closedby: 'any' },
+    h(
+      'form',
+      { onsubmit },
+      icon('search'),
+      h('input', {
+        role: 'combobox',
+        'aria-label': 'Go to',
+        'aria-expanded': 'true',
+        'aria-controls': 'places',
+        'aria-activedescendant': `place-${chosen}`,
+        placeholder: 'A namespace, a kind or a page',
+        autocomplete: 'off',
+        spellcheck: 'false',
+        oninput,
+        onkeydown,
+      }),
+    ),
     faults(errors),
     h('ul', { id: 'places', role: 'listbox' }, options),
-    !places.length && !errors.length && empty('Nothing matches.'));
+    !places.length && !errors.length && empty('Nothing matches.'),
+  );
 }

@@ -22,10 +22,22 @@ export function openHelp() {
 
 export function helpDialog() {
   const row = (/** @type {string[]} */ [keys, text]) =>
-    h('div', null, h('dt', null, text), h('dd', null, keys.split(' ').map((key) => h('kbd', null, key))));
-  return h('dialog', { id: 'help', 'aria-label': 'Keyboard shortcuts', closedby: 'any' },
+    h(
+      'div',
+      null,
+      h('dt', null, text),
+      h(
+        'dd',
+        null,
+        keys.split(' ').map((key) => h('kbd', null, key)),
+      ),
+    );
+  return h(
+    'dialog',
+    { id: 'help', 'aria-label': 'Keyboard shortcuts', closedby: 'any' },
     h('form', { method: 'dialog' }, h('h2', null, 'Keyboard shortcuts'), h('button', null, 'Close')),
-    h('dl', null, HELP.map(row)));
+    h('dl', null, HELP.map(row)),
+  );
 }
 
 /** @param {number} step */
@@ -51,7 +63,8 @@ let previous = '';
 /** @param {KeyboardEvent} event */
 export function onKey(event) {
   const target = /** @type {HTMLElement} */ (event.target);
-  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || document.querySelector('dialog[open]')) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || document.querySelector('dialog[open]'))
+    return;
   if (target.matches('input, textarea') && target.checkVisibility()) {
     if (event.key === 'Escape') target.blur();
     return;

@@ -9,7 +9,10 @@ import { to, toKind, toNamespace, toObject } from './routes.js';
 const KINDS = '{ kinds { schema state message needsAttention count } }';
 
 const OBJECTS = `query($schema: String!, $namespace: String, $labels: String, $sortBy: String, $after: String) {
-  page: genericPage(schema: $schema, namespace: $namespace, labelSelector: $labels, sortBy: $sortBy, partial: true, first: ${PAGE_SIZE}, after: $after) {
+  page: genericPage(
+    schema: $schema, namespace: $namespace, labelSelector: $labels, sortBy: $sortBy, partial: true,
+    first: ${PAGE_SIZE}, after: $after
+  ) {
     ${PAGED}
     items { schema kind ready metadata { name namespace creationTimestamp deletionTimestamp } }
   }
@@ -28,19 +31,25 @@ const STATES = {
 
 /** @param {Kind[]} kinds */
 function kindTable(kinds) {
-  return table(['Kind', 'Group and version', 'Mirror', '#Objects'], kinds.map(({ schema, state, message, needsAttention, count }) => {
-    const [, resource, group] = /^([^./]*).(.*)$/.exec(schema) ?? [];
-    const [tone, text] = STATES[state];
-    return {
-      key: schema,
-      cells: [
-        h('a.ref', { href: toKind(schema) }, resource),
-        h('span.muted', null, group),
-        [badge(needsAttention ? 'bad' : tone, text), state !== 'NOT_INSTALLED' && message && h('p.muted', null, message)],
-        count,
-      ],
-    };
-  }));
+  return table(
+    ['Kind', 'Group and version', 'Mirror', '#Objects'],
+    kinds.map(({ schema, state, message, needsAttention, count }) => {
+      const [, resource, group] = /^([^./]*).(.*)$/.exec(schema) ?? [];
+      const [tone, text] = STATES[state];
+      return {
+        key: schema,
+        cells: [
+          h('a.ref', { href: toKind(schema) }, resource),
+          h('span.muted', null, group),
+          [
+            badge(needsAttention ? 'bad' : tone, text),
+            state !== 'NOT_INSTALLED' && message && h('p.muted', null, message),
+          ],
+          count,
+        ],
+      };
+    }),
+  );
 }
 
 /** @type {View} */
@@ -51,7 +60,16 @@ export async function kinds(_, signal) {
   const inUse = all.filter((kind) => kind.count || kind.needsAttention);
   const rest = all.filter((kind) => !inUse.includes(kind));
   const draw = () => [
-    heading({ title: 'Objects', about: h('span', null, 'The kinds that chandler mirrors. ', h('code', null, 'query.kinds'), ' in its config adds more.') }),
+    heading({
+      title: 'Objects',
+      about: h(
+        'span',
+        null,
+        'The kinds that chandler mirrors. ',
+        h('code', null, 'query.kinds'),
+        ' in its config adds more.',
+      ),
+    }),
     inUse.length > 0 && card('In use', null, kindTable(inUse)),
     rest.length > 0 && card('With nothing to show', null, kindTable(rest)),
   ];
@@ -64,13 +82,19 @@ export async function objects({ path, params: { namespace, labels, sort, after }
   const schema = path.slice(1).join('/');
   const sortBy = sort && '-metadata.creationTimestamp';
   /** @type {Answer<{page: Paged<Resource>, kinds: Kind[]}>} */
-  const { data: { page, kinds }, errors } = await ask(OBJECTS, { schema, namespace, labels, sortBy, after }, signal);
+  const {
+    data: { page, kinds },
+    errors,
+  } = await ask(OBJECTS, { schema, namespace, labels, sortBy, after }, signal);
   const isOwnOnly = kinds?.some((kind) => kind.schema === schema && kind.state === 'OWN_ONLY');
   const title = schema.split(/[./]/)[0];
   const tools = () => [
     filter('namespace', 'Namespace'),
     filter('labels', 'Label selector'),
-    choice('sort', [['', 'By name'], ['newest', 'Newest first']]),
+    choice('sort', [
+      ['', 'By name'],
+      ['newest', 'Newest first'],
+    ]),
   ];
   const row = (/** @type {Resource} */ resource) => {
     const { name, namespace, creationTimestamp, deletionTimestamp } = resource.metadata;
@@ -86,9 +110,14 @@ export async function objects({ path, params: { namespace, labels, sort, after }
     heading({
       title,
       trail: [['Objects', to(['objects'])]],
-      about: [h('code', null, schema), page && h('span', null, count(page.total, 'object')), isOwnOnly && h('span', null, 'Only chandler’s own are mirrored')],
+      about: [
+        h('code', null, schema),
+        page && h('span', null, count(page.total, 'object')),
+        isOwnOnly && h('span', null, 'Only chandler’s own are mirrored'),
+      ],
     }),
-    listing(page, tools(), (items) => table(['Name', 'Namespace', 'State', 'Created'], items.map(row))),
+    h('div.tools', null, tools()),
+    listing(page, (items) => table(['Name', 'Namespace', 'State', 'Created'], items.map(row))),
   ];
   return { title, errors, draw };
 }

@@ -2,8 +2,8 @@
 
 import { EFFECT, PAGED, PAGE_SIZE, VERDICT, ask } from './api.js';
 import { h } from './dom.js';
-import { badge, choice, count, filter, heading, nothing, pager, table } from './parts.js';
-import { STATES, effectList, verdictList } from './reasons.js';
+import { badge, card, choice, count, filter, heading, nothing, pager, table } from './parts.js';
+import { STATES, effectList, verdictCounts, verdictList } from './reasons.js';
 import { to, toNamespace, varied } from './routes.js';
 
 const NAMESPACES = `query($search: String, $attention: Boolean!, $after: String) {
@@ -13,58 +13,104 @@ const NAMESPACES = `query($search: String, $attention: Boolean!, $after: String)
 }`;
 
 const VERDICTS = `query($namespace: String, $attention: Boolean!, $planner: String, $reason: String, $after: String) {
-  page: verdicts(namespace: $namespace, attention: $attention, planner: $planner, reason: $reason, first: ${PAGE_SIZE}, after: $after) {
+  page: verdicts(
+    namespace: $namespace, attention: $attention, planner: $planner, reason: $reason, first: ${PAGE_SIZE}, after: $after
+  ) {
     ${PAGED} items ${VERDICT}
   }
+  summary(namespace: $namespace) { verdicts { planner reason needsAttention count } }
 }`;
 
 const EFFECTS = `query($namespace: String, $state: EffectState, $after: String) {
-  page: effects(namespace: $namespace, state: $state, first: ${PAGE_SIZE}, after: $after) { ${PAGED} items { ${EFFECT} } }
+  page: effects(namespace: $namespace, state: $state, first: ${PAGE_SIZE}, after: $after) {
+    ${PAGED} items { ${EFFECT} }
+  }
 }`;
 
-const attentionChoice = () => choice('attention', [['', 'All'], ['1', 'Need attention']]);
+const attentionChoice = () =>
+  choice('attention', [
+    ['', 'All'],
+    ['1', 'Need attention'],
+  ]);
 
 /**
  * @template T
  * @param {Paged<T> | null | undefined} page
- * @param {Child} tools
  * @param {(items: T[]) => Child} draw
  */
-export function listing(page, tools, draw) {
-  return [
-    h('div.tools', null, tools),
-    page && h('section.card', null, page.items.length ? draw(page.items) : nothing(page, 'Nothing matches.'), pager(page)),
-  ];
+export function listing(page, draw) {
+  return (
+    page &&
+    h('section.card', null, page.items.length ? draw(page.items) : nothing(page, 'Nothing matches.'), pager(page))
+  );
 }
 
 /** @type {View} */
 export async function namespaces({ params: { search, attention, after } }, signal) {
   /** @type {Answer<{page: Paged<{name: string, attention: number, effects: number}>}>} */
-  const { data: { page }, errors } = await ask(NAMESPACES, { search, attention: Boolean(attention), after }, signal);
+  const {
+    data: { page },
+    errors,
+  } = await ask(NAMESPACES, { search, attention: Boolean(attention), after }, signal);
   const draw = () => [
     heading({ title: 'Namespaces', about: page && count(page.total, 'namespace') }),
-    listing(page, [filter('search', 'Search by name'), attentionChoice()], (items) =>
-      table(['Name', 'Attention', '#Effects'], items.map(({ name, attention, effects }) => ({
-        key: name,
-        cells: [
-          h('a.ref', { href: toNamespace(name) }, name),
-          attention ? badge('bad', count(attention, 'needs attention', 'need attention')) : h('span.muted', null, 'None'),
-          effects,
-        ],
-      })))),
+    h('div.tools', null, filter('search', 'Search by name', true), attentionChoice()),
+    listing(page, (items) =>
+      table(
+        ['Name', 'Attention', '#Effects'],
+        items.map(({ name, attention, effects }) => ({
+          key: name,
+          cells: [
+            h('a.ref', { href: toNamespace(name) }, name),
+            attention
+              ? badge('bad', count(attention, 'needs attention', 'need attention'))
+              : h('span.muted', null, 'None'),
+            effects,
+          ],
+        })),
+      ),
+    ),
   ];
   return { title: 'Namespaces', errors, draw };
 }
 
 /** @type {View} */
 export async function verdicts({ params: { namespace, attention, planner, reason, after } }, signal) {
-  /** @type {Answer<{page: Paged<Verdict>}>} */
-  const { data: { page }, errors } = await ask(VERDICTS, { namespace, attention: Boolean(attention), planner, reason, after }, signal);
-  const chips = Object.entries({ reason, planner }).map(([param, value]) =>
-    value && h('a.button', { key: param, href: varied({ [param]: null }), title: 'Remove this filter' }, `${param}: ${value} ×`));
+  /** @type {Answer<{page: Paged<Verdict>, summary: Summary}>} */
+  const {
+    data: { page, summary },
+    errors,
+  } = await ask(VERDICTS, { namespace, attention: Boolean(attention), planner, reason, after }, signal);
+  const chips = Object.entries({ reason, planner }).map(
+    ([param, value]) =>
+      value &&
+      h(
+        'a.button',
+        { key: param, href: varied({ [param]: null }), title: 'Remove this filter' },
+        `${param}: ${value} ×`,
+      ),
+  );
   const draw = () => [
-    heading({ title: 'Verdicts', trail: [['Overview', to([])]], about: 'Why each subject and target got what it got.' }),
-    listing(page, [filter('namespace', 'Namespace'), attentionChoice(), chips], (items) => verdictList(items, namespace)),
+    heading({
+      title: 'Verdicts',
+      trail: [['Overview', to([])]],
+      about: 'Why each subject and target got what it got.',
+    }),
+    h('div.tools', null, filter('namespace', 'Namespace'), attentionChoice(), chips),
+    h(
+      'div.columns',
+      null,
+      h(
+        'div.stack',
+        null,
+        listing(page, (items) => verdictList(items, namespace)),
+      ),
+      h(
+        'div.stack',
+        null,
+        summary?.verdicts.length ? card('By reason', null, verdictCounts(summary.verdicts, namespace)) : null,
+      ),
+    ),
   ];
   return { title: 'Verdicts', errors, draw };
 }
@@ -72,13 +118,21 @@ export async function verdicts({ params: { namespace, attention, planner, reason
 /** @type {View} */
 export async function effects({ params: { namespace, state, after } }, signal) {
   /** @type {Answer<{page: Paged<Effect>}>} */
-  const { data: { page }, errors } = await ask(EFFECTS, { namespace, state, after }, signal);
+  const {
+    data: { page },
+    errors,
+  } = await ask(EFFECTS, { namespace, state, after }, signal);
   /** @type {[string, string][]} */
   const states = Object.entries(STATES).map(([value, { text }]) => [value, text]);
   const meaning = Object.entries(STATES).find(([value]) => value === state)?.[1].meaning;
   const draw = () => [
-    heading({ title: 'Effects', trail: [['Overview', to([])]], about: `${meaning ?? 'What chandler does about each target'}.` }),
-    listing(page, [filter('namespace', 'Namespace'), choice('state', [['', 'All'], ...states])], (items) => effectList(items, namespace)),
+    heading({
+      title: 'Effects',
+      trail: [['Overview', to([])]],
+      about: `${meaning ?? 'What chandler does about each target'}.`,
+    }),
+    h('div.tools', null, filter('namespace', 'Namespace'), choice('state', [['', 'All'], ...states])),
+    listing(page, (items) => effectList(items, namespace)),
   ];
   return { title: 'Effects', errors, draw };
 }

@@ -24,6 +24,7 @@ const SESSION = `{
 /** Without any change, ages still pass and permissions still end. */
 const IDLE_MS = 60_000;
 const RETRY_MS = 5000;
+const PASSING = ['UNAVAILABLE', 'OVERLOADED'];
 
 /** @type {Record<string, View | undefined>} By the path's first segment and its length. */
 const VIEWS = {
@@ -41,7 +42,10 @@ const VIEWS = {
 
 /** @type {View} */
 async function notFound() {
-  return { title: 'No such page', draw: () => heading({ title: 'No such page', about: 'The console has nothing at this address.' }) };
+  return {
+    title: 'No such page',
+    draw: () => heading({ title: 'No such page', about: 'The console has nothing at this address.' }),
+  };
 }
 
 const root = /** @type {HTMLElement} */ (document.getElementById('console'));
@@ -60,13 +64,17 @@ let isLive = null;
 let stopPulse = null;
 /** @type {AbortController | null} */
 let loading = null;
+/** @type {string | null | undefined} */
+let lastUser;
 let isOutdated = false;
 let restUntil = 0;
 let timer = 0;
 
 function draw() {
   if (lockedOut) return render(root, h('main.locked', null, signIn(lockedOut.refusal, useToken)));
-  const content = shown && session &&
+  const content =
+    shown &&
+    session &&
     h('div.stack', { key: shown.path, id: 'page' }, withFaults(shown.page.draw(session), shown.page.errors ?? []));
   render(root, frame({ session, isLive, failure, signOut }, content));
 }
@@ -97,10 +105,14 @@ function lockOut(refusal) {
   focus('token');
 }
 
-/** Drafts outlast a token that expires, but not this. */
-function signOut() {
+/** Drafts outlast a token that expires, but pass to nobody else. */
+function dropWork() {
   dropDrafts();
   dropQuery();
+}
+
+function signOut() {
+  dropWork();
   lockOut(null);
   // A proxy may have a token of its own.
   load();
@@ -121,6 +133,17 @@ function show(page, { path, params: { after } }) {
   }
 }
 
+/**
+ * An outdated page may stay, but not under another's address.
+ * @param {string} message
+ * @param {Route} route
+ */
+function fail(message, route) {
+  failure = message;
+  if (shown?.path !== JSON.stringify(route.path)) shown = null;
+  draw();
+}
+
 /** Takes the place of any load that is under way. */
 async function load() {
   loading?.abort();
@@ -131,29 +154,31 @@ async function load() {
   isOutdated = false;
   try {
     /** @type {[Answer<Session>, Page]} */
-    const [{ data: { viewer, status }, errors }, page] = await Promise.all([ask(SESSION, {}, signal), view(route, signal)]);
+    const [
+      {
+        data: { viewer, status },
+        errors,
+      },
+      page,
+    ] = await Promise.all([ask(SESSION, {}, signal), view(route, signal)]);
     if (signal.aborted) return;
     if (!viewer || !status) throw new Refusal(errors[0]?.message ?? 'chandler gave no status.', 200);
-    [session, lockedOut, failure] = [{ viewer, status }, null, null];
+    if (lastUser !== undefined && lastUser !== viewer.username) dropWork();
+    [session, lastUser, lockedOut, failure] = [{ viewer, status }, viewer.username, null, null];
     stopPulse ??= followPulse(onPulse);
     show(page, route);
   } catch (error) {
     if (signal.aborted) return;
     const { message, status } = error instanceof Refusal ? error : new Refusal(`The console failed: ${error}`, 0);
-    if (status === 401 || lockedOut) {
-      loading = null;
-      return lockOut(hasToken() ? message : null);
-    }
-    failure = message;
-    // An outdated page may stay, but not under another's address.
-    if (shown?.path !== JSON.stringify(route.path)) shown = null;
-    draw();
+    if (status === 401 || lockedOut) lockOut(hasToken() ? message : null);
+    else fail(message, route);
   }
   loading = null;
   root.removeAttribute('aria-busy');
   // A view that is costly to answer is asked for less often.
   restUntil = performance.now() + Math.min(RETRY_MS, (performance.now() - started) * 3);
-  timer = setTimeout(refresh, isOutdated ? 0 : failure ? RETRY_MS : IDLE_MS);
+  const isTroubled = failure || shown?.page.errors?.some((fault) => PASSING.includes(fault.extensions?.code ?? ''));
+  timer = setTimeout(refresh, isOutdated ? 0 : isTroubled ? RETRY_MS : IDLE_MS);
 }
 
 /** Loads again, but one load at a time, and only where somebody can see it. */

@@ -19,20 +19,37 @@ const QUERY = `query($name: String!) {
 
 /** @param {Actor} actor */
 export function lastChange({ username, impersonatedUser, verb, time }) {
-  return h('span', null, `Last change: ${verb} by `, h('code', null, username),
-    impersonatedUser && [' as ', h('code', null, impersonatedUser)], ', ', ago(time));
+  return h(
+    'span',
+    null,
+    `Last change: ${verb} by `,
+    h('code', null, username),
+    impersonatedUser && [' as ', h('code', null, impersonatedUser)],
+    ', ',
+    ago(time),
+  );
 }
 
 /** @type {View} */
 export async function namespace({ path: [, name] }, signal) {
-  /** @type {Answer<{itself: Resource, summary: Summary, effects: Paged<Effect>, urgent: Paged<Verdict>, verdicts: Paged<Verdict>}>} */
+  /**
+   * @type {Answer<{
+   *   itself: Resource, summary: Summary, effects: Paged<Effect>, urgent: Paged<Verdict>, verdicts: Paged<Verdict>
+   * }>}
+   */
   const answer = await ask(QUERY, { name }, signal);
   const { itself, summary, effects, urgent, verdicts } = answer.data;
   // A tenant may see what is in a namespace without being allowed to read the Namespace.
   const errors = answer.errors.filter((fault) => fault.path?.[0] !== 'itself');
   const isMissing = itself === null && !answer.errors.length;
-  const shown = new Set(effects?.items.flatMap((effect) => [effect.verdict, ...effect.claims]).map((each) => JSON.stringify(each)));
-  const others = byUrgency(verdicts?.items.filter((each) => !each.needsAttention && !shown.has(JSON.stringify(each))) ?? []);
+  const shown = new Set(
+    effects?.items.flatMap((effect) => [effect.verdict, ...effect.claims]).map((each) => JSON.stringify(each)),
+  );
+  const others = byUrgency(
+    verdicts?.items.filter((each) => !each.needsAttention && !shown.has(JSON.stringify(each))) ?? [],
+  );
+  const isOwn = (/** @type {Verdict} */ { about }) => about.schema === 'namespaces/v1';
+  const [whyNot, rest] = [others.filter(isOwn), others.filter((each) => !isOwn(each))];
   const created = ago(itself?.metadata.creationTimestamp ?? null);
 
   const draw = () => [
@@ -46,18 +63,46 @@ export async function namespace({ path: [, name] }, signal) {
       ],
     }),
     isMissing && notice('info', 'There is no namespace of this name.'),
-    h('div.columns', null,
-      h('div.stack', null,
-        urgent && urgent.total > 0 &&
-          card('Needs attention', seeAll(urgent, 'verdicts', { namespace: name, attention: '1' }), verdictList(urgent.items, name)),
-        effects && card('Effects, and why', seeAll(effects, 'effects', { namespace: name }),
-          effects.total ? effectList(effects.items, name) : nothing(effects, 'chandler puts nothing in this namespace.')),
-        verdicts && (others.length > 0 || verdicts.next) &&
-          card(effects?.total ? 'Other verdicts' : 'Why not', seeAll(verdicts, 'verdicts', { namespace: name }), verdictList(others, name))),
-      h('div.stack', null,
-        summary && card('Objects', null,
-          summary.kinds.length ? kindCounts(summary.kinds, name) : nothing(summary, 'There are none that you may see.')),
-        itself && labels(itself.metadata.labels) && card('Labels', null, labels(itself.metadata.labels)))),
+    h(
+      'div.columns',
+      null,
+      h(
+        'div.stack',
+        null,
+        urgent &&
+          urgent.total > 0 &&
+          card(
+            'Needs attention',
+            seeAll(urgent, 'verdicts', { namespace: name, attention: '1' }),
+            verdictList(urgent.items, name),
+          ),
+        effects &&
+          card(
+            'Effects, and why',
+            seeAll(effects, 'effects', { namespace: name }),
+            effects.total
+              ? effectList(effects.items, name)
+              : nothing(effects, 'chandler puts nothing in this namespace.'),
+          ),
+        whyNot.length > 0 && card(effects?.total ? 'Why not more' : 'Why not', null, verdictList(whyNot, name)),
+        verdicts &&
+          (rest.length > 0 || verdicts.next) &&
+          card('Other verdicts', seeAll(verdicts, 'verdicts', { namespace: name }), verdictList(rest, name)),
+      ),
+      h(
+        'div.stack',
+        null,
+        summary &&
+          card(
+            'Objects',
+            null,
+            summary.kinds.length
+              ? kindCounts(summary.kinds, name)
+              : nothing(summary, 'There are none that you may see.'),
+          ),
+        itself && labels(itself.metadata.labels) && card('Labels', null, labels(itself.metadata.labels)),
+      ),
+    ),
   ];
   return { title: name, errors, draw };
 }

@@ -12,7 +12,7 @@ const ICONS = {
   info: 'M8 1.8a6.2 6.2 0 1 0 0 12.4A6.2 6.2 0 0 0 8 1.8zM8 7.4v3.8M8 5v.1',
   plain: 'M4 8h8',
   search: 'M7 2.5a4.5 4.5 0 1 0 0 9 4.5 4.5 0 0 0 0-9zM10.5 10.5L14 14',
-  theme: 'M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2zM8 2v12M8 5.5l3.5-2M8 9l5.4-3.2M8 12.5l6-3.6',
+  theme: 'M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2zM8 2v12M9.5 2.5v11M11 3v10M12.5 4.5v7',
   copy: 'M6 6h7.5v7.5H6zM10 3.5v-1H2.5V10h1',
 };
 
@@ -61,9 +61,18 @@ export function count(number, one, many = `${one}s`) {
 export function ago(time) {
   const minutes = (Date.now() - Date.parse(time ?? '')) / 60_000;
   if (Number.isNaN(minutes)) return null;
-  const units = /** @type {const} */ ([['year', 525_600], ['day', 1440], ['hour', 60], ['minute', 1]]);
+  const units = /** @type {const} */ ([
+    ['year', 525_600],
+    ['day', 1440],
+    ['hour', 60],
+    ['minute', 1],
+  ]);
   const [unit, size] = units.find(([, size]) => minutes >= size) ?? [];
-  return h('time', { datetime: time, title: time }, unit && size ? `${count(Math.floor(minutes / size), unit)} ago` : 'just now');
+  return h(
+    'time',
+    { datetime: time, title: time },
+    unit && size ? `${count(Math.floor(minutes / size), unit)} ago` : 'just now',
+  );
 }
 
 /**
@@ -87,20 +96,34 @@ export function refOf({ schema, kind, metadata }) {
 /** @param {Record<string, string>} all */
 export function labels(all) {
   const shown = Object.entries(all).filter(([key]) => key !== 'kubernetes.io/metadata.name');
-  return shown.length > 0 && h('ul.labels', { 'aria-label': 'Labels' }, shown.map(([key, value]) => h('li', null, `${key}=${value}`)));
+  return (
+    shown.length > 0 &&
+    h(
+      'ul.labels',
+      { 'aria-label': 'Labels' },
+      shown.map(([key, value]) => h('li', null, `${key}=${value}`)),
+    )
+  );
 }
 
 /**
- * @param {{title: Child, trail?: [string, string][], about?: Child, actions?: Child}} parts `trail` has texts and addresses.
+ * @param {{title: Child, trail?: [string, string][], about?: Child, actions?: Child}} parts
+ *   `trail` has texts and addresses.
  */
 export function heading({ title, trail, about, actions }) {
   const crumbs = trail?.map(([text, href]) => h('a', { href }, text));
-  return h('header.heading', null,
-    h('div', null,
+  return h(
+    'header.heading',
+    null,
+    h(
+      'div',
+      null,
       crumbs && h('nav.trail', { 'aria-label': 'Breadcrumbs' }, crumbs),
       h('h1', { id: 'title', tabindex: -1 }, title),
-      about && h('div.about', null, about)),
-    actions && h('div.actions', null, actions));
+      about && h('div.about', null, about),
+    ),
+    actions && h('div.actions', null, actions),
+  );
 }
 
 /**
@@ -109,9 +132,12 @@ export function heading({ title, trail, about, actions }) {
  * @param {Child[]} content
  */
 export function card(title, aside, ...content) {
-  return h('section.card', { key: title, 'aria-label': title },
+  return h(
+    'section.card',
+    { key: title, 'aria-label': title },
     h('header', null, h('h2', null, title), aside && h('div.actions', null, aside)),
-    content);
+    content,
+  );
 }
 
 /** @param {Child[]} text */
@@ -127,7 +153,12 @@ export function table(columns, rows) {
   const align = (/** @type {number} */ index) => (columns[index].startsWith('#') ? 'number' : null);
   const head = columns.map((text, index) => h('th', { class: align(index), scope: 'col' }, text.replace('#', '')));
   const body = rows.map(({ key, cells }) =>
-    h('tr', { key, 'data-row': true }, cells.map((cell, index) => h('td', { class: align(index) }, cell))));
+    h(
+      'tr',
+      { key, 'data-row': true },
+      cells.map((cell, index) => h('td', { class: align(index) }, cell)),
+    ),
+  );
   return h('div.scroll', null, h('table', null, h('thead', null, h('tr', null, head)), h('tbody', null, body)));
 }
 
@@ -144,11 +175,17 @@ export function nothing(page, text) {
 export function pager({ items, total, next, complete }) {
   const isFirst = !current().params.after;
   if (isFirst && !next && (complete || !total)) return null;
-  return h('footer.pager', null,
+  return h(
+    'footer.pager',
+    null,
     h('span', null, items.length, ' of ', total, !complete && ' known so far'),
-    h('div.actions', null,
+    h(
+      'div.actions',
+      null,
       !isFirst && h('a.button', { key: 'first', href: varied({}) }, 'First page'),
-      next && h('a.button', { key: 'next', href: varied({ after: next }) }, 'Next page')));
+      next && h('a.button', { key: 'next', href: varied({ after: next }) }, 'Next page'),
+    ),
+  );
 }
 
 let typing = 0;
@@ -157,21 +194,37 @@ addEventListener('hashchange', (event) => {
 });
 
 /**
- * A field for one parameter of the address.
+ * A field for one parameter of the address. Half a name or selector would only be an error, so it waits for Enter.
  * @param {string} param
  * @param {string} label
+ * @param {boolean} [isSearch] Any part will do, so it applies as it is typed.
  */
-export function filter(param, label) {
+export function filter(param, label, isSearch = false) {
+  const apply = (/** @type {Event} */ event) => location.replace(varied({ [param]: valueOf(event.target).trim() }));
   const oninput = (/** @type {Event} */ event) => {
     clearTimeout(typing);
-    // All of them, since another may have been typed in since the last pause.
-    const fields = /** @type {Element} */ (event.target).closest('main')?.querySelectorAll('.filter input') ?? [];
-    const values = [...fields].map((field) => [field.getAttribute('name'), valueOf(field).trim()]);
-    typing = setTimeout(() => location.replace(varied(Object.fromEntries(values))), 200);
+    if (isSearch || !valueOf(event.target)) typing = setTimeout(apply, 200, event);
+  };
+  const onkeydown = (/** @type {KeyboardEvent} */ event) => {
+    if (event.key === 'Enter') apply(event);
   };
   const value = current().params[param] ?? '';
-  return h('label.filter', { key: param }, icon('search'),
-    h('input', { type: 'search', name: param, placeholder: label, 'aria-label': label, spellcheck: 'false', autocomplete: 'off', value, oninput }));
+  return h(
+    'label.filter',
+    { key: param },
+    icon('search'),
+    h('input', {
+      type: 'search',
+      placeholder: label,
+      'aria-label': label,
+      spellcheck: 'false',
+      autocomplete: 'off',
+      value,
+      oninput,
+      onkeydown,
+    }),
+    !isSearch && h('kbd', null, 'Enter'),
+  );
 }
 
 /**
@@ -181,8 +234,13 @@ export function filter(param, label) {
  */
 export function choice(param, options) {
   const chosen = current().params[param] ?? '';
-  return h('div.choice', { key: param }, options.map(([value, text]) =>
-    h('a', { href: varied({ [param]: value }), 'aria-current': value === chosen && 'true' }, text)));
+  return h(
+    'div.choice',
+    { key: param },
+    options.map(([value, text]) =>
+      h('a', { href: varied({ [param]: value }), 'aria-current': value === chosen && 'true' }, text),
+    ),
+  );
 }
 
 /**
@@ -211,13 +269,21 @@ export function copyButton(text, what) {
       redraw();
     }, 2000);
   };
-  return h('button.quiet', { type: 'button', title: `Copy ${what}`, 'aria-live': 'polite', onclick },
-    icon('copy'), copied?.text === text ? copied.outcome : 'Copy');
+  return h(
+    'button.quiet',
+    { type: 'button', title: `Copy ${what}`, 'aria-live': 'polite', onclick },
+    icon('copy'),
+    copied?.text === text ? copied.outcome : 'Copy',
+  );
 }
 
 /** @param {string} text */
 async function copy(text) {
-  if (navigator.clipboard) return navigator.clipboard.writeText(text).then(() => true, () => false);
+  if (navigator.clipboard)
+    return navigator.clipboard.writeText(text).then(
+      () => true,
+      () => false,
+    );
   // A page that came over plain HTTP has only the older way.
   const oncopy = (/** @type {ClipboardEvent} */ event) => {
     event.clipboardData?.setData('text/plain', text);

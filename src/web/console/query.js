@@ -10,12 +10,17 @@ import { to } from './routes.js';
 
 /**
  * @typedef {{kind: string, name: string | null, ofType?: TypeRef | null}} TypeRef
- * @typedef {{name: string, description: string | null, type: TypeRef, args: {name: string, type: TypeRef}[]}} Field
+ * @typedef {{name: string, type: TypeRef, defaultValue: string | null}} Argument
+ * @typedef {{name: string, description: string | null, type: TypeRef, args: Argument[]}} Field
  * @typedef {{name: string, fields: Field[] | null, enumValues: {name: string}[] | null}} Type
  */
 
 const TYPE = '{ kind name ofType { kind name ofType { kind name ofType { kind name } } } }';
-const SCHEMA = `{ __schema { types { name enumValues { name } fields { name description type ${TYPE} args { name type ${TYPE} } } } } }`;
+const SCHEMA = `{
+  __schema {
+    types { name enumValues { name } fields { name description type ${TYPE} args { name defaultValue type ${TYPE} } } }
+  }
+}`;
 const ROOTS = ['Query', 'Mutation', 'Subscription'];
 const MAX_MESSAGES = 100;
 
@@ -61,12 +66,16 @@ function watch(variables) {
     show(messages, cause);
   };
   let frame = 0;
-  const stop = subscribe({ query: pad.text, variables }, (payload) => {
-    messages = [payload, ...messages.slice(0, MAX_MESSAGES - 1)];
-    pad.result = { value: messages, note: `Watching, newest of ${count(messages.length, 'message')} first` };
-    cancelAnimationFrame(frame);
-    frame = requestAnimationFrame(redraw);
-  }, end);
+  const stop = subscribe(
+    { query: pad.text, variables },
+    (payload) => {
+      messages = [payload, ...messages.slice(0, MAX_MESSAGES - 1)];
+      pad.result = { value: messages, note: `Watching, newest of ${count(messages.length, 'message')} first` };
+      cancelAnimationFrame(frame);
+      frame = requestAnimationFrame(redraw);
+    },
+    end,
+  );
   pad.stop = () => {
     stop();
     end('Stopped');
@@ -85,7 +94,10 @@ async function run() {
   try {
     variables = JSON.parse(pad.variables.trim() || '{}');
   } catch (error) {
-    return show({ errors: [{ message: `The variables are not JSON: ${/** @type {Error} */ (error).message}` }] }, 'Not sent');
+    return show(
+      { errors: [{ message: `The variables are not JSON: ${/** @type {Error} */ (error).message}` }] },
+      'Not sent',
+    );
   }
   if (operation === 'subscription') return watch(variables);
   const [started, mine] = [performance.now(), pad];
@@ -107,17 +119,47 @@ function spell(type) {
   return type?.kind === 'LIST' ? `[${spell(type.ofType)}]` : (type?.name ?? '');
 }
 
+/** @param {Argument} argument */
+function spellArgument({ name, type, defaultValue }) {
+  return `${name}: ${spell(type)}${defaultValue ? ` = ${defaultValue}` : ''}`;
+}
+
 /** @param {Type[]} all */
 function reference(all) {
-  const field = (/** @type {Field} */ { name, description, type, args }) => h('li', null,
-    h('code', null, h('span.key', null, name),
-      args.length > 0 && h('span.muted', null, `(${args.map((arg) => `${arg.name}: ${spell(arg.type)}`).join(', ')})`), `: ${spell(type)}`),
-    description && h('p', null, description));
+  const field = (/** @type {Field} */ { name, description, type, args }) =>
+    h(
+      'li',
+      null,
+      h(
+        'code',
+        null,
+        h('span.key', null, name),
+        args.length > 0 && h('span.muted', null, `(${args.map(spellArgument).join(', ')})`),
+        `: ${spell(type)}`,
+      ),
+      description && h('p', null, description),
+    );
   const rank = (/** @type {Type} */ { name }) => (ROOTS.includes(name) ? ROOTS.indexOf(name) : ROOTS.length);
   const shown = all.filter((type) => !type.name.startsWith('__') && (type.fields || type.enumValues));
-  return h('div.schema', null, shown.sort((one, other) => rank(one) - rank(other)).map(({ name, fields, enumValues }) =>
-    h('details', { key: name }, h('summary', null, name),
-      h('ul', null, fields?.map(field), enumValues?.map((value) => h('li', null, h('code', null, value.name)))))));
+  return h(
+    'div.schema',
+    null,
+    shown
+      .sort((one, other) => rank(one) - rank(other))
+      .map(({ name, fields, enumValues }) =>
+        h(
+          'details',
+          { key: name },
+          h('summary', null, name),
+          h(
+            'ul',
+            null,
+            fields?.map(field),
+            enumValues?.map((value) => h('li', null, h('code', null, value.name))),
+          ),
+        ),
+      ),
+  );
 }
 
 /**
@@ -132,7 +174,15 @@ function field(name, props) {
   const onkeydown = (/** @type {KeyboardEvent} */ event) => {
     if (event.key === 'Enter' && (event.ctrlKey || event.metaKey)) run();
   };
-  return h('textarea.code', { id: name, spellcheck: 'false', wrap: 'off', value: pad[name], oninput, onkeydown, ...props });
+  return h('textarea.code', {
+    id: name,
+    spellcheck: 'false',
+    wrap: 'off',
+    value: pad[name],
+    oninput,
+    onkeydown,
+    ...props,
+  });
 }
 
 /** @type {View} */
@@ -153,20 +203,47 @@ export async function query({ path, params }, signal) {
     return h('button', { type: 'button', onclick }, title);
   };
   const draw = () => [
-    heading({ title: 'Query', about: h('span', null, 'Everything in the console comes from ', h('code', null, '/graphql'), '. Ask it yourself.') }),
+    heading({
+      title: 'Query',
+      about: h(
+        'span',
+        null,
+        'Everything in the console comes from ',
+        h('code', null, '/graphql'),
+        '. Ask it yourself.',
+      ),
+    }),
     h('div.tools', { role: 'group', 'aria-label': 'Examples' }, Object.entries(EXAMPLES).map(example)),
-    h('div.columns.even', null,
-      h('div.stack', null,
-        card('Request', [
-          pad.stop && h('button', { key: 'stop', type: 'button', onclick: pad.stop }, 'Stop'),
-          h('button.primary', { key: 'run', type: 'button', title: 'Ctrl+Enter', onclick: run }, 'Run'),
-        ],
-        field('text', { 'aria-label': 'Query', rows: 16 }),
-        field('variables', { 'aria-label': 'Variables', placeholder: 'Variables, as JSON', rows: 2 })),
-        types && card('Schema', null, reference(types))),
-      h('div.stack', null,
-        card('Answer', pad.result && [h('span.muted', { role: 'status' }, pad.result.note), copyButton(JSON.stringify(pad.result.value, null, 2), 'the answer')],
-          pad.result ? jsonBlock(pad.result.value) : empty('Run a query with Ctrl+Enter, or pick an example.')))),
+    h(
+      'div.columns.even',
+      null,
+      h(
+        'div.stack',
+        null,
+        card(
+          'Request',
+          [
+            pad.stop && h('button', { key: 'stop', type: 'button', onclick: pad.stop }, 'Stop'),
+            h('button.primary', { key: 'run', type: 'button', title: 'Ctrl+Enter', onclick: run }, 'Run'),
+          ],
+          field('text', { 'aria-label': 'Query', rows: 16 }),
+          field('variables', { 'aria-label': 'Variables', placeholder: 'Variables, as JSON', rows: 2 }),
+        ),
+        types && card('Schema', null, reference(types)),
+      ),
+      h(
+        'div.stack',
+        null,
+        card(
+          'Answer',
+          pad.result && [
+            h('span.muted', { role: 'status' }, pad.result.note),
+            copyButton(JSON.stringify(pad.result.value, null, 2), 'the answer'),
+          ],
+          pad.result ? jsonBlock(pad.result.value) : empty('Run a query with Ctrl+Enter, or pick an example.'),
+        ),
+      ),
+    ),
   ];
   return { title: 'Query', errors: answer?.errors, draw };
 }

@@ -46,12 +46,19 @@ export function sentence({ reason, message }) {
  * @param {string | null} [home]
  */
 export function verdictList(verdicts, home) {
-  return h('ul.rows', null, verdicts.map((verdict) => {
-    const { about, planner, reason } = verdict;
-    return h('li', { key: JSON.stringify([about, planner]), 'data-row': true },
-      h('div.line', null, refLink(about, home), badge(toneOf(verdict), reason), h('span.aside', null, planner)),
-      sentence(verdict));
-  }));
+  return h(
+    'ul.rows',
+    null,
+    verdicts.map((verdict) => {
+      const { about, planner, reason } = verdict;
+      return h(
+        'li',
+        { key: JSON.stringify([about, planner]), 'data-row': true },
+        h('div.line', null, refLink(about, home), badge(toneOf(verdict), reason), h('span.aside', null, planner)),
+        sentence(verdict),
+      );
+    }),
+  );
 }
 
 /** @param {Effect} effect */
@@ -66,7 +73,16 @@ export function stateBadge({ state, action }) {
  */
 export function explanation({ verdict, claims }, home) {
   const claim = (/** @type {Verdict} */ each) =>
-    h('p', null, refLink(each.about, home), ' claims it through ', h('code', null, each.planner), '. ', each.message);
+    h(
+      'p',
+      null,
+      refLink(each.about, home),
+      ' claims it through ',
+      h('code', null, each.planner),
+      '. ',
+      each.needsAttention && [badge('bad', each.reason), ' '],
+      each.message,
+    );
   return [verdict && h('p', null, badge(toneOf(verdict), verdict.reason), ' ', verdict.message), claims.map(claim)];
 }
 
@@ -75,11 +91,18 @@ export function explanation({ verdict, claims }, home) {
  * @param {string | null} [home]
  */
 export function effectList(effects, home) {
-  return h('ul.rows', null, effects.map((effect) =>
-    h('li', { key: JSON.stringify(effect.target), 'data-row': true },
-      h('div.line', null, refLink(effect.target, home), stateBadge(effect),
-        !effect.exists && h('span.aside', null, 'does not exist')),
-      explanation(effect, home))));
+  return h(
+    'ul.rows',
+    null,
+    effects.map((effect) =>
+      h(
+        'li',
+        { key: JSON.stringify(effect.target), 'data-row': true },
+        h('div.line', null, refLink(effect.target, home), stateBadge(effect)),
+        explanation(effect, home),
+      ),
+    ),
+  );
 }
 
 /**
@@ -87,11 +110,19 @@ export function effectList(effects, home) {
  * @param {string} [namespace]
  */
 export function verdictCounts(counts, namespace) {
-  return table(['Reason', 'From', '#Count'], byUrgency(counts).map((each) => {
-    const { reason, planner, count } = each;
-    const link = h('a.marked', { href: to(['verdicts'], { namespace, reason, planner }) }, h('span.dot', { class: toneOf(each) }), reason);
-    return { key: `${planner} ${reason}`, cells: [link, h('span.muted', null, planner), count] };
-  }));
+  return table(
+    ['Reason', 'From', '#Count'],
+    byUrgency(counts).map((each) => {
+      const { reason, planner, count } = each;
+      const link = h(
+        'a.marked',
+        { href: to(['verdicts'], { namespace, reason, planner }) },
+        h('span.dot', { class: toneOf(each) }),
+        reason,
+      );
+      return { key: `${planner} ${reason}`, cells: [link, h('span.muted', null, planner), count] };
+    }),
+  );
 }
 
 /**
@@ -101,13 +132,20 @@ export function verdictCounts(counts, namespace) {
 export function kindCounts(kinds, namespace) {
   const isAmbiguous = (/** @type {string} */ name) => kinds.filter(({ kind }) => kind === name).length > 1;
   const sorted = kinds.toSorted((one, other) => other.notReady - one.notReady || one.kind.localeCompare(other.kind));
-  return table(['Kind', '#Ready', '#Count'], sorted.map(({ schema, kind, count, ready, notReady }) => ({
-    key: schema,
-    cells: [
-      [h('a', { href: toKind(schema, namespace), title: schema }, kind),
-        isAmbiguous(kind) && h('span.muted', null, ' ', /\.([^./]+)/.exec(schema)?.[1] ?? 'core')],
-      notReady ? badge('warn', [notReady, ' not ready']) : ready > 0 && h('span.muted', null, ready === count ? 'all' : ready),
-      count,
-    ],
-  })));
+  return table(
+    ['Kind', '#Ready', '#Count'],
+    sorted.map(({ schema, kind, count, ready, notReady }) => ({
+      key: schema,
+      cells: [
+        [
+          h('a', { href: toKind(schema, namespace), title: schema }, kind),
+          isAmbiguous(kind) && h('span.muted', null, ' ', /\.([^./]+)/.exec(schema)?.[1] ?? 'core'),
+        ],
+        notReady
+          ? badge('warn', [notReady, ' not ready'])
+          : ready > 0 && h('span.muted', null, ready === count ? 'all' : ready),
+        count,
+      ],
+    })),
+  );
 }

@@ -10,18 +10,38 @@ import { command, notice } from './parts.js';
 export function signIn(refusal, onToken) {
   const onsubmit = (/** @type {Event} */ event) => {
     event.preventDefault();
-    onToken(valueOf(document.getElementById('token')).trim().replace(/^Bearer\s+/i, ''));
+    onToken(
+      valueOf(document.getElementById('token'))
+        .trim()
+        .replace(/^Bearer\s+/i, ''),
+    );
   };
   // The field has no name, so that no submission could ever put the token in an address.
-  const field = { id: 'token', type: 'password', required: true, autocomplete: 'off', pattern: '\\s*([Bb]earer\\s+)?[!-~]+\\s*', title: 'One token, in ASCII and without spaces' };
-  return h('form.card.signin', { onsubmit },
+  const field = {
+    id: 'token',
+    type: 'password',
+    required: true,
+    autocomplete: 'off',
+    pattern: '\\s*([Bb]earer\\s+)?[!-~]+\\s*',
+    title: 'One token, in ASCII and without spaces',
+  };
+  return h(
+    'form.card.signin',
+    { onsubmit },
     h('img', { src: 'console/icon.svg', alt: '', width: 40, height: 40 }),
     h('h1', null, 'Sign in to chandler'),
-    h('p.muted', null, 'Paste a Kubernetes bearer token. You will see what it may read, and nothing else.'),
+    h(
+      'p.muted',
+      null,
+      'Paste your Kubernetes token, to see what it may read. Where chandler has no cluster access, paste the one in ',
+      h('code', null, 'query.tokenFile'),
+      '.',
+    ),
     refusal && notice('bad', refusal),
     h('label', { for: 'token' }, 'Token'),
     h('input', field),
     h('button.primary', { type: 'submit' }, 'Sign in'),
     h('p.muted', null, 'It is kept in this tab until you close it. For a ServiceAccount, this makes one:'),
-    command('kubectl create token NAME -n NAMESPACE'));
+    command('kubectl create token NAME -n NAMESPACE'),
+  );
 }

@@ -1,8 +1,23 @@
 // What the console reads of the GraphQL schema, and the shapes that its modules share. This file is not served.
 
-interface Ref { schema: string; kind: string; namespace: string | null; name: string }
-interface Paged<T> { items: T[]; total: number; next: string | null; complete: boolean }
-interface Actor { username: string; impersonatedUser: string | null; verb: string; time: string }
+interface Ref {
+  schema: string;
+  kind: string;
+  namespace: string | null;
+  name: string;
+}
+interface Paged<T> {
+  items: T[];
+  total: number;
+  next: string | null;
+  complete: boolean;
+}
+interface Actor {
+  username: string;
+  impersonatedUser: string | null;
+  verb: string;
+  time: string;
+}
 
 interface Status {
   version: string;
@@ -15,11 +30,26 @@ interface Status {
   mutations: boolean;
   missingPermissions: string[];
 }
-interface Session { viewer: { username: string | null }; status: Status }
+interface Session {
+  viewer: { username: string | null };
+  status: Status;
+}
 
 type KindState = 'COMPLETE' | 'OWN_ONLY' | 'INCOMPLETE' | 'NOT_INSTALLED' | 'FORBIDDEN' | 'FAILED';
-interface Kind { schema: string; state: KindState; message: string | null; needsAttention: boolean; count: number | null }
-interface KindCount { schema: string; kind: string; count: number; ready: number; notReady: number }
+interface Kind {
+  schema: string;
+  state: KindState;
+  message: string | null;
+  needsAttention: boolean;
+  count: number | null;
+}
+interface KindCount {
+  schema: string;
+  kind: string;
+  count: number;
+  ready: number;
+  notReady: number;
+}
 
 interface Verdict {
   about: Ref;
@@ -29,14 +59,18 @@ interface Verdict {
   message: string;
   needsAttention: boolean;
 }
-interface VerdictCount { planner: string; reason: string; needsAttention: boolean; count: number }
+interface VerdictCount {
+  planner: string;
+  reason: string;
+  needsAttention: boolean;
+  count: number;
+}
 
 type EffectState = 'APPLIED' | 'PENDING' | 'PLANNED' | 'FAILED' | 'LEFT_ALONE';
 interface Effect {
   target: Ref;
   state: EffectState;
   action: string | null;
-  exists: boolean;
   verdict: Verdict | null;
   claims: Verdict[];
   desired?: string | null;
@@ -82,19 +116,46 @@ interface MeshNode {
   ready: boolean | null;
   finding: Verdict | null;
 }
-interface MeshEdge { from: string; to: string; relation: MeshRelation; certain: boolean }
-interface EventMesh { complete: boolean; nodes: MeshNode[]; edges: MeshEdge[] }
+interface MeshEdge {
+  from: string;
+  to: string;
+  relation: MeshRelation;
+  certain: boolean;
+}
+interface EventMesh {
+  complete: boolean;
+  nodes: MeshNode[];
+  edges: MeshEdge[];
+}
 
-interface Fault { message: string; path?: (string | number)[]; extensions?: { code?: string } }
+interface Fault {
+  message: string;
+  path?: (string | number)[];
+  extensions?: { code?: string };
+}
 /** A field that failed is null or missing, and has a fault. */
-interface Answer<T> { data: { [K in keyof T]?: T[K] | null }; errors: Fault[] }
+interface Answer<T> {
+  data: { [K in keyof T]?: T[K] | null };
+  errors: Fault[];
+}
 
 /** An element to be. A prop is an attribute, but for `key`, `value`, `style` and the `on…` handlers. */
-interface Tag { name: string; props: Props; children: (Tag | string)[] }
+interface Tag {
+  name: string;
+  props: Props;
+  children: (Tag | string)[];
+}
 type Props = Record<string, unknown>;
 type Child = Tag | string | number | null | undefined | false | Child[];
 
-interface Route { path: string[]; params: Record<string, string | undefined> }
+interface Route {
+  path: string[];
+  params: Record<string, string | undefined>;
+}
 /** `draw` is called again whenever anything on the screen may have changed. */
-interface Page { title: string; errors?: Fault[]; draw(session: Session): Child }
+interface Page {
+  title: string;
+  errors?: Fault[];
+  draw(session: Session): Child;
+}
 type View = (route: Route, signal: AbortSignal) => Promise<Page>;
