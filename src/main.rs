@@ -18,6 +18,8 @@ mod query;
 mod relay;
 mod results;
 mod schedule;
+#[cfg(test)]
+mod seeds;
 mod telemetry;
 mod tracking;
 mod web;

@@ -10,7 +10,7 @@ use super::plans::{Plans, Stake};
 use crate::mirror::{Mirror, Trouble};
 use crate::object::marks::{COPIED_KEYS, MAX_CLAIMANTS};
 use crate::object::{Claimant, Key, Marks, Object, OnRelease, fields, json};
-use crate::planners::{self, Adopt, Claim, Reason, Verdict};
+use crate::planners::{self, Adopt, Claim, Planner, Reason, Verdict};
 use crate::tracking::{Read, View};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::EnumIter)]
@@ -167,10 +167,15 @@ impl<'a> World<'a> {
             return read.chain([claimant.subject.kind()]).all(|kind| self.mirror.is_sound(kind));
         }
         // A rule that has changed its subject's kind may have a typo there, or be failing for its new subjects.
-        let mut namesakes = self.setup.planners.iter().filter(|planner| planner.name() == claimant.planner);
-        let (Some(rule), None) = (namesakes.next(), namesakes.next()) else { return true };
+        let Some(rule) = self.namesake(claimant) else { return true };
         self.mirror.is_sound(rule.subject())
             && self.plans.held_subjects().iter().all(|held| held.planner != claimant.planner)
+    }
+
+    /// The planner with the claimant's name, if there is only one, as with a rule.
+    pub fn namesake(&self, claimant: &Claimant) -> Option<&'a dyn Planner> {
+        let mut namesakes = self.setup.planners.iter().filter(|planner| planner.name() == claimant.planner);
+        namesakes.next().filter(|_| namesakes.next().is_none()).map(AsRef::as_ref)
     }
 
     /// Whether every kind that a planner has subjects of is listed, or is not served at all.

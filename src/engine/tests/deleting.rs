@@ -30,7 +30,7 @@ fn undoing_a_mistake_one_namespace_at_a_time_deletes_none_of_the_last() {
         simulation.tell(change);
     }
     assert_eq!(
-        (deletions(&mut simulation), simulation.engine.held_batches(), simulation.state.braked.len()),
+        (deletions(&mut simulation), simulation.engine.held_batches(), simulation.api.state.braked.len()),
         (0, vec![], 0)
     );
     // With the hold over, an ordinary deletion goes ahead.
@@ -143,7 +143,22 @@ fn marks_on_a_kind_that_was_never_written_count_for_nothing() {
     let annotations = json!({"chandler.dev/target": "Namespace//n0", "chandler.dev/on-release": "delete",
         "chandler.dev/claimants": r#"["x/Namespace.v1//n0"]"#});
     let metadata = json!({"name": "n0", "labels": {"chandler.dev/instance": "default"}, "annotations": annotations});
-    assert!(simulation.store(&namespace(0), json!({"metadata": metadata})).marks().is_some());
+    assert!(simulation.api.store(&namespace(0), json!({"metadata": metadata})).marks().is_some());
     simulation.start();
     assert_eq!(simulation.writes(), [""; 0]);
+}
+
+#[test]
+fn a_forged_event_lifts_no_hold_of_a_rule_that_was_renamed_or_given_another_subject() {
+    let subjects = [
+        ("renamed", "kind: Namespace", Key::of_namespace("n")),
+        ("r", "kind: Service", Key::new(&service(), "n", "a")),
+    ];
+    for (name, kind, subject) in subjects {
+        let mut simulation = with_rules(&rule("r", "kind: Namespace", "", "{name: x}"));
+        simulation.restart(setup(&format!("rules:\n{}", rule(name, kind, "when: object.nothing,", "{name: x}"))));
+        simulation.tell(absent(&subject, u64::MAX));
+        simulation.run(60);
+        assert_eq!(deletions(&mut simulation), 0, "{name}");
+    }
 }

@@ -1,7 +1,9 @@
 //! The core, driven without I/O and on a clock that the tests move.
 
+mod api;
 mod deleting;
 mod planning;
+mod seeded;
 mod simulation;
 mod writing;
 

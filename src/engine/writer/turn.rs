@@ -7,10 +7,10 @@ use serde_json::Value;
 use super::{Job, Sent, Streak, Writer};
 use crate::engine::protocol::Purpose;
 use crate::engine::{Call, Decision, Effect, Turn, World};
-use crate::object::{Key, Marks, OnRelease};
+use crate::object::{Claimant, Key, Kind, Marks, OnRelease, Scope, Selector};
 use crate::planners::{Claim, Reason, Verdict};
 use crate::schedule::{Lane, backoff};
-use crate::tracking::Read;
+use crate::tracking::{Place, Read};
 
 pub const MAX_BACKOFF: Duration = Duration::from_mins(2);
 /// This many writes of one claim in a row make a fight.
@@ -22,7 +22,7 @@ const MAX_REFETCHES: u32 = 3;
 enum Doubt {
     Fetch(Key),
     /// What is unconfirmed cannot be fetched one by one.
-    Relist(crate::object::Kind),
+    Relist(Kind),
 }
 
 impl Streak {
@@ -193,8 +193,9 @@ fn first_doubt(world: World<'_>, key: &Key, job: &Job, decision: Decision, delet
         },
     };
     let rests_on_plans = job.reprieved || matches!(decision, Decision::Do(effect) if effect != Effect::Disown);
+    let (heirs, searches) = if rests_on_plans { successors(world, key) } else { Default::default() };
     let claimants = world.claimants(key).chain(world.recorded(key)).chain(&job.former).filter(|_| rests_on_plans);
-    let mut planned = claimants.filter(|claimant| world.setup.planner_of(claimant).is_some());
+    let mut planned = claimants.chain(&heirs).filter(|claimant| world.setup.planner_of(claimant).is_some());
     planned
         .find_map(|claimant| {
             let reaches = !key.home().is_empty() && key.home() != claimant.subject.home();
@@ -202,7 +203,25 @@ fn first_doubt(world: World<'_>, key: &Key, job: &Job, decision: Decision, delet
                 .or_else(|| world.plans.reads_of(claimant).iter().find_map(check_read))
                 .or_else(|| check(&Key::of_namespace(key.home()), deletes).filter(|_| reaches))
         })
+        .or_else(|| searches.iter().find_map(check_read))
         .or_else(|| check(key, job.probe))
+}
+
+/// When a recorded claimant's planner has left the config, others can hold the target in its place: any planner of the
+/// same subject, and a rule of the same name for any of its subjects. That none does has to be confirmed too.
+fn successors(world: World<'_>, key: &Key) -> (Vec<Claimant>, Vec<Read>) {
+    let (mut heirs, mut searches) = (Vec::new(), Vec::new());
+    for gone in world.recorded(key).iter().filter(|claimant| world.setup.planner_of(claimant).is_none()) {
+        let planners = world.setup.planners_for(gone.subject.kind());
+        heirs
+            .extend(planners.map(|planner| Claimant { subject: gone.subject.clone(), planner: planner.name().into() }));
+        if let Some(rule) = world.namesake(gone) {
+            let read = rule.uses().into_iter().filter(|spec| spec.scope == Scope::Everything).map(|spec| spec.kind);
+            let search = |kind| Read::Select(Place { kind, namespace: None }, Selector::default());
+            searches.extend(read.chain([Kind::namespace().clone()]).map(search));
+        }
+    }
+    (heirs, searches)
 }
 
 /// The claim, with marks and preconditions.

@@ -1,0 +1,352 @@
+//! A worker, a cluster, and an unreliable network between them, on one clock.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use fastrand::Rng;
+
+use super::configs::Choices;
+use super::referee::Referee;
+use super::truth::Truth;
+use super::*;
+use crate::object::{Download, DownloadFailure};
+
+/// How much goes wrong, each in hundredths.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Weather {
+    pub lost: u8,
+    pub repeated: u8,
+    pub delayed: u8,
+    pub hinted: u8,
+    pub failing: u8,
+    /// Of requests and replies: somebody edits the same object at that moment, or forges an event about it.
+    pub raced: u8,
+    pub forged: u8,
+}
+
+/// What is on its way. A number is that of the process which it is from or for.
+enum Message {
+    Event(Change),
+    Request(u32, Request, Arc<Setup>),
+    Reply(u32, Request, Reply),
+    Download(u32, Download),
+}
+
+pub struct Run<'r> {
+    pub rng: &'r mut Rng,
+    pub weather: Weather,
+    pub api: Api,
+    pub engine: Engine,
+    pub choices: Choices,
+    pub truth: Truth,
+    pub referee: Referee,
+    pub now: Instant,
+    /// Calls about a kind, or all calls, fail like this until then.
+    pub outage: Option<(Option<Kind>, Class, Instant)>,
+    /// Every genuine event, lost or not.
+    pub history: Vec<Change>,
+    /// The latest result that the sink has had for each key, and from which term.
+    pub sink: BTreeMap<Arc<str>, (u32, Announcement)>,
+    pub backup: BTreeMap<Key, Value>,
+    pub is_restored: bool,
+    process: u32,
+    pub term: u32,
+    /// The calls that were sent since this was last cleared.
+    pub sent: Vec<Call>,
+    /// The effects and failures that have occurred.
+    pub reached: BTreeSet<&'static str>,
+    /// Results that a kill would lose.
+    outbox: Vec<(u32, Announcement)>,
+    network: BTreeMap<(Instant, u64), Message>,
+    posted: u64,
+    in_flight: usize,
+    began: Instant,
+    pub log: VecDeque<String>,
+}
+
+impl Drop for Run<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.log.iter().for_each(|line| println!("{line}"));
+            println!("{:?}\n{}", self.weather, self.choices.text());
+        }
+    }
+}
+
+impl<'r> Run<'r> {
+    pub fn new(rng: &'r mut Rng) -> Self {
+        let (choices, api, now) = (Choices::random(rng), Api::default(), Instant::now());
+        let setup = choices.setup();
+        Self {
+            rng,
+            weather: Weather::default(),
+            engine: Engine::new(setup.clone(), Access::Write, now),
+            truth: Truth::of(&api, setup),
+            api,
+            choices,
+            referee: Referee::default(),
+            now,
+            outage: None,
+            history: Vec::new(),
+            sink: BTreeMap::new(),
+            backup: BTreeMap::new(),
+            is_restored: false,
+            process: 0,
+            term: 0,
+            sent: Vec::new(),
+            reached: BTreeSet::new(),
+            outbox: Vec::new(),
+            network: BTreeMap::new(),
+            posted: 0,
+            in_flight: 0,
+            began: now,
+            log: VecDeque::new(),
+        }
+    }
+
+    pub fn say(&mut self, line: impl std::fmt::Display) {
+        self.log.push_back(format!("{:9.3} {line}", (self.now - self.began).as_secs_f64()));
+    }
+
+    pub fn chance(&mut self, hundredths: u8) -> bool {
+        self.rng.u8(..100) < hundredths
+    }
+
+    fn post(&mut self, after: Duration, message: Message) {
+        self.posted += 1;
+        self.network.insert((self.now + after, self.posted), message);
+    }
+
+    fn latency(&mut self) -> Duration {
+        let longest = if self.chance(self.weather.delayed / 4) { 2000 } else { 20 };
+        Duration::from_millis(self.rng.u64(1..longest))
+    }
+
+    /// Changes the cluster, and sends the events about it.
+    pub fn change<T>(&mut self, change: impl FnOnce(&mut Api, &mut Rng) -> T) -> T {
+        let outcome = change(&mut self.api, self.rng);
+        for watched in std::mem::take(&mut self.api.watched) {
+            let Watched { object, is_deleted, version } = &watched;
+            self.say(format!(
+                "cluster: {} at {version}: {}",
+                object.key,
+                if *is_deleted { Value::Null } else { object.value() }
+            ));
+            self.referee.note_wants(self.truth.world(), self.now);
+            self.referee.note(&watched);
+            self.truth.follow(&watched);
+            self.history.push(people::report(&watched, self.rng));
+            let copies =
+                if self.chance(self.weather.lost) { 0 } else { 1 + usize::from(self.chance(self.weather.repeated)) };
+            for _ in 0..copies {
+                let hint = Change::Hint { key: object.key.clone(), version: None };
+                let change = if self.chance(self.weather.hinted) { hint } else { people::report(&watched, self.rng) };
+                let longest = if self.chance(self.weather.delayed) { 60_000 } else { 30 };
+                let after = Duration::from_millis(self.rng.u64(1..longest));
+                self.post(after, Message::Event(change));
+            }
+        }
+        outcome
+    }
+
+    pub fn forge(&mut self, key: &Key) {
+        let change = people::forge(&self.api, key, self.rng);
+        self.tell("forged", change);
+    }
+
+    pub fn tell(&mut self, sort: &str, change: Change) {
+        match &change {
+            Change::Seen(object) if sort == "forged" => self.say(format!("{sort}: {} {}", object.key, object.value())),
+            Change::Seen(object) => self.say(format!("{sort}: {} at {}", object.key, object.version_text())),
+            other => self.say(format!("{sort}: {other:?}")),
+        }
+        self.step(event(change));
+    }
+
+    /// Gives the config to the truth, and returns it for the worker.
+    fn publish(&mut self) -> Arc<Setup> {
+        let setup = self.choices.setup();
+        self.referee.note_wants(self.truth.world(), self.now);
+        self.truth = Truth::of(&self.api, setup.clone());
+        // The brake counts anew under another limit, or after an approval.
+        let brake = |setup: &Setup| (setup.config.cluster.max_deletes, setup.config.cluster.approved_deletes.clone());
+        if brake(&setup) != brake(&self.engine.setup) {
+            self.referee.note_election();
+        }
+        setup
+    }
+
+    pub fn reload(&mut self) {
+        let setup = self.publish();
+        self.step(Input::Setup(setup));
+        self.elect();
+    }
+
+    pub fn elect(&mut self) {
+        if !self.engine.is_leading() {
+            self.referee.note_election();
+            self.term += 1;
+            self.step(Input::Lead(self.api.state.clone(), None));
+        }
+    }
+
+    /// What it had sent may still be carried out.
+    pub fn kill_and_restart(&mut self, changed: bool) {
+        self.say("restart");
+        let setup = if changed { self.publish() } else { self.engine.setup.clone() };
+        self.engine = Engine::new(setup, Access::Write, self.now);
+        (self.process, self.in_flight) = (self.process + 1, 0);
+        self.outbox.clear();
+        self.referee.note_start(&self.api);
+        // Among replicas, it begins as a standby.
+        if self.chance(30) {
+            self.step(Input::CaughtUp);
+        }
+        self.elect();
+    }
+
+    pub fn stop_cleanly(&mut self) {
+        self.say("stop");
+        self.step(Input::Drain);
+        while self.engine.has_writes_in_flight() {
+            self.pass(Duration::from_millis(50));
+        }
+        self.deliver();
+        if let Some(state) = self.engine.handover(self.now) {
+            self.api.state = state;
+        }
+    }
+
+    pub fn deliver(&mut self) {
+        self.sink.extend(self.outbox.drain(..).map(|(term, result)| (result.key.clone(), (term, result))));
+    }
+
+    pub fn step(&mut self, input: Input) {
+        let outputs = self.engine.step(input, self.now);
+        for result in &outputs.results {
+            self.say(format!("result: {:?} {} {:?}", result.ty, result.key, result.id));
+        }
+        self.referee.check_outputs(&outputs);
+        self.outbox.extend(outputs.results.into_iter().map(|result| (self.term, result)));
+        for report in outputs.reports {
+            match report {
+                Report::Wrote { effect, .. } => _ = self.reached.insert(effect),
+                Report::Verdict { about, verdict, .. } => {
+                    self.say(format!("verdict: {about} {}", verdict.reason));
+                    self.reached.insert(verdict.reason.into());
+                }
+                _ => {}
+            }
+        }
+        for request in outputs.requests {
+            if !matches!(request.call, Call::List { .. }) {
+                self.say(format!("send: {}", api::describe(&request.call)));
+            }
+            self.referee.check_request(&request.call, &self.engine, self.truth.world(), self.now);
+            self.sent.push(request.call.clone());
+            self.in_flight += 1;
+            let after = self.latency();
+            self.post(after, Message::Request(self.process, request, self.engine.setup.clone()));
+        }
+        assert!(self.in_flight <= 200, "11: {} requests are in flight", self.in_flight);
+        let mut downloads = outputs.downloads;
+        downloads.sort();
+        for download in downloads {
+            let after = self.latency();
+            self.post(after, Message::Download(self.process, download));
+        }
+    }
+
+    /// Moves the clock, and lets everything happen that is due.
+    pub fn pass(&mut self, time: Duration) {
+        let end = self.now + time;
+        for _ in 0..100_000 {
+            let (wake, arrival) = (self.engine.wake_at(), self.network.keys().next().map(|(at, _)| *at));
+            let Some(next) = wake.into_iter().chain(arrival).min().filter(|at| *at <= end) else {
+                return self.now = end;
+            };
+            self.now = self.now.max(next);
+            match self.network.first_entry().filter(|_| arrival == Some(next)).map(|entry| entry.remove()) {
+                None => self.step(Input::Tick),
+                Some(message) => self.receive(message),
+            }
+        }
+        panic!("11: the worker never rests");
+    }
+
+    fn receive(&mut self, message: Message) {
+        match message {
+            Message::Event(change) => self.tell("event", change),
+            Message::Request(process, request, setup) => {
+                self.interfere(&request.call);
+                let mut after = Duration::ZERO;
+                for reply in self.serve(process, &request.call, &setup) {
+                    after += self.latency();
+                    self.post(after, Message::Reply(process, request.clone(), reply));
+                }
+            }
+            Message::Reply(process, Request { ask, call }, reply) if process == self.process => {
+                self.interfere(&call);
+                let outcome = match &reply {
+                    Reply::Object(object) => format!("{:?}", object.as_ref().map(|object| object.version_text())),
+                    Reply::Page { items, .. } => format!("{} items", items.len()),
+                    other => format!("{other:?}"),
+                };
+                self.say(format!("reply: {}: {outcome}", api::describe(&call)));
+                self.in_flight -= usize::from(!matches!(reply, Reply::Page { .. }));
+                self.step(Input::Reply(ask, reply));
+            }
+            Message::Download(process, download) if process == self.process => {
+                let outcome = match self.chance(self.weather.failing) {
+                    true => Err(DownloadFailure { cause: "injected".into(), is_lasting: false }),
+                    false => Ok(configs::archive(&download.sha256)),
+                };
+                self.step(Input::Downloaded(download, outcome));
+            }
+            Message::Reply(..) | Message::Download(..) => {}
+        }
+    }
+
+    /// The races that matter are about the object that the worker is busy with.
+    fn interfere(&mut self, call: &Call) {
+        let Some(key) = api::key_of(call) else { return };
+        let key = &self.api.read(key).map_or_else(|| key.clone(), |object| object.key.clone());
+        // A lookup may know a kind only by its plural, and tenants write its name.
+        if !key.kind().is_named() {
+            return;
+        }
+        if self.chance(self.weather.raced) {
+            self.change(|api, rng| people::meddle(api, key, rng));
+        }
+        if self.chance(self.weather.forged) {
+            self.forge(key);
+        }
+    }
+
+    fn serve(&mut self, process: u32, call: &Call, setup: &Setup) -> Vec<Reply> {
+        let failure = |class| Reply::Failed(Failure::new(class, "injected"));
+        let outage = self.outage.clone().filter(|(kind, _, until)| {
+            self.now < *until && kind.as_ref().is_none_or(|kind| api::kind_of(call) == Some(kind))
+        });
+        let classes =
+            [Class::Unavailable, Class::Unreachable, Class::Throttled(Duration::from_secs(1)), Class::Rejected];
+        // A Lease outlasts what its holder has sent about its own state.
+        if process != self.process && matches!(call, Call::Record(_)) {
+            return Vec::new();
+        } else if let Some((_, class, _)) = outage {
+            return vec![failure(class)];
+        } else if self.chance(self.weather.failing / 2) {
+            return vec![failure(pick(self.rng, &classes))];
+        }
+        let before = api::key_of(call).and_then(|key| self.api.read(key));
+        let mut replies = self.change(|api, _| api.call(call));
+        if let ([Reply::Object(after)], true) = (&replies[..], api::is_write(call)) {
+            self.referee.check_write(call, before.as_deref(), after.as_deref(), setup);
+        }
+        // It was carried out, and the answer is lost.
+        if self.chance(self.weather.failing / 2) {
+            replies.truncate(self.rng.usize(..replies.len()));
+            replies.push(failure(Class::Unavailable));
+        }
+        replies
+    }
+}

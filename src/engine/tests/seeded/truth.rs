@@ -1,0 +1,41 @@
+//! What an all-knowing worker would plan. No event reaches it, so it does not depend on the merge rule.
+
+use super::*;
+use crate::object::Download;
+
+pub struct Truth {
+    setup: Arc<Setup>,
+    mirror: Mirror,
+    plans: Plans,
+}
+
+impl Truth {
+    pub fn of(api: &Api, setup: Arc<Setup>) -> Self {
+        let (mut mirror, mut plans) = (Mirror::new(false), Plans::default());
+        let marked = api.objects.iter().filter(|(_, value)| !value["metadata"]["managedFields"].is_null());
+        for kind in mirror.use_kinds(Arc::new(setup.kinds_with(marked.map(|(key, _)| key.kind())))) {
+            let asked = mirror.stamp();
+            let items = api.objects.keys().filter(|key| *key.kind() == kind).filter_map(|key| api.read(key));
+            mirror.answer_page(&kind, items.collect(), true, asked);
+            mirror.answer_listed(&kind, None, asked);
+        }
+        for sha256 in ["1", "2"].map(|digit| digit.repeat(64)) {
+            let archive = configs::archive(&sha256);
+            mirror.archives.put(Download { url: "https://example.com/a".parse().unwrap(), sha256 }, Ok(archive));
+        }
+        mirror.take_changes();
+        plans.rebuild(&setup, &mirror);
+        Self { setup, mirror, plans }
+    }
+
+    pub fn follow(&mut self, Watched { object, is_deleted, .. }: &Watched) {
+        let asked = self.mirror.stamp();
+        self.mirror.answer(&object.key, (!is_deleted).then(|| object.clone()), asked);
+        let (diffs, shifted) = self.mirror.take_changes();
+        self.plans.update(&self.setup, &self.mirror, &diffs, &shifted, None);
+    }
+
+    pub fn world(&self) -> World<'_> {
+        World { setup: &self.setup, mirror: &self.mirror, plans: &self.plans }
+    }
+}
