@@ -8,6 +8,8 @@ mod cli;
 mod cluster;
 mod config;
 mod engine;
+#[cfg(test)]
+mod fuzz;
 mod intake;
 mod kafka;
 mod mirror;

@@ -186,3 +186,21 @@ fn a_stray_second_worker_of_the_same_instance_writes_nothing() {
     stray.logs("already has its state in the namespace default");
     assert_eq!((stray.metric("writer"), bed.brokers().len()), (0, 1));
 }
+
+#[test]
+fn a_tenants_odd_key_stops_no_listing_and_no_watch() {
+    let bed = Bed::new();
+    bed.namespace("odd", "enabled");
+    let trigger = |name: &str| {
+        let filter = json!({"attributes": {"$serde_json::private::RawValue": "x"}});
+        let spec = json!({"broker": name, "filter": filter, "subscriber": {"uri": "http://example.com/"}});
+        let metadata = json!({"namespace": "odd", "name": name, "annotations": {INJECTION: "enabled"}});
+        bed.cluster.apply(
+            &json!({"apiVersion": "eventing.knative.dev/v1", "kind": "Trigger", "metadata": metadata, "spec": spec}),
+        )
+    };
+    trigger("listed");
+    let _running = bed.pair(WRITE);
+    trigger("watched");
+    until("both have their Broker", || bed.cluster.list(BROKERS).len() == 3);
+}

@@ -1,8 +1,10 @@
 //! With `cluster.access: none`: no server but chandler and a sink.
 
 mod conformance;
+mod limits;
 mod plan;
 mod results;
+mod saved;
 mod serve;
 
 /// Mirrors every kind in the captures.

@@ -1,7 +1,5 @@
 //! `chandler plan` over files.
 
-use std::io::Write;
-
 use serde_json::{Value, json};
 
 use super::{ALL_KINDS, assert_no_secret};
@@ -75,38 +73,6 @@ shop
     assert_eq!(Chandler::new(&["plan", "--strict", "-"]).run_with(MANIFESTS.as_bytes()).ok(), expected);
     let filtered = Chandler::new(&["plan", "-n", "quiet", "-"]).run_with(MANIFESTS.as_bytes()).ok();
     assert!(filtered.contains("quiet") && !filtered.contains("shop"), "{filtered}");
-}
-
-#[test]
-fn how_a_file_was_saved_changes_nothing() {
-    let objects = documents(MANIFESTS);
-    let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
-    let batch: Value = objects.iter().map(|object| watch_event("add", object)).collect();
-    let lines = format!("{}\n\n{}\n", batch[0], batch[1]);
-    let padded = format!("---\n# nothing\n---\n\n{MANIFESTS}---\n...\n");
-    for text in [padded, format!("{list:#}"), serde_saphyr::to_string(&list).unwrap(), batch.to_string(), lines] {
-        let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
-        let mut gzip = flate2::write::GzEncoder::new(Vec::new(), Default::default());
-        gzip.write_all(marked.as_bytes()).unwrap();
-        for bytes in [
-            text.clone().into_bytes(),
-            marked.clone().into_bytes(),
-            marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-            marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-            gzip.finish().unwrap(),
-        ] {
-            assert_eq!(
-                claimed(&Chandler::new(&["plan", "-o", "json", "input"]).file("input", &bytes).run().json()),
-                ["shop"],
-                "{text}"
-            );
-            assert_eq!(
-                claimed(&Chandler::new(&["plan", "-o", "json", "-"]).run_with(&bytes).json()),
-                ["shop"],
-                "{text}"
-            );
-        }
-    }
 }
 
 #[test]

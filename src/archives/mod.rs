@@ -1,6 +1,6 @@
 //! The only code that downloads pipeline archives.
 
-mod unpack;
+pub mod unpack;
 
 use std::error::Error;
 use std::sync::{Arc, LazyLock};

@@ -23,8 +23,9 @@ pub fn unpack(bytes: &[u8]) -> Result<Archive, String> {
     }
     let mut entries = entries(bytes)?;
     let manifest = entries.remove(MANIFEST).ok_or_else(|| format!("it has no {MANIFEST}"))?;
-    let manifest = yaml::parse(&String::from_utf8_lossy(&manifest))
+    let manifest = yaml::parse_within(&String::from_utf8_lossy(&manifest), &mut (MAX_ENTRIES * 20))
         .map_err(|(line, cause)| format!("{MANIFEST}:{line}: {cause}"))?;
+    let manifest = manifest.into_iter().next().unwrap_or_default();
     let is_yaml = |name: &str| name.ends_with(".yaml") || name.ends_with(".yml");
     let mut files = Vec::new();
     for listed in json::items(&manifest, "/contents") {
@@ -73,10 +74,10 @@ fn entries(bytes: &[u8]) -> Result<BTreeMap<String, Vec<u8>>, String> {
 }
 
 #[cfg(test)]
-mod tests {
+pub mod tests {
     use super::*;
 
-    fn packed(files: &[(&str, &[u8])]) -> Vec<u8> {
+    pub fn packed(files: &[(&str, &[u8])]) -> Vec<u8> {
         let mut builder = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()));
         for (name, content) in files {
             let mut header = tar::Header::new_gnu();
@@ -103,6 +104,7 @@ mod tests {
             (packed(&[manifest, listed, listed]), "twice"),
             (packed(&[("zeros", &vec![0; MAX_UNPACKED])]), "more than 16 MiB"),
             (packed(&names.iter().map(|name| (name.as_str(), &b""[..])).collect::<Vec<_>>()), "more than 1000 entries"),
+            (packed(&[(MANIFEST, format!("[{}]", "{a},".repeat(100_000)).as_bytes())]), "too large"),
             (packed(&[manifest, listed])[..40].to_vec(), "not a valid .tar.gz"),
         ] {
             assert!(unpack(&archive).unwrap_err().contains(cause), "{cause}");

@@ -1,11 +1,11 @@
 //! The catalog: Backstage entities as a function of the mirror and of Backstage's own Components,
 //! kept up to date one change at a time.
 
-mod cesql;
+pub mod cesql;
 mod directory;
 mod entities;
 mod event_mesh;
-mod filter;
+pub mod filter;
 mod graph;
 mod mesh;
 mod parts;

@@ -156,7 +156,7 @@ impl Cluster {
         let (head, bytes) =
             self.exchange(exchange, if exchange.verb == "list" { TIMEOUT * 2 } else { TIMEOUT }).await?;
         if head.status.is_success() {
-            Ok(Some(bytes))
+            Ok(Some(json::defused(bytes)))
         } else {
             failure::of_status(exchange, &head, &bytes).map_or(Ok(None), Err)
         }

@@ -158,8 +158,9 @@ impl Cluster {
             while let Some(line) = lines.next().await {
                 let line =
                     line.map_err(|error| Failure::new(Class::Unavailable, format!("the watch broke: {error}")))?;
-                let mut event =
-                    serde_json::from_str(&line).map(json::parse_pruned).map_err(|_| failure::unreadable())?;
+                let mut event = serde_json::from_slice(&json::defused(line.into()))
+                    .map(json::parse_pruned)
+                    .map_err(|_| failure::unreadable())?;
                 let object = json::take(&mut event, "object");
                 let ty = json::text(&event, "/type");
                 if ty == "ERROR" {

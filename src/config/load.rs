@@ -38,7 +38,12 @@ impl Source {
 
     /// One plain file, without the checks that span keys.
     pub(super) fn deserialize(&self) -> Result<Config, ConfigError> {
-        let parsed = serde_saphyr::from_multiple_with_options(&self.text, yaml::options());
+        let fence = self.text.lines().position(|line| line.starts_with("```"));
+        if let Some((line, cause)) = fence.map(|index| (index + 1, yaml::FENCED.to_owned())).or(yaml::slip(&self.text))
+        {
+            return Err(ConfigError(format!("{}:{line}: {cause}", self.name)));
+        }
+        let parsed = serde_saphyr::from_multiple_with_options(&self.text, yaml::options(&self.text));
         let mut documents: Vec<Option<Config>> = parsed.map_err(|error| self.explain(&error))?;
         documents.retain(Option::is_some);
         if documents.len() > 1 {

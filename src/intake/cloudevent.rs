@@ -30,10 +30,10 @@ enum Data {
 
 impl Data {
     /// CloudWatch compresses what it ships.
-    fn inflated(self) -> Self {
+    fn inflated(self) -> Result<Self, Malformed> {
         match self {
-            Self::Bytes(bytes) => Self::Bytes(super::audit::inflate(&bytes).map_or(bytes, Bytes::from)),
-            json => json,
+            Self::Bytes(bytes) => super::audit::inflate(bytes).map(Self::Bytes).map_err(|error| error.within("data")),
+            json => Ok(json),
         }
     }
 }
@@ -67,7 +67,8 @@ impl Envelope {
     pub fn binary(attributes: Vec<(String, String)>, data: Bytes) -> Result<Self, Malformed> {
         let attributes = Attributes(attributes);
         check_required(|name| attributes.get(name))?;
-        Ok(Self { event: attributes.into_event().map_err(invalid)?, data: Data::Bytes(data) })
+        let time = attributes.get("time").to_owned();
+        Ok(Self { event: attributes.into_event().map_err(|error| blame(&time, error))?, data: Data::Bytes(data) })
     }
 
     pub fn structured(mut value: Value) -> Result<Self, Malformed> {
@@ -85,7 +86,11 @@ impl Envelope {
             (data, Value::Null) => Data::Json(data),
             _ => return Err(Malformed::new("not a valid CloudEvent: data_base64 must be a string, and excludes data")),
         };
-        Ok(Self { event: serde_json::from_value(value).map_err(invalid)?, data })
+        if value.as_object().into_iter().flatten().any(|(_, value)| value.is_object() || value.is_array()) {
+            return Err(invalid("only data can be a map or a list"));
+        }
+        let time = json::text(&value, "/time").to_owned();
+        Ok(Self { event: serde_json::from_value(value).map_err(|error| blame(&time, error))?, data })
     }
 
     /// Takes the transport's own `traceparent` header, which is what Knative sends, unless the event has one.
@@ -113,20 +118,19 @@ impl Envelope {
 
     /// The data, which the event's type says is JSON.
     pub fn into_json(self) -> Result<Value, Malformed> {
-        match self.data.inflated() {
+        match self.data.inflated()? {
             Data::Json(value) => Ok(value),
             Data::Bytes(bytes) if bytes.is_empty() => Ok(Value::Null),
             Data::Bytes(bytes) => json::parse(&bytes).map_err(|error| error.within("data")),
         }
     }
 
-    /// The data of an event of an unknown type, if it is a JSON object or array. Only excessive nesting is an error.
+    /// The data of an event of an unknown type, if it is a JSON object or array. Only passing a limit is an error.
     pub fn into_json_if_any(self) -> Result<Value, Malformed> {
-        match self.data.inflated() {
+        match self.data.inflated()? {
             Data::Json(value) => Ok(value),
             Data::Bytes(bytes) if matches!(bytes.trim_ascii_start().first(), Some(b'{' | b'[')) => {
-                json::check_depth(&bytes, json::MAX_DEPTH).map_err(|error| error.within("data"))?;
-                Ok(json::parse_bounded(&bytes).unwrap_or_default())
+                Ok(json::parse_if_valid(&bytes).map_err(|error| error.within("data"))?.unwrap_or_default())
             }
             Data::Bytes(_) => Ok(Value::Null),
         }
@@ -147,4 +151,12 @@ fn decode(text: &str) -> Result<Data, Malformed> {
 
 fn invalid(error: impl std::fmt::Display) -> Malformed {
     Malformed(format!("not a valid CloudEvent: {error}"))
+}
+
+/// The SDK does not say which attribute it could not read.
+fn blame(time: &str, error: impl std::fmt::Display) -> Malformed {
+    if time.is_empty() || chrono::DateTime::parse_from_rfc3339(time).is_ok() {
+        return invalid(error);
+    }
+    invalid("time must be in RFC 3339, like 2026-01-02T03:04:05Z or 2026-01-02T04:04:05+01:00")
 }

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use cloudevents::{AttributesWriter, Event};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{Envelope, audit};
 use crate::object::{Kind, Kinds, json, marks, secret};
@@ -23,9 +23,14 @@ pub fn without_secrets(envelope: Envelope, kinds: &Kinds) -> (Event, Bytes) {
     let (mut event, original) = (envelope.event.clone(), envelope.bytes());
     let mut data = envelope.into_json_if_any().unwrap_or_default();
     if audit::recognises(&data) || cloudevents::AttributesReader::ty(&event) == super::event::AUDIT {
-        let events = audit::events_in(data).into_iter().filter_map(|(_, event)| event.ok());
-        let writes = events.filter_map(|event| Some(audit::reduce(&audit::written_kind(&event, kinds)?.kind, event)));
-        data = json!({"apiVersion": "audit.k8s.io/v1", "kind": "EventList", "items": writes.collect::<Value>()});
+        let mut writes = Vec::new();
+        audit::each_event(data, |(_, event)| {
+            let reduce = |event| Some(audit::reduce(&audit::written_kind(&event, kinds)?.kind, event).to_string());
+            writes.extend(event.ok().and_then(reduce));
+        });
+        event.set_datacontenttype(Some("application/json"));
+        let list = format!(r#"{{"apiVersion":"audit.k8s.io/v1","items":[{}],"kind":"EventList"}}"#, writes.join(","));
+        return (event, list.into());
     } else if data["kind"] != "Secret" || data["apiVersion"] != "v1" {
         return (event, original);
     } else if let Some(items) = data.get_mut("items").and_then(Value::as_array_mut) {

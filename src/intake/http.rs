@@ -3,7 +3,6 @@
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue};
 use percent_encoding::percent_decode;
-use serde_json::value::RawValue;
 
 use super::{Envelope, MAX_BATCH_BYTES, MAX_EVENT_BYTES};
 use crate::object::{Malformed, json};
@@ -58,18 +57,24 @@ pub fn decode<'a>(
     let only = match Mode::of_request(headers) {
         Mode::Binary => binary(headers, body.clone()).map_err(Refusal::from),
         Mode::Structured => structured(body),
-        // Raw values are skipped without recursion, so a member's depth is its own fault and not the batch's.
-        Mode::Batch => match serde_json::from_slice::<Vec<&RawValue>>(body) {
-            Ok(members) => {
-                return Box::new(
-                    members.into_iter().map(move |member| structured(member.get().as_bytes()).map(&traced)),
-                );
-            }
-            Err(error) if error.is_data() => Err(Malformed::new("a batch must be a JSON array of events").into()),
-            Err(error) => Err(Malformed(format!("not valid JSON: {error}")).into()),
+        Mode::Batch => match members(&json::defused(body.clone())) {
+            Ok(members) => return Box::new(members.into_iter().map(move |member| structured(&member).map(&traced))),
+            Err(error) => Err(error.into()),
         },
     };
     Box::new(std::iter::once(only.map(traced)))
+}
+
+fn members(batch: &Bytes) -> Result<Vec<Bytes>, Malformed> {
+    match serde_json::from_slice(batch) {
+        Ok(json::Members(members)) => {
+            Ok(members.iter().map(|member| batch.slice_ref(member.get().as_bytes())).collect())
+        }
+        Err(error) if error.is_data() => {
+            Err(Malformed(format!("a batch must be a JSON array of up to {} events", json::MAX_MEMBERS)))
+        }
+        Err(error) => Err(Malformed(format!("not valid JSON: {error}"))),
+    }
 }
 
 fn structured(bytes: &[u8]) -> Result<Envelope, Refusal> {

@@ -66,7 +66,7 @@ fn decode(record: &Record, kinds: &Kinds) -> Result<Intake, Malformed> {
     if payload.is_empty() {
         return Ok(intake);
     }
-    let value = json::parse(audit::inflate(&payload).as_deref().unwrap_or(&payload))?;
+    let value = json::parse(&audit::inflate(payload)?)?;
     if value.get("specversion").is_some() {
         return read(Envelope::structured(value)?);
     }

@@ -18,6 +18,8 @@ pub const MAX_EVENT_BYTES: usize = 4 << 20;
 pub const MAX_BATCH_BYTES: usize = 32 << 20;
 /// For the data of an event that we make. Knative's Kafka Broker takes 1 MiB, headers included.
 pub const MAX_FORWARDED_BYTES: usize = 512 << 10;
+/// Of one event or record. Nobody reads more.
+const MAX_FAULTS: usize = 1000;
 
 use crate::object::{Cause, Malformed, Observation};
 
@@ -40,7 +42,8 @@ impl Intake {
     fn add(&mut self, item: Option<usize>, read: Result<Vec<Observation>, Malformed>) {
         match read {
             Ok(observations) => self.observations.extend(observations),
-            Err(error) => self.faults.push(Fault { item, error }),
+            Err(error) if self.faults.len() < MAX_FAULTS => self.faults.push(Fault { item, error }),
+            Err(_) => {}
         }
     }
 }

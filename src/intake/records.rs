@@ -4,6 +4,7 @@
 use std::collections::VecDeque;
 use std::io::{self, BufRead, Read};
 
+use bytes::Bytes;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -11,6 +12,7 @@ use crate::object::{Malformed, json, yaml};
 
 /// Far above a dump of any cluster, and low enough to refuse an endless line before memory runs out.
 const MAX_RECORD_BYTES: usize = 512 << 20;
+const FENCE: &[u8] = b"```";
 
 pub struct Record {
     /// Where the record starts or, if it is broken, where the fault is.
@@ -43,7 +45,8 @@ impl Record {
 
 struct Line {
     number: usize,
-    bytes: Vec<u8>,
+    /// Cutting these copies nothing, so a line of many records costs no more than many lines.
+    bytes: Bytes,
 }
 
 pub struct Records<R> {
@@ -68,11 +71,21 @@ impl<R: BufRead> Records<R> {
         while let Some(line) = self.line()? {
             let content = line.bytes.trim_ascii();
             let is_debris = self.in_wreck && matches!(line.bytes.first(), Some(b' ' | b'\t' | b'}' | b']' | b','));
-            if content.is_empty() || content.starts_with(b"#") || content.starts_with(b"%YAML") || is_debris {
+            let is_comment = ["#", "//", "%YAML"].iter().any(|start| content.starts_with(start.as_bytes()));
+            if content.is_empty() || is_comment || is_debris {
                 continue;
             }
+            // It is not skipped, or the examples in a folder's README would be taken for input.
+            if line.bytes.starts_with(FENCE) {
+                return Ok(Some(Record {
+                    line: line.number,
+                    value: Err(Malformed::new(yaml::FENCED)),
+                    text: Vec::new(),
+                }));
+            }
             if let Some(rest) = after_separator(&line.bytes) {
-                self.ahead.push_front(Line { number: line.number, bytes: rest.trim_ascii_start().to_vec() });
+                self.ahead
+                    .push_front(Line { number: line.number, bytes: line.bytes.slice_ref(rest.trim_ascii_start()) });
                 self.in_wreck = false;
                 continue;
             }
@@ -90,12 +103,23 @@ impl<R: BufRead> Records<R> {
             return Ok(None);
         }
         check_size(bytes.len())?;
-        self.lines_read += 1;
         // Files that were joined with `cat` have a byte order mark in the middle.
         if bytes.starts_with("\u{feff}".as_bytes()) {
             bytes.drain(..3);
         }
-        Ok(Some(Line { number: self.lines_read, bytes }))
+        // A carriage return on its own ends a line too.
+        let mut ends = Vec::new();
+        if bytes[..bytes.len().saturating_sub(2)].contains(&b'\r') {
+            ends.extend((1..bytes.len()).filter(|at| bytes[at - 1] == b'\r' && bytes[*at] != b'\n'));
+            ends.iter().for_each(|end| bytes[end - 1] = b'\n');
+        }
+        let (bytes, mut start) = (Bytes::from(bytes), 0);
+        for end in ends.into_iter().chain([bytes.len()]) {
+            self.lines_read += 1;
+            self.ahead.push_back(Line { number: self.lines_read, bytes: bytes.slice(start..end) });
+            start = end;
+        }
+        Ok(self.ahead.pop_front())
     }
 
     /// YAML's flow style opens with a brace too, but its first key has no quotes.
@@ -108,7 +132,7 @@ impl<R: BufRead> Records<R> {
             next = line.bytes.trim_ascii_start().first().copied();
             self.ahead.push_front(line);
         }
-        Ok(matches!(next, None | Some(b'"' | b'}' | b'{')))
+        Ok(matches!(next, None | Some(b'"' | b'}' | b'{' | b'/')))
     }
 
     fn json(&mut self, first: Line) -> io::Result<Record> {
@@ -124,17 +148,13 @@ impl<R: BufRead> Records<R> {
             if let Some(end) = end.filter(|end| *end < line.bytes.len()) {
                 self.ahead.push_front(Line { number: line.number, bytes: line.bytes.split_off(end) });
             }
-            text.append(&mut line.bytes);
+            text.extend_from_slice(&line.bytes);
             check_size(text.len())?;
             if end.is_none() {
                 next = self.line()?;
             }
         }
-        // Two more levels allow for a list around the objects.
-        let parsed = json::check_depth(&text, json::MAX_DEPTH + 2)
-            .map_err(|error| (start, error))
-            .and_then(|()| json::parse_bounded(&text).map_err(|error| json_fault(start, &error, &text)));
-        match parsed {
+        match json::parse_record(&text).map_err(|error| json_fault(start, &error, &text)) {
             Ok(value) => Ok(Record { line: start, value: Ok(value), text }),
             Err((line, error)) => {
                 self.give_back_swallowed(start, &text);
@@ -149,37 +169,49 @@ impl<R: BufRead> Records<R> {
         let lines = text.split_inclusive(|byte| *byte == b'\n').zip(start..).skip(1);
         let swallowed: Vec<_> = lines.skip_while(|(bytes, _)| !opens_record(bytes)).collect();
         for (bytes, number) in swallowed.into_iter().rev() {
-            self.ahead.push_front(Line { number, bytes: bytes.to_vec() });
+            self.ahead.push_front(Line { number, bytes: Bytes::copy_from_slice(bytes) });
         }
     }
 
     fn yaml(&mut self, first: Line) -> io::Result<Record> {
         self.in_wreck = false;
-        let (start, mut text) = (first.number, first.bytes);
+        let (start, mut text) = (first.number, first.bytes.to_vec());
         while let Some(line) = self.line()? {
-            if after_separator(&line.bytes).is_some() || line.bytes.starts_with(b"{\"") {
+            if after_separator(&line.bytes).is_some() || line.bytes.starts_with(b"{\"") || line.bytes.starts_with(FENCE)
+            {
                 self.ahead.push_front(line);
                 break;
             }
-            text.extend(line.bytes);
+            text.extend_from_slice(&line.bytes);
             check_size(text.len())?;
         }
         let (line, value) = match std::str::from_utf8(&text).map(yaml::parse) {
             Ok(Ok(value)) => (start, Ok(value)),
             Ok(Err((line, cause))) => (start + line - 1, Err(Malformed(cause))),
-            Err(_) => (start, Err(Malformed::new("not UTF-8 or UTF-16 text"))),
+            Err(error) => {
+                let before = text[..error.valid_up_to()].iter().filter(|byte| **byte == b'\n').count();
+                (start + before, Err(Malformed::new("not UTF-8 or UTF-16 text; save it as UTF-8")))
+            }
         };
         Ok(Record { line, value, text })
     }
 }
 
 fn json_fault(start: usize, error: &serde_json::Error, text: &[u8]) -> (usize, Malformed) {
+    if error.is_data() {
+        return (start, Malformed(json::cause_of(error)));
+    }
     let swallowed_more = text.split(|byte| *byte == b'\n').skip(1).any(opens_record) && text.starts_with(b"{");
     if error.is_eof() || swallowed_more || error.column() == 0 {
         return (start, Malformed::new("not valid JSON: the record is cut short"));
     }
-    let message = error.to_string();
-    let cause = message.split(" at line ").next().unwrap_or_default();
+    let line = text.split(|byte| *byte == b'\n').nth(error.line() - 1).unwrap_or_default();
+    let cause = match String::from_utf8_lossy(line.get(error.column() - 1..).unwrap_or_default()).chars().next() {
+        Some('/' | '#') => "a comment, which JSON does not have,".to_owned(),
+        Some('\u{a0}') => "a no-break space (U+00A0)".to_owned(),
+        Some('“' | '”' | '\'') => "a quotation mark other than \"".to_owned(),
+        _ => json::cause_of(error),
+    };
     (start + error.line() - 1, Malformed(format!("not valid JSON: {cause} at column {}", error.column())))
 }
 
@@ -262,5 +294,16 @@ mod tests {
         for text in ["{\n \"items\": [\n  {},\n\n  {}\n ]\n}", "kind: List\nitems:\n- a:\n  - b\n- c: 1\n"] {
             assert_eq!(Records::new(text.as_bytes()).next().unwrap().unwrap().line_of_item(1), 5, "{text}");
         }
+    }
+
+    #[test]
+    fn a_line_of_many_records_takes_no_longer_than_many_lines() {
+        let record = format!(r#"{{"n":"{}"}}"#, "x".repeat(200));
+        let time = |separator: &str| {
+            let (text, start) = ([&record, separator].concat().repeat(40_000), std::time::Instant::now());
+            assert_eq!(split(&text).split(' ').count(), 40_000);
+            start.elapsed()
+        };
+        assert!(time("") < time("\n") * 10);
     }
 }

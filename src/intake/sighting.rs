@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::object::{Change, Key, Kind, KindSpec, Kinds, Malformed, Object, Observation, Version, json};
+use crate::object::{Change, Key, Kind, KindSpec, Kinds, Malformed, Object, Observation, Version, json, name};
 
 pub fn seen(value: Value, kinds: &Kinds) -> Result<Vec<Observation>, Malformed> {
     let Some(spec) = spec_of(&value, kinds)? else { return Ok(Vec::new()) };
@@ -31,7 +31,13 @@ pub fn referenced(value: Value, kinds: &Kinds) -> Result<Vec<Observation>, Malfo
 pub fn spec_of<'a>(value: &Value, kinds: &'a Kinds) -> Result<Option<&'a KindSpec>, Malformed> {
     match (json::text(value, "/apiVersion"), json::text(value, "/kind")) {
         ("", _) | (_, "") => Err(Malformed::new("not a Kubernetes object: it needs apiVersion and kind")),
-        (api_version, kind) => Ok(kinds.by_name(api_version, kind)),
+        (api_version, kind) => match kinds.by_name(api_version, kind) {
+            // A stray space or full stop must not make an object one of no interest.
+            None if !name::is_dns_label(&kind.to_ascii_lowercase()) => {
+                Err(Malformed::new("its kind has a space or another character that no kind has"))
+            }
+            spec => Ok(spec),
+        },
     }
 }
 

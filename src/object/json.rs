@@ -2,34 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use bytes::Bytes;
+use serde::de::{self, Deserialize, Deserializer, SeqAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::Malformed;
+use super::{Malformed, tree};
 
 pub const MAX_DEPTH: usize = 128;
-
-/// Refuses JSON nested deeper than `limit`, without recursing.
-pub fn check_depth(bytes: &[u8], limit: usize) -> Result<(), Malformed> {
-    let (mut depth, mut rest) = (0_usize, bytes.iter());
-    while let Some(byte) = rest.next() {
-        match byte {
-            b'{' | b'[' if depth == limit => return Err(Malformed(format!("nested deeper than {MAX_DEPTH} levels"))),
-            b'{' | b'[' => depth += 1,
-            b'}' | b']' => depth = depth.saturating_sub(1),
-            b'"' => loop {
-                match rest.next() {
-                    Some(b'\\') => _ = rest.next(),
-                    Some(b'"') | None => break,
-                    Some(_) => {}
-                }
-            },
-            _ => {}
-        }
-    }
-    Ok(())
-}
+/// Of memory, once parsed. Four megabytes of real objects take about half of it.
+pub const MAX_TREE_BYTES: usize = 96 << 20;
+/// Of a batch.
+pub const MAX_MEMBERS: usize = 250_000;
+/// More than etcd takes.
+const MAX_PRUNED_BYTES: usize = 8 << 20;
 
 /// Parses JSON whose depth is already known to be bounded.
 pub fn parse_bounded<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> serde_json::Result<T> {
@@ -40,23 +26,82 @@ pub fn parse_bounded<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> serde_json::Res
     Ok(value)
 }
 
-pub fn parse(bytes: &[u8]) -> Result<Value, Malformed> {
-    check_depth(bytes, MAX_DEPTH)?;
-    parse_bounded(bytes).map_err(|error| Malformed(format!("not valid JSON: {error}")))
+/// Parses JSON that we wrote from a tree.
+pub fn parse_own(text: &str) -> Value {
+    tree::build(text.as_bytes(), usize::MAX, &mut { usize::MAX }).unwrap_or_default()
 }
 
-/// Parses one member of a list from the API server, which allows deeper nesting than we do. Whatever field is too
-/// deep becomes null, so that one tenant's odd object cannot fail a whole list.
-pub fn parse_pruned(raw: &RawValue) -> Value {
-    fn prune(raw: &RawValue, levels: usize) -> Value {
-        let bytes = raw.get().as_bytes();
-        if check_depth(bytes, MAX_DEPTH - 8).is_ok() {
-            return parse_bounded(bytes).unwrap_or_default();
-        }
-        let members = serde_json::from_slice::<BTreeMap<String, &RawValue>>(bytes).ok().filter(|_| levels > 0);
-        members.map_or(Value::Null, |map| map.into_iter().map(|(key, raw)| (key, prune(raw, levels - 1))).collect())
+/// Parses a record of a file, which may be a dump of a whole cluster. Two more levels allow for a list around it.
+pub fn parse_record(bytes: &[u8]) -> serde_json::Result<Value> {
+    tree::build(bytes, MAX_DEPTH + 2, &mut { usize::MAX })
+}
+
+pub fn parse(bytes: &[u8]) -> Result<Value, Malformed> {
+    parse_if_valid(bytes)?.map_err(|error| Malformed(format!("not valid JSON: {error}")))
+}
+
+/// The outer error is a limit, and the inner one the syntax.
+pub fn parse_if_valid(bytes: &[u8]) -> Result<serde_json::Result<Value>, Malformed> {
+    match tree::build(bytes, MAX_DEPTH, &mut { MAX_TREE_BYTES }) {
+        Err(error) if error.is_data() => Err(Malformed::new(cause_of(&error))),
+        parsed => Ok(parsed),
     }
-    prune(raw, 3)
+}
+
+/// Without its place.
+pub fn cause_of(error: &serde_json::Error) -> String {
+    error.to_string().split(" at line ").next().unwrap_or_default().to_owned()
+}
+
+/// Parses one member of a list from the API server, which allows more than we do. Whatever field is too deep or has
+/// too many values becomes null, so that one tenant's odd object cannot fail a whole list.
+pub fn parse_pruned(raw: &RawValue) -> Value {
+    fn prune(raw: &RawValue, levels: usize, room: &mut usize) -> Value {
+        let bytes = raw.get().as_bytes();
+        tree::build(bytes, MAX_DEPTH - 8, room).unwrap_or_else(|_| {
+            let is_worth_it = levels > 0 && bytes.len() <= MAX_PRUNED_BYTES;
+            let members = is_worth_it.then(|| serde_json::from_slice::<BTreeMap<String, &RawValue>>(bytes).ok());
+            let pruned = |(key, raw)| (key, prune(raw, levels - 1, room));
+            members.flatten().map(|map| map.into_iter().map(pruned).collect()).unwrap_or_default()
+        })
+    }
+    prune(raw, 3, &mut { MAX_TREE_BYTES })
+}
+
+/// serde_json refuses to skip over a map whose first key is its own marker for raw values, and any tenant can put that
+/// key in a custom resource. In compact JSON, as an API server writes it, this renames the key as `tree` would, so that
+/// it fails no list or batch.
+pub fn defused(bytes: Bytes) -> Bytes {
+    let text = Some(&bytes[..]).filter(|bytes| bytes.contains(&b'$')).and_then(|bytes| str::from_utf8(bytes).ok());
+    match text.filter(|text| text.contains(tree::MARKER)) {
+        Some(text) => text.replace(&format!("{{\"{}", tree::MARKER), &format!("{{\"_{}", tree::MARKER)).into(),
+        None => bytes,
+    }
+}
+
+/// The members of an array, unparsed. They are skipped without recursion, so a member's depth is its own fault.
+pub struct Members<'a>(pub Vec<&'a RawValue>);
+
+impl<'de: 'a, 'a> Deserialize<'de> for Members<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Counting;
+        impl<'de> Visitor<'de> for Counting {
+            type Value = Members<'de>;
+
+            fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                write!(f, "an array of up to {MAX_MEMBERS} members")
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Self::Value, A::Error> {
+                let members = std::iter::from_fn(|| access.next_element().transpose()).take(MAX_MEMBERS + 1);
+                match members.collect::<Result<Vec<_>, _>>()? {
+                    members if members.len() > MAX_MEMBERS => Err(de::Error::invalid_length(members.len(), &self)),
+                    members => Ok(Members(members)),
+                }
+            }
+        }
+        deserializer.deserialize_seq(Counting)
+    }
 }
 
 /// JSON that is the same when read as YAML, which forbids or folds some characters that JSON allows raw.
@@ -132,5 +177,23 @@ mod tests {
     #[test]
     fn brackets_in_strings_are_not_nesting() {
         assert!(parse(format!(r#"["\"{}"]"#, "[".repeat(500)).as_bytes()).is_ok());
+    }
+
+    #[test]
+    fn the_key_that_serde_json_keeps_for_itself_is_renamed_and_fails_nothing() {
+        let text = r#"{"$serde_json::private::RawValue":"[1]","a":"{\"$serde_json::private::RawValue"}"#;
+        let renamed = text.replacen('$', "_$", 1);
+        assert_eq!(parse(text.as_bytes()).unwrap().to_string(), renamed);
+        let list = defused(format!("[{text}]").into());
+        let Members(members) = serde_json::from_slice(&list).unwrap();
+        assert_eq!(parse_pruned(members[0]).to_string(), renamed);
+    }
+
+    #[test]
+    fn a_short_text_of_very_many_values_is_refused_or_pruned() {
+        let text = format!(r#"{{"metadata":{{"name":"a"}},"spec":[{}0]}}"#, r#"{"":0},"#.repeat(150_000));
+        assert_eq!(parse(text.as_bytes()).unwrap_err().0, "too many values: they take more than 96 MiB");
+        let pruned = parse_pruned(serde_json::from_str(&text).unwrap());
+        assert_eq!(pruned, serde_json::json!({"metadata": {"name": "a"}, "spec": null}));
     }
 }

@@ -17,6 +17,7 @@ mod readiness;
 pub mod secret;
 mod selector;
 mod stored;
+mod tree;
 mod version;
 pub mod yaml;
 

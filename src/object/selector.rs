@@ -112,7 +112,7 @@ impl Selector {
         }
         // Neither character occurs in kubectl's syntax.
         if text.contains([':', '{']) {
-            let selector = serde_saphyr::from_str_with_options(text, yaml::options());
+            let selector = serde_saphyr::from_str_with_options(text, yaml::options(text));
             return Self::from_label_selector(selector.map_err(|error| format!("in the selector's YAML: {error}"))?);
         }
         let mut in_list = false;

@@ -72,7 +72,7 @@ impl Object {
 
     /// Builds the tree anew; callers turn it into a small typed struct and drop it.
     pub fn value(&self) -> Value {
-        json::parse_bounded(self.json.as_bytes()).unwrap_or_default()
+        json::parse_own(&self.json)
     }
 
     /// Its own `apiVersion` and `kind`, which its key may not know.

@@ -6,31 +6,86 @@ use serde_saphyr::{Error, Options};
 
 use super::json::MAX_DEPTH;
 
+pub const FENCED: &str = "a Markdown code fence; remove the lines that start with ```";
+/// The parser recurses with large frames. Files are read on the main thread, and all else on a stack of 2 MiB.
+const MAX_SERVING_DEPTH: usize = 48;
+const NO_BREAK_SPACE: char = '\u{a0}';
+
 /// Errors carry no snippet of the input, since the line next to a fault may hold a secret.
-pub fn options() -> Options {
+pub fn options(text: &str) -> Options {
+    limited(text, MAX_SERVING_DEPTH)
+}
+
+fn limited(text: &str, max_depth: usize) -> Options {
     serde_saphyr::options! {
         with_snippet: false,
         legacy_octal_numbers: true,
-        // `kubectl get -o yaml` of a whole cluster is one large document. Aliases keep their own limits.
+        // `kubectl get -o yaml` of a whole cluster is one large document, so the limits are on what aliases add.
         budget: serde_saphyr::budget! {
-            max_depth: MAX_DEPTH,
-            max_nodes: usize::MAX,
+            max_depth: max_depth,
+            max_nodes: text.len() + 100_000,
             max_events: usize::MAX,
-            max_total_scalar_bytes: usize::MAX,
+            max_total_scalar_bytes: text.len() * 2 + (16 << 20),
         },
     }
 }
 
 /// Parses one document. The error has the line within it and a cause that quotes nothing.
 pub fn parse(text: &str) -> Result<Value, (usize, String)> {
-    serde_saphyr::from_str_with_options(text, options()).map_err(|error| describe(&error))
+    slip(text).map_or(Ok(()), Err)?;
+    serde_saphyr::from_str_with_options(text, limited(text, MAX_DEPTH)).map_err(|error| describe(&error))
+}
+
+/// What copying from a web page leaves behind, and the parser would misread or blame on another line.
+pub fn slip(text: &str) -> Option<(usize, String)> {
+    fn shape(value: &Value, depth: usize) -> usize {
+        let members = value.as_object().into_iter().flat_map(|map| map.values());
+        depth
+            + members
+                .chain(value.as_array().into_iter().flatten())
+                .map(|member| shape(member, depth + 1))
+                .sum::<usize>()
+    }
+    if !text.contains(NO_BREAK_SPACE) {
+        return None;
+    }
+    let is_suspect = |line: &str| {
+        line.split_once(NO_BREAK_SPACE)
+            .is_some_and(|(before, _)| before.trim().is_empty() || before.ends_with([':', '-']))
+    };
+    let index = text.lines().position(is_suspect)?;
+    // Inside a text it is content. It is a slip if a plain space would give the document another shape.
+    let read = |text: &str| serde_saphyr::from_str_with_options(text, options(text)).ok().map(|value| shape(&value, 1));
+    let meant = read(&text.replace(NO_BREAK_SPACE, " "))?;
+    (read(text) != Some(meant))
+        .then(|| (index + 1, "a no-break space (U+00A0) stands where YAML needs a plain one".to_owned()))
 }
 
 /// Every document that is not empty.
 pub fn parse_all(text: &str) -> Result<Vec<Value>, (usize, String)> {
+    documents(text, options(text))
+}
+
+fn documents(text: &str, options: Options) -> Result<Vec<Value>, (usize, String)> {
     let documents: Vec<Value> =
-        serde_saphyr::from_multiple_with_options(text, options()).map_err(|error| describe(&error))?;
+        serde_saphyr::from_multiple_with_options(text, options).map_err(|error| describe(&error))?;
     Ok(documents.into_iter().filter(|document| !document.is_null()).collect())
+}
+
+/// The same for what a tenant supplies. `room` is how many values may yet be read, those that aliases repeat included.
+pub fn parse_within(text: &str, room: &mut usize) -> Result<Vec<Value>, (usize, String)> {
+    fn count(value: &Value) -> usize {
+        let members = value.as_object().into_iter().flat_map(|map| map.values());
+        1 + members.chain(value.as_array().into_iter().flatten()).map(count).sum::<usize>()
+    }
+    let options = serde_saphyr::options! {
+        with_snippet: false,
+        legacy_octal_numbers: true,
+        budget: serde_saphyr::budget! { max_depth: MAX_SERVING_DEPTH, max_nodes: *room, max_total_scalar_bytes: text.len() * 4 + (64 << 10) },
+    };
+    let documents = documents(text, options)?;
+    *room = room.saturating_sub(documents.iter().map(count).sum());
+    Ok(documents)
 }
 
 /// For a tenant's short text, which must be cheap to parse: no aliases, and few nodes.
@@ -44,10 +99,15 @@ pub fn parse_plain(text: &str) -> Result<Value, (usize, String)> {
 
 fn describe(error: &Error) -> (usize, String) {
     let cause = match error {
-        Error::ExternalMessage { msg, .. } => msg.split(['\'', '"', '`']).next().unwrap_or_default().trim(),
+        Error::ExternalMessage { msg, .. } if msg.starts_with("tab") => "a tab; indent with spaces",
+        Error::ExternalMessage { msg, .. } => {
+            msg.split(['\'', '"', '`']).next().unwrap_or_default().trim_end_matches([' ', ':'])
+        }
         Error::DuplicateMappingKey { .. } => "a key appears twice in one map",
         Error::UnknownAnchor { .. } => "an alias has no anchor",
-        Error::Budget { .. } => "it is nested too deeply, too large, or has too many aliases",
+        Error::Budget { .. } | Error::AliasError { .. } => {
+            "it is nested too deeply, too large, or has too many aliases"
+        }
         _ => "a value cannot be read as JSON",
     };
     (line_of(error).unwrap_or(1), format!("not valid YAML: {cause}"))
@@ -94,5 +154,32 @@ mod tests {
             text += &format!("a{n}: &a{n} [{}]\n", vec![format!("*a{}", n - 1); 9].join(", "));
         }
         assert!(parse(&text).is_err());
+    }
+
+    #[test]
+    fn a_long_text_cannot_be_repeated_by_aliases_without_end() {
+        let text = format!("a: &a {}\nb: [{}]", "x".repeat(100_000), "*a, ".repeat(1000));
+        for error in [parse(&text).map(drop), parse_within(&text, &mut 100_000).map(drop)] {
+            assert!(error.unwrap_err().1.contains("too many aliases"));
+        }
+    }
+
+    #[test]
+    fn a_no_break_space_is_a_fault_only_where_it_changes_the_structure() {
+        for text in ["a: 1\nb:\u{a0}2\nc: 3", "a:\n\u{a0}\u{a0}b: 2", "a:\n  -\u{a0}b"] {
+            assert_eq!(
+                parse(text).map_err(|(line, cause)| (line, cause.contains("no-break"))),
+                Err((2, true)),
+                "{text}"
+            );
+        }
+        assert_eq!(parse("a: |\n  b:\u{a0}c\n"), Ok(json!({"a": "b:\u{a0}c\n"})));
+    }
+
+    #[test]
+    fn deep_nesting_in_an_archive_is_refused_before_the_stack_runs_out() {
+        for text in ["[".repeat(200), "{a: ".repeat(200), "- ".repeat(200)] {
+            assert!(parse_within(&text, &mut 1000).is_err());
+        }
     }
 }

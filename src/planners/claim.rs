@@ -91,7 +91,7 @@ impl Body {
     }
 
     pub fn content(&self) -> Value {
-        json::parse_bounded(self.json.as_bytes()).unwrap_or_default()
+        json::parse_own(&self.json)
     }
 
     pub fn size(&self) -> usize {

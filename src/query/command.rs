@@ -7,6 +7,7 @@ use super::selection::checked_namespace;
 use crate::object::{Key, Kind, KindSpec, json, yaml};
 
 const MAX_OBJECTS: usize = 50;
+const MAX_VALUES: usize = 100_000;
 
 fn quoted(word: &str) -> String {
     let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:".contains(c));
@@ -34,7 +35,8 @@ pub struct Apply {
 impl Apply {
     pub fn parse(text: &str, namespace: Option<&str>, dry_run: bool, force: bool) -> Result<Self, Fault> {
         let (namespace, wrong) = (checked_namespace(namespace)?, |cause| Fault::argument("yaml", cause));
-        let documents = yaml::parse_all(text).map_err(|(line, cause)| wrong(format!("line {line}: {cause}")))?;
+        let documents = yaml::parse_within(text, &mut { MAX_VALUES })
+            .map_err(|(line, cause)| wrong(format!("line {line}: {cause}")))?;
         let unlist =
             |mut one: Value| if one["kind"] == "List" { json::take_items(&mut one, "items") } else { vec![one] };
         let objects: Vec<Value> = documents.into_iter().flat_map(unlist).collect();

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use bytes::Bytes;
 use futures::{StreamExt, stream};
-use serde_json::value::RawValue;
 
 use super::Relay;
 use crate::intake::{audit, event};
@@ -23,7 +23,7 @@ pub enum AuditError {
 }
 
 impl Relay {
-    pub async fn publish_audit(&self, body: &[u8]) -> Result<(), AuditError> {
+    pub async fn publish_audit(&self, body: &Bytes) -> Result<(), AuditError> {
         let published = self.publish_batch(body).await;
         let outcome = match published {
             Ok(()) => "published",
@@ -34,19 +34,21 @@ impl Relay {
         published
     }
 
-    async fn publish_batch(&self, body: &[u8]) -> Result<(), AuditError> {
+    async fn publish_batch(&self, body: &Bytes) -> Result<(), AuditError> {
         #[derive(serde::Deserialize)]
         struct EventList<'a> {
             #[serde(borrow)]
-            items: Vec<&'a RawValue>,
+            items: json::Members<'a>,
         }
         // serde's own message could quote the body.
-        let malformed =
-            |error: serde_json::Error| AuditError::Malformed(format!("no list of items, at line {}", error.line()));
-        let list: EventList<'_> = serde_json::from_slice(body).map_err(malformed)?;
+        let malformed = |error: serde_json::Error| {
+            AuditError::Malformed(format!("no list of up to {} items, at line {}", json::MAX_MEMBERS, error.line()))
+        };
+        let body = json::defused(body.clone());
+        let list: EventList<'_> = serde_json::from_slice(&body).map_err(malformed)?;
         let setup = self.setup();
         let mut events = Vec::new();
-        for item in list.items.into_iter().map(json::parse_pruned) {
+        for item in list.items.0.into_iter().map(json::parse_pruned) {
             let Some(spec) = audit::written_kind(&item, &setup.kinds) else { continue };
             let reduced = audit::reduce(&spec.kind, item);
             let (namespace, name) =

@@ -6,11 +6,12 @@ use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
+use tokio::sync::Semaphore;
 
 use super::{body, refuse};
 use crate::intake::http::{self, Mode, Refusal};
 use crate::intake::kafka::Record;
-use crate::intake::{event, forward};
+use crate::intake::{MAX_BATCH_BYTES, event, forward};
 use crate::kafka::{AppendError, Kafka};
 use crate::results::Outgoing;
 use crate::telemetry::counters;
@@ -18,6 +19,8 @@ use crate::worker::Worker;
 
 /// A larger body takes long enough to parse that other requests should not wait behind it.
 const INLINE_BYTES: usize = 64 << 10;
+/// Parsed, such a body takes many times its size. So they take turns, as they must for the engine anyway.
+static HEAVY: Semaphore = Semaphore::const_new(2);
 
 type Fault = (StatusCode, String);
 
@@ -31,8 +34,12 @@ pub async fn receive(State(worker): State<Arc<Worker>>, request: Request) -> Res
         }
     };
     let take = || take(&worker, &head.headers, &body.bytes);
-    let (records, mut fault) =
-        if body.bytes.len() <= INLINE_BYTES { take() } else { tokio::task::block_in_place(take) };
+    let (records, mut fault) = if body.bytes.len() <= INLINE_BYTES && !body.bytes.starts_with(&[0x1f, 0x8b]) {
+        take()
+    } else {
+        let _turn = HEAVY.acquire().await;
+        tokio::task::block_in_place(take)
+    };
     if let Some(kafka) = &worker.kafka {
         // A 503 has the sender try again, so it goes before any other answer.
         fault = append(kafka, records).await.into_iter().chain(fault).max_by_key(|(status, _)| *status);
@@ -50,8 +57,10 @@ fn count(outcome: &str) {
 /// Every good event of a batch is taken, or returned for Kafka. The fault is the first bad one's.
 fn take(worker: &Arc<Worker>, headers: &HeaderMap, bytes: &Bytes) -> (Vec<Record>, Option<Fault>) {
     let (kinds, is_batch) = (worker.kinds(), Mode::of_request(headers) == Mode::Batch);
-    let (mut records, mut first_fault) = (Vec::new(), None);
+    let (mut records, mut first_fault, mut forwarded) = (Vec::new(), None, 0);
     for (index, envelope) in http::decode(headers, bytes).enumerate() {
+        // Compressed events grow on their way to Kafka.
+        let envelope = if forwarded > MAX_BATCH_BYTES { Err(Refusal::TooLarge) } else { envelope };
         let fault = match envelope {
             Err(Refusal::TooLarge) => {
                 count("too_large");
@@ -68,6 +77,7 @@ fn take(worker: &Arc<Worker>, headers: &HeaderMap, bytes: &Bytes) -> (Vec<Record
                 match to_forward.filter(|_| fault.is_none() || !intake.observations.is_empty()) {
                     Some(envelope) => {
                         let (event, data) = forward::without_secrets(envelope, &kinds);
+                        forwarded += data.len();
                         records.push(Outgoing { event, data }.record());
                     }
                     None => worker.take(intake),

@@ -4,6 +4,7 @@ use std::io::Read;
 
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
+use bytes::Bytes;
 use serde_json::Value;
 
 use super::gke;
@@ -59,58 +60,83 @@ pub fn recognises(value: &Value) -> bool {
     form_of(value).is_some()
 }
 
-/// A value in no known form is taken for an event, which then fails with its own error.
-pub fn events_in(value: Value) -> Vec<Found> {
-    let mut found = Vec::new();
-    open(form_of(&value).unwrap_or(Form::Event), value, None, 0, &mut found);
-    found
+/// Passes on one event at a time, so that they are never all in memory. A value in no known form is taken for an
+/// event, which then fails with its own error.
+pub fn each_event(value: Value, mut found: impl FnMut(Found)) {
+    Opener { found: &mut found, room: MAX_BATCH_BYTES }.open(form_of(&value).unwrap_or(Form::Event), value, None, 0);
 }
 
-fn open(form: Form, mut value: Value, index: Option<usize>, layer: usize, found: &mut Vec<Found>) {
-    // A provider's stream carries other logs too, and those are no fault.
-    let open_inner = |inner: Result<Value, Malformed>, index, found: &mut Vec<Found>| match inner {
-        Ok(inner) => form_of(&inner)
-            .into_iter()
-            .zip([inner])
-            .for_each(|(form, inner)| open(form, inner, index, layer + 1, found)),
-        Err(error) => found.push((index, Err(error))),
-    };
-    match form {
-        _ if layer > MAX_LAYERS => {
-            found.push((index, Err(Malformed::new("too many envelopes around the audit event"))))
-        }
-        Form::Event => found.push((index, Ok(value))),
-        Form::GkeEntry => found.extend(gke::event_of(value).map(|event| (index, Ok(event)))),
-        Form::List(key) => {
-            for (place, member) in json::take_items(&mut value, key).into_iter().enumerate() {
-                let index = index.or(Some(place));
-                if key == "items" { found.push((index, Ok(member))) } else { open_inner(Ok(member), index, found) }
+struct Opener<'a> {
+    found: &'a mut dyn FnMut(Found),
+    /// How much more may be inflated, in all members together.
+    room: usize,
+}
+
+impl Opener<'_> {
+    fn open(&mut self, form: Form, mut value: Value, index: Option<usize>, layer: usize) {
+        match form {
+            _ if layer > MAX_LAYERS => {
+                (self.found)((index, Err(Malformed::new("too many envelopes around the audit event"))))
+            }
+            Form::Event => (self.found)((index, Ok(value))),
+            Form::GkeEntry => gke::event_of(value).into_iter().for_each(|event| (self.found)((index, Ok(event)))),
+            Form::List(key) => {
+                for (place, member) in json::take_items(&mut value, key).into_iter().enumerate() {
+                    let index = index.or(Some(place));
+                    if key == "items" {
+                        (self.found)((index, Ok(member)))
+                    } else {
+                        self.open_inner(Ok(member), index, layer)
+                    }
+                }
+            }
+            Form::Line(pointer) => {
+                let line = match value.pointer_mut(pointer).map(Value::take) {
+                    Some(Value::String(line)) => {
+                        json::parse(line.as_bytes()).map_err(|error| error.within("the log line"))
+                    }
+                    parsed => Ok(parsed.unwrap_or_default()),
+                };
+                drop(value);
+                self.open_inner(line, index, layer);
+            }
+            Form::Encoded(pointer) => {
+                let bytes = BASE64_STANDARD.decode(json::text(&value, pointer)).unwrap_or_default();
+                drop(value);
+                let inner = inflate_within(bytes.into(), &mut self.room).and_then(|bytes| {
+                    // Pub/Sub carries anything.
+                    if bytes.trim_ascii_start().starts_with(b"{") { json::parse(&bytes) } else { Ok(Value::Null) }
+                });
+                self.open_inner(inner.map_err(|error| error.within("the message's data")), index, layer);
             }
         }
-        Form::Line(pointer) => {
-            let line = match value.pointer_mut(pointer).map(Value::take) {
-                Some(Value::String(line)) => json::parse(line.as_bytes()).map_err(|error| error.within("the log line")),
-                parsed => Ok(parsed.unwrap_or_default()),
-            };
-            open_inner(line, index, found);
-        }
-        Form::Encoded(pointer) => {
-            let bytes =
-                BASE64_STANDARD.decode(json::text(&value, pointer)).ok().map(|bytes| inflate(&bytes).unwrap_or(bytes));
-            // Pub/Sub carries anything.
-            if let Some(bytes) = bytes.filter(|bytes| bytes.trim_ascii_start().starts_with(b"{")) {
-                open_inner(json::parse(&bytes).map_err(|error| error.within("the message's data")), index, found);
-            }
+    }
+
+    /// A provider's stream carries other logs too, and those are no fault.
+    fn open_inner(&mut self, inner: Result<Value, Malformed>, index: Option<usize>, layer: usize) {
+        match inner {
+            Ok(inner) if let Some(form) = form_of(&inner) => self.open(form, inner, index, layer + 1),
+            Ok(_) => {}
+            Err(error) => (self.found)((index, Err(error))),
         }
     }
 }
 
-/// The content, if the bytes are gzip. What is cut off at the limit then fails as JSON.
-pub fn inflate(bytes: &[u8]) -> Option<Vec<u8>> {
+/// The content if the bytes are gzip, and otherwise themselves.
+pub fn inflate(bytes: Bytes) -> Result<Bytes, Malformed> {
+    inflate_within(bytes, &mut { MAX_BATCH_BYTES })
+}
+
+fn inflate_within(bytes: Bytes, room: &mut usize) -> Result<Bytes, Malformed> {
+    if !bytes.starts_with(&[0x1f, 0x8b]) {
+        return Ok(bytes);
+    }
     let mut content = Vec::new();
-    let mut decoder =
-        bytes.starts_with(&[0x1f, 0x8b]).then(|| flate2::read::GzDecoder::new(bytes))?.take(MAX_BATCH_BYTES as u64);
-    decoder.read_to_end(&mut content).ok().map(|_| content)
+    let read = flate2::read::GzDecoder::new(&bytes[..]).take(*room as u64 + 1).read_to_end(&mut content);
+    let left = room.checked_sub(content.len());
+    *room = left.unwrap_or(0);
+    left.ok_or_else(|| Malformed(format!("it unpacks to more than {} MiB", MAX_BATCH_BYTES >> 20)))?;
+    Ok(if read.is_ok() { content.into() } else { bytes })
 }
 
 #[cfg(test)]
@@ -123,6 +149,12 @@ mod tests {
 
     fn event() -> Value {
         json!({"kind": "Event", "apiVersion": "audit.k8s.io/v1", "auditID": "1", "stage": "ResponseComplete", "verb": "get"})
+    }
+
+    fn events_in(value: Value) -> Vec<Found> {
+        let mut all = Vec::new();
+        each_event(value, |found| all.push(found));
+        all
     }
 
     fn cloudwatch(lines: &[&str]) -> Value {

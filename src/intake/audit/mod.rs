@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-pub use envelopes::{events_in, inflate, recognises};
+pub use envelopes::{each_event, inflate, recognises};
 pub use reduce::reduce;
 
 use super::{Intake, sighting};
@@ -21,9 +21,7 @@ use crate::object::{Actor, Change, Key, Kind, KindSpec, Kinds, Malformed, Object
 const INERT: &[&str] = &["token", "exec", "attach", "portforward", "proxy", "log"];
 
 pub fn read(value: Value, kinds: &Kinds, intake: &mut Intake) {
-    for (index, event) in events_in(value) {
-        intake.add(index, event.and_then(|event| observe(event, kinds)));
-    }
+    each_event(value, |(index, event)| intake.add(index, event.and_then(|event| observe(event, kinds))));
 }
 
 /// The kind that the event wrote to, if it is a completed, successful, real write to a kind in use.

@@ -16,6 +16,7 @@ const MAX_OBJECTS: usize = 500;
 /// An archive is rendered each time that its subject is planned, which holds up everything else.
 const MAX_DIRECTIVES: usize = 8;
 const MAX_RENDERED_BYTES: usize = 2 << 20;
+const MAX_VALUES: usize = 200_000;
 const TRIGGER_KINDS: &[&str] = &["TriggerBinding", "TriggerTemplate", "EventListener", "Trigger"];
 
 /// Definitions only: a run would start by being created, and cluster-scoped kinds would reach every tenant.
@@ -87,12 +88,12 @@ impl Activation<'_> {
     }
 
     fn render(&self, archive: &Archive, digest: &str) -> Result<Vec<Claim>, String> {
-        let (mut claims, mut room) = (Vec::new(), MAX_RENDERED_BYTES);
+        let (mut claims, mut room, mut values) = (Vec::new(), MAX_RENDERED_BYTES, MAX_VALUES);
         for (file, text) in &archive.files {
             let within = |cause: String| format!("{file}: {cause}");
             let text = self.substitute(text, digest, room).map_err(within)?;
             room = room.saturating_sub(text.len());
-            let documents = yaml::parse_all(&text);
+            let documents = yaml::parse_within(&text, &mut values);
             for object in documents.map_err(|(line, cause)| format!("{file}:{line}: {cause}"))? {
                 claims.push(self.claim_of(object).map_err(within)?);
             }

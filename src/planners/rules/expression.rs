@@ -13,6 +13,7 @@ use crate::panics;
 pub const RANGE: &str = "@range";
 pub const LOOKUP: &str = "lookup";
 pub const SHORTEN: &str = "shorten";
+const PARSER_STACK: usize = 64 << 20;
 
 pub static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
     let mut env = Env::stdlib();
@@ -40,13 +41,7 @@ impl Expression {
         let source = source.trim();
         let near = source.lines().next().unwrap_or_default().to_owned();
         let flaw = |cause: String| Flaw { line: 0, near: near.clone(), message: format!("{cause}, in `{source}`") };
-        let program = panics::contain(|| ENV.compile(source)).ok_or_else(|| flaw("not valid CEL".to_owned()))?;
-        let first_error =
-            |errors: cel::ParseErrors| errors.errors.into_iter().next().map(|error| error.msg).unwrap_or_default();
-        let mut tree = program
-            .map_err(|errors| flaw(first_error(errors).split(" expecting ").next().unwrap_or_default().to_owned()))?
-            .expression()
-            .clone();
+        let mut tree = parse(source).map_err(flaw)?;
         let mut bound = vec!["object".to_owned(), "namespaceObject".to_owned()];
         bound.extend(vocabulary.has_item.then(|| "item".to_owned()));
         prepare(&mut tree, &mut bound, vocabulary).map_err(flaw)?;
@@ -58,6 +53,21 @@ impl Expression {
         let inside = source.trim().strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
         Self::compile(inside.unwrap_or(source), vocabulary)
     }
+}
+
+/// The library's parser takes far more stack for each bracket than a thread has, before its own limit on depth.
+fn parse(source: &str) -> Result<IdedExpr, String> {
+    let first_error =
+        |errors: cel::ParseErrors| errors.errors.into_iter().next().map(|error| error.msg).unwrap_or_default();
+    let parse = || {
+        let program = panics::contain(|| ENV.compile(source)).ok_or("not valid CEL")?;
+        let cause = |errors| first_error(errors).split(" expecting ").next().unwrap_or_default().to_owned();
+        program.map(|program| program.expression().clone()).map_err(cause)
+    };
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(PARSER_STACK).spawn_scoped(scope, parse);
+        thread.map_err(|error| error.to_string())?.join().unwrap_or_else(|_| Err("not valid CEL".to_owned()))
+    })
 }
 
 /// Checks every name, and wraps every comprehension's range.

@@ -82,7 +82,6 @@ impl<'a, 'm> Scope<'a, 'm> {
             }
         };
         self.context = Some(context);
-        // `||` and `exists` swallow errors, and must not swallow this one.
         if self.shared.lock().iterations > MAX_ITERATIONS {
             return Err(fail(format!("more than {MAX_ITERATIONS} iterations for one subject")));
         }
@@ -139,11 +138,11 @@ fn new_context(subject: &Object, shared: &Arc<Mutex<Shared>>) -> Context<'static
         };
         let mut shared = counted.lock();
         shared.iterations += if let Cel::List(items) = &range { items.len().max(1) } else { 1 };
+        // An outer `all` or `exists` would swallow an error, and go on to its next member.
         if shared.iterations > MAX_ITERATIONS {
-            Err(ExecutionError::function_error(RANGE, "too much"))
-        } else {
-            Ok(range)
+            std::panic::resume_unwind(Box::new(()));
         }
+        Ok::<_, ExecutionError>(range)
     };
     let lookup = move |Arguments(arguments): Arguments| {
         let texts = arguments
