@@ -2,6 +2,7 @@
 
 mod group;
 mod records;
+mod soak;
 
 use crate::support::*;
 
