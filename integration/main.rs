@@ -4,6 +4,7 @@ mod benchmark;
 mod console;
 mod deployed;
 mod live;
+mod monitoring;
 mod offline;
 mod queries;
 mod replicas;
