@@ -19,6 +19,8 @@ pub struct Referee {
     /// The keys that have existed ever since the worker started.
     constant: HashSet<Key>,
     unwanted_at: HashMap<(Key, Claimant), Instant>,
+    /// When each key was last fetched.
+    pub fetched_at: HashMap<Key, Instant>,
     /// This writer's deletions: when, for which planner, and where.
     deletions: Vec<(Instant, String, String)>,
     /// What each applied result's id has stood for.
@@ -79,6 +81,10 @@ impl Referee {
                 assert!(!text.contains(FORGED), "4: a forgery is written: {text}");
                 assert!(!text.contains(PASSWORD), "9: a Secret's data is in the core: {text}");
                 assert!(metadata["finalizers"].is_null() && metadata["ownerReferences"].is_null(), "7: {text}");
+                if let Some(held) = world.mirror.get(key) {
+                    let is_guarded = metadata["uid"] == *held.uid && metadata["resourceVersion"] == held.version_text();
+                    assert!(is_guarded, "5: an update lacks a precondition: {text}");
+                }
                 for claimant in Marks::read(key, metadata).expect("7: a target has no marks").claimants {
                     let is_trusted = claimant.planner == "pipelines" && claimant.subject.home() == "a";
                     let intrudes = key.home() == CLOSED && claimant.subject.home() != CLOSED && !is_trusted;
@@ -133,6 +139,10 @@ impl Referee {
 
         if let Some(stake) = world.winner(key) {
             return assert_ne!(stake.claim.object()["roleRef"], object.value()["roleRef"], "6: {key} is claimed");
+        }
+        for claimant in marks.claimants.iter().filter(|claimant| world.setup.planner_of(claimant).is_some()) {
+            let is_fresh = self.fetched_at.get(&claimant.subject).is_some_and(|at| now - *at < FRESH);
+            assert!(is_fresh, "4: {key} is deleted without fetching {claimant}");
         }
         self.note_wants(truth, now);
         // Otherwise its preconditions will fail.

@@ -292,6 +292,9 @@ impl<'r> Run<'r> {
                     other => format!("{other:?}"),
                 };
                 self.say(format!("reply: {}: {outcome}", api::describe(&call)));
+                if let (Call::Get(key), Reply::Object(_)) = (call, &reply) {
+                    self.referee.fetched_at.insert(key, self.now);
+                }
                 self.in_flight -= usize::from(!matches!(reply, Reply::Page { .. }));
                 self.step(Input::Reply(ask, reply));
             }
