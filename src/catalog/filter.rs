@@ -86,6 +86,17 @@ impl Filter {
         Self::All(dialects.collect())
     }
 
+    /// Beginnings of which a fixed type needs one to get through, so that no other type need be tried.
+    /// None if it cannot tell.
+    pub fn type_prefixes(&self) -> Option<Vec<&str>> {
+        match self {
+            Self::Attribute(name, Test::Exact(start) | Test::Prefix(start)) if name == "type" => Some(vec![start]),
+            Self::All(filters) => filters.iter().find_map(Self::type_prefixes),
+            Self::Any(filters) => filters.iter().map(Self::type_prefixes).collect::<Option<Vec<_>>>().map(|all| all.concat()),
+            _ => None,
+        }
+    }
+
     pub fn matches(&self, attributes: &Attributes) -> Match {
         match self {
             Self::Attribute(name, test) => match (attributes.get(name), test) {

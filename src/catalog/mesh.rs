@@ -17,6 +17,8 @@ const REGISTRY: &str = "registry.knative.dev/eventTypes";
 #[derive(Default)]
 struct Around {
     types: BTreeSet<Key>,
+    /// The same, by their type. That is empty where it is not fixed.
+    by_type: BTreeSet<(Box<str>, Key)>,
     routes: BTreeSet<Key>,
     sources: BTreeSet<Key>,
     /// Of a generic Channel: the InMemoryChannel or the like that carries its events.
@@ -24,6 +26,15 @@ struct Around {
 }
 
 impl Around {
+    /// In key order: all the types, or those that are not fixed or begin in one of these ways.
+    fn types_beginning(&self, prefixes: Option<Vec<&str>>) -> Vec<&Key> {
+        let Some(prefixes) = prefixes else { return self.types.iter().collect() };
+        let from = |start: &str| self.by_type.range((start.into(), Key::start_of(""))..);
+        let fixed = prefixes.into_iter().flat_map(|start| from(start).take_while(move |(ty, _)| ty.starts_with(start)));
+        let keys: BTreeSet<&Key> = from("").take_while(|(ty, _)| ty.is_empty()).chain(fixed).map(|(_, key)| key).collect();
+        keys.into_iter().collect()
+    }
+
     fn set_for(&mut self, role: Role) -> &mut BTreeSet<Key> {
         match role {
             Role::EventType => &mut self.types,
@@ -74,6 +85,9 @@ impl Mesh {
             for place in filed_under(key, &former) {
                 let around = self.around.entry(place.clone()).or_default();
                 around.set_for(former.role).remove(key);
+                if let Detail::EventType(ty) = &former.detail {
+                    around.by_type.remove(&(ty.ty().into(), key.clone()));
+                }
                 if [&around.types, &around.routes, &around.sources, &around.backing].iter().all(|set| set.is_empty()) {
                     self.around.remove(&place);
                 }
@@ -82,6 +96,9 @@ impl Mesh {
         if let Some(part) = part {
             filed_under(key, &part)
                 .for_each(|place| _ = self.around.entry(place).or_default().set_for(part.role).insert(key.clone()));
+            if let (Some(hub), Detail::EventType(ty)) = (&part.hub, &part.detail) {
+                self.around.entry(hub.clone()).or_default().by_type.insert((ty.ty().into(), key.clone()));
+            }
             self.parts.insert(key.clone(), part);
         }
         self.neighbours(key, stale);
@@ -115,9 +132,11 @@ impl Mesh {
     /// The types that name this as theirs.
     pub fn types_of(&self, hub: &Key) -> impl Iterator<Item = (&Key, &EventType)> + use<'_> {
         let keys = self.around.get(hub).into_iter().flat_map(|around| &around.types);
-        keys.filter_map(
-            |key| if let Detail::EventType(ty) = &self.parts.get(key)?.detail { Some((key, ty)) } else { None },
-        )
+        keys.filter_map(|key| Some((key, self.event_type(key)?)))
+    }
+
+    fn event_type(&self, key: &Key) -> Option<&EventType> {
+        if let Detail::EventType(ty) = &self.parts.get(key)?.detail { Some(ty) } else { None }
     }
 
     fn live(&self, hub: &Key) -> Option<(&Key, &Part)> {
@@ -144,16 +163,16 @@ impl Mesh {
     /// The types that a route gets, or may get.
     pub fn consumed_by(&self, key: &Key) -> impl Iterator<Item = (&Key, Match)> + use<'_> {
         let route = self.route(key);
-        let pairs = self.hubs_of(key).filter_map(move |hub| Some((hub, route?)));
-        let answers = pairs
-            .flat_map(|(hub, route)| self.types_of(hub).map(|(key, ty)| (key, route.filter.matches(&ty.attributes))));
+        let hubs = self.hubs_of(key).filter_map(|hub| self.around.get(hub));
+        let likely = hubs.flat_map(move |around| route.map(|route| around.types_beginning(route.filter.type_prefixes())));
+        let answers =
+            likely.flatten().filter_map(move |key| Some((key, route?.filter.matches(&self.event_type(key)?.attributes))));
         answers.filter(|(_, answer)| *answer != Match::No)
     }
 
     /// The routes that get a type, or may.
     pub fn consumers_of(&self, key: &Key) -> impl Iterator<Item = (&Key, &Route, Match)> + use<'_> {
-        let ty =
-            self.parts.get(key).and_then(|part| if let Detail::EventType(ty) = &part.detail { Some(ty) } else { None });
+        let ty = self.event_type(key);
         let routes = self.hubs_of(key).filter_map(|hub| self.around.get(hub)).flat_map(|around| &around.routes);
         let answers = routes.filter_map(move |key| {
             self.route(key).and_then(|route| Some((key, route, route.filter.matches(&ty?.attributes))))
