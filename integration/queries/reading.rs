@@ -49,7 +49,7 @@ fn fields_are_picked_by_path_and_the_whole_object_is_there_too() {
         "spec": {"containers": pod["spec"]["containers"], "containers[?(@.name==\"proxy\")].image": ["proxy:2"], "none": null},
     });
     assert_eq!(found, expected);
-    assert_eq!(documents(found["yaml"].as_str().unwrap()), [pod.clone()]);
+    assert_eq!(documents(found["yaml"].as_str().unwrap()), std::slice::from_ref(pod));
     assert_eq!(client.one(r#"genericGet(schema: "pods/v1", name: "none", namespace: "shop") { kind }"#), Value::Null);
     assert_has(client.fault(r#"genericGet(schema: "pods/v1", name: "web-1") { kind }"#), "BAD_ARGUMENT: namespace");
 

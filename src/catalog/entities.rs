@@ -188,7 +188,8 @@ impl Describer<'_> {
             _ if consumed.is_empty() => {
                 Some((Reason::MatchesNothing, "It matches no EventType of its Broker or Channel.".to_owned()))
             }
-            Subscriber::Unlabelled(key) => Some((
+            // A Broker or Channel is in the catalog as it is.
+            Subscriber::Unlabelled(key) if self.mesh.get(&key).is_none() => Some((
                 Reason::SubscriberUnlabelled,
                 format!("Its subscriber, {key}, needs the label backstage.io/kubernetes-id to be found in Backstage."),
             )),

@@ -92,7 +92,9 @@ impl Filter {
         match self {
             Self::Attribute(name, Test::Exact(start) | Test::Prefix(start)) if name == "type" => Some(vec![start]),
             Self::All(filters) => filters.iter().find_map(Self::type_prefixes),
-            Self::Any(filters) => filters.iter().map(Self::type_prefixes).collect::<Option<Vec<_>>>().map(|all| all.concat()),
+            Self::Any(filters) => {
+                filters.iter().map(Self::type_prefixes).collect::<Option<Vec<_>>>().map(|all| all.concat())
+            }
             _ => None,
         }
     }

@@ -31,7 +31,8 @@ impl Around {
         let Some(prefixes) = prefixes else { return self.types.iter().collect() };
         let from = |start: &str| self.by_type.range((start.into(), Key::start_of(""))..);
         let fixed = prefixes.into_iter().flat_map(|start| from(start).take_while(move |(ty, _)| ty.starts_with(start)));
-        let keys: BTreeSet<&Key> = from("").take_while(|(ty, _)| ty.is_empty()).chain(fixed).map(|(_, key)| key).collect();
+        let keys: BTreeSet<&Key> =
+            from("").take_while(|(ty, _)| ty.is_empty()).chain(fixed).map(|(_, key)| key).collect();
         keys.into_iter().collect()
     }
 
@@ -164,9 +165,11 @@ impl Mesh {
     pub fn consumed_by(&self, key: &Key) -> impl Iterator<Item = (&Key, Match)> + use<'_> {
         let route = self.route(key);
         let hubs = self.hubs_of(key).filter_map(|hub| self.around.get(hub));
-        let likely = hubs.flat_map(move |around| route.map(|route| around.types_beginning(route.filter.type_prefixes())));
-        let answers =
-            likely.flatten().filter_map(move |key| Some((key, route?.filter.matches(&self.event_type(key)?.attributes))));
+        let likely =
+            hubs.flat_map(move |around| route.map(|route| around.types_beginning(route.filter.type_prefixes())));
+        let answers = likely
+            .flatten()
+            .filter_map(move |key| Some((key, route?.filter.matches(&self.event_type(key)?.attributes))));
         answers.filter(|(_, answer)| *answer != Match::No)
     }
 

@@ -185,3 +185,33 @@ fn the_event_mesh_has_the_go_backends_shape() {
         (&json!("Channel"), &json!(["ping"]))
     );
 }
+
+#[test]
+fn a_broker_as_subscriber_needs_no_label() {
+    let onward = "- {<<: *trigger, metadata: {namespace: a, name: onward}, spec: {subscriber: {ref: {kind: Broker, name: default}}}}";
+    let engine = engine_with("{}", onward);
+    let mut entities = engine.catalog().iter();
+    assert_eq!(entities.find(|(key, _)| key.name() == "onward").unwrap().1.finding, None);
+}
+
+#[test]
+fn narrowing_by_type_loses_no_match() {
+    let types = [("due", "order.due"), ("any", "order.{step}"), ("off", "other")].map(|(name, ty)| {
+        let metadata = format!("metadata: {{namespace: a, name: {name}}}, spec: {{broker: default, type: '{ty}'}}");
+        format!("- {{apiVersion: eventing.knative.dev/v1beta2, kind: EventType, {metadata}}}\n")
+    });
+    for (filter, consumed) in [
+        ("{exact: {type: order.due}}", "any due"),
+        ("{exact: {type: order}}", "any"),
+        ("{prefix: {type: order.}}", "any due paid"),
+        ("{any: [{exact: {type: other}}, {prefix: {type: o}}]}", "any due off paid"),
+        ("{any: [{exact: {type: other}}, {suffix: {type: paid}}]}", "any off paid"),
+        ("{not: {prefix: {type: order.}}}", "any off"),
+    ] {
+        let trigger = format!("- {{<<: *trigger, metadata: {{namespace: a, name: t}}, spec: {{filters: [{filter}]}}}}");
+        let entity = entity(&engine_with("{}", &(types.concat() + &trigger)), "component:a/trigger-t");
+        let apis = entity["spec"]["consumesApis"].as_array().unwrap().iter();
+        let names: Vec<&str> = apis.map(|api| api.as_str().unwrap().trim_start_matches("api:a/")).collect();
+        assert_eq!(names.join(" "), consumed, "{filter}");
+    }
+}

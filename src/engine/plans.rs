@@ -101,9 +101,22 @@ impl Plans {
                 !reads.iter().filter(is_archive).eq(self.tracker.reads_of(&claimant).iter().filter(is_archive));
             self.tracker.set(&claimant, reads);
             let created = mirror.get(&claimant.subject).map_or(i64::MAX, |subject| subject.created);
-            self.record(&claimant, created, plan, &mut revisions);
+            if !plan.as_ref().is_some_and(|plan| self.is_no_news(&claimant, created, plan)) {
+                self.record(&claimant, created, plan, &mut revisions);
+            }
         }
         revisions
+    }
+
+    /// Whether recording the plan would change and report nothing, as with most events.
+    fn is_no_news(&self, claimant: &Claimant, created: i64, plan: &Plan) -> bool {
+        let (Some(known), Hold::Targets(holds)) = (self.subjects.get(claimant), &plan.hold) else { return false };
+        let is_sole_stake = |(claim, key): (&Claim, &Key)| matches!(self.stakes(key), [only] if (&only.claimant, &only.claim, only.created) == (claimant, claim, created));
+        (known.reason, &known.awaits, &known.holds[..]) == (plan.verdict.reason, &plan.awaits, &holds[..])
+            && !known.reason.needs_attention()
+            && !self.held_subjects.contains(claimant)
+            && known.targets.len() == plan.claims.len()
+            && plan.claims.iter().zip(&known.targets).all(is_sole_stake)
     }
 
     fn record(&mut self, claimant: &Claimant, created: i64, plan: Option<Plan>, revisions: &mut Revisions) {

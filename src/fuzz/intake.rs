@@ -131,7 +131,7 @@ fn an_event_says_the_same_by_every_route() {
         // Passed on through Kafka, it is about the same objects, and nothing is deleted that was not.
         if direct.faults.is_empty() {
             let (event, data) = forward::without_secrets(envelope, &KINDS);
-            let forwarded = intake::kafka::read(&Outgoing { event, data }.record(), &KINDS);
+            let forwarded = intake::kafka::read(&Outgoing { event, data }.record().borrowed(), &KINDS);
             check(&forwarded);
             let is_gone = |change: &&Change| matches!(change, Change::Gone { .. } | Change::Absent { .. });
             assert!(seen(&forwarded).into_iter().filter(is_gone).all(|gone| seen(&direct).contains(&gone)), "{text}");
@@ -164,7 +164,7 @@ fn damaged_bytes_and_headers_are_refused_or_understood() {
         let headers = headers.iter().take(rng.usize(..12));
         let headers = headers.map(|(name, value)| (name.replace("ce-", "ce_"), Some(value.to_string().into())));
         let record = intake::kafka::Record { key: None, headers: headers.collect(), payload: Some(body.into()) };
-        check(&intake::kafka::read(&record, &KINDS));
+        check(&intake::kafka::read(&record.borrowed(), &KINDS));
     });
 }
 

@@ -79,14 +79,20 @@ fn a_selector_means_the_same_in_each_form_and_its_remedy_works() {
         }
         let forms = [terms.join(","), json!({"matchExpressions": expressions}).to_string()];
         let selector = Selector::parse(&forms[0]).unwrap();
-        assert_eq!(selector.matches(&Labels::parse(&labels).unwrap()), holds, "{forms:?} on {labels}");
+        assert_eq!(
+            selector.matches(&Labels::parse(&crate::object::Lean::of_value(&labels)).unwrap()),
+            holds,
+            "{forms:?} on {labels}"
+        );
         assert_eq!(Selector::parse(&forms[1]), Ok(selector));
 
         let text = mutate_text(rng, &forms, &words);
         let Ok(selector) = Selector::parse(&text) else { return };
         // It is pasted into an admission policy, and into a shell.
         assert!(!selector.to_cel("l").contains(['"', '\\', '\n']), "{text}");
-        let Some(remedy) = selector.remedy(&Labels::parse(&labels).unwrap()) else { return };
+        let Some(remedy) = selector.remedy(&Labels::parse(&crate::object::Lean::of_value(&labels)).unwrap()) else {
+            return;
+        };
         assert!(remedy.chars().all(|c| c.is_ascii_alphanumeric() || " =-_./".contains(c)), "{remedy}");
         for edit in remedy.split(' ') {
             match edit.split_once('=') {
@@ -94,7 +100,7 @@ fn a_selector_means_the_same_in_each_form_and_its_remedy_works() {
                 None => _ = crate::object::json::take(&mut labels, edit.strip_suffix('-').unwrap()),
             }
         }
-        assert!(selector.matches(&Labels::parse(&labels).unwrap()), "{text}: {remedy}");
+        assert!(selector.matches(&Labels::parse(&crate::object::Lean::of_value(&labels)).unwrap()), "{text}: {remedy}");
     });
 }
 

@@ -3,6 +3,8 @@
 //! The SDK checks the attributes. The data is kept apart, because the SDK would copy it twice, and refuses
 //! JSON data whose content type has a `+json` suffix and a charset.
 
+use std::borrow::Cow;
+
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
@@ -16,10 +18,16 @@ use crate::object::{Cause, Malformed, json};
 const REQUIRED: [&str; 4] = ["specversion", "id", "source", "type"];
 
 #[derive(Debug, Clone)]
-pub struct Envelope {
-    /// The attributes, without data.
-    pub event: Event,
+pub struct Envelope<'a> {
+    head: Head<'a>,
     data: Data,
+}
+
+#[derive(Debug, Clone)]
+enum Head<'a> {
+    /// They leave the SDK nothing to check, and building its event would cost more than reading the object.
+    Plain(Attributes<'a>),
+    Checked(Box<Event>),
 }
 
 #[derive(Debug, Clone)]
@@ -38,37 +46,55 @@ impl Data {
     }
 }
 
-struct Attributes(Vec<(String, String)>);
+#[derive(Debug, Clone)]
+struct Attributes<'a>(Vec<(Cow<'a, str>, Cow<'a, str>)>);
 
-impl Attributes {
+impl Attributes<'_> {
+    /// As with the SDK, the last of a name counts.
+    fn find(&self, wanted: &str) -> Option<&str> {
+        self.0.iter().rfind(|(name, _)| name == wanted).map(|(_, value)| &**value)
+    }
+
     fn get(&self, wanted: &str) -> &str {
-        self.0.iter().find(|(name, _)| name == wanted).map_or("", |(_, value)| value)
+        self.find(wanted).unwrap_or_default()
+    }
+
+    fn are_plain(&self) -> bool {
+        self.0.iter().all(|(name, value)| match &**name {
+            "specversion" => value == "1.0",
+            "time" => chrono::DateTime::parse_from_rfc3339(value).is_ok(),
+            other => other != "dataschema",
+        })
     }
 }
 
-impl BinaryDeserializer for Attributes {
+impl BinaryDeserializer for Attributes<'_> {
     fn deserialize_binary<R, V: BinarySerializer<R>>(self, serializer: V) -> message::Result<R> {
         let version = SpecVersion::try_from(self.get("specversion"))?;
         let standard = version.attribute_names();
         let mut serializer = serializer.set_spec_version(version)?;
         for (name, value) in self.0 {
-            if !standard.contains(&name.as_str()) {
-                serializer = serializer.set_extension(&name, MessageAttributeValue::String(value))?;
+            if !standard.contains(&&*name) {
+                serializer = serializer.set_extension(&name, MessageAttributeValue::String(value.into()))?;
             } else if name != "specversion" && !value.is_empty() {
-                serializer = serializer.set_attribute(&name, MessageAttributeValue::String(value))?;
+                serializer = serializer.set_attribute(&name, MessageAttributeValue::String(value.into()))?;
             }
         }
         serializer.end()
     }
 }
 
-impl Envelope {
+impl<'a> Envelope<'a> {
     /// Attribute names come without the transport's prefix.
-    pub fn binary(attributes: Vec<(String, String)>, data: Bytes) -> Result<Self, Malformed> {
+    pub fn binary(attributes: Vec<(Cow<'a, str>, Cow<'a, str>)>, data: Bytes) -> Result<Self, Malformed> {
         let attributes = Attributes(attributes);
         check_required(|name| attributes.get(name))?;
+        if attributes.are_plain() {
+            return Ok(Self { head: Head::Plain(attributes), data: Data::Bytes(data) });
+        }
         let time = attributes.get("time").to_owned();
-        Ok(Self { event: attributes.into_event().map_err(|error| blame(&time, error))?, data: Data::Bytes(data) })
+        let event = attributes.into_event().map_err(|error| blame(&time, error))?;
+        Ok(Self { head: Head::Checked(event.into()), data: Data::Bytes(data) })
     }
 
     pub fn structured(mut value: Value) -> Result<Self, Malformed> {
@@ -90,22 +116,54 @@ impl Envelope {
             return Err(invalid("only data can be a map or a list"));
         }
         let time = json::text(&value, "/time").to_owned();
-        Ok(Self { event: serde_json::from_value(value).map_err(|error| blame(&time, error))?, data })
+        Ok(Self { head: Head::Checked(serde_json::from_value(value).map_err(|error| blame(&time, error))?), data })
     }
 
     /// Takes the transport's own `traceparent` header, which is what Knative sends, unless the event has one.
-    pub fn traced(mut self, header: Option<&[u8]>) -> Self {
-        if let Some(header) = header.filter(|_| self.event.extension("traceparent").is_none()) {
-            self.event.set_extension("traceparent", String::from_utf8_lossy(header).into_owned());
+    pub fn traced(mut self, header: Option<&'a [u8]>) -> Self {
+        match (header.filter(|_| self.traceparent().is_none()).map(text_of), &mut self.head) {
+            (Some(header), Head::Plain(attributes)) => attributes.0.push(("traceparent".into(), header)),
+            (Some(header), Head::Checked(event)) => event.set_extension("traceparent", header.into_owned()),
+            (None, _) => {}
         }
         self
+    }
+
+    fn traceparent(&self) -> Option<Cow<'_, str>> {
+        match &self.head {
+            Head::Plain(attributes) => attributes.find("traceparent").map(Cow::from),
+            Head::Checked(event) => event.extension("traceparent").map(|value| value.to_string().into()),
+        }
+    }
+
+    pub fn ty(&self) -> &str {
+        match &self.head {
+            Head::Plain(attributes) => attributes.get("type"),
+            Head::Checked(event) => event.ty(),
+        }
+    }
+
+    /// The attributes, without data.
+    pub fn event(&self) -> Event {
+        match &self.head {
+            Head::Plain(attributes) => attributes.clone().into_event().unwrap_or_default(),
+            Head::Checked(event) => Event::clone(event),
+        }
     }
 
     pub fn cause(&self) -> Cause {
         // Results repeat these in headers, and wait in a queue, so their size is bounded.
         let bounded = |text: &str| (text.len() <= 256).then(|| text.into());
-        let traceparent = self.event.extension("traceparent").and_then(|value| bounded(&value.to_string()));
-        Cause { id: bounded(self.event.id()), traceparent, ..Cause::default() }
+        let id = match &self.head {
+            Head::Plain(attributes) => attributes.get("id"),
+            Head::Checked(event) => event.id(),
+        };
+        Cause { id: bounded(id), traceparent: self.traceparent().and_then(|text| bounded(&text)), ..Cause::default() }
+    }
+
+    /// The data, unless it has been parsed already.
+    pub fn text(&self) -> Option<&[u8]> {
+        if let Data::Bytes(bytes) = &self.data { Some(bytes) } else { None }
     }
 
     pub fn bytes(&self) -> Bytes {
@@ -135,6 +193,11 @@ impl Envelope {
             Data::Bytes(_) => Ok(Value::Null),
         }
     }
+}
+
+/// A header's value. The first way is much the quicker for what is valid.
+pub fn text_of(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from)
 }
 
 fn check_required<'a>(attribute: impl Fn(&str) -> &'a str) -> Result<(), Malformed> {

@@ -1,6 +1,5 @@
 //! What a CloudEvent says about the cluster, by its type.
 
-use cloudevents::AttributesReader;
 use serde_json::Value;
 
 use super::{Envelope, Intake, audit, listing, sighting};
@@ -14,9 +13,14 @@ pub const LISTING: &str = "dev.chandler.listing";
 type Reader = fn(Value, &Kinds) -> Result<Vec<Observation>, Malformed>;
 
 /// An event of no interest yields nothing, and no fault.
-pub fn read(envelope: Envelope, kinds: &Kinds) -> Intake {
+pub fn read(envelope: Envelope<'_>, kinds: &Kinds) -> Intake {
     let mut intake = Intake { cause: envelope.cause(), ..Intake::default() };
-    let ty = envelope.event.ty();
+    let ty = envelope.ty();
+    if let (Some("add" | "update"), Some(text)) = (ty.strip_prefix(RESOURCE_PREFIX), envelope.text())
+        && let Some(observation) = sighting::seen_in_text(text, kinds)
+    {
+        return Intake { observations: vec![observation], ..intake };
+    }
     let is_audit = ty == AUDIT;
     let reader: Option<Reader> = match (ty.strip_prefix(RESOURCE_PREFIX), ty.strip_prefix(REFERENCE_PREFIX)) {
         (Some("add" | "update"), _) => Some(sighting::seen),

@@ -19,8 +19,8 @@ pub fn trim(kind: &Kind, object: &mut Value) {
 }
 
 /// The event as it came, except that Secret data is gone and audit events are cut down to the writes that count.
-pub fn without_secrets(envelope: Envelope, kinds: &Kinds) -> (Event, Bytes) {
-    let (mut event, original) = (envelope.event.clone(), envelope.bytes());
+pub fn without_secrets(envelope: Envelope<'_>, kinds: &Kinds) -> (Event, Bytes) {
+    let (mut event, original) = (envelope.event(), envelope.bytes());
     let mut data = envelope.into_json_if_any().unwrap_or_default();
     if audit::recognises(&data) || cloudevents::AttributesReader::ty(&event) == super::event::AUDIT {
         let mut writes = Vec::new();

@@ -1,9 +1,12 @@
 //! The HTTP binding of CloudEvents: binary, structured and batch mode.
 
+use std::borrow::Cow;
+
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue};
 use percent_encoding::percent_decode;
 
+use super::cloudevent::text_of;
 use super::{Envelope, MAX_BATCH_BYTES, MAX_EVENT_BYTES};
 use crate::object::{Malformed, json};
 
@@ -48,17 +51,17 @@ impl Mode {
 
 /// The events of a request, decoded one at a time, so that a batch is never in memory as one tree.
 pub fn decode<'a>(
-    headers: &HeaderMap,
+    headers: &'a HeaderMap,
     body: &'a Bytes,
-) -> Box<dyn Iterator<Item = Result<Envelope, Refusal>> + Send + 'a> {
+) -> Box<dyn Iterator<Item = Result<Envelope<'a>, Refusal>> + Send + 'a> {
     // The header is bounded here, since a batch has it copied for each member.
-    let traceparent = headers.get("traceparent").filter(|value| value.len() <= 256).cloned();
-    let traced = move |envelope: Envelope| envelope.traced(traceparent.as_ref().map(HeaderValue::as_bytes));
+    let traceparent = headers.get("traceparent").map(HeaderValue::as_bytes).filter(|value| value.len() <= 256);
+    let traced = move |envelope: Envelope<'a>| envelope.traced(traceparent);
     let only = match Mode::of_request(headers) {
         Mode::Binary => binary(headers, body.clone()).map_err(Refusal::from),
         Mode::Structured => structured(body),
         Mode::Batch => match members(&json::defused(body.clone())) {
-            Ok(members) => return Box::new(members.into_iter().map(move |member| structured(&member).map(&traced))),
+            Ok(members) => return Box::new(members.into_iter().map(move |member| structured(&member).map(traced))),
             Err(error) => Err(error.into()),
         },
     };
@@ -77,14 +80,14 @@ fn members(batch: &Bytes) -> Result<Vec<Bytes>, Malformed> {
     }
 }
 
-fn structured(bytes: &[u8]) -> Result<Envelope, Refusal> {
+fn structured(bytes: &[u8]) -> Result<Envelope<'static>, Refusal> {
     if bytes.len() > MAX_EVENT_BYTES {
         return Err(Refusal::TooLarge);
     }
     Ok(Envelope::structured(json::parse(bytes)?)?)
 }
 
-fn binary(headers: &HeaderMap, body: Bytes) -> Result<Envelope, Malformed> {
+fn binary(headers: &HeaderMap, body: Bytes) -> Result<Envelope<'_>, Malformed> {
     if !headers.contains_key("ce-specversion") {
         return Err(Malformed::new(
             "not a CloudEvent: send ce-specversion, ce-id, ce-source and ce-type headers, \
@@ -94,9 +97,9 @@ fn binary(headers: &HeaderMap, body: Bytes) -> Result<Envelope, Malformed> {
     let mut attributes = Vec::with_capacity(headers.len());
     for (name, value) in headers {
         match name.as_str().strip_prefix("ce-") {
-            Some(name) => attributes.push((name.to_owned(), header_text(value.as_bytes()))),
+            Some(name) => attributes.push((name.into(), header_text(value.as_bytes()))),
             None if name == http::header::CONTENT_TYPE => {
-                attributes.push(("datacontenttype".to_owned(), String::from_utf8_lossy(value.as_bytes()).into_owned()));
+                attributes.push(("datacontenttype".into(), text_of(value.as_bytes())));
             }
             None => {}
         }
@@ -105,8 +108,9 @@ fn binary(headers: &HeaderMap, body: Bytes) -> Result<Envelope, Malformed> {
 }
 
 /// The binding says to percent-encode, but the Go and Java SDKs do not. So what does not decode is taken literally.
-fn header_text(bytes: &[u8]) -> String {
-    percent_decode(bytes).decode_utf8().unwrap_or_else(|_| String::from_utf8_lossy(bytes)).into_owned()
+fn header_text(bytes: &[u8]) -> Cow<'_, str> {
+    let decoded = bytes.contains(&b'%').then(|| percent_decode(bytes).decode_utf8().ok()).flatten();
+    decoded.unwrap_or_else(|| text_of(bytes))
 }
 
 #[cfg(test)]
@@ -115,13 +119,14 @@ mod tests {
     use cloudevents::AttributesReader;
     use http::HeaderValue;
 
-    fn request(extra: &[(&'static str, &str)], body: &str) -> Vec<Result<Envelope, Refusal>> {
+    fn request(extra: &[(&'static str, &str)], body: &str) -> Vec<Result<Envelope<'static>, Refusal>> {
         let mut headers = HeaderMap::new();
         let required = [("ce-specversion", "1.0"), ("ce-id", "1"), ("ce-source", "s"), ("ce-type", "t")];
         for (name, value) in required.iter().chain(extra) {
             headers.insert(*name, HeaderValue::from_bytes(value.as_bytes()).unwrap());
         }
-        decode(&headers, &Bytes::from(body.to_owned())).collect()
+        let (headers, body) = Box::leak(Box::new((headers, Bytes::from(body.to_owned()))));
+        decode(headers, body).collect()
     }
 
     #[test]
@@ -130,7 +135,7 @@ mod tests {
             [("", ""), ("grüß", "grüß"), ("a%20%E2%82%AC", "a €"), ("100%", "100%"), ("%ff%zz", "%ff%zz")]
         {
             let envelope = request(&[("ce-note", sent), ("ce-time", "")], "").remove(0).unwrap();
-            assert_eq!(envelope.event.extension("note").unwrap().to_string(), read);
+            assert_eq!(envelope.event().extension("note").unwrap().to_string(), read);
         }
     }
 
@@ -143,7 +148,7 @@ mod tests {
             ("APPLICATION/CLOUDEVENTS-BATCH+JSON;charset=utf-8", format!("[{event}]")),
         ] {
             let envelope = request(&[("content-type", content_type)], &body).remove(0).unwrap();
-            assert_eq!(envelope.event.id(), "inner");
+            assert_eq!(envelope.event().id(), "inner");
             assert_eq!(envelope.into_json().unwrap()["a"], 1);
         }
     }

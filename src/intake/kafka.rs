@@ -1,7 +1,10 @@
 //! The Kafka binding of CloudEvents, and the bare audit JSON that log shippers write.
 
+use std::borrow::Cow;
+
 use bytes::Bytes;
 
+use super::cloudevent::text_of;
 use super::http::Mode;
 use super::{Envelope, Intake, audit, event};
 use crate::object::{Kinds, Malformed, json};
@@ -14,9 +17,30 @@ pub struct Record {
     pub payload: Option<Bytes>,
 }
 
+/// A record that is still in the client's buffer.
+pub struct Borrowed<'a> {
+    pub key: Option<&'a [u8]>,
+    pub headers: Vec<(&'a str, Option<&'a [u8]>)>,
+    pub payload: Option<&'a [u8]>,
+}
+
+impl<'a> Borrowed<'a> {
+    fn header(&self, wanted: &str) -> Option<&'a [u8]> {
+        self.headers.iter().rev().find(|(name, _)| name.eq_ignore_ascii_case(wanted))?.1
+    }
+
+    pub fn to_record(&self) -> Record {
+        let copy = |part: Option<&[u8]>| part.map(Bytes::copy_from_slice);
+        let headers = self.headers.iter().map(|(name, value)| ((*name).to_owned(), copy(*value))).collect();
+        Record { key: copy(self.key), headers, payload: copy(self.payload) }
+    }
+}
+
 impl Record {
-    fn header(&self, wanted: &str) -> Option<&Bytes> {
-        self.headers.iter().rev().find(|(name, _)| name.eq_ignore_ascii_case(wanted))?.1.as_ref()
+    #[cfg(test)]
+    pub fn borrowed(&self) -> Borrowed<'_> {
+        let headers = self.headers.iter().map(|(name, value)| (name.as_str(), value.as_deref())).collect();
+        Borrowed { key: self.key.as_deref(), headers, payload: self.payload.as_deref() }
     }
 
     pub fn size(&self) -> usize {
@@ -41,25 +65,21 @@ impl Record {
     }
 }
 
-pub fn read(record: &Record, kinds: &Kinds) -> Intake {
+pub fn read(record: &Borrowed<'_>, kinds: &Kinds) -> Intake {
     decode(record, kinds).unwrap_or_else(Intake::from)
 }
 
-fn decode(record: &Record, kinds: &Kinds) -> Result<Intake, Malformed> {
-    let payload = record.payload.clone().unwrap_or_default();
-    let read = |envelope: Envelope| {
-        Ok(event::read(envelope.traced(record.header("traceparent").map(|value| &value[..])), kinds))
-    };
-    if Mode::of(record.header("content-type").map_or(&[], |value| value)) != Mode::Binary {
+fn decode(record: &Borrowed<'_>, kinds: &Kinds) -> Result<Intake, Malformed> {
+    let payload = Bytes::copy_from_slice(record.payload.unwrap_or_default());
+    let read = |envelope: Envelope<'_>| Ok(event::read(envelope.traced(record.header("traceparent")), kinds));
+    if Mode::of(record.header("content-type").unwrap_or_default()) != Mode::Binary {
         return read(Envelope::structured(json::parse(&payload)?)?);
     }
     if record.header("ce_specversion").is_some() {
-        let attributes = record.headers.iter().filter_map(|(name, value)| {
-            let name = name.to_ascii_lowercase();
-            let name = name.strip_prefix("ce_").or((name == "content-type").then_some("datacontenttype"))?;
-            Some((name.to_owned(), String::from_utf8_lossy(value.as_ref()?).into_owned()))
-        });
-        return read(Envelope::binary(attributes.collect(), payload)?);
+        let mut attributes = Vec::with_capacity(record.headers.len());
+        attributes
+            .extend(record.headers.iter().filter_map(|(name, value)| Some((attribute_of(name)?, text_of((*value)?)))));
+        return read(Envelope::binary(attributes, payload)?);
     }
     let mut intake = Intake::default();
     // A tombstone.
@@ -75,6 +95,14 @@ fn decode(record: &Record, kinds: &Kinds) -> Result<Intake, Malformed> {
     }
     audit::read(value, kinds, &mut intake);
     Ok(intake)
+}
+
+fn attribute_of(header: &str) -> Option<Cow<'_, str>> {
+    match header.split_at_checked(3).filter(|(prefix, _)| prefix.eq_ignore_ascii_case("ce_")) {
+        Some((_, name)) if name.bytes().any(|byte| byte.is_ascii_uppercase()) => Some(name.to_ascii_lowercase().into()),
+        Some((_, name)) => Some(name.into()),
+        None => header.eq_ignore_ascii_case("content-type").then_some("datacontenttype".into()),
+    }
 }
 
 #[cfg(test)]
@@ -96,7 +124,10 @@ mod tests {
         let event = r#"{"specversion":"1.0","id":"1","source":"s","type":"t"}"#;
         for mut record in [binary, Record { payload: Some(event.into()), ..Record::default() }] {
             record.headers.push(header("traceparent", "the header"));
-            assert_eq!(read(&record, &Kinds::new("default")).cause.traceparent.as_deref(), Some("the header"));
+            assert_eq!(
+                read(&record.borrowed(), &Kinds::new("default")).cause.traceparent.as_deref(),
+                Some("the header")
+            );
         }
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::object::{Change, Key, Kind, KindSpec, Kinds, Malformed, Object, Observation, Version, json, name};
+use crate::object::{Change, Key, Kind, KindSpec, Kinds, Lean, Malformed, Object, Observation, Version, json, name};
 
 pub fn seen(value: Value, kinds: &Kinds) -> Result<Vec<Observation>, Malformed> {
     let Some(spec) = spec_of(&value, kinds)? else { return Ok(Vec::new()) };
@@ -15,6 +15,14 @@ pub fn seen(value: Value, kinds: &Kinds) -> Result<Vec<Observation>, Malformed> 
         Change::Hint { key: key_of(&spec.kind, &value["metadata"])?, version: version_of(&value) }
     };
     Ok(vec![change.into()])
+}
+
+/// The usual case of [`seen`], without building a `Value`. None for any other.
+pub fn seen_in_text(text: &[u8], kinds: &Kinds) -> Option<Observation> {
+    let tree = Lean::of_text(text)?;
+    let api_version = Some(tree.text("apiVersion")).filter(|api_version| !api_version.is_empty())?;
+    let spec = kinds.by_name(api_version, tree.text("kind")).filter(|spec| spec.kind.takes(api_version))?;
+    Some(Change::Seen(Arc::new(Object::read(&spec.kind, tree, text).ok()?)).into())
 }
 
 pub fn deleted(value: Value, kinds: &Kinds) -> Result<Vec<Observation>, Malformed> {

@@ -1,10 +1,11 @@
 //! Reads every partition, new ones too, outside any group.
 
-use std::collections::BTreeSet;
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::sync::mpsc::sync_channel;
 use std::time::{Duration, Instant};
 
-use bytes::Bytes;
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode};
 use rdkafka::message::{BorrowedMessage, Headers};
@@ -14,12 +15,25 @@ use tokio_util::sync::CancellationToken;
 
 use super::Kafka;
 use super::client::{Context, complain, describe};
-use crate::intake::kafka::Record;
+use crate::intake::kafka::Borrowed;
+use crate::intake::{self, Intake};
+use crate::object::Kinds;
 use crate::panics;
 use crate::telemetry::counters;
 
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(2);
 const LOOK_FOR_PARTITIONS_EVERY: Duration = Duration::from_secs(2);
+const MAX_BATCH_RECORDS: usize = 256;
+const MAX_BATCH_BYTES: usize = 256 << 10;
+
+/// Records that have been read, and have yet to be folded in.
+#[derive(Default)]
+struct Batch {
+    intakes: Vec<Intake>,
+    /// For each partition, the offset after them.
+    ends: BTreeMap<i32, i64>,
+    is_caught_up: bool,
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Start {
@@ -74,51 +88,81 @@ impl Reader {
         Ok(Self { kafka, consumer, start, assigned: BTreeSet::new(), behind: Vec::new() })
     }
 
-    /// Blocks until `stop`. `fold` returns why a record cannot be read, if it cannot. `caught_up` is called once.
+    /// Blocks until `stop`. This thread reads records and another folds them in, since each is half of the work.
+    /// `caught_up` is called once.
     pub fn run(
         mut self,
         stop: &CancellationToken,
-        mut fold: impl FnMut(&Record) -> Option<String>,
-        caught_up: impl FnOnce(),
+        kinds: impl Fn() -> Arc<Kinds>,
+        mut fold: impl FnMut(Intake) + Send,
+        caught_up: impl FnOnce() + Send,
     ) {
-        let (mut caught_up, mut look_at) = (Some(caught_up), Instant::now());
-        while !stop.is_cancelled() {
-            if Instant::now() >= look_at {
-                // A failure has reached the log through the client's context.
-                let _ = self.assign_new_partitions();
-                look_at = Instant::now()
-                    + if self.assigned.is_empty() { Duration::from_millis(500) } else { LOOK_FOR_PARTITIONS_EVERY };
+        let (kafka, (sender, batches)) = (self.kafka.clone(), sync_channel::<Batch>(2));
+        std::thread::scope(|scope| {
+            scope.spawn(move || {
+                let mut caught_up = Some(caught_up);
+                for Batch { intakes, ends, is_caught_up } in batches {
+                    intakes.into_iter().for_each(&mut fold);
+                    ends.into_iter().for_each(|(partition, next)| kafka.progress.lock().fold_up_to(partition, next));
+                    caught_up.take_if(|_| is_caught_up).into_iter().for_each(|caught_up| caught_up());
+                }
+            });
+            let mut look_at = Instant::now();
+            while !stop.is_cancelled() {
+                if Instant::now() >= look_at {
+                    // A failure has reached the log through the client's context.
+                    let _ = self.assign_new_partitions();
+                    look_at = Instant::now()
+                        + if self.assigned.is_empty() { Duration::from_millis(500) } else { LOOK_FOR_PARTITIONS_EVERY };
+                }
+                if sender.send(self.next_batch(&kinds)).is_err() {
+                    break;
+                }
             }
-            if !self.assigned.is_empty() && self.behind.is_empty() {
-                caught_up.take().into_iter().for_each(|caught_up| caught_up());
-            }
-            let (partition, next) = match self.consumer.poll(Duration::from_millis(100)) {
-                Some(Ok(message)) => (message.partition(), self.take(&message, &mut fold)),
+            drop(sender);
+        });
+    }
+
+    /// Waits a little for a first record, and not at all for more.
+    fn next_batch(&mut self, kinds: impl Fn() -> Arc<Kinds>) -> Batch {
+        let (mut batch, mut bytes, kinds) = (Batch::default(), 0, LazyCell::new(kinds));
+        while batch.intakes.len() < MAX_BATCH_RECORDS && bytes < MAX_BATCH_BYTES {
+            let patience = if batch.ends.is_empty() { Duration::from_millis(100) } else { Duration::ZERO };
+            let (partition, next) = match self.consumer.poll(patience) {
+                Some(Ok(message)) => {
+                    let intake = self.read(&message, &kinds);
+                    // A compressed record says more than its size tells.
+                    bytes += message.payload_len().max(intake.observations.len() << 10);
+                    batch.intakes.push(intake);
+                    (message.partition(), message.offset() + 1)
+                }
                 // Transaction markers and aborted records are never delivered, and only the position passes them.
                 Some(Err(KafkaError::PartitionEOF(partition))) => {
                     self.behind.retain(|(behind, _)| *behind != partition);
-                    let Some(next) = self.position(partition) else { continue };
+                    let Some(next) = self.position(partition) else { break };
                     (partition, next)
                 }
-                Some(Err(_)) | None => continue,
+                Some(Err(_)) | None => break,
             };
-            self.kafka.progress.lock().fold_up_to(partition, next);
+            batch.ends.insert(partition, next);
             // A busy partition may never be at its end.
             self.behind.retain(|(behind, end)| *behind != partition || next < *end);
         }
+        Batch { is_caught_up: !self.assigned.is_empty() && self.behind.is_empty(), ..batch }
     }
 
-    /// Returns the offset after the record's.
-    fn take(&self, message: &BorrowedMessage<'_>, fold: &mut impl FnMut(&Record) -> Option<String>) -> i64 {
+    /// One that cannot be read is set aside for its dead letter.
+    fn read(&self, message: &BorrowedMessage<'_>, kinds: &Kinds) -> Intake {
         let (record, partition, offset) = (record_of(message), message.partition(), message.offset());
-        if let Some(reason) = fold(&record) {
+        let intake = intake::kafka::read(&record, kinds);
+        if let Some(reason) = intake.faults.first().map(ToString::to_string) {
             tracing::warn!(partition, offset, reason, "a record cannot be read");
             let wanted = self.kafka.config.dead_letter_topic.is_some();
-            if wanted && !self.kafka.progress.lock().poison((partition, offset), record, reason) {
+            if wanted && !self.kafka.progress.lock().poison((partition, offset), record.to_record(), reason) {
                 counters().dead_letters.with_label_values(&["dropped"]).inc();
             }
         }
-        offset + 1
+        intake
     }
 
     fn position(&self, partition: i32) -> Option<i64> {
@@ -152,17 +196,13 @@ impl Reader {
     }
 }
 
-fn record_of(message: &BorrowedMessage<'_>) -> Record {
-    let headers = message.headers().into_iter().flat_map(|headers| {
-        (0..headers.count()).filter_map(move |index| {
-            // rdkafka panics on a name that is not UTF-8.
-            let header = panics::contain(|| headers.try_get(index))??;
-            Some((header.key.to_owned(), header.value.map(Bytes::copy_from_slice)))
-        })
-    });
-    Record {
-        key: message.key().map(Bytes::copy_from_slice),
-        headers: headers.collect(),
-        payload: message.payload().map(Bytes::copy_from_slice),
+fn record_of<'a>(message: &'a BorrowedMessage<'_>) -> Borrowed<'a> {
+    let mut headers = Vec::new();
+    if let Some(all) = message.headers() {
+        headers.reserve(all.count());
+        // rdkafka panics on a name that is not UTF-8.
+        let found = (0..all.count()).filter_map(|index| panics::contain(|| all.try_get(index))?);
+        headers.extend(found.map(|header| (header.key, header.value)));
     }
+    Borrowed { key: message.key(), headers, payload: message.payload() }
 }

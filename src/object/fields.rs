@@ -3,6 +3,10 @@
 //! Comparing content would misjudge, because the API server normalises values. But a field that somebody edits or
 //! removes leaves our entry, so a target has drifted exactly when the entry no longer covers the claim.
 
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 use serde_json::{Map, Value};
 
 /// The field manager of every apply.
@@ -17,6 +21,17 @@ pub fn ours(managed_fields: &Value) -> Option<Value> {
         drop_emptied(&mut fields, &other["fieldsV1"]);
     }
     Some(fields)
+}
+
+/// An entry as JSON. The targets of one planner have the same, so the latest few are shared.
+pub fn shared(entry: &Value) -> Arc<str> {
+    static LATEST: Mutex<VecDeque<Arc<str>>> = Mutex::new(VecDeque::new());
+    let (text, mut latest) = (entry.to_string(), LATEST.lock());
+    let known = latest.iter().position(|known| **known == text).and_then(|place| latest.remove(place));
+    let text = known.unwrap_or_else(|| text.into());
+    latest.truncate(15);
+    latest.push_front(text.clone());
+    text
 }
 
 /// A node without children is an atomic value that we own whole, or a map whose every member was taken from us.

@@ -1,7 +1,8 @@
 //! The identity of an object.
 
 use std::fmt;
-use std::sync::Arc;
+use std::hash::{BuildHasher, Hash, Hasher, RandomState};
+use std::sync::{Arc, LazyLock};
 
 use compact_str::CompactString;
 use serde_json::{Value, json};
@@ -9,20 +10,30 @@ use serde_json::{Value, json};
 use super::{Kind, Malformed, name};
 
 /// Keys sort by namespace first, so that everything in one namespace is one range. Clones share their storage.
-#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Key(Arc<Parts>);
 
-#[derive(PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Parts {
     /// Empty for a cluster-scoped object.
     namespace: CompactString,
     kind: Kind,
     name: CompactString,
+    /// Of the other three. One event looks a key up in a dozen maps.
+    hash: u64,
+}
+
+impl Hash for Key {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.0.hash);
+    }
 }
 
 impl Key {
     pub fn new(kind: &Kind, namespace: &str, name: &str) -> Self {
-        Self(Arc::new(Parts { namespace: namespace.into(), kind: kind.clone(), name: name.into() }))
+        static SEED: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+        let hash = SEED.hash_one((namespace, kind, name));
+        Self(Arc::new(Parts { namespace: namespace.into(), kind: kind.clone(), name: name.into(), hash }))
     }
 
     /// A key from untrusted names, which must be ones that an API server could hold.
@@ -47,7 +58,7 @@ impl Key {
 
     /// A key that sorts before every other in the namespace.
     pub fn start_of(namespace: &str) -> Self {
-        static FIRST: std::sync::LazyLock<Kind> = std::sync::LazyLock::new(|| Kind::of_resource("", ""));
+        static FIRST: LazyLock<Kind> = LazyLock::new(|| Kind::of_resource("", ""));
         Self::new(&FIRST, namespace, "")
     }
 

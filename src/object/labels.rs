@@ -1,30 +1,32 @@
 //! An object's labels, packed into one allocation.
 
-use serde_json::Value;
-
-use super::Malformed;
+use super::{Lean, Malformed};
 
 /// Keys and values in turn, each ended by a NUL, which neither may contain.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Labels(Box<str>);
 
 impl Labels {
-    pub fn parse(labels: &Value) -> Result<Self, Malformed> {
+    pub fn parse(labels: &Lean<'_>) -> Result<Self, Malformed> {
         let map = match labels {
-            Value::Null => return Ok(Self::default()),
-            Value::Object(map) => map,
+            Lean::Null => return Ok(Self::default()),
+            Lean::Map(map) => map,
             _ => return Err(Malformed::new("metadata.labels is not a map")),
         };
-        let mut packed = String::new();
+        let mut packed = String::with_capacity(256);
         for (key, value) in map {
             // The API server reads a null as the empty string.
-            let value = if value.is_null() { Some("") } else { value.as_str() };
+            let value = match value {
+                Lean::Null => Some(""),
+                Lean::Text(text) => Some(&**text),
+                _ => None,
+            };
             let Some(value) = value.filter(|value| !value.contains('\0') && !key.contains('\0')) else {
                 return Err(Malformed(format!("the label {key:?} is not a string; put its value in quotes")));
             };
-            packed.extend([key, "\0", value, "\0"]);
+            packed.extend([&**key, "\0", value, "\0"]);
         }
-        Ok(Self(packed.into()))
+        Ok(Self(packed.as_str().into()))
     }
 
     pub fn get(&self, wanted: &str) -> Option<&str> {

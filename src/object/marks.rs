@@ -6,7 +6,7 @@ use std::fmt;
 use compact_str::CompactString;
 use serde_json::{Value, json};
 
-use super::{Key, Kind};
+use super::{Key, Kind, Lean};
 
 pub const INSTANCE: &str = "chandler.dev/instance";
 pub const UNMANAGED: &str = "chandler.dev/unmanaged";
@@ -76,9 +76,9 @@ pub struct Marks {
 impl Marks {
     /// The marks in an object's metadata. Marks that name another key are somebody's copy, and count as none.
     /// Whatever is missing or garbled reads as the value that deletes nothing.
-    pub fn read(key: &Key, metadata: &Value) -> Option<Self> {
-        let instance = metadata["labels"][INSTANCE].as_str()?;
-        let annotation = |name: &str| metadata["annotations"][name].as_str().unwrap_or_default();
+    pub fn read(key: &Key, metadata: &Lean<'_>) -> Option<Self> {
+        let Lean::Text(instance) = metadata.get("labels").get(INSTANCE) else { return None };
+        let annotation = |name: &str| metadata.get("annotations").text(name);
         let (kind, place) = annotation(TARGET).split_once('/')?;
         let (kind, group) = kind.split_once('.').unwrap_or((kind, ""));
         if Kind::new(&format!("{group}/v1"), kind) != *key.kind()
@@ -92,7 +92,7 @@ impl Marks {
         claimants.shrink_to_fit();
         let deletes = annotation(ON_RELEASE) == "delete" && !claimants.is_empty();
         Some(Self {
-            instance: instance.into(),
+            instance: instance.as_ref().into(),
             hash: annotation(HASH).into(),
             writes: annotation(WRITES).parse().unwrap_or(0),
             on_release: if deletes { OnRelease::Delete } else { OnRelease::Keep },
@@ -140,7 +140,7 @@ mod tests {
     #[test]
     fn the_stored_format_is_read_and_written_back_unchanged() {
         let key = Key::new(Kind::broker(), "team-a", "default");
-        let marks = Marks::read(&key, &stored()).unwrap();
+        let marks = Marks::read(&key, &Lean::of_value(&stored())).unwrap();
         assert_eq!(marks.claimants[0].subject, Key::of_namespace("team-a"));
         let mut body = json!({});
         marks.write(&key, &mut body);
@@ -154,7 +154,7 @@ mod tests {
             Key::new(Kind::broker(), "team-a", "copy"),
             Key::new(&Kind::new("v1", "ConfigMap"), "team-a", "default"),
         ] {
-            assert_eq!(Marks::read(&key, &stored()), None);
+            assert_eq!(Marks::read(&key, &Lean::of_value(&stored())), None);
         }
     }
 
@@ -162,7 +162,7 @@ mod tests {
     fn garbled_claimants_never_lead_to_a_deletion() {
         let mut metadata = stored();
         metadata["annotations"][CLAIMANTS] = r#"["brokers/Namespace.v1//team-a", "nonsense"]"#.into();
-        let marks = Marks::read(&Key::new(Kind::broker(), "team-a", "default"), &metadata).unwrap();
+        let marks = Marks::read(&Key::new(Kind::broker(), "team-a", "default"), &Lean::of_value(&metadata)).unwrap();
         assert_eq!(marks.on_release, OnRelease::Keep);
     }
 }

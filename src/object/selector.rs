@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::de::{self, Deserialize, Deserializer, MapAccess, Visitor};
 
-use super::{Labels, name, yaml};
+use super::{Labels, Lean, name, yaml};
 
 /// The default selects everything.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
@@ -171,7 +171,10 @@ impl Selector {
             let mut candidates =
                 [None].into_iter().chain(listed.map(|value| Some(value.as_str()))).chain([Some("true")]);
             let fits = candidates.find(|value| {
-                let labels = Labels::parse(&value.iter().map(|value| (key, *value)).collect()).unwrap_or_default();
+                let labels = Labels::parse(&Lean::Map(
+                    value.iter().map(|value| (key.into(), Lean::Text((*value).into()))).collect(),
+                ))
+                .unwrap_or_default();
                 on_key().all(|requirement| requirement.holds(&labels))
             })?;
             let edit = fits.map_or(format!("{key}-"), |value| format!("{key}={value}"));
@@ -212,7 +215,7 @@ mod tests {
     use serde_json::json;
 
     fn labels() -> Labels {
-        Labels::parse(&json!({"tier": "team", "empty": ""})).unwrap()
+        Labels::parse(&Lean::of_value(&json!({"tier": "team", "empty": ""}))).unwrap()
     }
 
     #[test]

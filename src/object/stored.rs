@@ -1,9 +1,11 @@
 //! An object as the mirror stores it: compact JSON, with the metadata that decisions need parsed beside it.
 
+use std::sync::Arc;
+
 use compact_str::CompactString;
 use serde_json::Value;
 
-use super::{Key, Kind, Labels, Malformed, Marks, Version, fields, json, marks, secret};
+use super::{Key, Kind, Labels, Lean, Malformed, Marks, Version, fields, json, marks, secret};
 
 pub type Uid = CompactString;
 
@@ -30,42 +32,57 @@ pub struct Object {
 struct Marked {
     marks: Marks,
     /// Our managedFields entry, as JSON.
-    fields: Option<Box<str>>,
+    fields: Option<Arc<str>>,
 }
 
 impl Object {
-    /// The only way to make an object, so Secret data cannot get past here.
     pub fn parse(kind: &Kind, mut value: Value) -> Result<Self, Malformed> {
-        if !value["metadata"].is_object() {
-            return Err(Malformed(format!("the {} has no metadata", kind.name())));
-        }
-        let key = Key::checked(kind, json::text(&value, "/metadata/namespace"), json::text(&value, "/metadata/name"))?;
-        // Members of a list lack both, and a metadata-only answer has its own.
-        if !kind.takes_any_version() || value["apiVersion"].is_null() {
-            value["apiVersion"] = kind.api_version().into();
-        }
-        if kind.is_named() {
-            value["kind"] = kind.name().into();
-        }
         if kind.is_metadata_only() {
             secret::strip(&mut value);
         }
-        let managed_fields = json::take(&mut value["metadata"], "managedFields");
-        let metadata = &value["metadata"];
+        Self::build(kind, Lean::of_value(&value), || value["metadata"]["managedFields"].clone())
+    }
+
+    /// The same from JSON text, and quicker. `tree` is what [`Lean::of_text`] made of it.
+    pub fn read(kind: &Kind, tree: Lean<'_>, text: &[u8]) -> Result<Self, Malformed> {
+        if kind.is_metadata_only() {
+            return Self::parse(kind, json::parse(text)?);
+        }
+        let take = |mut value| json::take(&mut json::take(&mut value, "metadata"), "managedFields");
+        Self::build(kind, tree, || json::parse(text).map(take).unwrap_or_default())
+    }
+
+    /// The only way to make an object. Both its callers have stripped a Secret.
+    fn build<'a>(
+        kind: &'a Kind,
+        mut tree: Lean<'a>,
+        managed_fields: impl FnOnce() -> Value,
+    ) -> Result<Self, Malformed> {
+        // Members of a list lack both, and a metadata-only answer has its own.
+        if !kind.takes_any_version() || *tree.get("apiVersion") == Lean::Null {
+            tree.set("apiVersion", kind.api_version());
+        }
+        if kind.is_named() {
+            tree.set("kind", kind.name());
+        }
+        let metadata @ Lean::Map(_) = tree.get("metadata") else {
+            return Err(Malformed(format!("the {} has no metadata", kind.name())));
+        };
+        let key = Key::checked(kind, metadata.text("namespace"), metadata.text("name"))?;
         let marked = Marks::read(&key, metadata).map(|marks| {
-            Box::new(Marked { marks, fields: fields::ours(&managed_fields).map(|entry| entry.to_string().into()) })
+            Box::new(Marked { marks, fields: fields::ours(&managed_fields()).map(|entry| fields::shared(&entry)) })
         });
-        let created = chrono::DateTime::parse_from_rfc3339(json::text(metadata, "/creationTimestamp"));
+        let created = chrono::DateTime::parse_from_rfc3339(metadata.text("creationTimestamp"));
         Ok(Self {
-            uid: json::text(metadata, "/uid").into(),
-            version: Version::parse(json::text(metadata, "/resourceVersion")),
-            labels: Labels::parse(&metadata["labels"]).map_err(|error| error.within(&key))?,
+            uid: metadata.text("uid").into(),
+            version: Version::parse(metadata.text("resourceVersion")),
+            labels: Labels::parse(metadata.get("labels")).map_err(|error| error.within(&key))?,
             created: created.map_or(i64::MAX, |time| time.timestamp()),
-            terminating: !metadata["deletionTimestamp"].is_null(),
-            unmanaged: metadata["annotations"][marks::UNMANAGED] == "true",
-            is_converted: value["apiVersion"] != kind.api_version(),
+            terminating: *metadata.get("deletionTimestamp") != Lean::Null,
+            unmanaged: metadata.get("annotations").text(marks::UNMANAGED) == "true",
+            is_converted: tree.text("apiVersion") != kind.api_version(),
             marked,
-            json: value.to_string().into(),
+            json: tree.to_json(),
             key,
         })
     }

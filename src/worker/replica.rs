@@ -11,7 +11,6 @@ use tokio_util::sync::CancellationToken;
 use super::Worker;
 use crate::config::Access;
 use crate::engine::{Input, State};
-use crate::intake;
 use crate::kafka::{Kafka, Member, Reader, Seat, Start};
 
 /// Without word from the group for this long, the writer steps down. It has stopped writing well before.
@@ -49,17 +48,23 @@ pub async fn join_group(
     let (reading, draining) = (replica.clone(), replica.worker.draining.clone());
     spawn_blocking(move || {
         let worker = &reading.worker;
-        let fold = |record: &_| {
-            let intake = intake::kafka::read(record, &worker.kinds());
-            let fault = intake.faults.first().map(ToString::to_string);
+        let runtime = tokio::runtime::Handle::current();
+        // A step starts tasks, and these two are called on a thread of the reader's own.
+        let fold = |intake| {
+            let _inside = runtime.enter();
             worker.take(intake);
-            fault
         };
-        reader.run(&draining, fold, || {
-            worker.step(Input::CaughtUp);
-            reading.caught_up.cancel();
-            tracing::info!("caught up with Kafka");
-        });
+        reader.run(
+            &draining,
+            || worker.kinds(),
+            fold,
+            || {
+                let _inside = runtime.enter();
+                worker.step(Input::CaughtUp);
+                reading.caught_up.cancel();
+                tracing::info!("caught up with Kafka");
+            },
+        );
     });
     let membership = spawn_blocking({
         let stop = stop.clone();

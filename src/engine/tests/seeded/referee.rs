@@ -85,7 +85,10 @@ impl Referee {
                     let is_guarded = metadata["uid"] == *held.uid && metadata["resourceVersion"] == held.version_text();
                     assert!(is_guarded, "5: an update lacks a precondition: {text}");
                 }
-                for claimant in Marks::read(key, metadata).expect("7: a target has no marks").claimants {
+                for claimant in Marks::read(key, &crate::object::Lean::of_value(metadata))
+                    .expect("7: a target has no marks")
+                    .claimants
+                {
                     let is_trusted = claimant.planner == "pipelines" && claimant.subject.home() == "a";
                     let intrudes = key.home() == CLOSED && claimant.subject.home() != CLOSED && !is_trusted;
                     assert!(!intrudes, "8: {claimant} reaches {key} without consent");
