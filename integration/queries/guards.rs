@@ -64,15 +64,27 @@ fn each_limit_is_named_when_it_is_passed() {
         "400 LIMIT: a query may be 24 levels",
     );
     assert_has(refusal("{a".repeat(10_000)), "400 LIMIT: a query may be 24 levels");
-    assert_has(refusal(format!("{{ {} }}", aliases(501, "__typename"))), "400 LIMIT: a query may have 500 fields");
+    assert_has(refusal(format!("{{ {} }}", "__typename ".repeat(501))), "400 LIMIT: a query may have 500 fields");
     assert_has(refusal(format!("{{ __typename {} }}", " ".repeat(33_000))), "400 LIMIT: a query may have 32 KiB");
     assert_has(refusal(" ".repeat(1 << 20)), "413 LIMIT: a request may have 1 MiB");
-    assert_has(refusal(format!("{{ {get} {{ {} }} }}", aliases(200, "raw"))), "200 LIMIT: an answer may hold 16 MiB");
+    assert_has(
+        refusal(format!("{{ {get} {{ {} }} }}", aliases(200, "spec(rootField: \"\", fields: [{path: \"\"}])"))),
+        "200 LIMIT: an answer may hold 16 MiB",
+    );
     let squared = format!(
         r#"{{ genericList(schema: "pods/v1") {{ subResources(schema: "pods/v1") {{ {} }} }} }}"#,
-        aliases(400, "__typename")
+        "__typename ".repeat(400)
     );
     assert_has(refusal(squared), "200 LIMIT: a query with this many fields may return");
+    for fields in [aliases(11, "kind"), format!("{}: kind", "a".repeat(65))] {
+        assert_has(refusal(format!("{{ {get} {{ {fields} }} }}")), "400 LIMIT: an alias may have 64 bytes");
+    }
+    let failing =
+        r#"query($s: String) { genericList(schema: "pods/v1") { subCount(schema: "pods/v1", fieldSelector: $s) } }"#;
+    let errors = |length: usize| client.ask_with(failing, json!({"s": "x".repeat(length)}))["errors"].take();
+    assert!(errors(4000).as_array().unwrap().len() == 100 && errors(4000).to_string().len() < 250_000);
+    assert_has(error_in(&errors(5000)), "fieldSelector: it may have 4096 bytes");
+    assert_has(error_in(&errors(40_000)), "LIMIT: variables may have 32 KiB");
     assert_has(refusal("subscription { pulse }".into()), "needs a WebSocket");
     assert_has(refusal("{ unclosed".into()), "400 BAD_ARGUMENT: query:");
     assert_has(

@@ -25,7 +25,7 @@ fn shop() -> Vec<Value> {
             "apps/v1",
             "Deployment",
             "shop/web",
-            json!({"metadata": {"uid": "uid-web"}, "spec": {"selector": selector}}),
+            json!({"metadata": {"uid": "uid-web"}, "spec": {"selector": selector, "replicas": 3}, "status": {"replicas": 1, "readyReplicas": 1}}),
         ),
         object("v1", "Secret", "shop/key", json!({"stringData": {"key": "made-up-secret"}})),
     ]
@@ -72,7 +72,7 @@ fn objects_are_selected_sorted_and_related() {
 
     let deployment = client.one(&format!(
         r#"genericGet(schema: "deployments.apps/v1", name: "web", namespace: "shop") {{
-            dependents {NAMES}
+            ready dependents {NAMES}
             subResources(schema: "pods/v1", namespace: "$parent.metadata.namespace", labelSelector: "$parent.spec.selector") {NAMES}
             subResource(schema: "pods/v1", name: "web-2", namespace: "$parent.metadata.namespace") {{ parent {{ kind }} owners {NAMES} }}
             same: subResources(schema: "pods/v1", labelSelector: "app.kubernetes.io/name=$parent.metadata.name") {NAMES}
@@ -85,7 +85,9 @@ fn objects_are_selected_sorted_and_related() {
         (names(&deployment["subResource"]["owners"]), &deployment["subResource"]["parent"]["kind"]),
         ("shop/web".into(), &json!("Deployment"))
     );
-    assert_eq!(deployment["lacking"], 0);
+    assert_eq!((&deployment["lacking"], &deployment["ready"]), (&json!(0), &json!(false)));
+    let plural = r#"{ genericList(schema: "pods/v1") { subCount(schema: "pods/v1", namespace: "$parent.spec.containers[*].name") } }"#;
+    assert_has(error_in(&client.ask(plural)["errors"]), "is 2 values, and must be one");
 
     // Read as syntax, this annotation would select three pods.
     let odd = r#"genericGet(schema: "pods/v1", name: "odd", namespace: "shop") {
@@ -181,6 +183,12 @@ fn a_kind_is_added_live_and_never_passes_for_empty_before_it_is_listed() {
         json!({"total": 1, "complete": false})
     );
     assert_has(client.one("kinds { schema state count }"), r#"{"count":1,"schema":"pods/v1","state":"INCOMPLETE"}"#);
+
+    let heard_of = r#"genericGet(schema: "pods/v1", namespace: "a", name: "heard-of")"#;
+    let answer = client
+        .ask(&format!("{{ {heard_of} {{ dependents {{ kind }} known: dependents(partial: true) {{ kind }} }} }}"));
+    assert_eq!(answer["data"]["genericGet"], json!({"dependents": null, "known": []}));
+    assert_has(error_in(&answer["errors"]), "INCOMPLETE");
 
     worker.send(&listing("v1", "Pod", json!([pod("a/listed", 3, json!({}))])));
     assert_eq!(names(&client.one(&pods)), "a/heard-of a/listed");

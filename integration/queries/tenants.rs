@@ -214,3 +214,17 @@ fn a_thousand_queries_cause_no_request_beyond_the_cached_reviews() {
     }
     assert_eq!(bed.proxy.take(), [""; 0]);
 }
+
+#[test]
+fn which_reviews_are_made_does_not_depend_on_what_a_hidden_object_holds() {
+    let bed = Bed::new();
+    let tokens = [furnish(&bed, "apple", "birch"), furnish(&bed, "birch", "apple"), furnish(&bed, "cedar", "birch")];
+    let worker = bed.worker("cluster: {access: read}");
+    until("it has listed", || worker.metric("mirror_complete") == 1 && worker.get("/readyz").0 == 200);
+    let guesses = [(&tokens[0], 80), (&tokens[2], 81)].map(|(token, port)| {
+        bed.proxy.take();
+        let guess = format!(r#"genericCount(schema: "services/v1", fieldSelector: "metadata.namespace=birch,spec.ports[0].port={port}")"#);
+        (Client::new(&worker).with(token).one(&guess), bed.proxy.take())
+    });
+    assert_eq!((&guesses[0].0, &guesses[0].1), (&json!(0), &guesses[1].1));
+}

@@ -196,7 +196,7 @@ fn a_broker_as_subscriber_needs_no_label() {
 
 #[test]
 fn narrowing_by_type_loses_no_match() {
-    let types = [("due", "order.due"), ("any", "order.{step}"), ("off", "other")].map(|(name, ty)| {
+    let types = [("due", "order.due"), ("any", "order.{step}"), ("odd", "other")].map(|(name, ty)| {
         let metadata = format!("metadata: {{namespace: a, name: {name}}}, spec: {{broker: default, type: '{ty}'}}");
         format!("- {{apiVersion: eventing.knative.dev/v1beta2, kind: EventType, {metadata}}}\n")
     });
@@ -204,9 +204,9 @@ fn narrowing_by_type_loses_no_match() {
         ("{exact: {type: order.due}}", "any due"),
         ("{exact: {type: order}}", "any"),
         ("{prefix: {type: order.}}", "any due paid"),
-        ("{any: [{exact: {type: other}}, {prefix: {type: o}}]}", "any due off paid"),
-        ("{any: [{exact: {type: other}}, {suffix: {type: paid}}]}", "any off paid"),
-        ("{not: {prefix: {type: order.}}}", "any off"),
+        ("{any: [{exact: {type: other}}, {prefix: {type: o}}]}", "any due odd paid"),
+        ("{any: [{exact: {type: other}}, {suffix: {type: paid}}]}", "any odd paid"),
+        ("{not: {prefix: {type: order.}}}", "any odd"),
     ] {
         let trigger = format!("- {{<<: *trigger, metadata: {{namespace: a, name: t}}, spec: {{filters: [{filter}]}}}}");
         let entity = entity(&engine_with("{}", &(types.concat() + &trigger)), "component:a/trigger-t");

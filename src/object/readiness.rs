@@ -9,7 +9,13 @@ const CONDITIONS: [&str; 3] = ["Ready", "Available", "Succeeded"];
 
 #[derive(Deserialize)]
 struct Whole {
+    spec: Option<Spec>,
     status: Status,
+}
+
+#[derive(Deserialize)]
+struct Spec {
+    replicas: Option<u64>,
 }
 
 #[derive(Default, Deserialize)]
@@ -34,10 +40,11 @@ impl Object {
         if !self.mentions("\"conditions\"") && !self.mentions("\"replicas\"") {
             return None;
         }
-        let Whole { status } = json::parse_bounded(self.json().as_bytes()).ok()?;
+        let Whole { spec, status } = json::parse_bounded(self.json().as_bytes()).ok()?;
         let conditions = status.conditions.unwrap_or_default();
         let said = CONDITIONS.iter().find_map(|name| conditions.iter().find(|condition| condition.r#type == *name));
-        let counted = status.replicas.map(|wanted| status.ready_replicas >= wanted);
+        let wanted = status.replicas.map(|there| spec.and_then(|spec| spec.replicas).unwrap_or(there));
+        let counted = wanted.map(|wanted| status.ready_replicas >= wanted);
         said.map(|condition| condition.status == "True").or(counted).filter(|_| status.phase != "Succeeded")
     }
 }

@@ -31,7 +31,10 @@ pub struct Fault {
 
 impl Code {
     pub fn because(self, message: impl Into<String>) -> Fault {
-        Fault { code: self, message: message.into() }
+        let mut message = message.into();
+        // It may repeat an argument.
+        message.truncate(message.floor_char_boundary(2000));
+        Fault { code: self, message }
     }
 }
 

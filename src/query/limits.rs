@@ -17,6 +17,11 @@ const MAX_QUERY_BYTES: usize = 32 << 10;
 /// Enough for the introspection query of the usual tools.
 const MAX_DEPTH: usize = 24;
 const MAX_FIELDS: usize = 500;
+/// Of fields without arguments. Each repeats a value that is charged once.
+const MAX_REPEATS: usize = 10;
+const MAX_ALIAS_BYTES: usize = 64;
+/// In one answer. Further fields that fail are just null.
+const MAX_FAULTS: usize = 100;
 /// Of brackets in the text, which the parser follows by recursion.
 const MAX_NESTING: usize = 40;
 /// The items of all of an answer's lists, times the fields of its query.
@@ -33,11 +38,12 @@ pub struct Shape {
 /// Comes before the library's own checks, whose cost doubles with each fragment that uses the next one twice.
 pub fn measure(request: &mut Request) -> Result<Shape, Fault> {
     if request.query.len() > MAX_QUERY_BYTES {
-        return Err(Code::Limit.because("a query may have 32 KiB; pass long values as variables"));
+        return Err(Code::Limit.because("a query may have 32 KiB; pass a manifest as a variable"));
     }
     if nesting(request.query.as_bytes()) > MAX_NESTING {
         return Err(too_deep());
     }
+    let has_long_variables = serde_json::to_vec(&request.variables).is_ok_and(|text| text.len() > MAX_QUERY_BYTES);
     let wanted = request.operation_name.clone();
     let document = request.parsed_query().map_err(|error| Fault::argument("query", error.message))?;
     let mut operations = document.operations.iter();
@@ -49,31 +55,52 @@ pub fn measure(request: &mut Request) -> Result<Shape, Fault> {
     if chosen.ty == OperationType::Subscription && !is_one_field {
         return Err(Fault::argument("query", "a subscription has exactly one field at its top"));
     }
-    let mut fields = 0;
+    // A variable is copied for each object whose field takes it.
+    let takes_manifest = |selection: &Selection| matches!(selection, Selection::Field(field) if field.node.name.node.starts_with("apply"));
+    if has_long_variables && !chosen.selection_set.node.items.iter().all(|selection| takes_manifest(&selection.node)) {
+        return Err(Code::Limit.because("variables may have 32 KiB, except for apply and applyCommand"));
+    }
+    let mut tally = Tally::default();
     for (_, operation) in document.operations.iter() {
-        count(document, &operation.node.selection_set.node, 1, &mut fields)?;
+        count(document, &operation.node.selection_set.node, 1, &mut tally)?;
     }
     // One that is not used is checked all the same.
     for fragment in document.fragments.values() {
-        count(document, &fragment.node.selection_set.node, 1, &mut 0)?;
+        count(document, &fragment.node.selection_set.node, 1, &mut Tally::default())?;
     }
-    Ok(Shape { operation: chosen.ty, fields })
+    Ok(Shape { operation: chosen.ty, fields: tally.fields })
 }
 
 fn too_deep() -> Fault {
     Code::Limit.because(format!("a query may be {MAX_DEPTH} levels deep"))
 }
 
-fn count(document: &ExecutableDocument, set: &SelectionSet, depth: usize, fields: &mut usize) -> Result<(), Fault> {
+#[derive(Default)]
+struct Tally {
+    fields: usize,
+    repeats: usize,
+}
+
+fn count(document: &ExecutableDocument, set: &SelectionSet, depth: usize, tally: &mut Tally) -> Result<(), Fault> {
     for selection in &set.items {
-        *fields += 1;
+        tally.fields += 1;
         if depth > MAX_DEPTH {
             return Err(too_deep());
         }
-        if *fields > MAX_FIELDS {
+        if tally.fields > MAX_FIELDS {
             return Err(
                 Code::Limit.because(format!("a query may have {MAX_FIELDS} fields, counting each use of a fragment"))
             );
+        }
+        if let Selection::Field(field) = &selection.node
+            && let Some(alias) = &field.node.alias
+        {
+            tally.repeats += usize::from(field.node.arguments.is_empty());
+            if alias.node.len() > MAX_ALIAS_BYTES || tally.repeats > MAX_REPEATS {
+                return Err(Code::Limit.because(format!(
+                    "an alias may have {MAX_ALIAS_BYTES} bytes, and {MAX_REPEATS} may be for fields without arguments"
+                )));
+            }
         }
         let inner = match &selection.node {
             Selection::Field(field) => Some(&field.node.selection_set),
@@ -82,7 +109,7 @@ fn count(document: &ExecutableDocument, set: &SelectionSet, depth: usize, fields
                 document.fragments.get(&spread.node.fragment_name.node).map(|fragment| &fragment.node.selection_set)
             }
         };
-        inner.map_or(Ok(()), |inner| count(document, &inner.node, depth + 1, fields))?;
+        inner.map_or(Ok(()), |inner| count(document, &inner.node, depth + 1, tally))?;
     }
     Ok(())
 }
@@ -120,12 +147,19 @@ pub struct Budget {
     fields: usize,
     items: AtomicUsize,
     bytes: AtomicUsize,
+    faults: AtomicUsize,
     began: Instant,
 }
 
 impl Budget {
     pub fn new(fields: usize) -> Self {
-        Self { fields, items: AtomicUsize::new(0), bytes: AtomicUsize::new(0), began: Instant::now() }
+        Self {
+            fields,
+            items: AtomicUsize::new(0),
+            bytes: AtomicUsize::new(0),
+            faults: AtomicUsize::new(0),
+            began: Instant::now(),
+        }
     }
 
     pub fn renewed(&self) -> Self {
@@ -138,6 +172,11 @@ impl Budget {
 
     pub fn late() -> Fault {
         Code::Limit.because(format!("an answer may take {} s; ask for less at a time", MAX_TIME.as_secs()))
+    }
+
+    /// Reports whether there is room for one more.
+    pub fn spend_fault(&self) -> bool {
+        self.faults.fetch_add(1, Ordering::Relaxed) < MAX_FAULTS
     }
 
     pub fn spend_items(&self, items: usize) -> Result<(), Fault> {

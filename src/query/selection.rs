@@ -9,6 +9,7 @@ use crate::object::path::{self, FieldSelector, Path};
 use crate::object::{KindSpec, Object, Selector, name};
 
 const PARENT: &str = "$parent";
+const MAX_SELECTOR_BYTES: usize = 4096;
 
 /// As the caller wrote them.
 #[derive(Default)]
@@ -45,7 +46,11 @@ impl Filler<'_> {
     fn value(&self, text: &str) -> Result<Option<Value>, String> {
         let Some(path) = text.strip_prefix(PARENT).filter(|path| path.starts_with(['.', '['])) else { return Ok(None) };
         let parent = self.parent.ok_or("$parent works only below another object, as in subResources")?;
-        Ok(Some(parent(&Path::parse(path)?)))
+        match parent(&Path::parse(path)?) {
+            Value::Array(found) if found.len() > 1 => Err(format!("{text} is {} values, and must be one", found.len())),
+            Value::Array(mut found) => Ok(Some(found.pop().unwrap_or_default())),
+            value => Ok(Some(value)),
+        }
     }
 
     fn text(&mut self, text: &str) -> Result<String, String> {
@@ -79,11 +84,16 @@ impl Filler<'_> {
 
 impl Arguments {
     pub fn parse(self, parent: Option<&Object>) -> Result<Selection, Fault> {
+        for (name, selector) in [("labelSelector", &self.label_selector), ("fieldSelector", &self.field_selector)] {
+            if selector.as_ref().is_some_and(|text| text.len() > MAX_SELECTOR_BYTES) {
+                return Err(Fault::argument(name, format!("it may have {MAX_SELECTOR_BYTES} bytes")));
+            }
+        }
         let tree = LazyCell::new(|| parent.map(Object::value).unwrap_or_default());
         let look_up = |path: &Path| match parent {
             Some(parent) if path.is(&["metadata", "name"]) => parent.key.name().into(),
             Some(parent) if path.is(&["metadata", "namespace"]) => parent.key.namespace().into(),
-            _ => path.find(&tree).first().copied().cloned().unwrap_or_default(),
+            _ => path.pick(&tree),
         };
         let mut filler = Filler { parent: parent.map(|_| &look_up as _), is_void: false };
         let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());

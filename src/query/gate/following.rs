@@ -71,7 +71,9 @@ impl Gate {
                 engine.world().mirror.objects_in(&spec.kind, namespace).cloned().collect(),
             )
         });
-        let current = self.admit_objects(Way::Watch(namespace), self.matching(&selection, current)?).await?;
+        let mut current = self.admit_objects(Way::Watch(namespace), current).await?;
+        current.retain(|object| self.budget().time_left().is_ok() && selection.matches(object));
+        self.budget().time_left()?;
         let ready =
             current.into_iter().map(|object| (ChangeType::Added, Some(object))).chain([(ChangeType::Synced, None)]);
         Ok(Watch { pass: Pass::new(self), mirrored: spec, changes, ready: ready.collect(), selection })
@@ -118,19 +120,16 @@ impl Watch {
     }
 
     async fn take(&mut self, Diff { old, new, .. }: Diff) -> Result<(), Fault> {
-        let [old, new] = [old, new].map(|object| object.filter(|object| self.selection.matches(object)));
-        let changes = match (old, new) {
-            (Some(old), Some(new)) if old.uid == new.uid => vec![(ChangeType::Modified, new)],
-            (old, new) => old
-                .map(|old| (ChangeType::Deleted, old))
-                .into_iter()
-                .chain(new.map(|new| (ChangeType::Added, new)))
-                .collect(),
-        };
-        let gate = self.pass.gate.renewed();
-        for (ty, object) in changes {
-            let seen = gate.admit_objects(Way::Watch(self.selection.namespace.as_deref()), vec![object]).await?;
-            self.ready.extend(seen.into_iter().map(|object| (ty, Some(object))));
+        // Admitted before it is matched, so that no review depends on what a hidden object holds.
+        let (gate, had, both) = (self.pass.gate.renewed(), old.is_some(), old.into_iter().chain(new).collect());
+        let mut seen = gate.admit_objects(Way::Watch(self.selection.namespace.as_deref()), both).await?.into_iter();
+        let pair = [had.then(|| seen.next()).flatten(), seen.next()];
+        match pair.map(|object| object.filter(|object| self.selection.matches(object))) {
+            [Some(old), Some(new)] if old.uid == new.uid => self.ready.push_back((ChangeType::Modified, Some(new))),
+            [old, new] => {
+                let changes = [(ChangeType::Deleted, old), (ChangeType::Added, new)];
+                self.ready.extend(changes.into_iter().filter(|(_, object)| object.is_some()));
+            }
         }
         self.pass.grants.extend(gate.take_grants());
         Ok(())

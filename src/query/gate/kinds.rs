@@ -93,21 +93,27 @@ pub(super) fn state_of(engine: &Engine, spec: &KindSpec) -> KindState {
 fn gap_in(engine: &Engine, spec: &KindSpec) -> Option<Fault> {
     let schema = spec.schema();
     if spec.scope == Scope::Marked {
-        let message =
-            format!("only chandler's own {schema} are mirrored; add it to query.kinds, or pass partial: true");
+        let message = format!("only chandler's own {schema} are mirrored; add it to query.kinds for the others");
         return Some(Code::NotMirrored.because(message));
     }
     (!engine.knows_all_of(&spec.kind)).then(|| {
         let cause =
             trouble_with(engine, &spec.kind).map_or("It has not been listed yet.".to_owned(), |(cause, _)| cause);
-        Code::Incomplete
-            .because(format!("the mirror of {schema} is incomplete; partial: true gives what is known. {cause}"))
+        Code::Incomplete.because(format!(
+            "the mirror of {schema} is incomplete; a list with partial: true gives what is known. {cause}"
+        ))
     })
 }
 
 fn trouble_with(engine: &Engine, kind: &Kind) -> Option<(String, bool)> {
     let found = engine.kind_verdicts().into_iter().find(|(troubled, ..)| troubled == kind);
     found.map(|(_, verdict, is_normal)| (verdict.message, !is_normal))
+}
+
+/// The config does not say, but the kind's objects do.
+pub(super) fn is_cluster_scoped(engine: &Engine, kind: &Kind) -> bool {
+    kind.is_cluster_scoped()
+        || engine.world().mirror.objects(kind).next().is_some_and(|first| first.key.namespace().is_empty())
 }
 
 /// A kind as the mirror has it.
@@ -129,11 +135,10 @@ impl Mirrored {
         if state_of(engine, spec) == KindState::NotInstalled {
             return Err(Code::NotInstalled.because(format!("{schema} is not installed: the cluster does not serve it")));
         }
-        let is_homeless = mirror.objects(&spec.kind).next().is_some_and(|first| first.key.namespace().is_empty());
         Ok(Self {
             spec: spec.clone(),
             gap: gap_in(engine, spec),
-            is_cluster_scoped: spec.kind.is_cluster_scoped() || is_homeless,
+            is_cluster_scoped: is_cluster_scoped(engine, &spec.kind),
         })
     }
 }
@@ -153,6 +158,14 @@ impl Gate {
                 mutations: config.query.mutations,
                 missing_permissions: missing.iter().map(|one| format!("{} {}", one.verb, one.resource)).collect(),
             }
+        })
+    }
+
+    /// Fails if one of the kinds has yet to be listed, and is expected to be.
+    pub(super) fn demand_listed<'a>(&self, specs: impl Iterator<Item = &'a KindSpec>) -> Result<(), Fault> {
+        self.read(|engine| {
+            let expected = specs.filter(|spec| spec.scope == Scope::Everything && !spec.delegated);
+            expected.filter_map(|spec| gap_in(engine, spec)).next().map_or(Ok(()), Err)
         })
     }
 

@@ -11,10 +11,11 @@ mod summary;
 mod verdicts;
 mod writing;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use tokio::sync::OnceCell;
 
 pub use access::Viewer;
 pub use following::{ChangeType, Pulse, Watch};
@@ -29,8 +30,10 @@ use super::Fault;
 use super::limits::Budget;
 use crate::cluster::Action;
 use crate::engine::Engine;
+use crate::object::Kind;
 use crate::worker::Worker;
 use index::Indexes;
+use objects::Homes;
 
 /// How many items are looked up at a time. No event is taken meanwhile.
 const BATCH: usize = 500;
@@ -54,12 +57,16 @@ impl Source {
 #[derive(Clone)]
 pub struct Gate(Arc<Inner>);
 
+type HomesOnce = OnceCell<Result<Homes, Fault>>;
+
 struct Inner {
     source: Arc<Source>,
     viewer: Viewer,
     budget: Budget,
     /// The permissions that have let something through.
     grants: Mutex<HashSet<Action>>,
+    /// Worked out once, since a nested list asks for each parent.
+    homes: Mutex<HashMap<Kind, Arc<HomesOnce>>>,
 }
 
 impl Gate {
@@ -68,7 +75,13 @@ impl Gate {
     }
 
     fn with(source: &Arc<Source>, viewer: &Viewer, budget: Budget) -> Self {
-        Self(Arc::new(Inner { source: source.clone(), viewer: viewer.clone(), budget, grants: Mutex::default() }))
+        Self(Arc::new(Inner {
+            source: source.clone(),
+            viewer: viewer.clone(),
+            budget,
+            grants: Mutex::default(),
+            homes: Mutex::default(),
+        }))
     }
 
     /// For a subscription's next answer.

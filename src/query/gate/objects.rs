@@ -1,5 +1,6 @@
 //! Objects: by name, by selection, and by who owns them.
 
+use std::collections::HashSet;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -9,12 +10,14 @@ use super::Gate;
 use super::access::Way;
 use super::index::Probe;
 use super::kinds::Mirrored;
-use crate::object::{Actor, Key, KindSpec, Object, json};
+use crate::object::{Actor, Key, Kind, KindSpec, Object, json};
 use crate::query::Fault;
 use crate::query::selection::Selection;
 
 /// Up to this many objects are looked through without an index.
 const FEW_OBJECTS: usize = 64;
+
+pub type Homes = Arc<HashSet<String>>;
 
 /// An object that the viewer may see. Only the gate can make one.
 #[derive(Clone)]
@@ -78,16 +81,41 @@ impl Gate {
     pub async fn select(&self, mut selection: Selection) -> Result<(Vec<Seen>, bool), Fault> {
         let mirrored = self.open(Way::List(selection.namespace.as_deref()), &selection).await?;
         selection.namespace.take_if(|_| mirrored.is_cluster_scoped);
-        let candidates = if selection.is_void { Vec::new() } else { self.candidates(&mirrored.spec, &mut selection)? };
+        if selection.is_void {
+            return Ok((Vec::new(), mirrored.gap.is_none()));
+        }
+        let mut candidates = self.candidates(&mirrored.spec, &mut selection)?;
+        if let Some(homes) = self.homes(&mirrored.spec, &selection).await? {
+            candidates.retain(|object| homes.contains(object.key.home()));
+        }
         let matching = self.matching(&selection, candidates)?;
         Ok((self.admit_objects(Way::List(selection.namespace.as_deref()), matching).await?, mirrored.gap.is_none()))
     }
 
-    pub(super) fn matching(
-        &self,
-        selection: &Selection,
-        mut objects: Vec<Arc<Object>>,
-    ) -> Result<Vec<Arc<Object>>, Fault> {
+    /// For a list across namespaces by a viewer who may not see them all: the ones that they may. These are reviewed
+    /// whatever the selectors say, or the time taken would tell whether a hidden object matches.
+    async fn homes(&self, spec: &KindSpec, selection: &Selection) -> Result<Option<Homes>, Fault> {
+        if selection.namespace.is_some() || self.sees_every(&spec.kind).await? {
+            return Ok(None);
+        }
+        let cell = self.0.homes.lock().entry(spec.kind.clone()).or_default().clone();
+        let find = || async {
+            let admitted = self.admit(Way::List(None), self.samples(&spec.kind, None), |key| key).await?;
+            Ok(Arc::new(admitted.iter().map(|key| key.home().to_owned()).collect()))
+        };
+        cell.get_or_init(find).await.clone().map(Some)
+    }
+
+    /// One key of the kind for each namespace that has any.
+    pub(super) fn samples(&self, kind: &Kind, namespace: Option<&str>) -> Vec<Key> {
+        let mut keys: Vec<Key> = self.read(|engine| {
+            engine.world().mirror.objects_in(kind, namespace).map(|object| object.key.clone()).collect()
+        });
+        keys.dedup_by(|a, b| a.home() == b.home());
+        keys
+    }
+
+    fn matching(&self, selection: &Selection, mut objects: Vec<Arc<Object>>) -> Result<Vec<Arc<Object>>, Fault> {
         let is_costly = !selection.fields.0.is_empty();
         objects.retain(|object| (!is_costly || self.budget().time_left().is_ok()) && selection.matches(object));
         self.budget().time_left().map(|_| objects)
@@ -119,8 +147,12 @@ impl Gate {
     }
 
     /// Those of its owners that are mirrored.
-    pub async fn owners(&self, object: &Seen) -> Result<Vec<Seen>, Fault> {
-        let owners = self.read_each(&owner_references(object), |engine, reference| {
+    pub async fn owners(&self, object: &Seen, partial: bool) -> Result<Vec<Seen>, Fault> {
+        let (references, kinds) = (owner_references(object), self.worker().kinds());
+        let named =
+            references.iter().filter_map(|one| kinds.by_name(json::text(one, "/apiVersion"), json::text(one, "/kind")));
+        self.demand_listed(named.filter(|_| !partial))?;
+        let owners = self.read_each(&references, |engine, reference| {
             let (mirror, text) = (engine.world().mirror, |field| json::text(reference, field));
             let kind = &mirror.kinds().by_name(text("/apiVersion"), text("/kind"))?.kind;
             let mut homes = [object.key.namespace(), ""].into_iter();
@@ -131,7 +163,8 @@ impl Gate {
     }
 
     /// The mirrored objects that name it as an owner.
-    pub async fn dependents(&self, owner: &Seen) -> Result<Vec<Seen>, Fault> {
+    pub async fn dependents(&self, owner: &Seen, partial: bool) -> Result<Vec<Seen>, Fault> {
+        self.demand_listed(self.worker().kinds().iter().filter(|_| !partial))?;
         let namespace = Some(owner.key.namespace()).filter(|namespace| !namespace.is_empty());
         let mut dependents = Vec::new();
         for spec in self.worker().kinds().iter().filter(|_| !owner.uid.is_empty()) {

@@ -62,6 +62,7 @@ fn tally<T: Ord>(items: impl IntoIterator<Item = T>) -> impl Iterator<Item = (T,
 
 impl Gate {
     pub async fn summary(&self, namespace: Option<&str>) -> Result<Summary, Fault> {
+        self.budget().spend_items(1)?;
         let mut kinds = Vec::new();
         for spec in self.worker().kinds().iter() {
             let objects =
@@ -126,10 +127,7 @@ impl Gate {
         }
         let mut samples = all.clone();
         for spec in self.worker().kinds().iter().filter(|spec| !spec.kind.is_cluster_scoped()) {
-            self.read(|engine| {
-                samples.extend(engine.world().mirror.objects_in(&spec.kind, only).map(|object| object.key.clone()))
-            });
-            samples.dedup_by(|a, b| (a.kind(), a.home()) == (b.kind(), b.home()));
+            samples.extend(self.samples(&spec.kind, only));
         }
         let samples = self.admit(Way::List(only), samples, |key| key).await?;
         let homes: BTreeSet<&str> = samples.iter().map(Key::home).collect();

@@ -6,7 +6,7 @@ use async_graphql::{Enum, SimpleObject};
 use compact_str::CompactString;
 
 use super::access::Way;
-use super::kinds::{Mirrored, Reference};
+use super::kinds::{Mirrored, Reference, is_cluster_scoped};
 use super::{Gate, Seen};
 use crate::engine::{Engine, Progress};
 use crate::object::{Claimant, Key, secret, yaml};
@@ -181,9 +181,12 @@ impl Gate {
         self.admit_judgements(Way::List(namespace), all).await
     }
 
-    /// A finding about a subscriber in another namespace would tell whether that exists.
     pub(super) async fn admit_judgements(&self, way: Way<'_>, all: Vec<Judgement>) -> Result<Vec<Judgement>, Fault> {
-        let all = self.admit(way, all, |judgement| &judgement.key).await?;
+        self.without_foreign(self.admit(way, all, |judgement| &judgement.key).await?).await
+    }
+
+    /// A finding about a subscriber in another namespace would tell whether that exists.
+    async fn without_foreign(&self, all: Vec<Judgement>) -> Result<Vec<Judgement>, Fault> {
         let (findings, mut kept): (Vec<_>, Vec<_>) = all.into_iter().partition(|one| one.about == About::Entity);
         let paired = self.read_each(&findings, |engine, one| [(one.tells_of(engine), one.clone())])?;
         let (foreign, own): (Vec<_>, Vec<_>) = paired.into_iter().partition(|(other, _)| other.is_some());
@@ -218,7 +221,7 @@ impl Gate {
                 engine.progress(&object.key).and_then(|progress| Judgement::of_target(engine, &object.key, progress));
             Judgement::of_object(engine, &object.key).into_iter().chain(as_target).collect()
         });
-        self.explain(&self.admit_judgements(Way::List(Some(object.key.home())), all).await?).await
+        self.explain(&self.without_foreign(all).await?).await
     }
 
     pub async fn effects(
@@ -242,7 +245,8 @@ impl Gate {
         let (group, resource) = (selection.spec.kind.group(), &selection.spec.resource);
         let known = self.read(|engine| engine.world().setup.kinds.by_resource(group, resource).cloned());
         let spec = known.unwrap_or_else(|| selection.spec.clone());
-        let mirrored = Mirrored { is_cluster_scoped: spec.kind.is_cluster_scoped(), spec, gap: None };
+        let mirrored =
+            Mirrored { is_cluster_scoped: self.read(|engine| is_cluster_scoped(engine, &spec.kind)), spec, gap: None };
         self.effect(&self.named(selection, &mirrored).await?).await
     }
 
@@ -281,7 +285,7 @@ impl Gate {
         self.budget().spend_bytes(claim.as_ref().map_or(0, |claim| claim.body.size()))?;
         let mut desired = claim.map(|claim| claim.object());
         desired.iter_mut().filter(|_| key.kind().is_secret()).for_each(secret::redact);
-        let claims = self.admit(Way::List(Some(key.home())), claims, |one: &Judgement| &one.key).await?;
+        let claims = self.admit(Way::Get, claims, |one: &Judgement| &one.key).await?;
         Ok(Some(EffectReport {
             claims: self.explain(&claims).await?,
             desired: desired.as_ref().map(yaml::write),

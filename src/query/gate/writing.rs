@@ -42,6 +42,7 @@ fn fault(key: &Key, refusal: Refusal) -> Fault {
 
 impl Gate {
     fn caller(&self, dry_run: bool) -> Result<Caller, Fault> {
+        self.budget().time_left()?;
         let is_on = self.read(|engine| engine.world().setup.config.query.mutations);
         match self.viewer() {
             _ if is_on && !dry_run && self.worker().is_paused() => Err(Code::Disabled.because("cluster.paused is set")),
@@ -54,8 +55,11 @@ impl Gate {
     pub async fn apply(&self, Apply { objects: wanted, dry_run, force, command }: Apply) -> Result<Outcome, Fault> {
         let (caller, mut objects) = (self.caller(dry_run)?, Vec::new());
         for (done, (key, object)) in wanted.iter().enumerate() {
-            let written = caller.apply(key, object, dry_run, force).await.map_err(|refusal| fault(key, refusal));
-            let cluster::Written { spec, key, answer } = written.map_err(|fault| match done {
+            let written = async {
+                self.budget().time_left()?;
+                caller.apply(key, object, dry_run, force).await.map_err(|refusal| fault(key, refusal))
+            };
+            let cluster::Written { spec, key, answer } = written.await.map_err(|fault| match done {
                 1.. if !dry_run => fault.code.because(format!("{} (the {done} before it were applied)", fault.message)),
                 _ => fault,
             })?;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::resource::Resource;
-use super::{Answer, Page, answer};
+use super::{Answer, Page, sparing};
 use crate::object::path::Path;
 use crate::query::gate::{Gate, Seen};
 use crate::query::limits::MAX_PAGE;
@@ -24,7 +24,12 @@ struct Sorted {
 
 impl Lister<'_> {
     fn parse(&self, arguments: Arguments) -> Result<Selection, Fault> {
+        self.gate.budget().time_left()?;
         arguments.parse(self.parent.map(|parent| &*parent.object))
+    }
+
+    async fn answer<T>(&self, work: impl Future<Output = Result<T, Fault>>) -> Answer<T> {
+        sparing(self.gate, Some(work.await))
     }
 
     /// As items of the answer.
@@ -46,16 +51,17 @@ impl Lister<'_> {
 
     pub async fn get(&self, arguments: Arguments) -> Answer<Resource> {
         let found = async { self.resources(self.gate.get(&self.parse(arguments)?).await?.into_iter().collect()) };
-        found.await.map(|mut one| one.pop()).transpose()
+        sparing(self.gate, found.await.map(|mut one| one.pop()).transpose())
     }
 
     pub async fn count(&self, arguments: Arguments) -> Answer<usize> {
-        answer(async { Ok(self.gate.select(self.parse(arguments)?).await?.0.len()) }).await
+        self.answer(async { Ok(self.gate.select(self.parse(arguments)?).await?.0.len()) }).await
     }
 
     pub async fn list(&self, arguments: Arguments, sort_by: Option<String>) -> Answer<Vec<Resource>> {
         let sorted = self.sorted(arguments, sort_by).await;
-        Some(sorted.and_then(|sorted| self.resources(sorted.objects.into_iter().map(|(_, object)| object).collect())))
+        let objects = sorted.map(|sorted| sorted.objects.into_iter().map(|(_, object)| object).collect());
+        sparing(self.gate, Some(objects.and_then(|objects| self.resources(objects))))
     }
 
     pub async fn page(
@@ -65,7 +71,7 @@ impl Lister<'_> {
         first: i32,
         after: Option<String>,
     ) -> Answer<Page<Resource>> {
-        answer(async {
+        self.answer(async {
             let window = Window::new(first, after.as_deref())?;
             let Sorted { objects, is_reversed, is_complete } = self.sorted(arguments, sort_by).await?;
             let position = |(rank, object): &(Rank, Seen)| Position(rank.clone(), Position::of(&object.key, "").1);

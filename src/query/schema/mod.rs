@@ -28,6 +28,11 @@ async fn answer<T>(work: impl Future<Output = Result<T, Fault>>) -> Answer<T> {
     Some(work.await)
 }
 
+/// For a field that is asked of every item in a list, and may fail for each.
+fn sparing<T>(gate: &Gate, answer: Answer<T>) -> Answer<T> {
+    answer.filter(|answer| answer.is_ok() || gate.budget().spend_fault())
+}
+
 /// Every request is given one before it is executed.
 fn gate<'a>(context: &Context<'a>) -> &'a Gate {
     context.data_unchecked()

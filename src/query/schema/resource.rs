@@ -6,7 +6,7 @@ use async_graphql::{InputObject, Json, Object, SimpleObject};
 use serde_json::{Map, Value};
 
 use super::listing::Lister;
-use super::{Answer, Page, answer};
+use super::{Answer, Page, answer, sparing};
 use crate::object::path::Path;
 use crate::object::{json, yaml};
 use crate::query::gate::{EffectReport, Gate, Seen, VerdictReport};
@@ -107,16 +107,16 @@ impl Resource {
         fields: Vec<ResourceFieldInput>,
         #[graphql(default = "spec")] root_field: String,
     ) -> Answer<Json<Value>> {
-        Some(self.pick(fields, &root_field).map(Json))
+        sparing(&self.gate, Some(self.pick(fields, &root_field).map(Json)))
     }
 
     /// The whole object, without managedFields.
     async fn raw(&self) -> Answer<Json<Value>> {
-        Some(self.whole().map(Json))
+        sparing(&self.gate, Some(self.whole().map(Json)))
     }
 
     async fn yaml(&self) -> Answer<String> {
-        Some(self.whole().map(|tree| yaml::write(&tree)))
+        sparing(&self.gate, Some(self.whole().map(|tree| yaml::write(&tree))))
     }
 
     /// The command that prints it.
@@ -195,22 +195,24 @@ impl Resource {
     }
 
     /// Those of its ownerReferences that are mirrored.
-    async fn owners(&self) -> Answer<Vec<Resource>> {
-        answer(async { self.below().resources(self.gate.owners(&self.object).await?) }).await
+    async fn owners(&self, #[graphql(default)] partial: bool) -> Answer<Vec<Resource>> {
+        let found = self.gate.owners(&self.object, partial).await;
+        sparing(&self.gate, Some(found.and_then(|found| self.below().resources(found))))
     }
 
     /// The mirrored objects whose ownerReferences name it.
-    async fn dependents(&self) -> Answer<Vec<Resource>> {
-        answer(async { self.below().resources(self.gate.dependents(&self.object).await?) }).await
+    async fn dependents(&self, #[graphql(default)] partial: bool) -> Answer<Vec<Resource>> {
+        let found = self.gate.dependents(&self.object, partial).await;
+        sparing(&self.gate, Some(found.and_then(|found| self.below().resources(found))))
     }
 
     /// Why it exists, if it is one of chandler's targets.
     async fn why(&self) -> Answer<EffectReport> {
-        self.gate.why_of(&self.object).await.transpose()
+        sparing(&self.gate, self.gate.why_of(&self.object).await.transpose())
     }
 
     async fn verdicts(&self) -> Answer<Vec<VerdictReport>> {
-        answer(self.gate.verdicts_on(&self.object)).await
+        sparing(&self.gate, answer(self.gate.verdicts_on(&self.object)).await)
     }
 }
 
@@ -223,7 +225,7 @@ impl ResourceMetadata<'_> {
     }
 
     fn text(&self, name: &str) -> Answer<String> {
-        self.member(name).map(|value| value.as_str().map(str::to_owned)).transpose()
+        sparing(&self.0.gate, self.member(name).map(|value| value.as_str().map(str::to_owned)).transpose())
     }
 }
 
@@ -246,7 +248,7 @@ impl ResourceMetadata<'_> {
     }
 
     async fn generation(&self) -> Answer<i64> {
-        self.member("generation").map(|value| value.as_i64()).transpose()
+        sparing(&self.0.gate, self.member("generation").map(|value| value.as_i64()).transpose())
     }
 
     async fn creation_timestamp(&self) -> Option<String> {
@@ -259,10 +261,13 @@ impl ResourceMetadata<'_> {
     }
 
     async fn labels(&self) -> Answer<Json<Value>> {
-        Some(self.0.weighed(self.0.object.labels.iter().collect()).map(Json))
+        sparing(&self.0.gate, Some(self.0.weighed(self.0.object.labels.iter().collect()).map(Json)))
     }
 
     async fn annotations(&self) -> Answer<Json<Value>> {
-        Some(self.member("annotations").map(|value| Json(if value.is_null() { Map::new().into() } else { value })))
+        sparing(
+            &self.0.gate,
+            Some(self.member("annotations").map(|value| Json(if value.is_null() { Map::new().into() } else { value }))),
+        )
     }
 }

@@ -6,7 +6,7 @@ use async_graphql::{Context, Object, SimpleObject};
 
 use super::listing::Lister;
 use super::resource::Resource;
-use super::{Answer, Page, answer, gate};
+use super::{Answer, Page, answer, gate, sparing};
 use crate::query::command::Apply;
 use crate::query::gate::{
     EffectReport, EffectState, KindReport, KindState, Mesh, NamespaceReport, Status, Summary, VerdictFilter,
@@ -239,10 +239,10 @@ impl Namespace {
 
     /// Its targets.
     async fn effects(&self, context: &Context<'_>) -> Answer<usize> {
-        answer(gate(context).count_effects(&self.0.name)).await
+        sparing(gate(context), Some(gate(context).count_effects(&self.0.name).await))
     }
 
     async fn summary(&self, context: &Context<'_>) -> Answer<Summary> {
-        answer(gate(context).summary(Some(&self.0.name))).await
+        sparing(gate(context), Some(gate(context).summary(Some(&self.0.name)).await))
     }
 }

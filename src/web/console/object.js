@@ -15,8 +15,8 @@ const QUERY = `query($schema: String!, $name: String!, $namespace: String) {
     schema kind yaml kubectl metadataOnly ready
     metadata { name namespace creationTimestamp deletionTimestamp labels }
     lastChange { username impersonatedUser verb time }
-    owners ${RELATIVE}
-    dependents ${RELATIVE}
+    owners(partial: true) ${RELATIVE}
+    dependents(partial: true) ${RELATIVE}
     verdicts ${VERDICT}
   }
   why(schema: $schema, name: $name, namespace: $namespace) { ${EFFECT} desired }

@@ -69,11 +69,19 @@ pub async fn open(State(reading): State<Arc<Reading>>, request: Request) -> Resp
 }
 
 async fn serve(reading: &Arc<Reading>, head: Parts, socket: WebSocket, slot: Slot) {
-    let mut connection =
-        Connection { reading, head, socket, slot, token: None, answers: SelectAll::new(), running: HashMap::new() };
+    let mut connection = Connection {
+        reading,
+        head,
+        socket,
+        slot,
+        token: None,
+        is_greeted: false,
+        answers: SelectAll::new(),
+        running: HashMap::new(),
+    };
     let Err(ending) = connection.converse().await;
     // The subscriptions go now, and the socket waits a while for a slow client to reach the reason.
-    let Connection { mut socket, slot: _slot, answers, .. } = connection;
+    let Connection { mut socket, slot: _slot, answers, is_greeted, .. } = connection;
     drop(answers);
     if let Some((code, mut reason)) = ending {
         reason.truncate(reason.floor_char_boundary(123));
@@ -81,7 +89,7 @@ async fn serve(reading: &Arc<Reading>, head: Parts, socket: WebSocket, slot: Slo
             let _ = socket.send(Message::Close(Some(CloseFrame { code, reason: reason.into() }))).await;
             while let Some(Ok(_)) = socket.recv().await {}
         };
-        let _ = timeout(PATIENCE * 3, farewell).await;
+        let _ = timeout(if is_greeted { PATIENCE * 3 } else { Duration::from_secs(1) }, farewell).await;
     }
 }
 
@@ -91,6 +99,7 @@ struct Connection<'a> {
     socket: WebSocket,
     slot: Slot,
     token: Option<String>,
+    is_greeted: bool,
     /// Each operation's messages, with its id.
     answers: SelectAll<BoxStream<'static, (String, &'static str, Option<Value>)>>,
     running: HashMap<String, AbortHandle>,
@@ -140,6 +149,7 @@ impl Connection<'_> {
         self.token = given.and_then(door::bearer).or(door::token(&self.head)).map(str::to_owned);
         let viewer = self.viewer().await?;
         self.slot = self.reading.sockets.take(viewer.name()).map_err(end_for)?;
+        self.is_greeted = true;
         self.say(&json!({"type": "connection_ack"})).await
     }
 
