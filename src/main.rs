@@ -27,10 +27,6 @@ mod tracking;
 mod web;
 mod worker;
 
-/// An event is many small allocations, often freed on another thread, and glibc's allocator took a quarter of its time.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> std::process::ExitCode {
     panics::abort_on_panic();
     let status = cli::run();
