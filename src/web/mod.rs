@@ -97,6 +97,12 @@ async fn audit(State(relay): State<Arc<Relay>>, request: Request) -> Response {
     }
 }
 
+/// The token in the value of an Authorization header. It is never empty.
+fn bearer(value: &str) -> Option<&str> {
+    let (scheme, token) = value.trim().split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
 /// One line, under 512 bytes: a Broker copies the body into a dead letter, and a long one can crash its dispatcher.
 fn refuse(status: StatusCode, cause: impl ToString) -> Response {
     let mut line = name::printable(&cause.to_string());

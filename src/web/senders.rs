@@ -13,7 +13,7 @@ use axum::routing::MethodRouter;
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
-use super::{body, refuse};
+use super::{bearer, body, refuse};
 use crate::cluster::Cluster;
 use crate::config::{Checks, Oidc, Rotating, Token};
 use crate::telemetry::counters;
@@ -57,7 +57,8 @@ impl Gate {
             return Ok(());
         }
         let key = self.key;
-        let Some(given) = bearer(head).filter(|_| self.oidc.is_some() || self.token.is_some()) else {
+        let given = head.headers.get(AUTHORIZATION).and_then(|value| bearer(value.to_str().ok()?));
+        let Some(given) = given.filter(|_| self.oidc.is_some() || self.token.is_some()) else {
             return Err((StatusCode::UNAUTHORIZED, format!("this needs {}; see {key}", self.wanted())));
         };
         let expected = self.token.as_ref().map(Rotating::get);
@@ -93,11 +94,6 @@ impl Gate {
 /// The sender may be a good one, and tries again after a 503.
 fn unavailable(cause: String) -> Refusal {
     (StatusCode::SERVICE_UNAVAILABLE, cause)
-}
-
-fn bearer(head: &Parts) -> Option<&str> {
-    let (scheme, token) = head.headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-    Some(token.trim()).filter(|token| scheme.eq_ignore_ascii_case("bearer") && !token.is_empty())
 }
 
 async fn admit(State(gate): State<Arc<Gate>>, request: Request, next: Next) -> Response {

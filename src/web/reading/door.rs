@@ -10,6 +10,7 @@ use axum::http::uri::Authority;
 use crate::config::Config;
 use crate::object::name;
 use crate::query::{Code, Fault, Viewer};
+use crate::web::bearer;
 use crate::worker::Worker;
 
 /// Where oauth2-proxy puts the token, when it is in the request's path and when it is asked by an ingress.
@@ -22,12 +23,6 @@ pub struct Door {
 
 fn header<'a>(head: &'a Parts, name: &str) -> Option<&'a str> {
     head.headers.get(name).map(|value| value.to_str().unwrap_or_default())
-}
-
-/// The token in the value of an Authorization header.
-pub fn bearer(value: &str) -> Option<&str> {
-    let (scheme, token) = value.trim().split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
 pub fn token(head: &Parts) -> Option<&str> {

@@ -19,6 +19,7 @@ use super::door::{self, Door};
 use super::{Reading, graphql, status_of};
 use crate::query::{Code, Fault, MAX_BODY_BYTES, Slot, Viewer};
 use crate::telemetry::counters;
+use crate::web::bearer;
 
 const PROTOCOL: &str = "graphql-transport-ws";
 const MAX_OPERATIONS: usize = 20;
@@ -146,7 +147,7 @@ impl Connection<'_> {
         let mut members = payload.as_object().into_iter().flatten();
         let given =
             members.find(|(name, _)| name.eq_ignore_ascii_case("authorization")).and_then(|(_, value)| value.as_str());
-        self.token = given.and_then(door::bearer).or(door::token(&self.head)).map(str::to_owned);
+        self.token = given.and_then(bearer).or(door::token(&self.head)).map(str::to_owned);
         let viewer = self.viewer().await?;
         self.slot = self.reading.sockets.take(viewer.name()).map_err(end_for)?;
         self.is_greeted = true;
