@@ -14,7 +14,7 @@ use tokio_util::io::StreamReader;
 use super::discovery::{Resource, escape};
 use super::{Cluster, Exchange, failure};
 use crate::engine::{Class, Failure};
-use crate::object::{Key, Kind, KindSpec, Object, Version, json};
+use crate::object::{Key, Kind, KindSpec, Lean, Malformed, Object, Version, json};
 
 const PAGE_SIZE: usize = 500;
 /// How often a listing starts over when its continue token has expired.
@@ -40,7 +40,7 @@ impl Page<'_> {
     }
 
     pub(super) fn objects(&self, kind: &Kind) -> Vec<Arc<Object>> {
-        let parsed = self.values().map(|value| Object::parse(kind, value));
+        let parsed = self.items.iter().map(|raw| object_of(raw, self.resource, kind));
         parsed
             .filter_map(|object| object.inspect_err(|error| tracing::warn!(%error, "skipped a listed object")).ok())
             .map(Arc::new)
@@ -57,9 +57,20 @@ fn typed(mut value: Value, resource: &Resource) -> Value {
     value
 }
 
+fn object_of(raw: &RawValue, resource: &Resource, kind: &Kind) -> Result<Object, Malformed> {
+    let text = raw.get().as_bytes();
+    let Some(mut tree) = Lean::of_text(text).filter(|_| !kind.is_metadata_only()) else {
+        return Object::parse(kind, typed(json::parse_pruned(raw), resource));
+    };
+    tree.set("apiVersion", resource.kind.api_version());
+    tree.set("kind", resource.kind.name());
+    Object::read(kind, tree, text)
+}
+
 /// The object in an answer about one key.
-pub(super) fn object_in(answer: Value, resource: &Resource, key: &Key) -> Result<Arc<Object>, Failure> {
-    let object = Object::parse(key.kind(), typed(answer, resource)).ok().filter(|object| object.key == *key);
+pub(super) fn object_in(answer: &[u8], resource: &Resource, key: &Key) -> Result<Arc<Object>, Failure> {
+    let object = serde_json::from_slice(answer).ok().and_then(|raw| object_of(raw, resource, key.kind()).ok());
+    let object = object.filter(|object| object.key == *key);
     object.map(Arc::new).ok_or_else(failure::unreadable)
 }
 
@@ -127,8 +138,8 @@ impl Cluster {
         if resource.namespaced == key.namespace().is_empty() {
             return Ok(None);
         }
-        let answer = self.send_for_json(&Exchange::on("get", &resource, key.namespace(), key.name())).await?;
-        answer.map(|answer| object_in(answer, &resource, key)).transpose()
+        let answer = self.send(&Exchange::on("get", &resource, key.namespace(), key.name())).await?;
+        answer.map(|answer| object_in(&answer, &resource, key)).transpose()
     }
 
     /// Passes on each event's type and object, and keeps `version` at the last one seen. `each` returns whether to go on.

@@ -34,8 +34,8 @@ impl Cluster {
             };
             return Err(Failure::new(Class::Rejected, format!("a {} {scope}", key.kind())));
         }
-        match self.send_for_json(&Exchange::apply(&resource, key.namespace(), key.name(), body)).await {
-            Ok(answer) => object_in(answer.ok_or_else(failure::unreadable)?, &resource, key).map(Some),
+        match self.send(&Exchange::apply(&resource, key.namespace(), key.name(), body)).await {
+            Ok(answer) => object_in(&answer.ok_or_else(failure::unreadable)?, &resource, key).map(Some),
             Err(failure) if failure.class == (Class::Immutable { recreatable: true }) => {
                 let recreatable = may_recreate && self.would_be_created(&resource, key, body).await?;
                 Err(Failure { class: Class::Immutable { recreatable }, ..failure })
@@ -89,8 +89,8 @@ impl Cluster {
         let resource = self.resource(key.kind()).await?;
         let exchange = Exchange::on("patch", &resource, key.namespace(), key.name());
         let answer =
-            self.send_for_json(&Exchange { body: Some(("application/merge-patch+json", &patch)), ..exchange }).await?;
-        answer.map(|answer| object_in(answer, &resource, key)).transpose()
+            self.send(&Exchange { body: Some(("application/merge-patch+json", &patch)), ..exchange }).await?;
+        answer.map(|answer| object_in(&answer, &resource, key)).transpose()
     }
 
     /// Returns the object if finalizers hold it.
@@ -106,7 +106,7 @@ impl Cluster {
         let exchange = Exchange::on("delete", &resource, key.namespace(), key.name());
         let answer = self.send_for_json(&Exchange { body: Some(("application/json", &options)), ..exchange }).await?;
         let lingering = answer.filter(|answer| !answer["metadata"]["deletionTimestamp"].is_null());
-        lingering.map(|answer| object_in(answer, &resource, key)).transpose()
+        lingering.map(|answer| object_in(answer.to_string().as_bytes(), &resource, key)).transpose()
     }
 
     pub(super) async fn notify(&self, notice: &Notice) -> Result<(), Failure> {

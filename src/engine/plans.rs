@@ -1,6 +1,8 @@
 //! Who claims what: every subject's latest plan, indexed by target.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use foldhash::HashMap;
 
 use super::Setup;
 use crate::mirror::{Diff, Mirror};
@@ -49,7 +51,9 @@ pub struct Revisions {
 pub struct Plans {
     subjects: HashMap<Claimant, Planned>,
     /// The winner first. No list is empty.
-    targets: BTreeMap<Key, Vec<Stake>>,
+    targets: HashMap<Key, Vec<Stake>>,
+    /// The same keys.
+    order: BTreeSet<Key>,
     /// For a target whose claims pool a list: the winner's claim, with everybody's members.
     pools: HashMap<Key, Stake>,
     held_subjects: HashSet<Claimant>,
@@ -111,7 +115,10 @@ impl Plans {
     /// Whether recording the plan would change and report nothing, as with most events.
     fn is_no_news(&self, claimant: &Claimant, created: i64, plan: &Plan) -> bool {
         let (Some(known), Hold::Targets(holds)) = (self.subjects.get(claimant), &plan.hold) else { return false };
-        let is_sole_stake = |(claim, key): (&Claim, &Key)| matches!(self.stakes(key), [only] if (&only.claimant, &only.claim, only.created) == (claimant, claim, created));
+        let is_sole_stake = |(claim, key): (&Claim, &Key)| match self.stakes(key) {
+            [only] => (&only.claimant, &only.claim, only.created) == (claimant, claim, created),
+            _ => false,
+        };
         (known.reason, &known.awaits, &known.holds[..]) == (plan.verdict.reason, &plan.awaits, &holds[..])
             && !known.reason.needs_attention()
             && !self.held_subjects.contains(claimant)
@@ -160,7 +167,10 @@ impl Plans {
     }
 
     fn restake(&mut self, key: &Key, claimant: &Claimant, stake: Option<Stake>, revisions: &mut Revisions) {
-        let stakes = self.targets.entry(key.clone()).or_insert_with(|| Vec::with_capacity(1));
+        let stakes = self.targets.entry(key.clone()).or_insert_with(|| {
+            self.order.insert(key.clone());
+            Vec::with_capacity(1)
+        });
         let former = stakes.iter().position(|stake| stake.claimant == *claimant).map(|index| stakes.remove(index));
         if former != stake {
             let withdrawn = revisions.targets.entry(key.clone()).or_default();
@@ -176,6 +186,7 @@ impl Plans {
         match &stakes[..] {
             [] => {
                 self.targets.remove(key);
+                self.order.remove(key);
                 // What was made for this target was held while it was claimed.
                 revisions.hold_lifted = true;
                 // Whoever was waiting for it now waits in vain.
@@ -202,11 +213,11 @@ impl Plans {
 
     /// The winning claim on every target, in key order.
     pub fn winners(&self) -> impl Iterator<Item = &Stake> {
-        self.targets.iter().filter_map(|(key, stakes)| self.pools.get(key).or(stakes.first()))
+        self.order.iter().filter_map(|key| self.winner(key))
     }
 
     pub fn targets_in<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = &'a Key> {
-        let from = self.targets.range(Key::start_of(namespace)..).map(|(key, _)| key);
+        let from = self.order.range(Key::start_of(namespace)..);
         from.take_while(move |key| key.namespace() == namespace)
     }
 
@@ -288,7 +299,7 @@ impl Plans {
     #[cfg(test)]
     pub fn assert_same_as(&self, other: &Self) {
         assert_eq!(self.subjects, other.subjects);
-        assert_eq!(self.targets, other.targets);
+        assert_eq!((&self.targets, &self.order), (&other.targets, &other.order));
         assert_eq!((&self.held_subjects, &self.held_targets), (&other.held_subjects, &other.held_targets));
     }
 }

@@ -174,6 +174,11 @@ impl<'a> Envelope<'a> {
         }
     }
 
+    /// The data, for a reader that parses it in parts.
+    pub fn into_text(self) -> Result<Bytes, Malformed> {
+        Ok(Self { data: self.data.inflated()?, ..self }.bytes())
+    }
+
     /// The data, which the event's type says is JSON.
     pub fn into_json(self) -> Result<Value, Malformed> {
         match self.data.inflated()? {

@@ -17,16 +17,19 @@ pub fn read(envelope: Envelope<'_>, kinds: &Kinds) -> Intake {
     let mut intake = Intake { cause: envelope.cause(), ..Intake::default() };
     let ty = envelope.ty();
     if let (Some("add" | "update"), Some(text)) = (ty.strip_prefix(RESOURCE_PREFIX), envelope.text())
-        && let Some(observation) = sighting::seen_in_text(text, kinds)
+        && let Some(observations) = sighting::seen_in_text(text, kinds)
     {
-        return Intake { observations: vec![observation], ..intake };
+        return Intake { observations, ..intake };
+    }
+    if ty == LISTING {
+        intake.add(None, envelope.into_text().and_then(|text| listing::read(text, kinds)));
+        return intake;
     }
     let is_audit = ty == AUDIT;
     let reader: Option<Reader> = match (ty.strip_prefix(RESOURCE_PREFIX), ty.strip_prefix(REFERENCE_PREFIX)) {
         (Some("add" | "update"), _) => Some(sighting::seen),
         (Some("delete"), _) => Some(sighting::deleted),
         (_, Some("add" | "update" | "delete")) => Some(sighting::referenced),
-        _ if ty == LISTING => Some(listing::read),
         // Our own results are never input, whatever they hold, so they cannot loop.
         _ if ty.starts_with("dev.chandler.") && !is_audit => return intake,
         _ => None,

@@ -2,12 +2,29 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::sighting;
 use crate::object::{Change, Kinds, ListingPage, Malformed, Object, Observation, Version, json};
 
-pub fn read(mut data: Value, kinds: &Kinds) -> Result<Vec<Observation>, Malformed> {
+/// All but the items, and the items unparsed. A tree of the whole page would take twenty times its size.
+fn split(text: &[u8]) -> Result<(Value, Option<json::Members<'_>>), Malformed> {
+    #[derive(serde::Deserialize)]
+    struct Page<'a> {
+        #[serde(borrow)]
+        items: &'a RawValue,
+    }
+    let Ok(Page { items }) = serde_json::from_slice(text) else { return Ok((json::parse(text)?, None)) };
+    let (before, rest) = text.split_at(items.get().as_ptr().addr() - text.as_ptr().addr());
+    let others = json::parse(&[before, b"0", &rest[items.get().len()..]].concat())?;
+    Ok((others, serde_json::from_str(items.get()).ok()))
+}
+
+pub fn read(text: Bytes, kinds: &Kinds) -> Result<Vec<Observation>, Malformed> {
+    let text = json::defused(text);
+    let (data, items) = split(&text).map_err(|error| error.within("data"))?;
     let missing = |what: &str| Malformed(format!("a listing needs {what}"));
     let named = sighting::spec_of(&data, kinds).map_err(|_| missing("apiVersion and kind"))?;
     let group = json::text(&data, "/apiVersion").rsplit_once('/').map_or("", |(group, _)| group);
@@ -24,14 +41,11 @@ pub fn read(mut data: Value, kinds: &Kinds) -> Result<Vec<Observation>, Malforme
         _ => return Err(missing("page and pages, with 1 <= page <= pages")),
     };
     // A page that lacks its items must not pass for an empty one.
-    if !data["items"].is_array() {
-        return Err(missing("items"));
-    }
+    let json::Members(items) = items.ok_or_else(|| missing("items"))?;
     if !spec.kind.takes(json::text(&data, "/apiVersion")) {
         return Ok(vec![Change::KindHint(spec.kind.clone()).into()]);
     }
-    let items =
-        json::take_items(&mut data, "items").into_iter().map(|item| Object::parse(&spec.kind, item).map(Arc::new));
+    let items = items.iter().map(|item| Object::of_text(&spec.kind, item.get().as_bytes()).map(Arc::new));
     let items: Vec<_> = items.collect::<Result<_, _>>()?;
     let hints = json::items(&data, "/hints").iter().map(|names| sighting::key_of(&spec.kind, names));
     let hints = hints.collect::<Result<_, _>>()?;

@@ -17,12 +17,13 @@ pub fn seen(value: Value, kinds: &Kinds) -> Result<Vec<Observation>, Malformed> 
     Ok(vec![change.into()])
 }
 
-/// The usual case of [`seen`], without building a `Value`. None for any other.
-pub fn seen_in_text(text: &[u8], kinds: &Kinds) -> Option<Observation> {
+/// The usual cases of [`seen`], without building a `Value`. None for any other.
+pub fn seen_in_text(text: &[u8], kinds: &Kinds) -> Option<Vec<Observation>> {
     let tree = Lean::of_text(text)?;
-    let api_version = Some(tree.text("apiVersion")).filter(|api_version| !api_version.is_empty())?;
-    let spec = kinds.by_name(api_version, tree.text("kind")).filter(|spec| spec.kind.takes(api_version))?;
-    Some(Change::Seen(Arc::new(Object::read(&spec.kind, tree, text).ok()?)).into())
+    let api_version = tree.text("apiVersion");
+    let Some(spec) = spec_named(api_version, tree.text("kind"), kinds).ok()? else { return Some(Vec::new()) };
+    let object = spec.kind.takes(api_version).then(|| Object::read(&spec.kind, tree, text))?.ok()?;
+    Some(vec![Change::Seen(Arc::new(object)).into()])
 }
 
 pub fn deleted(value: Value, kinds: &Kinds) -> Result<Vec<Observation>, Malformed> {
@@ -37,7 +38,11 @@ pub fn referenced(value: Value, kinds: &Kinds) -> Result<Vec<Observation>, Malfo
 
 /// None for a kind that the config does not use.
 pub fn spec_of<'a>(value: &Value, kinds: &'a Kinds) -> Result<Option<&'a KindSpec>, Malformed> {
-    match (json::text(value, "/apiVersion"), json::text(value, "/kind")) {
+    spec_named(json::text(value, "/apiVersion"), json::text(value, "/kind"), kinds)
+}
+
+fn spec_named<'a>(api_version: &str, kind: &str, kinds: &'a Kinds) -> Result<Option<&'a KindSpec>, Malformed> {
+    match (api_version, kind) {
         ("", _) | (_, "") => Err(Malformed::new("not a Kubernetes object: it needs apiVersion and kind")),
         (api_version, kind) => match kinds.by_name(api_version, kind) {
             // A stray space or full stop must not make an object one of no interest.

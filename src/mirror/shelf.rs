@@ -1,7 +1,9 @@
 //! The objects of one kind, and how well that kind is known.
 
-use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use super::{Diff, Stamp};
 use crate::object::{Actor, Key, KindSpec, Object, Version};
@@ -59,7 +61,7 @@ impl Shelf {
     pub fn new(spec: KindSpec) -> Self {
         Self {
             spec,
-            slots: HashMap::new(),
+            slots: HashMap::default(),
             order: BTreeSet::new(),
             floor: None,
             partials: VecDeque::new(),

@@ -11,6 +11,8 @@ use std::sync::{Arc, LazyLock};
 pub struct Kind(Arc<Names>);
 
 struct Names {
+    /// The plural's first bytes, which settle most comparisons. One event makes dozens.
+    start: u128,
     group: String,
     plural: String,
     version: String,
@@ -41,7 +43,9 @@ impl Kind {
 
     fn build(api_version: &str, name: &str, plural: String, any_version: bool) -> Self {
         let (group, version) = split_api_version(api_version);
+        let start = std::array::from_fn(|place| plural.as_bytes().get(place).copied().unwrap_or_default());
         Self(Arc::new(Names {
+            start: u128::from_be_bytes(start),
             group: group.to_owned(),
             plural,
             version: version.to_owned(),
@@ -161,7 +165,7 @@ pub(super) fn plural_of(name: &str) -> String {
 
 impl PartialEq for Kind {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0) || self.identity() == other.identity()
+        Arc::ptr_eq(&self.0, &other.0) || (self.0.start == other.0.start && self.identity() == other.identity())
     }
 }
 
@@ -169,13 +173,16 @@ impl Eq for Kind {}
 
 impl Hash for Kind {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.plural().hash(state);
+        self.0.start.hash(state);
     }
 }
 
 impl Ord for Kind {
     fn cmp(&self, other: &Self) -> Ordering {
-        if Arc::ptr_eq(&self.0, &other.0) { Ordering::Equal } else { self.identity().cmp(&other.identity()) }
+        if Arc::ptr_eq(&self.0, &other.0) {
+            return Ordering::Equal;
+        }
+        self.0.start.cmp(&other.0.start).then_with(|| self.identity().cmp(&other.identity()))
     }
 }
 
@@ -213,6 +220,13 @@ mod tests {
             assert_eq!(Kind::new("a.io/v1", name), Kind::of_resource("a.io/v2", resource));
         }
         assert_ne!(Kind::new("v1", "Service"), Kind::new("serving.knative.dev/v1", "Service"));
+    }
+
+    #[test]
+    fn kinds_sort_by_plural_and_then_by_group() {
+        let long = "a".repeat(16);
+        let names = [("v1", "a"), ("b.io/v1", "a"), ("v1", &long), ("a.io/v1", &(long.clone() + "a")), ("v1", "b")];
+        assert!(names.map(|(api_version, plural)| Kind::of_resource(api_version, plural)).is_sorted_by(|a, b| a < b));
     }
 
     #[test]

@@ -199,8 +199,12 @@ impl Kinds {
 
     /// The spec for an object's `apiVersion` and `kind`, whichever version the spec asks for.
     pub fn by_name(&self, api_version: &str, name: &str) -> Option<&KindSpec> {
-        let (group, plural) = (split_api_version(api_version).0, plural_of(name));
-        self.iter().find(|spec| spec.kind.plural() == plural && spec.kind.group() == group)
+        let group = split_api_version(api_version).0;
+        let in_group = || self.iter().filter(|spec| spec.kind.group() == group);
+        in_group().find(|spec| spec.kind.name() == name && spec.kind.is_named()).or_else(|| {
+            let plural = plural_of(name);
+            in_group().find(|spec| spec.kind.plural() == plural)
+        })
     }
 
     pub fn by_resource(&self, group: &str, resource: &str) -> Option<&KindSpec> {

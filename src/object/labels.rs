@@ -34,7 +34,8 @@ impl Labels {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        let mut parts = self.0.split_terminator('\0');
-        std::iter::from_fn(move || parts.next().zip(parts.next()))
+        let (mut ends, mut start) = (memchr::memchr_iter(0, self.0.as_bytes()), 0);
+        let mut next = move || ends.next().map(|end| &self.0[std::mem::replace(&mut start, end + 1)..end]);
+        std::iter::from_fn(move || next().zip(next()))
     }
 }

@@ -43,7 +43,14 @@ impl Object {
         Self::build(kind, Lean::of_value(&value), || value["metadata"]["managedFields"].clone())
     }
 
-    /// The same from JSON text, and quicker. `tree` is what [`Lean::of_text`] made of it.
+    pub fn of_text(kind: &Kind, text: &[u8]) -> Result<Self, Malformed> {
+        match Lean::of_text(text) {
+            Some(tree) => Self::read(kind, tree, text),
+            None => Self::parse(kind, json::parse(text)?),
+        }
+    }
+
+    /// `tree` is what [`Lean::of_text`] made of it.
     pub fn read(kind: &Kind, tree: Lean<'_>, text: &[u8]) -> Result<Self, Malformed> {
         if kind.is_metadata_only() {
             return Self::parse(kind, json::parse(text)?);

@@ -1,10 +1,11 @@
 //! Which computation read what, so that a change recomputes exactly what depends on it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::hash::Hash;
 use std::sync::Arc;
 
 use compact_str::CompactString;
+use foldhash::{HashMap, HashMapExt};
 
 use crate::mirror::{Diff, Mirror};
 use crate::object::{Download, Downloaded, Key, Kind, Object, Selector};

@@ -1,11 +1,12 @@
 //! `POST /`: the sink. An event goes into the mirror or, with Kafka, into the topic that every replica reads.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
+use memchr::memmem::Finder;
 use tokio::sync::Semaphore;
 
 use super::{body, refuse};
@@ -33,12 +34,17 @@ pub async fn receive(State(worker): State<Arc<Worker>>, request: Request) -> Res
             return problem.into_response();
         }
     };
-    let take = || take(&worker, &head.headers, &body.bytes);
-    let (records, mut fault) = if body.bytes.len() <= INLINE_BYTES && !body.bytes.starts_with(&[0x1f, 0x8b]) {
-        take()
+    // The body's share of the budget is held until Kafka has answered.
+    let ((records, mut fault), _body) = if is_light(&body.bytes) {
+        (take(&worker, &head.headers, &body.bytes), body)
     } else {
-        let _turn = HEAVY.acquire().await;
-        tokio::task::block_in_place(take)
+        let (turn, worker) = (HEAVY.acquire().await, worker.clone());
+        let taking = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            (take(&worker, &head.headers, &body.bytes), body)
+        });
+        let Ok(taken) = taking.await else { return refuse(StatusCode::SERVICE_UNAVAILABLE, "stopping") };
+        taken
     };
     if let Some(kafka) = &worker.kafka {
         // A 503 has the sender try again, so it goes before any other answer.
@@ -48,6 +54,12 @@ pub async fn receive(State(worker): State<Arc<Worker>>, request: Request) -> Res
     // The sender has the answer and the metric has the count. Anybody can post, so the log stays quiet.
     tracing::debug!(cause, "refused an event");
     refuse(status, cause)
+}
+
+/// Short, and with no sign of gzip, raw or in base64.
+fn is_light(body: &[u8]) -> bool {
+    static ENCODED_GZIP: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("H4sI"));
+    body.len() <= INLINE_BYTES && !body.starts_with(&[0x1f, 0x8b]) && ENCODED_GZIP.find(body).is_none()
 }
 
 fn count(outcome: &str) {
