@@ -71,9 +71,7 @@ impl Gate {
                 engine.world().mirror.objects_in(&spec.kind, namespace).cloned().collect(),
             )
         });
-        let mut current = self.admit_objects(Way::Watch(namespace), current).await?;
-        current.retain(|object| self.budget().time_left().is_ok() && selection.matches(object));
-        self.budget().time_left()?;
+        let current = self.matching(&selection, self.admit_objects(Way::Watch(namespace), current).await?)?;
         let ready =
             current.into_iter().map(|object| (ChangeType::Added, Some(object))).chain([(ChangeType::Synced, None)]);
         Ok(Watch { pass: Pass::new(self), mirrored: spec, changes, ready: ready.collect(), selection })

@@ -115,7 +115,12 @@ impl Gate {
         keys
     }
 
-    fn matching(&self, selection: &Selection, mut objects: Vec<Arc<Object>>) -> Result<Vec<Arc<Object>>, Fault> {
+    /// Only a field selector parses each object, so only then is the time checked for each.
+    pub(super) fn matching<T: Deref<Target = Object>>(
+        &self,
+        selection: &Selection,
+        mut objects: Vec<T>,
+    ) -> Result<Vec<T>, Fault> {
         let is_costly = !selection.fields.0.is_empty();
         objects.retain(|object| (!is_costly || self.budget().time_left().is_ok()) && selection.matches(object));
         self.budget().time_left().map(|_| objects)
