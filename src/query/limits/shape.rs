@@ -1,18 +1,10 @@
-//! What one request, and one viewer, may cost. `docs/graphql.md` states the figures.
-
-use std::collections::HashMap;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::{Duration, Instant};
+//! The limits on a request's text, which are checked before anything runs.
 
 use async_graphql::Request;
 use async_graphql::parser::types::{ExecutableDocument, OperationType, Selection, SelectionSet};
-use parking_lot::Mutex;
 
-use super::{Code, Fault};
+use crate::query::{Code, Fault};
 
-pub const MAX_BODY_BYTES: usize = 1 << 20;
-pub const MAX_PAGE: usize = 1000;
 const MAX_QUERY_BYTES: usize = 32 << 10;
 /// Enough for the introspection query of the usual tools.
 const MAX_DEPTH: usize = 24;
@@ -20,14 +12,8 @@ const MAX_FIELDS: usize = 500;
 /// Of fields without arguments. Each repeats a value that is charged once.
 const MAX_REPEATS: usize = 10;
 const MAX_ALIAS_BYTES: usize = 64;
-/// In one answer. Further fields that fail are just null.
-const MAX_FAULTS: usize = 100;
 /// Of brackets in the text, which the parser follows by recursion.
 const MAX_NESTING: usize = 40;
-/// The items of all of an answer's lists, times the fields of its query.
-const MAX_VALUES: usize = 1_000_000;
-const MAX_ANSWER_BYTES: usize = 16 << 20;
-const MAX_TIME: Duration = Duration::from_secs(10);
 
 pub struct Shape {
     pub operation: OperationType,
@@ -142,96 +128,6 @@ fn nesting(mut text: &[u8]) -> usize {
     deepest
 }
 
-/// What one answer has used.
-pub struct Budget {
-    fields: usize,
-    items: AtomicUsize,
-    bytes: AtomicUsize,
-    faults: AtomicUsize,
-    began: Instant,
-}
-
-impl Budget {
-    pub fn new(fields: usize) -> Self {
-        Self {
-            fields,
-            items: AtomicUsize::new(0),
-            bytes: AtomicUsize::new(0),
-            faults: AtomicUsize::new(0),
-            began: Instant::now(),
-        }
-    }
-
-    pub fn renewed(&self) -> Self {
-        Self::new(self.fields)
-    }
-
-    pub fn time_left(&self) -> Result<Duration, Fault> {
-        MAX_TIME.checked_sub(self.began.elapsed()).ok_or_else(Self::late)
-    }
-
-    pub fn late() -> Fault {
-        Code::Limit.because(format!("an answer may take {} s; ask for less at a time", MAX_TIME.as_secs()))
-    }
-
-    /// Reports whether there is room for one more.
-    pub fn spend_fault(&self) -> bool {
-        self.faults.fetch_add(1, Ordering::Relaxed) < MAX_FAULTS
-    }
-
-    pub fn spend_items(&self, items: usize) -> Result<(), Fault> {
-        if (self.items.fetch_add(items, Ordering::Relaxed) + items) * self.fields > MAX_VALUES {
-            let most = MAX_VALUES / self.fields;
-            return Err(Code::Limit.because(format!("a query with this many fields may return {most} items in all")));
-        }
-        self.time_left().map(drop)
-    }
-
-    pub fn spend_bytes(&self, bytes: usize) -> Result<(), Fault> {
-        if self.bytes.fetch_add(bytes, Ordering::Relaxed) + bytes > MAX_ANSWER_BYTES {
-            return Err(Code::Limit.because("an answer may hold 16 MiB of objects' content; ask for smaller pages"));
-        }
-        self.time_left().map(drop)
-    }
-}
-
-/// A bound in all, and a lower one for each viewer, so that no tenant can use up the others' share.
-pub struct Quota {
-    what: &'static str,
-    in_all: usize,
-    each: usize,
-    held: Arc<Mutex<HashMap<String, usize>>>,
-}
-
-pub struct Slot {
-    holder: String,
-    held: Arc<Mutex<HashMap<String, usize>>>,
-}
-
-impl Quota {
-    pub fn new(what: &'static str, in_all: usize, each: usize) -> Self {
-        Self { what, in_all, each, held: Arc::default() }
-    }
-
-    pub fn take(&self, holder: &str) -> Result<Slot, Fault> {
-        let (mut held, Self { what, in_all, each, .. }) = (self.held.lock(), self);
-        if held.get(holder) >= Some(each) || held.values().sum::<usize>() >= *in_all {
-            let message = format!("too many {what} at once: {each} for each user, and {in_all} in all");
-            return Err(Code::Overloaded.because(message));
-        }
-        *held.entry(holder.to_owned()).or_default() += 1;
-        Ok(Slot { holder: holder.to_owned(), held: self.held.clone() })
-    }
-}
-
-impl Drop for Slot {
-    fn drop(&mut self) {
-        let mut held = self.held.lock();
-        held.entry(self.holder.clone()).and_modify(|count| *count -= 1);
-        held.retain(|_, count| *count > 0);
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -259,17 +155,5 @@ mod tests {
         assert!(refusal(format!("{{ a(b: [\"\"\"x\" {}]) }}", "[".repeat(2000))).contains("levels deep"));
         let harmless = format!("{{ a(b: \"{0}\", c: \"\"\"{0}\"\"\") }} # {0}", "[".repeat(100));
         assert_eq!(measure(&mut Request::new(harmless)).unwrap().fields, 1);
-    }
-
-    #[test]
-    fn one_viewer_cannot_use_up_a_quota() {
-        let quota = Quota::new("things", 3, 2);
-        let held = [quota.take("a").unwrap(), quota.take("a").unwrap(), quota.take("b").unwrap()];
-        assert!(quota.take("c").is_err());
-        let [first, _second, third] = held;
-        drop(third);
-        assert!(quota.take("a").is_err());
-        drop(first);
-        assert!(quota.take("a").is_ok());
     }
 }

@@ -1,0 +1,66 @@
+//! The limits on an answer, which are checked as it is made.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use crate::query::{Code, Fault};
+
+/// In one answer. Further fields that fail are just null.
+const MAX_FAULTS: usize = 100;
+/// The items of all of an answer's lists, times the fields of its query.
+const MAX_VALUES: usize = 1_000_000;
+const MAX_ANSWER_BYTES: usize = 16 << 20;
+const MAX_TIME: Duration = Duration::from_secs(10);
+
+/// What one answer has used.
+pub struct Budget {
+    fields: usize,
+    items: AtomicUsize,
+    bytes: AtomicUsize,
+    faults: AtomicUsize,
+    began: Instant,
+}
+
+impl Budget {
+    pub fn new(fields: usize) -> Self {
+        Self {
+            fields,
+            items: AtomicUsize::new(0),
+            bytes: AtomicUsize::new(0),
+            faults: AtomicUsize::new(0),
+            began: Instant::now(),
+        }
+    }
+
+    pub fn renewed(&self) -> Self {
+        Self::new(self.fields)
+    }
+
+    pub fn time_left(&self) -> Result<Duration, Fault> {
+        MAX_TIME.checked_sub(self.began.elapsed()).ok_or_else(Self::late)
+    }
+
+    pub fn late() -> Fault {
+        Code::Limit.because(format!("an answer may take {} s; ask for less at a time", MAX_TIME.as_secs()))
+    }
+
+    /// Reports whether there is room for one more.
+    pub fn spend_fault(&self) -> bool {
+        self.faults.fetch_add(1, Ordering::Relaxed) < MAX_FAULTS
+    }
+
+    pub fn spend_items(&self, items: usize) -> Result<(), Fault> {
+        if (self.items.fetch_add(items, Ordering::Relaxed) + items) * self.fields > MAX_VALUES {
+            let most = MAX_VALUES / self.fields;
+            return Err(Code::Limit.because(format!("a query with this many fields may return {most} items in all")));
+        }
+        self.time_left().map(drop)
+    }
+
+    pub fn spend_bytes(&self, bytes: usize) -> Result<(), Fault> {
+        if self.bytes.fetch_add(bytes, Ordering::Relaxed) + bytes > MAX_ANSWER_BYTES {
+            return Err(Code::Limit.because("an answer may hold 16 MiB of objects' content; ask for smaller pages"));
+        }
+        self.time_left().map(drop)
+    }
+}

@@ -1,0 +1,12 @@
+//! What one request, and one viewer, may cost. `docs/graphql.md` states the figures.
+
+mod budget;
+mod quota;
+mod shape;
+
+pub use budget::Budget;
+pub use quota::{Quota, Slot};
+pub use shape::measure;
+
+pub const MAX_BODY_BYTES: usize = 1 << 20;
+pub const MAX_PAGE: usize = 1000;
