@@ -2,6 +2,7 @@
 //! passes [`Gate::admit`] before it is returned or counted.
 
 mod access;
+mod effects;
 mod following;
 mod index;
 mod kinds;
@@ -18,12 +19,13 @@ use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 pub use access::Viewer;
+pub use effects::{EffectReport, EffectState};
 pub use following::{ChangeType, Pulse, Watch};
 pub use kinds::{KindReport, KindState, Status};
 pub use mesh::Mesh;
 pub use objects::Seen;
 pub use summary::{NamespaceReport, Summary};
-pub use verdicts::{EffectReport, EffectState, VerdictFilter, VerdictReport};
+pub use verdicts::{VerdictFilter, VerdictReport};
 pub use writing::Outcome;
 
 use super::Fault;

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use async_graphql::SimpleObject;
 
 use super::access::Way;
+use super::effects::EffectState;
 use super::kinds::{KindState, Reference, state_of};
-use super::verdicts::{EffectState, VerdictFilter};
+use super::verdicts::VerdictFilter;
 use super::{Gate, Seen};
 use crate::object::{Key, Kind};
 use crate::query::Fault;
@@ -153,9 +154,5 @@ impl Gate {
             attention: counts.get(key.name()).copied().unwrap_or(0),
         };
         Ok(Cut { items: items.iter().map(report).collect(), total, next })
-    }
-
-    pub async fn count_effects(&self, namespace: &str) -> Result<usize, Fault> {
-        Ok(self.targets(Some(namespace)).await?.len())
     }
 }
