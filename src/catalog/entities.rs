@@ -33,7 +33,6 @@ impl Entity {
     }
 }
 
-#[derive(Clone, Copy)]
 pub struct Describer<'a> {
     pub config: &'a Config,
     pub roles: &'a BTreeMap<Kind, Role>,

@@ -16,9 +16,8 @@ use crate::object::Key;
 const MAX_RANK_BYTES: usize = 256;
 
 /// What is sorted by. JSON has no NaN, so the order is total.
-#[derive(Debug, Clone, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, PartialOrd, Serialize, Deserialize)]
 pub enum Rank {
-    #[default]
     Missing,
     Number(f64),
     Text(String),
@@ -51,7 +50,7 @@ impl Position {
 }
 
 pub struct Window {
-    pub first: usize,
+    first: usize,
     after: Option<Position>,
 }
 

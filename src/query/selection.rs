@@ -22,7 +22,6 @@ pub struct Arguments {
     pub partial: bool,
 }
 
-#[derive(Clone)]
 pub struct Selection {
     pub spec: KindSpec,
     pub namespace: Option<String>,

@@ -6,7 +6,7 @@ use async_graphql::{InputObject, Json, Object, SimpleObject};
 use serde_json::{Map, Value};
 
 use super::listing::Lister;
-use super::{Answer, Page, answer, sparing};
+use super::{Answer, Page, sparing};
 use crate::object::path::Path;
 use crate::object::{json, yaml};
 use crate::query::gate::{EffectReport, Gate, Seen, VerdictReport};
@@ -212,7 +212,7 @@ impl Resource {
     }
 
     async fn verdicts(&self) -> Answer<Vec<VerdictReport>> {
-        sparing(&self.gate, answer(self.gate.verdicts_on(&self.object)).await)
+        sparing(&self.gate, Some(self.gate.verdicts_on(&self.object).await))
     }
 }
 

@@ -17,7 +17,7 @@ export const STATES = {
 };
 
 /** @param {{reason: string, needsAttention: boolean}} verdict */
-export function toneOf({ reason, needsAttention }) {
+function toneOf({ reason, needsAttention }) {
   if (needsAttention) return 'bad';
   return FINDINGS.includes(reason) ? 'warn' : 'plain';
 }
@@ -36,7 +36,7 @@ export function byUrgency(verdicts) {
  * Other messages may quote what a tenant wrote, which must never be offered as a command.
  * @param {Verdict} verdict
  */
-export function sentence({ reason, message }) {
+function sentence({ reason, message }) {
   const advice = reason === 'NotSelected' && /^(.* This would:) (kubectl label [\w ./=-]+)$/.exec(message);
   return advice ? [h('p', null, advice[1]), command(advice[2])] : h('p', null, message);
 }
