@@ -63,12 +63,12 @@ fn listed(references: &BTreeSet<String>) -> Value {
 impl Describer<'_> {
     pub fn describe(&self, object: &Object, part: &Part, view: &mut View<'_>) -> Entity {
         let key = &object.key;
-        let apis = |keys: Vec<&Key>| json!({"spec": {"providesApis": keys.into_iter().map(|key| self.reference(key)).collect::<BTreeSet<_>>()}});
+        let apis = |keys: BTreeSet<&Key>| json!({"spec": {"providesApis": keys.into_iter().map(|key| self.reference(key)).collect::<BTreeSet<_>>()}});
         let (mut entity, finding) = match &part.detail {
             Detail::EventType(ty) => self.api(key, ty, view),
             Detail::Route(route) => self.route(key, route, view),
-            Detail::Hub => (apis(self.mesh.types_of(key).map(|(key, _)| key).collect()), None),
-            Detail::Source(_) => (apis(self.mesh.provided_by(key, view).1.into_iter().collect()), None),
+            Detail::Hub => (apis(self.mesh.types_of(key)), None),
+            Detail::Source(_) => (apis(self.mesh.provided_by(key, view).1), None),
         };
         if part.role != Role::EventType {
             entity["kind"] = "Component".into();

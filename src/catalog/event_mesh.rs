@@ -36,7 +36,7 @@ impl Catalog {
         for (key, part, object) in parts.filter_map(|(key, part)| Some((key, part, mirror.get(key)?))) {
             let (view, metadata) = (&mut View::new(mirror), json::take(&mut object.value(), "metadata"));
             let hub = part.hub.as_ref().map(|hub| json!({"group": hub.kind().group(), "kind": hub.kind().name(), "namespace": hub.namespace(), "name": hub.name()}));
-            let own_types = || self.mesh.types_of(key).map(|(key, _)| key).filter(sees).map(path).collect::<Vec<_>>();
+            let own_types = || self.mesh.types_of(key).into_iter().filter(sees).map(path).collect::<Vec<_>>();
             let some = |text: &str| (!text.is_empty()).then(|| text.to_owned());
             let (list, mut item) = match (&part.detail, part.role) {
                 (Detail::Route(_), _) => continue,

@@ -16,9 +16,8 @@ const REGISTRY: &str = "registry.knative.dev/eventTypes";
 
 #[derive(Default)]
 struct Around {
-    types: BTreeSet<Key>,
-    /// The same, by their type. That is empty where it is not fixed.
-    by_type: BTreeSet<(Box<str>, Key)>,
+    /// By their type, which is empty where it is not fixed.
+    types: BTreeSet<(Box<str>, Key)>,
     routes: BTreeSet<Key>,
     sources: BTreeSet<Key>,
     /// Of a generic Channel: the InMemoryChannel or the like that carries its events.
@@ -26,23 +25,42 @@ struct Around {
 }
 
 impl Around {
-    /// In key order: all the types, or those that are not fixed or begin in one of these ways.
-    fn types_beginning(&self, prefixes: Option<Vec<&str>>) -> Vec<&Key> {
-        let Some(prefixes) = prefixes else { return self.types.iter().collect() };
-        let from = |start: &str| self.by_type.range((start.into(), Key::start_of(""))..);
-        let fixed = prefixes.into_iter().flat_map(|start| from(start).take_while(move |(ty, _)| ty.starts_with(start)));
-        let keys: BTreeSet<&Key> =
-            from("").take_while(|(ty, _)| ty.is_empty()).chain(fixed).map(|(_, key)| key).collect();
-        keys.into_iter().collect()
+    fn types_from(&self, start: &str) -> impl Iterator<Item = &(Box<str>, Key)> + use<'_> {
+        self.types.range((start.into(), Key::start_of(""))..)
     }
 
-    fn set_for(&mut self, role: Role) -> &mut BTreeSet<Key> {
-        match role {
-            Role::EventType => &mut self.types,
-            Role::Source => &mut self.sources,
-            Role::Channel => &mut self.backing,
-            _ => &mut self.routes,
+    fn types_named<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a Key> {
+        self.types_from(name).take_while(move |(ty, _)| **ty == *name).map(|(_, key)| key)
+    }
+
+    fn all_types(&self) -> impl Iterator<Item = &Key> {
+        self.types.iter().map(|(_, key)| key)
+    }
+
+    /// All the types, or those that are not fixed or begin in one of these ways.
+    fn types_beginning(&self, prefixes: Option<Vec<&str>>) -> BTreeSet<&Key> {
+        let Some(prefixes) = prefixes else { return self.all_types().collect() };
+        let fixed = prefixes
+            .into_iter()
+            .flat_map(|start| self.types_from(start).take_while(move |(ty, _)| ty.starts_with(start)));
+        self.types_named("").chain(fixed.map(|(_, key)| key)).collect()
+    }
+
+    /// Files a part here, or takes it out.
+    fn set(&mut self, key: &Key, part: &Part, is_here: bool) {
+        fn set<T: Ord>(members: &mut BTreeSet<T>, member: T, is_in: bool) {
+            _ = if is_in { members.insert(member) } else { members.remove(&member) };
         }
+        match &part.detail {
+            Detail::EventType(ty) => set(&mut self.types, (ty.ty().into(), key.clone()), is_here),
+            Detail::Route(_) => set(&mut self.routes, key.clone(), is_here),
+            Detail::Source(_) => set(&mut self.sources, key.clone(), is_here),
+            Detail::Hub => set(&mut self.backing, key.clone(), is_here),
+        }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.types.is_empty() && self.routes.is_empty() && self.sources.is_empty() && self.backing.is_empty()
     }
 }
 
@@ -85,21 +103,14 @@ impl Mesh {
         if let Some(former) = self.parts.remove(key) {
             for place in filed_under(key, &former) {
                 let around = self.around.entry(place.clone()).or_default();
-                around.set_for(former.role).remove(key);
-                if let Detail::EventType(ty) = &former.detail {
-                    around.by_type.remove(&(ty.ty().into(), key.clone()));
-                }
-                if [&around.types, &around.routes, &around.sources, &around.backing].iter().all(|set| set.is_empty()) {
+                around.set(key, &former, false);
+                if around.is_empty() {
                     self.around.remove(&place);
                 }
             }
         }
         if let Some(part) = part {
-            filed_under(key, &part)
-                .for_each(|place| _ = self.around.entry(place).or_default().set_for(part.role).insert(key.clone()));
-            if let (Some(hub), Detail::EventType(ty)) = (&part.hub, &part.detail) {
-                self.around.entry(hub.clone()).or_default().by_type.insert((ty.ty().into(), key.clone()));
-            }
+            filed_under(key, &part).for_each(|place| self.around.entry(place).or_default().set(key, &part, true));
             self.parts.insert(key.clone(), part);
         }
         self.neighbours(key, stale);
@@ -112,7 +123,7 @@ impl Mesh {
             Detail::Hub => stale.extend(
                 self.joined(key)
                     .filter_map(|hub| self.around.get(hub))
-                    .flat_map(|around| around.types.iter().chain(&around.routes))
+                    .flat_map(|around| around.all_types().chain(&around.routes))
                     .cloned(),
             ),
             Detail::Route(_) => stale.extend(self.consumed_by(key).map(|(ty, _)| ty.clone())),
@@ -131,9 +142,8 @@ impl Mesh {
     }
 
     /// The types that name this as theirs.
-    pub fn types_of(&self, hub: &Key) -> impl Iterator<Item = (&Key, &EventType)> + use<'_> {
-        let keys = self.around.get(hub).into_iter().flat_map(|around| &around.types);
-        keys.filter_map(|key| Some((key, self.event_type(key)?)))
+    pub fn types_of(&self, hub: &Key) -> BTreeSet<&Key> {
+        self.around.get(hub).into_iter().flat_map(Around::all_types).collect()
     }
 
     fn event_type(&self, key: &Key) -> Option<&EventType> {
@@ -197,9 +207,10 @@ impl Mesh {
         let registered =
             registry.iter().filter_map(Value::as_array).flatten().filter_map(|entry| entry["type"].as_str());
         let declared: BTreeSet<String> = registered.map(str::to_owned).chain(declared.clone()).collect();
-        let near =
-            filed_under(key, part).flat_map(|place| self.types_of(&place)).filter(|(_, ty)| declared.contains(ty.ty()));
-        let provided = near.chain(self.types_of(key)).map(|(key, _)| key).collect();
+        let mut provided = self.types_of(key);
+        for around in filed_under(key, part).filter_map(|place| self.around.get(&place)) {
+            provided.extend(declared.iter().flat_map(|name| around.types_named(name)));
+        }
         (declared, provided)
     }
 
