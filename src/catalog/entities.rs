@@ -1,7 +1,7 @@
 //! What each part of the mesh looks like in Backstage. Every entity is valid whatever its object holds, because one
 //! without a name would freeze the whole feed. Users' text is only ever a value, so it cannot become a `$text` key.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
@@ -35,7 +35,7 @@ impl Entity {
 
 pub struct Describer<'a> {
     pub config: &'a Config,
-    pub roles: &'a BTreeMap<Kind, Role>,
+    pub namesakes: &'a BTreeSet<Kind>,
     pub mesh: &'a Mesh,
     pub directory: Option<&'a Directory>,
 }
@@ -91,7 +91,7 @@ impl Describer<'_> {
     /// underscore, which no Kubernetes name has, so that two clusters cannot collide.
     fn reference(&self, key: &Key) -> String {
         let (kind, prefix) = match self.mesh.get(key).filter(|part| part.role != Role::EventType) {
-            Some(part) if self.has_namesake(key.kind()) => {
+            Some(part) if self.namesakes.contains(key.kind()) => {
                 ("component", format!("{}.{}-", part.kind_name, key.kind().group()))
             }
             Some(part) => ("component", format!("{}-", part.kind_name)),
@@ -101,12 +101,6 @@ impl Describer<'_> {
         let name =
             name::as_label_value(&format!("{}{}{}", cluster.unwrap_or_default(), prefix.to_lowercase(), key.name()));
         format!("{kind}:{}/{name}", if key.namespace().is_empty() { "default" } else { key.namespace() })
-    }
-
-    /// Whether another group has a kind of this name. Knative's own kind keeps the short prefix.
-    fn has_namesake(&self, kind: &Kind) -> bool {
-        !kind.group().ends_with(".knative.dev")
-            && self.roles.keys().any(|other| other != kind && other.plural() == kind.plural())
     }
 
     fn add_from_metadata(&self, object: &Object, entity: &mut Value, view: &mut View<'_>) {

@@ -32,6 +32,7 @@ use parts::Part;
 #[derive(Default)]
 pub struct Catalog {
     roles: BTreeMap<Kind, Role>,
+    namesakes: BTreeSet<Kind>,
     mesh: Mesh,
     /// None until Backstage has answered. After a change, the catalog has to be rebuilt.
     pub directory: Option<Directory>,
@@ -70,6 +71,7 @@ impl Catalog {
     pub fn rebuild(&mut self, config: &Config, mirror: &Mirror) -> Vec<Revision> {
         let mut stale: BTreeSet<Key> = self.entities.keys().cloned().collect();
         (self.roles, self.mesh) = (roles::all(&config.catalog, mirror), Mesh::default());
+        self.namesakes = roles::namesakes(&self.roles);
         // With the hubs last, nothing is matched until it is described.
         let mut kinds: Vec<_> = self.roles.iter().collect();
         kinds.sort_by_key(|(_, role)| matches!(role, Role::Broker | Role::Channel));
@@ -83,7 +85,7 @@ impl Catalog {
 
     fn recompute(&mut self, config: &Config, mirror: &Mirror, stale: BTreeSet<Key>) -> Vec<Revision> {
         let (describer, mut revisions) = (
-            Describer { config, roles: &self.roles, mesh: &self.mesh, directory: self.directory.as_ref() },
+            Describer { config, namesakes: &self.namesakes, mesh: &self.mesh, directory: self.directory.as_ref() },
             Vec::new(),
         );
         for source in stale {

@@ -1,6 +1,6 @@
 //! Which kinds the event mesh is made of, and what part each plays.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::config;
 use crate::mirror::Mirror;
@@ -77,4 +77,10 @@ pub fn discovered(config: &config::Catalog, mirror: &Mirror) -> Vec<(KindSpec, R
 pub fn all(config: &config::Catalog, mirror: &Mirror) -> BTreeMap<Kind, Role> {
     let every = discovered(config, mirror).into_iter().chain(configured(config)).filter(|_| config.enabled);
     every.map(|(spec, role)| (spec.kind, role)).collect()
+}
+
+/// The kinds whose name another group has too. Knative's own are left out, and so keep their entities' short prefix.
+pub fn namesakes(roles: &BTreeMap<Kind, Role>) -> BTreeSet<Kind> {
+    let has_namesake = |kind: &&Kind| roles.keys().any(|other| other != *kind && other.plural() == kind.plural());
+    roles.keys().filter(|kind| !kind.group().ends_with(".knative.dev")).filter(has_namesake).cloned().collect()
 }
