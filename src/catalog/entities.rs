@@ -66,7 +66,7 @@ impl Describer<'_> {
         let apis = |keys: BTreeSet<&Key>| json!({"spec": {"providesApis": keys.into_iter().map(|key| self.reference(key)).collect::<BTreeSet<_>>()}});
         let (mut entity, finding) = match &part.detail {
             Detail::EventType(ty) => self.api(key, ty, view),
-            Detail::Route(route) => self.route(key, route, view),
+            Detail::Route(route) => self.route(key, part, route, view),
             Detail::Hub => (apis(self.mesh.types_of(key)), None),
             Detail::Source(_) => (apis(self.mesh.provided_by(key, view).1), None),
         };
@@ -164,7 +164,7 @@ impl Describer<'_> {
         )
     }
 
-    fn route(&self, key: &Key, route: &Route, view: &mut View<'_>) -> (Value, Option<Verdict>) {
+    fn route(&self, key: &Key, part: &Part, route: &Route, view: &mut View<'_>) -> (Value, Option<Verdict>) {
         let consumed: Vec<(String, Match)> =
             self.mesh.consumed_by(key).map(|(ty, answer)| (self.reference(ty), answer)).collect();
         let maybe = consumed.iter().filter(|(_, answer)| *answer == Match::Maybe).map(|(api, _)| api.clone()).collect();
@@ -174,11 +174,15 @@ impl Describer<'_> {
             "metadata": {"annotations": {"chandler.dev/maybe-consumes": listed(&maybe), "chandler.dev/subscriber-id": id}},
             "spec": {"consumesApis": consumed.iter().map(|(api, _)| api).collect::<BTreeSet<_>>(), "dependencyOf": self.components_of(&subscriber)},
         });
+        // The brokers planner has the verdict on such a Trigger. No planner looks at a Subscription.
+        let lacks_broker = self.config.brokers.enabled
+            && part.role == Role::Trigger
+            && part.hub.as_ref().is_none_or(|hub| self.mesh.get(hub).is_none());
         let finding = match subscriber {
             Subscriber::Missing(key) => {
                 Some((Reason::SubscriberMissing, format!("Its subscriber, {key}, does not exist.")))
             }
-            _ if consumed.is_empty() => {
+            _ if consumed.is_empty() && !lacks_broker => {
                 Some((Reason::MatchesNothing, "It matches no EventType of its Broker or Channel.".to_owned()))
             }
             // A Broker or Channel is in the catalog as it is.

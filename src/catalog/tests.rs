@@ -5,8 +5,9 @@ use std::time::Instant;
 use serde_json::{Value, json};
 
 use crate::config::{Access, Source};
-use crate::engine::{Engine, Setup};
+use crate::engine::{Engine, Input, Setup};
 use crate::intake::files::{Files, Found};
+use crate::planners::Reason;
 
 const MESH: &str = r#"
 - {apiVersion: v1, kind: Namespace, metadata: {name: a, annotations: {chandler.dev/owner: "group:default/a", chandler.dev/system: "no good"}}}
@@ -38,7 +39,7 @@ const MESH: &str = r#"
 - <<: *trigger
   metadata: {namespace: b, name: unsure}
   spec: {brokerRef: {namespace: a, name: default}, filters: [{exact: {region: eu}}], subscriber: {uri: "http://far.b.svc.cluster.local/x"}}
-- {<<: *trigger, metadata: {namespace: a, name: idle}, spec: {broker: nowhere, subscriber: {uri: "https://example.com"}}}
+- {<<: *trigger, metadata: {namespace: a, name: idle}, spec: {filter: {attributes: {type: none}}, subscriber: {uri: "https://example.com"}}}
 - {<<: *trigger, metadata: {namespace: a, name: lost}, spec: {broker: default, subscriber: {uri: "http://gone.a"}}}
 - apiVersion: messaging.knative.dev/v1
   kind: Subscription
@@ -62,6 +63,7 @@ fn engine_with(config: &str, more: &str) -> Engine {
         Found::Fault(fault) => panic!("{fault}"),
     };
     Files::new(&setup.kinds, "default", take).read("mesh", [MESH, more].concat().as_bytes(), true);
+    engine.step(Input::Replayed, Instant::now());
     engine
 }
 
@@ -167,6 +169,26 @@ fn findings_are_verdicts() {
         findings.collect::<Vec<_>>(),
         ["lonely Unconsumed", "s SubscriberUnlabelled", "idle MatchesNothing", "lost SubscriberMissing"]
     );
+}
+
+#[test]
+fn a_route_without_its_hub_matches_nothing_only_if_no_planner_says_that_the_hub_is_missing() {
+    let more = r#"
+- {<<: *trigger, metadata: {namespace: a, name: astray}, spec: {broker: nowhere}}
+- apiVersion: messaging.knative.dev/v1
+  kind: Subscription
+  metadata: {namespace: a, name: adrift}
+  spec: {channel: {apiVersion: messaging.knative.dev/v1, kind: Channel, name: nowhere}}
+"#;
+    let reasons = |config: &str, name: &str| -> Vec<Reason> {
+        let engine = engine_with(config, more);
+        let (key, entity) = engine.catalog().iter().find(|(key, _)| key.name() == name).unwrap();
+        let planned = engine.world().plans.subjects().filter(|(claimant, _)| claimant.subject == *key);
+        planned.map(|(_, reason)| reason).chain(entity.finding.as_ref().map(|finding| finding.reason)).collect()
+    };
+    assert_eq!(reasons("{}", "astray"), [Reason::BrokerMissing]);
+    assert_eq!(reasons("brokers: {enabled: false}", "astray"), [Reason::MatchesNothing]);
+    assert_eq!(reasons("{}", "adrift"), [Reason::MatchesNothing]);
 }
 
 #[test]
