@@ -11,6 +11,8 @@ mod mesh;
 mod parts;
 mod roles;
 #[cfg(test)]
+mod seeded;
+#[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};

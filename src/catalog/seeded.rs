@@ -1,0 +1,88 @@
+//! Random histories of a small mesh, in which Channels back one another and every part comes, changes and goes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Instant;
+
+use fastrand::Rng;
+use serde_json::{Value, json};
+
+use super::Catalog;
+use crate::config::{Access, Source};
+use crate::engine::{Engine, Input, Setup};
+use crate::object::{Cause, Change, Key, Kind, Object, Version};
+use crate::seeds::{self, pick};
+
+const MESSAGING: &str = "messaging.knative.dev/v1";
+const NAMES: &[&str] = &["x", "y"];
+
+/// The hub that each part that exists names, if any.
+type Ties = BTreeMap<Key, Option<Key>>;
+
+fn any_key(rng: &mut Rng, kinds: &[(&str, &str)]) -> Key {
+    let (api_version, kind) = pick(rng, kinds);
+    Key::new(&Kind::new(api_version, kind), "a", pick(rng, NAMES))
+}
+
+/// An object without its version, and the hub that it names.
+fn any_part(rng: &mut Rng) -> (Key, Value, Option<Key>) {
+    let hubs = [(MESSAGING, "Channel"), (MESSAGING, "InMemoryChannel")];
+    let others = [
+        (MESSAGING, "Subscription"),
+        ("eventing.knative.dev/v1beta2", "EventType"),
+        ("sources.knative.dev/v1", "PingSource"),
+    ];
+    let (key, hub, ty) = (any_key(rng, &[&hubs[..], &others].concat()), any_key(rng, &hubs), pick(rng, NAMES));
+    let mut value = json!({"kind": key.kind().name(), "metadata": {"namespace": "a", "name": key.name()}});
+    match key.kind().name() {
+        "Subscription" => value["spec"] = json!({"channel": hub.reference()}),
+        "EventType" => value["spec"] = json!({"reference": hub.reference(), "type": ty}),
+        "PingSource" => value["status"] = json!({"ceAttributes": [{"type": ty}]}),
+        "InMemoryChannel" if hub.kind().name() == "Channel" => {
+            value["metadata"]["ownerReferences"] = json!([hub.reference()]);
+        }
+        _ => return (key, value, None),
+    }
+    (key, value, Some(hub))
+}
+
+/// Whether two hubs exist, and are the same or one backs the other.
+fn are_joined(ties: &Ties, one: &Key, other: &Key) -> bool {
+    let (Some(front), Some(other_front)) = (ties.get(one), ties.get(other)) else { return false };
+    one == other || front.as_ref() == Some(other) || other_front.as_ref() == Some(one)
+}
+
+fn of_kind<'a>(ties: &'a Ties, kind: &'a str) -> impl Iterator<Item = (&'a Key, &'a Key)> {
+    ties.iter().filter(move |(key, _)| key.kind().name() == kind).filter_map(|(key, hub)| Some((key, hub.as_ref()?)))
+}
+
+#[test]
+fn after_every_change_the_catalog_is_as_if_rebuilt_and_subscriptions_get_the_types_of_joined_channels() {
+    let setup = Setup::load(&Source { name: "c".into(), text: "{}".into() }).unwrap();
+    let mut through_backing = 0;
+    let is_usual = seeds::each(30, |rng| {
+        let (mut engine, mut ties) = (Engine::new(setup.clone(), Access::None, Instant::now()), Ties::new());
+        for version in (1..=80).map(|version: u32| version.to_string()) {
+            let (key, mut value, hub) = any_part(rng);
+            let change = if rng.u8(..4) == 0 {
+                ties.remove(&key);
+                Change::Absent { key, version: Version::parse(&version) }
+            } else {
+                ties.insert(key.clone(), hub);
+                value["metadata"]["resourceVersion"] = version.into();
+                Change::Seen(Object::parse(key.kind(), value).unwrap().into())
+            };
+            engine.step(Input::Event(vec![change.into()], Cause::default()), Instant::now());
+
+            let (catalog, mut rebuilt) = (engine.catalog(), Catalog::default());
+            rebuilt.rebuild(&setup.config, engine.world().mirror);
+            assert_eq!((catalog.sorted(), catalog.footprint()), (rebuilt.sorted(), rebuilt.footprint()));
+            for (subscription, channel) in of_kind(&ties, "Subscription") {
+                let carried = || of_kind(&ties, "EventType").filter(|(_, hub)| are_joined(&ties, channel, hub));
+                let expected: BTreeSet<String> = carried().map(|(ty, _)| format!("api:a/{}", ty.name())).collect();
+                assert_eq!(catalog.entities[subscription].value()["spec"]["consumesApis"], json!(expected), "{ties:?}");
+                through_backing += carried().filter(|(_, hub)| *hub != channel).count();
+            }
+        }
+    });
+    assert!(!is_usual || through_backing > 50, "{through_backing}");
+}
