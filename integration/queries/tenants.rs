@@ -52,6 +52,12 @@ fn furnish(bed: &Bed, own: &str, other: &str) -> String {
     tenant(bed, own, &["get", "list", "watch"])
 }
 
+fn listed(bed: &Bed, config: &str) -> Server {
+    let worker = bed.worker(config);
+    until("it has listed", || worker.metric("mirror_complete") == 1 && worker.get("/readyz").0 == 200);
+    worker
+}
+
 const EVERYTHING: &str = r#"{
     viewer { username } kinds { schema count }
     genericList(schema: "services/v1") { ...R
@@ -199,8 +205,7 @@ fn a_thousand_queries_cause_no_request_beyond_the_cached_reviews() {
     bed.namespaces(220);
     let config =
         "cluster: {access: read}\nquery: {reviewCache: 10m, kinds: [rolebindings.rbac.authorization.k8s.io/v1]}";
-    let worker = bed.worker(config);
-    until("it has listed", || worker.metric("mirror_complete") == 1 && worker.get("/readyz").0 == 200);
+    let worker = listed(&bed, config);
     let client = Client::new(&worker).with(&token);
     let reviews = || bed.proxy.take().into_iter().filter(|request| request.starts_with("POST")).collect::<Vec<_>>();
     assert_eq!(client.ask(EVERYTHING)["data"]["namespaces"]["total"], 1);
@@ -219,12 +224,38 @@ fn a_thousand_queries_cause_no_request_beyond_the_cached_reviews() {
 fn which_reviews_are_made_does_not_depend_on_what_a_hidden_object_holds() {
     let bed = Bed::new();
     let tokens = [furnish(&bed, "apple", "birch"), furnish(&bed, "birch", "apple"), furnish(&bed, "cedar", "birch")];
-    let worker = bed.worker("cluster: {access: read}");
-    until("it has listed", || worker.metric("mirror_complete") == 1 && worker.get("/readyz").0 == 200);
+    let worker = listed(&bed, "cluster: {access: read}");
     let guesses = [(&tokens[0], 80), (&tokens[2], 81)].map(|(token, port)| {
         bed.proxy.take();
         let guess = format!(r#"genericCount(schema: "services/v1", fieldSelector: "metadata.namespace=birch,spec.ports[0].port={port}")"#);
         (Client::new(&worker).with(token).one(&guess), bed.proxy.take())
     });
     assert_eq!((&guesses[0].0, &guesses[0].1), (&json!(0), &guesses[1].1));
+}
+
+#[test]
+fn no_finding_tells_whether_a_hidden_subscriber_exists() {
+    let bed = Bed::new();
+    let token = furnish(&bed, "apple", "birch");
+    furnish(&bed, "birch", "apple");
+    bed.cluster.apply(&object("eventing.knative.dev/v1", "Broker", "apple/default", json!({})));
+    let guesses = [("own", "apple-app.apple"), ("right", "birch-app.birch"), ("wrong", "none.birch")];
+    for (name, host) in guesses {
+        let spec = json!({"broker": "default", "filter": {"attributes": {"type": "none"}}, "subscriber": {"uri": format!("http://{host}.svc")}});
+        bed.cluster.apply(&object(
+            "eventing.knative.dev/v1",
+            "Trigger",
+            &format!("apple/{name}"),
+            json!({"spec": spec}),
+        ));
+    }
+    let worker = listed(&bed, "cluster: {access: read}");
+    let findings = |token: &str| {
+        let page =
+            Client::new(&worker).with(token).one(r#"verdicts(planner: "catalog") { items { about { name } reason } }"#);
+        let on = |name: &str| page["items"].as_array().unwrap().iter().find(|one| one["about"]["name"] == name);
+        json!(guesses.map(|(name, _)| on(name).map(|one| &one["reason"])))
+    };
+    assert_eq!(findings("admin-token"), json!(["MatchesNothing", "MatchesNothing", "SubscriberMissing"]));
+    assert_eq!(findings(&token), json!(["MatchesNothing", null, null]));
 }

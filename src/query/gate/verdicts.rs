@@ -89,12 +89,11 @@ impl Judgement {
 
     /// Somebody else's object that the verdict tells of.
     fn tells_of(&self, engine: &Engine) -> Option<Key> {
-        match (self.about, self.reason) {
-            (About::Entity, Reason::SubscriberMissing | Reason::SubscriberUnlabelled) => {
-                engine.catalog().foreign_subscriber(&self.key).cloned()
-            }
-            (About::Subject, _) => Some(engine.world().plans.overruling(&self.claimant())?.claimant.subject.clone()),
-            _ => None,
+        match self.about {
+            // Whatever the reason: `MatchesNothing` is only found where the subscriber is not missing.
+            About::Entity => engine.catalog().foreign_subscriber(&self.key).cloned(),
+            About::Subject => Some(engine.world().plans.overruling(&self.claimant())?.claimant.subject.clone()),
+            About::Target => None,
         }
     }
 
@@ -150,7 +149,7 @@ impl Gate {
         self.without_foreign(self.admit(way, all, |judgement| &judgement.key).await?).await
     }
 
-    /// A finding about a subscriber in another namespace would tell whether that exists.
+    /// A finding on a route whose subscriber is in another namespace would tell whether that exists.
     async fn without_foreign(&self, all: Vec<Judgement>) -> Result<Vec<Judgement>, Fault> {
         let (findings, mut kept): (Vec<_>, Vec<_>) = all.into_iter().partition(|one| one.about == About::Entity);
         let paired = self.read_each(&findings, |engine, one| [(one.tells_of(engine), one.clone())])?;
