@@ -100,3 +100,36 @@ impl Door {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Source;
+    use crate::engine::Setup;
+    use crate::results::{Origin, Results, Sink};
+
+    /// The refusals, if any, for GraphQL and for the mesh. The worker has no cluster access.
+    async fn refusals(config: &str, is_local: bool, bearer: &str) -> [Option<Code>; 2] {
+        let setup = Setup::load(&Source { name: "c".into(), text: config.into() }).unwrap();
+        let results = Results::new(Origin::new(&setup.config, "worker").unwrap(), Sink::stdout());
+        let door = Door::new(&Worker::new(setup, results, None, None), is_local);
+        let request = http::Request::get("/").header("host", "localhost");
+        let (head, ()) = request.header("authorization", format!("Bearer {bearer}")).body(()).unwrap().into_parts();
+        [door.admit(&head, token(&head)).await, door.admit_to_mesh(&head).await]
+            .map(|answer| answer.err().map(|fault| fault.code))
+    }
+
+    #[tokio::test]
+    async fn off_loopback_only_a_token_file_lets_anybody_read() {
+        assert_eq!(refusals("{}", true, "any").await, [None; 2]);
+        assert_eq!(refusals("{}", false, "any").await, [Some(Code::Forbidden); 2]);
+
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "right\n").unwrap();
+        let for_all = format!("query: {{tokenFile: {:?}}}", file.path());
+        assert_eq!(refusals(&for_all, false, "right").await, [None; 2]);
+        assert_eq!(refusals(&for_all, false, "wrong").await, [Some(Code::Unauthenticated); 2]);
+        let for_mesh = format!("catalog: {{meshTokenFile: {:?}}}", file.path());
+        assert_eq!(refusals(&for_mesh, false, "right").await, [Some(Code::Forbidden), None]);
+    }
+}
