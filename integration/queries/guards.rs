@@ -94,6 +94,29 @@ fn each_limit_is_named_when_it_is_passed() {
 }
 
 #[test]
+fn a_mesh_with_too_many_nodes_or_edges_is_refused_and_a_namespace_of_it_is_not() {
+    let eventing = |version: &str, kind: &str, path: String| {
+        object(&format!("eventing.knative.dev/{version}"), kind, &path, json!({"spec": {"broker": "b0"}}))
+    };
+    let brokers =
+        |namespace: &'static str, count| (0..count).map(move |n| eventing("v1", "Broker", format!("{namespace}/b{n}")));
+    // Each Trigger has an edge from its Broker and from each type, and each type has one from the Broker.
+    let dense = |namespace: &'static str, triggers| {
+        let types = (0..200).map(move |n| eventing("v1beta2", "EventType", format!("{namespace}/e{n}")));
+        let triggers = (0..triggers).map(move |n| eventing("v1", "Trigger", format!("{namespace}/t{n}")));
+        brokers(namespace, 1).chain(types).chain(triggers)
+    };
+    let objects: Vec<Value> = brokers("wide", 5000).chain(dense("under", 98)).chain(dense("over", 99)).collect();
+    let (worker, client) = holding("{}", &objects);
+    let mesh = |namespace: &str| format!("eventMesh(namespace: {namespace:?}) {{ complete }}");
+    assert_eq!(["wide", "under"].map(|namespace| client.one(&mesh(namespace))["complete"].take()), [true; 2]);
+    send_all(&worker, brokers("wide", 5001).skip(5000));
+    for namespace in ["wide", "over", ""] {
+        assert_has(client.fault(&mesh(namespace)), "LIMIT: a mesh may have 5000 nodes and 20000 edges");
+    }
+}
+
+#[test]
 fn the_schema_is_served_as_text_and_by_introspection() {
     let worker = Chandler::new(&["serve"]).start();
     assert_has(

@@ -259,3 +259,24 @@ fn no_finding_tells_whether_a_hidden_subscriber_exists() {
     assert_eq!(findings("admin-token"), json!(["MatchesNothing", "MatchesNothing", "SubscriberMissing"]));
     assert_eq!(findings(&token), json!(["MatchesNothing", null, null]));
 }
+
+#[test]
+fn a_list_that_would_take_over_two_thousand_reviews_is_refused_before_any_is_made() {
+    let bed = Bed::new();
+    bed.namespace("apple", "enabled");
+    let token = tenant(&bed, "apple", &["list"]);
+    let worker = listed(&bed, "cluster: {access: read}\nquery: {kinds: [pods/v1]}");
+    // Events fill the mirror until the next resync, which spares the API server the namespaces.
+    let namespaces = (0..2000).map(|n| format!("n{n}")).chain(["apple".to_owned()]);
+    send_all(&worker, namespaces.map(|namespace| pod(&format!("{namespace}/p"), 1_000_000, json!({}))));
+    let client = Client::new(&worker).with(&token);
+    bed.proxy.take();
+    assert_has(
+        client.fault(r#"genericCount(schema: "pods/v1")"#),
+        "LIMIT: this would take more than 2000 access reviews",
+    );
+    let requests = bed.proxy.take();
+    assert!(requests.iter().filter(|request| request.contains("accessreviews")).count() < 3, "{requests:#?}");
+    assert_eq!(client.one(r#"genericCount(schema: "pods/v1", namespace: "apple")"#), 1);
+    assert_eq!(client.with("admin-token").one(r#"genericCount(schema: "pods/v1")"#), 2001);
+}

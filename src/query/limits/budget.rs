@@ -64,3 +64,19 @@ impl Budget {
         self.time_left().map(drop)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn after_ten_seconds_nothing_more_is_spent_until_the_next_answer() {
+        let aged = |seconds| Budget { began: Instant::now() - Duration::from_secs(seconds), ..Budget::new(1) };
+        assert!(aged(4).time_left().unwrap() <= Duration::from_secs(6));
+        let (late, refusal) = (aged(11), Code::Limit.because("an answer may take 10 s; ask for less at a time"));
+        for outcome in [late.time_left().map(drop), late.spend_items(0), late.spend_bytes(0)] {
+            assert_eq!(outcome, Err(refusal.clone()));
+        }
+        assert_eq!(late.renewed().spend_items(1), Ok(()));
+    }
+}
