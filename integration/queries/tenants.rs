@@ -280,3 +280,71 @@ fn a_list_that_would_take_over_two_thousand_reviews_is_refused_before_any_is_mad
     assert_eq!(client.one(r#"genericCount(schema: "pods/v1", namespace: "apple")"#), 1);
     assert_eq!(client.with("admin-token").one(r#"genericCount(schema: "pods/v1")"#), 2001);
 }
+
+#[test]
+fn who_may_only_get_sees_verdicts_by_name_and_in_no_list() {
+    let bed = Bed::new();
+    bed.namespace("apple", "enabled");
+    let token = tenant(&bed, "apple", &["get"]);
+    let spec = json!({"spec": {"broker": "missing", "subscriber": {"uri": "https://pay.example.com"}}});
+    bed.cluster.apply(&object("eventing.knative.dev/v1", "Trigger", "apple/lost", spec));
+    let worker = listed(&bed, "cluster: {access: read}");
+    let client = Client::new(&worker).with(&token);
+    assert_eq!(
+        client.one(r#"genericGet(schema: "triggers.eventing.knative.dev/v1", namespace: "apple", name: "lost") { verdicts { reason } }"#),
+        json!({"verdicts": [{"reason": "BrokerMissing"}]})
+    );
+    assert_eq!(
+        client.one(r#"why(schema: "brokers.eventing.knative.dev/v1", namespace: "apple", name: "default") { claims { reason } }"#),
+        json!({"claims": [{"reason": "Selected"}]})
+    );
+    // For a Namespace, `get` is enough in a list too.
+    for place in ["", r#"namespace: "apple","#] {
+        let verdicts = format!(r#"verdicts({place} planner: "brokers") {{ items {{ about {{ kind name }} }} }}"#);
+        assert_eq!(client.one(&verdicts), json!({"items": [{"about": {"kind": "Namespace", "name": "apple"}}]}));
+        assert_eq!(client.one(&format!("effects({place} first: 1) {{ total }}")), json!({"total": 0}));
+    }
+    assert_eq!(
+        ["admin-token", &token].map(|token| client.with(token).one("summary { attention }")["attention"].take()),
+        [1, 0]
+    );
+}
+
+#[test]
+fn why_finds_a_custom_kind_without_namespaces_and_no_role_in_a_namespace_opens_it() {
+    let bed = Bed::new();
+    let version =
+        json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object"}}});
+    let spec = json!({"group": "example.com", "scope": "Cluster", "names": {"kind": "Zone", "plural": "zones"}, "versions": [version]});
+    bed.cluster.install(&object(
+        "apiextensions.k8s.io/v1",
+        "CustomResourceDefinition",
+        "zones.example.com",
+        json!({"spec": spec}),
+    ));
+    bed.labelled("apple", json!({"zoned": "yes"}));
+    let token = tenant(&bed, "apple", &["get"]);
+    let rules = "rules:
+- name: zones
+  for: {apiVersion: v1, kind: Namespace, selector: {matchLabels: {zoned: 'yes'}}}
+  objects: [{apiVersion: example.com/v1, kind: Zone, metadata: {name: one, namespace: ''}}]";
+    let why = |place: &str| {
+        format!(r#"why(schema: "zones.example.com/v1", name: "one" {place}) {{ state target {{ kind namespace }} }}"#)
+    };
+    let effect = |state: &str| json!({"state": state, "target": {"kind": "Zone", "namespace": null}});
+
+    let reader = listed(&bed, &format!("cluster: {{access: read}}\n{rules}"));
+    assert_eq!(Client::new(&reader).with("admin-token").one(&why("")), effect("PLANNED"));
+    assert_has(Client::new(&reader).with(&token).fault(&why("")), "FORBIDDEN");
+    drop(reader);
+
+    // Once one exists, it shows that the kind has no namespaces, and one that is given is ignored.
+    let writer = listed(&bed, &format!("cluster: {{access: write}}\n{rules}"));
+    let admin = Client::new(&writer).with("admin-token");
+    until("it is applied", || admin.one(&why("")) == effect("APPLIED"));
+    assert_eq!(admin.one(&why(r#"namespace: "apple""#)), effect("APPLIED"));
+    assert_has(
+        admin.with(&token).fault(&why(r#"namespace: "apple""#)),
+        r#"may not get zones.example.com "one" in the whole cluster"#,
+    );
+}
