@@ -52,6 +52,12 @@ fn furnish(bed: &Bed, own: &str, other: &str) -> String {
     tenant(bed, own, &["get", "list", "watch"])
 }
 
+fn listed(bed: &Bed, config: &str) -> Server {
+    let worker = bed.worker(config);
+    until("it has listed", || worker.metric("mirror_complete") == 1 && worker.get("/readyz").0 == 200);
+    worker
+}
+
 const EVERYTHING: &str = r#"{
     viewer { username } kinds { schema count }
     genericList(schema: "services/v1") { ...R
@@ -199,8 +205,7 @@ fn a_thousand_queries_cause_no_request_beyond_the_cached_reviews() {
     bed.namespaces(220);
     let config =
         "cluster: {access: read}\nquery: {reviewCache: 10m, kinds: [rolebindings.rbac.authorization.k8s.io/v1]}";
-    let worker = bed.worker(config);
-    until("it has listed", || worker.metric("mirror_complete") == 1 && worker.get("/readyz").0 == 200);
+    let worker = listed(&bed, config);
     let client = Client::new(&worker).with(&token);
     let reviews = || bed.proxy.take().into_iter().filter(|request| request.starts_with("POST")).collect::<Vec<_>>();
     assert_eq!(client.ask(EVERYTHING)["data"]["namespaces"]["total"], 1);
@@ -219,12 +224,127 @@ fn a_thousand_queries_cause_no_request_beyond_the_cached_reviews() {
 fn which_reviews_are_made_does_not_depend_on_what_a_hidden_object_holds() {
     let bed = Bed::new();
     let tokens = [furnish(&bed, "apple", "birch"), furnish(&bed, "birch", "apple"), furnish(&bed, "cedar", "birch")];
-    let worker = bed.worker("cluster: {access: read}");
-    until("it has listed", || worker.metric("mirror_complete") == 1 && worker.get("/readyz").0 == 200);
+    let worker = listed(&bed, "cluster: {access: read}");
     let guesses = [(&tokens[0], 80), (&tokens[2], 81)].map(|(token, port)| {
         bed.proxy.take();
         let guess = format!(r#"genericCount(schema: "services/v1", fieldSelector: "metadata.namespace=birch,spec.ports[0].port={port}")"#);
         (Client::new(&worker).with(token).one(&guess), bed.proxy.take())
     });
     assert_eq!((&guesses[0].0, &guesses[0].1), (&json!(0), &guesses[1].1));
+}
+
+#[test]
+fn no_finding_tells_whether_a_hidden_subscriber_exists() {
+    let bed = Bed::new();
+    let token = furnish(&bed, "apple", "birch");
+    furnish(&bed, "birch", "apple");
+    bed.cluster.apply(&object("eventing.knative.dev/v1", "Broker", "apple/default", json!({})));
+    let guesses = [("own", "apple-app.apple"), ("right", "birch-app.birch"), ("wrong", "none.birch")];
+    for (name, host) in guesses {
+        let spec = json!({"broker": "default", "filter": {"attributes": {"type": "none"}}, "subscriber": {"uri": format!("http://{host}.svc")}});
+        bed.cluster.apply(&object(
+            "eventing.knative.dev/v1",
+            "Trigger",
+            &format!("apple/{name}"),
+            json!({"spec": spec}),
+        ));
+    }
+    let worker = listed(&bed, "cluster: {access: read}");
+    let findings = |token: &str| {
+        let page =
+            Client::new(&worker).with(token).one(r#"verdicts(planner: "catalog") { items { about { name } reason } }"#);
+        let on = |name: &str| page["items"].as_array().unwrap().iter().find(|one| one["about"]["name"] == name);
+        json!(guesses.map(|(name, _)| on(name).map(|one| &one["reason"])))
+    };
+    assert_eq!(findings("admin-token"), json!(["MatchesNothing", "MatchesNothing", "SubscriberMissing"]));
+    assert_eq!(findings(&token), json!(["MatchesNothing", null, null]));
+}
+
+#[test]
+fn a_list_that_would_take_over_two_thousand_reviews_is_refused_before_any_is_made() {
+    let bed = Bed::new();
+    bed.namespace("apple", "enabled");
+    let token = tenant(&bed, "apple", &["list"]);
+    let worker = listed(&bed, "cluster: {access: read}\nquery: {kinds: [pods/v1]}");
+    // Events fill the mirror until the next resync, which spares the API server the namespaces.
+    let namespaces = (0..2000).map(|n| format!("n{n}")).chain(["apple".to_owned()]);
+    send_all(&worker, namespaces.map(|namespace| pod(&format!("{namespace}/p"), 1_000_000, json!({}))));
+    let client = Client::new(&worker).with(&token);
+    bed.proxy.take();
+    assert_has(
+        client.fault(r#"genericCount(schema: "pods/v1")"#),
+        "LIMIT: this would take more than 2000 access reviews",
+    );
+    let requests = bed.proxy.take();
+    assert!(requests.iter().filter(|request| request.contains("accessreviews")).count() < 3, "{requests:#?}");
+    assert_eq!(client.one(r#"genericCount(schema: "pods/v1", namespace: "apple")"#), 1);
+    assert_eq!(client.with("admin-token").one(r#"genericCount(schema: "pods/v1")"#), 2001);
+}
+
+#[test]
+fn who_may_only_get_sees_verdicts_by_name_and_in_no_list() {
+    let bed = Bed::new();
+    bed.namespace("apple", "enabled");
+    let token = tenant(&bed, "apple", &["get"]);
+    let spec = json!({"spec": {"broker": "missing", "subscriber": {"uri": "https://pay.example.com"}}});
+    bed.cluster.apply(&object("eventing.knative.dev/v1", "Trigger", "apple/lost", spec));
+    let worker = listed(&bed, "cluster: {access: read}");
+    let client = Client::new(&worker).with(&token);
+    assert_eq!(
+        client.one(r#"genericGet(schema: "triggers.eventing.knative.dev/v1", namespace: "apple", name: "lost") { verdicts { reason } }"#),
+        json!({"verdicts": [{"reason": "BrokerMissing"}]})
+    );
+    assert_eq!(
+        client.one(r#"why(schema: "brokers.eventing.knative.dev/v1", namespace: "apple", name: "default") { claims { reason } }"#),
+        json!({"claims": [{"reason": "Selected"}]})
+    );
+    // For a Namespace, `get` is enough in a list too.
+    for place in ["", r#"namespace: "apple","#] {
+        let verdicts = format!(r#"verdicts({place} planner: "brokers") {{ items {{ about {{ kind name }} }} }}"#);
+        assert_eq!(client.one(&verdicts), json!({"items": [{"about": {"kind": "Namespace", "name": "apple"}}]}));
+        assert_eq!(client.one(&format!("effects({place} first: 1) {{ total }}")), json!({"total": 0}));
+    }
+    assert_eq!(
+        ["admin-token", &token].map(|token| client.with(token).one("summary { attention }")["attention"].take()),
+        [1, 0]
+    );
+}
+
+#[test]
+fn why_finds_a_custom_kind_without_namespaces_and_no_role_in_a_namespace_opens_it() {
+    let bed = Bed::new();
+    let version =
+        json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object"}}});
+    let spec = json!({"group": "example.com", "scope": "Cluster", "names": {"kind": "Zone", "plural": "zones"}, "versions": [version]});
+    bed.cluster.install(&object(
+        "apiextensions.k8s.io/v1",
+        "CustomResourceDefinition",
+        "zones.example.com",
+        json!({"spec": spec}),
+    ));
+    bed.labelled("apple", json!({"zoned": "yes"}));
+    let token = tenant(&bed, "apple", &["get"]);
+    let rules = "rules:
+- name: zones
+  for: {apiVersion: v1, kind: Namespace, selector: {matchLabels: {zoned: 'yes'}}}
+  objects: [{apiVersion: example.com/v1, kind: Zone, metadata: {name: one, namespace: ''}}]";
+    let why = |place: &str| {
+        format!(r#"why(schema: "zones.example.com/v1", name: "one" {place}) {{ state target {{ kind namespace }} }}"#)
+    };
+    let effect = |state: &str| json!({"state": state, "target": {"kind": "Zone", "namespace": null}});
+
+    let reader = listed(&bed, &format!("cluster: {{access: read}}\n{rules}"));
+    assert_eq!(Client::new(&reader).with("admin-token").one(&why("")), effect("PLANNED"));
+    assert_has(Client::new(&reader).with(&token).fault(&why("")), "FORBIDDEN");
+    drop(reader);
+
+    // Once one exists, it shows that the kind has no namespaces, and one that is given is ignored.
+    let writer = listed(&bed, &format!("cluster: {{access: write}}\n{rules}"));
+    let admin = Client::new(&writer).with("admin-token");
+    until("it is applied", || admin.one(&why("")) == effect("APPLIED"));
+    assert_eq!(admin.one(&why(r#"namespace: "apple""#)), effect("APPLIED"));
+    assert_has(
+        admin.with(&token).fault(&why(r#"namespace: "apple""#)),
+        r#"may not get zones.example.com "one" in the whole cluster"#,
+    );
 }

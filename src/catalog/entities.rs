@@ -1,7 +1,7 @@
 //! What each part of the mesh looks like in Backstage. Every entity is valid whatever its object holds, because one
 //! without a name would freeze the whole feed. Users' text is only ever a value, so it cannot become a `$text` key.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
@@ -33,10 +33,9 @@ impl Entity {
     }
 }
 
-#[derive(Clone, Copy)]
 pub struct Describer<'a> {
     pub config: &'a Config,
-    pub roles: &'a BTreeMap<Kind, Role>,
+    pub namesakes: &'a BTreeSet<Kind>,
     pub mesh: &'a Mesh,
     pub directory: Option<&'a Directory>,
 }
@@ -64,12 +63,12 @@ fn listed(references: &BTreeSet<String>) -> Value {
 impl Describer<'_> {
     pub fn describe(&self, object: &Object, part: &Part, view: &mut View<'_>) -> Entity {
         let key = &object.key;
-        let apis = |keys: Vec<&Key>| json!({"spec": {"providesApis": keys.into_iter().map(|key| self.reference(key)).collect::<BTreeSet<_>>()}});
+        let apis = |keys: BTreeSet<&Key>| json!({"spec": {"providesApis": keys.into_iter().map(|key| self.reference(key)).collect::<BTreeSet<_>>()}});
         let (mut entity, finding) = match &part.detail {
             Detail::EventType(ty) => self.api(key, ty, view),
-            Detail::Route(route) => self.route(key, route, view),
-            Detail::Hub => (apis(self.mesh.types_of(key).map(|(key, _)| key).collect()), None),
-            Detail::Source(_) => (apis(self.mesh.provided_by(key, view).1.into_iter().collect()), None),
+            Detail::Route(route) => self.route(key, part, route, view),
+            Detail::Hub => (apis(self.mesh.types_of(key)), None),
+            Detail::Source(_) => (apis(self.mesh.provided_by(key, view).1), None),
         };
         if part.role != Role::EventType {
             entity["kind"] = "Component".into();
@@ -92,7 +91,7 @@ impl Describer<'_> {
     /// underscore, which no Kubernetes name has, so that two clusters cannot collide.
     fn reference(&self, key: &Key) -> String {
         let (kind, prefix) = match self.mesh.get(key).filter(|part| part.role != Role::EventType) {
-            Some(part) if self.has_namesake(key.kind()) => {
+            Some(part) if self.namesakes.contains(key.kind()) => {
                 ("component", format!("{}.{}-", part.kind_name, key.kind().group()))
             }
             Some(part) => ("component", format!("{}-", part.kind_name)),
@@ -102,12 +101,6 @@ impl Describer<'_> {
         let name =
             name::as_label_value(&format!("{}{}{}", cluster.unwrap_or_default(), prefix.to_lowercase(), key.name()));
         format!("{kind}:{}/{name}", if key.namespace().is_empty() { "default" } else { key.namespace() })
-    }
-
-    /// Whether another group has a kind of this name. Knative's own kind keeps the short prefix.
-    fn has_namesake(&self, kind: &Kind) -> bool {
-        !kind.group().ends_with(".knative.dev")
-            && self.roles.keys().any(|other| other != kind && other.plural() == kind.plural())
     }
 
     fn add_from_metadata(&self, object: &Object, entity: &mut Value, view: &mut View<'_>) {
@@ -171,7 +164,7 @@ impl Describer<'_> {
         )
     }
 
-    fn route(&self, key: &Key, route: &Route, view: &mut View<'_>) -> (Value, Option<Verdict>) {
+    fn route(&self, key: &Key, part: &Part, route: &Route, view: &mut View<'_>) -> (Value, Option<Verdict>) {
         let consumed: Vec<(String, Match)> =
             self.mesh.consumed_by(key).map(|(ty, answer)| (self.reference(ty), answer)).collect();
         let maybe = consumed.iter().filter(|(_, answer)| *answer == Match::Maybe).map(|(api, _)| api.clone()).collect();
@@ -181,11 +174,15 @@ impl Describer<'_> {
             "metadata": {"annotations": {"chandler.dev/maybe-consumes": listed(&maybe), "chandler.dev/subscriber-id": id}},
             "spec": {"consumesApis": consumed.iter().map(|(api, _)| api).collect::<BTreeSet<_>>(), "dependencyOf": self.components_of(&subscriber)},
         });
+        // The brokers planner has the verdict on such a Trigger. No planner looks at a Subscription.
+        let lacks_broker = self.config.brokers.enabled
+            && part.role == Role::Trigger
+            && part.hub.as_ref().is_none_or(|hub| self.mesh.get(hub).is_none());
         let finding = match subscriber {
             Subscriber::Missing(key) => {
                 Some((Reason::SubscriberMissing, format!("Its subscriber, {key}, does not exist.")))
             }
-            _ if consumed.is_empty() => {
+            _ if consumed.is_empty() && !lacks_broker => {
                 Some((Reason::MatchesNothing, "It matches no EventType of its Broker or Channel.".to_owned()))
             }
             // A Broker or Channel is in the catalog as it is.
