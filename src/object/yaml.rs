@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::Value;
 use serde_saphyr::{Error, Options};
 
-use super::json::MAX_DEPTH;
+use super::json::{self, MAX_DEPTH};
 
 pub const FENCED: &str = "a Markdown code fence; remove the lines that start with ```";
 /// The parser recurses with large frames. Files are read on the main thread, and all else on a stack of 2 MiB.
@@ -30,10 +30,14 @@ fn limited(text: &str, max_depth: usize) -> Options {
     }
 }
 
-/// Parses one document. The error has the line within it and a cause that quotes nothing.
+/// Parses one document, on the main thread. The error has the line within it and a cause that quotes nothing.
 pub fn parse(text: &str) -> Result<Value, (usize, String)> {
+    parse_to_depth(text, MAX_DEPTH)
+}
+
+fn parse_to_depth(text: &str, max_depth: usize) -> Result<Value, (usize, String)> {
     slip(text).map_or(Ok(()), Err)?;
-    serde_saphyr::from_str_with_options(text, limited(text, MAX_DEPTH)).map_err(|error| describe(&error))
+    serde_saphyr::from_str_with_options(text, limited(text, max_depth)).map_err(|error| describe(&error))
 }
 
 /// What copying from a web page leaves behind, and the parser would misread or blame on another line.
@@ -118,11 +122,12 @@ pub fn line_of(error: &Error) -> Option<usize> {
 }
 
 /// Block-style YAML, or JSON, which is YAML too, for the rare text that block style would not give back unchanged.
+/// A value that is too deep to be read back while serving is written as JSON too.
 pub fn write(value: &impl Serialize) -> String {
     let value = serde_json::to_value(value).unwrap_or_default();
     match serde_saphyr::to_string(&value) {
-        Ok(text) if parse(&text).is_ok_and(|read| read == value) => text,
-        _ => format!("{value}\n"),
+        Ok(text) if parse_to_depth(&text, MAX_SERVING_DEPTH).is_ok_and(|read| read == value) => text,
+        _ => json::yaml_safe(&value) + "\n",
     }
 }
 
@@ -180,6 +185,17 @@ mod tests {
     fn deep_nesting_in_an_archive_is_refused_before_the_stack_runs_out() {
         for text in ["[".repeat(200), "{a: ".repeat(200), "- ".repeat(200)] {
             assert!(parse_within(&text, &mut 1000).is_err());
+        }
+    }
+
+    #[test]
+    fn an_object_of_any_depth_is_written_on_a_serving_threads_stack() {
+        for depth in [MAX_SERVING_DEPTH, MAX_DEPTH - 1] {
+            let deep = (1..depth).fold(json!("\u{85}"), |inner, _| json!({"a": inner}));
+            let (value, thread) = (deep.clone(), std::thread::Builder::new().stack_size(2 << 20));
+            let text = thread.spawn(move || write(&value)).unwrap().join().unwrap();
+            assert_eq!(json::parse(text.as_bytes()).ok().or_else(|| parse(&text).ok()), Some(deep));
+            assert!(!text.contains('\u{85}'), "YAML would read it as a line break");
         }
     }
 }
