@@ -30,6 +30,18 @@ fn two_relays_give_a_worker_without_cluster_access_the_whole_cluster() {
 }
 
 #[test]
+fn a_restarted_worker_without_cluster_access_hears_again_that_a_kind_is_not_served() {
+    let (bed, port) = (Bed::on(Cluster::start_quiet()), free_port());
+    let config = "query: {kinds: [absents.example.com/v1]}\nrelay: {relist: 2s}\nexports: {enabled: false}\ncatalog: {enabled: false}";
+    let _relay = bed.relay(config, &format!("http://127.0.0.1:{port}"));
+    for _ in 0..2 {
+        let mut worker = Chandler::new(&["serve"]).config(config).start_on(port);
+        until("the mirror is complete", || worker.metric("mirror_complete") == 1);
+        worker.stop();
+    }
+}
+
+#[test]
 fn it_publishes_no_read_and_no_secret_and_sends_an_oversized_object_as_a_hint() {
     let bed = Bed::new();
     bed.namespace("a", "other");

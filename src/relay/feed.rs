@@ -38,6 +38,7 @@ enum Occasion {
 impl Feed {
     pub async fn run(self) {
         let (mut occasion, mut watched_to, mut failures, mut last_class) = (Occasion::Start, None, 0, None);
+        let mut absence_told = None;
         loop {
             let started = Instant::now();
             let failure = match self.list().await {
@@ -61,6 +62,12 @@ impl Feed {
             }
             let Some(failure) = failure else { continue };
             self.note(Some(&failure));
+            let relist = self.relay.setup().config.relay.relist.0;
+            // A worker without cluster access waits for a listing of every kind, and may start at any time.
+            if failure.class == Class::KindMissing && absence_told.is_none_or(|at: Instant| at.elapsed() >= relist) {
+                absence_told = Some(Instant::now());
+                self.publish_listing(Listing::new(&self.spec.kind, self.selector.clone()), &Version::lowest()).await;
+            }
             if last_class.replace(failure.class.clone()) != Some(failure.class.clone()) {
                 self.log(&failure);
             }
@@ -68,22 +75,22 @@ impl Feed {
             sleep(match failure.class {
                 Class::Throttled(pause) => pause,
                 Class::Forbidden(_) => backoff(failures, Duration::from_mins(1)),
-                Class::KindMissing => Duration::from_secs(15),
+                Class::KindMissing => Duration::from_secs(15).min(relist),
                 _ => backoff(failures, Duration::from_secs(10)),
             })
             .await;
         }
     }
 
-    /// Sets the kind's state, and reports whether it had none.
-    fn note(&self, failure: Option<&Failure>) -> bool {
+    /// Sets the kind's state.
+    fn note(&self, failure: Option<&Failure>) {
         let state = match failure.map(|failure| &failure.class) {
             None => "watched",
             Some(Class::KindMissing) => "dormant",
             Some(Class::Forbidden(_)) => "forbidden",
             Some(_) => "failed",
         };
-        self.relay.tried.lock().insert(self.spec.kind.clone(), state).is_none()
+        self.relay.tried.lock().insert(self.spec.kind.clone(), state);
     }
 
     fn log(&self, failure: &Failure) {
@@ -102,11 +109,7 @@ impl Feed {
     async fn list(&self) -> Result<(Listing, Version), Failure> {
         let mut listing = Listing::new(&self.spec.kind, self.selector.clone());
         let listed = self.relay.cluster.list(&self.spec, self.selector.as_deref(), |page| listing.add(&page)).await;
-        let is_first = self.note(listed.as_ref().err());
-        // Without a listing, a worker that has no cluster access would wait for this kind for ever.
-        if is_first && listed.as_ref().is_err_and(|failure| failure.class == Class::KindMissing) {
-            self.publish_listing(Listing::new(&self.spec.kind, self.selector.clone()), &Version::lowest()).await;
-        }
+        self.note(listed.as_ref().err());
         let unversioned = || Failure::new(Class::Rejected, "its lists have no resourceVersion to watch from");
         Ok((listing, listed?.ok_or_else(unversioned)?))
     }
