@@ -72,6 +72,7 @@ impl Source {
             if self.with_keys(&keys).deserialize().ok() != Some(alone) {
                 return Err(part.error("some text in it reads as a number or a boolean, like 1.10 or yes; quote it"));
             }
+            respell(&mut keys);
             lay(&mut merged, keys);
         }
         Ok(Config {
@@ -86,6 +87,16 @@ impl Source {
 
     fn with_keys(&self, keys: &Value) -> Self {
         Self { name: self.name.clone(), text: yaml::write(keys) }
+    }
+}
+
+/// Gives sugar's keys our own spelling, so that either replaces the other.
+fn respell(keys: &mut Value) {
+    let Some(brokers) = keys.get_mut("brokers").and_then(Value::as_object_mut) else { return };
+    for (alias, key) in [("namespace-selector", "namespaceSelector"), ("trigger-selector", "triggerSelector")] {
+        if let Some(selector) = brokers.remove(alias) {
+            brokers.insert(key.to_owned(), selector);
+        }
     }
 }
 
@@ -139,6 +150,17 @@ mod tests {
         let whole = "cluster: {access: write, name: x, confirm: all}\nprotectedNamespaces: [b]
 brokers: {name: hub, namespaceSelector: {}, env: {}}\nsenders: {worker: {tokenFile: t}}";
         assert_eq!(merged.unwrap(), one(whole).unwrap());
+    }
+
+    #[test]
+    fn a_selector_under_sugars_key_replaces_the_earlier_one_under_either() {
+        let later = "brokers: {namespace-selector: {matchLabels: {c: d}}, trigger-selector: {}}";
+        for earlier in [
+            "brokers: {namespace-selector: {matchLabels: {a: b}}, trigger-selector: {matchLabels: {a: b}}}",
+            "brokers: {namespaceSelector: a=b, triggerSelector: a=b}",
+        ] {
+            assert_eq!(folder(&[("1.yaml", earlier), ("2.yaml", later)]), one(later), "{earlier}");
+        }
     }
 
     #[test]
