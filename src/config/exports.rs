@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer};
-use serde_json::Value;
 
 use super::{Label, Name, Patterns, values};
+use crate::object::path::Path;
 use crate::object::{Kind, KindSpec};
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -44,7 +44,7 @@ struct WrittenKind {
     kind: String,
     resource: Option<Label>,
     #[serde(default)]
-    paths: BTreeMap<String, Path>,
+    paths: BTreeMap<String, WrittenPath>,
 }
 
 impl TryFrom<WrittenKind> for ExportingKind {
@@ -62,36 +62,22 @@ impl TryFrom<WrittenKind> for ExportingKind {
         }
         Ok(Self {
             spec: KindSpec::read(&Kind::checked(&api_version, &kind)?).served_as(resource.map(|label| label.0)),
-            paths,
+            paths: paths.into_iter().map(|(key, path)| (key, path.0)).collect(),
         })
     }
 }
 
-/// `status.listeners[0].host`
-#[derive(Debug, Clone, PartialEq)]
-pub struct Path(Vec<String>);
+/// `status.listeners[0].host`. It names one value, so it has fields and indexes and nothing else.
+struct WrittenPath(Path);
 
-impl Path {
-    pub fn find<'a>(&self, object: &'a Value) -> &'a Value {
-        self.0.iter().fold(object, |value, step| match step.parse::<usize>() {
-            Ok(index) if value.is_array() => &value[index],
-            _ => &value[step],
-        })
-    }
-}
-
-impl<'de> Deserialize<'de> for Path {
+impl<'de> Deserialize<'de> for WrittenPath {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         values::checked(deserializer, |text| {
-            let steps: Vec<String> =
-                text.trim_start_matches(['$', '.']).replace(']', "").split(['.', '[']).map(str::to_owned).collect();
+            let dotted = text.trim_start_matches(['$', '.']).replace(']', "").replace('[', ".");
             let is_plain =
-                |step: &String| !step.is_empty() && step.chars().all(|c| c.is_alphanumeric() || "-_/".contains(c));
-            if steps.iter().all(is_plain) {
-                Ok(Self(steps))
-            } else {
-                Err(format!("{text:?} is not a path; write it like status.hosts[0].name"))
-            }
+                |step: &str| !step.is_empty() && step.chars().all(|c| c.is_alphanumeric() || "-_/".contains(c));
+            let path = Path::parse(&dotted).ok().filter(|_| dotted.split('.').all(is_plain));
+            path.map(Self).ok_or_else(|| format!("{text:?} is not a path; write it like status.hosts[0].name"))
         })
     }
 }

@@ -193,6 +193,10 @@ mod tests {
             ("query:\n  kinds:\n  - pods/v1\n  - pods", r#"4: "pods" is not a kind"#),
             ("cluster:\n  confirm: all", "2: cluster.confirm: all needs the API server"),
             ("brokers:\n  namespaceSelector:\n    matchLabel: {}", r#"3: unknown key "matchLabel"; did you mean"#),
+            (
+                "exports:\n  kinds:\n  - {apiVersion: a.b/v1, kind: C, paths: {url: 'a[*]'}}",
+                r#"3: "a[*]" is not a path"#,
+            ),
             ("connections:\n  max: 0", "2: "),
             ("instance: a\ninstance: b", "2: duplicate"),
         ] {

@@ -21,7 +21,7 @@ use wildmatch::WildMatch;
 
 pub use brokers::Brokers;
 pub use catalog::{Backstage, Catalog};
-pub use exports::{Exports, Path};
+pub use exports::Exports;
 pub use kafka::Kafka;
 pub use load::{ConfigError, Source};
 pub use pipelines::{Pipelines, UrlPrefixes};

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::endpoint::{Address, Endpoint, Port, pem, some_text};
-use crate::config::{Exports, Path};
+use crate::config::Exports;
 use crate::object::json::{items, text};
+use crate::object::path::Path;
 use crate::object::{Kind, KindSpec};
 
 #[derive(Clone)]
@@ -169,10 +170,10 @@ fn kafka(object: &Value, wanted: Option<&str>) -> Endpoint {
 }
 
 fn by_paths(object: &Value, paths: &BTreeMap<String, Path>) -> Endpoint {
-    let field = |key: &str| paths.get(key).and_then(|path| path.find(object).as_str()).unwrap_or_default();
+    let field = |key: &str| paths.get(key).and_then(|path| path.find(object).first()?.as_str()).unwrap_or_default();
     let address = |side: &str| {
         let ports = paths.iter().filter_map(|(key, path)| {
-            Port::new(key.strip_prefix(side)?.strip_prefix(".port.")?, path.find(object), "")
+            Port::new(key.strip_prefix(side)?.strip_prefix(".port.")?, path.find(object).first()?, "")
         });
         Address::new(field(&format!("{side}.host")), ports.collect())
     };
