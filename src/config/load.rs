@@ -9,6 +9,8 @@ use serde_saphyr::Error;
 use super::{Access, Config, Confirm, Flaw};
 use crate::object::{json, yaml};
 
+const MAX_BYTES: usize = 16 << 20;
+
 /// `file:line: what is wrong; what to do`
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -30,9 +32,13 @@ impl Source {
         let (name, mut text) = (path.display().to_string(), String::new());
         std::fs::File::open(path)
             .and_then(|file| {
-                DecodeReaderBytesBuilder::new().strip_bom(true).build(file).take(16 << 20).read_to_string(&mut text)
+                let decoded = DecodeReaderBytesBuilder::new().strip_bom(true).build(file);
+                decoded.take(MAX_BYTES as u64 + 1).read_to_string(&mut text)
             })
             .map_err(|error| ConfigError(format!("{name}: cannot read the config: {error}")))?;
+        if text.len() > MAX_BYTES {
+            return Err(ConfigError(format!("{name}: the config is larger than {} MiB", MAX_BYTES >> 20)));
+        }
         Ok(Self { name, text })
     }
 
@@ -210,5 +216,13 @@ mod tests {
         for text in ["brokers:\n  namespaceSelector:\n", "protectedNamespaces:\n"] {
             assert!(parse(text).is_err(), "{text}");
         }
+    }
+
+    #[test]
+    fn a_file_that_is_too_large_is_refused_and_not_cut_short() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, " ".repeat(MAX_BYTES) + "instance: a").unwrap();
+        let error = Source::read(file.path()).map(drop).unwrap_err();
+        assert!(error.0.ends_with("the config is larger than 16 MiB"), "{error}");
     }
 }
