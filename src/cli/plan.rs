@@ -70,14 +70,14 @@ pub async fn run(mut options: Options, setup: Arc<Setup>) -> Result<(), Exit> {
                 .map_err(|error| Exit::failed(format!("Backstage cannot be asked: {error:#}")))?;
             survey.engine.step(Input::Components(components.into_iter().collect()), Instant::now());
         }
-        let faults = read(&mut survey.engine, &options);
+        let faults = read(&mut survey.engine, &options, Instant::now, note);
         download(&mut survey.engine).await;
         let live = Live { unfetched: survey.fetch_targets().await.into_iter().collect(), braked: survey.state.braked };
         (survey.engine, Some(live), faults)
     } else {
         let mut engine = Engine::new(setup, Access::None, Instant::now());
         engine.remember_every_deletion();
-        let faults = read(&mut engine, &options);
+        let faults = read(&mut engine, &options, Instant::now, note);
         engine.step(Input::Replayed, Instant::now());
         download(&mut engine).await;
         (engine, None, faults)
@@ -110,11 +110,16 @@ async fn download(engine: &mut Engine) {
     }
 }
 
-/// Feeds the files in, and returns how many records were bad.
-fn read(engine: &mut Engine, options: &Options) -> usize {
+/// Feeds the files in, and returns how many records were bad. `clock` paces the progress lines that go to `note`.
+fn read(
+    engine: &mut Engine,
+    options: &Options,
+    mut clock: impl FnMut() -> Instant,
+    mut note: impl FnMut(String),
+) -> usize {
     let kinds = engine.world().mirror.kinds().clone();
     let (mut records, mut faults, mut hints, mut batch) = (0_usize, 0, 0, Vec::new());
-    let mut progress_at = Instant::now() + PROGRESS_EVERY;
+    let mut progress_at = clock() + PROGRESS_EVERY;
     let default_namespace = options.namespace.as_ref().map_or("default", |label| &label.0);
     let files = Files::new(&kinds, default_namespace, |found| match found {
         Found::Fault(fault) => {
@@ -132,8 +137,9 @@ fn read(engine: &mut Engine, options: &Options) -> usize {
             if batch.len() >= STEP_SIZE {
                 engine.suppose(std::mem::take(&mut batch), Instant::now());
             }
-            if Instant::now() >= progress_at {
-                progress_at = Instant::now() + PROGRESS_EVERY;
+            let now = clock();
+            if now >= progress_at {
+                progress_at = now + PROGRESS_EVERY;
                 note(format!("read {records} records so far"));
             }
         }
@@ -194,5 +200,34 @@ fn entities(engine: &Engine, format: Format, only: Option<&str>) -> String {
             }
             if lines.is_empty() { "The catalog is empty.\n".to_owned() } else { lines }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Source;
+
+    /// What is said while five records are read, each of which takes this long.
+    fn notes(each: Duration) -> Vec<String> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "---\n{apiVersion: v1, kind: Namespace, metadata: {name: a}}\n".repeat(5)).unwrap();
+        let inputs = vec![file.path().to_owned()];
+        let options =
+            Options { output: Format::Text, catalog: false, live: false, strict: false, namespace: None, inputs };
+        let (mut now, mut notes) = (Instant::now(), Vec::new());
+        let mut engine = Engine::new(Setup::load(&Source::default()).unwrap(), Access::None, now);
+        let clock = || {
+            now += each;
+            now
+        };
+        read(&mut engine, &options, clock, |line| notes.push(line));
+        notes
+    }
+
+    #[test]
+    fn a_long_read_says_how_far_it_is_every_two_seconds_and_a_short_one_says_nothing() {
+        assert_eq!(notes(Duration::from_secs(1)), ["read 2 records so far", "read 4 records so far"]);
+        assert_eq!(notes(Duration::from_millis(300)), [""; 0]);
     }
 }
