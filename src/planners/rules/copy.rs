@@ -1,24 +1,16 @@
 //! `copy`: a Secret or a ConfigMap that follows its source.
 
-use std::sync::Arc;
-
 use serde_json::{Value, json};
 
+use super::Failure;
 use super::expression::Vocabulary;
 use super::scope::Scope;
+use super::target::{self, Made};
 use super::template::Template;
-use super::{Failure, target};
 use crate::config::{self, Flaw};
-use crate::object::{Key, Kind, json};
+use crate::object::{Kind, json};
 use crate::planners::draft::with_metadata;
 use crate::planners::{Body, Reason, Verdict};
-
-/// One target of a rule, before it is known whether it may go where it says.
-pub struct Made {
-    pub target: Key,
-    /// Or why it is held.
-    pub body: Result<Arc<Body>, Verdict>,
-}
 
 pub struct Copier {
     pub kind: Kind,

@@ -17,10 +17,10 @@ use super::{Adopt, Claim, Plan, Planner, Policy, Reason, consent, not_selected};
 use crate::config::{self, Config, Flaw, Located, Patterns};
 use crate::object::{Key, Kind, KindSpec, Object, OnRelease, Selector};
 use crate::tracking::{Unknown, View};
-use copy::{Copier, Made};
+use copy::Copier;
 use expression::{Expression, Vocabulary};
 use scope::Scope;
-use target::Blueprint;
+use target::{Blueprint, Made};
 
 /// Per subject and rule.
 const MAX_TARGETS: usize = 500;

@@ -1,20 +1,28 @@
 //! From a rule's template to a target: its key, and a body that is safe to claim.
 
+use std::sync::Arc;
+
 use base64::Engine as _;
 use serde_json::Value;
 
 use super::Failure;
-use super::copy::Made;
 use super::expression::Vocabulary;
 use super::scope::Scope;
 use super::template::Template;
 use crate::config::Flaw;
 use crate::object::{Key, Kind, json, name};
 use crate::planners::draft::{RBAC, target_key, with_metadata};
-use crate::planners::{Body, Grant};
+use crate::planners::{Body, Grant, Verdict};
 
 /// etcd takes no more.
 const MAX_BYTES: usize = 1536 << 10;
+
+/// One target of a rule, before it is known whether it may go where it says.
+pub struct Made {
+    pub target: Key,
+    /// Or why it is held.
+    pub body: Result<Arc<Body>, Verdict>,
+}
 
 pub struct Blueprint {
     pub kind: Kind,
