@@ -36,7 +36,7 @@ impl Report {
             report.verdict("", 1, &kind.to_string(), &verdict, matters);
         }
         let mut targets: BTreeSet<&Key> = world.plans.winners().map(|stake| &stake.claim.target).collect();
-        if live.is_some() {
+        if let Some(live) = live {
             targets.extend(world.mirror.own_objects(None).map(|object| &object.key));
             report.brake(world, &targets, live);
         }
@@ -121,9 +121,9 @@ impl Report {
     }
 
     /// Asks a brake of its own what the worker's would say.
-    fn brake(&mut self, world: World<'_>, targets: &BTreeSet<&Key>, live: Option<&Live>) {
+    fn brake(&mut self, world: World<'_>, targets: &BTreeSet<&Key>, live: &Live) {
         let (mut brake, cluster, now) = (Brake::default(), &world.setup.config.cluster, Instant::now());
-        live.iter().flat_map(|live| &live.braked).for_each(|planner| brake.inherit(planner));
+        live.braked.iter().for_each(|planner| brake.inherit(planner));
         let doomed: Vec<&Key> =
             targets.iter().copied().filter(|key| world.decide(key) == Decision::Do(Effect::Delete)).collect();
         for key in &doomed {

@@ -93,7 +93,9 @@ impl ClientContext for Context {
     }
 
     fn stats(&self, statistics: Statistics) {
-        self.on_statistics.iter().zip([statistics]).for_each(|(hook, statistics)| hook(statistics));
+        if let Some(hook) = &self.on_statistics {
+            hook(statistics);
+        }
     }
 
     fn error(&self, error: KafkaError, reason: &str) {

@@ -2,14 +2,9 @@
 
 use serde_json::Value;
 
-/// Annotations in which tools repeat a Secret's data.
-const REPEATING: &[&str] = &[
-    "kubectl.kubernetes.io/last-applied-configuration",
-    "kapp.k14s.io/original",
-    "objectset.rio.cattle.io/applied",
-    "banzaicloud.com/last-applied",
-    "openshift.io/token-secret.value",
-];
+/// Annotations in which tools repeat a Secret's data, besides kubectl's and any other with `last-applied` in its key.
+const REPEATING: &[&str] =
+    &["kapp.k14s.io/original", "objectset.rio.cattle.io/applied", "openshift.io/token-secret.value"];
 
 /// Reduces a Secret to its metadata, which is also all that a listing of Secrets returns.
 pub fn strip(secret: &mut Value) {
