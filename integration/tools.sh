@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by integration/run and .ci/run: installs tools into a cache outside the checkout.
+# Sourced by integration/run, integration/bench and .ci/run: installs tools into a cache outside the checkout.
 
 cache=${CHANDLER_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/chandler}
 

@@ -53,7 +53,7 @@ impl Pod {
             env.insert("PORT", "8080");
         }
 
-        await_roles(cluster, overlay, account);
+        cluster.await_roles(account, &overlay.objects);
         let kubeconfig = cluster.kubeconfig(&cluster.url, &token(cluster, account, json!({})));
         let mut args = Vec::from_iter(each(&container["args"]).iter().map(|arg| moved(text(arg))));
         assert_eq!(args.pop().unwrap(), "--ops-listen=:9464");
@@ -98,15 +98,5 @@ fn files(cluster: &Cluster, account: &str, volume: &Value) -> Vec<(String, Strin
         data("secrets", name).map(|(file, value)| (file, decoded(value).unwrap())).collect()
     } else {
         data("configmaps", &volume["configMap"]["name"]).map(|(file, value)| (file, text(&value).to_owned())).collect()
-    }
-}
-
-/// The authorizer learns of roles through a watch.
-fn await_roles(cluster: &Cluster, overlay: &Overlay, account: &str) {
-    let roles = overlay.objects.iter().filter(|role| role["metadata"]["name"] == account);
-    for rule in roles.filter_map(|role| each(&role["rules"]).last()) {
-        let attributes = json!({"namespace": "chandler", "group": rule["apiGroups"][0], "resource": rule["resources"][0],
-            "name": rule["resourceNames"][0], "verb": rule["verbs"][0]});
-        until("the role counts", || cluster.allows(&format!("chandler:{account}"), attributes.clone()));
     }
 }

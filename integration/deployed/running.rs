@@ -94,7 +94,8 @@ fn without_knative_the_relay_shows_its_token_and_the_api_server_its_certificate(
 
     let log = std::fs::read_to_string(log).unwrap();
     assert!(log.contains("\"kept\"") && log.contains("tokenreviews") && log.contains("responseObject"));
-    assert!(!["made-up-", "bWFkZS11c", "eyJhbGci"].iter().any(|leak| log.contains(leak)));
+    assert_no_secret(&log);
+    assert!(!log.contains("eyJhbGci"), "the log holds a token");
     assert_eq!(worker.server.post(&[], "").0, 401);
     let stranger = https(&authority, None).resolve("chandler-audit.chandler.svc", ([127, 0, 0, 1], port).into());
     let url = format!("https://chandler-audit.chandler.svc:{port}/audit");

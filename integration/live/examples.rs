@@ -136,7 +136,7 @@ fn a_pull_secret_everywhere() {
         Value::from(bed.sink.events()).to_string(),
         bed.command(&["plan", "--live", "-o", "json"], &config).ok(),
     ];
-    assert!(said.iter().all(|text| !text.contains("made-up-") && !text.contains("bWFkZS11c")));
+    assert_no_secret(&said.concat());
     bed.labelled("theirs", json!({"pull-secret": "none"}));
     assert_restart_is_quiet(&bed, worker, &config);
 }

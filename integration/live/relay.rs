@@ -65,7 +65,8 @@ fn it_publishes_no_read_and_no_secret_and_sends_an_oversized_object_as_a_hint() 
     );
     let all = Value::from(bed.sink.events()).to_string();
     assert!(all.contains("listed") && all.contains("watched") && audited("list") + audited("get") == 0);
-    assert!(!["made-up-", "bWFkZS11c", "\"dry\""].iter().any(|leak| all.contains(leak)), "{all}");
+    assert!(!all.contains("\"dry\""), "{all}");
+    assert_no_secret(&all);
 }
 
 #[test]

@@ -11,9 +11,3 @@ mod serve;
 const ALL_KINDS: &str =
     "query: {kinds: [configmaps/v1, secrets/v1, services/v1, serviceaccounts/v1, deployments.apps/v1,
     roles.rbac.authorization.k8s.io/v1, rolebindings.rbac.authorization.k8s.io/v1, triggers.eventing.knative.dev/v1]}";
-
-#[track_caller]
-fn assert_no_secret(text: &str) {
-    // In plain text, and in base64.
-    assert!(!text.contains("made-up-") && !text.contains("bWFkZS11c"), "{text}");
-}

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{ALL_KINDS, assert_no_secret};
+use super::ALL_KINDS;
 use crate::support::*;
 
 const MANIFESTS: &str = "\

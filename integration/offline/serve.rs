@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{ALL_KINDS, assert_no_secret};
+use super::ALL_KINDS;
 use crate::support::*;
 
 fn post_captured(worker: &Server, file: &str) {
@@ -141,8 +141,8 @@ fn a_paged_listing_completes_the_mirror_and_withdraws_what_it_leaves_out() {
         json!({"specversion": "1.0", "id": name, "source": "test", "type": "dev.chandler.listing", "data": data})
     };
     worker.send(&watch_event("add", &made_up_namespace("deleted", "10", "enabled")));
-    for (version, kind) in [("v1", "Broker"), ("v1", "Trigger")] {
-        worker.send(&listing(&format!("eventing.knative.dev/{version}"), kind, json!([])));
+    for kind in ["Broker", "Trigger"] {
+        worker.send(&listing("eventing.knative.dev/v1", kind, json!([])));
     }
     worker.send(&page(2, "b"));
     assert_eq!(worker.metric("mirror_complete"), 0);

@@ -15,8 +15,7 @@ fn fleet(bed: &Bed, kafka: &Kafka, cluster: &str) -> (Vec<Server>, Server) {
     };
     let token = bed.token(&config);
     let replicas: Vec<Server> = (0..3).map(|_| start(&["serve"], &token).start()).collect();
-    let token = bed.cluster.grant(&Chandler::new(&["manifests", "rbac", "--relay"]).config(&config).run().ok());
-    let relay = start(&["relay"], &token).start_on(bed.cluster.audit_port);
+    let relay = start(&["relay"], &bed.relay_token(&config)).start_on(bed.cluster.audit_port);
     until("all have joined", || kafka.members("chandler") == 3 && relay.get("/readyz").0 == 200);
     writer(&replicas);
     (replicas, relay)

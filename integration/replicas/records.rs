@@ -187,7 +187,8 @@ fn a_posted_event_is_acknowledged_only_once_it_is_in_kafka_and_without_secret_da
     let records = kafka.records("k8s-events");
     assert_eq!(records.len(), events.len());
     let all = String::from_utf8(records.into_iter().flat_map(|record| record.payload.unwrap()).collect()).unwrap();
-    assert!(all.contains("\"Secret\"") && !all.contains("made-up-") && !all.contains("bWFkZS11c"));
+    assert!(all.contains("\"Secret\""));
+    assert_no_secret(&all);
     until("both have it all", || {
         [&posted, &other].iter().all(|replica| replica.metric("events_total") == events.len() as u64)
     });

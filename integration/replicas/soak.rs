@@ -174,8 +174,8 @@ fn whatever_is_killed_or_paused_the_cluster_ends_as_planned_and_announced() {
     let strangers = strangers(&bed);
 
     let (url, ca, audit_port) = (bed.cluster.url.clone(), bed.cluster.ca.clone(), bed.cluster.audit_port);
-    let relay_token = bed.cluster.grant(&Chandler::new(&["manifests", "rbac", "--relay"]).config(&config).run().ok());
-    let [as_worker, as_relay] = [bed.token(&config), relay_token].map(|token| bed.cluster.kubeconfig(&url, &token));
+    let [as_worker, as_relay] =
+        [bed.token(&config), bed.relay_token(&config)].map(|token| bed.cluster.kubeconfig(&url, &token));
     let start_worker = || Chandler::new(&["serve"]).config(&config).env("KUBECONFIG", &as_worker).start();
     let start_relay = || Chandler::new(&["relay"]).config(&config).env("KUBECONFIG", &as_relay).start_on(audit_port);
     let admin: Value = serde_json::from_slice(&std::fs::read(bed.cluster.admin_kubeconfig()).unwrap()).unwrap();

@@ -29,6 +29,10 @@ impl Bed {
         self.cluster.grant(&Chandler::new(&["manifests", "rbac"]).config(config).run().ok())
     }
 
+    pub fn relay_token(&self, config: &str) -> String {
+        self.cluster.grant(&Chandler::new(&["manifests", "rbac", "--relay"]).config(config).run().ok())
+    }
+
     pub fn worker_as(&self, token: &str, config: &str) -> Server {
         let kubeconfig = self.cluster.kubeconfig(&self.proxy.url, token);
         Chandler::new(&["serve"]).config(config).env("KUBECONFIG", kubeconfig).env("K_SINK", &self.sink.url).start()
@@ -40,7 +44,7 @@ impl Bed {
 
     /// It takes the API server's audit webhook, and reaches it through `server`.
     pub fn relay_via(&self, server: &str, config: &str, sink: &str, port: u16) -> Server {
-        let token = self.cluster.grant(&Chandler::new(&["manifests", "rbac", "--relay"]).config(config).run().ok());
+        let token = self.relay_token(config);
         let relay = Chandler::new(&["relay", "--sink", sink])
             .config(config)
             .env("KUBECONFIG", self.cluster.kubeconfig(server, &token))

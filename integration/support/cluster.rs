@@ -36,6 +36,10 @@ fn words(text: &str) -> Vec<String> {
     text.split_whitespace().map(str::to_owned).collect()
 }
 
+fn plural(kind: &str) -> String {
+    (kind.to_lowercase() + "s").replace("cys", "cies")
+}
+
 impl Cluster {
     /// With Knative's kinds installed.
     pub fn start() -> Self {
@@ -177,10 +181,7 @@ impl Cluster {
 
     /// It has the right names, and takes any content.
     pub fn install_stand_in(&self, group: &str, version: &str, kind: &str) {
-        let (plural, schema) = (
-            (kind.to_lowercase() + "s").replace("cys", "cies"),
-            json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}),
-        );
+        let (plural, schema) = (plural(kind), json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}));
         let status = (group == "eventing.knative.dev").then(|| json!({"status": {}}));
         let version = json!({"name": version, "served": true, "storage": true, "subresources": status, "schema": {"openAPIV3Schema": schema}});
         self.install(&json!({
@@ -307,7 +308,7 @@ impl Cluster {
         let (version, metadata) = (object["apiVersion"].as_str().unwrap(), &object["metadata"]);
         let root = if version.contains('/') { "apis" } else { "api" };
         let namespace = metadata["namespace"].as_str().map(|name| format!("/namespaces/{name}")).unwrap_or_default();
-        let plural = (object["kind"].as_str().unwrap().to_lowercase() + "s").replace("cys", "cies");
+        let plural = plural(object["kind"].as_str().unwrap());
         format!("/{root}/{version}{namespace}/{plural}/{}", metadata["name"].as_str().unwrap())
     }
 
@@ -319,13 +320,18 @@ impl Cluster {
         let objects = documents(manifests);
         objects.iter().for_each(|object| _ = self.apply(object));
         let request = self.create(&format!("{}/token", Self::path_of(&objects[0])), &json!({"spec": {}}));
-        let user = format!("chandler:{}", objects[0]["metadata"]["name"].as_str().unwrap());
-        // The authorizer learns of roles through a watch.
-        for rule in objects.iter().filter_map(|object| object["rules"].as_array()).flatten() {
+        self.await_roles(objects[0]["metadata"]["name"].as_str().unwrap(), &objects);
+        request["status"]["token"].as_str().unwrap().to_owned()
+    }
+
+    /// Waits for the roles among these objects that are named after an account in the namespace `chandler`. The
+    /// authorizer learns of them through a watch.
+    pub fn await_roles(&self, account: &str, objects: &[Value]) {
+        let roles = objects.iter().filter(|role| role["metadata"]["name"] == account);
+        for rule in roles.filter_map(|role| role["rules"].as_array()).flatten() {
             let attributes = json!({"namespace": "chandler", "group": rule["apiGroups"][0], "resource": rule["resources"][0],
                 "name": rule["resourceNames"][0], "verb": rule["verbs"].as_array().unwrap().last()});
-            until("the role counts", || self.allows(&user, attributes.clone()));
+            until("the role counts", || self.allows(&format!("chandler:{account}"), attributes.clone()));
         }
-        request["status"]["token"].as_str().unwrap().to_owned()
     }
 }

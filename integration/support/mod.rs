@@ -156,6 +156,12 @@ pub fn made_up_namespace(name: &str, version: &str, injection: &str) -> Value {
     json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
 }
 
+/// The data of every Secret in the tests starts alike. This looks for it in plain text, and in base64.
+#[track_caller]
+pub fn assert_no_secret(text: &str) {
+    assert!(!text.contains("made-up-") && !text.contains("bWFkZS11c"), "{text}");
+}
+
 pub fn documents(yaml: &str) -> Vec<Value> {
     serde_saphyr::from_multiple(yaml).unwrap()
 }
