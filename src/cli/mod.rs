@@ -110,7 +110,7 @@ pub fn run() -> ExitCode {
 fn execute(Cli { config: path, command }: Cli) -> Result<(), Exit> {
     let source = path.as_deref().map(Source::read).transpose()?.unwrap_or_default();
     let loaded = Loaded { setup: Setup::load(&source)?, source, path };
-    let runtime = tokio::runtime::Runtime::new().map_err(Exit::failed)?;
+    let runtime = runtime().map_err(Exit::failed)?;
     let outcome = runtime.block_on(async {
         match command {
             Command::Serve(options) => serve::run(options, loaded).await,
@@ -123,6 +123,15 @@ fn execute(Cli { config: path, command }: Cli) -> Result<(), Exit> {
     // A task may be stuck reading stdin or writing stdout.
     runtime.shutdown_background();
     outcome
+}
+
+/// The engine is behind one lock, so more threads would bring only their heaps, and more bodies parsed at once.
+fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    if std::env::var_os("TOKIO_WORKER_THREADS").is_none() {
+        builder.worker_threads(std::thread::available_parallelism().map_or(1, |cores| cores.get().min(4)));
+    }
+    builder.enable_all().build()
 }
 
 /// Cancelled by SIGTERM or Ctrl-C. A second signal ends the process at once.

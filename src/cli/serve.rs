@@ -47,7 +47,7 @@ pub async fn run(options: Options, loaded: Loaded) -> Result<(), Exit> {
     let sink = if options.demo { None } else { Sink::http(url, token_file).map_err(Exit::usage)? };
     let topic = kafka.clone().zip(config.kafka.results_topic.clone()).map(|(kafka, topic)| Sink::Kafka(kafka, topic.0));
     let results =
-        Results::new(Origin::new(config, "worker").map_err(Exit::usage)?, sink.or(topic).unwrap_or_else(Sink::stdout));
+        Results::new(Origin::new(config, "worker").map_err(Exit::usage)?, sink.or(topic).unwrap_or(Sink::Stdout));
     let backstage = Backstage::new(&config.catalog).map_err(Exit::usage)?;
     let cluster =
         if access == Access::None { None } else { Some(Cluster::connect(config).await.map_err(Exit::usage)?) };

@@ -88,8 +88,7 @@ impl Cluster {
         patch["metadata"]["resourceVersion"] = object.version_text().into();
         let resource = self.resource(key.kind()).await?;
         let exchange = Exchange::on("patch", &resource, key.namespace(), key.name());
-        let answer =
-            self.send(&Exchange { body: Some(("application/merge-patch+json", &patch)), ..exchange }).await?;
+        let answer = self.send(&Exchange { body: Some(("application/merge-patch+json", &patch)), ..exchange }).await?;
         answer.map(|answer| object_in(&answer, &resource, key)).transpose()
     }
 

@@ -1,5 +1,7 @@
 //! Folding events and replies into the mirror.
 
+use std::sync::Arc;
+
 use super::protocol::Purpose;
 use super::{Ask, Engine, Outcome, Reply, Report, Turn, reader};
 use crate::config::{Access, Confirm};
@@ -133,7 +135,12 @@ impl Engine {
 
     fn fold_listing(&mut self, kind: &Kind, reply: Reply, asked: Stamp, turn: &mut Turn) {
         let failure = match reply {
-            Reply::Page { items, first } => return self.mirror.answer_page(kind, items, first, asked),
+            Reply::Page { mut items, first } => {
+                let claimed = |key: &Key| Some(&self.plans.stakes(key).first()?.claim.target);
+                let known = |key: &Key| claimed(key).or_else(|| Some(&self.mirror.get(key)?.key));
+                items.iter_mut().filter_map(Arc::get_mut).for_each(|item| item.share_keys(known));
+                return self.mirror.answer_page(kind, items, first, asked);
+            }
             Reply::Listed(version) => {
                 self.mirror.answer_listed(kind, version, asked);
                 None

@@ -128,7 +128,7 @@ impl Shelf {
         }
         // The indexes hold the first key, and one copy is enough.
         if let Some(object) = Arc::get_mut(&mut object) {
-            object.key = slot.object.key.clone();
+            object.share_keys(|_| Some(&slot.object.key));
         }
         let old = std::mem::replace(&mut slot.object, object.clone());
         Some(Diff { key: object.key.clone(), old: Some(old), new: Some(object) })

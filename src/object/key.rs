@@ -1,10 +1,11 @@
 //! The identity of an object.
 
 use std::fmt;
-use std::hash::{BuildHasher, Hash, Hasher, RandomState};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::{Arc, LazyLock};
 
 use compact_str::CompactString;
+use foldhash::quality::RandomState;
 use serde_json::{Value, json};
 
 use super::{Kind, Malformed, name};
@@ -31,7 +32,7 @@ impl Hash for Key {
 
 impl Key {
     pub fn new(kind: &Kind, namespace: &str, name: &str) -> Self {
-        static SEED: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+        static SEED: LazyLock<RandomState> = LazyLock::new(RandomState::default);
         let hash = SEED.hash_one((namespace, kind, name));
         Self(Arc::new(Parts { namespace: namespace.into(), kind: kind.clone(), name: name.into(), hash }))
     }

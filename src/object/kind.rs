@@ -99,6 +99,13 @@ impl Kind {
         self.0.name != self.0.plural
     }
 
+    /// Equal kinds may differ in version, or in being named.
+    pub fn is_spelled_like(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+            || (self.name(), self.api_version(), self.0.any_version)
+                == (other.name(), other.api_version(), other.0.any_version)
+    }
+
     pub fn is_core(&self, plural: &str) -> bool {
         self.group().is_empty() && self.plural() == plural
     }

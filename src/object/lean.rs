@@ -2,10 +2,9 @@
 //! which are most of what an event costs.
 
 use std::borrow::Cow;
-use std::fmt;
+use std::fmt::{self, Write};
 
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
-use serde::{Serialize, Serializer};
 use serde_json::{Number, Value};
 
 /// A longer text could make too many nodes.
@@ -48,14 +47,50 @@ impl<'a> Lean<'a> {
         if let Self::Text(text) = self.get(key) { text } else { "" }
     }
 
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut Self> {
+        let Self::Map(members) = self else { return None };
+        members.iter_mut().find(|(name, _)| name == key).map(|(_, member)| member)
+    }
+
+    /// Drops the members of a map that are picked.
+    pub fn remove(&mut self, is_picked: impl Fn(&str, &Self) -> bool) {
+        if let Self::Map(members) = self {
+            members.retain(|(name, member)| !is_picked(name, member));
+        }
+    }
+
     /// In an allocation of just its size, since it is kept.
     pub fn to_json(&self) -> Box<str> {
-        let mut bytes = Vec::with_capacity(1024);
-        serde_json::to_writer(&mut bytes, self)
-            .ok()
-            .and_then(|()| std::str::from_utf8(&bytes).ok())
-            .unwrap_or_default()
-            .into()
+        let mut json = String::with_capacity(1024);
+        self.write(&mut json);
+        json.as_str().into()
+    }
+
+    fn write(&self, json: &mut String) {
+        match self {
+            Self::Null => json.push_str("null"),
+            Self::Bool(flag) => json.push_str(if *flag { "true" } else { "false" }),
+            Self::Number(number) => _ = write!(json, "{number}"),
+            Self::Text(text) => write_text(text, json),
+            Self::List(items) => {
+                json.push('[');
+                for (place, item) in items.iter().enumerate() {
+                    json.push_str(if place > 0 { "," } else { "" });
+                    item.write(json);
+                }
+                json.push(']');
+            }
+            Self::Map(members) => {
+                json.push('{');
+                for (place, (key, member)) in members.iter().enumerate() {
+                    json.push_str(if place > 0 { "," } else { "" });
+                    write_text(key, json);
+                    json.push(':');
+                    member.write(json);
+                }
+                json.push('}');
+            }
+        }
     }
 
     pub fn set(&mut self, key: &'a str, text: &'a str) {
@@ -67,16 +102,13 @@ impl<'a> Lean<'a> {
     }
 }
 
-impl Serialize for Lean<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self {
-            Self::Null => serializer.serialize_unit(),
-            Self::Bool(flag) => flag.serialize(serializer),
-            Self::Number(number) => number.serialize(serializer),
-            Self::Text(text) => text.serialize(serializer),
-            Self::List(items) => items.serialize(serializer),
-            Self::Map(members) => serializer.collect_map(members.iter().map(|(key, member)| (key, member))),
-        }
+fn write_text(text: &str, json: &mut String) {
+    if text.bytes().fold(false, |found, byte| found | (byte < b' ') | (byte == b'"') | (byte == b'\\')) {
+        json.push_str(&serde_json::to_string(text).unwrap_or_default());
+    } else {
+        json.push('"');
+        json.push_str(text);
+        json.push('"');
     }
 }
 
@@ -166,8 +198,8 @@ mod tests {
         let text = r#"{"z": [1, -2, 1.0, 1e300, 18446744073709551616, null, true, {"metadata": {"managedFields": 1}}],
             "metadata": {"name": "a", "managedFields": [{}], "\u006eame": "\u00e9\n\"", "é": {}}, "a": 1, "a": 2}"#;
         let mut value: Value = serde_json::from_str(text).unwrap();
-        let written = [Lean::of_text(text.as_bytes()).unwrap(), Lean::of_value(&value)]
-            .map(|tree| serde_json::to_string(&tree).unwrap());
+        let written =
+            [Lean::of_text(text.as_bytes()).unwrap(), Lean::of_value(&value)].map(|tree| tree.to_json().into_string());
         value["metadata"].as_object_mut().unwrap().remove("managedFields");
         assert_eq!(written, [value.to_string(), value.to_string()]);
     }

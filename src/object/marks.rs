@@ -17,11 +17,12 @@ const ON_RELEASE: &str = "chandler.dev/on-release";
 const CLAIMANTS: &str = "chandler.dev/claimants";
 /// On a copy of a Secret: how many keys it was given. With fewer in our managedFields entry, it has drifted.
 pub const COPIED_KEYS: &str = "chandler.dev/copied-keys";
-const ANNOTATIONS: [&str; 6] = [TARGET, HASH, WRITES, ON_RELEASE, CLAIMANTS, COPIED_KEYS];
+/// Those that every target has.
+pub(super) const ANNOTATIONS: [&str; 5] = [TARGET, HASH, WRITES, ON_RELEASE, CLAIMANTS];
 
 /// Whether a label or annotation says whose an object is.
 pub fn is_ours(key: &str) -> bool {
-    key == INSTANCE || key == UNMANAGED || ANNOTATIONS.contains(&key)
+    [INSTANCE, UNMANAGED, COPIED_KEYS].contains(&key) || ANNOTATIONS.contains(&key)
 }
 
 /// How many claimants a target records.
@@ -104,17 +105,25 @@ impl Marks {
     pub fn write(&self, key: &Key, body: &mut Value) {
         let metadata = &mut body["metadata"];
         metadata["labels"][INSTANCE] = self.instance.as_str().into();
-        let annotations = &mut metadata["annotations"];
-        annotations[TARGET] = key.path().into();
-        annotations[HASH] = self.hash.as_str().into();
-        annotations[WRITES] = self.writes.to_string().into();
-        annotations[ON_RELEASE] = <&str>::from(self.on_release).into();
-        annotations[CLAIMANTS] = Value::from_iter(self.claimants.iter().map(Claimant::to_string)).to_string().into();
+        for (name, text) in self.annotations(key) {
+            metadata["annotations"][name] = text.into();
+        }
+    }
+
+    pub(super) fn annotations(&self, key: &Key) -> [(&'static str, String); 5] {
+        [
+            (TARGET, key.path()),
+            (HASH, self.hash.to_string()),
+            (WRITES, self.writes.to_string()),
+            (ON_RELEASE, <&str>::from(self.on_release).to_owned()),
+            (CLAIMANTS, Value::from_iter(self.claimants.iter().map(Claimant::to_string)).to_string()),
+        ]
     }
 
     /// A merge patch that removes the marks and nothing else.
     pub fn removal() -> Value {
-        let annotations = Value::from_iter(ANNOTATIONS.map(|name| (name, Value::Null)));
+        let annotations =
+            Value::from_iter(ANNOTATIONS.into_iter().chain([COPIED_KEYS]).map(|name| (name, Value::Null)));
         json!({"metadata": {"labels": {INSTANCE: null}, "annotations": annotations}})
     }
 }

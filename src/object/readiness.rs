@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Object, json};
+use super::Object;
 
 /// The first of these that an object has decides.
 const CONDITIONS: [&str; 3] = ["Ready", "Available", "Succeeded"];
@@ -40,7 +40,7 @@ impl Object {
         if !self.mentions("\"conditions\"") && !self.mentions("\"replicas\"") {
             return None;
         }
-        let Whole { spec, status } = json::parse_bounded(self.json().as_bytes()).ok()?;
+        let Whole { spec, status } = self.read_rest()?;
         let conditions = status.conditions.unwrap_or_default();
         let said = CONDITIONS.iter().find_map(|name| conditions.iter().find(|condition| condition.r#type == *name));
         let wanted = status.replicas.map(|there| spec.and_then(|spec| spec.replicas).unwrap_or(there));

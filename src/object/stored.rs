@@ -1,7 +1,9 @@
-//! An object as the mirror stores it: compact JSON, with the metadata that decisions need parsed beside it.
+//! An object as the mirror stores it: the metadata that decisions need, parsed, and the rest as compact JSON.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
+use chrono::{DateTime, SecondsFormat, Timelike};
 use compact_str::CompactString;
 use serde_json::Value;
 
@@ -11,10 +13,10 @@ pub type Uid = CompactString;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Object {
+    pub version: Option<Version>,
     pub key: Key,
     /// Empty in a hand-written manifest, like the version.
     pub uid: Uid,
-    pub version: Option<Version>,
     pub labels: Labels,
     /// Seconds since 1970. Unknown counts as the youngest.
     pub created: i64,
@@ -24,8 +26,8 @@ pub struct Object {
     /// In another API version than the one that its kind prefers.
     pub is_converted: bool,
     marked: Option<Box<Marked>>,
-    /// With sorted keys, without managedFields and, for a Secret, without data.
-    json: Box<str>,
+    /// With sorted keys. It lacks managedFields, a Secret's data, and whatever the other fields give back exactly.
+    rest: Box<str>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -33,6 +35,8 @@ struct Marked {
     marks: Marks,
     /// Our managedFields entry, as JSON.
     fields: Option<Arc<str>>,
+    /// The annotations are just what the marks would write, and so are not in the JSON.
+    is_as_written: bool,
 }
 
 impl Object {
@@ -77,10 +81,13 @@ impl Object {
         };
         let key = Key::checked(kind, metadata.text("namespace"), metadata.text("name"))?;
         let marked = Marks::read(&key, metadata).map(|marks| {
-            Box::new(Marked { marks, fields: fields::ours(&managed_fields()).map(|entry| fields::shared(&entry)) })
+            let fields = fields::ours(&managed_fields()).map(|entry| fields::shared(&entry));
+            let is_found =
+                |(name, text): &(&str, String)| !text.is_empty() && metadata.get("annotations").text(name) == text;
+            Box::new(Marked { is_as_written: marks.annotations(&key).iter().all(is_found), marks, fields })
         });
-        let created = chrono::DateTime::parse_from_rfc3339(metadata.text("creationTimestamp"));
-        Ok(Self {
+        let created = DateTime::parse_from_rfc3339(metadata.text("creationTimestamp")).ok();
+        let object = Self {
             uid: metadata.text("uid").into(),
             version: Version::parse(metadata.text("resourceVersion")),
             labels: Labels::parse(metadata.get("labels")).map_err(|error| error.within(&key))?,
@@ -89,14 +96,73 @@ impl Object {
             unmanaged: metadata.get("annotations").text(marks::UNMANAGED) == "true",
             is_converted: tree.text("apiVersion") != kind.api_version(),
             marked,
-            json: tree.to_json(),
+            rest: Box::default(),
             key,
-        })
+        };
+        if let Some(metadata) = tree.get_mut("metadata") {
+            object.drop_known(metadata, created.is_some_and(|time| time.nanosecond() == 0));
+        }
+        Ok(Self { rest: tree.to_json(), ..object })
+    }
+
+    /// What [`Self::value`] puts back is over half of a small object.
+    fn drop_known(&self, metadata: &mut Lean<'_>, is_whole_second: bool) {
+        // A key with a dollar may be one that `json::parse_own` has to rename.
+        let is_plain =
+            |(key, value): &(Cow<'_, str>, Lean<'_>)| !key.starts_with('$') && matches!(value, Lean::Text(_));
+        metadata.remove(|name, member| match (name, member) {
+            ("name", _) => true,
+            ("namespace", _) => !self.key.namespace().is_empty(),
+            ("uid", _) => !self.uid.is_empty(),
+            ("resourceVersion", _) => self.version.is_some(),
+            ("creationTimestamp", Lean::Text(time)) => {
+                is_whole_second && matches!(time.as_bytes().get(10..), Some([b'T', _, _, _, _, _, _, _, _, b'Z']))
+            }
+            ("labels", Lean::Map(labels)) => !labels.is_empty() && labels.iter().all(is_plain),
+            _ => false,
+        });
+        if let Some(annotations) = metadata.get_mut("annotations").filter(|_| self.marks_as_written().is_some()) {
+            annotations.remove(|name, _| marks::ANNOTATIONS.contains(&name));
+        }
+    }
+
+    fn marks_as_written(&self) -> Option<&Marks> {
+        self.marked.as_ref().filter(|marked| marked.is_as_written).map(|marked| &marked.marks)
     }
 
     /// Builds the tree anew; callers turn it into a small typed struct and drop it.
     pub fn value(&self) -> Value {
-        json::parse_own(&self.json)
+        let mut value = json::parse_own(&self.rest);
+        let Some(metadata) = value.get_mut("metadata").and_then(Value::as_object_mut) else { return value };
+        let created =
+            DateTime::from_timestamp(self.created, 0).map(|time| time.to_rfc3339_opts(SecondsFormat::Secs, true));
+        let texts = [
+            ("name", self.key.name()),
+            ("namespace", self.key.namespace()),
+            ("uid", &self.uid),
+            ("resourceVersion", self.version_text()),
+            ("creationTimestamp", created.as_deref().unwrap_or_default()),
+        ];
+        for (name, text) in texts.into_iter().filter(|(_, text)| !text.is_empty()) {
+            metadata.entry(name).or_insert_with(|| text.into());
+        }
+        if self.labels.iter().next().is_some() {
+            metadata.entry("labels").or_insert_with(|| self.labels.iter().collect());
+        }
+        for (name, text) in self.marks_as_written().into_iter().flat_map(|marks| marks.annotations(&self.key)) {
+            value["metadata"]["annotations"][name] = text.into();
+        }
+        value
+    }
+
+    /// Where `find` has a copy of a key that this holds, takes that one, so that the key is in memory once.
+    pub fn share_keys<'a>(&mut self, find: impl Fn(&Key) -> Option<&'a Key>) {
+        let claimants = self.marked.iter_mut().flat_map(|marked| &mut marked.marks.claimants);
+        for key in claimants.map(|claimant| &mut claimant.subject).chain([&mut self.key]) {
+            if let Some(copy) = find(key).filter(|copy| **copy == *key && copy.kind().is_spelled_like(key.kind())) {
+                *key = copy.clone();
+            }
+        }
     }
 
     /// Its own `apiVersion` and `kind`, which its key may not know.
@@ -111,17 +177,25 @@ impl Object {
         if kind.is_named() && !self.is_converted {
             return (kind.api_version().to_owned(), kind.name().to_owned());
         }
-        let names: Names = json::parse_bounded(self.json.as_bytes()).unwrap_or_default();
+        let names: Names = self.read_rest().unwrap_or_default();
         (names.api_version, names.kind)
     }
 
-    pub fn json(&self) -> &str {
-        &self.json
+    /// Of the metadata, this sees only what has no field here.
+    pub(super) fn read_rest<'a, T: serde::Deserialize<'a>>(&'a self) -> Option<T> {
+        json::parse_bounded(self.rest.as_bytes()).ok()
     }
 
-    /// A quick way to rule out that the object has a key or a value.
+    /// About the length of its JSON.
+    pub fn size(&self) -> usize {
+        let labels = self.labels.iter().map(|(key, value)| key.len() + value.len() + 6).sum::<usize>();
+        let marks = self.marks().map_or(0, |marks| 200 + 50 * marks.claimants.len());
+        self.rest.len() + self.key.name().len() + self.uid.len() + self.version_text().len() + labels + marks + 100
+    }
+
+    /// A quick way to rule out that the object has a key or a value, other than those that have a field here.
     pub fn mentions(&self, text: &str) -> bool {
-        self.json.contains(text)
+        self.rest.contains(text)
     }
 
     /// The marks of whichever instance owns the object.
@@ -160,6 +234,40 @@ mod tests {
         let object = Object::parse(&Kind::new("v1", "Secret"), secret).unwrap();
         let metadata = json!({"name": "s", "namespace": "a", "annotations": {"note": "kept"}});
         assert_eq!(object.value(), json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata}));
+    }
+
+    #[test]
+    fn an_object_comes_back_as_it_was_whatever_its_metadata() {
+        let marks = |writes: &str, note: Value| {
+            json!({
+                "chandler.dev/target": "Broker.eventing.knative.dev/a/b", "chandler.dev/hash": "0123",
+                "chandler.dev/writes": writes, "chandler.dev/on-release": "delete",
+                "chandler.dev/claimants": r#"["brokers/Namespace.v1//a"]"#, "chandler.dev/copied-keys": note,
+            })
+        };
+        let times = ["T03:04:05Z", "T03:04:05.000Z", "T03:04:05+00:00", "t03:04:05Z", " 03:04:05Z", "T23:59:60Z", "T?"];
+        let choices = [
+            ("namespace", vec![json!("a"), json!(""), json!(1)]),
+            ("uid", vec![json!("u\"\n"), json!(""), json!(1)]),
+            ("resourceVersion", vec![json!("7"), json!("07"), json!(7)]),
+            ("creationTimestamp", times.map(|time| json!(format!("2026-01-02{time}"))).into()),
+            ("labels", vec![json!({marks::INSTANCE: "default", "": ""}), json!({}), json!({"a": null, "b": "c"})]),
+            ("annotations", vec![marks("1", json!("2")), marks("01", Value::Null), json!({}), json!(1)]),
+        ];
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..3000 {
+            let mut value =
+                json!({"apiVersion": "eventing.knative.dev/v1", "kind": "Broker", "metadata": {"name": "b"}});
+            for (name, members) in &choices {
+                let place = rng.usize(..members.len() + 2);
+                if place <= members.len() {
+                    value["metadata"][name] = members.get(place).cloned().unwrap_or_default();
+                }
+            }
+            let object = Object::parse(Kind::broker(), value.clone()).unwrap();
+            assert_eq!(Object::of_text(Kind::broker(), value.to_string().as_bytes()).unwrap(), object);
+            assert_eq!(object.value(), value);
+        }
     }
 
     #[test]

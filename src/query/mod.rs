@@ -9,7 +9,7 @@ mod page;
 mod schema;
 mod selection;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use async_graphql::parser::types::OperationType;
 use async_graphql::{Request, Response};
@@ -24,7 +24,8 @@ use crate::worker::Worker;
 use gate::{Gate, Source};
 
 pub struct Queries {
-    schema: schema::Schema,
+    /// Many workers are never asked, and need not have its code in memory.
+    schema: LazyLock<schema::Schema>,
     source: Arc<Source>,
     running: Quota,
     subscribed: Quota,
@@ -36,7 +37,7 @@ impl Queries {
             counters().queries.with_label_values(&[outcome]).reset();
         }
         Self {
-            schema: schema::build(),
+            schema: LazyLock::new(schema::build),
             source: Source::new(worker.clone()),
             running: Quota::new("requests", 32, 16),
             subscribed: Quota::new("subscriptions", 500, 100),

@@ -1,14 +1,13 @@
 //! Where events go, and what the answer means. Retrying is the caller's business.
 
 use std::error::Error;
+use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
-use tokio::io::{AsyncWriteExt, Stdout};
-use tokio::sync::Mutex;
 use url::Url;
 
 use super::Outgoing;
@@ -22,7 +21,7 @@ const BOUND_TOKEN: &str = "/oidc/token";
 
 pub enum Sink {
     /// One structured CloudEvent a line.
-    Stdout(Mutex<Stdout>),
+    Stdout,
     Http(reqwest::Client, Url, Option<Rotating<Token>>),
     /// With the topic.
     Kafka(Arc<Kafka>, String),
@@ -60,13 +59,9 @@ impl Sink {
         Ok(Some(Self::Http(client.build().context("cannot set up TLS for the sink")?, url, token)))
     }
 
-    pub fn stdout() -> Self {
-        Self::Stdout(Mutex::new(tokio::io::stdout()))
-    }
-
     pub fn concurrency(&self) -> usize {
         match self {
-            Self::Stdout(_) => 1,
+            Self::Stdout => 1,
             Self::Http(..) => 8,
             Self::Kafka(..) => 256,
         }
@@ -74,9 +69,11 @@ impl Sink {
 
     pub async fn send(&self, outgoing: &Outgoing) -> Delivery {
         match self {
-            Self::Stdout(stdout) => {
-                let mut stdout = stdout.lock().await;
-                match stdout.write_all(&outgoing.line()).await.and(stdout.flush().await) {
+            Self::Stdout => {
+                let line = outgoing.line();
+                let writing = tokio::task::spawn_blocking(move || std::io::stdout().write_all(&line));
+                // The standard output is flushed at the end of each line.
+                match writing.await.unwrap_or_else(|stopping| Err(stopping.into())) {
                     Ok(()) => Delivery::Done,
                     Err(error) => Delivery::Later { cause: format!("stdout: {error}"), after: None },
                 }

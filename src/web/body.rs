@@ -21,7 +21,7 @@ const DISCARD_FOR: Duration = Duration::from_secs(2);
 
 pub struct Whole {
     pub bytes: Bytes,
-    _budget: Vec<SemaphorePermit<'static>>,
+    _budget: Option<SemaphorePermit<'static>>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -68,15 +68,15 @@ async fn collect(body: &mut Body, limit: usize) -> Result<Whole, Problem> {
     if body.size_hint().lower() > limit as u64 {
         return Err(Problem::TooLarge);
     }
-    let (mut bytes, mut budget) = (Vec::new(), Vec::<SemaphorePermit<'static>>::new());
+    let (mut bytes, mut budget) = (Vec::new(), None::<SemaphorePermit<'static>>);
     while let Some(frame) = body.frame().await {
         let Ok(chunk) = frame.map_err(|_| Problem::CutShort)?.into_data() else { continue };
         let size =
             u32::try_from(chunk.len()).ok().filter(|_| bytes.len() + chunk.len() <= limit).ok_or(Problem::TooLarge)?;
         let permit = BUDGET.try_acquire_many(size).map_err(|_| Problem::Overloaded)?;
-        match budget.first_mut() {
+        match &mut budget {
             Some(held) => held.merge(permit),
-            None => budget.push(permit),
+            None => budget = Some(permit),
         }
         bytes.extend_from_slice(&chunk);
     }

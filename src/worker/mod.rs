@@ -36,6 +36,8 @@ const DRAIN: Duration = Duration::from_secs(10);
 
 pub struct Worker {
     engine: RwLock<Engine>,
+    /// The mirror's, so that reading an event does not wait for a step.
+    kinds: Mutex<Arc<Kinds>>,
     pub results: Arc<Results>,
     pub feed: Feed,
     pub cluster: Option<Cluster>,
@@ -63,6 +65,7 @@ impl Worker {
             engine.await_history();
         }
         Arc::new(Self {
+            kinds: Mutex::new(engine.world().mirror.kinds().clone()),
             engine: RwLock::new(engine),
             results,
             feed: Feed::default(),
@@ -81,7 +84,7 @@ impl Worker {
     }
 
     pub fn kinds(&self) -> Arc<Kinds> {
-        self.engine().world().mirror.kinds().clone()
+        self.kinds.lock().clone()
     }
 
     pub fn is_paused(&self) -> bool {
@@ -127,7 +130,12 @@ impl Worker {
         if matches!(input, Input::Follow) {
             self.results.abandon();
         }
+        let before = Arc::as_ptr(engine.world().mirror.kinds());
         let Outputs { outcome, results, requests, downloads, reports, diffs } = engine.step(input, Instant::now());
+        // The copy here keeps the former kinds alive, so new ones are at another address.
+        if before != Arc::as_ptr(engine.world().mirror.kinds()) {
+            *self.kinds.lock() = engine.world().mirror.kinds().clone();
+        }
         // Under the lock, so that results and changes keep the order of their steps.
         self.results.push(results);
         self.feed.publish(&diffs);

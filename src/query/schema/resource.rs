@@ -60,7 +60,7 @@ impl Resource {
     }
 
     fn whole(&self) -> Result<Value, Fault> {
-        self.gate.budget().spend_bytes(self.object.json().len()).and_then(|()| self.tree())
+        self.gate.budget().spend_bytes(self.object.size()).and_then(|()| self.tree())
     }
 
     fn pick(&self, fields: Vec<ResourceFieldInput>, root_field: &str) -> Result<Value, Fault> {

@@ -111,7 +111,7 @@ mod tests {
     /// The refusals, if any, for GraphQL and for the mesh. The worker has no cluster access.
     async fn refusals(config: &str, is_local: bool, bearer: &str) -> [Option<Code>; 2] {
         let setup = Setup::load(&Source { name: "c".into(), text: config.into() }).unwrap();
-        let results = Results::new(Origin::new(&setup.config, "worker").unwrap(), Sink::stdout());
+        let results = Results::new(Origin::new(&setup.config, "worker").unwrap(), Sink::Stdout);
         let door = Door::new(&Worker::new(setup, results, None, None), is_local);
         let request = http::Request::get("/").header("host", "localhost");
         let (head, ()) = request.header("authorization", format!("Bearer {bearer}")).body(()).unwrap().into_parts();
