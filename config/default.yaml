@@ -166,7 +166,7 @@ catalog:
     # url: http://backstage.backstage.svc:7007
     # tokenFile: /var/run/backstage/token
     # The feed's URL exactly as Backstage's Location has it. With it, changes reach Backstage at once.
-    # feedUrl: http://chandler.chandler.svc:9464/catalog-info.yaml
+    # feedUrl: http://chandler-ops.chandler.svc:9464/catalog-info.yaml
     # How often Backstage is asked for its Components.
     interval: 1m
 

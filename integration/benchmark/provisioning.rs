@@ -34,26 +34,32 @@ pub fn backfill(bench: &Bench) -> Vec<Line> {
         assert_wrote(&worker, namespaces);
         with_cpu(run, &worker.process)
     };
-    let applies = || {
-        let (mut applies, run) = lab.provision(|| lab.start_load(&format!("apply-brokers -count {namespaces}")));
+    let applying = |flags: &str| {
+        let (mut applies, run) =
+            lab.provision(|| lab.start_load(&format!("apply-brokers -count {namespaces} {flags}")));
         applies.figures();
         with_cpu(run, &applies.process)
     };
+    let (applies, marked) = (|| applying(""), || applying("-marked"));
     let controller = || {
         let (controller, run) = lab.provision(|| lab.controller());
         with_cpu(run, &controller.peer.process)
     };
     // The first side would pay for the API server's cold caches.
     from_nothing(&applies);
-    let [ours, applies, controller] =
-        bench.interleave([&|| from_nothing(&worker), &|| from_nothing(&applies), &|| from_nothing(&controller)]);
+    let [ours, applies, marked, controller] =
+        bench.interleave([&|| from_nothing(&worker), &|| from_nothing(&applies), &|| from_nothing(&marked), &|| {
+            from_nothing(&controller)
+        }]);
     let (applies, controller) = (("bare applies", &applies), (CONTROLLER, &controller));
     let time = format!("Brokers for {namespaces} namespaces, s");
     vec![
         Line::pair(&time, "seconds", &ours, applies).target(RatioAtMost(1.25)),
         Line::pair(&time, "seconds", &ours, controller).target(RatioBelow(1.0)),
+        Line::pair(&time, "seconds", &ours, ("applies with the marks", &marked)),
         Line::pair("CPU for a Broker, µs", "own", &ours, controller),
         Line::pair("The API server's CPU for a Broker, µs", "api", &ours, applies),
+        Line::pair("The API server's CPU for a Broker, µs", "api", &ours, ("applies with the marks", &marked)),
         Line::pair("The API server's CPU for a Broker, µs", "api", &ours, controller),
     ]
 }

@@ -37,6 +37,7 @@ fn plan_live_fails_when_it_cannot_read_the_cluster() {
     );
     let finished = Chandler::new(&["plan", "--live"]).run();
     assert!(finished.status == 2 && finished.stderr.contains("set KUBECONFIG"), "{}", finished.stderr);
+    assert!(finished.stderr.starts_with("note: without -c this uses the default config"), "{}", finished.stderr);
 }
 
 #[test]

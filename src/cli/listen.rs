@@ -3,7 +3,7 @@
 use super::Exit;
 use crate::cluster::Cluster;
 use crate::config::{Checks, Config};
-use crate::web::{Address, Gate, Listeners, tls};
+use crate::web::{Address, Guard, Listeners, tls};
 
 #[derive(clap::Args)]
 pub struct Listen {
@@ -32,7 +32,7 @@ impl Listen {
         config: &Config,
         role: Role,
         cluster: Option<&Cluster>,
-    ) -> Result<(Listeners, Gate), Exit> {
+    ) -> Result<(Listeners, Guard), Exit> {
         let (name, key, chosen) = match role {
             Role::Worker => ("worker", "senders.worker", &config.senders.worker),
             Role::Relay => ("relay", "senders.relay", &config.senders.relay),
@@ -46,7 +46,7 @@ impl Listen {
             )));
         }
         let checks: Checks = chosen.clone().unwrap_or_default();
-        let gate = Gate::new(key, &checks, cluster.cloned()).map_err(Exit::usage)?;
+        let guard = Guard::new(key, &checks, cluster.cloned()).map_err(Exit::usage)?;
         if checks.tls.is_some() && checks.admits_anybody() {
             tracing::warn!(
                 "{key}.tls has no clientCaFile and there is no token check, so anybody who can connect may send"
@@ -55,7 +55,7 @@ impl Listen {
         let tls =
             checks.tls.map(tls::follow).transpose().map_err(|error| Exit::usage(format!("{key}.tls: {error:#}")))?;
         let ops = Address::resolve(&self.ops_listen, "--ops-listen").await?;
-        Ok((Listeners::bind(&main, &ops, config.connections, tls).await?, gate))
+        Ok((Listeners::bind(&main, &ops, config.connections, tls).await?, guard))
     }
 
     fn main(&self) -> Result<String, Exit> {

@@ -51,6 +51,16 @@ enum Command {
     Release(release::Options),
 }
 
+impl Command {
+    fn is_about_an_installation(&self) -> bool {
+        match self {
+            Self::Plan(options) => options.live,
+            Self::Manifests(_) | Self::Release(_) => true,
+            Self::Serve(_) | Self::Relay(_) => false,
+        }
+    }
+}
+
 /// Why a command ends with a status other than 0.
 struct Exit {
     status: u8,
@@ -108,6 +118,10 @@ pub fn run() -> ExitCode {
 }
 
 fn execute(Cli { config: path, command }: Cli) -> Result<(), Exit> {
+    // Against a real cluster, the defaults would pass for the worker's config, and show its rules' targets as released.
+    if path.is_none() && command.is_about_an_installation() {
+        note("note: without -c this uses the default config, which may not be the worker's");
+    }
     let source = path.as_deref().map(Source::read).transpose()?.unwrap_or_default();
     let loaded = Loaded { setup: Setup::load(&source)?, source, path };
     let runtime = runtime().map_err(Exit::failed)?;

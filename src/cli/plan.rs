@@ -34,7 +34,7 @@ pub struct Options {
     catalog: bool,
     /// Read the cluster, and show what would be created, changed or released. Files are laid over it
     #[arg(long)]
-    live: bool,
+    pub(super) live: bool,
     /// Exit 1 if a verdict needs attention
     #[arg(long)]
     strict: bool,

@@ -37,13 +37,13 @@ pub async fn run(options: Options, loaded: Loaded) -> Result<(), Exit> {
     };
     let origin = Origin::new(config, "relay").map_err(Exit::usage)?;
     let cluster = Cluster::connect(config).await.map_err(Exit::usage)?;
-    let (listeners, gate) = options.listen.bind(config, Role::Relay, Some(&cluster)).await?;
+    let (listeners, guard) = options.listen.bind(config, Role::Relay, Some(&cluster)).await?;
     let stop = stop_signal()?;
 
     let relay = Relay::start(loaded.setup.clone(), cluster, origin, sink);
     let reconfigured = relay.clone();
     let reloader = loaded.follow(move |setup| reconfigured.reconfigure(setup));
-    listeners.serve(Routes::of_relay(&relay, reloader, gate), stop).await?;
+    listeners.serve(Routes::of_relay(&relay, reloader, guard), stop).await?;
     // What is still unsent after this is covered by the next relay's listing.
     for _ in (0..200).take_while(|_| relay.backlog_bytes() > 0) {
         tokio::time::sleep(Duration::from_millis(10)).await;

@@ -51,7 +51,7 @@ pub async fn run(options: Options, loaded: Loaded) -> Result<(), Exit> {
     let backstage = Backstage::new(&config.catalog).map_err(Exit::usage)?;
     let cluster =
         if access == Access::None { None } else { Some(Cluster::connect(config).await.map_err(Exit::usage)?) };
-    let (listeners, gate) = options.listen.bind(config, Role::Worker, cluster.as_ref()).await?;
+    let (listeners, guard) = options.listen.bind(config, Role::Worker, cluster.as_ref()).await?;
     let stop = stop_signal()?;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), %access, instance = config.instance, "starting");
 
@@ -87,7 +87,7 @@ pub async fn run(options: Options, loaded: Loaded) -> Result<(), Exit> {
 
     let reconfigured = worker.clone();
     let reloader = loaded.follow(move |setup| _ = reconfigured.step(Input::Setup(setup)));
-    listeners.serve(Routes::of_worker(&worker, reloader, address, gate), stop).await?;
+    listeners.serve(Routes::of_worker(&worker, reloader, address, guard), stop).await?;
     worker.drain().await;
     resign.cancel();
     if let Some(leadership) = leadership {

@@ -72,7 +72,7 @@ pub fn of_status(exchange: &Exchange<'_>, head: &Parts, body: &[u8]) -> Option<F
 /// Names the missing permission, and how to grant it.
 fn advice(exchange: &Exchange<'_>, said: &str, Permission { verb, resource }: &Permission) -> String {
     let quoted = |before: &str| said.split_once(before).and_then(|(_, rest)| rest.split('"').next());
-    let general = "`chandler manifests rbac` prints the rules that the config needs";
+    let general = "`chandler manifests rbac -c CONFIG` prints the rules that the config needs";
     let Some(namespace) = quoted(" in the namespace \"") else {
         return format!("the permission to {verb} {resource} is missing; {general}.");
     };

@@ -12,11 +12,12 @@ mod writing;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 use bytes::Bytes;
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, USER_AGENT};
 use http::response::Parts;
 use http::{Method, Response};
+use http_body_util::BodyExt;
 use kube::client::Body;
 use serde_json::Value;
 
@@ -66,7 +67,7 @@ impl Cluster {
     /// Finds the cluster as kubectl does. It makes no request, since the API server may be down.
     pub async fn connect(config: &Config) -> anyhow::Result<Self> {
         let advice = "no cluster found; set KUBECONFIG, or run in a pod with a ServiceAccount";
-        let mut found = kube::Config::infer().await.context(advice)?;
+        let mut found = kube::Config::infer().await.map_err(|error| anyhow!("{advice}: {error}"))?;
         // Retries are the engine's to schedule, and each call has its own deadline.
         found.default_retry = false;
         found.read_timeout = None;
@@ -143,8 +144,13 @@ impl Cluster {
     /// The whole response, whatever its status.
     async fn exchange(&self, exchange: &Exchange<'_>, deadline: Duration) -> Result<(Parts, Bytes), Failure> {
         let whole = async {
-            let (head, body) = self.open(exchange).await?.into_parts();
-            Ok((head, body.collect_bytes().await.map_err(|error| failure::of_transport(&error))?))
+            let ((head, mut body), mut bytes) = (self.open(exchange).await?.into_parts(), Vec::new());
+            // Each chunk is let go at once, or a page of a listing would be in memory twice.
+            while let Some(frame) = body.frame().await {
+                let frame = frame.map_err(|error| failure::of_transport(&error))?;
+                bytes.extend_from_slice(frame.data_ref().map_or(&[], |chunk| chunk));
+            }
+            Ok((head, bytes.into()))
         };
         let late =
             |_| Failure::new(Class::Unavailable, format!("the API server did not answer in {} s", deadline.as_secs()));

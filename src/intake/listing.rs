@@ -45,15 +45,59 @@ pub fn read(text: Bytes, kinds: &Kinds) -> Result<Vec<Observation>, Malformed> {
     if !spec.kind.takes(json::text(&data, "/apiVersion")) {
         return Ok(vec![Change::KindHint(spec.kind.clone()).into()]);
     }
-    let items = items.iter().map(|item| Object::of_text(&spec.kind, item.get().as_bytes()).map(Arc::new));
-    let items: Vec<_> = items.collect::<Result<_, _>>()?;
     let hints = json::items(&data, "/hints").iter().map(|names| sighting::key_of(&spec.kind, names));
     let hints = hints.collect::<Result<_, _>>()?;
+    let objects = || items.iter().map(|item| Object::of_text(&spec.kind, item.get().as_bytes()).map(Arc::new));
 
     // A listing narrower than our own scope says nothing about what it leaves out.
     let selector = json::text(&data, "/selector");
     if !selector.is_empty() && kinds.selector(spec).as_deref() != Some(selector) {
-        return Ok(items.into_iter().map(|item| Change::Seen(item).into()).collect());
+        return objects().map(|object| Ok(Change::Seen(object?).into())).collect();
     }
+    // As a prompt, a listing's items matter only if it has one page, which can be seen to agree with the mirror.
+    let items =
+        if kinds.are_listed_at_first_hand && pages > 1 { Vec::new() } else { objects().collect::<Result<_, _>>()? };
     Ok(vec![Change::Page(ListingPage { kind: spec.kind.clone(), id, version, page, pages, items, hints }).into()])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::object::{Kind, KindSpec};
+
+    fn items_read(pages: u8, items: &str, at_first_hand: bool) -> Result<usize, String> {
+        let mut kinds = Kinds::new("default");
+        kinds.add(KindSpec::read(Kind::namespace())).unwrap();
+        kinds.are_listed_at_first_hand = at_first_hand;
+        let about = r#""id": "1", "apiVersion": "v1", "kind": "Namespace", "resourceVersion": "9", "page": 1"#;
+        let text = format!(r#"{{{about}, {items} "pages": {pages}}}"#);
+        match &read(text.into(), &kinds).map_err(|error| error.0)?[0].change {
+            Change::Page(page) => Ok(page.items.len()),
+            other => panic!("{other:?}"),
+        }
+    }
+
+    #[test]
+    fn items_are_read_unless_the_listing_can_only_be_a_prompt() {
+        let items = r#""items": [{"metadata": {"name": "a"}}, {"metadata": {"name": "b"}}],"#;
+        let read = [(1, false), (2, false), (1, true), (2, true)].map(|(pages, own)| items_read(pages, items, own));
+        assert_eq!(read, [Ok(2), Ok(2), Ok(2), Ok(0)]);
+    }
+
+    #[test]
+    fn a_page_whose_items_cannot_be_read_does_not_pass_for_an_empty_one() {
+        let deep =
+            format!(r#""items": [{{"metadata": {{"name": "a"}}, "a": {}{}}}],"#, "[".repeat(200), "]".repeat(200));
+        for (items, cause) in [
+            ("", "needs items"),
+            (r#""items": null,"#, "needs items"),
+            (r#""items": {},"#, "needs items"),
+            (r#""items": [], "items": [],"#, "needs items"),
+            (r#""items": [1],"#, "has no metadata"),
+            (r#""items": [,"#, "not valid JSON"),
+            (&deep, "nested deeper"),
+        ] {
+            assert!(items_read(1, items, false).unwrap_err().contains(cause), "{items}");
+        }
+    }
 }

@@ -152,6 +152,8 @@ pub struct Kinds {
     specs: BTreeMap<Kind, KindSpec>,
     /// Kinds that this config or an earlier one has written.
     pub recorded: BTreeSet<Kind>,
+    /// Whoever uses these lists them itself, and takes a relay's listing only as a prompt to.
+    pub are_listed_at_first_hand: bool,
 }
 
 impl Kinds {

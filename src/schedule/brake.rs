@@ -25,7 +25,7 @@ impl std::fmt::Display for Batch {
         write!(
             f,
             "{planner} would delete {targets} targets in {namespaces} namespaces, which the deletion brake holds. \
-             `chandler plan --live` lists them. To go ahead, add {digest} to cluster.approvedDeletes."
+             `chandler plan --live -c CONFIG` lists them. To go ahead, add {digest} to cluster.approvedDeletes."
         )
     }
 }

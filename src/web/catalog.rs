@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use axum::extract::State;
-use axum::http::header::{CONTENT_TYPE, ETAG, IF_NONE_MATCH};
+use axum::http::header::{CONTENT_TYPE, ETAG};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 
@@ -38,7 +38,7 @@ pub async fn feed(State(worker): State<Arc<Worker>>, headers: HeaderMap) -> Resp
         engine.catalog().sorted()
     };
     let etag = format!("\"{}\"", name::digest(entities.iter().map(|entity| entity.json.as_bytes())));
-    if headers.get(IF_NONE_MATCH).is_some_and(|known| known.to_str().is_ok_and(|known| known.contains(&etag))) {
+    if super::is_cached(&headers, &etag) {
         return (StatusCode::NOT_MODIFIED, [(ETAG, etag)]).into_response();
     }
     let body: String = entities.iter().flat_map(|entity| ["---\n", &entity.json, "\n"]).collect();

@@ -45,8 +45,7 @@ pub fn routes() -> Router {
 }
 
 fn answer(file: &str, text: &'static str, etag: String, headers: &HeaderMap) -> Response {
-    let mut known = headers.get_all(header::IF_NONE_MATCH).iter().filter_map(|known| known.to_str().ok());
-    if known.any(|known| known.contains(&etag)) {
+    if super::is_cached(headers, &etag) {
         return (StatusCode::NOT_MODIFIED, HEADERS, [(header::ETAG, etag)]).into_response();
     }
     let content_type = match file.rsplit('.').next() {

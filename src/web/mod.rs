@@ -16,12 +16,12 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::{Request, State};
-use axum::http::StatusCode;
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 
 pub use listeners::{Address, Listeners};
-pub use senders::Gate;
+pub use senders::Guard;
 
 use crate::intake::MAX_BATCH_BYTES;
 use crate::object::name;
@@ -35,8 +35,8 @@ pub struct Routes {
 }
 
 impl Routes {
-    pub fn of_worker(worker: &Arc<Worker>, reloader: Arc<Reloader>, address: SocketAddr, gate: Gate) -> Self {
-        let main = Router::new().route("/", gate.guard(post(events::receive))).with_state(worker.clone());
+    pub fn of_worker(worker: &Arc<Worker>, reloader: Arc<Reloader>, address: SocketAddr, guard: Guard) -> Self {
+        let main = Router::new().route("/", guard.around(post(events::receive))).with_state(worker.clone());
         let main = main.merge(console::routes()).merge(reading::routes(worker, address.ip().is_loopback()));
         let ops =
             Router::new().route("/catalog-info.yaml", get(catalog::feed)).route("/debug/mirror", get(debug::mirror));
@@ -51,8 +51,8 @@ impl Routes {
         )
     }
 
-    pub fn of_relay(relay: &Arc<Relay>, reloader: Arc<Reloader>, gate: Gate) -> Self {
-        let main = Router::new().route("/audit", gate.guard(post(audit))).with_state(relay.clone());
+    pub fn of_relay(relay: &Arc<Relay>, reloader: Arc<Reloader>, guard: Guard) -> Self {
+        let main = Router::new().route("/audit", guard.around(post(audit))).with_state(relay.clone());
         let (probed, measured) = (relay.clone(), relay.clone());
         Self { main, ops: Router::new() }.with_probes(
             move || probed.is_ready(),
@@ -101,6 +101,14 @@ async fn audit(State(relay): State<Arc<Relay>>, request: Request) -> Response {
 fn bearer(value: &str) -> Option<&str> {
     let (scheme, token) = value.trim().split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
+/// Whether the client says that it has this version.
+fn is_cached(headers: &HeaderMap, etag: &str) -> bool {
+    headers
+        .get_all(http::header::IF_NONE_MATCH)
+        .iter()
+        .any(|known| known.to_str().is_ok_and(|known| known.contains(etag)))
 }
 
 /// One line, under 512 bytes: a Broker copies the body into a dead letter, and a long one can crash its dispatcher.

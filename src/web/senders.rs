@@ -22,7 +22,7 @@ use crate::telemetry::counters;
 #[derive(Clone, Copy)]
 pub struct Certified;
 
-pub struct Gate {
+pub struct Guard {
     /// `senders.worker` or `senders.relay`
     key: &'static str,
     oidc: Option<(Oidc, Cluster)>,
@@ -33,7 +33,7 @@ pub struct Gate {
 
 type Refusal = (StatusCode, String);
 
-impl Gate {
+impl Guard {
     pub fn new(key: &'static str, checks: &Checks, cluster: Option<Cluster>) -> anyhow::Result<Self> {
         let token = checks.token_file.clone().map(Rotating::token);
         if let Some(Err(cause)) = token.as_ref().map(Rotating::get) {
@@ -44,8 +44,8 @@ impl Gate {
         Ok(Self { key, oidc, token, takes_certificates, log: Seldom::default() })
     }
 
-    /// A gate that admits anybody adds nothing to a request's way.
-    pub fn guard<S: Clone + Send + Sync + 'static>(self, route: MethodRouter<S>) -> MethodRouter<S> {
+    /// Admitting anybody adds nothing to a request's way.
+    pub fn around<S: Clone + Send + Sync + 'static>(self, route: MethodRouter<S>) -> MethodRouter<S> {
         if self.oidc.is_none() && self.token.is_none() && !self.takes_certificates {
             return route;
         }
@@ -96,14 +96,14 @@ fn unavailable(cause: String) -> Refusal {
     (StatusCode::SERVICE_UNAVAILABLE, cause)
 }
 
-async fn admit(State(gate): State<Arc<Gate>>, request: Request, next: Next) -> Response {
+async fn admit(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
     let (head, mut stream) = request.into_parts();
-    let Err((status, cause)) = gate.check(&head).await else {
+    let Err((status, cause)) = guard.check(&head).await else {
         return next.run(Request::from_parts(head, stream)).await;
     };
     let outcome = if status.is_client_error() { "unauthorized" } else { "overloaded" };
     counters().events.with_label_values(&[outcome]).inc();
-    if gate.log.is_due() {
+    if guard.log.is_due() {
         tracing::warn!(cause, "refused a sender; this is logged once a minute at most");
     }
     body::discard(&mut stream).await;

@@ -24,6 +24,7 @@ pub use replica::join_group;
 
 use crate::archives;
 use crate::cluster::Cluster;
+use crate::config::Access;
 use crate::engine::{Engine, Input, Outcome, Outputs, Setup};
 use crate::intake::Intake;
 use crate::kafka::Kafka;
@@ -51,6 +52,12 @@ pub struct Worker {
     draining: CancellationToken,
 }
 
+fn kinds_for_events(engine: &Engine) -> Arc<Kinds> {
+    let (world, mut kinds) = (engine.world(), Kinds::clone(engine.world().mirror.kinds()));
+    kinds.are_listed_at_first_hand = world.setup.config.cluster.access != Access::None;
+    Arc::new(kinds)
+}
+
 impl Worker {
     pub fn new(
         setup: Arc<Setup>,
@@ -65,7 +72,7 @@ impl Worker {
             engine.await_history();
         }
         Arc::new(Self {
-            kinds: Mutex::new(engine.world().mirror.kinds().clone()),
+            kinds: Mutex::new(kinds_for_events(&engine)),
             engine: RwLock::new(engine),
             results,
             feed: Feed::default(),
@@ -130,11 +137,10 @@ impl Worker {
         if matches!(input, Input::Follow) {
             self.results.abandon();
         }
-        let before = Arc::as_ptr(engine.world().mirror.kinds());
+        let kinds = engine.world().mirror.kinds().clone();
         let Outputs { outcome, results, requests, downloads, reports, diffs } = engine.step(input, Instant::now());
-        // The copy here keeps the former kinds alive, so new ones are at another address.
-        if before != Arc::as_ptr(engine.world().mirror.kinds()) {
-            *self.kinds.lock() = engine.world().mirror.kinds().clone();
+        if !Arc::ptr_eq(&kinds, engine.world().mirror.kinds()) {
+            *self.kinds.lock() = kinds_for_events(&engine);
         }
         // Under the lock, so that results and changes keep the order of their steps.
         self.results.push(results);

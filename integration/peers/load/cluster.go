@@ -58,9 +58,12 @@ func brokerPath(namespace string) string {
 
 func applyBrokers() figures {
 	api := apiServer()
-	broker := []byte(`{"apiVersion":"eventing.knative.dev/v1","kind":"Broker","metadata":{"name":"default"}}`)
 	return sixteenAtATime(0, *count, func(n int) {
-		api.call("PATCH", brokerPath(namespaceName(n))+"?fieldManager=load", "application/apply-patch+yaml", broker)
+		query, broker := "", []byte(`{"apiVersion":"eventing.knative.dev/v1","kind":"Broker","metadata":{"name":"default"}}`)
+		if *marked {
+			query, broker = "&force=true&fieldValidation=Strict", markedTemplate.appendTo(nil, blanks{namespace: n})
+		}
+		api.call("PATCH", brokerPath(namespaceName(n))+"?fieldManager=load"+query, "application/apply-patch+yaml", broker)
 	})
 }
 

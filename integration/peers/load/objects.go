@@ -16,6 +16,7 @@ var (
 	namespaceTemplate = loadTemplate("namespace")
 	podTemplate       = loadTemplate("pod")
 	brokerTemplate    = loadTemplate("broker")
+	markedTemplate    = loadTemplate("marked")
 	eventTypeTemplate = loadTemplate("eventtype")
 	triggerTemplate   = loadTemplate("trigger")
 )

@@ -4,6 +4,7 @@
 //! sends the one request that comes next: a GET for something unconfirmed, or the write. `replies` takes the answers.
 
 mod backlog;
+mod housekeeping;
 mod ledger;
 mod notices;
 mod record;
@@ -17,19 +18,19 @@ use compact_str::CompactString;
 
 use super::plans::Revisions;
 use super::{Decision, Effect, Permission, Report, State, Turn, World};
-use crate::mirror::{Diff, Stamp, Trouble};
+use crate::mirror::{Diff, Stamp};
 use crate::object::marks::MAX_CLAIMANTS;
 use crate::object::{Cause, Claimant, Key, Kind, Uid, name};
 use crate::planners::{Claim, Reason, Verdict};
 use crate::schedule::{Batch, Brake, Lane, Queue, Rate, Timers};
 pub use backlog::Backlog;
+use housekeeping::HOUSEKEEPING;
 use ledger::Ledger;
 use notices::{About, Notices};
 use record::Record;
 
 /// How long a Broker that a team took over and then deleted is not recreated.
 const SPARED_FOR: Duration = Duration::from_mins(5);
-const HOUSEKEEPING: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
 struct Job {
@@ -353,51 +354,6 @@ impl Writer {
         }
         self.record.pump(self.term, now, &mut turn.out);
         self.notices.pump(world, &self.standings, self.term, now, &mut turn.out);
-    }
-
-    fn keep_house(&mut self, world: World<'_>, turn: &mut Turn) {
-        let (now, cluster) = (turn.now, &world.setup.config.cluster);
-        self.housekeeping_at = now + HOUSEKEEPING;
-        for key in self.brake.review(
-            &cluster.approved_deletes,
-            cluster.max_deletes,
-            |planner| world.knows_subjects_of(planner),
-            now,
-        ) {
-            self.queue.push(&key, Lane::Backfill);
-        }
-        let batches = self.brake.batches();
-        for batch in batches.iter().filter(|batch| !self.reported.contains(batch)) {
-            turn.out.reports.push(Report::Problem(batch.to_string()));
-        }
-        self.record.set_braked(self.brake.latched());
-        self.reported = batches;
-        self.record.drop_finished_kinds(world);
-
-        let over: Vec<Key> =
-            self.streaks.extract_if(|_, streak| now - streak.last > streak.patience()).map(|(key, _)| key).collect();
-        for key in over {
-            if self.standings.get(&key).is_some_and(|standing| standing.verdict.reason == Reason::Fight) {
-                self.review(world, &key, turn);
-            }
-        }
-        if self.probes_at <= now {
-            self.probes_at = now + cluster.resync.0;
-            self.resync(world, turn);
-        }
-        self.probes_at = self.probes_at.min(now + cluster.resync.0);
-    }
-
-    /// A kind that may not be listed is resynced by GET. Held targets are looked at again too.
-    fn resync(&mut self, world: World<'_>, turn: &mut Turn) {
-        let claimed = world.plans.winners().map(|stake| &stake.claim.target);
-        for key in claimed.filter(|key| world.mirror.trouble(key.kind()) == Some(&Trouble::Forbidden)) {
-            self.jobs.entry(key.clone()).or_default().probe = true;
-            self.review(world, key, turn);
-        }
-        let held: Vec<Key> =
-            self.standings().filter(|(_, reason)| *reason == Reason::Held).map(|(key, _)| key.clone()).collect();
-        held.iter().for_each(|key| self.review(world, key, turn));
     }
 
     /// A time in the past would spin, so what cannot start now is left to the reply or the tick that frees it.
