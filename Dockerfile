@@ -4,6 +4,7 @@ RUN apt-get update \
 WORKDIR /build
 
 # The dependencies alone, so that a change to src/ reuses this layer.
+COPY .cargo .cargo
 COPY Cargo.toml Cargo.lock ./
 RUN mkdir src integration \
  && echo 'fn main() {}' >src/main.rs \

@@ -27,6 +27,11 @@ mod tracking;
 mod web;
 mod worker;
 
+/// glibc's allocator is slow to free on one thread what another has allocated, and keeps what a burst has used.
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[global_allocator]
+static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
+
 fn main() -> std::process::ExitCode {
     panics::abort_on_panic();
     let status = cli::run();

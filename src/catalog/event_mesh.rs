@@ -74,7 +74,7 @@ impl Catalog {
             json::drop_nulls(&mut item);
             item["name"] = key.name().into();
             item["namespace"] = key.namespace().into();
-            item["uid"] = object.uid.as_str().into();
+            item["uid"] = object.uid().into();
             item["labels"] = allowed(&metadata["labels"], &config.catalog.labels, name::is_label_value).into();
             item["annotations"] = allowed(&metadata["annotations"], &config.catalog.annotations, |_| true).into();
             list.push(item);

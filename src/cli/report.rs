@@ -128,7 +128,7 @@ impl Report {
             targets.iter().copied().filter(|key| world.decide(key) == Decision::Do(Effect::Delete)).collect();
         for key in &doomed {
             if let (Some(claimant), Some((object, _))) = (world.responsible(key), world.own(key)) {
-                brake.intend(&claimant.planner, key, &object.uid);
+                brake.intend(&claimant.planner, key, object.uid());
             }
         }
         doomed.iter().for_each(|key| _ = brake.admit(key, cluster.max_deletes, now));

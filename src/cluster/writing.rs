@@ -49,7 +49,7 @@ impl Cluster {
         let (resource, key) = (built_in("v1", "Secret"), &source.key);
         let found = self.send_for_json(&Exchange::on("get", &resource, key.namespace(), key.name())).await?;
         let is_as_planned = |secret: &Value| {
-            secret["metadata"]["uid"] == *source.uid && secret["metadata"]["resourceVersion"] == source.version_text()
+            secret["metadata"]["uid"] == source.uid() && secret["metadata"]["resourceVersion"] == source.version_text()
         };
         let mut secret =
             found.filter(is_as_planned).ok_or_else(|| Failure::new(Class::Conflict, format!("{key} has changed")))?;
@@ -84,7 +84,7 @@ impl Cluster {
     /// A merge patch, because an apply without our fields would remove them from the object.
     pub async fn unmark(&self, object: &Object) -> Written {
         let (key, mut patch) = (&object.key, Marks::removal());
-        patch["metadata"]["uid"] = object.uid.as_str().into();
+        patch["metadata"]["uid"] = object.uid().into();
         patch["metadata"]["resourceVersion"] = object.version_text().into();
         let resource = self.resource(key.kind()).await?;
         let exchange = Exchange::on("patch", &resource, key.namespace(), key.name());
@@ -99,7 +99,7 @@ impl Cluster {
             "apiVersion": "v1",
             "kind": "DeleteOptions",
             "propagationPolicy": "Background",
-            "preconditions": {"uid": object.uid, "resourceVersion": object.version_text()},
+            "preconditions": {"uid": object.uid(), "resourceVersion": object.version_text()},
         });
         let resource = self.resource(key.kind()).await?;
         let exchange = Exchange::on("delete", &resource, key.namespace(), key.name());
@@ -114,7 +114,7 @@ impl Cluster {
         // The API server wants the subject's namespace to be the Event's, even if the subject is a Namespace.
         let mut involved = about.key.reference();
         involved["namespace"] = namespace.as_str().into();
-        involved["uid"] = about.uid.as_str().into();
+        involved["uid"] = about.uid().into();
         let event = json!({
             "apiVersion": "v1",
             "kind": "Event",

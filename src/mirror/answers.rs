@@ -24,7 +24,7 @@ impl Mirror {
         let held = held.map(|slot| slot.object.clone());
         match object {
             Some(object) => {
-                let condemned_since = self.deletions.gone_since(&object.uid).is_some_and(|stamp| stamp > asked);
+                let condemned_since = self.deletions.gone_since(object.uid()).is_some_and(|stamp| stamp > asked);
                 let agrees = held.as_ref().is_some_and(|held| held.version == object.version);
                 if condemned_since
                     || !(overrides || agrees || (self.is_news(&object) && !shelf.is_under_floor(&object)))
@@ -33,7 +33,7 @@ impl Mirror {
                     self.doubt_if(held.is_none(), key);
                     return;
                 }
-                self.deletions.pardon(&object.uid);
+                self.deletions.pardon(object.uid());
                 self.put(key, Some(object));
             }
             None if overrides => {
@@ -41,7 +41,7 @@ impl Mirror {
                 let stamp = self.stamp();
                 // The version that was held may be forged, so the tomb does not keep it.
                 self.deletions.bury(key, None, stamp);
-                held.inspect(|held| self.deletions.condemn(&held.uid, stamp));
+                held.inspect(|held| self.deletions.condemn(held.uid(), stamp));
             }
             None if held.is_some() => return,
             None => {}

@@ -54,10 +54,10 @@ impl Deletions {
         self.gone.get(uid).copied()
     }
 
-    pub fn condemn(&mut self, uid: &Uid, stamp: Stamp) {
+    pub fn condemn(&mut self, uid: &str, stamp: Stamp) {
         if !uid.is_empty() && !self.gone.contains_key(uid) {
-            self.gone.insert(uid.clone(), stamp);
-            self.remember(stamp, Record::Gone(uid.clone()));
+            self.gone.insert(uid.into(), stamp);
+            self.remember(stamp, Record::Gone(uid.into()));
         }
     }
 

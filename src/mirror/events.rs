@@ -61,7 +61,7 @@ impl Mirror {
             return false;
         }
         // A gone uid is invisible, but its version still supersedes whatever had the key before it.
-        if self.deletions.gone_since(&object.uid).is_some() {
+        if self.deletions.gone_since(object.uid()).is_some() {
             return self.remove(&key, object.version.clone());
         }
         let changed = self.put(&key, Some(object));
@@ -81,7 +81,7 @@ impl Mirror {
         let stamp = self.stamp();
         self.deletions.condemn(uid, stamp);
         match self.get(key) {
-            Some(held) if held.uid == *uid => self.remove(key, held.version.clone()),
+            Some(held) if held.uid() == *uid => self.remove(key, held.version.clone()),
             _ => false,
         }
     }

@@ -148,7 +148,7 @@ impl Mirror {
 
     /// Equal on two replicas when they hold the same versions of the same objects.
     pub fn digest(&self, kind: &Kind) -> String {
-        let parts = self.objects(kind).flat_map(|o| [o.key.namespace(), o.key.name(), &o.uid, o.version_text()]);
+        let parts = self.objects(kind).flat_map(|o| [o.key.namespace(), o.key.name(), o.uid(), o.version_text()]);
         name::digest(parts)
     }
 

@@ -31,7 +31,7 @@ fn at(version: u128) -> Option<Version> {
 }
 
 fn held(mirror: &Mirror) -> String {
-    let objects = mirror.objects(Kind::namespace()).map(|object| format!("{}@{}", object.uid, object.version_text()));
+    let objects = mirror.objects(Kind::namespace()).map(|object| format!("{}@{}", object.uid(), object.version_text()));
     objects.collect::<Vec<_>>().join(" ")
 }
 

@@ -59,14 +59,7 @@ impl<'a> Lean<'a> {
         }
     }
 
-    /// In an allocation of just its size, since it is kept.
-    pub fn to_json(&self) -> Box<str> {
-        let mut json = String::with_capacity(1024);
-        self.write(&mut json);
-        json.as_str().into()
-    }
-
-    fn write(&self, json: &mut String) {
+    pub fn write(&self, json: &mut String) {
         match self {
             Self::Null => json.push_str("null"),
             Self::Bool(flag) => json.push_str(if *flag { "true" } else { "false" }),
@@ -198,8 +191,11 @@ mod tests {
         let text = r#"{"z": [1, -2, 1.0, 1e300, 18446744073709551616, null, true, {"metadata": {"managedFields": 1}}],
             "metadata": {"name": "a", "managedFields": [{}], "\u006eame": "\u00e9\n\"", "é": {}}, "a": 1, "a": 2}"#;
         let mut value: Value = serde_json::from_str(text).unwrap();
-        let written =
-            [Lean::of_text(text.as_bytes()).unwrap(), Lean::of_value(&value)].map(|tree| tree.to_json().into_string());
+        let written = [Lean::of_text(text.as_bytes()).unwrap(), Lean::of_value(&value)].map(|tree| {
+            let mut json = String::new();
+            tree.write(&mut json);
+            json
+        });
         value["metadata"].as_object_mut().unwrap().remove("managedFields");
         assert_eq!(written, [value.to_string(), value.to_string()]);
     }

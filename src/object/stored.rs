@@ -13,10 +13,9 @@ pub type Uid = CompactString;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Object {
+    /// None in a hand-written manifest.
     pub version: Option<Version>,
     pub key: Key,
-    /// Empty in a hand-written manifest, like the version.
-    pub uid: Uid,
     pub labels: Labels,
     /// Seconds since 1970. Unknown counts as the youngest.
     pub created: i64,
@@ -26,8 +25,9 @@ pub struct Object {
     /// In another API version than the one that its kind prefers.
     pub is_converted: bool,
     marked: Option<Box<Marked>>,
-    /// With sorted keys. It lacks managedFields, a Secret's data, and whatever the other fields give back exactly.
-    rest: Box<str>,
+    /// The uid, and then the rest.
+    text: Box<str>,
+    uid_length: usize,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -87,8 +87,9 @@ impl Object {
             Box::new(Marked { is_as_written: marks.annotations(&key).iter().all(is_found), marks, fields })
         });
         let created = DateTime::parse_from_rfc3339(metadata.text("creationTimestamp")).ok();
+        let mut text = String::with_capacity(1024);
+        text.push_str(metadata.text("uid"));
         let object = Self {
-            uid: metadata.text("uid").into(),
             version: Version::parse(metadata.text("resourceVersion")),
             labels: Labels::parse(metadata.get("labels")).map_err(|error| error.within(&key))?,
             created: created.map_or(i64::MAX, |time| time.timestamp()),
@@ -96,13 +97,33 @@ impl Object {
             unmanaged: metadata.get("annotations").text(marks::UNMANAGED) == "true",
             is_converted: tree.text("apiVersion") != kind.api_version(),
             marked,
-            rest: Box::default(),
+            text: Box::default(),
+            uid_length: text.len(),
             key,
         };
         if let Some(metadata) = tree.get_mut("metadata") {
             object.drop_known(metadata, created.is_some_and(|time| time.nanosecond() == 0));
         }
-        Ok(Self { rest: tree.to_json(), ..object })
+        if object.has_its_kinds_names() {
+            tree.remove(|name, _| matches!(name, "apiVersion" | "kind"));
+        }
+        tree.write(&mut text);
+        // A copy is just as large as it has to be.
+        Ok(Self { text: text.as_str().into(), ..object })
+    }
+
+    /// Empty in a hand-written manifest.
+    pub fn uid(&self) -> &str {
+        &self.text[..self.uid_length]
+    }
+
+    /// JSON with sorted keys. It lacks managedFields, a Secret's data, and whatever the fields give back exactly.
+    fn rest(&self) -> &str {
+        &self.text[self.uid_length..]
+    }
+
+    fn has_its_kinds_names(&self) -> bool {
+        self.key.kind().is_named() && !self.is_converted
     }
 
     /// What [`Self::value`] puts back is over half of a small object.
@@ -113,7 +134,7 @@ impl Object {
         metadata.remove(|name, member| match (name, member) {
             ("name", _) => true,
             ("namespace", _) => !self.key.namespace().is_empty(),
-            ("uid", _) => !self.uid.is_empty(),
+            ("uid", _) => self.uid_length > 0,
             ("resourceVersion", _) => self.version.is_some(),
             ("creationTimestamp", Lean::Text(time)) => {
                 is_whole_second && matches!(time.as_bytes().get(10..), Some([b'T', _, _, _, _, _, _, _, _, b'Z']))
@@ -132,14 +153,18 @@ impl Object {
 
     /// Builds the tree anew; callers turn it into a small typed struct and drop it.
     pub fn value(&self) -> Value {
-        let mut value = json::parse_own(&self.rest);
+        let mut value = json::parse_own(self.rest());
+        if self.has_its_kinds_names() {
+            value["apiVersion"] = self.key.kind().api_version().into();
+            value["kind"] = self.key.kind().name().into();
+        }
         let Some(metadata) = value.get_mut("metadata").and_then(Value::as_object_mut) else { return value };
         let created =
             DateTime::from_timestamp(self.created, 0).map(|time| time.to_rfc3339_opts(SecondsFormat::Secs, true));
         let texts = [
             ("name", self.key.name()),
             ("namespace", self.key.namespace()),
-            ("uid", &self.uid),
+            ("uid", self.uid()),
             ("resourceVersion", self.version_text()),
             ("creationTimestamp", created.as_deref().unwrap_or_default()),
         ];
@@ -174,28 +199,28 @@ impl Object {
             kind: String,
         }
         let kind = self.key.kind();
-        if kind.is_named() && !self.is_converted {
+        if self.has_its_kinds_names() {
             return (kind.api_version().to_owned(), kind.name().to_owned());
         }
         let names: Names = self.read_rest().unwrap_or_default();
         (names.api_version, names.kind)
     }
 
-    /// Of the metadata, this sees only what has no field here.
+    /// This sees nothing that has a field here.
     pub(super) fn read_rest<'a, T: serde::Deserialize<'a>>(&'a self) -> Option<T> {
-        json::parse_bounded(self.rest.as_bytes()).ok()
+        json::parse_bounded(self.rest().as_bytes()).ok()
     }
 
     /// About the length of its JSON.
     pub fn size(&self) -> usize {
         let labels = self.labels.iter().map(|(key, value)| key.len() + value.len() + 6).sum::<usize>();
         let marks = self.marks().map_or(0, |marks| 200 + 50 * marks.claimants.len());
-        self.rest.len() + self.key.name().len() + self.uid.len() + self.version_text().len() + labels + marks + 100
+        self.text.len() + self.key.name().len() + self.version_text().len() + labels + marks + 150
     }
 
     /// A quick way to rule out that the object has a key or a value, other than those that have a field here.
     pub fn mentions(&self, text: &str) -> bool {
-        self.rest.contains(text)
+        self.rest().contains(text)
     }
 
     /// The marks of whichever instance owns the object.

@@ -79,7 +79,7 @@ impl Body {
         let json = content.to_string();
         let origin = source
             .iter()
-            .flat_map(|source| [source.key.path(), source.uid.to_string(), source.version_text().to_owned()]);
+            .flat_map(|source| [source.key.path(), source.uid().to_string(), source.version_text().to_owned()]);
         let hash = CompactString::from(name::digest([json.clone()].into_iter().chain(origin)));
         let known = BODIES.lock().get(&hash).and_then(Weak::upgrade);
         // A forged source can have the version of a real one.

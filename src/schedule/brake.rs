@@ -84,14 +84,14 @@ impl Brake {
     }
 
     /// Notes that a planner wants a target deleted. All of a change's deletions are noted before the first asks to go.
-    pub fn intend(&mut self, planner: &CompactString, key: &Key, uid: &Uid) {
+    pub fn intend(&mut self, planner: &CompactString, key: &Key, uid: &str) {
         let pending = self.planners.get(planner).and_then(|state| state.pending.get(key));
-        if pending == Some(uid) || self.approved.get(key) == Some(uid) {
+        if pending.into_iter().chain(self.approved.get(key)).any(|known| known == uid) {
             return;
         }
         self.forget(key);
         let state = self.planners.entry(planner.clone()).or_default();
-        state.pending.insert(key.clone(), uid.clone());
+        state.pending.insert(key.clone(), uid.into());
         *state.spread.entry(place(key)).or_default() += 1;
     }
 
@@ -182,7 +182,7 @@ mod tests {
 
     fn intend(brake: &mut Brake, planner: &str, namespaces: std::ops::Range<usize>, uid: &str) -> Vec<Key> {
         let keys: Vec<_> = namespaces.map(|n| Key::new(Kind::broker(), &format!("n{n}"), planner)).collect();
-        keys.iter().for_each(|key| brake.intend(&planner.into(), key, &uid.into()));
+        keys.iter().for_each(|key| brake.intend(&planner.into(), key, uid));
         keys
     }
 

@@ -132,7 +132,7 @@ impl Api {
             }
             Call::Unmark(object) | Call::Delete(object) => match self.read(&object.key) {
                 None => Reply::Object(None),
-                Some(live) if (&live.uid, &live.version) != (&object.uid, &object.version) => failed(Class::Conflict),
+                Some(live) if (live.uid(), &live.version) != (object.uid(), &object.version) => failed(Class::Conflict),
                 Some(_) if matches!(call, Call::Delete(_)) => Reply::Object(self.delete(&object.key)),
                 Some(_) => Reply::Object(Some(self.edit(&object.key, &Marks::removal()))),
             },
@@ -146,7 +146,8 @@ impl Api {
 
     fn apply(&mut self, key: &Key, mut body: Value, recreatable: bool, source: Option<&Object>) -> Reply {
         if let Some(source) = source {
-            if self.read(&source.key).is_none_or(|live| (&live.uid, &live.version) != (&source.uid, &source.version)) {
+            if self.read(&source.key).is_none_or(|live| (live.uid(), &live.version) != (source.uid(), &source.version))
+            {
                 return failed(Class::Conflict);
             }
             body["data"] = self.objects[&source.key].get("data").cloned().unwrap_or(json!({}));

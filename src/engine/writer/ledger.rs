@@ -25,7 +25,7 @@ pub struct Ledger {
 
 /// The same for as long as the target has not been written again.
 fn id_of(object: &Object) -> String {
-    format!("{}-{}", object.uid, object.marks().map_or(0, |marks| marks.writes))
+    format!("{}-{}", object.uid(), object.marks().map_or(0, |marks| marks.writes))
 }
 
 fn fingerprint(object: &Object) -> u64 {

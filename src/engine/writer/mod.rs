@@ -302,7 +302,7 @@ impl Writer {
     fn note_deletion(&mut self, world: World<'_>, key: &Key, decision: Decision) {
         let deletes = decision == Decision::Do(Effect::Delete) || self.refusal(world, key, decision) == Some(true);
         match (world.responsible(key), world.own(key)) {
-            (Some(claimant), Some((object, _))) if deletes => self.brake.intend(&claimant.planner, key, &object.uid),
+            (Some(claimant), Some((object, _))) if deletes => self.brake.intend(&claimant.planner, key, object.uid()),
             _ if matches!(decision, Decision::Leave(Reason::Held | Reason::KindMissing)) => self.brake.suspend(key),
             _ if self.brake.is_holding(key) || self.jobs.get(key).is_some_and(|job| job.reprieved) => {
                 self.brake.suspend(key);
@@ -316,7 +316,7 @@ impl Writer {
     fn refusal(&self, world: World<'_>, key: &Key, decision: Decision) -> Option<bool> {
         let (uid, hash, recreatable) = self.jobs.get(key)?.immutable.as_ref()?;
         let applies = matches!(decision, Decision::Do(Effect::Update | Effect::Repair | Effect::Adopt));
-        (applies && world.mirror.get(key)?.uid == *uid && *hash == hash_of(world, key)).then_some(*recreatable)
+        (applies && world.mirror.get(key)?.uid() == *uid && *hash == hash_of(world, key)).then_some(*recreatable)
     }
 
     fn note_takeover(&mut self, world: World<'_>, key: &Key, decision: Decision, now: Instant) {
@@ -415,5 +415,5 @@ fn hash_of(world: World<'_>, key: &Key) -> CompactString {
 /// A digest of all that drift is judged by.
 fn appearance(world: World<'_>, key: &Key) -> Option<String> {
     let (object, marks) = world.own(key)?;
-    Some(name::digest([&object.uid, &marks.hash, object.fields().unwrap_or_default()]))
+    Some(name::digest([object.uid(), &marks.hash, object.fields().unwrap_or_default()]))
 }

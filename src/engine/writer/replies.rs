@@ -131,7 +131,7 @@ impl Writer {
             }
             Class::Immutable { recreatable } => {
                 let refused = world.mirror.get(key).zip(sent.as_ref().and_then(|sent| sent.claim.as_ref()));
-                job.immutable = refused.map(|(live, claim)| (live.uid.clone(), claim.body.hash.clone(), *recreatable));
+                job.immutable = refused.map(|(live, claim)| (live.uid().into(), claim.body.hash.clone(), *recreatable));
                 if *recreatable && failures <= 2 {
                     return self.go_on(world, key, None, turn);
                 }

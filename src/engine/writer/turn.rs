@@ -156,7 +156,7 @@ impl Writer {
             claimant: world.responsible(key).cloned(),
             claim: claim.cloned(),
             id: own
-                .map(|(object, marks)| format!("{}-{}", object.uid, marks.writes.wrapping_add(1)))
+                .map(|(object, marks)| format!("{}-{}", object.uid(), marks.writes.wrapping_add(1)))
                 .unwrap_or_default(),
         };
         self.jobs.entry(key.clone()).or_default().sent = Some(sent);
@@ -245,7 +245,7 @@ fn body(world: World<'_>, claim: &Claim) -> Value {
     // No object has version 1, so with it an apply creates or fails, and never adopts.
     body["metadata"]["resourceVersion"] = live.map_or("1", |object| object.version_text()).into();
     if let Some(object) = live {
-        body["metadata"]["uid"] = object.uid.as_str().into();
+        body["metadata"]["uid"] = object.uid().into();
     }
     body
 }

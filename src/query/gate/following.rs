@@ -123,7 +123,7 @@ impl Watch {
         let mut seen = gate.admit_objects(Way::Watch(self.selection.namespace.as_deref()), both).await?.into_iter();
         let pair = [had.then(|| seen.next()).flatten(), seen.next()];
         match pair.map(|object| object.filter(|object| self.selection.matches(object))) {
-            [Some(old), Some(new)] if old.uid == new.uid => self.ready.push_back((ChangeType::Modified, Some(new))),
+            [Some(old), Some(new)] if old.uid() == new.uid() => self.ready.push_back((ChangeType::Modified, Some(new))),
             [old, new] => {
                 let changes = [(ChangeType::Deleted, old), (ChangeType::Added, new)];
                 self.ready.extend(changes.into_iter().filter(|(_, object)| object.is_some()));

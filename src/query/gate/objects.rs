@@ -162,7 +162,7 @@ impl Gate {
             let kind = &mirror.kinds().by_name(text("/apiVersion"), text("/kind"))?.kind;
             let mut homes = [object.key.namespace(), ""].into_iter();
             let found = homes.find_map(|home| mirror.get(&Key::new(kind, home, text("/name"))));
-            found.filter(|owner| owner.uid == text("/uid")).cloned()
+            found.filter(|owner| owner.uid() == text("/uid")).cloned()
         })?;
         self.admit_objects(Way::Get, owners).await
     }
@@ -172,13 +172,13 @@ impl Gate {
         self.demand_listed(self.worker().kinds().iter().filter(|_| !partial))?;
         let namespace = Some(owner.key.namespace()).filter(|namespace| !namespace.is_empty());
         let mut dependents = Vec::new();
-        for spec in self.worker().kinds().iter().filter(|_| !owner.uid.is_empty()) {
+        for spec in self.worker().kinds().iter().filter(|_| !owner.uid().is_empty()) {
             self.budget().time_left()?;
             let near: Vec<_> =
                 self.read(|engine| engine.world().mirror.objects_in(&spec.kind, namespace).cloned().collect());
             let is_owned = |object: &Arc<Object>| {
-                object.mentions(&owner.uid)
-                    && owner_references(object).iter().any(|reference| reference["uid"] == *owner.uid)
+                object.mentions(owner.uid())
+                    && owner_references(object).iter().any(|reference| reference["uid"] == owner.uid())
             };
             dependents.extend(near.into_iter().filter(is_owned));
         }

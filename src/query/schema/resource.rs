@@ -240,7 +240,7 @@ impl ResourceMetadata<'_> {
     }
 
     async fn uid(&self) -> Option<&str> {
-        some(&self.0.object.uid)
+        some(self.0.object.uid())
     }
 
     async fn resource_version(&self) -> Option<&str> {

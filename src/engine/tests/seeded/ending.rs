@@ -17,7 +17,7 @@ fn has(live: &Value, wanted: &Value) -> bool {
 }
 
 fn identities(mirror: &Mirror, kind: &Kind) -> Vec<String> {
-    mirror.objects(kind).map(|object| format!("{} {} {}", object.key, object.uid, object.version_text())).collect()
+    mirror.objects(kind).map(|object| format!("{} {} {}", object.key, object.uid(), object.version_text())).collect()
 }
 
 impl Run<'_> {
@@ -67,7 +67,7 @@ impl Run<'_> {
                 );
             }
             let result = self.sink.get(&*key.path()).map(|(_, result)| (result.ty, result.id.clone()));
-            let expected = (ResultType::Applied, Some(format!("{}-{}", object.uid, marks.writes)));
+            let expected = (ResultType::Applied, Some(format!("{}-{}", object.uid(), marks.writes)));
             assert_eq!(result, Some(expected), "10: the last result about {key}");
         }
         assert_eq!(self.engine.backlog(), 0, "11: jobs are left");

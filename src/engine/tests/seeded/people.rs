@@ -154,7 +154,7 @@ pub fn forge(api: &Api, key: &Key, rng: &mut Rng) -> Change {
 
 /// A genuine change, as a watch or an audit log would report it.
 pub fn report(Watched { object, is_deleted, version }: &Watched, rng: &mut Rng) -> Change {
-    let (key, uid) = (object.key.clone(), object.uid.clone());
+    let (key, uid) = (object.key.clone(), object.uid().into());
     match is_deleted {
         false => Change::Seen(object.clone()),
         true if rng.bool() => absent(&key, *version),

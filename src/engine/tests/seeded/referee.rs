@@ -82,7 +82,8 @@ impl Referee {
                 assert!(!text.contains(PASSWORD), "9: a Secret's data is in the core: {text}");
                 assert!(metadata["finalizers"].is_null() && metadata["ownerReferences"].is_null(), "7: {text}");
                 if let Some(held) = world.mirror.get(key) {
-                    let is_guarded = metadata["uid"] == *held.uid && metadata["resourceVersion"] == held.version_text();
+                    let is_guarded =
+                        metadata["uid"] == held.uid() && metadata["resourceVersion"] == held.version_text();
                     assert!(is_guarded, "5: an update lacks a precondition: {text}");
                 }
                 for claimant in Marks::read(key, &crate::object::Lean::of_value(metadata))
@@ -161,13 +162,13 @@ impl Referee {
     /// A write that the API server has carried out. `setup` is the config that it was sent under.
     pub fn check_write(&mut self, call: &Call, before: Option<&Object>, after: Option<&Object>, setup: &Setup) {
         if let Some(before) = before {
-            let is_ours = self.ours.contains(&before.uid) && before.marks_of("default").is_some();
+            let is_ours = self.ours.contains(before.uid()) && before.marks_of("default").is_some();
             let by = after.and_then(Object::marks).map(|marks| marks.claimants[0].planner.as_str());
             let is_sugar = before.labels.get("eventing.knative.dev/injected") == Some("true");
             let adopts = by == Some("adopter") || (by == Some("brokers") && setup.config.brokers.adopt && is_sugar);
             assert!(is_ours || (adopts && before.marks().is_none()), "5: {} is not ours", before.key);
             assert!(!before.unmanaged || matches!(call, Call::Unmark(_)), "5: {} was taken over", before.key);
         }
-        self.ours.extend(after.map(|object| object.uid.clone()));
+        self.ours.extend(after.map(|object| object.uid().into()));
     }
 }
