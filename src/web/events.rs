@@ -7,7 +7,7 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use memchr::memmem::Finder;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, mpsc, oneshot};
 
 use super::{body, refuse};
 use crate::intake::http::{self, Mode, Refusal};
@@ -22,10 +22,66 @@ use crate::worker::Worker;
 const INLINE_BYTES: usize = 64 << 10;
 /// Parsed, such a body takes many times its size. So they take turns, as they must for the engine anyway.
 static HEAVY: Semaphore = Semaphore::const_new(2);
+/// How many light requests may wait, and how many are taken before other tasks have a turn.
+const MAX_WAITING: usize = 1024;
+const MAX_IN_A_ROW: usize = 64;
 
 type Fault = (StatusCode, String);
+type Taken = (Vec<Record>, Option<Fault>);
 
-pub async fn receive(State(worker): State<Arc<Worker>>, request: Request) -> Response {
+pub struct Sink {
+    worker: Arc<Worker>,
+    light: mpsc::Sender<Posted>,
+}
+
+struct Posted {
+    headers: HeaderMap,
+    body: body::Whole,
+    /// The body comes back, since its share of the budget is held until Kafka has answered.
+    answer: oneshot::Sender<(Taken, body::Whole)>,
+}
+
+impl Sink {
+    pub fn start(worker: &Arc<Worker>) -> Arc<Self> {
+        let (light, waiting) = mpsc::channel(MAX_WAITING);
+        tokio::spawn(take_in_rows(worker.clone(), waiting));
+        Arc::new(Self { worker: worker.clone(), light })
+    }
+
+    /// None if the process is ending.
+    async fn hand_over(&self, headers: HeaderMap, body: body::Whole) -> Option<(Taken, body::Whole)> {
+        let (answer, answered) = oneshot::channel();
+        let posted = Posted { headers, body, answer };
+        if is_light(&posted.body.bytes) {
+            self.light.send(posted).await.ok()?;
+        } else {
+            let (turn, worker) = (HEAVY.acquire().await.ok()?, self.worker.clone());
+            tokio::task::spawn_blocking(move || {
+                posted.take(&worker);
+                drop(turn);
+            });
+        }
+        answered.await.ok()
+    }
+}
+
+impl Posted {
+    fn take(self, worker: &Arc<Worker>) {
+        let _ = self.answer.send((take(worker, &self.headers, &self.body.bytes), self.body));
+    }
+}
+
+/// One after another, events find the engine unlocked and in the CPU's cache.
+async fn take_in_rows(worker: Arc<Worker>, mut waiting: mpsc::Receiver<Posted>) {
+    while let Some(first) = waiting.recv().await {
+        // Requests that have arrived meanwhile get to join the row.
+        tokio::task::yield_now().await;
+        let row = std::iter::once(first).chain(std::iter::from_fn(|| waiting.try_recv().ok()));
+        row.take(MAX_IN_A_ROW).for_each(|posted| posted.take(&worker));
+    }
+}
+
+pub async fn receive(State(sink): State<Arc<Sink>>, request: Request) -> Response {
     let (head, stream) = request.into_parts();
     let body = match body::read(stream, Mode::of_request(&head.headers).max_bytes()).await {
         Ok(body) => body,
@@ -34,19 +90,10 @@ pub async fn receive(State(worker): State<Arc<Worker>>, request: Request) -> Res
             return problem.into_response();
         }
     };
-    // The body's share of the budget is held until Kafka has answered.
-    let ((records, mut fault), _body) = if is_light(&body.bytes) {
-        (take(&worker, &head.headers, &body.bytes), body)
-    } else {
-        let (turn, worker) = (HEAVY.acquire().await, worker.clone());
-        let taking = tokio::task::spawn_blocking(move || {
-            let _turn = turn;
-            (take(&worker, &head.headers, &body.bytes), body)
-        });
-        let Ok(taken) = taking.await else { return refuse(StatusCode::SERVICE_UNAVAILABLE, "stopping") };
-        taken
+    let Some(((records, mut fault), _body)) = sink.hand_over(head.headers, body).await else {
+        return refuse(StatusCode::SERVICE_UNAVAILABLE, "stopping");
     };
-    if let Some(kafka) = &worker.kafka {
+    if let Some(kafka) = &sink.worker.kafka {
         // A 503 has the sender try again, so it goes before any other answer.
         fault = append(kafka, records).await.into_iter().chain(fault).max_by_key(|(status, _)| *status);
     }
@@ -67,7 +114,7 @@ fn count(outcome: &str) {
 }
 
 /// Every good event of a batch is taken, or returned for Kafka. The fault is the first bad one's.
-fn take(worker: &Arc<Worker>, headers: &HeaderMap, bytes: &Bytes) -> (Vec<Record>, Option<Fault>) {
+fn take(worker: &Arc<Worker>, headers: &HeaderMap, bytes: &Bytes) -> Taken {
     let (kinds, is_batch) = (worker.kinds(), Mode::of_request(headers) == Mode::Batch);
     let (mut records, mut first_fault, mut forwarded) = (Vec::new(), None, 0);
     for (index, envelope) in http::decode(headers, bytes).enumerate() {
