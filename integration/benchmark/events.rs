@@ -20,11 +20,11 @@ fn assert_folded_and_planned(worker: &Server, events: usize, namespaces: usize) 
 pub fn http(bench: &Bench) -> Vec<Line> {
     let namespaces = bench.size(10_000, 100);
     let events = namespaces * bench.size(9, 3);
-    let post = |to: &str, from: usize, count: usize| {
-        load(&format!("post-namespaces -to {to} -objects {namespaces} -from {from} -count {count}"))
+    let post = |url: &str, from: usize, count: usize| {
+        load(&format!("post-namespaces -to {url} -objects {namespaces} -from {from} -count {count}"))
     };
-    let timed = |to: &str, server: &Process| {
-        let run = metered(server, "server", events, || post(to, namespaces, events));
+    let timed = |url: &str, server: &Process| {
+        let run = metered(server, "server", events, || post(url, namespaces, events));
         let (rate, load) = (events as f64 / run.get("seconds"), micros_each(run.get("cpu"), events));
         run.with("rate", rate).with("load", load)
     };
@@ -37,13 +37,6 @@ pub fn http(bench: &Bench) -> Vec<Line> {
         assert_folded_and_planned(&worker, replayed + namespaces + events, namespaces);
         run
     };
-    // A result is never input, so this leaves only HTTP and the CloudEvent's attributes.
-    let unread = || {
-        let worker = lone_worker("{}");
-        let run = timed(&format!("{} -type dev.chandler.effect.planned", worker.url), &worker.process);
-        assert_eq!(worker.metric(r#"events_total{outcome="ignored"}"#) as usize, events);
-        run
-    };
     let receiver = || {
         let address = format!("127.0.0.1:{}", free_port());
         let (receiver, url) = (Peer::start(&format!("receiver -listen {address}"), None), format!("http://{address}"));
@@ -51,15 +44,12 @@ pub fn http(bench: &Bench) -> Vec<Line> {
         post(&url, 0, namespaces);
         timed(&url, &receiver.process)
     };
-    let [ours, unread, theirs] = bench.interleave([&worker, &unread, &receiver]);
-    let beside = ("the sdk-go receiver", &theirs);
-    let line = |what, figure| Line::pair(what, figure, &ours, beside);
+    let [ours, theirs] = bench.interleave([&worker, &receiver]);
+    let line = |what, figure| Line::pair(what, figure, &ours, ("the sdk-go receiver", &theirs));
     vec![
         line("Events a second", "rate").target(RatioAtLeast(2.0)),
         line("CPU for an event, µs", "server"),
         line("The sender's CPU for an event, µs", "load"),
-        Line::pair("Events a second that are dropped unread", "rate", &unread, beside),
-        Line::pair("CPU for one of those, µs", "server", &unread, beside),
     ]
 }
 

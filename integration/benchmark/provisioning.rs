@@ -34,34 +34,42 @@ pub fn backfill(bench: &Bench) -> Vec<Line> {
         assert_wrote(&worker, namespaces);
         with_cpu(run, &worker.process)
     };
-    let applying = |flags: &str| {
-        let (mut applies, run) =
-            lab.provision(|| lab.start_load(&format!("apply-brokers -count {namespaces} {flags}")));
-        applies.figures();
-        with_cpu(run, &applies.process)
+    let writing = |command: &str| {
+        from_nothing(&|| {
+            let (mut load, run) = lab.provision(|| lab.start_load(&format!("{command} -count {namespaces}")));
+            load.figures();
+            run
+        })
     };
-    let (applies, marked) = (|| applying(""), || applying("-marked"));
     let controller = || {
         let (controller, run) = lab.provision(|| lab.controller());
         with_cpu(run, &controller.peer.process)
     };
     // The first side would pay for the API server's cold caches.
-    from_nothing(&applies);
-    let [ours, applies, marked, controller] =
-        bench.interleave([&|| from_nothing(&worker), &|| from_nothing(&applies), &|| from_nothing(&marked), &|| {
-            from_nothing(&controller)
-        }]);
-    let (applies, controller) = (("bare applies", &applies), (CONTROLLER, &controller));
-    let time = format!("Brokers for {namespaces} namespaces, s");
-    vec![
-        Line::pair(&time, "seconds", &ours, applies).target(RatioAtMost(1.25)),
-        Line::pair(&time, "seconds", &ours, controller).target(RatioBelow(1.0)),
-        Line::pair(&time, "seconds", &ours, ("applies with the marks", &marked)),
+    writing("apply-brokers");
+    let [ours, controller, bare, applies, creates] = bench.interleave([
+        &|| from_nothing(&worker),
+        &|| from_nothing(&controller),
+        &|| writing("apply-brokers"),
+        &|| writing("apply-brokers -marked"),
+        &|| writing("create-brokers"),
+    ]);
+    let peers @ [bare, controller, applies, creates] = [
+        ("bare applies", &bare),
+        (CONTROLLER, &controller),
+        ("applies with the marks", &applies),
+        ("creates with the marks", &creates),
+    ];
+    let time = |peer| Line::pair(&format!("Brokers for {namespaces} namespaces, s"), "seconds", &ours, peer);
+    let mut lines = vec![
+        time(bare).target(RatioAtMost(1.25)),
+        time(controller).target(RatioBelow(1.0)),
+        time(applies),
+        time(creates),
         Line::pair("CPU for a Broker, µs", "own", &ours, controller),
-        Line::pair("The API server's CPU for a Broker, µs", "api", &ours, applies),
-        Line::pair("The API server's CPU for a Broker, µs", "api", &ours, ("applies with the marks", &marked)),
-        Line::pair("The API server's CPU for a Broker, µs", "api", &ours, controller),
-    ]
+    ];
+    lines.extend(peers.map(|peer| Line::pair("The API server's CPU for a Broker, µs", "api", &ours, peer)));
+    lines
 }
 
 pub fn latency(bench: &Bench) -> Vec<Line> {

@@ -67,6 +67,15 @@ func applyBrokers() figures {
 	})
 }
 
+// createBrokers posts Brokers with the worker's marks, which is the cheapest way to get them there.
+func createBrokers() figures {
+	api := apiServer()
+	return sixteenAtATime(0, *count, func(n int) {
+		broker := bytes.Replace(markedTemplate.appendTo(nil, blanks{namespace: n}), []byte(`"resourceVersion":"1",`), nil, 1)
+		api.call("POST", eventing+"/namespaces/"+namespaceName(n)+"/brokers?fieldManager=load", asJSON, broker)
+	})
+}
+
 func listBrokers(api client) (version string, brokers []metadata) {
 	var list struct {
 		metadata

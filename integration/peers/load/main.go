@@ -22,6 +22,7 @@ var commands = map[string]func() figures{
 	"create-namespaces": createNamespaces,
 	"create-pods":       createPods,
 	"apply-brokers":     applyBrokers,
+	"create-brokers":    createBrokers,
 	"delete-brokers":    deleteBrokers,
 	"await-brokers":     awaitBrokers,
 	"time-brokers":      timeBrokers,
@@ -42,7 +43,6 @@ var (
 	count     = flag.Int("count", 0, "how many objects, events or requests")
 	objects   = flag.Int("objects", 0, "how many objects the events or requests are about")
 	perBroker = flag.Int("per-broker", 0, "how many EventTypes share a Broker")
-	eventType = flag.String("type", updated, "the type of the events")
 	marked    = flag.Bool("marked", false, "apply what the worker would: with its marks and precondition, strictly")
 	protobuf  = flag.Bool("protobuf", false, "list as protobuf, and from the API server's cache however old")
 )

@@ -23,7 +23,7 @@ const (
 
 func attributes(n int, name string) [8][2]string {
 	return [...][2]string{
-		{"specversion", "1.0"}, {"id", strconv.Itoa(n)}, {"type", *eventType}, {"source", source},
+		{"specversion", "1.0"}, {"id", strconv.Itoa(n)}, {"type", updated}, {"source", source},
 		{"subject", "/apis/v1/namespaces//namespaces/" + name}, {"time", "2026-03-02T09:14:07.426352674Z"},
 		{"kind", "Namespace"}, {"name", name},
 	}
