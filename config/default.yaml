@@ -144,6 +144,7 @@ rules: []
 
 # See docs/catalog.md.
 catalog:
+  # Restart, if backstage.url is set.
   enabled: true
   # For entities whose object and namespace have no annotation chandler.dev/owner, system or lifecycle.
   owner: unknown

@@ -19,7 +19,7 @@ use crate::telemetry::counters;
 use crate::worker::Worker;
 
 /// A larger body takes long enough to parse that other requests should not wait behind it.
-const INLINE_BYTES: usize = 64 << 10;
+const MAX_LIGHT_BYTES: usize = 64 << 10;
 /// Parsed, such a body takes many times its size. So they take turns, as they must for the engine anyway.
 static HEAVY: Semaphore = Semaphore::const_new(2);
 /// How many light requests may wait, and how many are taken before other tasks have a turn.
@@ -29,7 +29,7 @@ const MAX_IN_A_ROW: usize = 64;
 type Fault = (StatusCode, String);
 type Taken = (Vec<Record>, Option<Fault>);
 
-pub struct Sink {
+pub struct Inbox {
     worker: Arc<Worker>,
     light: mpsc::Sender<Posted>,
 }
@@ -41,7 +41,7 @@ struct Posted {
     answer: oneshot::Sender<(Taken, body::Whole)>,
 }
 
-impl Sink {
+impl Inbox {
     pub fn start(worker: &Arc<Worker>) -> Arc<Self> {
         let (light, waiting) = mpsc::channel(MAX_WAITING);
         tokio::spawn(take_in_rows(worker.clone(), waiting));
@@ -81,7 +81,7 @@ async fn take_in_rows(worker: Arc<Worker>, mut waiting: mpsc::Receiver<Posted>) 
     }
 }
 
-pub async fn receive(State(sink): State<Arc<Sink>>, request: Request) -> Response {
+pub async fn receive(State(inbox): State<Arc<Inbox>>, request: Request) -> Response {
     let (head, stream) = request.into_parts();
     let body = match body::read(stream, Mode::of_request(&head.headers).max_bytes()).await {
         Ok(body) => body,
@@ -90,10 +90,10 @@ pub async fn receive(State(sink): State<Arc<Sink>>, request: Request) -> Respons
             return problem.into_response();
         }
     };
-    let Some(((records, mut fault), _body)) = sink.hand_over(head.headers, body).await else {
+    let Some(((records, mut fault), _body)) = inbox.hand_over(head.headers, body).await else {
         return refuse(StatusCode::SERVICE_UNAVAILABLE, "stopping");
     };
-    if let Some(kafka) = &sink.worker.kafka {
+    if let Some(kafka) = &inbox.worker.kafka {
         // A 503 has the sender try again, so it goes before any other answer.
         fault = append(kafka, records).await.into_iter().chain(fault).max_by_key(|(status, _)| *status);
     }
@@ -106,7 +106,7 @@ pub async fn receive(State(sink): State<Arc<Sink>>, request: Request) -> Respons
 /// Short, and with no sign of gzip, raw or in base64.
 fn is_light(body: &[u8]) -> bool {
     static ENCODED_GZIP: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("H4sI"));
-    body.len() <= INLINE_BYTES && !body.starts_with(&[0x1f, 0x8b]) && ENCODED_GZIP.find(body).is_none()
+    body.len() <= MAX_LIGHT_BYTES && !body.starts_with(&[0x1f, 0x8b]) && ENCODED_GZIP.find(body).is_none()
 }
 
 fn count(outcome: &str) {
@@ -158,4 +158,23 @@ async fn append(kafka: &Kafka, records: Vec<Record>) -> Vec<Fault> {
         (if error.too_large { StatusCode::PAYLOAD_TOO_LARGE } else { StatusCode::SERVICE_UNAVAILABLE }, error.cause)
     };
     outcomes.into_iter().filter_map(Result::err).map(fault).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use base64::prelude::{BASE64_STANDARD, Engine as _};
+
+    use super::*;
+
+    #[test]
+    fn a_short_body_that_unpacks_to_a_long_one_is_not_light() {
+        let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        encoder.write_all(&vec![b' '; 1 << 20]).unwrap();
+        let gzip = encoder.finish().unwrap();
+        let wrapped = |bytes: &[u8]| format!(r#"{{"data_base64":"{}"}}"#, BASE64_STANDARD.encode(bytes));
+        assert!(!is_light(&gzip) && !is_light(wrapped(&gzip).as_bytes()));
+        assert!(is_light(wrapped(&gzip[3..]).as_bytes()));
+    }
 }

@@ -37,7 +37,7 @@ pub struct Routes {
 impl Routes {
     pub fn of_worker(worker: &Arc<Worker>, reloader: Arc<Reloader>, address: SocketAddr, guard: Guard) -> Self {
         let main =
-            Router::new().route("/", guard.around(post(events::receive))).with_state(events::Sink::start(worker));
+            Router::new().route("/", guard.around(post(events::receive))).with_state(events::Inbox::start(worker));
         let main = main.merge(console::routes()).merge(reading::routes(worker, address.ip().is_loopback()));
         let ops =
             Router::new().route("/catalog-info.yaml", get(catalog::feed)).route("/debug/mirror", get(debug::mirror));

@@ -37,7 +37,7 @@ const DRAIN: Duration = Duration::from_secs(10);
 
 pub struct Worker {
     engine: RwLock<Engine>,
-    /// The mirror's, so that reading an event does not wait for a step.
+    /// A copy of the mirror's, so that reading an event does not wait for a step. It changes only within one.
     kinds: Mutex<Arc<Kinds>>,
     pub results: Arc<Results>,
     pub feed: Feed,

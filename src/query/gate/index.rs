@@ -57,7 +57,7 @@ impl Index {
         let engine = worker.engine();
         let mirror = engine.world().mirror;
         let changes = worker.feed.follow(Interest { kind: Some(kind.clone()), namespace: None });
-        let (kinds, objects): (_, Vec<_>) = (mirror.kinds().clone(), mirror.objects(kind).cloned().collect());
+        let (kinds, objects): (_, Vec<_>) = (worker.kinds(), mirror.objects(kind).cloned().collect());
         drop(engine);
         let mut index = Self { probe: probe.clone(), kinds, changes, objects: HashMap::new() };
         objects.into_iter().for_each(|object| index.add(&object));
