@@ -162,3 +162,26 @@ fn a_forged_event_lifts_no_hold_of_a_rule_that_was_renamed_or_given_another_subj
         assert_eq!(deletions(&mut simulation), 0, "{name}");
     }
 }
+
+#[test]
+fn a_target_that_is_being_made_while_its_rule_is_removed_is_not_left_behind() {
+    let mut simulation = Simulation::new(
+        "rules: [{name: r, for: {apiVersion: v1, kind: Namespace, selector: tier=tin},
+            objects: [{apiVersion: v1, kind: ResourceQuota, metadata: {name: q}}]}]",
+    );
+    simulation.start();
+    let change = simulation.put(&namespace(0), json!({"tier": "tin"}));
+    simulation.feed(event(change));
+    let apply = loop {
+        match simulation.requests.pop_front().unwrap() {
+            request if matches!(request.call, Call::Apply { .. }) => break request,
+            request => simulation.answer(request),
+        }
+    };
+    simulation.feed(Input::Setup(setup("{}")));
+    simulation.run(2);
+    simulation.answer(apply);
+    simulation.run(2);
+    assert_eq!(simulation.writes(), ["apply ResourceQuota n0/q", "delete ResourceQuota n0/q"]);
+    assert!(simulation.api.state.kinds.is_empty());
+}

@@ -29,7 +29,7 @@ impl Writer {
         }
         self.record.set_braked(self.brake.latched());
         self.reported = batches;
-        self.record.drop_finished_kinds(world);
+        self.record.drop_finished_kinds(world, |kind| self.jobs.keys().any(|key| key.kind() == kind));
 
         let over: Vec<Key> =
             self.streaks.extract_if(|_, streak| now - streak.last > streak.patience()).map(|(key, _)| key).collect();

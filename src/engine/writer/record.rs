@@ -41,12 +41,14 @@ impl Record {
         self.wanted.braked = planners;
     }
 
-    /// Drops kinds that the config no longer writes and of which no target is left.
-    pub fn drop_finished_kinds(&mut self, world: World<'_>) {
+    /// Drops kinds that the config no longer writes and of which no target is left. A job may be making one that the
+    /// mirror has yet to hear of.
+    pub fn drop_finished_kinds(&mut self, world: World<'_>, has_job: impl Fn(&Kind) -> bool) {
         self.wanted.kinds.retain(|kind| {
             let known = world.mirror.is_sound(kind) || world.mirror.trouble(kind) == Some(&Trouble::Dormant);
             world.setup.kinds.get(kind).is_some_and(|spec| spec.written)
                 || !known
+                || has_job(kind)
                 || world.mirror.objects(kind).any(|object| world.own(&object.key).is_some())
         });
     }
