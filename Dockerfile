@@ -7,14 +7,14 @@ WORKDIR /build
 COPY .cargo .cargo
 COPY Cargo.toml Cargo.lock ./
 RUN mkdir src integration \
- && echo 'fn main() {}' | tee src/main.rs >src/build.rs \
+ && echo 'fn main() {}' >src/main.rs \
  && touch integration/main.rs \
  && cargo build --release --locked \
  && rm -r src
 
 COPY src src
 # COPY keeps the files' times, which may be older than the stand-in's build.
-RUN touch src/main.rs src/build.rs && cargo build --release --locked
+RUN touch src/main.rs && cargo build --release --locked
 
 COPY deploy/image/rootfs.sh ./
 RUN ./rootfs.sh target/release/chandler /rootfs

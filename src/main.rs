@@ -6,26 +6,29 @@ mod backstage;
 mod catalog;
 mod cli;
 mod cluster;
-mod config;
+mod disk;
 mod engine;
-#[cfg(test)]
-mod fuzz;
+mod fleet;
 mod intake;
 mod kafka;
 mod mirror;
 mod object;
 mod panics;
 mod planners;
+mod policy;
+mod protocol;
+mod publish;
 mod query;
 mod relay;
-mod results;
 mod schedule;
-#[cfg(test)]
-mod seeds;
+mod settings;
+mod shard;
+mod syntax;
 mod telemetry;
+#[cfg(test)]
+mod testing;
 mod tracking;
 mod web;
-mod worker;
 
 /// glibc's allocator is slow to free on one thread what another has allocated, and keeps what a burst has used.
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]

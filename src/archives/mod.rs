@@ -10,8 +10,8 @@ use reqwest::redirect::Policy;
 use reqwest::{Client, Response};
 use url::Url;
 
-use crate::config::UrlPrefixes;
-use crate::object::{Download, DownloadFailure, Downloaded};
+use crate::planners::pipelines::UrlPrefixes;
+use crate::protocol::{Download, DownloadFailure, Downloaded};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 const MAX_BYTES: usize = 8 << 20;

@@ -5,7 +5,8 @@ use std::io::Read;
 
 use sha2::{Digest, Sha256};
 
-use crate::object::{Archive, json, yaml};
+use crate::protocol::Archive;
+use crate::syntax::{json, yaml};
 
 const MAX_UNPACKED: usize = 16 << 20;
 const MAX_ENTRIES: usize = 1000;

@@ -8,22 +8,23 @@ use serde_json::{Value, json};
 use sha1::{Digest, Sha1};
 use url::Url;
 
-use crate::config;
-use crate::object::component::KUBERNETES_ID;
-use crate::object::{Component, json};
+use crate::protocol::Component;
+use crate::protocol::component::KUBERNETES_ID;
+use crate::settings;
+use crate::syntax::json;
 
 const PAGE_SIZE: &str = "500";
 const MAX_PAGES: usize = 1000;
 
 pub struct Backstage {
     client: Client,
-    config: config::Backstage,
+    config: settings::Backstage,
     base: Url,
 }
 
 impl Backstage {
     /// None unless the config has a URL.
-    pub fn new(config: &config::Catalog) -> anyhow::Result<Option<Self>> {
+    pub fn new(config: &settings::Catalog) -> anyhow::Result<Option<Self>> {
         let Some(url) = config.backstage.url.as_ref().filter(|_| config.enabled) else { return Ok(None) };
         let client =
             Client::builder().timeout(Duration::from_secs(30)).redirect(reqwest::redirect::Policy::none()).build();

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::object::Component;
+use crate::protocol::Component;
 
 /// By id in lower case, since Backstage's own filters ignore case.
 #[derive(Debug, Clone, Default, PartialEq)]

@@ -7,15 +7,15 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 use wildmatch::WildMatch;
 
-use super::Directory;
 use super::filter::Match;
 use super::mesh::{Mesh, Subscriber};
 use super::parts::{Detail, EventType, Part, Route};
 use super::roles::Role;
-use crate::config::Config;
-use crate::object::component::DESCRIBES;
-use crate::object::{Key, Kind, Object, json, name, secret};
-use crate::planners::{Reason, Verdict};
+use super::{Config, Directory};
+use crate::object::{Key, Kind, Object, name, secret};
+use crate::protocol::component::DESCRIBES;
+use crate::protocol::{Reason, Verdict};
+use crate::syntax::json;
 use crate::tracking::View;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -34,7 +34,7 @@ impl Entity {
 }
 
 pub struct Describer<'a> {
-    pub config: &'a Config,
+    pub config: Config<'a>,
     pub namesakes: &'a BTreeSet<Kind>,
     pub mesh: &'a Mesh,
     pub directory: Option<&'a Directory>,
@@ -97,14 +97,14 @@ impl Describer<'_> {
             Some(part) => ("component", format!("{}-", part.kind_name)),
             None => ("api", self.config.catalog.api_prefix.clone()),
         };
-        let cluster = Some(&self.config.cluster.name).filter(|name| !name.is_empty()).map(|name| format!("{name}_"));
+        let cluster = Some(self.config.cluster_name).filter(|name| !name.is_empty()).map(|name| format!("{name}_"));
         let name =
             name::as_label_value(&format!("{}{}{}", cluster.unwrap_or_default(), prefix.to_lowercase(), key.name()));
         format!("{kind}:{}/{name}", if key.namespace().is_empty() { "default" } else { key.namespace() })
     }
 
     fn add_from_metadata(&self, object: &Object, entity: &mut Value, view: &mut View<'_>) {
-        let (config, own) = (&self.config.catalog, json::take(&mut object.value(), "metadata"));
+        let (config, own) = (self.config.catalog, json::take(&mut object.value(), "metadata"));
         for (field, patterns, is_value) in [
             ("labels", &config.labels, name::is_label_value as fn(&str) -> bool),
             ("annotations", &config.annotations, |_| true),
@@ -175,7 +175,7 @@ impl Describer<'_> {
             "spec": {"consumesApis": consumed.iter().map(|(api, _)| api).collect::<BTreeSet<_>>(), "dependencyOf": self.components_of(&subscriber)},
         });
         // The brokers planner has the verdict on such a Trigger. No planner looks at a Subscription.
-        let lacks_broker = self.config.brokers.enabled
+        let lacks_broker = self.config.plans_brokers
             && part.role == Role::Trigger
             && part.hub.as_ref().is_none_or(|hub| self.mesh.get(hub).is_none());
         let finding = match subscriber {

@@ -4,14 +4,14 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde_json::{Value, json};
 
-use super::Catalog;
 use super::entities::allowed;
 use super::mesh::Subscriber;
 use super::parts::Detail;
 use super::roles::Role;
-use crate::config::Config;
+use super::{Catalog, Config};
 use crate::mirror::Mirror;
-use crate::object::{Key, json, name};
+use crate::object::{Key, name};
+use crate::syntax::json;
 use crate::tracking::View;
 
 fn path(key: &Key) -> String {
@@ -29,7 +29,7 @@ impl Catalog {
     }
 
     /// Made of the `visible` objects alone.
-    pub fn event_mesh(&self, config: &Config, mirror: &Mirror, visible: &HashSet<Key>) -> Value {
+    pub fn event_mesh(&self, config: Config<'_>, mirror: &Mirror, visible: &HashSet<Key>) -> Value {
         let sees = |key: &&Key| visible.contains(*key);
         let parts = self.mesh.iter().filter(|(key, _)| sees(key));
         let [mut brokers, mut event_types, mut subscribables, mut sources] = [const { Vec::new() }; 4];

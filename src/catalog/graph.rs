@@ -6,7 +6,8 @@ use super::mesh::Subscriber;
 use super::parts::{Detail, Route};
 use super::roles::Role;
 use crate::mirror::Mirror;
-use crate::object::{Key, json};
+use crate::object::Key;
+use crate::syntax::json;
 use crate::tracking::View;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]

@@ -7,8 +7,9 @@ use serde_json::Value;
 use super::filter::Match;
 use super::parts::{Detail, EventType, Part, Route};
 use super::roles::{Role, crd_kind};
-use crate::object::component::KUBERNETES_ID;
-use crate::object::{Key, json};
+use crate::object::Key;
+use crate::protocol::component::KUBERNETES_ID;
+use crate::syntax::json;
 use crate::tracking::View;
 
 /// On a Source's CRD: a JSON list of the types that its objects send.

@@ -22,14 +22,23 @@ pub use entities::Entity;
 pub use graph::{Edge, Node, Relation};
 pub use roles::{Role, discovered, uses};
 
-use crate::config::Config;
 use crate::mirror::{Diff, Mirror};
 use crate::object::{Key, Kind, name};
-use crate::planners::Verdict;
+use crate::protocol::Verdict;
+use crate::settings;
 use crate::tracking::{Tracker, View};
 use entities::Describer;
 use mesh::Mesh;
 use parts::Part;
+
+/// All that the catalog takes from the config.
+#[derive(Clone, Copy)]
+pub struct Config<'a> {
+    pub catalog: &'a settings::Catalog,
+    pub cluster_name: &'a str,
+    /// The `brokers` planner is on, and has the verdict on a Trigger that lacks its Broker.
+    pub plans_brokers: bool,
+}
 
 #[derive(Default)]
 pub struct Catalog {
@@ -58,7 +67,7 @@ pub fn changes_kinds(diffs: &[Diff]) -> bool {
 }
 
 impl Catalog {
-    pub fn update(&mut self, config: &Config, mirror: &Mirror, diffs: &[Diff]) -> Vec<Revision> {
+    pub fn update(&mut self, config: Config<'_>, mirror: &Mirror, diffs: &[Diff]) -> Vec<Revision> {
         let mut stale = BTreeSet::new();
         for diff in diffs {
             stale.extend(self.tracker.affected_by(diff));
@@ -70,9 +79,9 @@ impl Catalog {
     }
 
     /// Computes everything again, as after a change of config.
-    pub fn rebuild(&mut self, config: &Config, mirror: &Mirror) -> Vec<Revision> {
+    pub fn rebuild(&mut self, config: Config<'_>, mirror: &Mirror) -> Vec<Revision> {
         let mut stale: BTreeSet<Key> = self.entities.keys().cloned().collect();
-        (self.roles, self.mesh) = (roles::all(&config.catalog, mirror), Mesh::default());
+        (self.roles, self.mesh) = (roles::all(config.catalog, mirror), Mesh::default());
         self.namesakes = roles::namesakes(&self.roles);
         // With the hubs last, nothing is matched until it is described.
         let mut kinds: Vec<_> = self.roles.iter().collect();
@@ -85,7 +94,7 @@ impl Catalog {
         self.recompute(config, mirror, stale)
     }
 
-    fn recompute(&mut self, config: &Config, mirror: &Mirror, stale: BTreeSet<Key>) -> Vec<Revision> {
+    fn recompute(&mut self, config: Config<'_>, mirror: &Mirror, stale: BTreeSet<Key>) -> Vec<Revision> {
         let (describer, mut revisions) = (
             Describer { config, namesakes: &self.namesakes, mesh: &self.mesh, directory: self.directory.as_ref() },
             Vec::new(),

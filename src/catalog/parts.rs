@@ -5,8 +5,8 @@ use url::Url;
 
 use super::filter::{Attributes, Filter};
 use super::roles::Role;
-use crate::object::json::{items, text};
 use crate::object::{Key, Kind, Object};
+use crate::syntax::json::{items, text};
 
 #[derive(Debug)]
 pub struct Part {

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::config;
 use crate::mirror::Mirror;
 use crate::object::{Kind, KindSpec, Object};
+use crate::settings;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -35,7 +35,7 @@ pub fn crd_kind() -> Kind {
     Kind::new("apiextensions.k8s.io/v1", "CustomResourceDefinition")
 }
 
-fn configured(config: &config::Catalog) -> impl Iterator<Item = (KindSpec, Role)> {
+fn configured(config: &settings::Catalog) -> impl Iterator<Item = (KindSpec, Role)> {
     let built_in = BUILT_IN.iter().flat_map(|(api_version, names, role)| {
         names.iter().map(|name| (KindSpec::read(&Kind::in_any_version(api_version, name)), *role))
     });
@@ -44,7 +44,7 @@ fn configured(config: &config::Catalog) -> impl Iterator<Item = (KindSpec, Role)
 }
 
 /// The kinds that the catalog is made from, apart from those that CRDs reveal.
-pub fn uses(config: &config::Catalog) -> Vec<KindSpec> {
+pub fn uses(config: &settings::Catalog) -> Vec<KindSpec> {
     let read = [
         Kind::namespace().clone(),
         crd_kind(),
@@ -65,7 +65,7 @@ pub fn role_of_crd(crd: &Object) -> Option<Role> {
 }
 
 /// Only a CRD's metadata is held. Its name gives the resource, and discovery the rest.
-pub fn discovered(config: &config::Catalog, mirror: &Mirror) -> Vec<(KindSpec, Role)> {
+pub fn discovered(config: &settings::Catalog, mirror: &Mirror) -> Vec<(KindSpec, Role)> {
     let found = mirror.objects(&crd_kind()).filter(|_| config.enabled).filter_map(|crd| {
         let (role, (plural, group)) = (role_of_crd(crd)?, crd.key.name().split_once('.')?);
         // No RBAC can be derived for a kind that the config does not know.
@@ -74,7 +74,7 @@ pub fn discovered(config: &config::Catalog, mirror: &Mirror) -> Vec<(KindSpec, R
     found.collect()
 }
 
-pub fn all(config: &config::Catalog, mirror: &Mirror) -> BTreeMap<Kind, Role> {
+pub fn all(config: &settings::Catalog, mirror: &Mirror) -> BTreeMap<Kind, Role> {
     let every = discovered(config, mirror).into_iter().chain(configured(config)).filter(|_| config.enabled);
     every.map(|(spec, role)| (spec.kind, role)).collect()
 }

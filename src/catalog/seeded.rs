@@ -7,10 +7,12 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::Catalog;
-use crate::config::{Access, Source};
 use crate::engine::{Engine, Input, Setup};
 use crate::object::{Cause, Change, Key, Kind, Object, Version};
-use crate::seeds::{self, pick};
+use crate::policy::Source;
+use crate::settings::Access;
+use crate::testing::seeds;
+use crate::testing::seeds::pick;
 
 const MESSAGING: &str = "messaging.knative.dev/v1";
 const NAMES: &[&str] = &["x", "y"];
@@ -74,7 +76,7 @@ fn after_every_change_the_catalog_is_as_if_rebuilt_and_subscriptions_get_the_typ
             engine.step(Input::Event(vec![change.into()], Cause::default()), Instant::now());
 
             let (catalog, mut rebuilt) = (engine.catalog(), Catalog::default());
-            rebuilt.rebuild(&setup.config, engine.world().mirror);
+            rebuilt.rebuild(setup.for_catalog(), engine.world().mirror);
             assert_eq!((catalog.sorted(), catalog.footprint()), (rebuilt.sorted(), rebuilt.footprint()));
             for (subscription, channel) in of_kind(&ties, "Subscription") {
                 let carried = || of_kind(&ties, "EventType").filter(|(_, hub)| are_joined(&ties, channel, hub));

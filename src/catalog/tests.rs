@@ -4,10 +4,11 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use crate::config::{Access, Source};
 use crate::engine::{Engine, Input, Setup};
 use crate::intake::files::{Files, Found};
-use crate::planners::Reason;
+use crate::policy::Source;
+use crate::protocol::Reason;
+use crate::settings::Access;
 
 const MESH: &str = r#"
 - {apiVersion: v1, kind: Namespace, metadata: {name: a, annotations: {chandler.dev/owner: "group:default/a", chandler.dev/system: "no good"}}}
@@ -195,7 +196,7 @@ fn a_route_without_its_hub_matches_nothing_only_if_no_planner_says_that_the_hub_
 fn the_event_mesh_has_the_go_backends_shape() {
     let engine = engine();
     let everything = engine.catalog().event_mesh_keys().into_iter().collect();
-    let mesh = engine.catalog().event_mesh(&engine.world().setup.config, engine.world().mirror, &everything);
+    let mesh = engine.catalog().event_mesh(engine.world().setup.for_catalog(), engine.world().mirror, &everything);
     let broker = json!({"namespace": "a", "name": "default", "uid": "", "labels": {"team": "x"}, "annotations": {}, "providedEventTypes": ["a/paid"]});
     assert_eq!((&mesh["brokers"], &mesh["eventTypes"][1]["consumedBy"]), (&json!([broker]), &json!(["far", "near"])));
     assert_eq!(

@@ -9,24 +9,24 @@ use chrono::{SecondsFormat, Utc};
 use super::serve::take;
 use crate::engine::Input;
 use crate::intake::files::Files;
-use crate::worker::Worker;
+use crate::shard::Shard;
 
 const CLUSTER: &str = include_str!("demo/cluster.yaml");
 const EVENTS: &str = include_str!("demo/events.yaml");
 
 /// Starts the delivery of results, which must not have begun: only those of the events are to be printed.
-pub async fn run(worker: &Arc<Worker>, address: SocketAddr, ops: SocketAddr) {
+pub async fn run(shard: &Arc<Shard>, address: SocketAddr, ops: SocketAddr) {
     let feed = |text: &str| {
-        Files::new(&worker.kinds(), "default", |found| take(worker, found)).read("demo", text.as_bytes(), true);
+        Files::new(&shard.kinds(), "default", |found| take(shard, found)).read("demo", text.as_bytes(), true);
     };
     feed(CLUSTER);
-    worker.step(Input::Replayed);
-    worker.results.abandon();
-    tokio::spawn(worker.results.clone().deliver());
+    shard.step(Input::Replayed);
+    shard.results.abandon();
+    tokio::spawn(shard.results.clone().deliver());
 
     tracing::info!("demo: in a made-up cluster, one team asks for a Broker, one opts out, and one adds an event type");
     feed(&EVENTS.replace("$NOW", &Utc::now().to_rfc3339_opts(SecondsFormat::Secs, true)));
-    for _ in (0..100).take_while(|_| worker.results.pending() > 0) {
+    for _ in (0..100).take_while(|_| shard.results.pending() > 0) {
         tokio::time::sleep(Duration::from_millis(10)).await;
     }
     tracing::info!("demo: the results are above. See also http://{ops}/catalog-info.yaml and http://{ops}/metrics");

@@ -4,7 +4,8 @@ use serde_json::{Map, Value};
 use similar::TextDiff;
 
 use crate::engine::World;
-use crate::object::{Key, json, marks, yaml};
+use crate::object::{Key, marks};
+use crate::syntax::{json, yaml};
 
 pub fn of_target(world: World<'_>, key: &Key) -> String {
     let (Some(stake), Some(live)) = (world.winner(key), world.mirror.get(key)) else { return String::new() };

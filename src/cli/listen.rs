@@ -1,8 +1,11 @@
 //! Where a server listens, and whether the config lets it.
 
+use std::sync::Arc;
+
 use super::Exit;
 use crate::cluster::Cluster;
-use crate::config::{Checks, Config};
+use crate::settings::{Checks, ProcessSettings};
+use crate::telemetry::ClusterMetrics;
 use crate::web::{Address, Guard, Listeners, tls};
 
 #[derive(clap::Args)]
@@ -29,13 +32,14 @@ fn address(text: &str) -> Result<String, &'static str> {
 impl Listen {
     pub async fn bind(
         &self,
-        config: &Config,
+        settings: &ProcessSettings,
         role: Role,
         cluster: Option<&Cluster>,
+        metrics: &Arc<ClusterMetrics>,
     ) -> Result<(Listeners, Guard), Exit> {
         let (name, key, chosen) = match role {
-            Role::Worker => ("worker", "senders.worker", &config.senders.worker),
-            Role::Relay => ("relay", "senders.relay", &config.senders.relay),
+            Role::Worker => ("worker", "senders.worker", &settings.senders.worker),
+            Role::Relay => ("relay", "senders.relay", &settings.senders.relay),
         };
         let main = Address::resolve(&self.main()?, "--listen").await?;
         if chosen.is_none() && !main.is_loopback() {
@@ -46,16 +50,19 @@ impl Listen {
             )));
         }
         let checks: Checks = chosen.clone().unwrap_or_default();
-        let guard = Guard::new(key, &checks, cluster.cloned()).map_err(Exit::usage)?;
+        let guard = Guard::new(key, &checks, cluster.cloned(), metrics.clone()).map_err(Exit::usage)?;
         if checks.tls.is_some() && checks.admits_anybody() {
             tracing::warn!(
                 "{key}.tls has no clientCaFile and there is no token check, so anybody who can connect may send"
             );
         }
-        let tls =
-            checks.tls.map(tls::follow).transpose().map_err(|error| Exit::usage(format!("{key}.tls: {error:#}")))?;
+        let tls = checks
+            .tls
+            .map(tls::load_rotating)
+            .transpose()
+            .map_err(|error| Exit::usage(format!("{key}.tls: {error:#}")))?;
         let ops = Address::resolve(&self.ops_listen, "--ops-listen").await?;
-        Ok((Listeners::bind(&main, &ops, config.connections, tls).await?, guard))
+        Ok((Listeners::bind(&main, &ops, settings.connections, tls).await?, guard))
     }
 
     fn main(&self) -> Result<String, Exit> {

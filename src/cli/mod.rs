@@ -14,15 +14,14 @@ mod survey;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use clap::{Parser, Subcommand};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use crate::config::{ConfigError, Source};
-use crate::engine::Setup;
-use crate::worker::Reloader;
+use crate::disk::read_config;
+use crate::fleet::Loaded;
+use crate::policy::ConfigError;
 use listen::Listen;
 
 /// Turns Kubernetes watch and audit events into namespace effects and a catalog.
@@ -89,24 +88,6 @@ impl From<ConfigError> for Exit {
     }
 }
 
-/// The config, and where it came from.
-struct Loaded {
-    setup: Arc<Setup>,
-    source: Source,
-    path: Option<PathBuf>,
-}
-
-impl Loaded {
-    /// Passes on every later good version of the file. A pipe, as from `<(…)`, can be read only once.
-    fn follow(&self, take: impl FnMut(Arc<Setup>) + Send + 'static) -> Arc<Reloader> {
-        let reloader = Arc::<Reloader>::default();
-        if let Some(path) = self.path.clone().filter(|path| path.is_file() || path.is_dir()) {
-            tokio::spawn(reloader.clone().follow(path, self.source.clone(), self.setup.clone(), take));
-        }
-        reloader
-    }
-}
-
 pub fn run() -> ExitCode {
     match execute(Cli::parse()) {
         Ok(()) => ExitCode::SUCCESS,
@@ -122,15 +103,15 @@ fn execute(Cli { config: path, command }: Cli) -> Result<(), Exit> {
     if path.is_none() && command.is_about_an_installation() {
         note("note: without -c this uses the default config, which may not be the worker's");
     }
-    let source = path.as_deref().map(Source::read).transpose()?.unwrap_or_default();
-    let loaded = Loaded { setup: Setup::load(&source)?, source, path };
+    let source = path.as_deref().map(read_config).transpose()?.unwrap_or_default();
+    let loaded = Loaded::new(source)?;
     let runtime = runtime().map_err(Exit::failed)?;
     let outcome = runtime.block_on(async {
         match command {
-            Command::Serve(options) => serve::run(options, loaded).await,
+            Command::Serve(options) => serve::run(options, loaded, path).await,
             Command::Plan(options) => plan::run(options, loaded.setup).await,
-            Command::Relay(options) => relay::run(options, loaded).await,
-            Command::Manifests(which) => manifests::run(which, &loaded.setup),
+            Command::Relay(options) => relay::run(options, loaded, path).await,
+            Command::Manifests(which) => manifests::run(which, &loaded),
             Command::Release(options) => release::run(options, loaded.setup).await,
         }
     });

@@ -13,12 +13,14 @@ use super::survey::Survey;
 use super::{Exit, counted, note, print};
 use crate::archives;
 use crate::backstage::Backstage;
-use crate::config::{Access, Label};
+use crate::disk::read_inputs;
 use crate::engine::{Engine, Input, Setup};
 use crate::intake::files::{Files, Found};
 use crate::mirror::Mirror;
-use crate::object::json::{items, text};
-use crate::object::{Change, Key, Kind, Object, Observation, name, yaml};
+use crate::object::{Change, Key, Kind, Object, Observation, name};
+use crate::settings::{Access, Label};
+use crate::syntax::json::{items, text};
+use crate::syntax::yaml;
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(2);
 /// Planning once for many records saves planning states that the next record replaces.
@@ -61,7 +63,7 @@ pub async fn run(mut options: Options, setup: Arc<Setup>) -> Result<(), Exit> {
         options.inputs.push("-".into());
     }
     let (engine, live, faults) = if options.live {
-        let backstage = Backstage::new(&setup.config.catalog).map_err(Exit::usage)?.filter(|_| options.catalog);
+        let backstage = Backstage::new(&setup.settings.catalog).map_err(Exit::usage)?.filter(|_| options.catalog);
         let mut survey = Survey::take(setup).await?;
         if let Some(backstage) = backstage {
             let components = backstage
@@ -105,7 +107,7 @@ pub async fn run(mut options: Options, setup: Arc<Setup>) -> Result<(), Exit> {
 /// Tries each archive that the plans ask for, once.
 async fn download(engine: &mut Engine) {
     while let Some(download) = engine.untried_downloads().pop() {
-        let outcome = archives::fetch(&download, engine.world().setup.config.pipelines.archive_urls.clone()).await;
+        let outcome = archives::fetch(&download, engine.world().setup.sections.pipelines.archive_urls.clone()).await;
         engine.step(Input::Downloaded(download, outcome), Instant::now());
     }
 }
@@ -119,6 +121,7 @@ fn read(
 ) -> usize {
     let kinds = engine.world().mirror.kinds().clone();
     let (mut records, mut faults, mut hints, mut batch) = (0_usize, 0, 0, Vec::new());
+    let mut components = Vec::new();
     let mut progress_at = clock() + PROGRESS_EVERY;
     let default_namespace = options.namespace.as_ref().map_or("default", |label| &label.0);
     let files = Files::new(&kinds, default_namespace, |found| match found {
@@ -134,6 +137,7 @@ fn read(
                 .filter(|o| matches!(o.change, Change::Hint { .. } | Change::KindHint(_)))
                 .count();
             batch.extend(intake.observations);
+            components.extend(intake.components);
             if batch.len() >= STEP_SIZE {
                 engine.suppose(std::mem::take(&mut batch), Instant::now());
             }
@@ -144,8 +148,11 @@ fn read(
             }
         }
     });
-    let mentioned = files.read_all(&options.inputs);
+    let mentioned = read_inputs(files, &options.inputs);
     engine.suppose(batch, Instant::now());
+    if !components.is_empty() {
+        engine.step(Input::ComponentsInFile(components), Instant::now());
+    }
     engine.suppose(implied_namespaces(engine.world().mirror, &mentioned), Instant::now());
     if hints > 0 && !options.live && engine.world().mirror.count(Kind::namespace()) == 0 {
         note(format!("note: {} said that something changed, but not to what; add --live", counted(hints, "event")));
@@ -206,7 +213,7 @@ fn entities(engine: &Engine, format: Format, only: Option<&str>) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::config::Source;
+    use crate::policy::Source;
 
     /// What is said while five records are read, each of which takes this long.
     fn notes(each: Duration) -> Vec<String> {

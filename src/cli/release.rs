@@ -8,9 +8,9 @@ use futures::{StreamExt, stream};
 use super::survey::Survey;
 use super::{Exit, counted, note, print};
 use crate::cluster::Cluster;
-use crate::engine::{Class, Effect, Failure, Setup, World};
+use crate::engine::{Effect, Setup, World};
 use crate::object::Object;
-use crate::planners::Reason;
+use crate::protocol::{Class, Failure, Reason};
 
 const TRIES: usize = 5;
 
@@ -73,7 +73,7 @@ pub async fn run(options: Options, setup: Arc<Setup>) -> Result<(), Exit> {
 
 /// None for an object that is not ours to touch.
 fn effect_on(world: World<'_>, object: &Object, keep: bool) -> Option<Effect> {
-    let config = &world.setup.config;
+    let config = &world.setup.settings;
     let marks =
         object.marks_of(&config.instance).filter(|_| !config.protected_namespaces.matches(object.key.home()))?;
     Some(if keep || object.unmanaged { Effect::Keep } else { world.release_effect(&object.key, marks) })

@@ -7,7 +7,7 @@ use std::time::Instant;
 use super::{counted, diff};
 use crate::engine::{Decision, Effect, Engine, World};
 use crate::object::{Claimant, Key, name};
-use crate::planners::{Reason, Verdict};
+use crate::protocol::{Reason, Verdict};
 use crate::schedule::Brake;
 
 /// What only `--live` knows.
@@ -122,7 +122,7 @@ impl Report {
 
     /// Asks a brake of its own what the worker's would say.
     fn brake(&mut self, world: World<'_>, targets: &BTreeSet<&Key>, live: &Live) {
-        let (mut brake, cluster, now) = (Brake::default(), &world.setup.config.cluster, Instant::now());
+        let (mut brake, cluster, now) = (Brake::default(), &world.setup.settings.cluster, Instant::now());
         live.braked.iter().for_each(|planner| brake.inherit(planner));
         let doomed: Vec<&Key> =
             targets.iter().copied().filter(|key| world.decide(key) == Decision::Do(Effect::Delete)).collect();

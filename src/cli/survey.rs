@@ -8,11 +8,11 @@ use tokio::sync::mpsc;
 
 use super::{Exit, note};
 use crate::cluster::Cluster;
-use crate::config::Access;
-use crate::engine::{Engine, Input, Reply, Request, Setup, State};
+use crate::engine::{Engine, Input, Request, Setup};
 use crate::mirror::Trouble;
 use crate::object::Key;
-use crate::planners::Reason;
+use crate::protocol::{Reason, Reply, State};
+use crate::settings::Access;
 
 pub struct Survey {
     pub engine: Engine,
@@ -23,7 +23,7 @@ pub struct Survey {
 impl Survey {
     /// Lists every kind in use, and every kind that was written before.
     pub async fn take(setup: Arc<Setup>) -> Result<Self, Exit> {
-        let cluster = Cluster::connect(&setup.config).await.map_err(Exit::usage)?;
+        let cluster = Cluster::connect(&setup.settings).await.map_err(Exit::usage)?;
         let found = cluster.find_state().await;
         let state = found.clone().unwrap_or_default();
         let mut engine = Engine::new(setup, Access::Read, Instant::now());

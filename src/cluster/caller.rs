@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 
 use super::discovery::Resource;
 use super::{Cluster, Exchange, TIMEOUT, failure};
-use crate::engine::{Class, Failure};
-use crate::object::{Key, KindSpec, json};
+use crate::object::{Key, KindSpec};
+use crate::protocol::{Class, Failure};
+use crate::syntax::json;
 
 pub struct Caller(Cluster);
 

@@ -6,8 +6,9 @@ use parking_lot::RwLock;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::{Cluster, Exchange};
-use crate::engine::{Class, Failure};
-use crate::object::{Kind, json};
+use crate::object::Kind;
+use crate::protocol::{Class, Failure};
+use crate::syntax::json;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 

@@ -7,8 +7,8 @@ use http::response::Parts;
 use serde_json::Value;
 
 use super::Exchange;
-use crate::engine::{Class, Failure, Permission};
-use crate::object::json;
+use crate::protocol::{Class, Failure, Permission};
+use crate::syntax::json;
 
 /// Messages go into results, logs and Kubernetes Events.
 const MAX_MESSAGE: usize = 700;

@@ -6,8 +6,8 @@ use chrono::{DateTime, SecondsFormat, Utc};
 use serde_json::{Value, json};
 
 use super::{Cluster, Exchange, built_in, failure, state_name};
-use crate::engine::{Class, Failure};
-use crate::object::json;
+use crate::protocol::{Class, Failure};
+use crate::syntax::json;
 
 /// How long others wait for a holder that has stopped renewing.
 const DURATION: Duration = Duration::from_secs(15);

@@ -27,10 +27,11 @@ pub use reading::{Page, WatchEnd};
 pub use reviews::{Action, Identity};
 pub use state::state_name;
 
-use crate::config::Config;
-use crate::engine::{Call, Class, Failure, Reply};
-use crate::object::{Kind, json};
-use crate::telemetry::counters;
+use crate::object::Kind;
+use crate::protocol::{Call, Class, Failure, Reply};
+use crate::settings::ClusterSettings;
+use crate::syntax::json;
+use crate::telemetry::ClusterMetrics;
 use discovery::{Discovery, Resource};
 use reviews::Reviews;
 
@@ -44,6 +45,7 @@ pub struct Cluster {
     bearer: Option<Arc<str>>,
     discovery: Arc<Discovery>,
     reviews: Arc<Reviews>,
+    pub metrics: Arc<ClusterMetrics>,
     instance: Arc<str>,
     /// Where the Lease and the state ConfigMap are.
     namespace: Arc<str>,
@@ -65,15 +67,20 @@ struct Exchange<'a> {
 
 impl Cluster {
     /// Finds the cluster as kubectl does. It makes no request, since the API server may be down.
-    pub async fn connect(config: &Config) -> anyhow::Result<Self> {
+    pub async fn connect(settings: &ClusterSettings) -> anyhow::Result<Self> {
         let advice = "no cluster found; set KUBECONFIG, or run in a pod with a ServiceAccount";
-        let mut found = kube::Config::infer().await.map_err(|error| anyhow!("{advice}: {error}"))?;
+        let found = kube::Config::infer().await.map_err(|error| anyhow!("{advice}: {error}"))?;
+        Self::new(found, settings)
+    }
+
+    /// A client of the API server that `found` describes. Its clones share its caches and its metrics.
+    pub fn new(mut found: kube::Config, settings: &ClusterSettings) -> anyhow::Result<Self> {
         // Retries are the engine's to schedule, and each call has its own deadline.
         found.default_retry = false;
         found.read_timeout = None;
         found.connect_timeout = Some(Duration::from_secs(5));
         let namespace =
-            config.cluster.namespace.as_ref().map_or(found.default_namespace.as_str(), |label| &label.0).into();
+            settings.cluster.namespace.as_ref().map_or(found.default_namespace.as_str(), |label| &label.0).into();
         let mut bare = found.clone();
         (bare.auth_info, bare.headers) = Default::default();
         let open = |config| kube::Client::try_from(config).context("the kubeconfig cannot be used");
@@ -82,10 +89,11 @@ impl Cluster {
             anonymous: open(bare)?,
             bearer: None,
             discovery: Arc::default(),
-            reviews: Arc::new(Reviews::new(config.query.review_cache.0)),
-            instance: config.instance.as_str().into(),
+            metrics: Arc::default(),
+            reviews: Arc::new(Reviews::new(settings.query.review_cache.0)),
+            instance: settings.instance.as_str().into(),
             namespace,
-            is_namespace_chosen: config.cluster.namespace.is_some(),
+            is_namespace_chosen: settings.cluster.namespace.is_some(),
         })
     }
 
@@ -103,7 +111,7 @@ impl Cluster {
             Call::Unmark(object) => self.unmark(&object).await.map(Reply::Object),
             Call::Delete(object) => self.delete(&object).await.map(Reply::Object),
             Call::Notify(notice) => self.notify(&notice).await.map(|()| Reply::Done),
-            Call::Record(state) => self.save_state(&state).await.map(|()| Reply::Done),
+            Call::SaveState(state) => self.save_state(&state).await.map(|()| Reply::Done),
         };
         reply(outcome.unwrap_or_else(Reply::Failed));
     }
@@ -133,11 +141,11 @@ impl Cluster {
             bytes = json::yaml_safe(body).into_bytes();
         }
         let request = request.body(Body::from(bytes)).map_err(|error| Failure::new(Class::Rejected, error))?;
-        let timer = counters().api_seconds.with_label_values(&[exchange.verb]).start_timer();
+        let timer = self.metrics.api_seconds.with_label_values(&[exchange.verb]).start_timer();
         let response = self.client.send(request).await;
         timer.observe_duration();
         let code = response.as_ref().map_or(0, |response| response.status().as_u16());
-        counters().api_requests.with_label_values(&[exchange.verb, &code.to_string()]).inc();
+        self.metrics.api_requests.with_label_values(&[exchange.verb, &code.to_string()]).inc();
         response.map_err(|error| failure::of_transport(&error))
     }
 

@@ -13,8 +13,9 @@ use tokio_util::io::StreamReader;
 
 use super::discovery::{Resource, escape};
 use super::{Cluster, Exchange, failure};
-use crate::engine::{Class, Failure};
-use crate::object::{Key, Kind, KindSpec, Lean, Malformed, Object, Version, json};
+use crate::object::{Key, Kind, KindSpec, Object, Version};
+use crate::protocol::{Class, Failure};
+use crate::syntax::{Lean, Malformed, json};
 
 const PAGE_SIZE: usize = 500;
 /// How often a listing starts over when its continue token has expired.

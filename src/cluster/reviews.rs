@@ -13,8 +13,9 @@ use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
 use super::{Cluster, Exchange, built_in, failure};
-use crate::engine::{Class, Failure};
-use crate::object::{json, name};
+use crate::object::name;
+use crate::protocol::{Class, Failure};
+use crate::syntax::json;
 
 /// Of each sort of review.
 const MAX_IN_FLIGHT: usize = 16;

@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 
 use super::discovery::escape;
 use super::{Cluster, Exchange, built_in};
-use crate::engine::{Class, Failure, State};
-use crate::object::{Kind, json};
+use crate::object::Kind;
+use crate::protocol::{Class, Failure, State};
+use crate::syntax::json;
 
 /// Its value is the instance. It lets a command find the ConfigMap without knowing the worker's namespace.
 const LABEL: &str = "chandler.dev/state-of";

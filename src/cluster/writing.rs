@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use super::discovery::Resource;
 use super::reading::object_in;
 use super::{Cluster, Exchange, built_in, failure};
-use crate::engine::{Class, Failure, Notice};
 use crate::object::{Key, Marks, Object, marks};
+use crate::protocol::{Class, Failure, Notice};
 
 type Written = Result<Option<Arc<Object>>, Failure>;
 

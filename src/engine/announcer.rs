@@ -3,10 +3,11 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::World;
-use super::announcement::{EffectResult, ResultType};
+use super::announcement::EffectResult;
 use super::plans::{Revisions, Stake};
-use super::protocol::Pending;
+use crate::engine::step::Pending;
 use crate::object::{Cause, Key};
+use crate::protocol::ResultType;
 
 #[derive(Default)]
 pub struct Announcer {
@@ -22,7 +23,7 @@ impl Announcer {
         announcer
     }
 
-    pub fn follow(
+    pub fn apply_changes(
         &mut self,
         world: World<'_>,
         revisions: &Revisions,

@@ -9,8 +9,10 @@ use super::Setup;
 use super::plans::{Plans, Stake};
 use crate::mirror::{Mirror, Trouble};
 use crate::object::marks::{COPIED_KEYS, MAX_CLAIMANTS};
-use crate::object::{Claimant, Key, Marks, Object, OnRelease, fields, json};
-use crate::planners::{self, Adopt, Claim, Planner, Reason, Verdict};
+use crate::object::{Claimant, Key, Marks, Object, OnRelease, fields};
+use crate::planners::{Adopt, Claim, Planner};
+use crate::protocol::{Reason, Verdict};
+use crate::syntax::json;
 use crate::tracking::{Read, View};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::EnumIter)]
@@ -50,7 +52,7 @@ impl<'a> World<'a> {
     /// The target, if it exists and carries this instance's marks.
     pub fn own(&self, key: &Key) -> Option<(&'a Arc<Object>, &'a Marks)> {
         let object = self.mirror.get(key).filter(|_| self.mirror.kinds().may_own(key.kind()))?;
-        Some((object, object.marks_of(&self.setup.config.instance)?))
+        Some((object, object.marks_of(&self.setup.settings.instance)?))
     }
 
     pub fn winner(&self, key: &Key) -> Option<&'a Stake> {
@@ -103,7 +105,7 @@ impl<'a> World<'a> {
             let missing = live.is_none() && self.mirror.is_sound(namespace.kind());
             self.mirror.get(&namespace).map_or(missing, |namespace| namespace.terminating)
         };
-        if self.setup.config.protected_namespaces.matches(key.home()) {
+        if self.setup.settings.protected_namespaces.matches(key.home()) {
             Some(Reason::Protected)
         } else if namespace_gone {
             Some(Reason::NamespaceGone)
@@ -135,7 +137,7 @@ impl<'a> World<'a> {
 
     fn release(&self, key: &Key, marks: &Marks) -> Decision {
         // A planner whose subjects are unknown may yet claim the target, such as a rule that was renamed.
-        let unheard = self.setup.planners.iter().any(|planner| {
+        let unheard = self.setup.registry.planners().any(|planner| {
             !self.mirror.is_listed(planner.subject())
                 && planner.uses().iter().any(|spec| spec.written && spec.kind == *key.kind())
         });
@@ -154,17 +156,19 @@ impl<'a> World<'a> {
     /// A target is deleted only if its marks say so and today's config does not say otherwise.
     pub fn release_effect(&self, key: &Key, marks: &Marks) -> Effect {
         let named = |name: &str| marks.claimants.iter().any(|claimant| claimant.planner == name);
-        let keeps = self.setup.planners.iter().any(|planner| named(planner.name()) && planner.keeps(key.kind()));
-        let keeps =
-            keeps || marks.claimants.iter().any(|maker| planners::keeps_while_off(&self.setup.config, &maker.planner));
+        let keeps = self.setup.registry.planners().any(|planner| named(planner.name()) && planner.keeps(key.kind()));
+        let keeps = keeps || marks.claimants.iter().any(|maker| self.setup.registry.keeps_all_of(&maker.planner));
         if keeps || marks.on_release == OnRelease::Keep { Effect::Keep } else { Effect::Delete }
     }
 
     /// Whether the latest listing went well for the claimant's kind and for every kind that its plan read.
     fn knows_enough_about(&self, claimant: &Claimant) -> bool {
-        if self.setup.planner_of(claimant).is_some() {
+        if self.setup.registry.planner_of(claimant).is_some() {
             let read = self.plans.reads_of(claimant).iter().filter_map(Read::kind);
             return read.chain([claimant.subject.kind()]).all(|kind| self.mirror.is_sound(kind));
+        }
+        if self.is_undefined(claimant) {
+            return false;
         }
         // A rule that has changed its subject's kind may have a typo there, or be failing for its new subjects.
         let Some(rule) = self.namesake(claimant) else { return true };
@@ -172,17 +176,23 @@ impl<'a> World<'a> {
             && self.plans.held_subjects().iter().all(|held| held.planner != claimant.planner)
     }
 
+    /// Whether the claimant's planner is invalid or unknown. It has not gone, so it holds what it had.
+    fn is_undefined(&self, claimant: &Claimant) -> bool {
+        self.setup.registry.is_invalid_or_unknown(&claimant.planner)
+    }
+
     /// The planner with the claimant's name, if there is only one, as with a rule.
     pub fn namesake(&self, claimant: &Claimant) -> Option<&'a dyn Planner> {
-        let mut namesakes = self.setup.planners.iter().filter(|planner| planner.name() == claimant.planner);
-        namesakes.next().filter(|_| namesakes.next().is_none()).map(AsRef::as_ref)
+        let mut namesakes = self.setup.registry.planners().filter(|planner| planner.name() == claimant.planner);
+        namesakes.next().filter(|_| namesakes.next().is_none())
     }
 
     /// Whether every kind that a planner has subjects of is listed, or is not served at all.
     pub fn knows_subjects_of(&self, name: &str) -> bool {
         let mut subjects =
-            self.setup.planners.iter().filter(|planner| planner.name() == name).map(|planner| planner.subject());
-        subjects.all(|kind| self.mirror.is_sound(kind) || self.mirror.trouble(kind) == Some(&Trouble::Dormant))
+            self.setup.registry.planners().filter(|planner| planner.name() == name).map(|planner| planner.subject());
+        !self.setup.registry.is_invalid_or_unknown(name)
+            && subjects.all(|kind| self.mirror.is_sound(kind) || self.mirror.trouble(kind) == Some(&Trouble::Dormant))
     }
 
     fn is_held(&self, key: &Key) -> bool {
@@ -198,7 +208,7 @@ impl<'a> World<'a> {
             .plans
             .holders_of(key)
             .any(|holder| is_full || had.iter().any(|former| former.subject == holder.subject));
-        let holds = |claimant: &Claimant| match self.setup.planner_of(claimant) {
+        let holds = |claimant: &Claimant| match self.setup.registry.planner_of(claimant) {
             // The list is full, so any subject of that planner may be a claimant too.
             Some(_) if is_full && self.winner(key).is_none() => {
                 held.iter().any(|other| other.planner == claimant.planner)
@@ -210,7 +220,9 @@ impl<'a> World<'a> {
             None => held.iter().any(|other| other.subject == claimant.subject),
         };
         let still_claims = |claimant: &Claimant| self.plans.stakes(key).iter().any(|stake| stake.claimant == *claimant);
-        held_by_name || (!held.is_empty() && former.iter().filter(|claimant| !still_claims(claimant)).any(holds))
+        held_by_name
+            || had.iter().any(|claimant| self.is_undefined(claimant))
+            || (!held.is_empty() && former.iter().filter(|claimant| !still_claims(claimant)).any(holds))
     }
 
     /// The sentence for a decision to leave a target alone.

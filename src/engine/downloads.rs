@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use crate::mirror::Archives;
-use crate::object::Download;
+use crate::protocol::Download;
 use crate::schedule::backoff;
 
 const MAX_RUNNING: usize = 4;

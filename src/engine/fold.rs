@@ -2,23 +2,24 @@
 
 use std::sync::Arc;
 
-use super::protocol::Purpose;
-use super::{Ask, Engine, Outcome, Reply, Report, Turn, reader};
-use crate::config::{Access, Confirm};
+use super::{Ask, Engine, Step, reader};
+use crate::engine::step::Purpose;
 use crate::mirror::{Stamp, Trouble};
 use crate::object::{Cause, Change, Key, Kind, ListingPage, Observation, Scope, Version};
+use crate::protocol::{Outcome, Reply, Report};
 use crate::schedule::Lane;
+use crate::settings::{Access, Confirm};
 
 impl Engine {
-    pub(super) fn fold_event(&mut self, observations: Vec<Observation>, turn: &mut Turn) -> Outcome {
+    pub(super) fn fold_event(&mut self, observations: Vec<Observation>, step: &mut Step) -> Outcome {
         // A batch may have many actors, and then each result takes its own subject's from the mirror.
         let first = observations.first().and_then(|observation| observation.actor.clone());
-        turn.cause.actor = first.filter(|first| observations.iter().all(|other| other.actor.as_ref() == Some(first)));
+        step.cause.actor = first.filter(|first| observations.iter().all(|other| other.actor.as_ref() == Some(first)));
         let mut outcome = Outcome::Ignored;
         for Observation { change, actor } in observations {
             let key = actor.as_ref().and(change.key()).cloned();
-            let cause = Cause { actor: actor.clone(), ..turn.cause.clone() };
-            outcome = outcome.max(self.fold_change(change, &cause, turn));
+            let cause = Cause { actor: actor.clone(), ..step.cause.clone() };
+            outcome = outcome.max(self.fold_change(change, &cause, step));
             if let (Some(key), Some(actor)) = (key, actor) {
                 self.mirror.attribute(&key, actor);
             }
@@ -26,35 +27,35 @@ impl Engine {
         outcome
     }
 
-    fn fold_change(&mut self, change: Change, cause: &Cause, turn: &mut Turn) -> Outcome {
+    fn fold_change(&mut self, change: Change, cause: &Cause, step: &mut Step) -> Outcome {
         let reads = self.access != Access::None;
-        let distrusts = reads && self.setup.config.cluster.confirm == Confirm::All;
+        let distrusts = reads && self.setup.settings.cluster.confirm == Confirm::All;
         if let (Change::Page(page), false) = (&change, reads) {
-            turn.is_resync = !self.behind && self.repairs.is_kept_up(&self.setup, &self.mirror, &page.kind);
+            step.is_resync = !self.behind && self.repairs.is_kept_up(&self.setup, &self.mirror, &page.kind);
         } else if reads || !matches!(change, Change::Hint { .. } | Change::KindHint(_)) {
             self.repairs.hear(&self.mirror, &change);
         }
         match change {
             Change::Hint { .. } | Change::KindHint(_) if !reads => Outcome::Hint,
-            Change::Hint { key, version } => self.hint(key, version.as_ref(), false, cause, turn),
+            Change::Hint { key, version } => self.hint(key, version.as_ref(), false, cause, step),
             Change::Page(page) if reads && self.agrees_with(&page) => Outcome::Stale,
             Change::KindHint(kind) | Change::Page(ListingPage { kind, .. }) if reads => {
-                self.reader.prompt(&kind, turn.now);
+                self.reader.prompt(&kind, step.now);
                 Outcome::Hint
             }
             // Word of an object of a dormant kind suggests that its CRD has arrived.
             Change::Seen(object) if reads && self.is_dormant(object.key.kind()) => {
-                self.hint(object.key.clone(), None, true, cause, turn)
+                self.hint(object.key.clone(), None, true, cause, step)
             }
             Change::Seen(object) if !self.mirror.is_in_scope(&object) => Outcome::Ignored,
             Change::Seen(object) if distrusts => {
-                self.hint(object.key.clone(), object.version.as_ref(), true, cause, turn)
+                self.hint(object.key.clone(), object.version.as_ref(), true, cause, step)
             }
             Change::Absent { key, .. } | Change::Gone { key, .. } if distrusts => {
-                self.hint(key, None, false, cause, turn)
+                self.hint(key, None, false, cause, step)
             }
             change => {
-                if self.observe(change) {
+                if self.mirror.observe(change) {
                     Outcome::Applied
                 } else {
                     Outcome::Stale
@@ -63,16 +64,9 @@ impl Engine {
         }
     }
 
-    pub(super) fn observe(&mut self, change: Change) -> bool {
-        let Change::Component(component) = change else { return self.mirror.observe(change) };
-        self.catalog.directory.get_or_insert_default().add(*component);
-        self.catalog_is_stale = true;
-        true
-    }
-
-    fn hint(&mut self, key: Key, version: Option<&Version>, in_scope: bool, cause: &Cause, turn: &Turn) -> Outcome {
+    fn hint(&mut self, key: Key, version: Option<&Version>, in_scope: bool, cause: &Cause, step: &Step) -> Outcome {
         if self.is_dormant(key.kind()) {
-            self.reader.prompt(key.kind(), turn.now);
+            self.reader.prompt(key.kind(), step.now);
         }
         let held = self.mirror.get(&key);
         if version.is_some() && held.is_some_and(|held| held.version.as_ref() == version) {
@@ -83,7 +77,7 @@ impl Engine {
         if !(in_scope || mirrored_whole || held.is_some() || !self.plans.stakes(&key).is_empty()) {
             return Outcome::Ignored;
         }
-        self.reader.hint(key, cause, turn.now);
+        self.reader.hint(key, cause, step.now);
         Outcome::Hint
     }
 
@@ -100,7 +94,7 @@ impl Engine {
     }
 
     /// Returns a reply that the writer has to see too, once plans have caught up with it.
-    pub(super) fn fold_reply(&mut self, ask: Ask, reply: Reply, turn: &mut Turn) -> Option<(Purpose, Reply)> {
+    pub(super) fn fold_reply(&mut self, ask: Ask, reply: Reply, step: &mut Step) -> Option<(Purpose, Reply)> {
         let Ask { asked, purpose } = ask;
         if let (Purpose::Hint(key) | Purpose::Confirm(key, _) | Purpose::Write(key, _), Reply::Object(object)) =
             (&purpose, &reply)
@@ -114,17 +108,17 @@ impl Engine {
             Purpose::Listing(kind, serial) => {
                 if self.reader.is_current(kind, *serial) {
                     // A listing that was demanded, as by a new writer, covers a time without events.
-                    turn.is_resync =
+                    step.is_resync =
                         self.reader.has_ended(kind) && self.repairs.is_kept_up(&self.setup, &self.mirror, kind);
-                    self.fold_listing(kind, reply, asked, turn);
+                    self.fold_listing(kind, reply, asked, step);
                 }
                 None
             }
             Purpose::Hint(key) => {
                 self.repairs.excuse(key);
                 let failure = if let Reply::Failed(failure) = &reply { Some(failure) } else { None };
-                (turn.cause, turn.lane) = (self.reader.got(key, failure, turn.now), Lane::Fresh);
-                if let Some(actor) = &turn.cause.actor {
+                (step.cause, step.lane) = (self.reader.got(key, failure, step.now), Lane::Fresh);
+                if let Some(actor) = &step.cause.actor {
                     self.mirror.attribute(key, actor.clone());
                 }
                 None
@@ -133,7 +127,7 @@ impl Engine {
         }
     }
 
-    fn fold_listing(&mut self, kind: &Kind, reply: Reply, asked: Stamp, turn: &mut Turn) {
+    fn fold_listing(&mut self, kind: &Kind, reply: Reply, asked: Stamp, step: &mut Step) {
         let failure = match reply {
             Reply::Page { mut items, first } => {
                 let claimed = |key: &Key| Some(&self.plans.stakes(key).first()?.claim.target);
@@ -160,8 +154,8 @@ impl Engine {
         };
         let is_awaited =
             || self.is_dormant(kind) && self.plans.winners().any(|stake| stake.claim.target.kind() == kind);
-        if self.reader.end(kind, failure, is_normal && !is_awaited(), self.setup.config.cluster.resync.0, turn.now) {
-            turn.out.reports.push(report);
+        if self.reader.end(kind, failure, is_normal && !is_awaited(), self.setup.settings.cluster.resync.0, step.now) {
+            step.out.reports.push(report);
         }
     }
 }

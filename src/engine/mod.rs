@@ -10,12 +10,12 @@ mod downloads;
 mod fold;
 mod plans;
 mod progress;
-mod protocol;
 mod reader;
 mod repairs;
 mod setup;
 mod standby;
 mod status;
+mod step;
 #[cfg(test)]
 mod tests;
 mod writer;
@@ -24,27 +24,26 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Instant;
 
-pub use announcement::{Announcement, ResultType};
 pub use decision::{Decision, Effect, World};
 pub use progress::{Progress, Stage};
-pub use protocol::{
-    Ask, Call, Class, Failure, Input, Notice, Outcome, Outputs, Permission, Reply, Report, Request, State,
-};
 pub use setup::Setup;
+pub use step::{Ask, Input, Outputs, Request};
 pub use writer::Backlog;
 
 use crate::catalog::{self, Catalog, Revision};
-use crate::config::Access;
 use crate::mirror::{Mirror, Trouble};
 use crate::object::{Cause, Key, Kind, Observation};
+use crate::protocol::{Announcement, Call, Class, Outcome, Reply, ResultType, State};
 use crate::schedule::Lane;
+use crate::settings::Access;
 use announcer::Announcer;
 use downloads::Downloads;
-use plans::Plans;
-use protocol::{Pending, Purpose};
+use plans::{Changed, Plans};
 use reader::Reader;
 use repairs::Repairs;
+use setup::Reconfigured;
 use standby::Standby;
+use step::{Pending, Purpose, Step};
 use writer::Writer;
 
 enum Role {
@@ -76,18 +75,6 @@ pub struct Engine {
     written: BTreeSet<Kind>,
     term: u64,
     draining: bool,
-}
-
-/// One step in progress.
-struct Turn {
-    now: Instant,
-    cause: Cause,
-    lane: Lane,
-    /// The digest of an archive whose download has just ended.
-    downloaded: Option<String>,
-    /// The input is a listing that should agree with the mirror.
-    is_resync: bool,
-    out: Pending,
 }
 
 impl Engine {
@@ -138,12 +125,14 @@ impl Engine {
 
     /// Takes what files say as fact, whatever the config says about confirming. Only `plan` may do that.
     pub fn suppose(&mut self, observations: Vec<Observation>, now: Instant) {
-        observations.into_iter().for_each(|observation| _ = self.observe(observation.change));
+        for observation in observations {
+            self.mirror.observe(observation.change);
+        }
         self.step(Input::Tick, now);
     }
 
     pub fn step(&mut self, input: Input, now: Instant) -> Outputs {
-        let mut turn = Turn {
+        let mut step = Step {
             now,
             cause: Cause::default(),
             lane: Lane::Backfill,
@@ -151,17 +140,19 @@ impl Engine {
             is_resync: false,
             out: Pending::default(),
         };
-        let (mut outcome, mut replied, reconfigured) = (Outcome::Ignored, None, matches!(input, Input::Setup(_)));
+        let mut outcome = Outcome::Ignored;
+        let mut replied = None;
+        let mut reconfigured = None;
         self.mirror.expire(now);
         match input {
             Input::Event(observations, cause) => {
-                (turn.cause, turn.lane) = (cause, Lane::Fresh);
-                outcome = self.fold_event(observations, &mut turn);
+                (step.cause, step.lane) = (cause, Lane::Fresh);
+                outcome = self.fold_event(observations, &mut step);
             }
             Input::Replayed => self.mirror.assume_complete(),
-            Input::Reply(ask, reply) => replied = self.fold_reply(ask, reply, &mut turn),
+            Input::Reply(ask, reply) => replied = self.fold_reply(ask, reply, &mut step),
             Input::Downloaded(download, outcome) => {
-                turn.downloaded = Some(download.sha256.clone());
+                step.downloaded = Some(download.sha256.clone());
                 self.downloads.ended(&download, now);
                 self.mirror.archives.put(download, outcome);
             }
@@ -169,35 +160,45 @@ impl Engine {
                 self.catalog_is_stale |= self.catalog.directory.as_ref() != Some(&directory);
                 self.catalog.directory = Some(directory);
             }
-            Input::Setup(setup) => self.reconfigure(setup, now),
-            Input::Lead(state, until) => self.lead(state, until, &mut turn),
-            Input::Renewed(until) => {
-                if let Role::Writing(writer) = &mut self.role {
-                    writer.renew(until);
+            Input::ComponentsInFile(components) => {
+                let directory = self.catalog.directory.get_or_insert_default();
+                for component in components {
+                    directory.add(component);
                 }
+                self.catalog_is_stale = true;
+                outcome = Outcome::Applied;
             }
+            Input::Setup(setup) => reconfigured = Some(self.reconfigure(setup, now)),
+            Input::Lead(state, until) => self.lead(state, until, &mut step),
             Input::CaughtUp => self.catch_up(now),
-            Input::Follow => self.follow(),
+            Input::StepDown => self.step_down(),
             Input::Drain => self.draining = true,
             Input::Tick => {}
         }
-        let wants_changed = self.settle(reconfigured, replied, &mut turn);
+        let wants_changed = self.settle(reconfigured, replied, &mut step);
         let mut downloads = Vec::new();
         if !self.draining {
-            self.pump(&mut turn);
+            self.pump(&mut step);
             if wants_changed || self.downloads.wake_at().is_some_and(|at| at <= now) {
                 let wanted = self.plans.downloads();
                 self.mirror.archives.keep_only(&wanted);
                 downloads = self.downloads.pump(&wanted, &self.mirror.archives, now);
             }
         }
-        let Pending { results, calls, reports, diffs, .. } = turn.out;
+        let Pending { results, calls, reports, diffs, .. } = step.out;
         let stamp = |(purpose, call)| {
             // A key from old marks, or from an archive, may have another version than the mirror's.
             let call = if let Call::Get(key) = &call { Call::Get(self.mirror.own_key(key)) } else { call };
             Request { ask: Ask { asked: self.mirror.stamp(), purpose }, call }
         };
         Outputs { outcome, results, requests: calls.into_iter().map(stamp).collect(), downloads, reports, diffs }
+    }
+
+    /// Extends the time until which this process may write.
+    pub fn renew_lead(&mut self, until: Instant) {
+        if let Role::Writing(writer) = &mut self.role {
+            writer.renew(until);
+        }
     }
 
     /// When to step with `Tick`, if nothing comes sooner.
@@ -213,24 +214,31 @@ impl Engine {
             return;
         }
         let mut kinds = self.setup.kinds_with(&self.written);
-        catalog::discovered(&self.setup.config.catalog, &self.mirror)
+        catalog::discovered(&self.setup.settings.catalog, &self.mirror)
             .into_iter()
             .for_each(|(spec, _)| kinds.add_if_new(spec));
         let unlisted = self.mirror.use_kinds(Arc::new(kinds));
-        self.reader.keep_only(self.mirror.kinds(), now + self.setup.config.cluster.resync.0);
+        self.reader.keep_only(self.mirror.kinds(), now + self.setup.settings.cluster.resync.0);
         self.reader.demand(unlisted, now);
     }
 
-    fn reconfigure(&mut self, setup: Arc<Setup>, now: Instant) {
-        self.setup = setup;
-        if self.setup.config.cluster.paused && self.access == Access::Write {
-            self.follow();
+    fn reconfigure(&mut self, setup: Arc<Setup>, now: Instant) -> Reconfigured {
+        let former_setup = std::mem::replace(&mut self.setup, setup);
+        let former_kinds = self.mirror.kinds().clone();
+        if self.setup.settings.cluster.paused && self.access == Access::Write {
+            self.step_down();
         }
         self.use_kinds(now);
         // New permissions often come with a new config.
         let failures = self.reader.failures().filter(|(_, failure)| failure.class != Class::KindMissing);
         let failed: Vec<Kind> = failures.map(|(kind, _)| kind.clone()).collect();
-        failed.iter().for_each(|kind| self.reader.prompt(kind, now));
+        for kind in &failed {
+            self.reader.prompt(kind, now);
+        }
+        Reconfigured {
+            planners: self.setup.planners_changed_since(&former_setup),
+            kinds: self.mirror.kinds().listed_otherwise_than(&former_kinds),
+        }
     }
 
     fn catch_up(&mut self, now: Instant) {
@@ -242,62 +250,72 @@ impl Engine {
         }
     }
 
-    fn follow(&mut self) {
+    fn step_down(&mut self) {
         if self.is_leading() && self.standby.is_some() {
             self.standby = Some(Standby::new(self.world(), self.access));
         }
         self.role = Role::Following;
     }
 
-    fn lead(&mut self, state: State, until: Option<Instant>, turn: &mut Turn) {
+    fn lead(&mut self, state: State, until: Option<Instant>, step: &mut Step) {
         match self.role {
             Role::Writing(_) | Role::Announcing(_) => {}
             Role::Following if self.access != Access::Write => {
-                self.begin_announcing(String::new(), turn);
-                self.role = Role::Announcing(Announcer::of_everything(self.world(), &turn.cause, &mut turn.out));
+                self.begin_announcing(String::new(), step);
+                self.role = Role::Announcing(Announcer::of_everything(self.world(), &step.cause, &mut step.out));
             }
-            Role::Following if self.setup.config.cluster.paused => {}
+            Role::Following if self.setup.settings.cluster.paused => {}
             Role::Following => {
                 self.term += 1;
-                self.track_written(state.kinds.clone(), turn.now);
+                self.track_written(state.kinds.clone(), step.now);
                 // Whatever the last writer did since this mirror was listed must be known before anything is written.
-                self.reader.demand(self.mirror.kinds().iter().map(|spec| spec.kind.clone()), turn.now);
-                self.role = Role::Writing(Box::new(Writer::new(self.term, state, until, turn.now)));
+                self.reader.demand(self.mirror.kinds().iter().map(|spec| spec.kind.clone()), step.now);
+                self.role = Role::Writing(Box::new(Writer::new(self.term, state, until, step.now)));
             }
         }
     }
 
     /// First come any removals that the last leader may have missed.
-    fn begin_announcing(&mut self, announced_catalog: String, turn: &mut Turn) {
-        turn.out.results.extend(self.standby.iter_mut().flat_map(|standby| standby.take_removals(turn.now)));
+    fn begin_announcing(&mut self, announced_catalog: String, step: &mut Step) {
+        step.out.results.extend(self.standby.iter_mut().flat_map(|standby| standby.take_removals(step.now)));
         self.catalog_owed = Some(announced_catalog);
     }
 
     /// Without Backstage's answer, every entity would be announced as having lost its consumers.
-    fn announce_catalog_if_owed(&mut self, turn: &mut Turn) {
+    fn announce_catalog_if_owed(&mut self, step: &mut Step) {
         let is_due = self.is_announcing() && !self.awaits_backstage();
         if self.catalog_owed.take_if(|_| is_due).is_some_and(|announced| announced != self.catalog.digest()) {
-            let announce = |(source, entity)| Announcement::of_entity(ResultType::Updated, source, entity, &turn.cause);
-            turn.out.results.extend(self.catalog.iter().map(announce));
+            let announce = |(source, entity)| Announcement::of_entity(ResultType::Updated, source, entity, &step.cause);
+            step.out.results.extend(self.catalog.iter().map(announce));
         }
     }
 
     /// Brings plans, the catalog and decisions up to date with the mirror. Reports whether other archives are wanted.
-    fn settle(&mut self, reconfigured: bool, replied: Option<(Purpose, Reply)>, turn: &mut Turn) -> bool {
+    fn settle(
+        &mut self,
+        reconfigured: Option<Reconfigured>,
+        replied: Option<(Purpose, Reply)>,
+        step: &mut Step,
+    ) -> bool {
         let (diffs, shifted) = self.mirror.take_changes();
-        if turn.is_resync {
-            self.repairs.suspect(&self.mirror, &diffs, self.setup.config.cluster.resync.0, turn.now);
+        if step.is_resync {
+            self.repairs.suspect(&self.mirror, &diffs, self.setup.settings.cluster.resync.0, step.now);
         }
-        self.repairs.review(&self.mirror, turn.now, &mut turn.out.reports);
+        self.repairs.review(&self.mirror, step.now, &mut step.out.reports);
         if catalog::changes_kinds(&diffs) {
-            self.use_kinds(turn.now);
+            self.use_kinds(step.now);
             self.catalog_is_stale = true;
         }
-        let (config, mirror) = (&self.setup.config, &self.mirror);
-        let revisions = match reconfigured {
-            true => self.plans.rebuild(&self.setup, mirror),
-            false => self.plans.update(&self.setup, mirror, &diffs, &shifted, turn.downloaded.as_deref()),
+        let mirror = &self.mirror;
+        let changed = Changed {
+            diffs: &diffs,
+            kinds: &shifted,
+            archive: step.downloaded.as_deref(),
+            config: reconfigured.as_ref(),
         };
+        let revisions = self.plans.update(&self.setup, mirror, changed);
+        let reconfigured = reconfigured.is_some();
+        let config = self.setup.for_catalog();
         let entities = match std::mem::take(&mut self.catalog_is_stale) || reconfigured {
             true => self.catalog.rebuild(config, mirror),
             false => self.catalog.update(config, mirror, &diffs),
@@ -305,54 +323,54 @@ impl Engine {
         let wants_changed = revisions.wants_other_archives;
         // An absent CRD is looked for only while a target waits for it.
         let awaited = revisions.targets.keys().filter(|key| mirror.trouble(key.kind()) == Some(&Trouble::Dormant));
-        turn.out.relists.extend(awaited.map(|key| key.kind().clone()));
+        step.out.relists.extend(awaited.map(|key| key.kind().clone()));
         let announcements = entities.iter().map(|Revision { source, entity, is_removal }| {
             let ty = if *is_removal { ResultType::Removed } else { ResultType::Updated };
-            Announcement::of_entity(ty, source, entity, &turn.cause)
+            Announcement::of_entity(ty, source, entity, &step.cause)
         });
         let world = World { setup: &self.setup, mirror, plans: &self.plans };
         if self.is_announcing() {
             let is_open = self.catalog_owed.is_none();
-            turn.out.results.extend(announcements.filter(|result| is_open || result.ty.is_removal()));
+            step.out.results.extend(announcements.filter(|result| is_open || result.ty.is_removal()));
         } else if let Some(standby) = &mut self.standby {
-            standby.follow(world, &revisions, reconfigured, announcements.collect(), turn);
+            standby.apply_changes(world, &revisions, reconfigured, announcements.collect(), step);
         }
         match &mut self.role {
             Role::Following => {}
             Role::Announcing(announcer) => {
-                announcer.follow(world, &revisions, reconfigured, &turn.cause, &mut turn.out)
+                announcer.apply_changes(world, &revisions, reconfigured, &step.cause, &mut step.out)
             }
             Role::Writing(writer) => {
                 if let Some((purpose, reply)) = replied {
-                    writer.take_reply(world, purpose, reply, turn);
+                    writer.take_reply(world, purpose, reply, step);
                 }
-                writer.follow(world, revisions, &diffs, reconfigured || !shifted.is_empty(), turn);
+                writer.apply_changes(world, revisions, &diffs, reconfigured || !shifted.is_empty(), step);
             }
         }
-        turn.out.diffs = diffs;
+        step.out.diffs = diffs;
         wants_changed
     }
 
-    fn pump(&mut self, turn: &mut Turn) {
+    fn pump(&mut self, step: &mut Step) {
         if let Role::Writing(writer) = &mut self.role {
             let world = World { setup: &self.setup, mirror: &self.mirror, plans: &self.plans };
-            let announced = (!writer.has_started() && self.reader.all_ended()).then(|| writer.start(world, turn));
-            writer.pump(world, turn);
+            let announced = (!writer.has_started() && self.reader.all_ended()).then(|| writer.start(world, step));
+            writer.pump(world, step);
             let written = (*writer.written_kinds() != self.written).then(|| writer.written_kinds().clone());
             if let Some(digest) = announced {
-                self.begin_announcing(digest, turn);
+                self.begin_announcing(digest, step);
             }
             if let Some(written) = written {
-                self.track_written(written, turn.now);
+                self.track_written(written, step.now);
             }
         }
-        self.announce_catalog_if_owed(turn);
+        self.announce_catalog_if_owed(step);
         if self.access != Access::None {
-            for key in std::mem::take(&mut turn.out.hints) {
-                self.reader.hint(key, &Cause::default(), turn.now);
+            for key in std::mem::take(&mut step.out.hints) {
+                self.reader.hint(key, &Cause::default(), step.now);
             }
-            turn.out.relists.iter().for_each(|kind| self.reader.prompt(kind, turn.now));
-            self.reader.pump(self.mirror.kinds(), turn.now, &mut turn.out);
+            step.out.relists.iter().for_each(|kind| self.reader.prompt(kind, step.now));
+            self.reader.pump(self.mirror.kinds(), step.now, &mut step.out);
         }
     }
 }

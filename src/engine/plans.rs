@@ -5,10 +5,13 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use foldhash::HashMap;
 
 use super::Setup;
+use super::setup::Reconfigured;
 use crate::mirror::{Diff, Mirror};
 use crate::object::marks::MAX_CLAIMANTS;
-use crate::object::{Claimant, Download, Key, Kind, json};
-use crate::planners::{Body, Claim, Hold, Plan, Policy, Reason, Verdict};
+use crate::object::{Claimant, Key, Kind};
+use crate::planners::{Body, Claim, Hold, Plan, Planner, Policy};
+use crate::protocol::{Download, Reason, Verdict};
+use crate::syntax::json;
 use crate::tracking::{Read, Tracker, View};
 
 /// One subject's claim on a target.
@@ -33,6 +36,17 @@ struct Planned {
     targets: Box<[Key]>,
     holds: Box<[Key]>,
     awaits: Option<Key>,
+}
+
+/// What has changed since the plans were made.
+#[derive(Clone, Copy)]
+pub struct Changed<'a> {
+    pub diffs: &'a [Diff],
+    /// Kinds that became listed, or got into or out of trouble.
+    pub kinds: &'a BTreeSet<Kind>,
+    /// The digest of an archive whose download has ended.
+    pub archive: Option<&'a str>,
+    pub config: Option<&'a Reconfigured>,
 }
 
 /// What planning changed.
@@ -63,36 +77,39 @@ pub struct Plans {
 }
 
 impl Plans {
-    pub fn update(
-        &mut self,
-        setup: &Setup,
-        mirror: &Mirror,
-        diffs: &[Diff],
-        shifted: &BTreeSet<Kind>,
-        downloaded: Option<&str>,
-    ) -> Revisions {
-        let mut stale: BTreeSet<Claimant> =
-            shifted.iter().flat_map(|kind| self.tracker.readers_of(kind)).cloned().collect();
-        stale.extend(downloaded.iter().flat_map(|sha256| self.tracker.readers_of_archive(sha256)).cloned());
-        for diff in diffs {
-            let planners = setup.planners_for(diff.key.kind());
-            stale
-                .extend(planners.map(|planner| Claimant { subject: diff.key.clone(), planner: planner.name().into() }));
+    /// Plans again exactly those subjects that the changes can bear on.
+    pub fn update(&mut self, setup: &Setup, mirror: &Mirror, changed: Changed<'_>) -> Revisions {
+        let mut stale = BTreeSet::new();
+        for kind in changed.kinds {
+            stale.extend(self.tracker.readers_of(kind).cloned());
+        }
+        if let Some(sha256) = changed.archive {
+            stale.extend(self.tracker.readers_of_archive(sha256).cloned());
+        }
+        for diff in changed.diffs {
+            let planners = setup.registry.planners_for(diff.key.kind());
+            stale.extend(planners.map(|planner| claimant_of(planner, &diff.key)));
             stale.extend(self.tracker.affected_by(diff));
+        }
+        if let Some(Reconfigured { planners, kinds }) = changed.config {
+            stale.extend(self.subjects.keys().filter(|claimant| planners.contains(claimant.planner.as_str())).cloned());
+            for planner in setup.registry.planners().filter(|planner| planners.contains(planner.name())) {
+                stale.extend(subjects_of(planner, mirror));
+            }
+            for kind in kinds {
+                stale.extend(self.tracker.readers_of(kind).cloned());
+            }
         }
         self.replan(setup, mirror, stale)
     }
 
-    /// Plans everything again, as after a change of config.
-    pub fn rebuild(&mut self, setup: &Setup, mirror: &Mirror) -> Revisions {
-        let mut stale: BTreeSet<Claimant> = self.subjects.keys().cloned().collect();
-        for planner in &setup.planners {
-            let subjects = mirror.objects(planner.subject());
-            stale.extend(
-                subjects.map(|subject| Claimant { subject: subject.key.clone(), planner: planner.name().into() }),
-            );
-        }
-        self.replan(setup, mirror, stale)
+    /// Plans every subject from nothing, for comparing with plans that were kept up to date.
+    #[cfg(test)]
+    pub fn from_scratch(setup: &Setup, mirror: &Mirror) -> Self {
+        let subjects_of = |planner| subjects_of(planner, mirror);
+        let mut plans = Self::default();
+        plans.replan(setup, mirror, setup.registry.planners().flat_map(subjects_of).collect());
+        plans
     }
 
     fn replan(&mut self, setup: &Setup, mirror: &Mirror, stale: BTreeSet<Claimant>) -> Revisions {
@@ -100,7 +117,7 @@ impl Plans {
         for claimant in stale {
             let mut view = View::new(mirror);
             let plan = run(setup, mirror, &claimant, &mut view);
-            let (reads, is_archive) = (view.into_reads(), |read: &&Read| read.kind().is_none());
+            let (reads, is_archive) = (view.into_reads(), |read: &&Read| matches!(read, Read::Archive(_)));
             revisions.wants_other_archives |=
                 !reads.iter().filter(is_archive).eq(self.tracker.reads_of(&claimant).iter().filter(is_archive));
             self.tracker.set(&claimant, reads);
@@ -279,7 +296,8 @@ impl Plans {
                 Verdict::new(Reason::Waiting, format!("{key} does not exist yet, and is claimed."))
             }
             (Some(plan), _) => plan.verdict,
-            (None, _) if setup.planner_of(claimant).is_none() => Verdict::new(
+            (None, _) if let Some(verdict) = setup.registry.why_not_ready(&claimant.planner) => verdict,
+            (None, _) if setup.registry.planner_of(claimant).is_none() => Verdict::new(
                 Reason::PlannerGone,
                 format!("The config no longer has {} for this kind.", claimant.planner),
             ),
@@ -302,6 +320,14 @@ impl Plans {
         assert_eq!((&self.targets, &self.order), (&other.targets, &other.order));
         assert_eq!((&self.held_subjects, &self.held_targets), (&other.held_subjects, &other.held_targets));
     }
+}
+
+fn claimant_of(planner: &dyn Planner, subject: &Key) -> Claimant {
+    Claimant { subject: subject.clone(), planner: planner.name().into() }
+}
+
+fn subjects_of<'a>(planner: &'a dyn Planner, mirror: &'a Mirror) -> impl Iterator<Item = Claimant> {
+    mirror.objects(planner.subject()).map(move |subject| claimant_of(planner, &subject.key))
 }
 
 /// Only recorded claimants are confirmed before a write, so only they can add to a pool.
@@ -332,8 +358,8 @@ fn pool(stakes: &[Stake]) -> Option<Stake> {
 
 /// Runs the planner, and enforces what no planner may override.
 fn run(setup: &Setup, mirror: &Mirror, claimant: &Claimant, view: &mut View<'_>) -> Option<Plan> {
-    let mut plan = setup.planner_of(claimant)?.plan(mirror.get(&claimant.subject)?, view);
-    let is_protected = |claim: &mut Claim| setup.config.protected_namespaces.matches(claim.target.home());
+    let mut plan = setup.registry.planner_of(claimant)?.plan(mirror.get(&claimant.subject)?, view);
+    let is_protected = |claim: &mut Claim| setup.settings.protected_namespaces.matches(claim.target.home());
     let refused = plan.claims.extract_if(.., is_protected).last();
     if let Some(claim) = refused.filter(|_| !plan.verdict.reason.needs_attention()) {
         plan.verdict = Verdict::new(Reason::Protected, format!("protectedNamespaces rules out {}.", claim.target));

@@ -1,9 +1,9 @@
 //! How far each target has got, for those who ask.
 
 use super::{Decision, Effect, Engine};
-use crate::config::Access;
 use crate::object::Key;
-use crate::planners::{Reason, Verdict};
+use crate::protocol::{Reason, Verdict};
+use crate::settings::Access;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::time::{Duration, Instant};
 
-use super::protocol::{Call, Class, Failure, Pending, Purpose};
+use crate::engine::step::{Pending, Purpose};
 use crate::mirror::Trouble;
 use crate::object::{Cause, Key, Kind, Kinds};
-use crate::planners::{Reason, Verdict};
+use crate::protocol::{Call, Class, Failure, Reason, Verdict};
 use crate::schedule::backoff;
 
 const MAX_LISTINGS: usize = 8;

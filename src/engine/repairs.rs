@@ -6,9 +6,10 @@
 use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
-use super::{Report, Setup};
+use super::Setup;
 use crate::mirror::{Diff, Mirror, Stamp, Trouble};
 use crate::object::{Change, Key, Kind, Object, Scope, Version};
+use crate::protocol::Report;
 
 /// Twice the time for which the API server holds back a batch of audit events by default.
 const GRACE: Duration = Duration::from_mins(1);
@@ -114,9 +115,11 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::config::{Access, Source};
-    use crate::engine::{Call, Engine, Input, Reply, Request};
+    use crate::engine::{Engine, Input, Request};
     use crate::object::{Cause, ListingPage};
+    use crate::policy::Source;
+    use crate::protocol::{Call, Reply};
+    use crate::settings::Access;
 
     const RESYNC: Duration = Duration::from_mins(10);
 

@@ -1,42 +1,84 @@
-//! A config, with the planners and kinds that follow from it.
+//! All that one engine runs by: a cluster's settings, its planners, and the kinds that follow from them.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::catalog;
-use crate::config::{Config, ConfigError, Source};
-use crate::object::{Claimant, Kind, KindSpec, Kinds, Scope};
-use crate::planners::{self, Planner};
+use crate::object::{Kind, KindSpec, Kinds, Scope};
+use crate::planners::Sections;
+use crate::policy::{Config, ConfigError, Registry, Source};
+use crate::settings::ClusterSettings;
 
 pub struct Setup {
-    pub config: Config,
-    pub planners: Vec<Box<dyn Planner>>,
+    pub settings: ClusterSettings,
+    /// The planners' keys, as the config file has them.
+    pub sections: Sections,
+    pub registry: Registry,
     pub kinds: Kinds,
 }
 
+/// What a new setup changes for the plans that exist.
+pub struct Reconfigured {
+    /// The names of the planners that came, went or changed.
+    pub planners: BTreeSet<String>,
+    /// The kinds that came, went, or have to be listed anew.
+    pub kinds: BTreeSet<Kind>,
+}
+
 impl Setup {
-    pub fn load(source: &Source) -> Result<Arc<Self>, ConfigError> {
-        let config = source.parse()?;
-        let planners = planners::all(&config).map_err(|flaw| source.locate(flaw))?;
-        Self::new(config, planners).map_err(|message| source.error(message))
+    /// With the file as the only source of planners. `config` is what `source` says.
+    pub fn of_file(config: &Config, source: &Source) -> Result<Arc<Self>, ConfigError> {
+        let registry = Registry::new([config.offer()]);
+        if let Some(flaw) = registry.first_flaw() {
+            return Err(source.locate(flaw.clone()));
+        }
+        Self::new(config, registry).map_err(|message| source.error(message))
     }
 
-    pub fn new(config: Config, planners: Vec<Box<dyn Planner>>) -> Result<Arc<Self>, String> {
-        let mut kinds = Kinds::new(&config.instance);
-        kinds.add(KindSpec::read(Kind::namespace()))?;
-        for planner in &planners {
-            kinds.add(KindSpec::read(planner.subject()))?;
-            planner.uses().into_iter().try_for_each(|spec| kinds.add(spec))?;
+    #[cfg(test)]
+    pub fn load(source: &Source) -> Result<Arc<Self>, ConfigError> {
+        Self::of_file(&source.parse()?, source)
+    }
+
+    pub fn new(config: &Config, registry: Registry) -> Result<Arc<Self>, String> {
+        let settings = config.settings.clone();
+        let mut specs = vec![KindSpec::read(Kind::namespace())];
+        for planner in registry.planners() {
+            specs.push(KindSpec::read(planner.subject()));
+            specs.extend(planner.uses());
         }
-        catalog::uses(&config.catalog)
-            .into_iter()
-            .chain(config.query.kinds.clone())
-            .try_for_each(|spec| kinds.add(spec))?;
-        Ok(Arc::new(Self { config, planners, kinds }))
+        specs.extend(catalog::uses(&settings.catalog));
+        specs.extend(settings.query.kinds.clone());
+        let mut kinds = Kinds::new(&settings.instance);
+        for spec in specs {
+            kinds.add(spec)?;
+        }
+        Ok(Arc::new(Self { settings, sections: config.sections.clone(), registry, kinds }))
+    }
+
+    pub fn for_catalog(&self) -> catalog::Config<'_> {
+        catalog::Config {
+            catalog: &self.settings.catalog,
+            cluster_name: &self.settings.cluster.name,
+            plans_brokers: self.sections.brokers.enabled,
+        }
+    }
+
+    /// The names of the planners whose plans may differ from those made under the former setup.
+    pub fn planners_changed_since(&self, former: &Self) -> BTreeSet<String> {
+        // These two are the only settings that a planner is given, and they bear on every plan.
+        let are_shared_settings_same = self.settings.instance == former.settings.instance
+            && self.settings.protected_namespaces == former.settings.protected_namespaces;
+        let mut names: BTreeSet<&str> = self.registry.names().chain(former.registry.names()).collect();
+        if are_shared_settings_same {
+            names.retain(|name| !self.registry.defines_like(&former.registry, name));
+        }
+        names.into_iter().map(str::to_owned).collect()
     }
 
     /// The kinds that plans and the catalog depend on. Without cluster access, the others are of no use.
     pub fn kinds_read(&self) -> Kinds {
-        let mut kinds = Kinds::new(&self.config.instance);
+        let mut kinds = Kinds::new(&self.settings.instance);
         for spec in self.kinds.iter().filter(|spec| spec.scope == Scope::Everything) {
             kinds.add_if_new(spec.clone());
         }
@@ -51,14 +93,5 @@ impl Setup {
             kinds.add_if_new(KindSpec { written: false, ..KindSpec::written(kind) });
         }
         kinds
-    }
-
-    /// None if the config no longer has the planner, or it no longer plans for that kind.
-    pub fn planner_of(&self, claimant: &Claimant) -> Option<&dyn Planner> {
-        self.planners_for(claimant.subject.kind()).find(|planner| planner.name() == claimant.planner)
-    }
-
-    pub fn planners_for<'a, 'k>(&'a self, kind: &'k Kind) -> impl Iterator<Item = &'a dyn Planner> + use<'a, 'k> {
-        self.planners.iter().map(AsRef::as_ref).filter(move |planner| planner.subject() == kind)
     }
 }

@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 
 use super::announcer::Announcer;
 use super::plans::Revisions;
-use super::protocol::Pending;
-use super::{Announcement, Turn, World};
-use crate::config::Access;
+use super::{Step, World};
+use crate::engine::step::Pending;
 use crate::object::Cause;
+use crate::protocol::Announcement;
+use crate::settings::Access;
 
 /// Well beyond any takeover.
 const REMEMBERED_FOR: Duration = Duration::from_mins(2);
@@ -29,26 +30,26 @@ impl Standby {
         Self { announcer: (access != Access::Write).then(shadow), removals: HashMap::new(), swept_at: None }
     }
 
-    pub fn follow(
+    pub fn apply_changes(
         &mut self,
         world: World<'_>,
         revisions: &Revisions,
         reconfigured: bool,
         results: Vec<Announcement>,
-        turn: &Turn,
+        step: &Step,
     ) {
         let mut unsaid = Pending { results, ..Pending::default() };
         if let Some(announcer) = &mut self.announcer {
-            announcer.follow(world, revisions, reconfigured, &turn.cause, &mut unsaid);
+            announcer.apply_changes(world, revisions, reconfigured, &step.cause, &mut unsaid);
         }
-        if self.swept_at.is_none_or(|at| turn.now - at > Duration::from_secs(10)) {
-            self.removals.retain(|_, (at, _)| turn.now - *at < REMEMBERED_FOR);
-            self.swept_at = Some(turn.now);
+        if self.swept_at.is_none_or(|at| step.now - at > Duration::from_secs(10)) {
+            self.removals.retain(|_, (at, _)| step.now - *at < REMEMBERED_FOR);
+            self.swept_at = Some(step.now);
         }
         for result in unsaid.results {
             self.removals.remove(&result.key);
             if result.ty.is_removal() && self.removals.len() < MAX_REMOVALS {
-                self.removals.insert(result.key.clone(), (turn.now, result));
+                self.removals.insert(result.key.clone(), (step.now, result));
             }
         }
     }

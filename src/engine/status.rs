@@ -1,20 +1,25 @@
 //! What readers may ask of the engine between steps.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Instant;
 
-use super::protocol::Purpose;
 use super::writer::Writer;
-use super::{Ask, Backlog, Class, Engine, Failure, Permission, Role, State, World, reader};
+use super::{Ask, Backlog, Engine, Role, Setup, World, reader};
 use crate::catalog::{self, Catalog};
-use crate::config::Access;
-use crate::object::{Cause, Download, Kind};
-use crate::planners::{Reason, Verdict};
+use crate::engine::step::Purpose;
+use crate::object::{Cause, Kind};
+use crate::protocol::{Class, Download, Failure, Permission, Reason, State, Verdict};
 use crate::schedule::Batch;
+use crate::settings::Access;
 
 impl Engine {
     pub fn world(&self) -> World<'_> {
         World { setup: &self.setup, mirror: &self.mirror, plans: &self.plans }
+    }
+
+    pub fn setup(&self) -> &Arc<Setup> {
+        &self.setup
     }
 
     pub fn catalog(&self) -> &Catalog {
@@ -23,7 +28,7 @@ impl Engine {
 
     /// Whether the catalog is whole, so that what is not in it does not exist.
     pub fn is_catalog_complete(&self) -> bool {
-        let config = &self.setup.config.catalog;
+        let config = &self.setup.settings.catalog;
         // Without cluster access, kinds that only their CRD reveals are not mirrored.
         let discovered = catalog::discovered(config, &self.mirror).into_iter().map(|(spec, _)| spec);
         let mut kinds = catalog::uses(config).into_iter().chain(discovered);
@@ -31,7 +36,7 @@ impl Engine {
     }
 
     pub fn awaits_backstage(&self) -> bool {
-        let config = &self.setup.config.catalog;
+        let config = &self.setup.settings.catalog;
         config.enabled && config.backstage.url.is_some() && self.catalog.directory.is_none()
     }
 

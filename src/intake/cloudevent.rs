@@ -13,7 +13,8 @@ use cloudevents::message::{self, BinaryDeserializer, BinarySerializer, MessageAt
 use cloudevents::{AttributesReader, Event};
 use serde_json::Value;
 
-use crate::object::{Cause, Malformed, json};
+use crate::object::Cause;
+use crate::syntax::{Malformed, json};
 
 const REQUIRED: [&str; 4] = ["specversion", "id", "source", "type"];
 

@@ -6,8 +6,10 @@ use bytes::Bytes;
 use http::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::Value;
 
-use super::{Envelope, Intake, audit, event, sighting};
-use crate::object::{Change, Component, Kinds, Malformed, Observation, json, name};
+use super::{Envelope, Intake, Listings, audit, event, sighting};
+use crate::object::{Kinds, Observation, name};
+use crate::protocol::Component;
+use crate::syntax::{Malformed, json};
 
 pub struct Documents<'a> {
     pub kinds: &'a Kinds,
@@ -24,7 +26,8 @@ impl Documents<'_> {
         if value.is_null() {
             // An empty document.
         } else if value.get("specversion").is_some() {
-            return Envelope::structured(value).map_or_else(Intake::from, |envelope| event::read(envelope, self.kinds));
+            return Envelope::structured(value)
+                .map_or_else(Intake::from, |envelope| event::read(envelope, self.kinds, Listings::Facts));
         } else if audit::recognises(&value) {
             audit::read(value, self.kinds, &mut intake);
         } else if let Value::Array(members) = value {
@@ -43,9 +46,7 @@ impl Documents<'_> {
         } else if kind.is_empty() && value["object"].is_object() {
             intake.add(None, self.watch_event(value));
         } else if json::text(&value, "/apiVersion").starts_with("backstage.io/") {
-            intake
-                .observations
-                .extend(Component::parse(&value).map(|component| Change::Component(component.into()).into()));
+            intake.components.extend(Component::parse(&value));
         } else if value.get("apiVersion").is_some() || !kind.is_empty() {
             intake.add(None, self.object(value));
         } else {
@@ -58,6 +59,7 @@ impl Documents<'_> {
         for (index, member) in members.into_iter().enumerate() {
             let read = self.read(member);
             intake.observations.extend(read.observations);
+            intake.components.extend(read.components);
             for fault in read.faults {
                 intake.add(Some(index), Err(Malformed(fault.to_string())));
             }
@@ -83,8 +85,10 @@ impl Documents<'_> {
         let body = Bytes::from(json::text(value, "/body").to_owned());
         let mut intake = Intake::default();
         for envelope in super::http::decode(&headers, &body) {
-            let read =
-                envelope.map_or_else(|error| Malformed(error.to_string()).into(), |e| event::read(e, self.kinds));
+            let read = envelope.map_or_else(
+                |error| Malformed(error.to_string()).into(),
+                |e| event::read(e, self.kinds, Listings::Facts),
+            );
             intake.observations.extend(read.observations);
             intake.faults.extend(read.faults);
             intake.cause = read.cause;

@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
-use super::{Envelope, Intake, audit, listing, sighting};
-use crate::object::{Kinds, Malformed, Observation};
+use super::{Envelope, Intake, Listings, audit, listing, sighting};
+use crate::object::{Kinds, Observation};
+use crate::syntax::Malformed;
 
 pub const RESOURCE_PREFIX: &str = "dev.knative.apiserver.resource.";
 pub const REFERENCE_PREFIX: &str = "dev.knative.apiserver.ref.";
@@ -13,7 +14,7 @@ pub const LISTING: &str = "dev.chandler.listing";
 type Reader = fn(Value, &Kinds) -> Result<Vec<Observation>, Malformed>;
 
 /// An event of no interest yields nothing, and no fault.
-pub fn read(envelope: Envelope<'_>, kinds: &Kinds) -> Intake {
+pub fn read(envelope: Envelope<'_>, kinds: &Kinds, listings: Listings) -> Intake {
     let mut intake = Intake { cause: envelope.cause(), ..Intake::default() };
     let ty = envelope.ty();
     if let (Some("add" | "update"), Some(text)) = (ty.strip_prefix(RESOURCE_PREFIX), envelope.text())
@@ -22,7 +23,7 @@ pub fn read(envelope: Envelope<'_>, kinds: &Kinds) -> Intake {
         return Intake { observations, ..intake };
     }
     if ty == LISTING {
-        intake.add(None, envelope.into_text().and_then(|text| listing::read(text, kinds)));
+        intake.add(None, envelope.into_text().and_then(|text| listing::read(text, kinds, listings)));
         return intake;
     }
     let is_audit = ty == AUDIT;

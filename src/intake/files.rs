@@ -1,21 +1,15 @@
-//! Files, folders and stdin, for `plan` and `--replay`: compressed or not, in whatever encoding they were saved.
+//! The content of files, for `plan` and `--replay`: compressed or not, in whatever encoding they were saved.
 
 use std::collections::BTreeSet;
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
-use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
-use walkdir::WalkDir;
 
 use super::Intake;
 use super::document::Documents;
 use super::records::Records;
 use crate::object::Kinds;
-
-/// In a folder, a file with one of these in its name is meant as input, so its faults are reported.
-const DATA_EXTENSIONS: &[&str] = &["json", "jsonl", "ndjson", "yaml", "yml", "log", "gz"];
 
 pub enum Found {
     /// Its faults have been reported apart.
@@ -34,41 +28,14 @@ impl<'a, F: FnMut(Found)> Files<'a, F> {
         Self { documents: Documents { kinds, default_namespace, mentioned: BTreeSet::new() }, found }
     }
 
-    /// Reads everything, and returns the namespaces that hand-written objects were in.
-    pub fn read_all(mut self, paths: &[PathBuf]) -> BTreeSet<String> {
-        for path in paths {
-            if path == Path::new("-") {
-                self.read("stdin", io::stdin().lock(), true);
-            } else if path.is_dir() {
-                self.read_folder(path);
-            } else {
-                self.read_file(path, true);
-            }
-        }
+    /// Reports a file that could not be read at all.
+    pub fn report(&mut self, fault: String) {
+        (self.found)(Found::Fault(fault));
+    }
+
+    /// The namespaces that hand-written objects were in.
+    pub fn into_mentioned_namespaces(self) -> BTreeSet<String> {
         self.documents.mentioned
-    }
-
-    fn read_folder(&mut self, folder: &Path) {
-        let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
-        for entry in
-            walk.filter_entry(|entry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b"."))
-        {
-            match entry {
-                Ok(entry) if entry.file_type().is_file() => {
-                    let name = entry.file_name().to_string_lossy().to_lowercase();
-                    self.read_file(entry.path(), name.split('.').skip(1).any(|part| DATA_EXTENSIONS.contains(&part)));
-                }
-                Ok(_) => {}
-                Err(error) => (self.found)(Found::Fault(error.to_string())),
-            }
-        }
-    }
-
-    fn read_file(&mut self, path: &Path, is_input: bool) {
-        match File::open(path) {
-            Ok(file) => self.read(&path.display().to_string(), file, is_input),
-            Err(error) => (self.found)(Found::Fault(format!("{}: {error}", path.display()))),
-        }
     }
 
     /// A file that is not known to be input, such as a README in a folder, is dropped if its first record is bad.

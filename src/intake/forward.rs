@@ -5,7 +5,8 @@ use cloudevents::{AttributesWriter, Event};
 use serde_json::Value;
 
 use super::{Envelope, audit};
-use crate::object::{Kind, Kinds, json, marks, secret};
+use crate::object::{Kind, Kinds, marks, secret};
+use crate::syntax::json;
 
 /// Drops Secret data, and managedFields except on a target, whose drift is judged by them.
 pub fn trim(kind: &Kind, object: &mut Value) {

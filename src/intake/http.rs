@@ -8,7 +8,7 @@ use percent_encoding::percent_decode;
 
 use super::cloudevent::text_of;
 use super::{Envelope, MAX_BATCH_BYTES, MAX_EVENT_BYTES};
-use crate::object::{Malformed, json};
+use crate::syntax::{Malformed, json};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Mode {

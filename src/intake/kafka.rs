@@ -6,8 +6,9 @@ use bytes::Bytes;
 
 use super::cloudevent::text_of;
 use super::http::Mode;
-use super::{Envelope, Intake, audit, event};
-use crate::object::{Kinds, Malformed, json};
+use super::{Envelope, Intake, Listings, audit, event};
+use crate::object::Kinds;
+use crate::syntax::{Malformed, json};
 
 /// A Kafka record. Any part may be null.
 #[derive(Debug, Clone, Default)]
@@ -65,13 +66,13 @@ impl Record {
     }
 }
 
-pub fn read(record: &Borrowed<'_>, kinds: &Kinds) -> Intake {
-    decode(record, kinds).unwrap_or_else(Intake::from)
+pub fn read(record: &Borrowed<'_>, kinds: &Kinds, listings: Listings) -> Intake {
+    decode(record, kinds, listings).unwrap_or_else(Intake::from)
 }
 
-fn decode(record: &Borrowed<'_>, kinds: &Kinds) -> Result<Intake, Malformed> {
+fn decode(record: &Borrowed<'_>, kinds: &Kinds, listings: Listings) -> Result<Intake, Malformed> {
     let payload = Bytes::copy_from_slice(record.payload.unwrap_or_default());
-    let read = |envelope: Envelope<'_>| Ok(event::read(envelope.traced(record.header("traceparent")), kinds));
+    let read = |envelope: Envelope<'_>| Ok(event::read(envelope.traced(record.header("traceparent")), kinds, listings));
     if Mode::of(record.header("content-type").unwrap_or_default()) != Mode::Binary {
         return read(Envelope::structured(json::parse(&payload)?)?);
     }
@@ -125,7 +126,7 @@ mod tests {
         for mut record in [binary, Record { payload: Some(event.into()), ..Record::default() }] {
             record.headers.push(header("traceparent", "the header"));
             assert_eq!(
-                read(&record.borrowed(), &Kinds::new("default")).cause.traceparent.as_deref(),
+                read(&record.borrowed(), &Kinds::new("default"), Listings::Facts).cause.traceparent.as_deref(),
                 Some("the header")
             );
         }

@@ -6,8 +6,9 @@ use bytes::Bytes;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::sighting;
-use crate::object::{Change, Kinds, ListingPage, Malformed, Object, Observation, Version, json};
+use super::{Listings, sighting};
+use crate::object::{Change, Kinds, ListingPage, Object, Observation, Version};
+use crate::syntax::{Malformed, json};
 
 /// All but the items, and the items unparsed. A tree of the whole page would take twenty times its size.
 fn split(text: &[u8]) -> Result<(Value, Option<json::Members<'_>>), Malformed> {
@@ -22,7 +23,7 @@ fn split(text: &[u8]) -> Result<(Value, Option<json::Members<'_>>), Malformed> {
     Ok((others, serde_json::from_str(items.get()).ok()))
 }
 
-pub fn read(text: Bytes, kinds: &Kinds) -> Result<Vec<Observation>, Malformed> {
+pub fn read(text: Bytes, kinds: &Kinds, listings: Listings) -> Result<Vec<Observation>, Malformed> {
     let text = json::defused(text);
     let (data, items) = split(&text).map_err(|error| error.within("data"))?;
     let missing = |what: &str| Malformed(format!("a listing needs {what}"));
@@ -56,22 +57,22 @@ pub fn read(text: Bytes, kinds: &Kinds) -> Result<Vec<Observation>, Malformed> {
     }
     // As a prompt, a listing's items matter only if it has one page, which can be seen to agree with the mirror.
     let items =
-        if kinds.are_listed_at_first_hand && pages > 1 { Vec::new() } else { objects().collect::<Result<_, _>>()? };
+        if listings == Listings::Prompts && pages > 1 { Vec::new() } else { objects().collect::<Result<_, _>>()? };
     Ok(vec![Change::Page(ListingPage { kind: spec.kind.clone(), id, version, page, pages, items, hints }).into()])
 }
 
 #[cfg(test)]
 mod tests {
+    use super::Listings::{Facts, Prompts};
     use super::*;
     use crate::object::{Kind, KindSpec};
 
-    fn items_read(pages: u8, items: &str, at_first_hand: bool) -> Result<usize, String> {
+    fn items_read(pages: u8, items: &str, listings: Listings) -> Result<usize, String> {
         let mut kinds = Kinds::new("default");
         kinds.add(KindSpec::read(Kind::namespace())).unwrap();
-        kinds.are_listed_at_first_hand = at_first_hand;
         let about = r#""id": "1", "apiVersion": "v1", "kind": "Namespace", "resourceVersion": "9", "page": 1"#;
         let text = format!(r#"{{{about}, {items} "pages": {pages}}}"#);
-        match &read(text.into(), &kinds).map_err(|error| error.0)?[0].change {
+        match &read(text.into(), &kinds, listings).map_err(|error| error.0)?[0].change {
             Change::Page(page) => Ok(page.items.len()),
             other => panic!("{other:?}"),
         }
@@ -80,7 +81,8 @@ mod tests {
     #[test]
     fn items_are_read_unless_the_listing_can_only_be_a_prompt() {
         let items = r#""items": [{"metadata": {"name": "a"}}, {"metadata": {"name": "b"}}],"#;
-        let read = [(1, false), (2, false), (1, true), (2, true)].map(|(pages, own)| items_read(pages, items, own));
+        let read = [(1, Facts), (2, Facts), (1, Prompts), (2, Prompts)]
+            .map(|(pages, listings)| items_read(pages, items, listings));
         assert_eq!(read, [Ok(2), Ok(2), Ok(2), Ok(0)]);
     }
 
@@ -97,7 +99,7 @@ mod tests {
             (r#""items": [,"#, "not valid JSON"),
             (&deep, "nested deeper"),
         ] {
-            assert!(items_read(1, items, false).unwrap_err().contains(cause), "{items}");
+            assert!(items_read(1, items, Facts).unwrap_err().contains(cause), "{items}");
         }
     }
 }

@@ -21,12 +21,25 @@ pub const MAX_FORWARDED_BYTES: usize = 512 << 10;
 /// Of one event or record. Nobody reads more.
 const MAX_FAULTS: usize = 1000;
 
-use crate::object::{Cause, Malformed, Observation};
+use crate::object::{Cause, Observation};
+use crate::protocol::Component;
+use crate::syntax::Malformed;
+
+/// What a relay's listings are to whoever reads them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Listings {
+    /// The state of the cluster.
+    Facts,
+    /// Only prompts to list, for a worker that lists at first hand.
+    Prompts,
+}
 
 /// What one event, or one record of a file, said. A list with a bad member still yields the good ones.
 #[derive(Debug, Default)]
 pub struct Intake {
     pub observations: Vec<Observation>,
+    /// From catalog-info files. No event has any.
+    pub components: Vec<Component>,
     pub cause: Cause,
     pub faults: Vec<Fault>,
 }

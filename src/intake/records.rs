@@ -8,7 +8,7 @@ use bytes::Bytes;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::object::{Malformed, json, yaml};
+use crate::syntax::{Malformed, json, yaml};
 
 /// Far above a dump of any cluster, and low enough to refuse an endless line before memory runs out.
 const MAX_RECORD_BYTES: usize = 512 << 20;

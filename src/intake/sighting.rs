@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::object::{Change, Key, Kind, KindSpec, Kinds, Lean, Malformed, Object, Observation, Version, json, name};
+use crate::object::{Change, Key, Kind, KindSpec, Kinds, Object, Observation, Version, name};
+use crate::syntax::{Lean, Malformed, json};
 
 pub fn seen(value: Value, kinds: &Kinds) -> Result<Vec<Observation>, Malformed> {
     let Some(spec) = spec_of(&value, kinds)? else { return Ok(Vec::new()) };

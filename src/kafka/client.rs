@@ -12,8 +12,8 @@ use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext, Rebalance};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::statistics::Statistics;
 
-use crate::config;
-use crate::telemetry::counters;
+use crate::settings;
+use crate::telemetry::process_metrics;
 
 /// An error that goes on is logged again after this long.
 const REMIND_AFTER: Duration = Duration::from_mins(1);
@@ -22,7 +22,7 @@ const REMIND_AFTER: Duration = Duration::from_mins(1);
 pub struct Settings(Vec<(String, String)>);
 
 impl Settings {
-    pub fn read(config: &config::Kafka) -> anyhow::Result<Self> {
+    pub fn read(config: &settings::Kafka) -> anyhow::Result<Self> {
         let mut properties = vec![("bootstrap.servers".to_owned(), config.brokers.clone())];
         properties.extend(config.properties.clone());
         for (name, path) in &config.property_files {
@@ -138,7 +138,7 @@ pub fn describe(code: RDKafkaErrorCode, topic: &str) -> String {
 pub fn complain(code: RDKafkaErrorCode, message: &str) {
     static LOGGED: LazyLock<Mutex<HashMap<String, Instant>>> = LazyLock::new(Mutex::default);
     let name = format!("{code:?}");
-    counters().kafka_errors.with_label_values(&[&name]).inc();
+    process_metrics().kafka_errors.with_label_values(&[&name]).inc();
     let mut logged = LOGGED.lock();
     // A later message of the same code may name another cause. Only its numbers are ignored.
     let sort = name + &message.replace(|c: char| c.is_ascii_digit(), "");

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use super::Kafka;
 use super::progress::Place;
 use crate::intake::kafka::Record;
-use crate::telemetry::counters;
+use crate::telemetry::process_metrics;
 
 /// Per partition.
 const MAX_SENDING: usize = 1000;
@@ -40,7 +40,7 @@ async fn send(kafka: Arc<Kafka>, place: Place, record: Option<Record>, reason: S
             }
         }
     };
-    counters().dead_letters.with_label_values(&[outcome]).inc();
+    process_metrics().dead_letters.with_label_values(&[outcome]).inc();
     kafka.progress.lock().forget(place);
 }
 

@@ -22,27 +22,27 @@ const SESSION_TIMEOUT_MS: &str = "10000";
 const TRUSTED_FOR: Duration = Duration::from_secs(3);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Seat {
+pub enum Election {
     /// Renewed twice a second for as long as the group answers.
-    Ours {
+    Won {
         until: Instant,
     },
-    NotOurs,
+    Lost,
 }
 
 pub struct Member {
     kafka: Arc<Kafka>,
     consumer: BaseConsumer<Context>,
-    tell: Arc<dyn Fn(Seat) + Send + Sync>,
+    tell: Arc<dyn Fn(Election) + Send + Sync>,
     trusted_for: Duration,
     /// The last partition, and since when it has been.
     last: Option<(i32, Instant)>,
 }
 
 impl Member {
-    /// `tell` has returned from `NotOurs` before any other member can be elected.
-    pub fn new(kafka: Arc<Kafka>, tell: impl Fn(Seat) + Send + Sync + 'static) -> anyhow::Result<Self> {
-        let tell: Arc<dyn Fn(Seat) + Send + Sync> = Arc::new(tell);
+    /// `tell` has returned from `Lost` before any other member can be elected.
+    pub fn new(kafka: Arc<Kafka>, tell: impl Fn(Election) + Send + Sync + 'static) -> anyhow::Result<Self> {
+        let tell: Arc<dyn Fn(Election) + Send + Sync> = Arc::new(tell);
         let (told, known) = (tell.clone(), kafka.clone());
         let on_revoke = move |revoked: Vec<i32>| {
             if known
@@ -51,7 +51,7 @@ impl Member {
                 .last_partition()
                 .is_none_or(|last| revoked.iter().any(|partition| *partition >= last))
             {
-                told(Seat::NotOurs);
+                told(Election::Lost);
             }
         };
         let defaults = [("session.timeout.ms", SESSION_TIMEOUT_MS), ("heartbeat.interval.ms", "1000")];
@@ -91,7 +91,7 @@ impl Member {
         let (_, since) =
             *self.last.insert(self.last.filter(|(known, _)| *known == last).unwrap_or((last, Instant::now())));
         if !own.contains(&last) {
-            (self.tell)(Seat::NotOurs);
+            (self.tell)(Election::Lost);
         }
 
         let mut asked = TopicPartitionList::new();
@@ -118,7 +118,7 @@ impl Member {
         // The group accepts a commit only from a member in good standing, which makes it the proof of contact.
         // When partitions are added, the holder of the former last one has to run out of time first.
         if commits.find_partition(topic, last).is_some() && began >= since + self.trusted_for {
-            (self.tell)(Seat::Ours { until: began + self.trusted_for });
+            (self.tell)(Election::Won { until: began + self.trusted_for });
         }
         Ok(())
     }

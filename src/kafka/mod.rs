@@ -18,11 +18,11 @@ use rdkafka::error::RDKafkaErrorCode;
 use rdkafka::message::{Header, OwnedHeaders};
 use rdkafka::producer::{FutureProducer, FutureRecord};
 
-pub use member::{Member, Seat};
+pub use member::{Election, Member};
 pub use reader::{Reader, Start};
 
-use crate::config;
 use crate::intake::kafka::Record;
+use crate::settings;
 use client::{Context, Settings};
 use progress::Progress;
 
@@ -30,7 +30,7 @@ use progress::Progress;
 const PATIENCE: Duration = Duration::from_secs(9);
 
 pub struct Kafka {
-    pub config: config::Kafka,
+    pub config: settings::Kafka,
     settings: Settings,
     producer: FutureProducer<Context>,
     progress: Mutex<Progress>,
@@ -46,7 +46,7 @@ pub struct AppendError {
 
 impl Kafka {
     /// None if the config has no brokers. It does not wait for one, since Kafka may be down.
-    pub fn connect(config: &config::Kafka) -> anyhow::Result<Option<Arc<Self>>> {
+    pub fn connect(config: &settings::Kafka) -> anyhow::Result<Option<Arc<Self>>> {
         if !config.is_on() {
             return Ok(None);
         }

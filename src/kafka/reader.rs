@@ -16,10 +16,10 @@ use tokio_util::sync::CancellationToken;
 use super::Kafka;
 use super::client::{Context, complain, describe};
 use crate::intake::kafka::Borrowed;
-use crate::intake::{self, Intake};
+use crate::intake::{self, Intake, Listings};
 use crate::object::Kinds;
 use crate::panics;
-use crate::telemetry::counters;
+use crate::telemetry::process_metrics;
 
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(2);
 const LOOK_FOR_PARTITIONS_EVERY: Duration = Duration::from_secs(2);
@@ -45,6 +45,7 @@ pub struct Reader {
     kafka: Arc<Kafka>,
     consumer: BaseConsumer<Context>,
     start: Start,
+    listings: Listings,
     assigned: BTreeSet<i32>,
     /// The partitions that have yet to reach their end for the first time, each with where that end was.
     behind: Vec<(i32, i64)>,
@@ -62,7 +63,7 @@ pub fn partitions(consumer: &BaseConsumer<Context>, topic: &str) -> KafkaResult<
 }
 
 impl Reader {
-    pub fn new(kafka: Arc<Kafka>, start: Start) -> anyhow::Result<Self> {
+    pub fn new(kafka: Arc<Kafka>, start: Start, listings: Listings) -> anyhow::Result<Self> {
         let measured = kafka.clone();
         let note_ends = move |statistics: Statistics| {
             let partitions = statistics.topics.values().flat_map(|topic| topic.partitions.values());
@@ -85,7 +86,7 @@ impl Reader {
         ];
         let context = Context { on_statistics: Some(Box::new(note_ends)), ..Context::default() };
         let consumer = kafka.settings.create(&defaults, &fixed, context)?;
-        Ok(Self { kafka, consumer, start, assigned: BTreeSet::new(), behind: Vec::new() })
+        Ok(Self { kafka, consumer, start, listings, assigned: BTreeSet::new(), behind: Vec::new() })
     }
 
     /// Blocks until `stop`. This thread reads records and another folds them in, since each is half of the work.
@@ -154,12 +155,12 @@ impl Reader {
     /// One that cannot be read is set aside for its dead letter.
     fn read(&self, message: &BorrowedMessage<'_>, kinds: &Kinds) -> Intake {
         let (record, partition, offset) = (record_of(message), message.partition(), message.offset());
-        let intake = intake::kafka::read(&record, kinds);
+        let intake = intake::kafka::read(&record, kinds, self.listings);
         if let Some(reason) = intake.faults.first().map(ToString::to_string) {
             tracing::warn!(partition, offset, reason, "a record cannot be read");
             let wanted = self.kafka.config.dead_letter_topic.is_some();
             if wanted && !self.kafka.progress.lock().poison((partition, offset), record.to_record(), reason) {
-                counters().dead_letters.with_label_values(&["dropped"]).inc();
+                process_metrics().dead_letters.with_label_values(&["dropped"]).inc();
             }
         }
         intake

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
-use crate::object::{Archive, Download, DownloadFailure, Downloaded};
+use crate::protocol::{Archive, Download, DownloadFailure, Downloaded};
 
 /// How many archives are kept that nothing uses, for a version that is switched off and on again.
 const MAX_UNUSED: usize = 8;

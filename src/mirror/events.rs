@@ -22,7 +22,7 @@ impl Mirror {
                 self.condemn(&key, &uid) | (version.is_some() && self.miss(&key, version))
             }
             Change::Page(page) => self.add_page(page),
-            Change::Hint { .. } | Change::KindHint(_) | Change::Component(_) => false,
+            Change::Hint { .. } | Change::KindHint(_) => false,
         }
     }
 

@@ -155,7 +155,7 @@ fn captured(files: &[&str]) -> Vec<Change> {
         Found::Record(intake) => changes.extend(intake.observations.into_iter().map(|observation| observation.change)),
         Found::Fault(fault) => panic!("{fault}"),
     };
-    Files::new(&captured_kinds(), "default", collect).read_all(&paths);
+    crate::disk::read_inputs(Files::new(&captured_kinds(), "default", collect), &paths);
     changes
 }
 

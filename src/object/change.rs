@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::{Component, Key, Kind, Object, Uid, Version};
+use super::{Key, Kind, Object, Uid, Version};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Change {
@@ -27,8 +27,6 @@ pub enum Change {
     /// Some object of the kind changed.
     KindHint(Kind),
     Page(ListingPage),
-    /// From a catalog-info file, which stands in for asking Backstage.
-    Component(Box<Component>),
 }
 
 impl Change {
@@ -36,7 +34,7 @@ impl Change {
         match self {
             Self::Seen(object) => Some(&object.key),
             Self::Absent { key, .. } | Self::Gone { key, .. } | Self::Hint { key, .. } => Some(key),
-            Self::KindHint(_) | Self::Page(_) | Self::Component(_) => None,
+            Self::KindHint(_) | Self::Page(_) => None,
         }
     }
 }

@@ -8,7 +8,8 @@ use compact_str::CompactString;
 use foldhash::quality::RandomState;
 use serde_json::{Value, json};
 
-use super::{Kind, Malformed, name};
+use super::{Kind, name};
+use crate::syntax::Malformed;
 
 /// Keys sort by namespace first, so that everything in one namespace is one range. Clones share their storage.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]

@@ -211,9 +211,11 @@ impl fmt::Display for Kind {
     }
 }
 
+/// Shows all that can tell two kinds apart, and so more than equality compares.
 impl fmt::Debug for Kind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
+        let or_any = if self.takes_any_version() { " or any version" } else { "" };
+        write!(f, "{} {}{or_any}", self.name(), self.api_version())
     }
 }
 

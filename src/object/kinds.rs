@@ -152,8 +152,6 @@ pub struct Kinds {
     specs: BTreeMap<Kind, KindSpec>,
     /// Kinds that this config or an earlier one has written.
     pub recorded: BTreeSet<Kind>,
-    /// Whoever uses these lists them itself, and takes a relay's listing only as a prompt to.
-    pub are_listed_at_first_hand: bool,
 }
 
 impl Kinds {
@@ -220,6 +218,12 @@ impl Kinds {
 
     pub fn iter(&self) -> impl Iterator<Item = &KindSpec> {
         self.specs.values()
+    }
+
+    /// The kinds that only one of the two has, or that a listing for the other does not serve.
+    pub fn listed_otherwise_than(&self, other: &Self) -> BTreeSet<Kind> {
+        let is_same = |kind: &Kind| self.get(kind).zip(other.get(kind)).is_some_and(|(a, b)| a.lists_like(b));
+        self.specs.keys().chain(other.specs.keys()).filter(|kind| !is_same(kind)).cloned().collect()
     }
 
     /// The label selector to list and watch a kind with, if any.

@@ -1,6 +1,6 @@
 //! An object's labels, packed into one allocation.
 
-use super::{Lean, Malformed};
+use crate::syntax::{Lean, Malformed};
 
 /// Keys and values in turn, each ended by a NUL, which neither may contain.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

@@ -6,7 +6,8 @@ use std::fmt;
 use compact_str::CompactString;
 use serde_json::{Value, json};
 
-use super::{Key, Kind, Lean};
+use super::{Key, Kind};
+use crate::syntax::Lean;
 
 pub const INSTANCE: &str = "chandler.dev/instance";
 pub const UNMANAGED: &str = "chandler.dev/unmanaged";

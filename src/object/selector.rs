@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use serde::de::{self, Deserialize, Deserializer, MapAccess, Visitor};
 
-use super::{Labels, Lean, name, yaml};
+use super::{Labels, name};
+use crate::syntax::{Lean, yaml};
 
 /// The default selects everything.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]

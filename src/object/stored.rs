@@ -7,7 +7,8 @@ use chrono::{DateTime, SecondsFormat, Timelike};
 use compact_str::CompactString;
 use serde_json::Value;
 
-use super::{Key, Kind, Labels, Lean, Malformed, Marks, Version, fields, json, marks, secret};
+use super::{Key, Kind, Labels, Marks, Version, fields, marks, secret};
+use crate::syntax::{Lean, Malformed, json};
 
 pub type Uid = CompactString;
 

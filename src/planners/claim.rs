@@ -7,7 +7,8 @@ use compact_str::CompactString;
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::object::{Key, Object, OnRelease, json, name};
+use crate::object::{Key, Object, OnRelease, name};
+use crate::syntax::json;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Claim {

@@ -1,8 +1,8 @@
 //! A subject reaches into another namespace only if that namespace agrees, or the config allows it.
 
-use super::{Reason, Verdict};
-use crate::config::Patterns;
 use crate::object::Key;
+use crate::protocol::{Reason, Verdict};
+use crate::settings::Patterns;
 use crate::tracking::{Unknown, View};
 
 /// On a Namespace: the namespaces, separated by commas, whose subjects may have targets in it.

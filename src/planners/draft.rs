@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use super::{Claim, Hold, Plan, Reason, Verdict};
+use super::{Claim, Hold, Plan};
 use crate::object::{Key, Kind, marks, name};
+use crate::protocol::{Reason, Verdict};
 
 pub const RBAC: &str = "rbac.authorization.k8s.io";
 

@@ -1,23 +1,31 @@
 //! Planners: pure functions from one subject to its claims and a verdict. None knows another.
-//! A new planner is one new module and one line in [`all`].
+//! A new planner is its module, which has its keys and its names, and one line in `sections!` below.
 
-mod brokers;
+pub mod brokers;
 mod claim;
 mod consent;
 mod draft;
 mod exports;
-mod pipelines;
+pub mod pipelines;
 mod rules;
+mod section;
 #[cfg(test)]
 mod tests;
-mod verdict;
 
 pub use claim::{Adopt, Body, Claim, Policy};
-pub use verdict::{Reason, Verdict};
+pub use section::{Definition, Section, SharedSettings};
 
-use crate::config::{Config, Flaw};
-use crate::object::{Key, Kind, KindSpec, Object, OnRelease, Selector};
+use crate::object::{Key, Kind, KindSpec, Object, Selector};
+use crate::protocol::{Reason, Verdict};
 use crate::tracking::{Unknown, View};
+
+// Each key of the config file that belongs to planners, with its type. An earlier one has first choice of names.
+section::sections! {
+    brokers: brokers::Brokers,
+    exports: exports::Exports,
+    pipelines: pipelines::Pipelines,
+    rules: rules::Rules,
+}
 
 pub trait Planner: Send + Sync {
     /// Stored in ownership marks. It has no slash.
@@ -44,17 +52,6 @@ pub trait Planner: Send + Sync {
 
     /// Must depend on nothing but the config, the subject and what it reads through the view.
     fn plan(&self, subject: &Object, view: &mut View<'_>) -> Plan;
-}
-
-/// The planners that a config turns on.
-pub fn all(config: &Config) -> Result<Vec<Box<dyn Planner>>, Flaw> {
-    let families = [brokers::planners, exports::planners, pipelines::planners, rules::planners];
-    Ok(families.iter().map(|planners| planners(config)).collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
-}
-
-/// A section that is turned off has no planner to ask, and may still say that its targets are to be kept.
-pub fn keeps_while_off(config: &Config, planner: &str) -> bool {
-    planner == "brokers" && config.brokers.on_release == OnRelease::Keep
 }
 
 /// The permission to bind a role, or to write one.

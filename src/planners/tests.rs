@@ -5,10 +5,11 @@ use std::time::Instant;
 
 use serde_json::Value;
 
-use crate::config::{Access, Source};
 use crate::engine::{Engine, Input, Setup};
 use crate::intake::files::{Files, Found};
-use crate::object::yaml;
+use crate::policy::Source;
+use crate::settings::Access;
+use crate::syntax::yaml;
 
 #[derive(serde::Deserialize)]
 #[serde(deny_unknown_fields)]

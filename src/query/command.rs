@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::Fault;
 use super::selection::checked_namespace;
-use crate::object::{Key, Kind, KindSpec, json, yaml};
+use crate::object::{Key, Kind, KindSpec};
+use crate::syntax::{json, yaml};
 
 const MAX_OBJECTS: usize = 50;
 const MAX_VALUES: usize = 100_000;

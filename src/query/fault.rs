@@ -3,7 +3,7 @@
 use async_graphql::ErrorExtensions;
 use serde_json::{Value, json};
 
-use crate::engine::Failure;
+use crate::protocol::Failure;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]

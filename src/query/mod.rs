@@ -19,8 +19,8 @@ pub use fault::{Code, Fault};
 pub use gate::Viewer;
 pub use limits::{MAX_BODY_BYTES, Quota, Slot};
 
-use crate::telemetry::counters;
-use crate::worker::Worker;
+use crate::shard::Shard;
+use crate::telemetry::process_metrics;
 use gate::{Gate, Source};
 
 pub struct Queries {
@@ -32,13 +32,13 @@ pub struct Queries {
 }
 
 impl Queries {
-    pub fn new(worker: &Arc<Worker>) -> Self {
+    pub fn new(shard: &Arc<Shard>) -> Self {
         for outcome in ["ok", "error", "unauthenticated", "refused", "overloaded"] {
-            counters().queries.with_label_values(&[outcome]).reset();
+            process_metrics().queries.with_label_values(&[outcome]).reset();
         }
         Self {
             schema: LazyLock::new(schema::build),
-            source: Source::new(worker.clone()),
+            source: Source::new(shard.clone()),
             running: Quota::new("requests", 32, 16),
             subscribed: Quota::new("subscriptions", 500, 100),
         }
@@ -73,10 +73,10 @@ impl Queries {
     }
 
     async fn run(&self, viewer: &Viewer, request: Request, fields: usize) -> Result<Response, Fault> {
-        let (_slot, _timer) = (self.running.take(viewer.name())?, counters().query_seconds.start_timer());
+        let (_slot, _timer) = (self.running.take(viewer.name())?, process_metrics().query_seconds.start_timer());
         let mut answer = Box::pin(self.schema.execute(request.data(Gate::new(&self.source, viewer, fields))));
         let response = std::future::poll_fn(|context| aside(|| answer.as_mut().poll(context))).await;
-        counters().queries.with_label_values(&[if response.is_ok() { "ok" } else { "error" }]).inc();
+        process_metrics().queries.with_label_values(&[if response.is_ok() { "ok" } else { "error" }]).inc();
         Ok(response)
     }
 
@@ -99,13 +99,13 @@ struct Running {
 
 impl Running {
     fn new(slot: Slot) -> Self {
-        counters().subscriptions.inc();
+        process_metrics().subscriptions.inc();
         Self { _slot: slot }
     }
 }
 
 impl Drop for Running {
     fn drop(&mut self) {
-        counters().subscriptions.dec();
+        process_metrics().subscriptions.dec();
     }
 }

@@ -5,8 +5,9 @@ use std::cell::LazyCell;
 use serde_json::Value;
 
 use super::Fault;
-use crate::object::path::{self, FieldSelector, Path};
 use crate::object::{KindSpec, Object, Selector, name};
+use crate::syntax::path;
+use crate::syntax::path::{FieldSelector, Path};
 
 const PARENT: &str = "$parent";
 const MAX_SELECTOR_BYTES: usize = 4096;

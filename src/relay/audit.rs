@@ -7,9 +7,9 @@ use futures::{StreamExt, stream};
 
 use super::Relay;
 use crate::intake::{audit, event};
-use crate::object::json;
-use crate::results::Delivery;
-use crate::telemetry::counters;
+use crate::publish::Delivery;
+use crate::syntax::json;
+use crate::telemetry::process_metrics;
 
 /// The API server waits 30 s, and then retries the whole batch.
 const PATIENCE: Duration = Duration::from_secs(9);
@@ -30,7 +30,7 @@ impl Relay {
             Err(AuditError::Malformed(_)) => "malformed",
             Err(AuditError::Unpublished) => "unpublished",
         };
-        counters().relay_audit_batches.with_label_values(&[outcome]).inc();
+        process_metrics().relay_audit_batches.with_label_values(&[outcome]).inc();
         published
     }
 

@@ -10,11 +10,11 @@ use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 use super::Relay;
 use super::wire::{Listing, Watched};
 use crate::cluster::WatchEnd;
-use crate::engine::{Class, Failure};
 use crate::object::{KindSpec, Version};
-use crate::results::Delivery;
+use crate::protocol::{Class, Failure};
+use crate::publish::Delivery;
 use crate::schedule::backoff;
-use crate::telemetry::counters;
+use crate::telemetry::process_metrics;
 
 pub struct Feed {
     pub relay: Arc<Relay>,
@@ -43,7 +43,7 @@ impl Feed {
             let started = Instant::now();
             let failure = match self.list().await {
                 Ok((listing, version)) => {
-                    counters()
+                    process_metrics()
                         .relay_listings
                         .with_label_values(&[self.spec.group_resource().as_str(), occasion.into()])
                         .inc();
@@ -62,7 +62,7 @@ impl Feed {
             }
             let Some(failure) = failure else { continue };
             self.note(Some(&failure));
-            let relist = self.relay.setup().config.relay.relist.0;
+            let relist = self.relay.settings().relist.0;
             // A worker without cluster access waits for a listing of every kind, and may start at any time.
             if failure.class == Class::KindMissing && absence_told.is_none_or(|at: Instant| at.elapsed() >= relist) {
                 absence_told = Some(Instant::now());
@@ -147,7 +147,7 @@ impl Feed {
     }
 
     async fn watch(&self, sender: mpsc::UnboundedSender<Watched>, from: &mut Version) -> (Occasion, Option<Failure>) {
-        let (kind, config) = (&self.spec.kind, self.relay.setup().config.relay.clone());
+        let (kind, config) = (&self.spec.kind, self.relay.settings());
         let (relist_at, limit) = (Instant::now() + config.relist.0, (config.backlog_megabytes * 1e6) as usize);
         loop {
             let enqueue = |ty: &str, object| {

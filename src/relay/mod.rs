@@ -11,22 +11,26 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use cloudevents::AttributesReader;
 use parking_lot::Mutex;
+use prometheus::proto::MetricFamily;
 use tokio_util::task::AbortOnDropHandle;
 
 pub use audit::AuditError;
 
 use crate::cluster::Cluster;
 use crate::engine::Setup;
+use crate::fleet::Loaded;
 use crate::object::{Kind, KindSpec};
-use crate::results::{self, Delivery, Origin, Outgoing, Sink};
+use crate::publish::{self, Delivery, Origin, Outgoing, Sink};
 use crate::schedule::backoff;
-use crate::telemetry::{Snapshot, Span, SpanKind, counters, foresee};
+use crate::settings;
+use crate::telemetry::{Gauges, Span, SpanKind, process_metrics, register_at_zero};
 
 pub struct Relay {
     cluster: Cluster,
     origin: Origin,
     sink: Sink,
     setup: Mutex<Arc<Setup>>,
+    settings: Mutex<settings::Relay>,
     feeds: Mutex<BTreeMap<Kind, Running>>,
     /// How each kind's feed is faring, once its first listing has ended.
     tried: Mutex<BTreeMap<Kind, &'static str>>,
@@ -40,16 +44,26 @@ struct Running {
 }
 
 impl Relay {
-    pub fn start(setup: Arc<Setup>, cluster: Cluster, origin: Origin, sink: Sink) -> Arc<Self> {
-        let (feeds, tried, failing) = (Mutex::default(), Mutex::default(), AtomicBool::new(false));
-        let relay = Arc::new(Self { cluster, origin, sink, setup: Mutex::new(setup.clone()), feeds, tried, failing });
-        foresee(&counters().relay_audit_batches, [["published"], ["unpublished"], ["malformed"]]);
-        relay.reconfigure(setup);
+    pub fn start(loaded: &Loaded, cluster: Cluster, origin: Origin, sink: Sink) -> Arc<Self> {
+        let relay = Arc::new(Self {
+            cluster,
+            origin,
+            sink,
+            setup: Mutex::new(loaded.setup.clone()),
+            settings: Mutex::new(loaded.config.process.relay.clone()),
+            feeds: Mutex::default(),
+            tried: Mutex::default(),
+            failing: AtomicBool::new(false),
+        });
+        register_at_zero(&process_metrics().relay_audit_batches, [["published"], ["unpublished"], ["malformed"]]);
+        relay.reconfigure(loaded);
         relay
     }
 
     /// Starts and stops feeds, so that there is one for each of the config's kinds.
-    pub fn reconfigure(self: &Arc<Self>, setup: Arc<Setup>) {
+    pub fn reconfigure(self: &Arc<Self>, loaded: &Loaded) {
+        let setup = &loaded.setup;
+        *self.settings.lock() = loaded.config.process.relay.clone();
         *self.setup.lock() = setup.clone();
         let mut feeds = self.feeds.lock();
         feeds.retain(|kind, running| {
@@ -73,6 +87,10 @@ impl Relay {
         self.setup.lock().clone()
     }
 
+    fn settings(&self) -> settings::Relay {
+        self.settings.lock().clone()
+    }
+
     pub fn is_ready(&self) -> bool {
         let setup = self.setup();
         setup.kinds.iter().all(|spec| spec.delegated || self.tried.lock().contains_key(&spec.kind))
@@ -82,23 +100,25 @@ impl Relay {
         self.feeds.lock().values().map(|running| running.backlog.load(Ordering::Relaxed)).sum()
     }
 
-    pub fn measure(&self, snapshot: &Snapshot) {
+    pub fn gather_metrics(&self) -> Vec<MetricFamily> {
+        let gauges = Gauges::default();
         let (setup, tried) = (self.setup(), self.tried.lock().clone());
         let state = |kind| tried.get(kind).copied().unwrap_or("unlisted").to_owned();
         let relayed = setup.kinds.iter().filter(|spec| !spec.delegated);
-        snapshot.gauges(
+        gauges.set_each(
             "relay_kind_state",
             "1 for how each kind's feed is faring.",
             ["kind", "state"],
             relayed.map(|spec| ([spec.group_resource(), state(&spec.kind)], 1)),
         );
-        snapshot.gauge("relay_backlog_bytes", "Watch events that wait for the sink.", self.backlog_bytes());
-        snapshot.gauge("relay_sink_up", "0 while the sink is failing.", (!self.failing.load(Ordering::Relaxed)).into());
+        gauges.set("relay_backlog_bytes", "Watch events that wait for the sink.", self.backlog_bytes());
+        gauges.set("relay_sink_up", "0 while the sink is failing.", (!self.failing.load(Ordering::Relaxed)).into());
+        [self.cluster.metrics.gather(), gauges.gather()].concat()
     }
 
     /// Retries until the sink has taken the event or refused it for good.
     async fn publish(&self, outgoing: &Outgoing) -> Delivery {
-        let count = |outcome| counters().relay_events.with_label_values(&[outgoing.event.ty(), outcome]).inc();
+        let count = |outcome| process_metrics().relay_events.with_label_values(&[outgoing.event.ty(), outcome]).inc();
         let mut span = Span::start("publish event", SpanKind::Producer, None);
         span.set("cloudevents.event_id", Some(outgoing.event.id()));
         span.set("cloudevents.event_type", Some(outgoing.event.ty()));
@@ -125,7 +145,7 @@ impl Relay {
             };
             count("retried");
             failures += 1;
-            tokio::time::sleep(after.unwrap_or_else(|| backoff(failures, results::MAX_BACKOFF))).await;
+            tokio::time::sleep(after.unwrap_or_else(|| backoff(failures, publish::MAX_BACKOFF))).await;
         }
     }
 }

@@ -8,8 +8,9 @@ use crate::cluster::Page;
 use crate::intake::MAX_FORWARDED_BYTES;
 use crate::intake::event::{LISTING, REFERENCE_PREFIX, RESOURCE_PREFIX};
 use crate::intake::forward::trim;
-use crate::object::{Key, Kind, Version, json};
-use crate::results::{Origin, Outgoing};
+use crate::object::{Key, Kind, Version};
+use crate::publish::{Origin, Outgoing};
+use crate::syntax::json;
 
 fn names(object: &Value) -> Value {
     json!({"namespace": json::text(object, "/metadata/namespace"), "name": json::text(object, "/metadata/name")})

@@ -19,7 +19,7 @@ use opentelemetry_sdk::propagation::TraceContextPropagator;
 use opentelemetry_sdk::resource::EnvResourceDetector;
 use opentelemetry_sdk::trace::{self, SdkTracer, SdkTracerProvider, SpanData, SpanExporter};
 
-use super::counters;
+use super::process_metrics;
 
 /// How long a stop waits for the collector.
 const FLUSH: Duration = Duration::from_secs(2);
@@ -112,7 +112,7 @@ impl SpanExporter for Counted {
             (Ok(()), true) => tracing::info!("the OTLP collector is taking spans again"),
             _ => {}
         }
-        counters().spans.with_label_values(&[if outcome.is_ok() { "exported" } else { "failed" }]).inc_by(spans);
+        process_metrics().spans.with_label_values(&[if outcome.is_ok() { "exported" } else { "failed" }]).inc_by(spans);
         outcome
     }
 

@@ -8,7 +8,8 @@ use compact_str::CompactString;
 use foldhash::{HashMap, HashMapExt};
 
 use crate::mirror::{Diff, Mirror};
-use crate::object::{Download, Downloaded, Key, Kind, Object, Selector};
+use crate::object::{Key, Kind, Object, Selector};
+use crate::protocol::{Download, Downloaded};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Read {
@@ -16,6 +17,8 @@ pub enum Read {
     Object(Key),
     Select(Place, Selector),
     Archive(Box<Download>),
+    /// That the kind is not mirrored.
+    Unmirrored(Kind),
 }
 
 /// A kind, in one namespace or in all.
@@ -26,11 +29,12 @@ pub struct Place {
 }
 
 impl Read {
+    /// The kind whose objects were read.
     pub fn kind(&self) -> Option<&Kind> {
         match self {
             Self::Object(key) => Some(key.kind()),
             Self::Select(place, _) => Some(&place.kind),
-            Self::Archive(_) => None,
+            Self::Archive(_) | Self::Unmirrored(_) => None,
         }
     }
 }
@@ -70,8 +74,12 @@ impl<'a> View<'a> {
         self.mirror.archives.get(download)
     }
 
-    pub fn mirrors(&self, kind: &Kind) -> bool {
-        self.mirror.spec(kind).is_some()
+    pub fn mirrors(&mut self, kind: &Kind) -> bool {
+        let is_mirrored = self.mirror.spec(kind).is_some();
+        if !is_mirrored {
+            self.record(Read::Unmirrored(kind.clone()));
+        }
+        is_mirrored
     }
 
     /// A computation that read the kind is run again when this changes.
@@ -115,6 +123,7 @@ impl<C: Clone + Eq + Hash> Tracker<C> {
                 Read::Object(key) => unlink(&mut self.by_object, &key, reader),
                 Read::Select(place, _) => unlink(&mut self.by_place, &place, reader),
                 Read::Archive(download) => unlink(&mut self.by_download, &download, reader),
+                Read::Unmirrored(_) => {}
             }
         }
         for read in &reads {
@@ -122,6 +131,7 @@ impl<C: Clone + Eq + Hash> Tracker<C> {
                 Read::Object(key) => self.by_object.entry(key.clone()).or_default(),
                 Read::Select(place, _) => self.by_place.entry(place.clone()).or_default(),
                 Read::Archive(download) => self.by_download.entry(Download::clone(download)).or_default(),
+                Read::Unmirrored(_) => continue,
             };
             readers.insert(reader.clone());
         }
@@ -166,10 +176,11 @@ impl<C: Clone + Eq + Hash> Tracker<C> {
     }
 
     pub fn readers_of(&self, kind: &Kind) -> impl Iterator<Item = &C> {
-        self.reads
-            .iter()
-            .filter(move |(_, reads)| reads.iter().any(|read| read.kind() == Some(kind)))
-            .map(|(reader, _)| reader)
+        let is_about = move |read: &Read| match read {
+            Read::Unmirrored(unmirrored) => unmirrored == kind,
+            read => read.kind() == Some(kind),
+        };
+        self.reads.iter().filter(move |(_, reads)| reads.iter().any(is_about)).map(|(reader, _)| reader)
     }
 
     #[cfg(test)]

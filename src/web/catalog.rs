@@ -11,10 +11,10 @@ use axum::response::{IntoResponse, Response};
 use super::refuse;
 use crate::engine::Engine;
 use crate::object::name;
-use crate::worker::Worker;
+use crate::shard::Shard;
 
 pub fn refusal(engine: &Engine) -> Option<Response> {
-    let config = &engine.world().setup.config;
+    let config = &engine.world().setup.settings;
     let cause = if !config.catalog.enabled {
         "catalog.enabled is false"
     } else if config.cluster.paused {
@@ -29,9 +29,9 @@ pub fn refusal(engine: &Engine) -> Option<Response> {
     Some(refuse(StatusCode::SERVICE_UNAVAILABLE, cause))
 }
 
-pub async fn feed(State(worker): State<Arc<Worker>>, headers: HeaderMap) -> Response {
+pub async fn feed(State(shard): State<Arc<Shard>>, headers: HeaderMap) -> Response {
     let entities = {
-        let engine = worker.engine();
+        let engine = shard.engine();
         if let Some(refusal) = refusal(&engine) {
             return refusal;
         }

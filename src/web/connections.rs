@@ -24,9 +24,10 @@ use tokio_rustls::rustls::ServerConfig;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::senders::{Certified, Seldom};
+use super::senders::{Certified, RateLimitedLog};
 use super::tls;
-use crate::config::{Connections, Rotating};
+use crate::disk::Rotating;
+use crate::settings::Connections;
 
 /// How often each connection is looked at. That costs less than a timer for each request.
 const TICK: Duration = Duration::from_secs(1);
@@ -39,8 +40,8 @@ pub struct Server {
     tls: Option<Rotating<tls::Loaded>>,
     room: Arc<Semaphore>,
     timeout: Duration,
-    accept_log: Seldom,
-    handshake_log: Seldom,
+    accept_log: RateLimitedLog,
+    handshake_log: RateLimitedLog,
 }
 
 impl Server {
@@ -52,8 +53,8 @@ impl Server {
             tls,
             room: Arc::new(Semaphore::new(limits.max.get().into())),
             timeout: limits.timeout.0,
-            accept_log: Seldom::default(),
-            handshake_log: Seldom::default(),
+            accept_log: RateLimitedLog::default(),
+            handshake_log: RateLimitedLog::default(),
         })
     }
 

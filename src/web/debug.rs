@@ -7,10 +7,10 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
-use crate::worker::Worker;
+use crate::shard::Shard;
 
-pub async fn mirror(State(worker): State<Arc<Worker>>) -> Response {
-    let engine = worker.engine();
+pub async fn mirror(State(shard): State<Arc<Shard>>) -> Response {
+    let engine = shard.engine();
     let mirror = engine.world().mirror;
     let kinds = mirror.kinds().iter().map(|spec| {
         let kind = &spec.kind;

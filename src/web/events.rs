@@ -10,13 +10,13 @@ use memchr::memmem::Finder;
 use tokio::sync::{Semaphore, mpsc, oneshot};
 
 use super::{body, refuse};
-use crate::intake::http::{self, Mode, Refusal};
+use crate::fleet::Fleet;
+use crate::intake::http::{Mode, Refusal};
 use crate::intake::kafka::Record;
-use crate::intake::{MAX_BATCH_BYTES, event, forward};
+use crate::intake::{MAX_BATCH_BYTES, event, forward, http};
 use crate::kafka::{AppendError, Kafka};
-use crate::results::Outgoing;
-use crate::telemetry::counters;
-use crate::worker::Worker;
+use crate::publish::Outgoing;
+use crate::telemetry::ClusterMetrics;
 
 /// A larger body takes long enough to parse that other requests should not wait behind it.
 const MAX_LIGHT_BYTES: usize = 64 << 10;
@@ -30,7 +30,7 @@ type Fault = (StatusCode, String);
 type Taken = (Vec<Record>, Option<Fault>);
 
 pub struct Inbox {
-    worker: Arc<Worker>,
+    fleet: Arc<Fleet>,
     light: mpsc::Sender<Posted>,
 }
 
@@ -42,10 +42,10 @@ struct Posted {
 }
 
 impl Inbox {
-    pub fn start(worker: &Arc<Worker>) -> Arc<Self> {
+    pub fn start(fleet: &Arc<Fleet>) -> Arc<Self> {
         let (light, waiting) = mpsc::channel(MAX_WAITING);
-        tokio::spawn(take_in_rows(worker.clone(), waiting));
-        Arc::new(Self { worker: worker.clone(), light })
+        tokio::spawn(take_in_rows(fleet.clone(), waiting));
+        Arc::new(Self { fleet: fleet.clone(), light })
     }
 
     /// None if the process is ending.
@@ -55,9 +55,9 @@ impl Inbox {
         if is_light(&posted.body.bytes) {
             self.light.send(posted).await.ok()?;
         } else {
-            let (turn, worker) = (HEAVY.acquire().await.ok()?, self.worker.clone());
+            let (turn, fleet) = (HEAVY.acquire().await.ok()?, self.fleet.clone());
             tokio::task::spawn_blocking(move || {
-                posted.take(&worker);
+                posted.take(&fleet);
                 drop(turn);
             });
         }
@@ -66,18 +66,18 @@ impl Inbox {
 }
 
 impl Posted {
-    fn take(self, worker: &Arc<Worker>) {
-        let _ = self.answer.send((take(worker, &self.headers, &self.body.bytes), self.body));
+    fn take(self, fleet: &Arc<Fleet>) {
+        let _ = self.answer.send((take(fleet, &self.headers, &self.body.bytes), self.body));
     }
 }
 
 /// One after another, events find the engine unlocked and in the CPU's cache.
-async fn take_in_rows(worker: Arc<Worker>, mut waiting: mpsc::Receiver<Posted>) {
+async fn take_in_rows(fleet: Arc<Fleet>, mut waiting: mpsc::Receiver<Posted>) {
     while let Some(first) = waiting.recv().await {
         // Requests that have arrived meanwhile get to join the row.
         tokio::task::yield_now().await;
         let row = std::iter::once(first).chain(std::iter::from_fn(|| waiting.try_recv().ok()));
-        row.take(MAX_IN_A_ROW).for_each(|posted| posted.take(&worker));
+        row.take(MAX_IN_A_ROW).for_each(|posted| posted.take(&fleet));
     }
 }
 
@@ -86,16 +86,20 @@ pub async fn receive(State(inbox): State<Arc<Inbox>>, request: Request) -> Respo
     let body = match body::read(stream, Mode::of_request(&head.headers).max_bytes()).await {
         Ok(body) => body,
         Err(problem) => {
-            count(problem.outcome());
+            inbox.fleet.shard().metrics.count_event(problem.outcome());
             return problem.into_response();
         }
     };
     let Some(((records, mut fault), _body)) = inbox.hand_over(head.headers, body).await else {
         return refuse(StatusCode::SERVICE_UNAVAILABLE, "stopping");
     };
-    if let Some(kafka) = &inbox.worker.kafka {
+    if let Some(kafka) = &inbox.fleet.kafka {
         // A 503 has the sender try again, so it goes before any other answer.
-        fault = append(kafka, records).await.into_iter().chain(fault).max_by_key(|(status, _)| *status);
+        fault = append(kafka, records, &inbox.fleet.shard().metrics)
+            .await
+            .into_iter()
+            .chain(fault)
+            .max_by_key(|(status, _)| *status);
     }
     let Some((status, cause)) = fault else { return StatusCode::ACCEPTED.into_response() };
     // The sender has the answer and the metric has the count. Anybody can post, so the log stays quiet.
@@ -109,37 +113,35 @@ fn is_light(body: &[u8]) -> bool {
     body.len() <= MAX_LIGHT_BYTES && !body.starts_with(&[0x1f, 0x8b]) && ENCODED_GZIP.find(body).is_none()
 }
 
-fn count(outcome: &str) {
-    counters().events.with_label_values(&[outcome]).inc();
-}
-
 /// Every good event of a batch is taken, or returned for Kafka. The fault is the first bad one's.
-fn take(worker: &Arc<Worker>, headers: &HeaderMap, bytes: &Bytes) -> Taken {
-    let (kinds, is_batch) = (worker.kinds(), Mode::of_request(headers) == Mode::Batch);
+fn take(fleet: &Arc<Fleet>, headers: &HeaderMap, bytes: &Bytes) -> Taken {
+    let shard = fleet.shard();
+    let snapshot = shard.snapshot();
+    let is_batch = Mode::of_request(headers) == Mode::Batch;
     let (mut records, mut first_fault, mut forwarded) = (Vec::new(), None, 0);
     for (index, envelope) in http::decode(headers, bytes).enumerate() {
         // Compressed events grow on their way to Kafka.
         let envelope = if forwarded > MAX_BATCH_BYTES { Err(Refusal::TooLarge) } else { envelope };
         let fault = match envelope {
             Err(Refusal::TooLarge) => {
-                count("too_large");
+                shard.metrics.count_event("too_large");
                 Some((StatusCode::PAYLOAD_TOO_LARGE, Refusal::TooLarge.to_string()))
             }
             Err(Refusal::Malformed(error)) => {
-                count("malformed");
+                shard.metrics.count_event("malformed");
                 Some((StatusCode::BAD_REQUEST, error.to_string()))
             }
             Ok(envelope) => {
-                let to_forward = worker.kafka.as_ref().map(|_| envelope.clone());
-                let intake = event::read(envelope, &kinds);
+                let to_forward = fleet.kafka.as_ref().map(|_| envelope.clone());
+                let intake = event::read(envelope, &snapshot.kinds, snapshot.listings());
                 let fault = intake.faults.first().map(|fault| (StatusCode::BAD_REQUEST, fault.to_string()));
                 match to_forward.filter(|_| fault.is_none() || !intake.observations.is_empty()) {
                     Some(envelope) => {
-                        let (event, data) = forward::without_secrets(envelope, &kinds);
+                        let (event, data) = forward::without_secrets(envelope, &snapshot.kinds);
                         forwarded += data.len();
                         records.push(Outgoing { event, data }.record());
                     }
-                    None => worker.take(intake),
+                    None => shard.take(intake),
                 }
                 fault
             }
@@ -150,11 +152,11 @@ fn take(worker: &Arc<Worker>, headers: &HeaderMap, bytes: &Bytes) -> Taken {
     (records, first_fault)
 }
 
-async fn append(kafka: &Kafka, records: Vec<Record>) -> Vec<Fault> {
+async fn append(kafka: &Kafka, records: Vec<Record>, metrics: &ClusterMetrics) -> Vec<Fault> {
     let outcomes =
         futures::future::join_all(records.into_iter().map(|record| kafka.append(&kafka.config.topic.0, record))).await;
     let fault = |error: AppendError| {
-        count(if error.too_large { "too_large" } else { "overloaded" });
+        metrics.count_event(if error.too_large { "too_large" } else { "overloaded" });
         (if error.too_large { StatusCode::PAYLOAD_TOO_LARGE } else { StatusCode::SERVICE_UNAVAILABLE }, error.cause)
     };
     outcomes.into_iter().filter_map(Result::err).map(fault).collect()

@@ -10,7 +10,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::connections::Server;
 use super::{Routes, tls};
-use crate::config::{Connections, Rotating};
+use crate::disk::Rotating;
+use crate::settings::Connections;
 
 /// How long a stop waits for requests under way.
 const GRACE: Duration = Duration::from_secs(5);

@@ -7,6 +7,7 @@ mod console;
 mod debug;
 mod events;
 mod listeners;
+mod probes;
 mod reading;
 mod senders;
 pub mod tls;
@@ -23,11 +24,11 @@ use axum::routing::{get, post};
 pub use listeners::{Address, Listeners};
 pub use senders::Guard;
 
+use crate::fleet::{Fleet, Reloader};
 use crate::intake::MAX_BATCH_BYTES;
 use crate::object::name;
 use crate::relay::{AuditError, Relay};
-use crate::telemetry::Snapshot;
-use crate::worker::{Reloader, Worker};
+use probes::{Probed, Process};
 
 pub struct Routes {
     main: Router,
@@ -35,54 +36,27 @@ pub struct Routes {
 }
 
 impl Routes {
-    pub fn of_worker(worker: &Arc<Worker>, reloader: Arc<Reloader>, address: SocketAddr, guard: Guard) -> Self {
-        let main =
-            Router::new().route("/", guard.around(post(events::receive))).with_state(events::Inbox::start(worker));
-        let main = main.merge(console::routes()).merge(reading::routes(worker, address.ip().is_loopback()));
-        let ops =
-            Router::new().route("/catalog-info.yaml", get(catalog::feed)).route("/debug/mirror", get(debug::mirror));
-        let (probed, measured) = (worker.clone(), worker.clone());
-        let routes = Self { main, ops: ops.with_state(worker.clone()) };
-        routes.with_probes(
-            move || probed.engine().is_ready(),
-            move |snapshot| {
-                measured.measure(snapshot);
-                reloader.measure(snapshot);
-            },
-        )
+    pub fn of_worker(fleet: &Arc<Fleet>, reloader: Arc<Reloader>, address: SocketAddr, guard: Guard) -> Self {
+        let shard = fleet.shard();
+        let main = Router::new()
+            .route("/", guard.around(post(events::receive)))
+            .with_state(events::Inbox::start(fleet))
+            .merge(console::routes())
+            .merge(reading::routes(shard, address.ip().is_loopback()));
+        let ops = Router::new()
+            .route("/catalog-info.yaml", get(catalog::feed))
+            .route("/debug/mirror", get(debug::mirror))
+            .with_state(shard.clone());
+        Self { main, ops }.with_probes(Probed { process: Process::Worker(fleet.clone()), reloader })
     }
 
     pub fn of_relay(relay: &Arc<Relay>, reloader: Arc<Reloader>, guard: Guard) -> Self {
         let main = Router::new().route("/audit", guard.around(post(audit))).with_state(relay.clone());
-        let (probed, measured) = (relay.clone(), relay.clone());
-        Self { main, ops: Router::new() }.with_probes(
-            move || probed.is_ready(),
-            move |snapshot| {
-                measured.measure(snapshot);
-                reloader.measure(snapshot);
-            },
-        )
+        Self { main, ops: Router::new() }.with_probes(Probed { process: Process::Relay(relay.clone()), reloader })
     }
 
-    fn with_probes(
-        self,
-        is_ready: impl Fn() -> bool + Clone + Send + Sync + 'static,
-        measure: impl Fn(&Snapshot) + Clone + Send + Sync + 'static,
-    ) -> Self {
-        let ready = move || async move {
-            if is_ready() {
-                "ok\n".into_response()
-            } else {
-                refuse(StatusCode::SERVICE_UNAVAILABLE, "not ready: still listing, or stopping")
-            }
-        };
-        let metrics = move || async move {
-            let snapshot = Snapshot::default();
-            measure(&snapshot);
-            ([(http::header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], snapshot.render())
-        };
-        let probes = Router::new().route("/healthz", get("ok\n")).route("/readyz", get(ready));
-        Self { main: self.main.merge(probes.clone()), ops: self.ops.merge(probes).route("/metrics", get(metrics)) }
+    fn with_probes(self, probed: Probed) -> Self {
+        Self { main: self.main.merge(probed.probes()), ops: self.ops.merge(probed.probes()).merge(probed.metrics()) }
     }
 }
 

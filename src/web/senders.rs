@@ -15,8 +15,9 @@ use sha2::{Digest, Sha256};
 
 use super::{bearer, body, refuse};
 use crate::cluster::Cluster;
-use crate::config::{Checks, Oidc, Rotating, Token};
-use crate::telemetry::counters;
+use crate::disk::{Rotating, Token};
+use crate::settings::{Checks, Oidc};
+use crate::telemetry::ClusterMetrics;
 
 /// On each request of a connection whose client certificate was verified.
 #[derive(Clone, Copy)]
@@ -28,20 +29,27 @@ pub struct Guard {
     oidc: Option<(Oidc, Cluster)>,
     token: Option<Rotating<Token>>,
     takes_certificates: bool,
-    log: Seldom,
+    log: RateLimitedLog,
+    /// Where refusals are counted.
+    metrics: Arc<ClusterMetrics>,
 }
 
 type Refusal = (StatusCode, String);
 
 impl Guard {
-    pub fn new(key: &'static str, checks: &Checks, cluster: Option<Cluster>) -> anyhow::Result<Self> {
+    pub fn new(
+        key: &'static str,
+        checks: &Checks,
+        cluster: Option<Cluster>,
+        metrics: Arc<ClusterMetrics>,
+    ) -> anyhow::Result<Self> {
         let token = checks.token_file.clone().map(Rotating::token);
         if let Some(Err(cause)) = token.as_ref().map(Rotating::get) {
             anyhow::bail!("{key}.tokenFile: {cause}");
         }
         anyhow::ensure!(checks.oidc.is_none() || cluster.is_some(), "{key}.oidc needs the API server");
         let (oidc, takes_certificates) = (checks.oidc.clone().zip(cluster), checks.takes_certificates());
-        Ok(Self { key, oidc, token, takes_certificates, log: Seldom::default() })
+        Ok(Self { key, oidc, token, takes_certificates, log: RateLimitedLog::default(), metrics })
     }
 
     /// Admitting anybody adds nothing to a request's way.
@@ -102,7 +110,7 @@ async fn admit(State(guard): State<Arc<Guard>>, request: Request, next: Next) ->
         return next.run(Request::from_parts(head, stream)).await;
     };
     let outcome = if status.is_client_error() { "unauthorized" } else { "overloaded" };
-    counters().events.with_label_values(&[outcome]).inc();
+    guard.metrics.count_event(outcome);
     if guard.log.is_due() {
         tracing::warn!(cause, "refused a sender; this is logged once a minute at most");
     }
@@ -116,9 +124,9 @@ async fn admit(State(guard): State<Arc<Guard>>, request: Request, next: Next) ->
 
 /// For a line of the log that anybody who can connect could cause.
 #[derive(Default)]
-pub struct Seldom(Mutex<Option<Instant>>);
+pub struct RateLimitedLog(Mutex<Option<Instant>>);
 
-impl Seldom {
+impl RateLimitedLog {
     pub fn is_due(&self) -> bool {
         let mut last = self.0.lock();
         let is_due = last.is_none_or(|last| last.elapsed() >= Duration::from_mins(1));

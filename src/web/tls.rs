@@ -10,8 +10,9 @@ use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::rustls::server::WebPkiClientVerifier;
 use tokio_rustls::rustls::{RootCertStore, ServerConfig};
 
-use crate::config::{Rotating, Tls};
+use crate::disk::Rotating;
 use crate::object::name;
+use crate::settings::Tls;
 
 #[derive(Clone)]
 pub struct Loaded {
@@ -27,7 +28,7 @@ struct Files {
 }
 
 /// Bad files are an error at the start. Later, the last good ones stay, since a key can change before its certificate.
-pub fn follow(tls: Tls) -> anyhow::Result<Rotating<Loaded>> {
+pub fn load_rotating(tls: Tls) -> anyhow::Result<Rotating<Loaded>> {
     let files = Files::read(&tls)?;
     let first = Loaded { server: files.server()?, seen: files.digest().into() };
     Ok(Rotating::new(first, move |last| {

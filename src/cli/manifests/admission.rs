@@ -4,10 +4,12 @@
 use serde_json::{Value, json};
 
 use super::{Exit, name_for};
-use crate::config::{Brokers, Config};
+use crate::engine::Setup;
+use crate::planners::brokers::Brokers;
 
-pub fn objects(config: &Config, version: &str) -> Result<Vec<Value>, Exit> {
-    let brokers = &config.brokers;
+pub fn objects(setup: &Setup, version: &str) -> Result<Vec<Value>, Exit> {
+    let settings = &setup.settings;
+    let brokers = &setup.sections.brokers;
     if !brokers.enabled {
         return Err(Exit::usage("brokers.enabled is false, so there is no Broker to give to a Trigger"));
     }
@@ -15,7 +17,7 @@ pub fn objects(config: &Config, version: &str) -> Result<Vec<Value>, Exit> {
         |object: &str, field: &str| format!("has({object}.metadata.{field}) ? {object}.metadata.{field} : {{}}");
     let (labels, injection, older) = ("variables.namespaceLabels", Brokers::INJECTION, Brokers::OLDER_INJECTION);
     let protected =
-        config.protected_namespaces.regexes().map(|regex| format!(" || request.namespace.matches('{regex}')"));
+        settings.protected_namespaces.regexes().map(|regex| format!(" || request.namespace.matches('{regex}')"));
     let vetoed = format!("{labels}[?'{injection}'].orValue('') == 'disabled'{}", protected.collect::<String>());
     let annotated = format!("variables.annotations[?'{injection}'].or(variables.annotations[?'{older}']).orValue('')");
     let asks = format!(
@@ -43,7 +45,7 @@ pub fn objects(config: &Config, version: &str) -> Result<Vec<Value>, Exit> {
         ),
     ];
     let (name, api_version) =
-        (name_for(config, Some("trigger-broker")), format!("admissionregistration.k8s.io/{version}"));
+        (name_for(settings, Some("trigger-broker")), format!("admissionregistration.k8s.io/{version}"));
     let triggers = json!({"apiGroups": ["eventing.knative.dev"], "apiVersions": ["v1"], "resources": ["triggers"], "operations": ["CREATE", "UPDATE"]});
     let policy = json!({
         "apiVersion": api_version,

@@ -5,9 +5,9 @@ mod rbac;
 mod sources;
 
 use super::{Exit, print};
-use crate::config::{Config, Label};
-use crate::engine::Setup;
-use crate::object::yaml;
+use crate::fleet::Loaded;
+use crate::settings::{ClusterSettings, Label};
+use crate::syntax::yaml;
 
 #[derive(clap::Subcommand)]
 pub enum Which {
@@ -30,17 +30,18 @@ pub enum Which {
     },
 }
 
-pub fn run(which: Which, setup: &Setup) -> Result<(), Exit> {
+pub fn run(which: Which, loaded: &Loaded) -> Result<(), Exit> {
+    let setup = &loaded.setup;
     let objects = match which {
-        Which::Rbac { namespace, relay } => rbac::objects(setup, namespace, relay)?,
+        Which::Rbac { namespace, relay } => rbac::objects(setup, &loaded.config.process, namespace, relay)?,
         Which::Sources(options) => sources::objects(setup, options)?,
-        Which::Admission { api_version } => admission::objects(&setup.config, &api_version)?,
+        Which::Admission { api_version } => admission::objects(setup, &api_version)?,
     };
     print(&objects.iter().map(|object| format!("---\n{}", yaml::write(object))).collect::<String>())
 }
 
-fn namespace_for(config: &Config, given: Option<Label>) -> Result<String, Exit> {
-    match (given, config.cluster.namespace.clone()) {
+fn namespace_for(settings: &ClusterSettings, given: Option<Label>) -> Result<String, Exit> {
+    match (given, settings.cluster.namespace.clone()) {
         (Some(given), Some(configured)) if given != configured => {
             Err(Exit::usage("--namespace differs from cluster.namespace; give one of them"))
         }
@@ -49,7 +50,7 @@ fn namespace_for(config: &Config, given: Option<Label>) -> Result<String, Exit> 
 }
 
 /// `chandler`, then the instance unless it is the default, then the suffix.
-fn name_for(config: &Config, suffix: Option<&str>) -> String {
-    let instance = Some(config.instance.as_str()).filter(|instance| *instance != "default");
+fn name_for(settings: &ClusterSettings, suffix: Option<&str>) -> String {
+    let instance = Some(settings.instance.as_str()).filter(|instance| *instance != "default");
     ["chandler"].into_iter().chain(instance).chain(suffix).collect::<Vec<_>>().join("-")
 }

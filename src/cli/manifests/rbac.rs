@@ -7,17 +7,22 @@ use serde_json::{Value, json};
 use super::{Exit, name_for, namespace_for};
 use crate::cli::note;
 use crate::cluster::state_name;
-use crate::config::{Access, Label};
 use crate::engine::Setup;
 use crate::object::KindSpec;
 use crate::planners::Grant;
+use crate::settings::{Access, Label, ProcessSettings};
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 
-pub fn objects(setup: &Setup, namespace: Option<Label>, relay: bool) -> Result<Vec<Value>, Exit> {
-    let config = &setup.config;
-    let namespace = namespace_for(config, namespace)?;
-    let name = name_for(config, relay.then_some("relay"));
+pub fn objects(
+    setup: &Setup,
+    process: &ProcessSettings,
+    namespace: Option<Label>,
+    relay: bool,
+) -> Result<Vec<Value>, Exit> {
+    let settings = &setup.settings;
+    let namespace = namespace_for(settings, namespace)?;
+    let name = name_for(settings, relay.then_some("relay"));
 
     let (mut cluster_rules, mut own_rules) = (Vec::new(), Vec::new());
     for spec in setup.kinds.iter().filter(|spec| !spec.delegated) {
@@ -27,16 +32,16 @@ pub fn objects(setup: &Setup, namespace: Option<Label>, relay: bool) -> Result<V
         }
     }
     // The worker checks its readers, and the relay at most its senders.
-    let has_readers = !relay && config.cluster.access != Access::None;
-    if has_readers || relay && config.senders.relay.as_ref().is_some_and(|checks| checks.oidc.is_some()) {
+    let has_readers = !relay && settings.cluster.access != Access::None;
+    if has_readers || relay && process.senders.relay.as_ref().is_some_and(|checks| checks.oidc.is_some()) {
         cluster_rules.push(rule("authentication.k8s.io", "tokenreviews", &["create"]));
     }
     if has_readers {
         cluster_rules.push(rule("authorization.k8s.io", "subjectaccessreviews", &["create"]));
     }
-    if !relay && config.cluster.access == Access::Write {
+    if !relay && settings.cluster.access == Access::Write {
         cluster_rules.push(rule("", "events", &["create", "patch"]));
-        let grants: BTreeSet<Grant> = setup.planners.iter().flat_map(|planner| planner.grants()).collect();
+        let grants: BTreeSet<Grant> = setup.registry.planners().flat_map(|planner| planner.grants()).collect();
         for Grant { verb, resource, name } in grants {
             match name {
                 Some(name) => cluster_rules.push(
@@ -49,9 +54,9 @@ pub fn objects(setup: &Setup, namespace: Option<Label>, relay: bool) -> Result<V
             }
         }
         // Both are created by apply, which is what lets `create` be limited to a name.
-        let lease = (!config.kafka.is_on()).then_some(("coordination.k8s.io", "leases"));
+        let lease = (!process.kafka.is_on()).then_some(("coordination.k8s.io", "leases"));
         for (group, resource) in lease.into_iter().chain([("", "configmaps")]) {
-            let (names, verbs) = ([state_name(&config.instance)], ["get", "create", "patch"]);
+            let (names, verbs) = ([state_name(&settings.instance)], ["get", "create", "patch"]);
             own_rules
                 .push(json!({"apiGroups": [group], "resources": [resource], "resourceNames": names, "verbs": verbs}));
         }
@@ -84,10 +89,10 @@ pub fn account(name: &str, namespace: &str, cluster_rules: Vec<Value>, own_rules
 }
 
 fn verbs(setup: &Setup, spec: &KindSpec) -> Vec<&'static str> {
-    let deletes = setup.planners.iter().any(|planner| {
+    let deletes = setup.registry.planners().any(|planner| {
         !planner.keeps(&spec.kind) && planner.uses().iter().any(|used| used.written && used.kind == spec.kind)
     });
-    match setup.config.cluster.access {
+    match setup.settings.cluster.access {
         Access::None => Vec::new(),
         Access::Write if deletes => vec!["get", "list", "create", "patch", "delete"],
         Access::Write if spec.written => vec!["get", "list", "create", "patch"],

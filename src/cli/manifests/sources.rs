@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 
 use super::{Exit, name_for, namespace_for, rbac};
 use crate::cli::note;
-use crate::config::Label;
 use crate::engine::Setup;
 use crate::object::{KindSpec, Scope, marks, name};
+use crate::settings::Label;
 
 /// Wherever there are ApiServerSources, these are served too.
 const ALWAYS_SERVED: &[&str] = &[
@@ -43,9 +43,9 @@ pub struct Options {
 }
 
 pub fn objects(setup: &Setup, options: Options) -> Result<Vec<Value>, Exit> {
-    let (config, specs) = (&setup.config, || setup.kinds.iter().filter(|spec| !spec.delegated));
-    let (namespace, account) = (namespace_for(config, options.namespace)?, name_for(config, Some("source")));
-    let broker = options.broker.map_or_else(|| name_for(config, Some("events")), |label| label.0);
+    let (settings, specs) = (&setup.settings, || setup.kinds.iter().filter(|spec| !spec.delegated));
+    let (namespace, account) = (namespace_for(settings, options.namespace)?, name_for(settings, Some("source")));
+    let broker = options.broker.map_or_else(|| name_for(settings, Some("events")), |label| label.0);
     if let Some(unknown) = options.with.iter().find(|given| !specs().any(|spec| spec.kind.api_version() == *given)) {
         return Err(Exit::usage(format!("--with {unknown}: the config has no kind with that apiVersion")));
     }
@@ -70,7 +70,7 @@ pub fn objects(setup: &Setup, options: Options) -> Result<Vec<Value>, Exit> {
         };
         let mut resource = json!({"apiVersion": spec.kind.api_version(), "kind": kind});
         if spec.scope == Scope::Marked {
-            resource["selector"] = json!({"matchLabels": {marks::INSTANCE: config.instance}});
+            resource["selector"] = json!({"matchLabels": {marks::INSTANCE: settings.instance}});
         }
         groups.entry(group_of(spec)).or_insert((spec, Vec::new())).1.push(resource);
         rules.push(rbac::rule(spec.kind.group(), &spec.resource, &["get", "list", "watch"]));
@@ -88,7 +88,7 @@ pub fn objects(setup: &Setup, options: Options) -> Result<Vec<Value>, Exit> {
         if !first.kind.is_cluster_scoped() {
             spec["namespaceSelector"] = json!({});
         }
-        let name = name::shorten(&name_for(config, Some(&group)), name::LABEL_LIMIT);
+        let name = name::shorten(&name_for(settings, Some(&group)), name::LABEL_LIMIT);
         let metadata = json!({"name": name, "namespace": namespace});
         objects.push(json!({"apiVersion": "sources.knative.dev/v1", "kind": "ApiServerSource", "metadata": metadata, "spec": spec}));
     }

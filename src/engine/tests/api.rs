@@ -4,7 +4,8 @@
 use std::collections::BTreeMap;
 
 use super::*;
-use crate::object::{Marks, json, marks};
+use crate::object::{Marks, marks};
+use crate::syntax::json;
 
 #[derive(Default)]
 pub struct Api {
@@ -137,7 +138,7 @@ impl Api {
                 Some(_) => Reply::Object(Some(self.edit(&object.key, &Marks::removal()))),
             },
             Call::Notify(_) => Reply::Done,
-            Call::Record(state) => {
+            Call::SaveState(state) => {
                 self.state = state.clone();
                 Reply::Done
             }
@@ -177,7 +178,7 @@ pub fn key_of(call: &Call) -> Option<&Key> {
     match call {
         Call::Get(key) | Call::Apply { target: key, .. } => Some(key),
         Call::Unmark(object) | Call::Delete(object) => Some(&object.key),
-        Call::List { .. } | Call::Notify(_) | Call::Record(_) => None,
+        Call::List { .. } | Call::Notify(_) | Call::SaveState(_) => None,
     }
 }
 
@@ -198,6 +199,6 @@ pub fn describe(call: &Call) -> String {
         Call::Unmark(object) => format!("unmark {}", object.key),
         Call::Delete(object) => format!("delete {}", object.key),
         Call::Notify(notice) => format!("notify {} {}", notice.namespace, notice.verdict.reason),
-        Call::Record(_) => "record".to_owned(),
+        Call::SaveState(_) => "record".to_owned(),
     }
 }

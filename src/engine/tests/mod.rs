@@ -3,6 +3,7 @@
 mod api;
 mod deleting;
 mod planning;
+mod registry;
 mod seeded;
 mod simulation;
 mod writing;
@@ -10,9 +11,10 @@ mod writing;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::config::Source;
 use crate::object::{Change, KindSpec, Object, Selector, Version};
-use crate::planners::{Body, Claim, Hold, Plan, Planner, Policy, Reason};
+use crate::planners::{Body, Claim, Definition, Hold, Plan, Planner, Policy};
+use crate::policy::{Offer, Registry, Source};
+use crate::protocol::{Failure, Permission, Reason, Report};
 use crate::tracking::View;
 
 fn config_map() -> Kind {
@@ -68,10 +70,16 @@ impl Planner for Exercise {
 }
 
 fn setup(config: &str) -> Arc<Setup> {
+    let exercise = Definition::new(Exercise.name(), &(), Ok(vec![Box::new(Exercise)]));
+    setup_with(config, Offer { definitions: vec![exercise], is_complete: true })
+}
+
+/// With a second source of planners, beside the file.
+fn setup_with(config: &str, second: Offer) -> Arc<Setup> {
     let config = Source { name: "test".into(), text: config.into() }.parse().unwrap();
-    let mut planners = crate::planners::all(&config).unwrap();
-    planners.push(Box::new(Exercise));
-    Setup::new(config, planners).unwrap()
+    let file = config.offer();
+    assert!(file.definitions.iter().all(|definition| definition.planners.is_ok()));
+    Setup::new(&config, Registry::new([file, second])).unwrap()
 }
 
 fn object(key: &Key, uid: &str, version: u64, labels: Value) -> Arc<Object> {

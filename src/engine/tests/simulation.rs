@@ -92,7 +92,7 @@ impl Simulation {
     }
 
     pub fn answer(&mut self, Request { ask, call }: Request) {
-        if !matches!(call, Call::List { .. } | Call::Record(_)) {
+        if !matches!(call, Call::List { .. } | Call::SaveState(_)) {
             self.calls.push(api::describe(&call));
         }
         let replies = match (self.fault)(&call) {

@@ -192,12 +192,12 @@ fn an_immutable_change_recreates_only_what_would_then_be_accepted_and_is_never_r
 #[test]
 fn a_writer_whose_lease_has_run_out_writes_nothing_until_it_is_renewed() {
     let mut simulation = settled();
-    simulation.feed(Input::Renewed(simulation.now));
+    simulation.engine.renew_lead(simulation.now);
     let change = simulation.remove(&target());
     simulation.tell(change);
     simulation.run(60);
     assert_eq!(simulation.writes(), [""; 0]);
-    simulation.feed(Input::Renewed(simulation.now + std::time::Duration::from_secs(10)));
+    simulation.engine.renew_lead(simulation.now + std::time::Duration::from_secs(10));
     simulation.run(2);
     assert_eq!(simulation.writes(), ["apply ConfigMap n/x"]);
 }

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::Sent;
-use crate::engine::announcement::{EffectResult, ResultType};
-use crate::engine::protocol::Pending;
-use crate::engine::{Announcement, Decision, Effect, World};
+use crate::engine::announcement::EffectResult;
+use crate::engine::step::Pending;
+use crate::engine::{Decision, Effect, World};
 use crate::object::{Cause, Claimant, Key, Object, name};
-use crate::planners::{Reason, Verdict};
+use crate::protocol::{Announcement, Reason, ResultType, Verdict};
 
 /// The catalog's entry in a handover. The others are named after kinds.
 pub const CATALOG: &str = "catalog";

@@ -17,11 +17,12 @@ use std::time::{Duration, Instant};
 use compact_str::CompactString;
 
 use super::plans::Revisions;
-use super::{Decision, Effect, Permission, Report, State, Turn, World};
+use super::{Decision, Effect, Step, World};
 use crate::mirror::{Diff, Stamp};
 use crate::object::marks::MAX_CLAIMANTS;
 use crate::object::{Cause, Claimant, Key, Kind, Uid, name};
-use crate::planners::{Claim, Reason, Verdict};
+use crate::planners::Claim;
+use crate::protocol::{Permission, Reason, Report, State, Verdict};
 use crate::schedule::{Batch, Brake, Lane, Queue, Rate, Timers};
 pub use backlog::Backlog;
 use housekeeping::HOUSEKEEPING;
@@ -147,12 +148,12 @@ impl Writer {
     }
 
     /// Begins, on a mirror that was just listed. Returns the digest of the catalog that was last announced, if known.
-    pub fn start(&mut self, world: World<'_>, turn: &mut Turn) -> String {
+    pub fn start(&mut self, world: World<'_>, step: &mut Step) -> String {
         self.started = true;
-        self.probes_at = turn.now + world.setup.config.cluster.resync.0;
+        self.probes_at = step.now + world.setup.settings.cluster.resync.0;
         let handover = self.record.take_handover();
         self.ledger.inherit(world, &handover);
-        self.review_all(world, turn);
+        self.review_all(world, step);
         handover.get(ledger::CATALOG).cloned().unwrap_or_default()
     }
 
@@ -161,19 +162,19 @@ impl Writer {
     }
 
     /// Reviews every target that a step's changes can bear on.
-    pub fn follow(
+    pub fn apply_changes(
         &mut self,
         world: World<'_>,
         revisions: Revisions,
         diffs: &[Diff],
         everything: bool,
-        turn: &mut Turn,
+        step: &mut Step,
     ) {
         if !self.started {
             return;
         }
         for claimant in revisions.troubled {
-            self.notices.raise(About::Subject(claimant), turn.now);
+            self.notices.raise(About::Subject(claimant), step.now);
         }
         // A write comes back as its reply or, sooner, as an event.
         let in_flight = diffs.iter().filter_map(|diff| self.jobs.get(&diff.key)).filter(|job| job.sent.is_some());
@@ -198,9 +199,9 @@ impl Writer {
         if revisions.hold_lifted {
             stale.extend(self.standings().filter(|(_, reason)| *reason == Reason::Held).map(|(key, _)| key.clone()));
         }
-        stale.iter().for_each(|key| self.review(world, key, turn));
+        stale.iter().for_each(|key| self.review(world, key, step));
         if everything {
-            self.review_all(world, turn);
+            self.review_all(world, step);
         }
         for (key, withdrawn) in revisions.targets {
             let Some(job) = self.jobs.get_mut(&key) else { continue };
@@ -213,18 +214,18 @@ impl Writer {
         }
     }
 
-    fn review_all(&mut self, world: World<'_>, turn: &mut Turn) {
+    fn review_all(&mut self, world: World<'_>, step: &mut Step) {
         let mut all: BTreeSet<Key> = world.plans.winners().map(|stake| stake.claim.target.clone()).collect();
         all.extend(self.standings.keys().chain(self.jobs.keys()).cloned());
         for object in world.mirror.own_objects(None) {
             self.record.add_kind(object.key.kind());
             all.insert(object.key.clone());
         }
-        all.iter().for_each(|key| self.review(world, key, turn));
+        all.iter().for_each(|key| self.review(world, key, step));
         for (claimant, _) in world.plans.subjects().filter(|(_, reason)| reason.needs_attention()) {
-            self.notices.raise(About::Subject(claimant.clone()), turn.now);
+            self.notices.raise(About::Subject(claimant.clone()), step.now);
         }
-        self.housekeeping_at = turn.now;
+        self.housekeeping_at = step.now;
     }
 
     /// The decision, given what only the writer remembers.
@@ -238,62 +239,62 @@ impl Writer {
     }
 
     /// Gives a target a job if it needs one, and takes the job away if not.
-    fn review(&mut self, world: World<'_>, key: &Key, turn: &mut Turn) {
+    fn review(&mut self, world: World<'_>, key: &Key, step: &mut Step) {
         let decision = self.decide(world, key);
         self.note_deletion(world, key, decision);
-        self.note_takeover(world, key, decision, turn.now);
+        self.note_takeover(world, key, decision, step.now);
         if self.queue.is_running(key) {
             return;
         }
         let probing = self.jobs.get(key).is_some_and(|job| job.probe || job.reprieved);
         let result_unconfirmed = world.mirror.is_doubted(key) && self.ledger.is_behind(world, key);
         if !matches!(decision, Decision::Do(_)) && !probing && !result_unconfirmed {
-            return self.conclude(world, key, decision, turn);
+            return self.conclude(world, key, decision, step);
         }
-        let job = self.jobs.entry(key.clone()).or_insert_with(|| Job { cause: turn.cause.clone(), ..Job::default() });
+        let job = self.jobs.entry(key.clone()).or_insert_with(|| Job { cause: step.cause.clone(), ..Job::default() });
         // A different claim deserves a try at once. The same one waits for its retry.
         let is_retargeted = job.failures > 0 && job.failed_hash != hash_of(world, key);
         if is_retargeted {
             job.failures = 0;
             self.retries.cancel(key);
         }
-        if turn.cause.id.is_some() && (is_retargeted || job.cause.id.is_none()) {
-            job.cause = turn.cause.clone();
+        if step.cause.id.is_some() && (is_retargeted || job.cause.id.is_none()) {
+            job.cause = step.cause.clone();
         }
         if self.retries.get(key).is_none() && !self.brake.is_holding(key) {
-            self.queue.push(key, turn.lane);
+            self.queue.push(key, step.lane);
         }
     }
 
     /// There is nothing to write: says what is owed, and forgets the job.
-    fn conclude(&mut self, world: World<'_>, key: &Key, decision: Decision, turn: &mut Turn) {
-        let cause = self.jobs.remove(key).map_or_else(|| turn.cause.clone(), |job| job.cause);
+    fn conclude(&mut self, world: World<'_>, key: &Key, decision: Decision, step: &mut Step) {
+        let cause = self.jobs.remove(key).map_or_else(|| step.cause.clone(), |job| job.cause);
         self.retries.cancel(key);
-        self.ledger.catch_up(world, key, decision, &cause, &mut turn.out);
+        self.ledger.catch_up(world, key, decision, &cause, &mut step.out);
         if world.own(key).is_none() {
             self.accepted.remove(key);
         }
         match decision {
-            Decision::Leave(reason) => self.stand(key, world.explain_leaving(key, reason), None, turn),
+            Decision::Leave(reason) => self.stand(key, world.explain_leaving(key, reason), None, step),
             _ if self.is_fighting(key) => false,
             _ => self.standings.remove(key).is_some(),
         };
     }
 
     /// Sets a target's verdict, and reports whether its reason is new.
-    fn stand(&mut self, key: &Key, verdict: Verdict, permission: Option<Permission>, turn: &mut Turn) -> bool {
+    fn stand(&mut self, key: &Key, verdict: Verdict, permission: Option<Permission>, step: &mut Step) -> bool {
         let reason = verdict.reason;
         let is_new = self.standings.get(key).is_none_or(|standing| standing.verdict.reason != reason);
         if is_new && reason.needs_attention() {
-            self.notices.raise(About::Target(key.clone()), turn.now);
+            self.notices.raise(About::Target(key.clone()), step.now);
         }
         // These two are logged once for all the targets that they affect.
         if is_new
             && (reason.needs_attention() || reason == Reason::Unavailable)
             && !matches!(reason, Reason::KindMissing | Reason::DeletionHeld)
         {
-            let cause = self.cause_of(key).unwrap_or(&turn.cause).clone();
-            turn.out.reports.push(Report::Verdict { about: key.clone(), verdict: verdict.clone(), cause });
+            let cause = self.cause_of(key).unwrap_or(&step.cause).clone();
+            step.out.reports.push(Report::Verdict { about: key.clone(), verdict: verdict.clone(), cause });
         }
         self.standings.insert(key.clone(), Standing { verdict, permission });
         is_new
@@ -334,8 +335,8 @@ impl Writer {
         }
     }
 
-    pub fn pump(&mut self, world: World<'_>, turn: &mut Turn) {
-        let now = turn.now;
+    pub fn pump(&mut self, world: World<'_>, step: &mut Step) {
+        let now = step.now;
         if !self.may_write(now) {
             // Without its Lease the writer does nothing, and looks again later.
             self.housekeeping_at = now + HOUSEKEEPING;
@@ -343,17 +344,17 @@ impl Writer {
             return;
         }
         if self.housekeeping_at <= now {
-            self.keep_house(world, turn);
+            self.keep_house(world, step);
         }
         while let Some(key) = self.retries.pop_due(now) {
             self.queue.push(&key, Lane::Backfill);
         }
         while self.record.is_saved() && self.rate.ready_at() <= now {
             let Some(key) = self.queue.pop() else { break };
-            self.take_turn(world, &key, turn);
+            self.take_turn(world, &key, step);
         }
-        self.record.pump(self.term, now, &mut turn.out);
-        self.notices.pump(world, &self.standings, self.term, now, &mut turn.out);
+        self.record.pump(self.term, now, &mut step.out);
+        self.notices.pump(world, &self.standings, self.term, now, &mut step.out);
     }
 
     /// A time in the past would spin, so what cannot start now is left to the reply or the tick that frees it.

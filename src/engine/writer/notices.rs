@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::Standing;
-use crate::engine::protocol::{Pending, Purpose};
-use crate::engine::{Call, Class, Failure, Notice, Report, World};
+use crate::engine::World;
+use crate::engine::step::{Pending, Purpose};
 use crate::object::{Cause, Claimant, Key, Object, name};
-use crate::planners::{Reason, Verdict};
+use crate::protocol::{Call, Class, Failure, Notice, Reason, Report, Verdict};
 use crate::schedule::{Rate, Timers};
 use crate::tracking::Read;
 
@@ -143,7 +143,7 @@ fn grounds<'a>(
     let read = move |read: &'a Read| -> Vec<&'a Key> {
         match read {
             Read::Object(key) => vec![key],
-            Read::Archive(_) => Vec::new(),
+            Read::Archive(_) | Read::Unmirrored(_) => Vec::new(),
             Read::Select(place, _) => {
                 world.mirror.doubts(&place.kind, place.namespace.as_deref()).into_iter().flatten().collect()
             }
@@ -165,7 +165,7 @@ fn compose(
     let homes = [about.key.home(), target.map_or("", Key::home), "default"];
     let namespace = homes.into_iter().find(|home| !home.is_empty())?;
     let identity = [claimant.map(Claimant::to_string), target.map(Key::path), Some(verdict.reason.to_string())];
-    let config = &world.setup.config;
+    let config = &world.setup.settings;
     let name = format!("chandler.{}", name::digest(identity.iter().flatten().chain([&config.instance])));
     (!config.protected_namespaces.matches(namespace)).then(|| Notice {
         name,

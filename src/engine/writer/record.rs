@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-use crate::engine::protocol::{Pending, Purpose};
-use crate::engine::{Call, Class, Failure, Permission, Report, State, World};
+use crate::engine::World;
+use crate::engine::step::{Pending, Purpose};
 use crate::mirror::Trouble;
 use crate::object::Kind;
+use crate::protocol::{Call, Class, Failure, Permission, Report, State};
 use crate::schedule::backoff;
 
 pub struct Record {
@@ -65,7 +66,7 @@ impl Record {
         self.retry_at = self.retry_at.filter(|at| *at > now);
         if !self.is_saved() && self.in_flight.is_none() && self.retry_at.is_none() {
             self.in_flight = Some(self.wanted.clone());
-            out.calls.push((Purpose::Record(term), Call::Record(self.wanted.clone())));
+            out.calls.push((Purpose::SaveState(term), Call::SaveState(self.wanted.clone())));
         }
     }
 

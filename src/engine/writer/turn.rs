@@ -5,10 +5,11 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use super::{Job, Sent, Streak, Writer};
-use crate::engine::protocol::Purpose;
-use crate::engine::{Call, Decision, Effect, Turn, World};
+use crate::engine::step::Purpose;
+use crate::engine::{Decision, Effect, Step, World};
 use crate::object::{Claimant, Key, Kind, Marks, OnRelease, Scope, Selector};
-use crate::planners::{Claim, Reason, Verdict};
+use crate::planners::Claim;
+use crate::protocol::{Call, Reason, Verdict};
 use crate::schedule::{Lane, backoff};
 use crate::tracking::{Place, Read};
 
@@ -39,7 +40,7 @@ impl Streak {
 
 impl Writer {
     /// The target has been taken from the queue. Either a request goes out, or the turn ends here.
-    pub(super) fn take_turn(&mut self, world: World<'_>, key: &Key, turn: &mut Turn) {
+    pub(super) fn take_turn(&mut self, world: World<'_>, key: &Key, step: &mut Step) {
         let decision = self.decide(world, key);
         let refusal = self.refusal(world, key, decision);
         let deletes = decision == Decision::Do(Effect::Delete) || refusal == Some(true);
@@ -50,48 +51,48 @@ impl Writer {
                 job.refetches += u32::from(job.fetched.contains(&doubted));
                 let waiting = self.confirming.entry(doubted.clone()).or_default();
                 if waiting.is_empty() {
-                    turn.out.calls.push((Purpose::Confirm(doubted.clone(), self.term), Call::Get(doubted)));
+                    step.out.calls.push((Purpose::Confirm(doubted.clone(), self.term), Call::Get(doubted)));
                 }
                 return waiting.push(key.clone());
             }
             Some(doubt) => {
                 if let Doubt::Relist(kind) = doubt {
-                    turn.out.relists.push(kind);
+                    step.out.relists.push(kind);
                 }
-                return self.put_off(key, turn.now + Duration::from_secs(1));
+                return self.put_off(key, step.now + Duration::from_secs(1));
             }
             None => (job.probe, job.reprieved, job.doomed_at) = (false, false, None),
         }
         self.note_deletion(world, key, decision);
         let Decision::Do(effect) = decision else {
             self.queue.finish(key);
-            return self.conclude(world, key, decision, turn);
+            return self.conclude(world, key, decision, step);
         };
         if self.jobs.get(key).is_some_and(|job| job.depth > MAX_DEPTH) {
             let message = format!(
                 "Each write to {key} changes what it should be, so it is left as it is. A rule is looking up its own output."
             );
-            self.stand(key, Verdict::new(Reason::Loop, message), None, turn);
+            self.stand(key, Verdict::new(Reason::Loop, message), None, step);
             return self.queue.finish(key);
         }
         if refusal == Some(false) {
             // Asking again would get the same answer. A new claim or a new object gives the job another turn.
             return self.queue.finish(key);
         }
-        if let Some(until) = self.reason_to_wait(world, key, effect, turn) {
+        if let Some(until) = self.reason_to_wait(world, key, effect, step) {
             return self.put_off(key, until);
         }
-        if deletes && !self.brake.admit(key, world.setup.config.cluster.max_deletes, turn.now) {
+        if deletes && !self.brake.admit(key, world.setup.settings.cluster.max_deletes, step.now) {
             let message = format!(
                 "Deleting {key} is held, because more than cluster.maxDeletes namespaces are affected. The worker's log says how to approve it."
             );
-            self.stand(key, Verdict::new(Reason::DeletionHeld, message), None, turn);
+            self.stand(key, Verdict::new(Reason::DeletionHeld, message), None, step);
             self.jobs.entry(key.clone()).and_modify(Job::begin_anew);
             // A hold that has just begun is recorded and logged without delay.
             let latched = self.brake.latched();
             if !latched.is_subset(&self.record.state().braked) {
                 self.record.set_braked(latched);
-                self.housekeeping_at = turn.now;
+                self.housekeeping_at = step.now;
             }
             return self.queue.finish(key);
         }
@@ -100,7 +101,7 @@ impl Writer {
             self.queue.finish(key);
             return self.queue.push(key, Lane::Continuing);
         }
-        self.write(world, key, effect, deletes, turn);
+        self.write(world, key, effect, deletes, step);
     }
 
     /// Ends the turn, and the attempt: what was confirmed will be old by the next.
@@ -110,21 +111,21 @@ impl Writer {
         self.retries.set(key, until);
     }
 
-    fn reason_to_wait(&mut self, world: World<'_>, key: &Key, effect: Effect, turn: &mut Turn) -> Option<Instant> {
+    fn reason_to_wait(&mut self, world: World<'_>, key: &Key, effect: Effect, step: &mut Step) -> Option<Instant> {
         if effect == Effect::Create
-            && let Some(until) = self.spared.get(key).copied().flatten().filter(|until| *until > turn.now)
+            && let Some(until) = self.spared.get(key).copied().flatten().filter(|until| *until > step.now)
         {
             let message = format!("{key} was taken over and then deleted. It is not recreated for five minutes.");
-            self.stand(key, Verdict::new(Reason::Unmanaged, message), None, turn);
+            self.stand(key, Verdict::new(Reason::Unmanaged, message), None, step);
             return Some(until);
         }
         let streak = self.streaks.get(key).filter(|streak| streak.hash == super::hash_of(world, key))?;
-        let until = Some(streak.last + streak.pause()).filter(|until| *until > turn.now)?;
+        let until = Some(streak.last + streak.pause()).filter(|until| *until > step.now)?;
         let message = format!(
             "Something else keeps changing or deleting {key}, so repairs now wait up to two minutes. \
              Stop the other writer, or annotate the object chandler.dev/unmanaged=true."
         );
-        self.stand(key, Verdict::new(Reason::Fight, message), None, turn);
+        self.stand(key, Verdict::new(Reason::Fight, message), None, step);
         Some(until)
     }
 
@@ -133,7 +134,7 @@ impl Writer {
             && self.standings.get(key).is_some_and(|standing| standing.verdict.reason == Reason::Fight)
     }
 
-    fn write(&mut self, world: World<'_>, key: &Key, effect: Effect, deletes: bool, turn: &mut Turn) {
+    fn write(&mut self, world: World<'_>, key: &Key, effect: Effect, deletes: bool, step: &mut Step) {
         let claim = world.winner(key).map(|stake| &stake.claim);
         let own = world.own(key);
         let call = match (effect, own, claim) {
@@ -160,8 +161,8 @@ impl Writer {
                 .unwrap_or_default(),
         };
         self.jobs.entry(key.clone()).or_default().sent = Some(sent);
-        self.rate.spend(turn.now, world.setup.config.cluster.writes_per_second);
-        turn.out.calls.push((Purpose::Write(key.clone(), self.term), call));
+        self.rate.spend(step.now, world.setup.settings.cluster.writes_per_second);
+        step.out.calls.push((Purpose::Write(key.clone(), self.term), call));
     }
 }
 
@@ -184,6 +185,7 @@ fn first_doubt(world: World<'_>, key: &Key, job: &Job, decision: Decision, delet
         Read::Object(key) => check(key, deletes),
         // Its digest vouches for it.
         Read::Archive(_) => None,
+        Read::Unmirrored(_) => None,
         Read::Select(place, _) if job.doomed_at.is_some_and(|stamp| !mirror.is_listed_since(&place.kind, stamp)) => {
             Some(Doubt::Relist(place.kind.clone()))
         }
@@ -195,7 +197,7 @@ fn first_doubt(world: World<'_>, key: &Key, job: &Job, decision: Decision, delet
     let rests_on_plans = job.reprieved || matches!(decision, Decision::Do(effect) if effect != Effect::Disown);
     let (heirs, searches) = if rests_on_plans { successors(world, key) } else { Default::default() };
     let claimants = world.claimants(key).chain(world.recorded(key)).chain(&job.former).filter(|_| rests_on_plans);
-    let mut planned = claimants.chain(&heirs).filter(|claimant| world.setup.planner_of(claimant).is_some());
+    let mut planned = claimants.chain(&heirs).filter(|claimant| world.setup.registry.planner_of(claimant).is_some());
     planned
         .find_map(|claimant| {
             let reaches = !key.home().is_empty() && key.home() != claimant.subject.home();
@@ -211,8 +213,8 @@ fn first_doubt(world: World<'_>, key: &Key, job: &Job, decision: Decision, delet
 /// same subject, and a rule of the same name for any of its subjects. That none does has to be confirmed too.
 fn successors(world: World<'_>, key: &Key) -> (Vec<Claimant>, Vec<Read>) {
     let (mut heirs, mut searches) = (Vec::new(), Vec::new());
-    for gone in world.recorded(key).iter().filter(|claimant| world.setup.planner_of(claimant).is_none()) {
-        let planners = world.setup.planners_for(gone.subject.kind());
+    for gone in world.recorded(key).iter().filter(|claimant| world.setup.registry.planner_of(claimant).is_none()) {
+        let planners = world.setup.registry.planners_for(gone.subject.kind());
         heirs
             .extend(planners.map(|planner| Claimant { subject: gone.subject.clone(), planner: planner.name().into() }));
         if let Some(rule) = world.namesake(gone) {
@@ -235,7 +237,7 @@ fn body(world: World<'_>, claim: &Claim) -> Value {
         (None, None) => 1,
     };
     let marks = Marks {
-        instance: world.setup.config.instance.as_str().into(),
+        instance: world.setup.settings.instance.as_str().into(),
         hash: claim.body.hash.clone(),
         writes,
         on_release: claim.policy.on_release,

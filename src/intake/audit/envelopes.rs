@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::gke;
 use crate::intake::MAX_BATCH_BYTES;
-use crate::object::{Malformed, json};
+use crate::syntax::{Malformed, json};
 
 /// Envelopes within envelopes, as when a shipper wraps a CloudWatch batch.
 const MAX_LAYERS: usize = 4;

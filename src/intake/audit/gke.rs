@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::object::json;
+use crate::syntax::json;
 
 /// None for an entry that is not about the Kubernetes API, or whose request has not ended.
 pub fn event_of(mut entry: Value) -> Option<Value> {

@@ -15,7 +15,8 @@ pub use envelopes::{each_event, inflate, recognises};
 pub use reduce::reduce;
 
 use super::{Intake, sighting};
-use crate::object::{Actor, Change, Key, Kind, KindSpec, Kinds, Malformed, Object, Observation, json};
+use crate::object::{Actor, Change, Key, Kind, KindSpec, Kinds, Object, Observation};
+use crate::syntax::{Malformed, json};
 
 /// Subresources that take a write verb and change nothing in their parent.
 const INERT: &[&str] = &["token", "exec", "attach", "portforward", "proxy", "log"];

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use crate::intake::MAX_FORWARDED_BYTES;
 use crate::intake::forward::trim;
-use crate::object::{Kind, json};
+use crate::object::Kind;
+use crate::syntax::json;
 
 /// Only what the worker reads, so that nothing else can leak: not the request's body, nor annotations that quote it.
 pub fn reduce(kind: &Kind, mut event: Value) -> Value {

@@ -5,8 +5,10 @@ use std::sync::{Arc, LazyLock};
 use serde_json::{Map, Value, json};
 
 use super::Shared;
-use crate::object::{Key, Kind, KindSpec, Object, json, name};
-use crate::planners::{Body, Claim, Hold, Plan, Planner, Policy, Reason};
+use crate::object::{Key, Kind, KindSpec, Object, name};
+use crate::planners::{Body, Claim, Hold, Plan, Planner, Policy};
+use crate::protocol::Reason;
+use crate::syntax::json;
 use crate::tracking::View;
 
 static CONFIG_MAP: LazyLock<Kind> = LazyLock::new(|| Kind::new("v1", "ConfigMap"));
@@ -24,7 +26,7 @@ fn address_of(addressable: &Object) -> Option<String> {
 
 impl Planner for Env {
     fn name(&self) -> &str {
-        "brokers-env"
+        super::ENV_NAME
     }
 
     fn subject(&self) -> &Kind {

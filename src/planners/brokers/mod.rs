@@ -1,17 +1,22 @@
 //! The ambient Broker: one for each selected namespace (`namespaces`), one for each Trigger that asks (`triggers`),
 //! and their addresses in a ConfigMap (`env`).
 
+mod config;
 mod env;
 mod namespaces;
 mod triggers;
 
 use std::sync::Arc;
 
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
-use super::{Adopt, Body, Claim, Planner, Policy, Reason, Verdict};
-use crate::config::{Brokers, Config, Flaw, Patterns};
-use crate::object::{Key, Kind, Labels, Object, Selector, json};
+pub use config::Brokers;
+
+use super::{Adopt, Body, Claim, Definition, Planner, Policy, Section, SharedSettings};
+use crate::object::{Key, Kind, Labels, Object, OnRelease, Selector};
+use crate::protocol::{Reason, Verdict};
+use crate::settings::Patterns;
+use crate::syntax::json;
 
 /// What Knative's sugar controller labels its Brokers with.
 const INJECTED: &str = "eventing.knative.dev/injected";
@@ -19,15 +24,43 @@ const CLASS: &str = "eventing.knative.dev/broker.class";
 /// Knative refuses to change these two.
 const IMMUTABLE: &[&[&str]] = &[&["metadata", "annotations", CLASS], &["spec", "config"]];
 
-pub fn planners(config: &Config) -> Result<Vec<Box<dyn Planner>>, Flaw> {
-    let shared = Arc::new(Shared::new(config));
-    let mut planners: Vec<Box<dyn Planner>> = Vec::new();
-    if config.brokers.enabled {
-        planners.push(Box::new(namespaces::Namespaces(shared.clone())));
-        planners.push(Box::new(triggers::Triggers(shared.clone())));
-        planners.extend((!config.brokers.env.is_empty()).then(|| Box::new(env::Env(shared)) as _));
+/// The planners' names, as marks store them.
+const NAME: &str = "brokers";
+const ENV_NAME: &str = "brokers-env";
+
+impl Section for Brokers {
+    fn define(&self, settings: SharedSettings<'_>) -> Vec<Definition> {
+        let shared = Arc::new(Shared::new(self, settings.protected_namespaces));
+        let mut for_brokers: Vec<Box<dyn Planner>> = Vec::new();
+        let mut for_env: Vec<Box<dyn Planner>> = Vec::new();
+        if self.enabled {
+            for_brokers.push(Box::new(namespaces::Namespaces(shared.clone())));
+            for_brokers.push(Box::new(triggers::Triggers(shared.clone())));
+            if !self.env.is_empty() {
+                for_env.push(Box::new(env::Env(shared)));
+            }
+        }
+        let keeps_all = self.on_release == OnRelease::Keep;
+        vec![
+            Definition { keeps_all, ..Definition::new(NAME, self, Ok(for_brokers)) },
+            Definition::new(ENV_NAME, self, Ok(for_env)),
+        ]
     }
-    Ok(planners)
+
+    fn prepare_merge(earlier: &mut Value, later: &mut Value) {
+        let Some(later) = later.as_object_mut() else { return };
+        // Sugar's keys get our own spelling, so that either replaces the other.
+        for (alias, key) in [("namespace-selector", "namespaceSelector"), ("trigger-selector", "triggerSelector")] {
+            if let Some(selector) = later.remove(alias) {
+                later.insert(key.to_owned(), selector);
+            }
+        }
+        // `env: {}` asks for no variables, and so is not merged.
+        let clears_env = later.get("env").and_then(Value::as_object).is_some_and(Map::is_empty);
+        if clears_env && let Some(earlier) = earlier.as_object_mut() {
+            earlier.remove("env");
+        }
+    }
 }
 
 struct Shared {
@@ -45,8 +78,8 @@ struct Shape {
 }
 
 impl Shared {
-    fn new(config: &Config) -> Self {
-        let shapes = config.brokers.full_profiles().into_iter().map(|(name, profile)| {
+    fn new(config: &Brokers, protected: &Patterns) -> Self {
+        let shapes = config.full_profiles().into_iter().map(|(name, profile)| {
             let mut content = json!({
                 "metadata": profile.class.map(|class| json!({"annotations": {CLASS: class}})),
                 "spec": (profile.config.is_some() || profile.delivery.is_some())
@@ -55,11 +88,7 @@ impl Shared {
             json::drop_nulls(&mut content);
             Shape { selector: profile.namespace_selector, name, body: Body::new(&content) }
         });
-        Self {
-            config: config.brokers.clone(),
-            protected: config.protected_namespaces.clone(),
-            shapes: shapes.collect(),
-        }
+        Self { config: config.clone(), protected: protected.clone(), shapes: shapes.collect() }
     }
 
     fn shape(&self, namespace_labels: &Labels) -> &Shape {

@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use super::Shared;
 use crate::object::{Kind, KindSpec, Object, OnRelease};
-use crate::planners::{Plan, Planner, Reason, not_selected};
+use crate::planners::{Plan, Planner, not_selected};
+use crate::protocol::Reason;
 use crate::tracking::View;
 
 pub struct Namespaces(pub Arc<Shared>);
 
 impl Planner for Namespaces {
     fn name(&self) -> &str {
-        "brokers"
+        super::NAME
     }
 
     fn subject(&self) -> &Kind {

@@ -2,10 +2,11 @@
 
 use std::sync::{Arc, LazyLock};
 
-use super::Shared;
-use crate::config::Brokers;
-use crate::object::{Key, Kind, KindSpec, Object, OnRelease, json, name};
-use crate::planners::{Plan, Planner, Reason};
+use super::{Brokers, Shared};
+use crate::object::{Key, Kind, KindSpec, Object, OnRelease, name};
+use crate::planners::{Plan, Planner};
+use crate::protocol::Reason;
+use crate::syntax::json;
 use crate::tracking::{Unknown, View};
 
 pub struct Triggers(pub Arc<Shared>);
@@ -39,7 +40,7 @@ impl Trigger {
 
 impl Planner for Triggers {
     fn name(&self) -> &str {
-        "brokers"
+        super::NAME
     }
 
     fn subject(&self) -> &Kind {

@@ -1,5 +1,6 @@
 //! Exports: an endpoint's address, under a name that the application chose, as a ConfigMap, a Secret or a Service.
 
+mod config;
 mod endpoint;
 mod formats;
 mod sources;
@@ -9,28 +10,37 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::Value;
 
+pub use config::Exports;
+
 use super::draft::{Draft, target_key};
-use super::{Body, Claim, Plan, Planner, Policy, Reason, Verdict, consent};
-use crate::config::{self, Config, Flaw};
-use crate::object::{Key, Kind, KindSpec, Object, json, name, yaml};
+use super::{Body, Claim, Definition, Plan, Planner, Policy, Section, SharedSettings, consent};
+use crate::object::{Key, Kind, KindSpec, Object, name};
+use crate::protocol::{Reason, Verdict};
+use crate::syntax::{json, yaml};
 use crate::tracking::{Unknown, View};
 use sources::Source;
 
+/// The planner's name, as marks store it.
+const NAME: &str = "exports";
 const ANNOTATION: &str = "chandler.dev/exports";
 const MAX_EXPORTS: usize = 100;
 
-pub fn planners(config: &Config) -> Result<Vec<Box<dyn Planner>>, Flaw> {
-    let shared = Arc::new(config.exports.clone());
-    let sources = if config.exports.enabled { sources::all(&config.exports) } else { Vec::new() };
-    Ok(sources
-        .into_iter()
-        .map(|(spec, source)| Box::new(Exports { config: shared.clone(), spec, source }) as _)
-        .collect())
+impl Section for Exports {
+    fn define(&self, _: SharedSettings<'_>) -> Vec<Definition> {
+        let config = Arc::new(self.clone());
+        let mut planners: Vec<Box<dyn Planner>> = Vec::new();
+        if self.enabled {
+            for (spec, source) in sources::all(self) {
+                planners.push(Box::new(ExportsPlanner { config: config.clone(), spec, source }));
+            }
+        }
+        vec![Definition::new(NAME, self, Ok(planners))]
+    }
 }
 
 /// One for each kind that has endpoints.
-struct Exports {
-    config: Arc<config::Exports>,
+struct ExportsPlanner {
+    config: Arc<Exports>,
     spec: KindSpec,
     source: Source,
 }
@@ -86,7 +96,7 @@ fn bad(cause: impl std::fmt::Display) -> Verdict {
     Verdict::new(Reason::BadExport, format!("{cause}."))
 }
 
-impl Exports {
+impl ExportsPlanner {
     fn target_of(subject: &Key, export: &Export) -> Result<Key, String> {
         let namespace =
             export.namespace.as_deref().filter(|namespace| !namespace.is_empty()).unwrap_or(subject.namespace());
@@ -163,9 +173,9 @@ impl Exports {
     }
 }
 
-impl Planner for Exports {
+impl Planner for ExportsPlanner {
     fn name(&self) -> &str {
-        "exports"
+        NAME
     }
 
     fn subject(&self) -> &Kind {

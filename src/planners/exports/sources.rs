@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use super::Exports;
 use super::endpoint::{Address, Endpoint, Port, pem, some_text};
-use crate::config::Exports;
-use crate::object::json::{items, text};
-use crate::object::path::Path;
 use crate::object::{Kind, KindSpec};
+use crate::syntax::json::{items, text};
+use crate::syntax::path::Path;
 
 #[derive(Clone)]
 pub enum Source {

@@ -2,10 +2,11 @@
 
 use serde_json::{Value, json};
 
-use crate::config::{Name, Pipelines};
+use super::Pipelines;
 use crate::object::{Key, Kind, OnRelease};
 use crate::planners::draft::{Draft, RBAC};
 use crate::planners::{Body, Claim, Policy};
+use crate::settings::Name;
 
 const ACCOUNT: &str = "kabanero-pipeline";
 const CONFIG_MAP: &str = "kabanero-pipelines";

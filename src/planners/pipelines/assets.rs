@@ -5,10 +5,12 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use url::Url;
 
-use crate::config::Pipelines;
-use crate::object::{Archive, Download, Kind, json, yaml};
+use super::Pipelines;
+use crate::object::Kind;
 use crate::planners::draft::{Draft, target_key, with_metadata};
-use crate::planners::{Body, Claim, Policy, Reason, Verdict};
+use crate::planners::{Body, Claim, Policy};
+use crate::protocol::{Archive, Download, Reason, Verdict};
+use crate::syntax::{json, yaml};
 use crate::tracking::View;
 
 const DIRECTIVE: &str = "#Kabanero!";

@@ -4,11 +4,12 @@ use serde_json::Value;
 
 use super::access::Layout;
 use super::{Shared, assets};
-use crate::config::Patterns;
-use crate::object::json::{items, text};
 use crate::object::{Key, Kind, Object, Selector, name};
 use crate::planners::draft::Draft;
-use crate::planners::{Plan, Reason, Verdict, consent};
+use crate::planners::{Plan, consent};
+use crate::protocol::{Reason, Verdict};
+use crate::settings::Patterns;
+use crate::syntax::json::{items, text};
 use crate::tracking::{Unknown, View};
 
 const MAX_TARGET_NAMESPACES: usize = 2000;

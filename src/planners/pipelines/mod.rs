@@ -3,31 +3,46 @@
 
 mod access;
 mod assets;
+mod config;
 mod kabanero;
 mod pairs;
 
 use std::sync::Arc;
 
+pub use config::{Pipelines, UrlPrefixes};
+
 use super::draft::RBAC;
-use super::{Grant, Plan, Planner};
-use crate::config::{self, Config, Flaw, Patterns};
+use super::{Definition, Grant, Plan, Planner, Section, SharedSettings};
 use crate::object::{Key, Kind, KindSpec, Object};
+use crate::settings::{Flaw, Name, Patterns};
 use crate::tracking::{Unknown, View};
 
-pub fn planners(config: &Config) -> Result<Vec<Box<dyn Planner>>, Flaw> {
-    if !config.pipelines.enabled {
+/// The planner's name, as marks store it.
+const NAME: &str = "pipelines";
+
+impl Section for Pipelines {
+    fn define(&self, settings: SharedSettings<'_>) -> Vec<Definition> {
+        vec![Definition::new(NAME, self, planners(self, settings))]
+    }
+}
+
+fn planners(config: &Pipelines, settings: SharedSettings<'_>) -> Result<Vec<Box<dyn Planner>>, Flaw> {
+    if !config.enabled {
         return Ok(Vec::new());
     }
-    for bundle in &config.pipelines.bundles {
+    for bundle in &config.bundles {
         let flaw = |cause| Flaw {
             line: 1,
             near: bundle.sha256.clone(),
             message: format!("bundle {}: {cause}", bundle.name.0),
         };
-        assets::download(&config.pipelines, bundle.url.0.as_str(), &bundle.sha256).map_err(flaw)?;
+        assets::download(config, bundle.url.0.as_str(), &bundle.sha256).map_err(flaw)?;
     }
-    let (instance, protected) = (config.instance.clone(), config.protected_namespaces.clone());
-    let shared = Arc::new(Shared { config: config.pipelines.clone(), instance, protected });
+    let shared = Arc::new(Shared {
+        config: config.clone(),
+        instance: settings.instance.to_owned(),
+        protected: settings.protected_namespaces.clone(),
+    });
     let subjects: [(Kind, PlanFor); 3] = [
         (kabanero::kabanero_kind(), kabanero::plan_kabanero),
         (Kind::in_any_version("kabanero.io/v1alpha2", "Stack"), kabanero::plan_stack),
@@ -35,27 +50,27 @@ pub fn planners(config: &Config) -> Result<Vec<Box<dyn Planner>>, Flaw> {
     ];
     Ok(subjects
         .into_iter()
-        .map(|(subject, plan)| Box::new(Pipelines { shared: shared.clone(), subject, plan }) as _)
+        .map(|(subject, plan)| Box::new(PipelinesPlanner { shared: shared.clone(), subject, plan }) as _)
         .collect())
 }
 
 struct Shared {
-    config: config::Pipelines,
+    config: Pipelines,
     instance: String,
     protected: Patterns,
 }
 
 type PlanFor = fn(&Shared, &Object, &mut View<'_>) -> Result<Plan, Unknown>;
 
-struct Pipelines {
+struct PipelinesPlanner {
     shared: Arc<Shared>,
     subject: Kind,
     plan: PlanFor,
 }
 
-impl Planner for Pipelines {
+impl Planner for PipelinesPlanner {
     fn name(&self) -> &str {
-        "pipelines"
+        NAME
     }
 
     fn subject(&self) -> &Kind {
@@ -76,11 +91,8 @@ impl Planner for Pipelines {
 
     fn grants(&self) -> Vec<Grant> {
         let roles = &self.shared.config.roles;
-        let bind = |role: &config::Name| Grant {
-            verb: "bind",
-            resource: "clusterroles".to_owned(),
-            name: Some(role.0.clone()),
-        };
+        let bind =
+            |role: &Name| Grant { verb: "bind", resource: "clusterroles".to_owned(), name: Some(role.0.clone()) };
         [&roles.pipeline, &roles.deploy, &roles.read].map(bind).into()
     }
 

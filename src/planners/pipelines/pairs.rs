@@ -2,10 +2,11 @@
 
 use super::access::Layout;
 use super::{Shared, assets};
-use crate::config::Patterns;
 use crate::object::{Key, Object, name};
 use crate::planners::draft::Draft;
-use crate::planners::{Plan, Reason, consent};
+use crate::planners::{Plan, consent};
+use crate::protocol::Reason;
+use crate::settings::Patterns;
 use crate::tracking::{Unknown, View};
 
 const LABEL: &str = "chandler.dev/pipelines";

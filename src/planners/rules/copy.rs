@@ -2,15 +2,17 @@
 
 use serde_json::{Value, json};
 
-use super::Failure;
 use super::expression::Vocabulary;
 use super::scope::Scope;
-use super::target::{self, Made};
+use super::target::Made;
 use super::template::Template;
-use crate::config::{self, Flaw};
-use crate::object::{Kind, json};
+use super::{Failure, config, target};
+use crate::object::Kind;
+use crate::planners::Body;
 use crate::planners::draft::with_metadata;
-use crate::planners::{Body, Reason, Verdict};
+use crate::protocol::{Reason, Verdict};
+use crate::settings::Flaw;
+use crate::syntax::json;
 
 pub struct Copier {
     pub kind: Kind,

@@ -5,9 +5,9 @@ use std::sync::{Arc, LazyLock};
 use cel::common::ast::{CallExpr, EntryExpr, Expr, IdedExpr, LiteralValue};
 use cel::{Context, Env, ExecutionError, extensions};
 
-use crate::config::Flaw;
 use crate::object::{Kind, KindSpec};
 use crate::panics;
+use crate::settings::Flaw;
 
 /// Wraps whatever a comprehension ranges over. It puts a map's keys in order, and counts the work.
 pub const RANGE: &str = "@range";

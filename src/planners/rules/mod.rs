@@ -1,5 +1,6 @@
 //! Rules: effects that the config describes. Each rule is a planner of its own, compiled when the config loads.
 
+mod config;
 mod copy;
 mod expression;
 mod scope;
@@ -8,14 +9,15 @@ mod template;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeSet;
-
 use serde_json::Value;
 
+pub use config::Rules;
+
 use super::draft::Draft;
-use super::{Adopt, Claim, Plan, Planner, Policy, Reason, consent, not_selected};
-use crate::config::{self, Config, Flaw, Located, Patterns};
+use super::{Adopt, Claim, Definition, Plan, Planner, Policy, Section, SharedSettings, consent, not_selected};
 use crate::object::{Key, Kind, KindSpec, Object, OnRelease, Selector};
+use crate::protocol::Reason;
+use crate::settings::{Flaw, Located, Patterns};
 use crate::tracking::{Unknown, View};
 use copy::Copier;
 use expression::{Expression, Vocabulary};
@@ -26,19 +28,20 @@ use target::{Blueprint, Made};
 const MAX_TARGETS: usize = 500;
 /// How many makers back a subject's descent is traced.
 const MAX_ANCESTORS: usize = 16;
-const RESERVED_NAMES: &[&str] = &["brokers", "brokers-env", "catalog", "exports", "pipelines"];
 
-pub fn planners(config: &Config) -> Result<Vec<Box<dyn Planner>>, Flaw> {
-    let mut names = BTreeSet::from_iter(RESERVED_NAMES.iter().copied());
-    let mut planners: Vec<Box<dyn Planner>> = Vec::new();
-    for written in &config.rules {
-        let name = written.name.value.0.as_str();
-        let taken = || at(&written.name, |_| Err("the name is taken; choose another".to_owned().into()));
-        let rule = if names.insert(name) { Rule::compile(written) } else { taken() };
-        planners
-            .push(Box::new(rule.map_err(|flaw| Flaw { message: format!("rule {name}: {}", flaw.message), ..flaw })?));
+impl Section for Rules {
+    fn define(&self, _: SharedSettings<'_>) -> Vec<Definition> {
+        self.0.iter().map(define).collect()
     }
-    Ok(planners)
+}
+
+fn define(written: &config::Rule) -> Definition {
+    let name = &written.name.value.0;
+    let planners = match Rule::compile(written) {
+        Ok(rule) => Ok(vec![Box::new(rule) as Box<dyn Planner>]),
+        Err(flaw) => Err(Flaw { message: format!("rule {name}: {}", flaw.message), ..flaw }),
+    };
+    Definition { line: written.name.line, ..Definition::new(name, written, planners) }
 }
 
 /// Why a subject could not be planned. Whatever it had stays as it is.

@@ -9,10 +9,12 @@ use super::Failure;
 use super::expression::Vocabulary;
 use super::scope::Scope;
 use super::template::Template;
-use crate::config::Flaw;
-use crate::object::{Key, Kind, json, name};
+use crate::object::{Key, Kind, name};
 use crate::planners::draft::{RBAC, target_key, with_metadata};
-use crate::planners::{Body, Grant, Verdict};
+use crate::planners::{Body, Grant};
+use crate::protocol::Verdict;
+use crate::settings::Flaw;
+use crate::syntax::json;
 
 /// etcd takes no more.
 const MAX_BYTES: usize = 1536 << 10;

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use super::Failure;
 use super::expression::{Expression, Vocabulary};
 use super::scope::Scope;
-use crate::config::Flaw;
+use crate::settings::Flaw;
 
 pub enum Template {
     Literal(Value),

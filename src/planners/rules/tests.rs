@@ -1,7 +1,7 @@
 //! What is refused when a config loads. What rules do is in `../fixtures/rules.yaml`.
 
-use crate::config::Source;
 use crate::engine::Setup;
+use crate::policy::Source;
 
 fn load(text: &str) -> Result<(), String> {
     Setup::load(&Source { name: "c".into(), text: text.into() }).map(drop).map_err(|error| error.0)

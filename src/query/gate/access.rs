@@ -100,7 +100,7 @@ impl Gate {
         key_of: fn(&T) -> &Key,
     ) -> Result<Vec<T>, Fault> {
         let Some(identity) = self.viewer().identity() else { return Ok(items) };
-        let kinds = self.worker().kinds();
+        let kinds = self.shard().kinds();
         let mut closed = BTreeSet::new();
         for kind in items.iter().map(|item| key_of(item).kind().clone()).collect::<BTreeSet<Kind>>() {
             if !self.allows(way.action(&kinds.describe(&kind), "", "")).await? {
@@ -142,7 +142,7 @@ impl Gate {
     }
 
     pub(super) async fn sees_every(&self, kind: &Kind) -> Result<bool, Fault> {
-        self.allows(Way::List(None).action(&self.worker().kinds().describe(kind), "", "")).await
+        self.allows(Way::List(None).action(&self.shard().kinds().describe(kind), "", "")).await
     }
 
     /// Fails if the token, or any of these permissions, has been lost. Returns a gate for the viewer as of now.

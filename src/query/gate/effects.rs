@@ -9,11 +9,12 @@ use super::kinds::{Mirrored, Reference, is_cluster_scoped};
 use super::verdicts::{Judgement, VerdictReport};
 use super::{Gate, Seen};
 use crate::engine::Progress;
-use crate::object::{Claimant, Key, secret, yaml};
-use crate::planners::Reason;
+use crate::object::{Claimant, Key, secret};
+use crate::protocol::Reason;
 use crate::query::Fault;
 use crate::query::page::{Cut, Position, Window};
 use crate::query::selection::Selection;
+use crate::syntax::yaml;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Enum)]
 #[graphql(remote = "crate::engine::Stage")]

@@ -15,7 +15,7 @@ use crate::mirror::Diff;
 use crate::object::{Key, KindSpec};
 use crate::query::selection::Selection;
 use crate::query::{Code, Fault};
-use crate::worker::{Interest, MAX_BEHIND};
+use crate::shard::{Interest, MAX_BEHIND};
 
 /// How often permissions are looked at again. The answers come from the cache until they are too old.
 const RECHECK: Duration = Duration::from_secs(1);
@@ -67,7 +67,7 @@ impl Gate {
         let interest = Interest { kind: Some(spec.kind.clone()), namespace: namespace.map(Into::into) };
         let (changes, current) = self.read(|engine| {
             (
-                self.worker().feed.follow(interest),
+                self.shard().feed.subscribe(interest),
                 engine.world().mirror.objects_in(&spec.kind, namespace).cloned().collect(),
             )
         });
@@ -79,7 +79,7 @@ impl Gate {
 
     pub async fn pulse(&self, namespace: Option<&str>) -> Result<Pulse, Fault> {
         let interest = Interest { kind: None, namespace: namespace.map(Into::into) };
-        let changes = self.worker().feed.follow(interest.clone());
+        let changes = self.shard().feed.subscribe(interest.clone());
         // So that it ends with the viewer's access to the namespace, even if nothing changes there.
         self.admit(Way::List(namespace), namespace.map(Key::of_namespace).into_iter().collect(), |key| key).await?;
         Ok(Pulse { pass: Pass::new(self), interest, changes, standing: None, beats: 0 })
@@ -164,7 +164,7 @@ impl Pulse {
         self.pass.recheck().await?;
         let gate = &self.pass.gate;
         if self.changes.is_closed() {
-            self.changes = gate.worker().feed.follow(self.interest.clone());
+            self.changes = gate.shard().feed.subscribe(self.interest.clone());
             return Ok(true);
         }
         let waiting = self.changes.len();

@@ -11,10 +11,11 @@ use tokio::sync::mpsc::Receiver;
 
 use super::Gate;
 use crate::mirror::Diff;
-use crate::object::path::{self, Path};
-use crate::object::{Key, Kind, Kinds, Object, json};
+use crate::object::{Key, Kind, Kinds, Object};
 use crate::query::Fault;
-use crate::worker::{Interest, Worker};
+use crate::shard::{Interest, Shard};
+use crate::syntax::path::Path;
+use crate::syntax::{json, path};
 
 const MAX_INDEXES: usize = 16;
 const IDLE: Duration = Duration::from_mins(10);
@@ -53,11 +54,11 @@ struct Index {
 }
 
 impl Index {
-    fn build(worker: &Worker, kind: &Kind, probe: &Probe) -> Self {
-        let engine = worker.engine();
+    fn build(shard: &Shard, kind: &Kind, probe: &Probe) -> Self {
+        let engine = shard.engine();
         let mirror = engine.world().mirror;
-        let changes = worker.feed.follow(Interest { kind: Some(kind.clone()), namespace: None });
-        let (kinds, objects): (_, Vec<_>) = (worker.kinds(), mirror.objects(kind).cloned().collect());
+        let changes = shard.feed.subscribe(Interest { kind: Some(kind.clone()), namespace: None });
+        let (kinds, objects): (_, Vec<_>) = (shard.kinds(), mirror.objects(kind).cloned().collect());
         drop(engine);
         let mut index = Self { probe: probe.clone(), kinds, changes, objects: HashMap::new() };
         objects.into_iter().for_each(|object| index.add(&object));
@@ -126,10 +127,10 @@ impl Gate {
     /// In key order, and not yet admitted.
     pub(super) fn look_up(&self, kind: &Kind, probe: &Probe, value: &str) -> Result<Vec<Arc<Object>>, Fault> {
         self.budget().time_left()?;
-        let (entry, kinds) = (self.0.source.indexes.entry(kind, probe), self.worker().kinds());
+        let (entry, kinds) = (self.0.source.indexes.entry(kind, probe), self.shard().kinds());
         let mut held = entry.index.lock();
         held.take_if(|index| !Arc::ptr_eq(&index.kinds, &kinds) || !index.catch_up());
-        let index = held.get_or_insert_with(|| Index::build(self.worker(), kind, probe));
+        let index = held.get_or_insert_with(|| Index::build(self.shard(), kind, probe));
         Ok(index.objects.get(value).into_iter().flat_map(BTreeMap::values).cloned().collect())
     }
 }

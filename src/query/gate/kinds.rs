@@ -146,7 +146,7 @@ impl Mirrored {
 impl Gate {
     pub fn status(&self) -> Status {
         self.read(|engine| {
-            let (config, missing) = (&engine.world().setup.config, engine.missing_permissions());
+            let (config, missing) = (&engine.world().setup.settings, engine.missing_permissions());
             Status {
                 version: env!("CARGO_PKG_VERSION"),
                 instance: config.instance.clone(),

@@ -153,7 +153,8 @@ impl Gate {
         let keys =
             self.admit(Way::List(None), self.read(|engine| engine.catalog().event_mesh_keys()), |key| key).await?;
         let visible: HashSet<Key> = keys.into_iter().collect();
-        Ok(self
-            .read(|engine| engine.catalog().event_mesh(&engine.world().setup.config, engine.world().mirror, &visible)))
+        Ok(self.read(|engine| {
+            engine.catalog().event_mesh(engine.world().setup.for_catalog(), engine.world().mirror, &visible)
+        }))
     }
 }

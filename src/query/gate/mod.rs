@@ -33,7 +33,7 @@ use super::limits::Budget;
 use crate::cluster::Action;
 use crate::engine::Engine;
 use crate::object::Kind;
-use crate::worker::Worker;
+use crate::shard::Shard;
 use index::Indexes;
 use objects::Homes;
 
@@ -42,13 +42,13 @@ const BATCH: usize = 500;
 
 /// What all requests share.
 pub struct Source {
-    worker: Arc<Worker>,
+    shard: Arc<Shard>,
     indexes: Indexes,
 }
 
 impl Source {
-    pub fn new(worker: Arc<Worker>) -> Arc<Self> {
-        let source = Arc::new(Self { worker, indexes: Indexes::default() });
+    pub fn new(shard: Arc<Shard>) -> Arc<Self> {
+        let source = Arc::new(Self { shard, indexes: Indexes::default() });
         let kept = source.clone();
         tokio::spawn(async move { kept.indexes.keep_up().await });
         source
@@ -99,12 +99,12 @@ impl Gate {
         &self.0.budget
     }
 
-    fn worker(&self) -> &Worker {
-        &self.0.source.worker
+    fn shard(&self) -> &Shard {
+        &self.0.source.shard
     }
 
     fn read<T>(&self, look: impl FnOnce(&Engine) -> T) -> T {
-        look(&self.worker().engine())
+        look(&self.shard().engine())
     }
 
     /// Looks each item up, and lets the engine go between batches.

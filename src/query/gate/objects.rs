@@ -10,9 +10,10 @@ use super::Gate;
 use super::access::Way;
 use super::index::Probe;
 use super::kinds::Mirrored;
-use crate::object::{Actor, Key, Kind, KindSpec, Object, json};
+use crate::object::{Actor, Key, Kind, KindSpec, Object};
 use crate::query::Fault;
 use crate::query::selection::Selection;
+use crate::syntax::json;
 
 /// Up to this many objects are looked through without an index.
 const FEW_OBJECTS: usize = 64;
@@ -153,7 +154,7 @@ impl Gate {
 
     /// Those of its owners that are mirrored.
     pub async fn owners(&self, object: &Seen, partial: bool) -> Result<Vec<Seen>, Fault> {
-        let (references, kinds) = (owner_references(object), self.worker().kinds());
+        let (references, kinds) = (owner_references(object), self.shard().kinds());
         let named =
             references.iter().filter_map(|one| kinds.by_name(json::text(one, "/apiVersion"), json::text(one, "/kind")));
         self.demand_listed(named.filter(|_| !partial))?;
@@ -169,10 +170,10 @@ impl Gate {
 
     /// The mirrored objects that name it as an owner.
     pub async fn dependents(&self, owner: &Seen, partial: bool) -> Result<Vec<Seen>, Fault> {
-        self.demand_listed(self.worker().kinds().iter().filter(|_| !partial))?;
+        self.demand_listed(self.shard().kinds().iter().filter(|_| !partial))?;
         let namespace = Some(owner.key.namespace()).filter(|namespace| !namespace.is_empty());
         let mut dependents = Vec::new();
-        for spec in self.worker().kinds().iter().filter(|_| !owner.uid().is_empty()) {
+        for spec in self.shard().kinds().iter().filter(|_| !owner.uid().is_empty()) {
             self.budget().time_left()?;
             let near: Vec<_> =
                 self.read(|engine| engine.world().mirror.objects_in(&spec.kind, namespace).cloned().collect());
@@ -193,6 +194,6 @@ impl Gate {
     }
 
     pub fn spec_of(&self, object: &Seen) -> KindSpec {
-        self.worker().kinds().describe(object.key.kind())
+        self.shard().kinds().describe(object.key.kind())
     }
 }

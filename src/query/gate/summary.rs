@@ -65,7 +65,7 @@ impl Gate {
     pub async fn summary(&self, namespace: Option<&str>) -> Result<Summary, Fault> {
         self.budget().spend_items(1)?;
         let mut kinds = Vec::new();
-        for spec in self.worker().kinds().iter() {
+        for spec in self.shard().kinds().iter() {
             let objects =
                 self.read(|engine| engine.world().mirror.objects_in(&spec.kind, namespace).cloned().collect());
             kinds.extend(self.count(&self.admit_objects(Way::List(namespace), objects).await?));
@@ -98,7 +98,7 @@ impl Gate {
 
     fn count(&self, objects: &[Seen]) -> Option<KindCount> {
         let key = &objects.first()?.key;
-        let spec = self.worker().kinds().describe(key.kind());
+        let spec = self.shard().kinds().describe(key.kind());
         let (kind, state) = self.read(|engine| (Reference::of(engine, key).kind, state_of(engine, &spec)));
         let said: Vec<bool> = objects.iter().filter_map(|object| object.is_ready()).collect();
         let ready = said.iter().filter(|is_ready| **is_ready).count();
@@ -127,7 +127,7 @@ impl Gate {
             return Ok(all);
         }
         let mut samples = all.clone();
-        for spec in self.worker().kinds().iter().filter(|spec| !spec.kind.is_cluster_scoped()) {
+        for spec in self.shard().kinds().iter().filter(|spec| !spec.kind.is_cluster_scoped()) {
             samples.extend(self.samples(&spec.kind, only));
         }
         let samples = self.admit(Way::List(only), samples, |key| key).await?;

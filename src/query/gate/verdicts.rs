@@ -10,7 +10,7 @@ use super::kinds::Reference;
 use super::{Gate, Seen};
 use crate::engine::{Engine, Progress};
 use crate::object::{Claimant, Key};
-use crate::planners::{Reason, Verdict};
+use crate::protocol::{Reason, Verdict};
 use crate::query::Fault;
 use crate::query::page::{Cut, Position, Window};
 
@@ -76,7 +76,7 @@ impl Judgement {
     /// As a subject and as a part of the catalog.
     fn of_object(engine: &Engine, key: &Key) -> Vec<Self> {
         let world = engine.world();
-        let planners = world.setup.planners_for(key.kind());
+        let planners = world.setup.registry.planners_for(key.kind());
         let claimants = planners.map(|planner| Claimant { subject: key.clone(), planner: planner.name().into() });
         let planned =
             claimants.filter_map(|claimant| Some(Self::of_subject(&claimant, world.plans.reason(&claimant)?)));

@@ -5,11 +5,12 @@ use async_graphql::SimpleObject;
 use super::kinds::Reference;
 use super::{Gate, Viewer};
 use crate::cluster::{self, Caller, Refusal};
-use crate::engine::Class;
-use crate::object::{Key, Object, yaml};
-use crate::query::command::{self, Apply};
+use crate::object::{Key, Object};
+use crate::protocol::Class;
+use crate::query::command::Apply;
 use crate::query::selection::Selection;
-use crate::query::{Code, Fault};
+use crate::query::{Code, Fault, command};
+use crate::syntax::yaml;
 
 #[derive(SimpleObject)]
 pub struct Outcome {
@@ -43,9 +44,11 @@ fn fault(key: &Key, refusal: Refusal) -> Fault {
 impl Gate {
     fn caller(&self, dry_run: bool) -> Result<Caller, Fault> {
         self.budget().time_left()?;
-        let is_on = self.read(|engine| engine.world().setup.config.query.mutations);
+        let is_on = self.shard().snapshot().settings().query.mutations;
         match self.viewer() {
-            _ if is_on && !dry_run && self.worker().is_paused() => Err(Code::Disabled.because("cluster.paused is set")),
+            _ if is_on && !dry_run && self.shard().snapshot().settings().cluster.paused => {
+                Err(Code::Disabled.because("cluster.paused is set"))
+            }
             Viewer::User { cluster, token, .. } if is_on => Ok(cluster.as_caller(token)),
             _ => Err(Code::Disabled.because("mutations are off; query.mutations turns them on")),
         }

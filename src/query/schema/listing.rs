@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use super::resource::Resource;
 use super::{Answer, Page, sparing};
-use crate::object::path::Path;
 use crate::query::gate::{Gate, Seen};
 use crate::query::limits::MAX_PAGE;
 use crate::query::page::{Position, Rank, Window};
 use crate::query::selection::{Arguments, Selection};
 use crate::query::{Code, Fault};
+use crate::syntax::path::Path;
 
 pub struct Lister<'a> {
     pub gate: &'a Gate,

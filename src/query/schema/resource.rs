@@ -7,11 +7,11 @@ use serde_json::{Map, Value};
 
 use super::listing::Lister;
 use super::{Answer, Page, sparing};
-use crate::object::path::Path;
-use crate::object::{json, yaml};
 use crate::query::gate::{EffectReport, Gate, Seen, VerdictReport};
 use crate::query::selection::Arguments;
 use crate::query::{Fault, command};
+use crate::syntax::path::Path;
+use crate::syntax::{json, yaml};
 
 const MAX_PATHS: usize = 100;
 

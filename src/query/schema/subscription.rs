@@ -8,7 +8,7 @@ use super::resource::Resource;
 use crate::query::gate::{ChangeType, Pulse, Watch};
 use crate::query::selection::{Arguments, checked_namespace};
 use crate::query::{Code, Fault};
-use crate::telemetry::counters;
+use crate::telemetry::process_metrics;
 
 pub struct Subscription;
 
@@ -25,7 +25,7 @@ fn count_drop(fault: &Fault) {
         Code::Forbidden | Code::Unauthenticated => "forbidden",
         _ => "error",
     };
-    counters().subscriptions_dropped.with_label_values(&[reason]).inc();
+    process_metrics().subscriptions_dropped.with_label_values(&[reason]).inc();
 }
 
 /// A subscription ends with its first error.

@@ -7,17 +7,17 @@ use std::sync::Arc;
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
 
-use crate::config::Config;
 use crate::object::name;
 use crate::query::{Code, Fault, Viewer};
+use crate::settings::ClusterSettings;
+use crate::shard::Shard;
 use crate::web::bearer;
-use crate::worker::Worker;
 
 /// Where oauth2-proxy puts the token, when it is in the request's path and when it is asked by an ingress.
 const FORWARDED: [&str; 2] = ["x-forwarded-access-token", "x-auth-request-access-token"];
 
 pub struct Door {
-    worker: Arc<Worker>,
+    shard: Arc<Shard>,
     is_local: bool,
 }
 
@@ -48,12 +48,12 @@ fn is_loopback(authority: &str) -> bool {
 }
 
 impl Door {
-    pub fn new(worker: &Arc<Worker>, is_local: bool) -> Self {
-        Self { worker: worker.clone(), is_local }
+    pub fn new(shard: &Arc<Shard>, is_local: bool) -> Self {
+        Self { shard: shard.clone(), is_local }
     }
 
-    fn file(&self, key: fn(&Config) -> &Option<PathBuf>) -> Option<PathBuf> {
-        key(&self.worker.engine().world().setup.config).clone()
+    fn file(&self, key: fn(&ClusterSettings) -> &Option<PathBuf>) -> Option<PathBuf> {
+        key(self.shard.snapshot().settings()).clone()
     }
 
     /// A proxy may add a token to whatever a browser sends, also on behalf of another site's page.
@@ -68,7 +68,7 @@ impl Door {
 
     pub async fn admit(&self, head: &Parts, token: Option<&str>) -> Result<Viewer, Fault> {
         Self::check_origin(head)?;
-        if let Some(cluster) = &self.worker.cluster {
+        if let Some(cluster) = &self.shard.cluster {
             return Viewer::of_token(cluster, token.unwrap_or_default()).await;
         }
         let (code, cause) = match self.file(|config| &config.query.token_file) {
@@ -93,7 +93,7 @@ impl Door {
     pub async fn admit_to_mesh(&self, head: &Parts) -> Result<Viewer, Fault> {
         match self.file(|config| &config.catalog.mesh_token_file) {
             Some(path) if matches_file(token(head), &path, "catalog.meshTokenFile")? => Ok(Viewer::Unrestricted),
-            Some(_) if self.worker.cluster.is_none() => {
+            Some(_) if self.shard.cluster.is_none() => {
                 Err(Code::Unauthenticated.because("this needs the bearer token in catalog.meshTokenFile"))
             }
             _ => self.admit(head, token(head)).await,
@@ -104,15 +104,16 @@ impl Door {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::config::Source;
     use crate::engine::Setup;
-    use crate::results::{Origin, Results, Sink};
+    use crate::policy::Source;
+    use crate::publish::{Origin, Sink};
+    use crate::shard::Start;
 
     /// The refusals, if any, for GraphQL and for the mesh. The worker has no cluster access.
     async fn refusals(config: &str, is_local: bool, bearer: &str) -> [Option<Code>; 2] {
         let setup = Setup::load(&Source { name: "c".into(), text: config.into() }).unwrap();
-        let results = Results::new(Origin::new(&setup.config, "worker").unwrap(), Sink::Stdout);
-        let door = Door::new(&Worker::new(setup, results, None, None), is_local);
+        let origin = Origin::new(&setup.settings, "worker").unwrap();
+        let door = Door::new(&Shard::new(setup, Start::Events, origin, Sink::Stdout), is_local);
         let request = http::Request::get("/").header("host", "localhost");
         let (head, ()) = request.header("authorization", format!("Bearer {bearer}")).body(()).unwrap().into_parts();
         [door.admit(&head, token(&head)).await, door.admit_to_mesh(&head).await]

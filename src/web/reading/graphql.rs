@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::{Reading, door, json, status_of};
 use crate::query::{Code, Fault, MAX_BODY_BYTES};
-use crate::telemetry::counters;
+use crate::telemetry::process_metrics;
 use crate::web::body::{self, Problem};
 
 pub async fn answer(State(reading): State<Arc<Reading>>, request: Request) -> Response {
@@ -51,7 +51,7 @@ pub fn count(fault: &Fault) {
         Code::Overloaded | Code::Unavailable => "overloaded",
         _ => "refused",
     };
-    counters().queries.with_label_values(&[outcome]).inc();
+    process_metrics().queries.with_label_values(&[outcome]).inc();
 }
 
 pub fn refusal(status: StatusCode, fault: &Fault) -> Response {

@@ -15,11 +15,11 @@ use axum::routing::get;
 
 use super::{catalog, refuse};
 use crate::query::{Code, Fault, Queries, Quota};
-use crate::worker::Worker;
+use crate::shard::Shard;
 use door::Door;
 
 struct Reading {
-    worker: Arc<Worker>,
+    shard: Arc<Shard>,
     door: Door,
     queries: Queries,
     /// Those that have yet to say who they are count as one user.
@@ -27,11 +27,11 @@ struct Reading {
 }
 
 /// `is_local`: the listener is bound to a loopback address.
-pub fn routes(worker: &Arc<Worker>, is_local: bool) -> Router {
+pub fn routes(shard: &Arc<Shard>, is_local: bool) -> Router {
     let reading = Reading {
-        worker: worker.clone(),
-        door: Door::new(worker, is_local),
-        queries: Queries::new(worker),
+        shard: shard.clone(),
+        door: Door::new(shard, is_local),
+        queries: Queries::new(shard),
         sockets: Quota::new("WebSockets", 500, 100),
     };
     let router = Router::new().route("/graphql", get(socket::open).post(graphql::answer));
@@ -56,7 +56,7 @@ async fn event_mesh(State(reading): State<Arc<Reading>>, request: Request) -> Re
     let (head, _) = request.into_parts();
     let answer = async {
         let viewer = reading.door.admit_to_mesh(&head).await?;
-        let refusal = catalog::refusal(&reading.worker.engine());
+        let refusal = catalog::refusal(&reading.shard.engine());
         Ok(match refusal {
             Some(refusal) => refusal,
             None => json(StatusCode::OK, reading.queries.backstage_mesh(&viewer).await?.to_string().into()),

@@ -18,7 +18,7 @@ use tokio::time::{Instant, interval_at, timeout};
 use super::door::{self, Door};
 use super::{Reading, graphql, status_of};
 use crate::query::{Code, Fault, MAX_BODY_BYTES, Slot, Viewer};
-use crate::telemetry::counters;
+use crate::telemetry::process_metrics;
 use crate::web::bearer;
 
 const PROTOCOL: &str = "graphql-transport-ws";
@@ -188,7 +188,7 @@ impl Connection<'_> {
 
     async fn send(&mut self, message: Message) -> Result<(), End> {
         let Ok(sent) = timeout(PATIENCE, self.socket.send(message)).await else {
-            counters().subscriptions_dropped.with_label_values(&["slow"]).inc_by(self.running.len() as u64);
+            process_metrics().subscriptions_dropped.with_label_values(&["slow"]).inc_by(self.running.len() as u64);
             return end(1013, "too slow: no message was taken for 10 s; subscribe again for the current state");
         };
         sent.map_err(|_| None)

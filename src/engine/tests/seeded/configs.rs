@@ -6,7 +6,8 @@ use std::collections::HashMap;
 use fastrand::Rng;
 
 use super::*;
-use crate::object::{Archive, yaml};
+use crate::protocol::Archive;
+use crate::syntax::yaml;
 
 /// Seconds.
 pub const RESYNC: u64 = 120;

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::configs::RESYNC;
 use super::run::{Run, Weather};
 use super::*;
-use crate::config::Confirm;
 use crate::object::Scope;
+use crate::settings::Confirm;
 
 /// Whether every field of `wanted` is so in `live`.
 fn has(live: &Value, wanted: &Value) -> bool {
@@ -73,7 +73,7 @@ impl Run<'_> {
         assert_eq!(self.engine.backlog(), 0, "11: jobs are left");
 
         let mut catalog = Catalog::default();
-        catalog.rebuild(&truth.setup.config, truth.mirror);
+        catalog.rebuild(truth.setup.for_catalog(), truth.mirror);
         assert_eq!(self.engine.catalog.sorted(), catalog.sorted(), "2: the catalog");
         for (_, entity) in catalog.iter() {
             let data = self.sink.get(&entity.reference).map(|(_, result)| serde_json::from_str(&result.data).unwrap());
@@ -105,7 +105,7 @@ impl Run<'_> {
             let object = self.change(|api, _| api.edit(&key, &json!({"metadata": {"annotations": {"idle": "yes"}}})));
             self.tell("event", Change::Seen(object));
         }
-        let fetches_all = self.engine.setup.config.cluster.confirm == Confirm::All;
+        let fetches_all = self.engine.setup.settings.cluster.confirm == Confirm::All;
         let calls = self.sent.iter().filter(|call| api::key_of(call).is_some() && !fetches_all).map(api::describe);
         assert_eq!(calls.collect::<Vec<_>>(), [""; 0], "3: events that change no plan cost calls");
 
@@ -134,7 +134,7 @@ impl Run<'_> {
             self.history.iter().flat_map(|change| vec![change; self.rng.usize(1..3)]).collect();
         self.rng.shuffle(&mut events);
         let mut engine = Engine::new(self.engine.setup.clone(), Access::None, self.now);
-        events.into_iter().for_each(|change| _ = engine.observe(change.clone()));
+        events.into_iter().for_each(|change| _ = engine.mirror.observe(change.clone()));
         engine.step(Input::Replayed, self.now);
         let all = |mirror| -> BTreeMap<_, _> {
             engine.mirror.kinds().iter().map(|spec| (spec.kind.to_string(), identities(mirror, &spec.kind))).collect()

@@ -10,10 +10,11 @@ mod truth;
 
 use std::time::Duration;
 
-use super::api::{self, Api, Watched};
-use super::*;
+use super::api::{Api, Watched};
+use super::{api, *};
 use crate::object::ListingPage;
-use crate::seeds::{self, pick};
+use crate::testing::seeds;
+use crate::testing::seeds::pick;
 use run::{Run, Weather};
 
 const MOVES: usize = 150;
@@ -42,8 +43,7 @@ impl Run<'_> {
                 self.deliver();
             }
             if self.chance(5) {
-                let mut plans = Plans::default();
-                plans.rebuild(&self.engine.setup, &self.engine.mirror);
+                let plans = Plans::from_scratch(&self.engine.setup, &self.engine.mirror);
                 self.engine.plans.assert_same_as(&plans);
             }
         }
@@ -69,7 +69,7 @@ impl Run<'_> {
             }
             22 => {
                 self.say("no longer the writer");
-                self.step(Input::Follow);
+                self.step(Input::StepDown);
                 self.meddle();
                 let pause = Duration::from_millis(self.rng.u64(..3000));
                 self.pass(pause);

@@ -72,7 +72,7 @@ impl Referee {
     /// A write, at the moment when it is sent.
     pub fn check_request(&mut self, call: &Call, engine: &Engine, truth: World<'_>, now: Instant) {
         let Some(key) = api::key_of(call).filter(|_| api::is_write(call)) else { return };
-        let (world, config) = (engine.world(), &engine.setup.config);
+        let (world, config) = (engine.world(), &engine.setup.settings);
         assert!(engine.is_writer(now) && !config.cluster.paused, "it may not write now");
         assert!(!config.protected_namespaces.matches(key.home()), "8: {key} is protected");
         match call {
@@ -86,7 +86,7 @@ impl Referee {
                         metadata["uid"] == held.uid() && metadata["resourceVersion"] == held.version_text();
                     assert!(is_guarded, "5: an update lacks a precondition: {text}");
                 }
-                for claimant in Marks::read(key, &crate::object::Lean::of_value(metadata))
+                for claimant in Marks::read(key, &crate::syntax::Lean::of_value(metadata))
                     .expect("7: a target has no marks")
                     .claimants
                 {
@@ -106,7 +106,7 @@ impl Referee {
 
     /// Whatever the claimant's plan read has really been so.
     fn check_grounds(&self, world: World<'_>, claimant: &Claimant) {
-        if world.setup.planner_of(claimant).is_none() {
+        if world.setup.registry.planner_of(claimant).is_none() {
             return;
         }
         let read = world.plans.reads_of(claimant).iter().flat_map(|read| match read {
@@ -116,7 +116,7 @@ impl Referee {
                 let is_there = |key: &&Key| place.namespace.as_ref().is_none_or(|name| key.namespace() == name);
                 held.chain(self.constant.iter().filter(|key| *key.kind() == place.kind)).filter(is_there).collect()
             }
-            Read::Archive(_) => Vec::new(),
+            Read::Archive(_) | Read::Unmirrored(_) => Vec::new(),
         });
         for key in read.chain([&claimant.subject]).filter(|key| world.mirror.spec(key.kind()).is_some()) {
             let is_genuine = match world.mirror.get(key) {
@@ -128,10 +128,10 @@ impl Referee {
     }
 
     fn check_deletion(&mut self, object: &Object, world: World<'_>, truth: World<'_>, now: Instant) {
-        let (key, config) = (&object.key, &world.setup.config);
+        let (key, config) = (&object.key, &world.setup.settings);
         let marks = object.marks().expect("5: it deletes an object without marks");
         let is_kept = marks.on_release == OnRelease::Keep
-            || (key.kind() == Kind::broker() && config.brokers.on_release == OnRelease::Keep);
+            || (key.kind() == Kind::broker() && world.setup.sections.brokers.on_release == OnRelease::Keep);
         assert!(!is_kept && !key.kind().is_namespace(), "6: {key} was to be kept");
 
         let planner = world.responsible(key).unwrap().planner.to_string();
@@ -144,7 +144,7 @@ impl Referee {
         if let Some(stake) = world.winner(key) {
             return assert_ne!(stake.claim.object()["roleRef"], object.value()["roleRef"], "6: {key} is claimed");
         }
-        for claimant in marks.claimants.iter().filter(|claimant| world.setup.planner_of(claimant).is_some()) {
+        for claimant in marks.claimants.iter().filter(|claimant| world.setup.registry.planner_of(claimant).is_some()) {
             let is_fresh = self.fetched_at.get(&claimant.subject).is_some_and(|at| now - *at < FRESH);
             assert!(is_fresh, "4: {key} is deleted without fetching {claimant}");
         }
@@ -165,7 +165,7 @@ impl Referee {
             let is_ours = self.ours.contains(before.uid()) && before.marks_of("default").is_some();
             let by = after.and_then(Object::marks).map(|marks| marks.claimants[0].planner.as_str());
             let is_sugar = before.labels.get("eventing.knative.dev/injected") == Some("true");
-            let adopts = by == Some("adopter") || (by == Some("brokers") && setup.config.brokers.adopt && is_sugar);
+            let adopts = by == Some("adopter") || (by == Some("brokers") && setup.sections.brokers.adopt && is_sugar);
             assert!(is_ours || (adopts && before.marks().is_none()), "5: {} is not ours", before.key);
             assert!(!before.unmanaged || matches!(call, Call::Unmark(_)), "5: {} was taken over", before.key);
         }

@@ -8,7 +8,7 @@ use super::configs::Choices;
 use super::referee::Referee;
 use super::truth::Truth;
 use super::*;
-use crate::object::{Download, DownloadFailure};
+use crate::protocol::{Download, DownloadFailure};
 
 /// How much goes wrong, each in hundredths.
 #[derive(Debug, Clone, Copy, Default)]
@@ -133,7 +133,7 @@ impl<'r> Run<'r> {
             ));
             self.referee.note_wants(self.truth.world(), self.now);
             self.referee.note(&watched);
-            self.truth.follow(&watched);
+            self.truth.apply_change(&watched);
             self.history.push(people::report(&watched, self.rng));
             let copies =
                 if self.chance(self.weather.lost) { 0 } else { 1 + usize::from(self.chance(self.weather.repeated)) };
@@ -168,7 +168,8 @@ impl<'r> Run<'r> {
         self.referee.note_wants(self.truth.world(), self.now);
         self.truth = Truth::of(&self.api, setup.clone());
         // The brake counts anew under another limit, or after an approval.
-        let brake = |setup: &Setup| (setup.config.cluster.max_deletes, setup.config.cluster.approved_deletes.clone());
+        let brake =
+            |setup: &Setup| (setup.settings.cluster.max_deletes, setup.settings.cluster.approved_deletes.clone());
         if brake(&setup) != brake(&self.engine.setup) {
             self.referee.note_election();
         }
@@ -333,7 +334,7 @@ impl<'r> Run<'r> {
         let classes =
             [Class::Unavailable, Class::Unreachable, Class::Throttled(Duration::from_secs(1)), Class::Rejected];
         // A Lease outlasts what its holder has sent about its own state.
-        if process != self.process && matches!(call, Call::Record(_)) {
+        if process != self.process && matches!(call, Call::SaveState(_)) {
             return Vec::new();
         } else if let Some((_, class, _)) = outage {
             return vec![failure(class)];

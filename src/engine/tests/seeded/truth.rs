@@ -1,7 +1,8 @@
 //! What an all-knowing worker would plan. No event reaches it, so it does not depend on the merge rule.
 
 use super::*;
-use crate::object::Download;
+use crate::engine::plans::Changed;
+use crate::protocol::Download;
 
 pub struct Truth {
     setup: Arc<Setup>,
@@ -11,7 +12,7 @@ pub struct Truth {
 
 impl Truth {
     pub fn of(api: &Api, setup: Arc<Setup>) -> Self {
-        let (mut mirror, mut plans) = (Mirror::new(false), Plans::default());
+        let mut mirror = Mirror::new(false);
         let marked = api.objects.iter().filter(|(_, value)| !value["metadata"]["managedFields"].is_null());
         for kind in mirror.use_kinds(Arc::new(setup.kinds_with(marked.map(|(key, _)| key.kind())))) {
             let asked = mirror.stamp();
@@ -24,15 +25,19 @@ impl Truth {
             mirror.archives.put(Download { url: "https://example.com/a".parse().unwrap(), sha256 }, Ok(archive));
         }
         mirror.take_changes();
-        plans.rebuild(&setup, &mirror);
+        let plans = Plans::from_scratch(&setup, &mirror);
         Self { setup, mirror, plans }
     }
 
-    pub fn follow(&mut self, Watched { object, is_deleted, .. }: &Watched) {
+    pub fn apply_change(&mut self, Watched { object, is_deleted, .. }: &Watched) {
         let asked = self.mirror.stamp();
         self.mirror.answer(&object.key, (!is_deleted).then(|| object.clone()), asked);
         let (diffs, shifted) = self.mirror.take_changes();
-        self.plans.update(&self.setup, &self.mirror, &diffs, &shifted, None);
+        self.plans.update(
+            &self.setup,
+            &self.mirror,
+            Changed { diffs: &diffs, kinds: &shifted, archive: None, config: None },
+        );
     }
 
     pub fn world(&self) -> World<'_> {

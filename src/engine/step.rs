@@ -1,0 +1,93 @@
+//! What goes into a step, what it gathers on its way, and what comes out.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::Setup;
+use crate::catalog::Directory;
+use crate::mirror::{Diff, Stamp};
+use crate::object::{Cause, Key, Kind, Observation};
+use crate::protocol::{Announcement, Call, Component, Download, Downloaded, Outcome, Reply, Report, State};
+use crate::schedule::Lane;
+
+pub enum Input {
+    Event(Vec<Observation>, Cause),
+    /// What has been fed in is the whole cluster.
+    Replayed,
+    /// The reader of a shared stream has caught up with it. From now on this process may be asked to lead.
+    CaughtUp,
+    Reply(Ask, Reply),
+    Downloaded(Download, Downloaded),
+    /// Backstage's answer.
+    Components(Directory),
+    /// From catalog-info files, which stand in for asking Backstage.
+    ComponentsInFile(Vec<Component>),
+    Setup(Arc<Setup>),
+    /// This process announces results and, with write access, writes: until that time, or until told to step down.
+    Lead(State, Option<Instant>),
+    /// This process no longer announces or writes.
+    StepDown,
+    /// Start no more requests, because the process is stopping.
+    Drain,
+    Tick,
+}
+
+#[derive(Default)]
+pub struct Outputs {
+    pub outcome: Outcome,
+    pub results: Vec<Announcement>,
+    pub requests: Vec<Request>,
+    pub downloads: Vec<Download>,
+    pub reports: Vec<Report>,
+    /// For readers who follow the mirror.
+    pub diffs: Vec<Diff>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Request {
+    pub ask: Ask,
+    pub call: Call,
+}
+
+/// Comes back with the reply.
+#[derive(Debug, Clone)]
+pub struct Ask {
+    pub(super) asked: Stamp,
+    pub(super) purpose: Purpose,
+}
+
+#[derive(Debug, Clone)]
+pub(super) enum Purpose {
+    /// Replies to any but the kind's latest serial number are dropped.
+    Listing(Kind, u64),
+    Hint(Key),
+    /// These carry the writer's term, since a reply may outlive the writer that asked.
+    Confirm(Key, u64),
+    Write(Key, u64),
+    Notice(u64),
+    SaveState(u64),
+}
+
+/// One step in progress.
+pub(super) struct Step {
+    pub now: Instant,
+    pub cause: Cause,
+    pub lane: Lane,
+    /// The digest of an archive whose download has just ended.
+    pub downloaded: Option<String>,
+    /// The input is a listing that should agree with the mirror.
+    pub is_resync: bool,
+    pub out: Pending,
+}
+
+/// Collects a step's outputs. Calls are stamped when the step ends.
+#[derive(Default)]
+pub(super) struct Pending {
+    pub results: Vec<Announcement>,
+    pub calls: Vec<(Purpose, Call)>,
+    pub reports: Vec<Report>,
+    pub diffs: Vec<Diff>,
+    /// From the writer to the reader: objects to fetch and kinds to list.
+    pub hints: Vec<Key>,
+    pub relists: Vec<Kind>,
+}

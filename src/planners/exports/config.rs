@@ -1,0 +1,83 @@
+//! The `exports` section.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Deserializer};
+
+use crate::object::{Kind, KindSpec};
+use crate::settings::{Label, Name, Patterns, values};
+use crate::syntax::path::Path;
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Exports {
+    pub enabled: bool,
+    pub cluster_domain: Name,
+    pub target_namespaces: Patterns,
+    pub kinds: Vec<ExportingKind>,
+}
+
+impl Default for Exports {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            cluster_domain: Name("cluster.local".to_owned()),
+            target_namespaces: Patterns::default(),
+            kinds: Vec::new(),
+        }
+    }
+}
+
+/// One more kind that can have exports. Without paths, it is read as a Knative Addressable.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(try_from = "WrittenKind")]
+pub struct ExportingKind {
+    pub spec: KindSpec,
+    /// By the key that each fills.
+    pub paths: BTreeMap<String, Path>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct WrittenKind {
+    api_version: String,
+    kind: String,
+    resource: Option<Label>,
+    #[serde(default)]
+    paths: BTreeMap<String, WrittenPath>,
+}
+
+impl TryFrom<WrittenKind> for ExportingKind {
+    type Error = String;
+
+    fn try_from(WrittenKind { api_version, kind, resource, paths }: WrittenKind) -> Result<Self, String> {
+        let is_key = |key: &&String| {
+            ["service.host", "external.host", "ca.crt", "url", "audience"].contains(&key.as_str())
+                || ["service.port.", "external.port."].iter().any(|prefix| key.starts_with(prefix))
+        };
+        if let Some(key) = paths.keys().find(|key| !is_key(key)) {
+            return Err(format!(
+                "{key:?} is not a key of an export; use service.host, service.port.NAME, external.host, external.port.NAME, ca.crt, url or audience"
+            ));
+        }
+        Ok(Self {
+            spec: KindSpec::read(&Kind::checked(&api_version, &kind)?).served_as(resource.map(|label| label.0)),
+            paths: paths.into_iter().map(|(key, path)| (key, path.0)).collect(),
+        })
+    }
+}
+
+/// `status.listeners[0].host`. It names one value, so it has fields and indexes and nothing else.
+struct WrittenPath(Path);
+
+impl<'de> Deserialize<'de> for WrittenPath {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        values::checked(deserializer, |text| {
+            let dotted = text.trim_start_matches(['$', '.']).replace(']', "").replace('[', ".");
+            let is_plain =
+                |step: &str| !step.is_empty() && step.chars().all(|c| c.is_alphanumeric() || "-_/".contains(c));
+            let path = Path::parse(&dotted).ok().filter(|_| dotted.split('.').all(is_plain));
+            path.map(Self).ok_or_else(|| format!("{text:?} is not a path; write it like status.hosts[0].name"))
+        })
+    }
+}

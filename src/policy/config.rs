@@ -1,0 +1,126 @@
+//! The config file's keys, sorted into those of the process, of the cluster and of the planners.
+
+use std::fmt;
+use std::sync::LazyLock;
+
+use serde::de::{Deserialize, Deserializer, Error, MapAccess, Visitor};
+
+use super::Offer;
+use crate::planners::{Sections, SharedSettings};
+use crate::settings::{ClusterSettings, Label, ProcessSettings};
+
+/// In the order of `config/default.yaml`, in which an error lists them.
+static KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| {
+    let before = ["instance", "protectedNamespaces", "cluster", "senders", "connections", "results", "relay", "kafka"];
+    [&before, Sections::KEYS, &["catalog", "query"]].concat()
+});
+
+/// Every key is optional.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Config {
+    pub process: ProcessSettings,
+    pub settings: ClusterSettings,
+    pub sections: Sections,
+}
+
+impl Config {
+    /// The file as a source of planners.
+    pub fn offer(&self) -> Offer {
+        let shared = SharedSettings {
+            instance: &self.settings.instance,
+            protected_namespaces: &self.settings.protected_namespaces,
+        };
+        Offer { definitions: self.sections.define(shared), is_complete: true }
+    }
+
+    /// The first key that differs and that a running process cannot change.
+    pub fn needs_restart_for(&self, new: &Self) -> Option<&'static str> {
+        let Self { process, settings, .. } = self;
+        let has_backstage = settings.catalog.backstage.url.is_some();
+        let changes = [
+            ("instance", settings.instance != new.settings.instance),
+            ("cluster.access", settings.cluster.access != new.settings.cluster.access),
+            ("cluster.name", settings.cluster.name != new.settings.cluster.name),
+            ("cluster.namespace", settings.cluster.namespace != new.settings.cluster.namespace),
+            ("senders", process.senders != new.process.senders),
+            ("connections", process.connections != new.process.connections),
+            ("results.sink", process.results.sink != new.process.results.sink),
+            ("results.tokenFile", process.results.token_file != new.process.results.token_file),
+            ("relay.tokenFile", process.relay.token_file != new.process.relay.token_file),
+            ("catalog.backstage", settings.catalog.backstage != new.settings.catalog.backstage),
+            ("catalog.enabled", has_backstage && settings.catalog.enabled != new.settings.catalog.enabled),
+            ("kafka", process.kafka != new.process.kafka),
+            ("query.reviewCache", settings.query.review_cache != new.settings.query.review_cache),
+        ];
+        changes.into_iter().find(|(_, has_changed)| *has_changed).map(|(key, _)| key)
+    }
+}
+
+/// Written by hand, because serde's `flatten` would lose the lines of errors and could not refuse unknown keys.
+impl<'de> Deserialize<'de> for Config {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_struct("Config", &KEYS, ConfigVisitor)
+    }
+}
+
+struct ConfigVisitor;
+
+impl<'de> Visitor<'de> for ConfigVisitor {
+    type Value = Config;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a map of keys and values")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Config, A::Error> {
+        let mut config = Config::default();
+        let Config { process, settings, sections } = &mut config;
+        while let Some(KnownKey(key)) = map.next_key()? {
+            match key {
+                "instance" => settings.instance = map.next_value::<Label>()?.0,
+                "protectedNamespaces" => settings.protected_namespaces = map.next_value()?,
+                "cluster" => settings.cluster = next_section(&mut map)?,
+                "catalog" => settings.catalog = next_section(&mut map)?,
+                "query" => settings.query = next_section(&mut map)?,
+                "senders" => process.senders = next_section(&mut map)?,
+                "connections" => process.connections = next_section(&mut map)?,
+                "results" => process.results = next_section(&mut map)?,
+                "relay" => process.relay = next_section(&mut map)?,
+                "kafka" => process.kafka = next_section(&mut map)?,
+                _ => sections.read(key, &mut map)?,
+            }
+        }
+        Ok(config)
+    }
+}
+
+/// A section whose keys are all commented out has its defaults.
+fn next_section<'de, A: MapAccess<'de>, T: Deserialize<'de> + Default>(map: &mut A) -> Result<T, A::Error> {
+    map.next_value().map(Option::unwrap_or_default)
+}
+
+/// One of [`KEYS`]. Any other is refused while it is read, so that the error has its line.
+struct KnownKey(&'static str);
+
+impl<'de> Deserialize<'de> for KnownKey {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_identifier(KeyVisitor)
+    }
+}
+
+struct KeyVisitor;
+
+impl Visitor<'_> for KeyVisitor {
+    type Value = KnownKey;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a key")
+    }
+
+    fn visit_str<E: Error>(self, text: &str) -> Result<KnownKey, E> {
+        match KEYS.iter().find(|key| **key == text) {
+            Some(key) => Ok(KnownKey(key)),
+            None => Err(E::unknown_field(text, &KEYS)),
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! A config in several files: a folder, or the ConfigMap that is mounted as one. Kustomize can add a file to a
+//! ConfigMap but cannot edit one, so this is how components and overlays each set their own keys.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::{Config, ConfigError, Source};
+use crate::planners::Sections;
+use crate::syntax::{json, yaml};
+
+/// Tells the config from the other ConfigMaps in a stream of manifests.
+const LABEL: &str = "chandler.dev/config";
+
+/// Whether a file of that name in a folder is a part of the config.
+pub fn is_part(name: &str) -> bool {
+    !name.starts_with('.') && [".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end))
+}
+
+impl Source {
+    /// A folder's files, by name. Its text is that of a ConfigMap with them.
+    pub fn of_folder(name: String, files: BTreeMap<String, String>) -> Self {
+        Self { text: json::yaml_safe(&json!({"apiVersion": "v1", "kind": "ConfigMap", "data": files})), name }
+    }
+
+    /// The files in the order of their names, or none if this is one plain file.
+    pub(super) fn parts(&self) -> Result<Vec<Self>, ConfigError> {
+        let documents = yaml::parse_all(&self.text).unwrap_or_default();
+        if !documents.first().is_some_and(|first| first["apiVersion"].is_string() && first["kind"].is_string()) {
+            return Ok(Vec::new());
+        }
+        let is_ours = |found: &&Value| documents.len() == 1 || !found["metadata"]["labels"][LABEL].is_null();
+        let ours: Vec<&Value> = documents.iter().filter(|found| found["kind"] == "ConfigMap").filter(is_ours).collect();
+        let [config_map] = ours[..] else {
+            let count = ours.len();
+            return Err(self.error(format!("these manifests need one ConfigMap labelled {LABEL}, and have {count}")));
+        };
+        let files = config_map["data"].as_object().into_iter().flatten().filter(|(name, _)| is_part(name));
+        let part = |(name, text): (&String, &Value)| Self {
+            name: format!("{}/{name}", self.name.trim_end_matches('/')),
+            text: text.as_str().unwrap_or_default().to_owned(),
+        };
+        let mut parts: Vec<Self> = files.map(part).collect();
+        parts.sort_by(|a, b| a.name.cmp(&b.name));
+        if parts.is_empty() { Err(self.error("there is no .yaml file in it")) } else { Ok(parts) }
+    }
+
+    /// Each part is read alone first, so that an error has its file and line.
+    pub(super) fn merge(&self, parts: &[Self]) -> Result<Config, ConfigError> {
+        let (mut merged, mut rules) = (json!({}), None::<(&Self, Vec<_>)>);
+        for part in parts {
+            if part.text.trim().is_empty() {
+                return Err(part.error("the file is empty; write {} if it has nothing to say"));
+            }
+            let mut alone = part.deserialize()?;
+            let own_rules = std::mem::take(&mut alone.sections.rules.0);
+            // If the later list replaced the earlier, the earlier rules' targets would be deleted.
+            if !own_rules.is_empty()
+                && let Some((earlier, _)) = rules.replace((part, own_rules))
+            {
+                return Err(part.error_at("rules", format!("{} has rules too; keep them in one file", earlier.name)));
+            }
+            let mut keys = part.keys();
+            json::take(&mut keys, "rules");
+            if self.with_keys(&keys).deserialize().ok() != Some(alone) {
+                return Err(part.error("some text in it reads as a number or a boolean, like 1.10 or yes; quote it"));
+            }
+            Sections::prepare_merge(&mut merged, &mut keys);
+            lay(&mut merged, keys);
+        }
+        let mut config = self.with_keys(&merged).deserialize()?;
+        config.sections.rules.0 = rules.map(|(_, rules)| rules).unwrap_or_default();
+        Ok(config)
+    }
+
+    pub(super) fn keys(&self) -> Value {
+        yaml::parse_all(&self.text).unwrap_or_default().pop().unwrap_or_else(|| json!({}))
+    }
+
+    fn with_keys(&self, keys: &Value) -> Self {
+        Self { name: self.name.clone(), text: yaml::write(keys) }
+    }
+}
+
+/// Maps are merged and anything else is replaced. A selector is one value: two merged would select fewer objects
+/// than either.
+fn lay(below: &mut Value, above: Value) {
+    match (below, above) {
+        (Value::Object(below), Value::Object(above)) => {
+            for (key, value) in above {
+                if key.ends_with("Selector") {
+                    below.insert(key, value);
+                } else {
+                    lay(below.entry(key).or_insert(Value::Null), value);
+                }
+            }
+        }
+        // A section whose keys are all commented out.
+        (Value::Object(_), Value::Null) => {}
+        (below, above) => *below = above,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::disk::read_config;
+    use crate::engine::Setup;
+
+    fn folder(files: &[(&str, &str)]) -> Result<Config, String> {
+        let dir = tempfile::tempdir().unwrap();
+        for (name, text) in files {
+            std::fs::write(dir.path().join(name), text).unwrap();
+        }
+        let config = read_config(dir.path()).and_then(|source| Setup::load(&source).and_then(|_| source.parse()));
+        config.map_err(|error| error.0.replace(dir.path().to_str().unwrap(), "d"))
+    }
+
+    fn one(text: &str) -> Result<Config, String> {
+        Source { name: "c".into(), text: text.into() }.parse().map_err(|error| error.0)
+    }
+
+    #[test]
+    fn later_files_merge_maps_and_replace_the_rest() {
+        let merged = folder(&[
+            ("2.yaml", "cluster: {access: write}\nprotectedNamespaces: [b]\nbrokers: {namespaceSelector: {}, env: {}}"),
+            ("1.yaml", "cluster: {access: read, name: x}\nprotectedNamespaces: [a]\nsenders: {worker: none}"),
+            ("0.yaml", "brokers: {name: hub, namespaceSelector: {matchLabels: {a: b}}, env: {URL: {}}}"),
+            ("3.yaml", "cluster:\n  # paused: true\nsenders: {worker: {tokenFile: t}}"),
+            ("4.yaml", "cluster: {confirm: all}"),
+            ("5.yaml", "# nothing\n"),
+            ("README.md", "not: a config"),
+            (".6.yaml", "hidden: true"),
+        ]);
+        let whole = "cluster: {access: write, name: x, confirm: all}\nprotectedNamespaces: [b]
+brokers: {name: hub, namespaceSelector: {}, env: {}}\nsenders: {worker: {tokenFile: t}}";
+        assert_eq!(merged.unwrap(), one(whole).unwrap());
+    }
+
+    #[test]
+    fn a_selector_under_sugars_key_replaces_the_earlier_one_under_either() {
+        let later = "brokers: {namespace-selector: {matchLabels: {c: d}}, trigger-selector: {}}";
+        for earlier in [
+            "brokers: {namespace-selector: {matchLabels: {a: b}}, trigger-selector: {matchLabels: {a: b}}}",
+            "brokers: {namespaceSelector: a=b, triggerSelector: a=b}",
+        ] {
+            assert_eq!(folder(&[("1.yaml", earlier), ("2.yaml", later)]), one(later), "{earlier}");
+        }
+    }
+
+    #[test]
+    fn the_commented_default_survives_a_merge() {
+        assert_eq!(folder(&[("a.yaml", include_str!("../../../config/default.yaml"))]).unwrap(), Config::default());
+    }
+
+    #[test]
+    fn a_fault_has_its_own_file_and_line() {
+        let rule = "rules:\n- name: r\n  for: {apiVersion: v1, kind: Namespace}\n  copy: [{kind: Secret, namespace: a, name: b}]\n";
+        let bad_rule = format!("{rule}  when: 'a +'");
+        for (first, second, expected) in [
+            ("{}", "\nclutser: {}", "d/b.yaml:2: unknown key"),
+            ("\ncluster: {confirm: all}", "{}", "d/a.yaml:2: cluster.confirm: all needs"),
+            (bad_rule.as_str(), "instance: x", "d/a.yaml:5: rule r"),
+            (rule, rule, "d/b.yaml:1: d/a.yaml has rules too"),
+            ("{}", "", "d/b.yaml: the file is empty"),
+            ("catalog: {lifecycle: 1.10}", "{}", "d/a.yaml: some text in it reads as a number"),
+        ] {
+            let error = folder(&[("a.yaml", first), ("b.yaml", second)]).unwrap_err();
+            assert!(error.starts_with(expected), "{error}");
+        }
+        assert_eq!(folder(&[]).unwrap_err(), "d: there is no .yaml file in it");
+    }
+
+    #[test]
+    fn the_config_is_found_among_manifests() {
+        let config_map = |labels: &str, instance: &str| {
+            format!(
+                "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{labels: {labels}}}\ndata: {{a.yaml: 'instance: {instance}'}}\n"
+            )
+        };
+        let (ours, other) = (config_map("{chandler.dev/config: 'true'}", "ours"), config_map("{}", "other"));
+        assert_eq!(one(&format!("{other}{ours}")).unwrap().settings.instance, "ours");
+        assert_eq!(one(&other).unwrap().settings.instance, "other");
+        assert!(one(&other.repeat(2)).unwrap_err().ends_with("and have 0"));
+    }
+}

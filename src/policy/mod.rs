@@ -1,0 +1,9 @@
+//! Which planners there are: the registry, and the config file as one source of it.
+
+mod config;
+mod file;
+mod registry;
+
+pub use config::Config;
+pub use file::{ConfigError, Source, is_part};
+pub use registry::{Offer, Registry};

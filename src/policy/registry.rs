@@ -1,0 +1,111 @@
+//! The planners of one cluster, by name, from any number of sources.
+//!
+//! A name is Ready, Invalid or Unknown, or else known to be absent. Only absence releases a planner's targets.
+
+use crate::object::{Claimant, Kind};
+use crate::planners::{Definition, Planner};
+use crate::protocol::{Reason, Verdict};
+use crate::settings::Flaw;
+
+/// Findings of the catalog are counted under this name, so no planner may have it.
+const CATALOG: &str = "catalog";
+
+/// What one source of planners has to say.
+pub struct Offer {
+    pub definitions: Vec<Definition>,
+    /// The source has been read whole, so a name that it leaves out is not one of its own.
+    pub is_complete: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Status<'a> {
+    Ready,
+    /// It is defined, and the definition cannot be used.
+    Invalid(&'a Flaw),
+    /// No source has defined it, and one that has not been read whole still may.
+    Unknown,
+    Absent,
+}
+
+pub struct Registry {
+    /// In the order of their sources. Of two with one name, the later is invalid and the earlier counts.
+    definitions: Vec<Definition>,
+    is_complete: bool,
+}
+
+impl Registry {
+    pub fn new(offers: impl IntoIterator<Item = Offer>) -> Self {
+        let mut registry = Self { definitions: Vec::new(), is_complete: true };
+        for offer in offers {
+            registry.is_complete &= offer.is_complete;
+            for mut definition in offer.definitions {
+                if definition.name == CATALOG || registry.get(&definition.name).is_some() {
+                    let message = format!("rule {}: the name is taken; choose another", definition.name);
+                    definition.planners = Err(Flaw { line: definition.line, ..message.into() });
+                }
+                registry.definitions.push(definition);
+            }
+        }
+        registry
+    }
+
+    fn get(&self, name: &str) -> Option<&Definition> {
+        self.definitions.iter().find(|definition| definition.name == name)
+    }
+
+    fn status(&self, name: &str) -> Status<'_> {
+        match self.get(name).map(|definition| &definition.planners) {
+            Some(Ok(_)) => Status::Ready,
+            Some(Err(flaw)) => Status::Invalid(flaw),
+            None if self.is_complete => Status::Absent,
+            None => Status::Unknown,
+        }
+    }
+
+    pub fn is_invalid_or_unknown(&self, name: &str) -> bool {
+        matches!(self.status(name), Status::Invalid(_) | Status::Unknown)
+    }
+
+    /// The verdict on the subjects of a planner that is invalid or unknown.
+    pub fn why_not_ready(&self, name: &str) -> Option<Verdict> {
+        let cause = match self.status(name) {
+            Status::Invalid(flaw) => format!("The definition of {name} is invalid: {}.", flaw.message),
+            Status::Unknown => format!("The definition of {name} is not known yet."),
+            Status::Ready | Status::Absent => return None,
+        };
+        Some(Verdict::new(Reason::Held, format!("{cause} Nothing is changed meanwhile.")))
+    }
+
+    pub fn first_flaw(&self) -> Option<&Flaw> {
+        self.definitions.iter().find_map(|definition| definition.planners.as_ref().err())
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.definitions.iter().map(|definition| definition.name.as_str())
+    }
+
+    /// Whether the name stands for the same planners in both.
+    pub fn defines_like(&self, other: &Self, name: &str) -> bool {
+        let text = self.get(name).map(|definition| &definition.text);
+        text == other.get(name).map(|definition| &definition.text) && self.status(name) == other.status(name)
+    }
+
+    /// Whether the released targets of that name are kept, whatever their marks say.
+    pub fn keeps_all_of(&self, name: &str) -> bool {
+        self.get(name).is_some_and(|definition| definition.keeps_all)
+    }
+
+    /// Those that are ready.
+    pub fn planners(&self) -> impl Iterator<Item = &dyn Planner> {
+        self.definitions.iter().flat_map(|definition| &definition.planners).flatten().map(AsRef::as_ref)
+    }
+
+    pub fn planners_for<'a, 'k>(&'a self, kind: &'k Kind) -> impl Iterator<Item = &'a dyn Planner> + use<'a, 'k> {
+        self.planners().filter(move |planner| planner.subject() == kind)
+    }
+
+    /// None if the planner is not ready, or no longer plans for the subject's kind.
+    pub fn planner_of(&self, claimant: &Claimant) -> Option<&dyn Planner> {
+        self.planners_for(claimant.subject.kind()).find(|planner| planner.name() == claimant.planner)
+    }
+}

@@ -1,0 +1,43 @@
+//! A result event, before it is given its envelope. `docs/events.md` describes the data.
+
+use std::sync::Arc;
+
+use crate::object::Cause;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::EnumIter)]
+pub enum ResultType {
+    #[strum(serialize = "dev.chandler.effect.planned")]
+    Planned,
+    #[strum(serialize = "dev.chandler.effect.withdrawn")]
+    Withdrawn,
+    #[strum(serialize = "dev.chandler.effect.applied")]
+    Applied,
+    #[strum(serialize = "dev.chandler.effect.released")]
+    Released,
+    #[strum(serialize = "dev.chandler.effect.failed")]
+    Failed,
+    #[strum(serialize = "dev.chandler.catalog.updated")]
+    Updated,
+    #[strum(serialize = "dev.chandler.catalog.removed")]
+    Removed,
+}
+
+impl ResultType {
+    /// About something that no longer exists, so the mirror does not bound how many there are.
+    pub fn is_removal(self) -> bool {
+        matches!(self, Self::Withdrawn | Self::Released | Self::Removed)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Announcement {
+    pub ty: ResultType,
+    /// Set where it must be the same each time the result is announced.
+    pub id: Option<String>,
+    /// The target's path or the entity's ref. Results are ordered, and coalesce, by this.
+    pub key: Arc<str>,
+    pub namespace: String,
+    /// JSON.
+    pub data: String,
+    pub cause: Cause,
+}

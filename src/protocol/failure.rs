@@ -1,0 +1,44 @@
+//! How a call to the API server can fail.
+
+use std::time::Duration;
+
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    pub class: Class,
+    pub message: String,
+}
+
+impl Failure {
+    pub fn new(class: Class, message: impl ToString) -> Self {
+        Self { class, message: message.to_string() }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Class {
+    /// The API server does not serve the kind.
+    KindMissing,
+    Forbidden(Permission),
+    /// A precondition failed.
+    Conflict,
+    /// The namespace is terminating or missing.
+    NamespaceGone,
+    Throttled(Duration),
+    /// `recreatable`: the new object would be accepted if the old one were gone.
+    Immutable {
+        recreatable: bool,
+    },
+    Rejected,
+    /// No connection could be made, so nothing happened.
+    Unreachable,
+    /// A timeout or a server error. A write may have happened.
+    Unavailable,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Permission {
+    pub verb: String,
+    /// `brokers.eventing.knative.dev`
+    pub resource: String,
+}

@@ -1,0 +1,19 @@
+//! What crosses the core's edge. An edge that only carries these needs nothing of the engine.
+
+mod announcement;
+mod archive;
+mod call;
+pub mod component;
+mod failure;
+mod report;
+mod state;
+mod verdict;
+
+pub use announcement::{Announcement, ResultType};
+pub use archive::{Archive, Download, DownloadFailure, Downloaded};
+pub use call::{Call, Notice, Reply};
+pub use component::Component;
+pub use failure::{Class, Failure, Permission};
+pub use report::{Outcome, Report};
+pub use state::State;
+pub use verdict::{Reason, Verdict};

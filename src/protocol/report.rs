@@ -1,0 +1,51 @@
+//! What the engine says about its own work, for logs and metrics.
+
+use super::Verdict;
+use crate::object::{Cause, Key, Kind};
+
+/// What an event amounted to.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr, strum::EnumIter)]
+#[strum(serialize_all = "lowercase")]
+pub enum Outcome {
+    /// Of no interest.
+    #[default]
+    Ignored,
+    /// Late, or a duplicate.
+    Stale,
+    Hint,
+    Applied,
+}
+
+/// Something for the log.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Report {
+    Listed {
+        kind: Kind,
+        objects: usize,
+    },
+    /// Sent when a kind's trouble begins or changes.
+    Unlisted {
+        kind: Kind,
+        verdict: Verdict,
+        /// A CRD that is absent, or a kind whose permissions are delegated.
+        is_normal: bool,
+    },
+    /// Objects whose change only a resync brought.
+    Repaired {
+        /// `brokers.eventing.knative.dev`
+        kind: String,
+        objects: usize,
+    },
+    Wrote {
+        effect: &'static str,
+        target: Key,
+        planner: String,
+        cause: Cause,
+    },
+    Verdict {
+        about: Key,
+        verdict: Verdict,
+        cause: Cause,
+    },
+    Problem(String),
+}

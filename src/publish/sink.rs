@@ -1,0 +1,146 @@
+//! Where events go, and what the answer means. Retrying is the caller's business.
+
+use std::error::Error;
+use std::io::Write;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, bail, ensure};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use url::Url;
+
+use super::Outgoing;
+use crate::disk::{Rotating, Token};
+use crate::kafka::Kafka;
+use crate::settings::HttpUrl;
+
+/// What the HTTP binding says to encode in a header, besides anything outside ASCII.
+const ENCODED: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'%');
+/// Where a SinkBinding mounts its token, if its sink has an audience.
+const BOUND_TOKEN: &str = "/oidc/token";
+
+pub enum Sink {
+    /// One structured CloudEvent a line.
+    Stdout,
+    Http(reqwest::Client, Url, Option<Rotating<Token>>),
+    /// With the topic.
+    Kafka(Arc<Kafka>, String),
+}
+
+#[derive(Debug)]
+pub enum Delivery {
+    Done,
+    Later { cause: String, after: Option<Duration> },
+    Refused { cause: String, too_large: bool },
+}
+
+impl Sink {
+    /// The given URL, or else `K_SINK`.
+    pub fn http(given: Option<&HttpUrl>, token_file: Option<&Path>) -> anyhow::Result<Option<Self>> {
+        let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
+        let bound = variable("K_SINK").filter(|_| given.is_none()).map(|text| text.parse::<HttpUrl>());
+        let Some(HttpUrl(url)) = given.cloned().or(bound.transpose().map_err(|error| anyhow!("K_SINK: {error}"))?)
+        else {
+            return Ok(None);
+        };
+        // Following a redirect would turn the POST into a GET, and lose the event.
+        let mut client =
+            reqwest::Client::builder().timeout(Duration::from_secs(10)).redirect(reqwest::redirect::Policy::none());
+        if let Some(pem) = variable("K_CA_CERTS") {
+            let certificates = reqwest::Certificate::from_pem_bundle(pem.as_bytes()).unwrap_or_default();
+            ensure!(!certificates.is_empty(), "K_CA_CERTS must hold certificates in PEM, and not the name of a file");
+            client = client.tls_certs_merge(certificates);
+        }
+        let token_file = token_for(token_file, given.is_none(), Path::new(BOUND_TOKEN));
+        let token = token_file.map(|path| Rotating::token(path.to_owned()));
+        if let Some(Err(cause)) = token.as_ref().map(Rotating::get) {
+            bail!("the token for the sink: {cause}");
+        }
+        Ok(Some(Self::Http(client.build().context("cannot set up TLS for the sink")?, url, token)))
+    }
+
+    pub fn concurrency(&self) -> usize {
+        match self {
+            Self::Stdout => 1,
+            Self::Http(..) => 8,
+            Self::Kafka(..) => 256,
+        }
+    }
+
+    pub async fn send(&self, outgoing: &Outgoing) -> Delivery {
+        match self {
+            Self::Stdout => {
+                let line = outgoing.line();
+                let writing = tokio::task::spawn_blocking(move || std::io::stdout().write_all(&line));
+                // The standard output is flushed at the end of each line.
+                match writing.await.unwrap_or_else(|stopping| Err(stopping.into())) {
+                    Ok(()) => Delivery::Done,
+                    Err(error) => Delivery::Later { cause: format!("stdout: {error}"), after: None },
+                }
+            }
+            Self::Http(client, url, token) => match token.as_ref().map(Rotating::get).transpose() {
+                Ok(token) => post(client, url, token.as_deref(), outgoing).await,
+                Err(cause) => Delivery::Later { cause, after: None },
+            },
+            Self::Kafka(kafka, topic) => match kafka.append(topic, outgoing.record()).await {
+                Ok(()) => Delivery::Done,
+                Err(error) if error.too_large => Delivery::Refused { cause: error.cause, too_large: true },
+                Err(error) => Delivery::Later { cause: error.cause, after: None },
+            },
+        }
+    }
+}
+
+/// A binding's token is shown only to the binding's sink, since whoever sees it could use it there.
+fn token_for<'a>(configured: Option<&'a Path>, is_bound: bool, mounted: &'a Path) -> Option<&'a Path> {
+    configured.or((is_bound && mounted.exists()).then_some(mounted))
+}
+
+async fn post(client: &reqwest::Client, url: &Url, token: Option<&str>, outgoing: &Outgoing) -> Delivery {
+    let mut request = client.post(url.clone()).body(outgoing.data.clone());
+    if let Some(token) = token {
+        request = request.bearer_auth(token);
+    }
+    for (name, value) in outgoing.headers("ce-") {
+        request = request.header(name, utf8_percent_encode(&value, ENCODED).to_string());
+    }
+    // A Broker continues a trace from the plain header, and not from the extension.
+    if let Some(traceparent) = outgoing.event.extension("traceparent") {
+        request = request.header("traceparent", utf8_percent_encode(&traceparent.to_string(), ENCODED).to_string());
+    }
+    let mut response = match request.send().await {
+        Ok(response) => response,
+        Err(error) => {
+            // The URL may hold a password.
+            let error = error.without_url();
+            let root = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source()).last();
+            return Delivery::Later { cause: root.map(ToString::to_string).unwrap_or_default(), after: None };
+        }
+    };
+    let (status, cause) = (response.status(), format!("it answered {}", response.status()));
+    let after = response.headers().get(http::header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+    // Reading a short body lets the connection be used again.
+    let _ = response.chunk().await;
+    match status.as_u16() {
+        200..300 => Delivery::Done,
+        // These are about this event. Anything else is about the sink or the way to it, which somebody can put right.
+        code @ (400 | 413 | 415 | 422) => Delivery::Refused { cause, too_large: code == 413 },
+        _ => Delivery::Later { cause, after: after.map(|seconds: u64| Duration::from_secs(seconds.clamp(1, 60))) },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bindings_token_goes_only_to_its_sink_and_only_if_it_is_mounted() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let (mounted, configured) = (file.path(), Path::new("configured"));
+        assert_eq!(token_for(None, true, mounted), Some(mounted));
+        assert_eq!(token_for(None, false, mounted), None);
+        assert_eq!(token_for(None, true, &mounted.with_extension("absent")), None);
+        assert_eq!(token_for(Some(configured), true, mounted), Some(configured));
+    }
+}

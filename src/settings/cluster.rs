@@ -1,0 +1,77 @@
+//! The settings of one cluster, and their `cluster` section.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::{Catalog, Label, Patterns, Period, Query, values};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct ClusterSettings {
+    pub instance: String,
+    pub protected_namespaces: Patterns,
+    pub cluster: Cluster,
+    pub catalog: Catalog,
+    pub query: Query,
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Cluster {
+    pub access: Access,
+    #[serde(deserialize_with = "values::label_or_empty")]
+    pub name: String,
+    pub namespace: Option<Label>,
+    pub resync: Period,
+    #[serde(deserialize_with = "values::positive")]
+    pub writes_per_second: f64,
+    pub max_deletes: usize,
+    pub approved_deletes: Vec<String>,
+    pub paused: bool,
+    pub confirm: Confirm,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Access {
+    None,
+    Read,
+    Write,
+}
+
+/// What has to be confirmed by the API server before it counts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Confirm {
+    Writes,
+    All,
+}
+
+impl Default for ClusterSettings {
+    fn default() -> Self {
+        Self {
+            instance: "default".to_owned(),
+            protected_namespaces: Patterns::of(&["kube-*", "knative-*"]),
+            cluster: Cluster::default(),
+            catalog: Catalog::default(),
+            query: Query::default(),
+        }
+    }
+}
+
+impl Default for Cluster {
+    fn default() -> Self {
+        Self {
+            access: Access::None,
+            name: String::new(),
+            namespace: None,
+            resync: Period(Duration::from_mins(10)),
+            writes_per_second: 200.0,
+            max_deletes: 50,
+            approved_deletes: Vec::new(),
+            paused: false,
+            confirm: Confirm::Writes,
+        }
+    }
+}

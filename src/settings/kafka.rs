@@ -1,0 +1,73 @@
+//! The `kafka` section.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Deserializer};
+
+use super::values;
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Kafka {
+    /// Empty means that Kafka is not used.
+    pub brokers: String,
+    pub topic: Topic,
+    #[serde(deserialize_with = "values::not_empty")]
+    pub group: String,
+    pub results_topic: Option<Topic>,
+    pub dead_letter_topic: Option<Topic>,
+    pub properties: BTreeMap<String, String>,
+    /// Properties whose values are the content of a file.
+    pub property_files: BTreeMap<String, PathBuf>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Topic(pub String);
+
+impl<'de> Deserialize<'de> for Topic {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        values::checked(deserializer, |text| {
+            let is_name =
+                (1..250).contains(&text.len()) && text.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
+            if is_name {
+                Ok(Self(text.to_owned()))
+            } else {
+                Err(format!("{text:?} is not a topic; use letters, digits and . _ -"))
+            }
+        })
+    }
+}
+
+impl Default for Kafka {
+    fn default() -> Self {
+        Self {
+            brokers: String::new(),
+            topic: Topic("k8s-events".to_owned()),
+            group: "chandler".to_owned(),
+            results_topic: None,
+            dead_letter_topic: None,
+            properties: BTreeMap::new(),
+            property_files: BTreeMap::new(),
+        }
+    }
+}
+
+impl Kafka {
+    pub fn is_on(&self) -> bool {
+        !self.brokers.trim().is_empty()
+    }
+
+    /// The key at fault, and what is wrong.
+    pub fn fault(&self) -> Option<(&'static str, &'static str)> {
+        if !self.is_on() && *self != Self::default() {
+            Some(("kafka", "the kafka section needs brokers, like \"kafka-0:9092,kafka-1:9092\""))
+        } else if self.dead_letter_topic.as_ref() == Some(&self.topic) {
+            Some(("deadLetterTopic", "dead letters would be read again; use another topic than kafka.topic"))
+        } else if self.properties.contains_key("group.id") {
+            Some(("group.id", "set kafka.group in place of the property group.id"))
+        } else {
+            None
+        }
+    }
+}

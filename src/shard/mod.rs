@@ -1,0 +1,159 @@
+//! One cluster: its engine behind a lock, its client, feed, outbox and metrics.
+//!
+//! A shard carries the engine's outputs to the edges and brings the answers back as inputs. Whatever must not wait for
+//! a step reads the published `snapshot` or `gauges`, and never takes the engine's lock.
+
+mod clock;
+mod drain;
+mod events;
+mod feed;
+mod gauges;
+mod reports;
+mod requests;
+mod snapshot;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Mutex, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use tokio::task::block_in_place;
+
+pub use feed::{Feed, Interest, MAX_BEHIND};
+pub use snapshot::Snapshot;
+
+use crate::cluster::Cluster;
+use crate::engine::{Engine, Input, Outputs, Setup};
+use crate::object::Kinds;
+use crate::protocol::Outcome;
+use crate::publish::{Origin, Results, Sink};
+use crate::telemetry::ClusterMetrics;
+use clock::Alarm;
+use gauges::PublishedGauges;
+
+/// A thread that has waited this long for the engine gives its other tasks, such as probes, to another thread.
+const BRIEF_WAIT: Duration = Duration::from_millis(20);
+
+pub struct Shard {
+    engine: RwLock<Engine>,
+    snapshot: Mutex<Arc<Snapshot>>,
+    gauges: PublishedGauges,
+    /// A renewal of the lead that the next step has yet to take in.
+    renewal: Mutex<Option<Instant>>,
+    alarm: Alarm,
+    /// When the latest readable event arrived.
+    last_event: Mutex<Option<Instant>>,
+    /// None without cluster access.
+    pub cluster: Option<Cluster>,
+    pub feed: Feed,
+    pub results: Arc<Results>,
+    pub metrics: Arc<ClusterMetrics>,
+}
+
+/// Where a shard learns the cluster's state from, when it starts.
+pub enum Start {
+    /// It lists the cluster, through this client.
+    Listing(Cluster),
+    /// It reads a stream from its beginning, and knows nothing for certain until `Input::CaughtUp`.
+    History,
+    /// It takes whatever events come.
+    Events,
+}
+
+impl Shard {
+    pub fn new(setup: Arc<Setup>, start: Start, origin: Origin, sink: Sink) -> Arc<Self> {
+        let access = setup.settings.cluster.access;
+        let mut engine = Engine::new(setup, access, Instant::now());
+        if matches!(start, Start::History) {
+            engine.await_history();
+        }
+        let cluster = if let Start::Listing(cluster) = start { Some(cluster) } else { None };
+        // The client counts its requests, so the shard's metrics are the client's.
+        let metrics = cluster.as_ref().map(|cluster| cluster.metrics.clone()).unwrap_or_default();
+        reports::register_series(&metrics, engine.setup());
+        Arc::new(Self {
+            snapshot: Mutex::new(Arc::new(Snapshot::of(&engine))),
+            gauges: PublishedGauges::new(&engine),
+            engine: RwLock::new(engine),
+            renewal: Mutex::new(None),
+            alarm: Alarm::default(),
+            last_event: Mutex::new(None),
+            cluster,
+            feed: Feed::default(),
+            results: Results::new(origin, sink, metrics.clone()),
+            metrics,
+        })
+    }
+
+    /// A consistent view. No step runs while it is held.
+    pub fn engine(&self) -> RwLockReadGuard<'_, Engine> {
+        self.engine.try_read_for(BRIEF_WAIT).unwrap_or_else(|| block_in_place(|| self.engine.read()))
+    }
+
+    fn engine_mut(&self) -> RwLockWriteGuard<'_, Engine> {
+        self.engine.try_write_for(BRIEF_WAIT).unwrap_or_else(|| block_in_place(|| self.engine.write()))
+    }
+
+    /// As of the latest step that has ended. It never waits for one.
+    pub fn snapshot(&self) -> Arc<Snapshot> {
+        self.snapshot.lock().clone()
+    }
+
+    /// The kinds that are mirrored now.
+    pub fn kinds(&self) -> Arc<Kinds> {
+        self.snapshot.lock().kinds.clone()
+    }
+
+    /// Extends the time until which this process may write. It never waits for a step.
+    pub fn renew_lead(&self, until: Instant) {
+        *self.renewal.lock() = Some(until);
+    }
+
+    /// Makes sure that this process does not lead.
+    pub fn step_down(self: &Arc<Self>) {
+        if self.snapshot().is_leading {
+            self.step(Input::StepDown);
+        }
+    }
+
+    pub fn reconfigure(self: &Arc<Self>, setup: Arc<Setup>) {
+        reports::register_series(&self.metrics, &setup);
+        self.step(Input::Setup(setup));
+    }
+
+    pub fn step(self: &Arc<Self>, input: Input) -> Outcome {
+        let mut engine = self.engine_mut();
+        if let Some(until) = self.renewal.lock().take() {
+            engine.renew_lead(until);
+        }
+        if matches!(input, Input::StepDown) {
+            self.results.abandon();
+        }
+        let Outputs { outcome, results, requests, downloads, reports, diffs } = engine.step(input, Instant::now());
+        // These are under the lock, so that they keep the order of their steps.
+        self.publish_snapshot(&engine);
+        self.results.push(results);
+        self.feed.publish(&diffs);
+        self.alarm.ring_no_later_than(engine.wake_at());
+        drop(engine);
+
+        for report in reports {
+            reports::log(&self.metrics, report);
+        }
+        for request in requests {
+            self.send(request);
+        }
+        for download in downloads {
+            self.download(download);
+        }
+        outcome
+    }
+
+    fn publish_snapshot(&self, engine: &Engine) {
+        let mut published = self.snapshot.lock();
+        if !published.describes(engine) {
+            *published = Arc::new(Snapshot::of(engine));
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! Text formats: JSON, YAML and JSONPath. Nothing here knows of Kubernetes objects.
+
+pub mod json;
+mod lean;
+pub mod path;
+mod tree;
+pub mod yaml;
+
+pub use lean::Lean;
+
+/// Input that cannot be understood. The message names the cause and never quotes a value, which might be a secret.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Malformed(pub String);
+
+impl Malformed {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self(message.into())
+    }
+
+    /// Says in which part of the input the fault lies.
+    pub fn within(self, place: impl std::fmt::Display) -> Self {
+        Self(format!("{place}: {}", self.0))
+    }
+}

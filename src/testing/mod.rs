@@ -1,0 +1,5 @@
+//! What tests share, and the tests that span the whole program.
+
+mod fuzz;
+mod layers;
+pub mod seeds;
