@@ -46,7 +46,7 @@ impl Fleet {
         let origin = Origin::new(settings, "worker")?;
         let backstage = Backstage::new(&settings.catalog)?;
         let start = match settings.cluster.access {
-            Access::Read | Access::Write => Start::Listing(Cluster::connect(settings).await?),
+            Access::Read | Access::Write => Start::Listing(Cluster::connect(settings).await?.into()),
             Access::None if kafka.is_some() => Start::History,
             Access::None => Start::Events,
         };

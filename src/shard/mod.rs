@@ -54,7 +54,7 @@ pub struct Shard {
 /// Where a shard learns the cluster's state from, when it starts.
 pub enum Start {
     /// It lists the cluster, through this client.
-    Listing(Cluster),
+    Listing(Box<Cluster>),
     /// It reads a stream from its beginning, and knows nothing for certain until `Input::CaughtUp`.
     History,
     /// It takes whatever events come.
@@ -68,7 +68,7 @@ impl Shard {
         if matches!(start, Start::History) {
             engine.await_history();
         }
-        let cluster = if let Start::Listing(cluster) = start { Some(cluster) } else { None };
+        let cluster = if let Start::Listing(cluster) = start { Some(*cluster) } else { None };
         // The client counts its requests, so the shard's metrics are the client's.
         let metrics = cluster.as_ref().map(|cluster| cluster.metrics.clone()).unwrap_or_default();
         reports::register_series(&metrics, engine.setup());

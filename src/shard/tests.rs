@@ -52,7 +52,9 @@ fn shard_at(server: &Server, config: &str) -> Arc<Shard> {
     let setup = setup(config);
     let start = match setup.settings.cluster.access {
         crate::settings::Access::None => Start::Events,
-        _ => Start::Listing(Cluster::new(kube::Config::new(server.url.parse().unwrap()), &setup.settings).unwrap()),
+        _ => Start::Listing(
+            Cluster::new(kube::Config::new(server.url.parse().unwrap()), &setup.settings).unwrap().into(),
+        ),
     };
     let origin = Origin::new(&setup.settings, "worker").unwrap();
     let sink = Sink::http(Some(&format!("{}/results", server.url).parse().unwrap()), None).unwrap().unwrap();
