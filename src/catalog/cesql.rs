@@ -5,7 +5,7 @@ use std::vec::IntoIter;
 
 use super::filter::{Attributes, Match};
 
-/// Tenants write these. The second bounds the depth of the tree too.
+/// Tenants write expressions, so their length is bounded, and so is the depth of the parser and of the tree.
 const MAX_BYTES: usize = 8192;
 const MAX_DEPTH: usize = 100;
 
@@ -37,7 +37,8 @@ enum Token {
 }
 
 fn tokens(source: &str) -> Option<Vec<Token>> {
-    let (mut chars, mut tokens) = (source.chars().peekable(), Vec::new());
+    let mut chars = source.chars().peekable();
+    let mut tokens = Vec::new();
     while let Some(first) = chars.next() {
         let mut text = String::new();
         if first == '\'' || first == '"' {
@@ -53,7 +54,10 @@ fn tokens(source: &str) -> Option<Vec<Token>> {
             let is_word = |c: &char| c.is_ascii_alphanumeric() || *c == '_';
             let continues =
                 |c: &char| if is_word(&first) { is_word(c) } else { "<>!".contains(first) && "=>".contains(*c) };
-            text.extend([first].into_iter().chain(std::iter::from_fn(|| chars.next_if(continues))));
+            text.push(first);
+            while let Some(c) = chars.next_if(continues) {
+                text.push(c);
+            }
             tokens.push(Token::Symbol(text.to_ascii_uppercase()));
         }
     }
@@ -62,13 +66,21 @@ fn tokens(source: &str) -> Option<Vec<Token>> {
 
 /// None if it is not valid, or is too long or too deep.
 pub fn parse(source: &str) -> Option<Expression> {
-    let mut parser = Parser(tokens(Some(source).filter(|source| source.len() <= MAX_BYTES)?)?.into_iter().peekable());
-    parser.logic(0).filter(|_| parser.0.next().is_none())
+    if source.len() > MAX_BYTES {
+        return None;
+    }
+    let mut parser = Parser(tokens(source)?.into_iter().peekable());
+    let expression = parser.logic(0)?;
+    if parser.0.next().is_some() {
+        return None;
+    }
+    Some(expression)
 }
 
 struct Parser(Peekable<IntoIter<Token>>);
 
 impl Parser {
+    /// Takes the next token if it is one of these symbols.
     fn take(&mut self, wanted: &[&str]) -> Option<String> {
         match self.0.next_if(|token| matches!(token, Token::Symbol(symbol) if wanted.contains(&symbol.as_str())))? {
             Token::Symbol(text) | Token::Text(text) => Some(text),
@@ -91,7 +103,8 @@ impl Parser {
     fn arithmetic(&mut self, depth: usize) -> Option<Expression> {
         let mut expression = self.membership(depth)?;
         while self.take(&["+", "-", "*", "/", "%"]).is_some() {
-            expression = self.membership(depth).map(|_| Expression::Opaque)?;
+            self.membership(depth)?;
+            expression = Expression::Opaque;
         }
         Some(expression)
     }
@@ -104,13 +117,17 @@ impl Parser {
                 let Token::Text(pattern) = self.0.next()? else { return None };
                 Expression::Like(operand.into(), pattern)
             }
-            Some(_) => Expression::In(operand.into(), self.take(&["("]).and_then(|_| self.list(depth))?),
-            None => return (!negated).then_some(operand),
+            Some(_) => {
+                self.take(&["("])?;
+                Expression::In(operand.into(), self.list(depth)?)
+            }
+            None if negated => return None,
+            None => return Some(operand),
         };
         Some(if negated { Expression::Not(test.into()) } else { test })
     }
 
-    /// After its opening bracket.
+    /// Parses a list whose opening bracket has been taken.
     fn list(&mut self, depth: usize) -> Option<Vec<Expression>> {
         let mut members = Vec::new();
         while self.take(&[")"]).is_none() {
@@ -121,12 +138,19 @@ impl Parser {
     }
 
     fn unary(&mut self, depth: usize) -> Option<Expression> {
-        let symbol = match self.0.next().filter(|_| depth < MAX_DEPTH)? {
+        if depth >= MAX_DEPTH {
+            return None;
+        }
+        let symbol = match self.0.next()? {
             Token::Text(text) => return Some(Expression::Literal(Literal::Text(text))),
             Token::Symbol(symbol) => symbol,
         };
         Some(match symbol.as_str() {
-            "(" => self.logic(depth + 1).filter(|_| self.take(&[")"]).is_some())?,
+            "(" => {
+                let inner = self.logic(depth + 1)?;
+                self.take(&[")"])?;
+                inner
+            }
             "NOT" => Expression::Not(self.unary(depth + 1)?.into()),
             "EXISTS" | "-" => match self.unary(depth + 1)? {
                 Expression::Attribute(name) if symbol == "EXISTS" => Expression::Exists(name),
@@ -138,7 +162,10 @@ impl Parser {
             "TRUE" | "FALSE" => Expression::Literal(Literal::Truth(symbol == "TRUE")),
             _ if let Ok(number) = symbol.parse() => Expression::Literal(Literal::Number(number)),
             _ if !symbol.starts_with(|c: char| c.is_ascii_alphanumeric()) => return None,
-            _ if self.take(&["("]).is_some() => self.list(depth).map(|_| Expression::Opaque)?,
+            _ if self.take(&["("]).is_some() => {
+                self.list(depth)?;
+                Expression::Opaque
+            }
             _ => Expression::Attribute(symbol.to_ascii_lowercase()),
         })
     }
@@ -163,6 +190,19 @@ impl Literal {
             _ => self.text().eq_ignore_ascii_case(&other.text()),
         }
     }
+
+    /// None if the operator orders, and either side is no number.
+    fn compare(&self, operator: &str, other: &Self) -> Option<bool> {
+        let order = || Some(self.text().parse::<i64>().ok()?.cmp(&other.text().parse().ok()?));
+        Some(match operator {
+            "=" => self.equals(other),
+            "<" => order()?.is_lt(),
+            "<=" => order()?.is_le(),
+            ">" => order()?.is_gt(),
+            ">=" => order()?.is_ge(),
+            _ => !self.equals(other),
+        })
+    }
 }
 
 impl Expression {
@@ -171,9 +211,10 @@ impl Expression {
             Self::Literal(literal) => Some(literal.clone()),
             Self::Attribute(name) => attributes.get(name)?.clone().map(Literal::Text),
             Self::Opaque => None,
-            test => Some(test.matches(attributes))
-                .filter(|answer| *answer != Match::Maybe)
-                .map(|answer| Literal::Truth(answer == Match::Yes)),
+            test => match test.matches(attributes) {
+                Match::Maybe => None,
+                answer => Some(Literal::Truth(answer == Match::Yes)),
+            },
         }
     }
 
@@ -183,7 +224,8 @@ impl Expression {
             Self::Literal(_) | Self::Attribute(_) | Self::Opaque => {
                 known(self.value(attributes).and_then(|value| value.text().to_lowercase().parse().ok()))
             }
-            Self::Exists(name) => known(attributes.contains_key(name).then_some(true)),
+            Self::Exists(name) if attributes.contains_key(name) => Match::Yes,
+            Self::Exists(_) => Match::Maybe,
             Self::Not(inner) => !inner.matches(attributes),
             Self::Like(operand, pattern) => {
                 known(operand.value(attributes).map(|value| is_like(&value.text(), pattern)))
@@ -197,7 +239,8 @@ impl Expression {
                     .unwrap_or(Match::No)
             }
             Self::Binary(operator, left, right) if ["AND", "OR", "XOR"].contains(&operator.as_str()) => {
-                let (left, right) = (left.matches(attributes), right.matches(attributes));
+                let left = left.matches(attributes);
+                let right = right.matches(attributes);
                 match operator.as_str() {
                     "AND" => left.min(right),
                     "OR" => left.max(right),
@@ -205,17 +248,8 @@ impl Expression {
                 }
             }
             Self::Binary(operator, left, right) => {
-                known(left.value(attributes).zip(right.value(attributes)).and_then(|(left, right)| {
-                    let order = || Some(left.text().parse::<i64>().ok()?.cmp(&right.text().parse().ok()?));
-                    Some(match operator.as_str() {
-                        "=" => left.equals(&right),
-                        "<" => order()?.is_lt(),
-                        "<=" => order()?.is_le(),
-                        ">" => order()?.is_gt(),
-                        ">=" => order()?.is_ge(),
-                        _ => !left.equals(&right),
-                    })
-                }))
+                let values = left.value(attributes).zip(right.value(attributes));
+                known(values.and_then(|(left, right)| left.compare(operator, &right)))
             }
         }
     }
@@ -224,7 +258,8 @@ impl Expression {
 /// `%` is any text and `_` any character, unless a backslash comes first.
 fn is_like(text: &str, pattern: &str) -> bool {
     // The wildcards are moved to two noncharacters, since the matcher has no escapes.
-    let (mut chars, mut translated) = (pattern.chars().peekable(), String::new());
+    let mut chars = pattern.chars().peekable();
+    let mut translated = String::new();
     while let Some(c) = chars.next() {
         translated.push(match c {
             '\\' => chars.next_if(|next| "%_".contains(*next)).unwrap_or(c),

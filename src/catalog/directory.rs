@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use crate::protocol::Component;
 
-/// By id in lower case, since Backstage's own filters ignore case.
+/// The Components by id in lower case, since Backstage's own filters ignore case.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Directory(HashMap<String, BTreeSet<Component>>);
 
@@ -13,28 +13,26 @@ impl Directory {
         self.0.entry(component.id.to_lowercase()).or_default().insert(component);
     }
 
-    /// Those with the id in the Backstage namespace of the same name. Only if there are none, those with the id
-    /// anywhere that say which Kubernetes namespace they are in.
+    /// The Components with the id in the Backstage namespace of the same name. Only if there are none, those with
+    /// the id anywhere that say which Kubernetes namespace they are in.
     pub fn consumers(&self, id: &str, namespace: &str) -> Vec<String> {
-        let those = |fits: &dyn Fn(&Component) -> bool| -> Vec<String> {
-            self.0
-                .get(&id.to_lowercase())
-                .into_iter()
-                .flatten()
-                .filter(|component| fits(component))
-                .map(Component::reference)
-                .collect()
-        };
-        Some(those(&|component| component.namespace == namespace))
-            .filter(|local| !local.is_empty())
-            .unwrap_or_else(|| those(&|component| component.kubernetes_namespace.as_deref() == Some(namespace)))
+        let Some(with_id) = self.0.get(&id.to_lowercase()) else { return Vec::new() };
+        let local = with_id.iter().filter(|component| component.namespace == namespace);
+        let local: Vec<String> = local.map(Component::reference).collect();
+        if !local.is_empty() {
+            return local;
+        }
+        let is_annotated = |component: &&Component| component.kubernetes_namespace.as_deref() == Some(namespace);
+        with_id.iter().filter(is_annotated).map(Component::reference).collect()
     }
 }
 
 impl FromIterator<Component> for Directory {
     fn from_iter<I: IntoIterator<Item = Component>>(components: I) -> Self {
         let mut directory = Self::default();
-        components.into_iter().for_each(|component| directory.add(component));
+        for component in components {
+            directory.add(component);
+        }
         directory
     }
 }

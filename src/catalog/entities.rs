@@ -22,7 +22,7 @@ use crate::tracking::View;
 pub struct Entity {
     /// `api:team-a/order-created`
     pub reference: Arc<str>,
-    /// It is valid YAML too.
+    /// The entity as JSON, which is valid YAML too.
     pub json: Arc<str>,
     pub finding: Option<Verdict>,
 }
@@ -56,19 +56,27 @@ pub fn allowed(map: &Value, patterns: &[String], is_value: fn(&str) -> bool) -> 
     map.as_object().into_iter().flatten().filter(passes).map(|(key, value)| (key.clone(), value.clone())).collect()
 }
 
-fn listed(references: &BTreeSet<String>) -> Value {
-    (!references.is_empty()).then(|| Vec::from_iter(references.iter().map(String::as_str)).join(",")).into()
+/// Null for none, so that the annotation is left out.
+fn comma_separated(references: &BTreeSet<String>) -> Value {
+    if references.is_empty() {
+        return Value::Null;
+    }
+    let references: Vec<&str> = references.iter().map(String::as_str).collect();
+    references.join(",").into()
 }
 
 impl Describer<'_> {
     pub fn describe(&self, object: &Object, part: &Part, view: &mut View<'_>) -> Entity {
         let key = &object.key;
-        let apis = |keys: BTreeSet<&Key>| json!({"spec": {"providesApis": keys.into_iter().map(|key| self.reference(key)).collect::<BTreeSet<_>>()}});
+        let apis = |keys: BTreeSet<&Key>| {
+            let references: BTreeSet<String> = keys.into_iter().map(|key| self.reference(key)).collect();
+            json!({"spec": {"providesApis": references}})
+        };
         let (mut entity, finding) = match &part.detail {
             Detail::EventType(ty) => self.api(key, ty, view),
             Detail::Route(route) => self.route(key, part, route, view),
             Detail::Hub => (apis(self.mesh.types_of(key)), None),
-            Detail::Source(_) => (apis(self.mesh.provided_by(key, view).1), None),
+            Detail::Source(_) => (apis(self.mesh.provided_by(key, view).event_types), None),
         };
         if part.role != Role::EventType {
             entity["kind"] = "Component".into();
@@ -97,14 +105,17 @@ impl Describer<'_> {
             Some(part) => ("component", format!("{}-", part.kind_name)),
             None => ("api", self.config.catalog.api_prefix.clone()),
         };
-        let cluster = Some(self.config.cluster_name).filter(|name| !name.is_empty()).map(|name| format!("{name}_"));
-        let name =
-            name::as_label_value(&format!("{}{}{}", cluster.unwrap_or_default(), prefix.to_lowercase(), key.name()));
+        let cluster = match self.config.cluster_name {
+            "" => String::new(),
+            name => format!("{name}_"),
+        };
+        let name = name::as_label_value(&format!("{cluster}{}{}", prefix.to_lowercase(), key.name()));
         format!("{kind}:{}/{name}", if key.namespace().is_empty() { "default" } else { key.namespace() })
     }
 
     fn add_from_metadata(&self, object: &Object, entity: &mut Value, view: &mut View<'_>) {
-        let (config, own) = (self.config.catalog, json::take(&mut object.value(), "metadata"));
+        let config = self.config.catalog;
+        let own = json::take(&mut object.value(), "metadata");
         for (field, patterns, is_value) in [
             ("labels", &config.labels, name::is_label_value as fn(&str) -> bool),
             ("annotations", &config.annotations, |_| true),
@@ -114,14 +125,15 @@ impl Describer<'_> {
             }
         }
         let namespace = view.get(&Key::of_namespace(object.key.namespace())).ok().flatten();
-        let around = namespace.map(|namespace| json::take(&mut namespace.value(), "metadata")).unwrap_or_default();
+        let of_namespace =
+            namespace.map(|namespace| json::take(&mut namespace.value(), "metadata")).unwrap_or_default();
         for (field, fallback, is_valid) in [
             ("owner", Some(&config.owner.0), name::is_entity_ref as fn(&str) -> bool),
             ("system", config.system.as_ref().map(|system| &system.0), name::is_entity_ref),
             ("lifecycle", Some(&config.lifecycle), |text| !text.is_empty()),
         ] {
             let keys = ["chandler.dev", "backstage.io"].map(|domain| format!("{domain}/{field}"));
-            let annotated = [&own, &around]
+            let annotated = [&own, &of_namespace]
                 .into_iter()
                 .flat_map(|metadata| keys.iter().filter_map(|key| metadata["annotations"][key].as_str()));
             entity["spec"][field] =
@@ -137,31 +149,39 @@ impl Describer<'_> {
     }
 
     fn api(&self, key: &Key, ty: &EventType, view: &mut View<'_>) -> (Value, Option<Verdict>) {
-        let (mut all, mut sure, mut is_routed) = (BTreeSet::new(), BTreeSet::new(), false);
+        let mut all = BTreeSet::new();
+        let mut sure = BTreeSet::new();
+        let mut is_routed = false;
         for (_, route, answer) in self.mesh.consumers_of(key) {
             let components = self.components_of(&route.subscriber(view));
-            sure.extend(components.iter().filter(|_| answer == Match::Yes).cloned());
+            if answer == Match::Yes {
+                sure.extend(components.iter().cloned());
+            }
             all.extend(components);
             is_routed = true;
         }
         // Backstage refuses an empty definition, and a link that is not absolute.
         let known: Value = ty.attributes.iter().filter_map(|(name, value)| Some((name, value.as_deref()?))).collect();
         let link = url::Url::parse(&ty.schema_url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let definition = if ty.schema_data.is_empty() { format!("{known:#}") } else { ty.schema_data.clone() };
         let entity = json!({
             "kind": "API",
             "metadata": {
                 "title": if ty.ty().is_empty() { key.name() } else { ty.ty() },
                 "description": Some(&ty.description).filter(|text| !text.is_empty()),
                 "links": link.map(|url| [json!({"title": "Schema", "url": url})]),
-                "annotations": {"chandler.dev/consumed-by": listed(&all), "chandler.dev/maybe-consumed-by": listed(&(&all - &sure))},
+                "annotations": {
+                    "chandler.dev/consumed-by": comma_separated(&all),
+                    "chandler.dev/maybe-consumed-by": comma_separated(&(&all - &sure)),
+                },
             },
-            "spec": {"type": "eventType", "definition": if ty.schema_data.is_empty() { format!("{known:#}") } else { ty.schema_data.clone() }},
+            "spec": {"type": "eventType", "definition": definition},
         });
-        (
-            entity,
-            (!is_routed)
-                .then(|| Verdict::new(Reason::Unconsumed, "No Trigger or Subscription gets events of this type.")),
-        )
+        if is_routed {
+            return (entity, None);
+        }
+        let message = "No Trigger or Subscription gets events of this type.";
+        (entity, Some(Verdict::new(Reason::Unconsumed, message)))
     }
 
     fn route(&self, key: &Key, part: &Part, route: &Route, view: &mut View<'_>) -> (Value, Option<Verdict>) {
@@ -171,27 +191,38 @@ impl Describer<'_> {
         let subscriber = route.subscriber(view);
         let id = if let Subscriber::Labelled(_, id) = &subscriber { Some(id) } else { None };
         let entity = json!({
-            "metadata": {"annotations": {"chandler.dev/maybe-consumes": listed(&maybe), "chandler.dev/subscriber-id": id}},
-            "spec": {"consumesApis": consumed.iter().map(|(api, _)| api).collect::<BTreeSet<_>>(), "dependencyOf": self.components_of(&subscriber)},
+            "metadata": {"annotations": {
+                "chandler.dev/maybe-consumes": comma_separated(&maybe),
+                "chandler.dev/subscriber-id": id,
+            }},
+            "spec": {
+                "consumesApis": consumed.iter().map(|(api, _)| api).collect::<BTreeSet<_>>(),
+                "dependencyOf": self.components_of(&subscriber),
+            },
         });
+        (entity, self.route_finding(part, subscriber, consumed.is_empty()))
+    }
+
+    fn route_finding(&self, part: &Part, subscriber: Subscriber, matches_nothing: bool) -> Option<Verdict> {
         // The brokers planner has the verdict on such a Trigger. No planner looks at a Subscription.
         let lacks_broker = self.config.plans_brokers
             && part.role == Role::Trigger
             && part.hub.as_ref().is_none_or(|hub| self.mesh.get(hub).is_none());
-        let finding = match subscriber {
+        match subscriber {
             Subscriber::Missing(key) => {
-                Some((Reason::SubscriberMissing, format!("Its subscriber, {key}, does not exist.")))
+                let message = format!("Its subscriber, {key}, does not exist.");
+                Some(Verdict::new(Reason::SubscriberMissing, message))
             }
-            _ if consumed.is_empty() && !lacks_broker => {
-                Some((Reason::MatchesNothing, "It matches no EventType of its Broker or Channel.".to_owned()))
+            _ if matches_nothing && !lacks_broker => {
+                let message = "It matches no EventType of its Broker or Channel.";
+                Some(Verdict::new(Reason::MatchesNothing, message))
             }
             // A Broker or Channel is in the catalog as it is.
-            Subscriber::Unlabelled(key) if self.mesh.get(&key).is_none() => Some((
+            Subscriber::Unlabelled(key) if self.mesh.get(&key).is_none() => Some(Verdict::new(
                 Reason::SubscriberUnlabelled,
                 format!("Its subscriber, {key}, needs the label backstage.io/kubernetes-id to be found in Backstage."),
             )),
             _ => None,
-        };
-        (entity, finding.map(|(reason, message)| Verdict::new(reason, message)))
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use serde_json::{Value, json};
 
 use super::entities::allowed;
-use super::mesh::Subscriber;
+use super::mesh::{Provided, Subscriber};
 use super::parts::Detail;
 use super::roles::Role;
 use super::{Catalog, Config};
@@ -18,6 +18,19 @@ fn path(key: &Key) -> String {
     format!("{}/{}", key.namespace(), key.name())
 }
 
+fn non_empty(text: &str) -> Option<&str> {
+    if text.is_empty() { None } else { Some(text) }
+}
+
+fn hub_reference(hub: &Key) -> Value {
+    json!({
+        "group": hub.kind().group(),
+        "kind": hub.kind().name(),
+        "namespace": hub.namespace(),
+        "name": hub.name(),
+    })
+}
+
 impl Catalog {
     /// Every object that [`Self::event_mesh`] may draw on.
     pub fn event_mesh_keys(&self) -> Vec<Key> {
@@ -28,16 +41,20 @@ impl Catalog {
         self.mesh.iter().map(|(key, _)| key).chain(subscribers).cloned().collect()
     }
 
-    /// Made of the `visible` objects alone.
+    /// The event mesh, made of the `visible` objects alone.
     pub fn event_mesh(&self, config: Config<'_>, mirror: &Mirror, visible: &HashSet<Key>) -> Value {
         let sees = |key: &&Key| visible.contains(*key);
         let parts = self.mesh.iter().filter(|(key, _)| sees(key));
-        let [mut brokers, mut event_types, mut subscribables, mut sources] = [const { Vec::new() }; 4];
-        for (key, part, object) in parts.filter_map(|(key, part)| Some((key, part, mirror.get(key)?))) {
-            let (view, metadata) = (&mut View::new(mirror), json::take(&mut object.value(), "metadata"));
-            let hub = part.hub.as_ref().map(|hub| json!({"group": hub.kind().group(), "kind": hub.kind().name(), "namespace": hub.namespace(), "name": hub.name()}));
+        let mut brokers = Vec::new();
+        let mut event_types = Vec::new();
+        let mut subscribables = Vec::new();
+        let mut sources = Vec::new();
+        for (key, part) in parts {
+            let Some(object) = mirror.get(key) else { continue };
+            let view = &mut View::new(mirror);
+            let metadata = json::take(&mut object.value(), "metadata");
+            let hub = part.hub.as_ref().map(hub_reference);
             let own_types = || self.mesh.types_of(key).into_iter().filter(sees).map(path).collect::<Vec<_>>();
-            let some = |text: &str| (!text.is_empty()).then(|| text.to_owned());
             let (list, mut item) = match (&part.detail, part.role) {
                 (Detail::Route(_), _) => continue,
                 (Detail::Hub, Role::Broker) => (&mut brokers, json!({"providedEventTypes": own_types()})),
@@ -46,9 +63,15 @@ impl Catalog {
                     json!({"group": key.kind().group(), "kind": part.kind_name, "providedEventTypes": own_types()}),
                 ),
                 (Detail::Source(_), _) => {
-                    let (declared, provided) = self.mesh.provided_by(key, view);
-                    let provided: Vec<String> = provided.into_iter().filter(sees).map(path).collect();
-                    let item = json!({"group": key.kind().group(), "kind": part.kind_name, "providedEventTypes": provided, "providedEventTypeTypes": declared, "sink": hub});
+                    let Provided { declared, event_types } = self.mesh.provided_by(key, view);
+                    let provided: Vec<String> = event_types.into_iter().filter(sees).map(path).collect();
+                    let item = json!({
+                        "group": key.kind().group(),
+                        "kind": part.kind_name,
+                        "providedEventTypes": provided,
+                        "providedEventTypeTypes": declared,
+                        "sink": hub,
+                    });
                     (&mut sources, item)
                 }
                 (Detail::EventType(ty), _) => {
@@ -63,9 +86,9 @@ impl Catalog {
                     let item = json!({
                         "type": ty.ty(),
                         "consumedBy": ids,
-                        "description": some(&ty.description),
-                        "schemaData": some(&ty.schema_data),
-                        "schemaURL": some(&ty.schema_url),
+                        "description": non_empty(&ty.description),
+                        "schemaData": non_empty(&ty.schema_data),
+                        "schemaURL": non_empty(&ty.schema_url),
                         "reference": hub,
                     });
                     (&mut event_types, item)

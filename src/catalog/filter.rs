@@ -24,7 +24,11 @@ impl std::ops::Not for Match {
     type Output = Self;
 
     fn not(self) -> Self {
-        if self == Self::Maybe { self } else { (self == Self::No).into() }
+        match self {
+            Self::No => Self::Yes,
+            Self::Maybe => Self::Maybe,
+            Self::Yes => Self::No,
+        }
     }
 }
 
@@ -62,13 +66,11 @@ impl Filter {
     }
 
     fn on_each(attributes: &Value, test: impl Fn(String) -> Test) -> Self {
-        let each = attributes.as_object().into_iter().flatten();
-        Self::All(
-            each.map(|(name, value)| {
-                Self::Attribute(name.clone(), test(value.as_str().unwrap_or_default().to_owned()))
-            })
-            .collect(),
-        )
+        let filters = attributes.as_object().into_iter().flatten().map(|(name, value)| {
+            let value = value.as_str().unwrap_or_default().to_owned();
+            Self::Attribute(name.clone(), test(value))
+        });
+        Self::All(filters.collect())
     }
 
     fn of_dialects(filter: &Value) -> Self {
@@ -86,8 +88,8 @@ impl Filter {
         Self::All(dialects.collect())
     }
 
-    /// Beginnings of which a fixed type needs one to get through, so that no other type need be tried.
-    /// None if it cannot tell.
+    /// The prefixes of which a fixed type must have one to get through, so that no other type need be tried.
+    /// None if the filter does not narrow the types in that way.
     pub fn type_prefixes(&self) -> Option<Vec<&str>> {
         match self {
             Self::Attribute(name, Test::Exact(start) | Test::Prefix(start)) if name == "type" => Some(vec![start]),
@@ -132,11 +134,9 @@ mod tests {
 
     #[test]
     fn every_dialect_answers_yes_no_or_maybe() {
-        let (yes, no, maybe) = (
-            json!({"prefix": {"type": "order."}}),
-            json!({"suffix": {"type": ".sent"}}),
-            json!({"exact": {"region": "eu"}}),
-        );
+        let yes = json!({"prefix": {"type": "order."}});
+        let no = json!({"suffix": {"type": ".sent"}});
+        let maybe = json!({"exact": {"region": "eu"}});
         for (spec, expected) in [
             (json!({}), Yes),
             (json!({"filter": {"attributes": {"type": "order.paid", "source": ""}}}), Yes),

@@ -83,7 +83,7 @@ impl Catalog {
             Detail::Hub => from_hub(Relation::Sends),
             Detail::EventType(_) => from_hub(Relation::Carries),
             Detail::Source(_) => {
-                let provided = self.mesh.provided_by(key, &mut View::new(mirror)).1;
+                let provided = self.mesh.provided_by(key, &mut View::new(mirror)).event_types;
                 let provides = provided.into_iter().map(|ty| edge(key, ty, Relation::Provides));
                 hub.iter().map(|hub| edge(key, hub, Relation::Sends)).chain(provides).collect()
             }
@@ -106,7 +106,7 @@ fn consumer(key: &Key, route: &Route, mirror: &Mirror) -> Option<Node> {
         (Subscriber::OutOfSight, Some(named)) if !route.may_be_outside => Some(Node::of(named)),
         (Subscriber::OutOfSight, _) => {
             let uri = json::text(&mirror.get(key)?.value(), "/spec/subscriber/uri").to_owned();
-            (!uri.is_empty()).then(|| Node { key: key.clone(), uri: Some(uri) })
+            if uri.is_empty() { None } else { Some(Node { key: key.clone(), uri: Some(uri) }) }
         }
     }
 }

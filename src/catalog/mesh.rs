@@ -15,8 +15,9 @@ use crate::tracking::View;
 /// On a Source's CRD: a JSON list of the types that its objects send.
 const REGISTRY: &str = "registry.knative.dev/eventTypes";
 
+/// The parts that name one hub, or the types and sources of one namespace.
 #[derive(Default)]
-struct Around {
+struct Attached {
     /// By their type, which is empty where it is not fixed.
     types: BTreeSet<(Box<str>, Key)>,
     routes: BTreeSet<Key>,
@@ -25,7 +26,7 @@ struct Around {
     backing: BTreeSet<Key>,
 }
 
-impl Around {
+impl Attached {
     fn types_from(&self, start: &str) -> impl Iterator<Item = &(Box<str>, Key)> + use<'_> {
         self.types.range((start.into(), Key::start_of(""))..)
     }
@@ -39,7 +40,7 @@ impl Around {
     }
 
     /// All the types, or those that are not fixed or begin in one of these ways.
-    fn types_beginning(&self, prefixes: Option<Vec<&str>>) -> BTreeSet<&Key> {
+    fn types_with_prefixes(&self, prefixes: Option<Vec<&str>>) -> BTreeSet<&Key> {
         let Some(prefixes) = prefixes else { return self.all_types().collect() };
         let fixed = prefixes
             .into_iter()
@@ -47,17 +48,22 @@ impl Around {
         self.types_named("").chain(fixed.map(|(_, key)| key)).collect()
     }
 
-    /// Files a part here, or takes it out.
-    fn set(&mut self, key: &Key, part: &Part, is_here: bool) {
-        fn set<T: Ord>(members: &mut BTreeSet<T>, member: T, is_in: bool) {
-            _ = if is_in { members.insert(member) } else { members.remove(&member) };
-        }
+    fn insert(&mut self, key: &Key, part: &Part) {
         match &part.detail {
-            Detail::EventType(ty) => set(&mut self.types, (ty.ty().into(), key.clone()), is_here),
-            Detail::Route(_) => set(&mut self.routes, key.clone(), is_here),
-            Detail::Source(_) => set(&mut self.sources, key.clone(), is_here),
-            Detail::Hub => set(&mut self.backing, key.clone(), is_here),
-        }
+            Detail::EventType(ty) => self.types.insert((ty.ty().into(), key.clone())),
+            Detail::Route(_) => self.routes.insert(key.clone()),
+            Detail::Source(_) => self.sources.insert(key.clone()),
+            Detail::Hub => self.backing.insert(key.clone()),
+        };
+    }
+
+    fn remove(&mut self, key: &Key, part: &Part) {
+        match &part.detail {
+            Detail::EventType(ty) => self.types.remove(&(ty.ty().into(), key.clone())),
+            Detail::Route(_) => self.routes.remove(key),
+            Detail::Source(_) => self.sources.remove(key),
+            Detail::Hub => self.backing.remove(key),
+        };
     }
 
     fn is_empty(&self) -> bool {
@@ -68,8 +74,8 @@ impl Around {
 #[derive(Default)]
 pub struct Mesh {
     parts: BTreeMap<Key, Part>,
-    /// By hub, whether or not that exists. Types and sources are also filed under their Namespace.
-    around: HashMap<Key, Around>,
+    /// By hub, whether or not that exists. Types and sources are also indexed under their Namespace.
+    attached: HashMap<Key, Attached>,
 }
 
 /// What is known of a route's subscriber.
@@ -82,11 +88,31 @@ pub enum Subscriber {
     OutOfSight,
 }
 
-fn filed_under(key: &Key, part: &Part) -> impl Iterator<Item = Key> + use<> {
-    part.hub
-        .clone()
-        .into_iter()
-        .chain(matches!(part.role, Role::EventType | Role::Source).then(|| Key::of_namespace(key.namespace())))
+/// What a source sends.
+#[derive(Default)]
+pub struct Provided<'a> {
+    /// The types that the source or its CRD declares.
+    pub declared: BTreeSet<String>,
+    pub event_types: BTreeSet<&'a Key>,
+}
+
+/// The keys under which [`Mesh::attached`] has a part.
+fn index_keys(key: &Key, part: &Part) -> impl Iterator<Item = Key> + use<> {
+    let namespace = match part.role {
+        Role::EventType | Role::Source => Some(Key::of_namespace(key.namespace())),
+        _ => None,
+    };
+    part.hub.clone().into_iter().chain(namespace)
+}
+
+/// The types that the CRD of a source's kind says that it sends.
+fn registered_types(source: &Key, view: &mut View<'_>) -> BTreeSet<String> {
+    let name = format!("{}.{}", source.kind().plural(), source.kind().group());
+    let Ok(Some(crd)) = view.get(&Key::new(&crd_kind(), "", &name)) else { return BTreeSet::new() };
+    let crd = crd.value();
+    let Some(registry) = crd["metadata"]["annotations"][REGISTRY].as_str() else { return BTreeSet::new() };
+    let Ok(Value::Array(entries)) = json::parse(registry.as_bytes()) else { return BTreeSet::new() };
+    entries.iter().filter_map(|entry| entry["type"].as_str()).map(str::to_owned).collect()
 }
 
 impl Mesh {
@@ -98,70 +124,70 @@ impl Mesh {
         self.parts.iter()
     }
 
-    /// Adds to `stale` whatever may be described differently because of this.
+    /// Sets or removes a part, and adds to `stale` whatever may be described differently because of that.
     pub fn put(&mut self, key: &Key, part: Option<Part>, stale: &mut BTreeSet<Key>) {
-        self.neighbours(key, stale);
+        self.add_neighbours(key, stale);
         if let Some(former) = self.parts.remove(key) {
-            for place in filed_under(key, &former) {
-                let around = self.around.entry(place.clone()).or_default();
-                around.set(key, &former, false);
-                if around.is_empty() {
-                    self.around.remove(&place);
+            for place in index_keys(key, &former) {
+                let attached = self.attached.entry(place.clone()).or_default();
+                attached.remove(key, &former);
+                if attached.is_empty() {
+                    self.attached.remove(&place);
                 }
             }
         }
         if let Some(part) = part {
-            filed_under(key, &part).for_each(|place| self.around.entry(place).or_default().set(key, &part, true));
+            for place in index_keys(key, &part) {
+                self.attached.entry(place).or_default().insert(key, &part);
+            }
             self.parts.insert(key.clone(), part);
         }
-        self.neighbours(key, stale);
+        self.add_neighbours(key, stale);
     }
 
-    fn neighbours(&self, key: &Key, stale: &mut BTreeSet<Key>) {
+    fn add_neighbours(&self, key: &Key, stale: &mut BTreeSet<Key>) {
         stale.insert(key.clone());
         let Some(part) = self.parts.get(key) else { return };
         match &part.detail {
-            Detail::Hub => stale.extend(
-                self.joined(key)
-                    .filter_map(|hub| self.around.get(hub))
-                    .flat_map(|around| around.all_types().chain(&around.routes))
-                    .cloned(),
-            ),
+            Detail::Hub => {
+                for attached in self.joined(key).filter_map(|hub| self.attached.get(hub)) {
+                    stale.extend(attached.all_types().chain(&attached.routes).cloned());
+                }
+            }
             Detail::Route(_) => stale.extend(self.consumed_by(key).map(|(ty, _)| ty.clone())),
             Detail::EventType(_) => {
-                stale.extend(
-                    part.hub.clone().into_iter().chain(self.consumers_of(key).map(|(route, ..)| route.clone())),
-                );
-                stale.extend(
-                    filed_under(key, part)
-                        .filter_map(|place| self.around.get(&place))
-                        .flat_map(|around| around.sources.clone()),
-                );
+                if let Some(hub) = &part.hub {
+                    stale.insert(hub.clone());
+                }
+                stale.extend(self.consumers_of(key).map(|(route, ..)| route.clone()));
+                for attached in index_keys(key, part).filter_map(|place| self.attached.get(&place)) {
+                    stale.extend(attached.sources.iter().cloned());
+                }
             }
             Detail::Source(_) => {}
         }
     }
 
-    /// The types that name this as theirs.
+    /// The EventTypes that name the hub as theirs.
     pub fn types_of(&self, hub: &Key) -> BTreeSet<&Key> {
-        self.around.get(hub).into_iter().flat_map(Around::all_types).collect()
+        self.attached.get(hub).into_iter().flat_map(Attached::all_types).collect()
     }
 
     fn event_type(&self, key: &Key) -> Option<&EventType> {
         if let Detail::EventType(ty) = &self.parts.get(key)?.detail { Some(ty) } else { None }
     }
 
-    fn live(&self, hub: &Key) -> Option<(&Key, &Part)> {
+    fn existing_hub(&self, hub: &Key) -> Option<(&Key, &Part)> {
         self.parts.get_key_value(hub).filter(|(_, part)| matches!(part.detail, Detail::Hub))
     }
 
     /// The hubs that carry the same events as this one, itself among them. One that does not exist carries none.
     fn joined(&self, hub: &Key) -> impl Iterator<Item = &Key> + use<'_> {
-        let all = self.live(hub).into_iter().flat_map(|(hub, part)| {
-            let backing = self.around.get(hub).into_iter().flat_map(|around| &around.backing);
+        let all = self.existing_hub(hub).into_iter().flat_map(|(hub, part)| {
+            let backing = self.attached.get(hub).into_iter().flat_map(|attached| &attached.backing);
             [hub].into_iter().chain(&part.hub).chain(backing)
         });
-        all.filter(|hub| self.live(hub).is_some())
+        all.filter(|hub| self.existing_hub(hub).is_some())
     }
 
     fn hubs_of(&self, key: &Key) -> impl Iterator<Item = &Key> + use<'_> {
@@ -174,50 +200,47 @@ impl Mesh {
 
     /// The types that a route gets, or may get.
     pub fn consumed_by(&self, key: &Key) -> impl Iterator<Item = (&Key, Match)> + use<'_> {
+        let hubs = self.hubs_of(key).filter_map(|hub| self.attached.get(hub));
         let route = self.route(key);
-        let hubs = self.hubs_of(key).filter_map(|hub| self.around.get(hub));
-        let likely =
-            hubs.flat_map(move |around| route.map(|route| around.types_beginning(route.filter.type_prefixes())));
-        let answers = likely
-            .flatten()
-            .filter_map(move |key| Some((key, route?.filter.matches(&self.event_type(key)?.attributes))));
+        let candidates = hubs.filter_map(move |attached| {
+            let prefixes = route?.filter.type_prefixes();
+            Some(attached.types_with_prefixes(prefixes))
+        });
+        let answers = candidates.flatten().filter_map(move |key| {
+            let attributes = &self.event_type(key)?.attributes;
+            Some((key, route?.filter.matches(attributes)))
+        });
         answers.filter(|(_, answer)| *answer != Match::No)
     }
 
     /// The routes that get a type, or may.
     pub fn consumers_of(&self, key: &Key) -> impl Iterator<Item = (&Key, &Route, Match)> + use<'_> {
         let ty = self.event_type(key);
-        let routes = self.hubs_of(key).filter_map(|hub| self.around.get(hub)).flat_map(|around| &around.routes);
+        let routes = self.hubs_of(key).filter_map(|hub| self.attached.get(hub)).flat_map(|attached| &attached.routes);
         let answers = routes.filter_map(move |key| {
-            self.route(key).and_then(|route| Some((key, route, route.filter.matches(&ty?.attributes))))
+            let route = self.route(key)?;
+            Some((key, route, route.filter.matches(&ty?.attributes)))
         });
         answers.filter(|(.., answer)| *answer != Match::No)
     }
 
     /// The types that a source declares, and the EventTypes for them in its namespace or on its sink.
-    pub fn provided_by(&self, key: &Key, view: &mut View<'_>) -> (BTreeSet<String>, BTreeSet<&Key>) {
-        let Some(part @ Part { detail: Detail::Source(declared), .. }) = self.parts.get(key) else {
-            return Default::default();
+    pub fn provided_by(&self, key: &Key, view: &mut View<'_>) -> Provided<'_> {
+        let Some(part @ Part { detail: Detail::Source(in_status), .. }) = self.parts.get(key) else {
+            return Provided::default();
         };
-        let crd = view
-            .get(&Key::new(&crd_kind(), "", &format!("{}.{}", key.kind().plural(), key.kind().group())))
-            .ok()
-            .flatten();
-        let registry =
-            crd.and_then(|crd| json::parse(crd.value()["metadata"]["annotations"][REGISTRY].as_str()?.as_bytes()).ok());
-        let registered =
-            registry.iter().filter_map(Value::as_array).flatten().filter_map(|entry| entry["type"].as_str());
-        let declared: BTreeSet<String> = registered.map(str::to_owned).chain(declared.clone()).collect();
-        let mut provided = self.types_of(key);
-        for around in filed_under(key, part).filter_map(|place| self.around.get(&place)) {
-            provided.extend(declared.iter().flat_map(|name| around.types_named(name)));
+        let mut declared = registered_types(key, view);
+        declared.extend(in_status.iter().cloned());
+        let mut event_types = self.types_of(key);
+        for attached in index_keys(key, part).filter_map(|place| self.attached.get(&place)) {
+            event_types.extend(declared.iter().flat_map(|name| attached.types_named(name)));
         }
-        (declared, provided)
+        Provided { declared, event_types }
     }
 
     #[cfg(test)]
     pub fn footprint(&self) -> usize {
-        self.parts.len() + self.around.len()
+        self.parts.len() + self.attached.len()
     }
 }
 
@@ -225,7 +248,11 @@ impl Route {
     pub fn subscriber(&self, view: &mut View<'_>) -> Subscriber {
         let mut found = Vec::new();
         for key in &self.subscriber {
-            found.extend(view.mirrors(key.kind()).then(|| view.get(key).ok().flatten()).flatten());
+            if view.mirrors(key.kind())
+                && let Ok(Some(object)) = view.get(key)
+            {
+                found.push(object);
+            }
         }
         let labelled = found
             .iter()

@@ -11,8 +11,6 @@ mod mesh;
 mod parts;
 mod roles;
 #[cfg(test)]
-mod seeded;
-#[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -81,24 +79,24 @@ impl Catalog {
     /// Computes everything again, as after a change of config.
     pub fn rebuild(&mut self, config: Config<'_>, mirror: &Mirror) -> Vec<Revision> {
         let mut stale: BTreeSet<Key> = self.entities.keys().cloned().collect();
-        (self.roles, self.mesh) = (roles::all(config.catalog, mirror), Mesh::default());
+        self.roles = roles::all(config.catalog, mirror);
+        self.mesh = Mesh::default();
         self.namesakes = roles::namesakes(&self.roles);
         // With the hubs last, nothing is matched until it is described.
         let mut kinds: Vec<_> = self.roles.iter().collect();
         kinds.sort_by_key(|(_, role)| matches!(role, Role::Broker | Role::Channel));
         for (kind, role) in kinds {
-            mirror
-                .objects(kind)
-                .for_each(|object| self.mesh.put(&object.key, Some(Part::parse(*role, object)), &mut stale));
+            for object in mirror.objects(kind) {
+                self.mesh.put(&object.key, Some(Part::parse(*role, object)), &mut stale);
+            }
         }
         self.recompute(config, mirror, stale)
     }
 
     fn recompute(&mut self, config: Config<'_>, mirror: &Mirror, stale: BTreeSet<Key>) -> Vec<Revision> {
-        let (describer, mut revisions) = (
-            Describer { config, namesakes: &self.namesakes, mesh: &self.mesh, directory: self.directory.as_ref() },
-            Vec::new(),
-        );
+        let describer =
+            Describer { config, namesakes: &self.namesakes, mesh: &self.mesh, directory: self.directory.as_ref() };
+        let mut revisions = Vec::new();
         for source in stale {
             let mut view = View::new(mirror);
             let entity = mirror
@@ -110,18 +108,24 @@ impl Catalog {
                 Some(entity) => self.entities.insert(source.clone(), entity),
                 None => self.entities.remove(&source),
             };
-            let changed =
-                entity.clone().filter(|entity| former.as_ref().is_none_or(|former| former.json != entity.json));
-            let removed = former.filter(|former| entity.is_none_or(|entity| entity.reference != former.reference));
-            for (entity, is_removal) in [(removed, true), (changed, false)] {
-                revisions.extend(entity.map(|entity| Revision { source: source.clone(), entity, is_removal }));
+            let is_changed = former.as_ref().map(|former| &former.json) != entity.as_ref().map(|entity| &entity.json);
+            if let Some(former) = former
+                && entity.as_ref().is_none_or(|entity| entity.reference != former.reference)
+            {
+                revisions.push(Revision { source: source.clone(), entity: former, is_removal: true });
+            }
+            if is_changed && let Some(entity) = entity {
+                revisions.push(Revision { source, entity, is_removal: false });
             }
         }
-        self.generation += u64::from(!revisions.is_empty());
+        if !revisions.is_empty() {
+            self.generation += 1;
+        }
         revisions
     }
 
-    /// A handover records it, so that the next writer can tell whether anything is left to announce.
+    /// A digest of all entities. A handover records it, so that the next writer can tell whether anything is left
+    /// to announce.
     pub fn digest(&self) -> String {
         name::digest(self.entities.values().map(|entity| entity.json.as_bytes()))
     }
@@ -138,7 +142,7 @@ impl Catalog {
         self.entities.get(key)?.finding.as_ref()
     }
 
-    /// By ref.
+    /// The entities, in the order of their references.
     pub fn sorted(&self) -> Vec<Entity> {
         let mut entities: Vec<Entity> = self.entities.values().cloned().collect();
         entities.sort_by(|a, b| a.reference.cmp(&b.reference));

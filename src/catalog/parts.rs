@@ -58,9 +58,7 @@ impl EventType {
                 .find(|entry| entry["name"] == name)
                 .map_or("", |entry| text(entry, "/value"))
         };
-        let either = |field: &str, name: &str| {
-            Some(text(spec, field)).filter(|value| !value.is_empty()).unwrap_or(listed(name)).trim().to_owned()
-        };
+        let either = |field: &str, name: &str| text_or(spec, field, listed(name)).trim().to_owned();
         // A value with braces is a template.
         let fixed = |value: String| Some(value).filter(|value| !value.is_empty() && !value.contains('{'));
         let required = items(spec, "/attributes").iter().filter(|entry| entry["required"] == true);
@@ -79,14 +77,23 @@ impl EventType {
     }
 }
 
-/// A KReference. What it leaves out is the referrer's namespace, and a Broker.
+/// The string at a JSON pointer, or the fallback if that is missing or empty.
+fn text_or<'a>(value: &'a Value, pointer: &str, fallback: &'a str) -> &'a str {
+    match text(value, pointer) {
+        "" => fallback,
+        found => found,
+    }
+}
+
+/// The key that a KReference names. Its defaults are the referrer's namespace, and a Broker.
 fn referent(reference: &Value, home: &str) -> Option<Key> {
-    let or = |field: &str, fallback| Some(text(reference, field)).filter(|value| !value.is_empty()).unwrap_or(fallback);
-    let by_group = Some(text(reference, "/group")).filter(|group| !group.is_empty()).map(|group| format!("{group}/v1"));
-    let kind = Kind::new(
-        or("/apiVersion", by_group.as_deref().unwrap_or(Kind::broker().api_version())),
-        or("/kind", "Broker"),
-    );
+    let or = |field: &str, fallback| text_or(reference, field, fallback);
+    let by_group = match text(reference, "/group") {
+        "" => None,
+        group => Some(format!("{group}/v1")),
+    };
+    let default_version = by_group.as_deref().unwrap_or(Kind::broker().api_version());
+    let kind = Kind::new(or("/apiVersion", default_version), or("/kind", "Broker"));
     Key::checked(&kind, or("/namespace", home), text(reference, "/name")).ok()
 }
 
@@ -108,26 +115,29 @@ fn route(filter: Filter, destination: &Value, home: &str) -> Route {
 
 impl Part {
     pub fn parse(role: Role, object: &Object) -> Self {
-        let (value, home) = (object.value(), object.key.namespace());
+        let value = object.value();
+        let home = object.key.namespace();
         let spec = &value["spec"];
         let named_broker = || Key::checked(Kind::broker(), home, text(spec, "/broker")).ok();
         let route = |filter| Detail::Route(route(filter, &spec["subscriber"], home));
         let (hub, detail) = match role {
             Role::Broker => (None, Detail::Hub),
             Role::Channel => {
-                let front = items(&value, "/metadata/ownerReferences").iter().find(|owner| owner["kind"] == "Channel");
-                (front.and_then(|owner| referent(owner, home)), Detail::Hub)
+                let owner_channel =
+                    items(&value, "/metadata/ownerReferences").iter().find(|owner| owner["kind"] == "Channel");
+                (owner_channel.and_then(|owner| referent(owner, home)), Detail::Hub)
             }
             Role::EventType => {
                 (referent(&spec["reference"], home).or_else(named_broker), Detail::EventType(EventType::parse(spec)))
             }
             Role::Trigger => {
                 // Knative's webhook fills the name in, so only a manifest lacks it.
-                let by_default = || text(spec, "/broker").is_empty().then(|| Key::new(Kind::broker(), home, "default"));
-                (
-                    referent(&spec["brokerRef"], home).or_else(named_broker).or_else(by_default),
-                    route(Filter::of_trigger(spec)),
-                )
+                let is_unnamed = text(spec, "/broker").is_empty();
+                let broker = match referent(&spec["brokerRef"], home).or_else(named_broker) {
+                    None if is_unnamed => Some(Key::new(Kind::broker(), home, "default")),
+                    broker => broker,
+                };
+                (broker, route(Filter::of_trigger(spec)))
             }
             Role::Subscription => (referent(&spec["channel"], home), route(Filter::All(Vec::new()))),
             Role::Source => {

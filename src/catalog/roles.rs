@@ -45,6 +45,9 @@ fn configured(config: &settings::Catalog) -> impl Iterator<Item = (KindSpec, Rol
 
 /// The kinds that the catalog is made from, apart from those that CRDs reveal.
 pub fn uses(config: &settings::Catalog) -> Vec<KindSpec> {
+    if !config.enabled {
+        return Vec::new();
+    }
     let read = [
         Kind::namespace().clone(),
         crd_kind(),
@@ -55,19 +58,24 @@ pub fn uses(config: &settings::Catalog) -> Vec<KindSpec> {
         .map(|(spec, _)| spec)
         .chain(read.iter().map(KindSpec::read))
         .chain(config.subscribers.clone());
-    all.filter(|_| config.enabled).collect()
+    all.collect()
 }
 
-/// By Knative's duck labels.
+/// The role of a CRD's objects, by Knative's duck labels.
 pub fn role_of_crd(crd: &Object) -> Option<Role> {
     let ducks = [("duck.knative.dev/source", Role::Source), ("messaging.knative.dev/subscribable", Role::Channel)];
     ducks.into_iter().find(|(label, _)| crd.labels.get(label) == Some("true")).map(|(_, role)| role)
 }
 
+/// The Sources and Channels that CRDs reveal.
 /// Only a CRD's metadata is held. Its name gives the resource, and discovery the rest.
 pub fn discovered(config: &settings::Catalog, mirror: &Mirror) -> Vec<(KindSpec, Role)> {
-    let found = mirror.objects(&crd_kind()).filter(|_| config.enabled).filter_map(|crd| {
-        let (role, (plural, group)) = (role_of_crd(crd)?, crd.key.name().split_once('.')?);
+    if !config.enabled {
+        return Vec::new();
+    }
+    let found = mirror.objects(&crd_kind()).filter_map(|crd| {
+        let role = role_of_crd(crd)?;
+        let (plural, group) = crd.key.name().split_once('.')?;
         // No RBAC can be derived for a kind that the config does not know.
         Some((KindSpec { delegated: true, ..KindSpec::read(&Kind::of_crd(group, plural)) }, role))
     });
@@ -75,7 +83,10 @@ pub fn discovered(config: &settings::Catalog, mirror: &Mirror) -> Vec<(KindSpec,
 }
 
 pub fn all(config: &settings::Catalog, mirror: &Mirror) -> BTreeMap<Kind, Role> {
-    let every = discovered(config, mirror).into_iter().chain(configured(config)).filter(|_| config.enabled);
+    if !config.enabled {
+        return BTreeMap::new();
+    }
+    let every = discovered(config, mirror).into_iter().chain(configured(config));
     every.map(|(spec, role)| (spec.kind, role)).collect()
 }
 

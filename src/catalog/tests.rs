@@ -59,11 +59,16 @@ fn engine() -> Engine {
 fn engine_with(config: &str, more: &str) -> Engine {
     let setup = Setup::load(&Source { name: "c".into(), text: config.into() }).unwrap();
     let mut engine = Engine::new(setup.clone(), Access::None, Instant::now());
+    let mut components = Vec::new();
     let take = |found| match found {
-        Found::Record(intake) => engine.suppose(intake.observations, Instant::now()),
+        Found::Record(intake) => {
+            components.extend(intake.components);
+            engine.suppose(intake.observations, Instant::now());
+        }
         Found::Fault(fault) => panic!("{fault}"),
     };
     Files::new(&setup.kinds, "default", take).read("mesh", [MESH, more].concat().as_bytes(), true);
+    engine.step(Input::ComponentsInFile(components), Instant::now());
     engine.step(Input::Replayed, Instant::now());
     engine
 }

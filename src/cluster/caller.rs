@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::discovery::Resource;
-use super::{Cluster, Exchange, TIMEOUT, failure};
+use super::{Cluster, Exchange, TIMEOUT, parse_answer};
 use crate::object::{Key, KindSpec};
 use crate::protocol::{Class, Failure};
 use crate::syntax::json;
@@ -33,18 +33,21 @@ impl From<Failure> for Refusal {
 
 impl Cluster {
     pub fn as_caller(&self, token: &Arc<str>) -> Caller {
-        let (client, bearer) = (self.anonymous.clone(), Some(token.clone()));
+        let client = self.anonymous.clone();
+        let bearer = Some(token.clone());
         Caller(Self { client, bearer, discovery: Arc::default(), ..self.clone() })
     }
 }
 
 impl Caller {
-    /// As `kubectl apply --server-side` does it, under the same field manager.
+    /// Applies an object as `kubectl apply --server-side` does, under the same field manager.
     pub async fn apply(&self, key: &Key, object: &Value, dry_run: bool, force: bool) -> Result<Written, Refusal> {
         let (resource, key) = self.locate(key).await?;
         let mut exchange = Exchange::on("patch", &resource, key.namespace(), key.name());
         exchange.url += &format!("?fieldManager=kubectl&fieldValidation=Strict&force={force}");
-        exchange.url += if dry_run { "&dryRun=All" } else { "" };
+        if dry_run {
+            exchange.url += "&dryRun=All";
+        }
         exchange.body = Some(("application/apply-patch+yaml", object));
         self.write(&exchange, &resource, &key).await
     }
@@ -69,7 +72,7 @@ impl Caller {
 
     async fn write(&self, exchange: &Exchange<'_>, resource: &Resource, key: &Key) -> Result<Written, Refusal> {
         let (head, bytes) = self.0.exchange(exchange, TIMEOUT).await?;
-        let answer = serde_json::from_slice(&bytes).map(json::parse_pruned).map_err(|_| failure::unreadable())?;
+        let answer = parse_answer(&bytes)?;
         if !head.status.is_success() {
             return Err(Refusal::Answered(head.status.as_u16(), json::text(&answer, "/message").to_owned()));
         }

@@ -21,16 +21,24 @@ pub struct Resource {
     pub metadata_only: bool,
 }
 
-/// By kind, version, and whether another version will do.
+/// The resources that have been discovered.
 #[derive(Default)]
-pub struct Discovery(RwLock<HashMap<(Kind, String, bool), Resource>>);
+pub struct Discovery(RwLock<HashMap<CacheKey, Resource>>);
+
+/// Kinds are equal whatever their versions, and their resources are not.
+#[derive(PartialEq, Eq, Hash)]
+struct CacheKey {
+    kind: Kind,
+    version: String,
+    takes_any_version: bool,
+}
 
 pub fn escape(text: &str) -> impl std::fmt::Display {
     utf8_percent_encode(text, ESCAPED)
 }
 
-fn id_of(kind: &Kind) -> (Kind, String, bool) {
-    (kind.clone(), kind.version().to_owned(), kind.takes_any_version())
+fn cache_key(kind: &Kind) -> CacheKey {
+    CacheKey { kind: kind.clone(), version: kind.version().to_owned(), takes_any_version: kind.takes_any_version() }
 }
 
 fn root(api_version: &str) -> String {
@@ -55,55 +63,65 @@ impl Resource {
 
 impl Cluster {
     pub(super) async fn resource(&self, kind: &Kind) -> Result<Resource, Failure> {
-        let known = self.discovery.0.read().get(&id_of(kind)).cloned();
+        let known = self.discovery.0.read().get(&cache_key(kind)).cloned();
         match known {
             Some(resource) => Ok(resource),
             None => self.discover(kind).await,
         }
     }
 
-    /// Asks afresh. Every listing does, which is how a CRD's arrival or removal is noticed.
+    /// Asks the API server, whatever is cached. Every listing does, which is how a CRD's arrival or removal is noticed.
     pub(super) async fn discover(&self, kind: &Kind) -> Result<Resource, Failure> {
-        let id = id_of(kind);
+        let cached_as = cache_key(kind);
         if let Some(resource) = self.find_in(kind.api_version(), kind).await? {
-            self.discovery.0.write().insert(id, resource.clone());
+            self.discovery.0.write().insert(cached_as, resource.clone());
             return Ok(resource);
         }
-        self.discovery.0.write().remove(&id);
+        self.discovery.0.write().remove(&cached_as);
         // Objects that exist under another version must not pass for absent.
-        let group = if kind.group().is_empty() { None } else { self.ask(format!("/apis/{}", kind.group())).await? };
+        let group = if kind.group().is_empty() {
+            None
+        } else {
+            self.fetch_discovery(format!("/apis/{}", kind.group())).await?
+        };
         for version in group.iter().flat_map(|group| json::items(group, "/versions")) {
             let other = json::text(version, "/groupVersion");
-            let found = if other == kind.api_version() { None } else { self.find_in(other, kind).await? };
-            if let Some(resource) = found {
-                if kind.takes_any_version() {
-                    self.discovery.0.write().insert(id, resource.clone());
-                    return Ok(resource);
-                }
-                return Err(Failure::new(
-                    Class::Rejected,
-                    format!("the cluster serves {kind} as {other}, not {}", kind.api_version()),
-                ));
+            if other == kind.api_version() {
+                continue;
             }
+            let Some(resource) = self.find_in(other, kind).await? else { continue };
+            if !kind.takes_any_version() {
+                let message = format!("the cluster serves {kind} as {other}, not {}", kind.api_version());
+                return Err(Failure::new(Class::Rejected, message));
+            }
+            self.discovery.0.write().insert(cached_as, resource.clone());
+            return Ok(resource);
         }
         Err(Failure::new(Class::KindMissing, format!("the cluster does not serve {kind}")))
     }
 
     async fn find_in(&self, api_version: &str, kind: &Kind) -> Result<Option<Resource>, Failure> {
-        let listed = self.ask(root(api_version)).await?;
-        Ok(listed.iter().flat_map(|listed| json::items(listed, "/resources")).find_map(|entry| {
-            let (name, served) = (json::text(entry, "/name"), Kind::new(api_version, json::text(entry, "/kind")));
-            (!name.contains('/') && (served == *kind || name == kind.plural())).then(|| Resource {
-                metadata_only: served.is_metadata_only(),
-                kind: served,
-                name: name.to_owned(),
-                namespaced: entry["namespaced"] == true,
-            })
-        }))
+        let Some(listed) = self.fetch_discovery(root(api_version)).await? else { return Ok(None) };
+        for entry in json::items(&listed, "/resources") {
+            let name = json::text(entry, "/name");
+            let served = Kind::new(api_version, json::text(entry, "/kind"));
+            let is_subresource = name.contains('/');
+            if !is_subresource && (served == *kind || name == kind.plural()) {
+                return Ok(Some(Resource {
+                    metadata_only: served.is_metadata_only(),
+                    kind: served,
+                    name: name.to_owned(),
+                    namespaced: entry["namespaced"] == true,
+                }));
+            }
+        }
+        Ok(None)
     }
 
-    async fn ask(&self, url: String) -> Result<Option<serde_json::Value>, Failure> {
-        match self.send_for_json(&Exchange { verb: "discover", resource: None, name: "", url, body: None }).await {
+    /// Fetches a discovery document. None if the API server has none at the URL.
+    async fn fetch_discovery(&self, url: String) -> Result<Option<serde_json::Value>, Failure> {
+        let exchange = Exchange { verb: "discover", resource: None, name: "", url, body: None };
+        match self.send_for_json(&exchange).await {
             Err(failure) if failure.class == Class::KindMissing => Ok(None),
             answer => answer,
         }

@@ -28,8 +28,10 @@ pub fn of_transport(error: &kube::Error) -> Failure {
 /// None if the API server says that the object asked for does not exist. Any other 404 is not taken for that.
 pub fn of_status(exchange: &Exchange<'_>, head: &Parts, body: &[u8]) -> Option<Failure> {
     let status = json::parse(body).unwrap_or_default();
-    let (said, causes) = (json::text(&status, "/message"), json::items(&status, "/details/causes"));
-    let (about_kind, about_name) = (json::text(&status, "/details/kind"), json::text(&status, "/details/name"));
+    let said = json::text(&status, "/message");
+    let causes = json::items(&status, "/details/causes");
+    let about_kind = json::text(&status, "/details/kind");
+    let about_name = json::text(&status, "/details/name");
     let resource = exchange.resource.map(|resource| resource.name.as_str());
     let is_apply = exchange.url.contains("fieldManager=");
     let mut message = match exchange.resource {
@@ -94,10 +96,10 @@ fn advice(exchange: &Exchange<'_>, said: &str, Permission { verb, resource }: &P
 fn missing_permission(exchange: &Exchange<'_>, said: &str) -> Option<Permission> {
     if said.contains("attempting to grant RBAC permissions") {
         let is_binding = exchange.resource?.name.ends_with("bindings");
-        let kind = exchange
-            .body
-            .filter(|_| is_binding)
-            .map_or(exchange.resource?.kind.name(), |(_, body)| json::text(body, "/roleRef/kind"));
+        let kind = match exchange.body {
+            Some((_, body)) if is_binding => json::text(body, "/roleRef/kind"),
+            _ => exchange.resource?.kind.name(),
+        };
         let resource = format!("{}s.rbac.authorization.k8s.io", kind.to_lowercase());
         return Some(Permission { verb: if is_binding { "bind" } else { "escalate" }.to_owned(), resource });
     }
@@ -105,7 +107,11 @@ fn missing_permission(exchange: &Exchange<'_>, said: &str) -> Option<Permission>
     let denied = ["get", "list", "watch", "create", "patch", "delete"]
         .into_iter()
         .find(|verb| said.contains(&format!(" cannot {verb} resource ")));
-    let verb = denied.or((said.ends_with("is forbidden: ") || said.ends_with("is forbidden")).then_some("create"))?;
+    let verb = match denied {
+        Some(verb) => verb,
+        None if said.ends_with("is forbidden: ") || said.ends_with("is forbidden") => "create",
+        None => return None,
+    };
     Some(Permission { verb: verb.to_owned(), resource: exchange.resource?.qualified_name() })
 }
 

@@ -31,13 +31,18 @@ pub struct Lease {
     /// The Lease's version after our last write, while we hold it.
     held: Option<String>,
     /// Somebody else's version, and when we first saw it. Expiry is judged by our own clock.
-    watched: Option<(String, Instant)>,
+    observed: Option<ObservedVersion>,
+}
+
+struct ObservedVersion {
+    version: String,
+    since: Instant,
 }
 
 impl Lease {
     pub fn new(cluster: Cluster) -> Self {
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "chandler".to_owned());
-        Self { cluster, identity: format!("{host}_{}", uuid::Uuid::new_v4()), held: None, watched: None }
+        Self { cluster, identity: format!("{host}_{}", uuid::Uuid::new_v4()), held: None, observed: None }
     }
 
     /// Takes the Lease if it is free, or renews it.
@@ -50,8 +55,8 @@ impl Lease {
             }
         }
         let lease = self.read().await?.unwrap_or_default();
-        let (holder, version) =
-            (json::text(&lease, "/spec/holderIdentity"), json::text(&lease, "/metadata/resourceVersion"));
+        let holder = json::text(&lease, "/spec/holderIdentity");
+        let version = json::text(&lease, "/metadata/resourceVersion");
         let unbroken = holder == self.identity;
         if !holder.is_empty() && !unbroken && !self.has_expired(&lease, version) {
             return Ok(Tenure::Theirs(holder.to_owned()));
@@ -76,19 +81,24 @@ impl Lease {
     }
 
     fn has_expired(&mut self, lease: &Value, version: &str) -> bool {
-        let watched = self.watched.take().filter(|(watched, _)| watched == version);
-        let (_, since) = self.watched.insert(watched.unwrap_or_else(|| (version.to_owned(), Instant::now())));
+        let since = match &self.observed {
+            Some(observed) if observed.version == version => observed.since,
+            _ => Instant::now(),
+        };
+        self.observed = Some(ObservedVersion { version: version.to_owned(), since });
         let renewed = DateTime::parse_from_rfc3339(json::text(lease, "/spec/renewTime"));
         since.elapsed() > DURATION || renewed.is_ok_and(|renewed| Utc::now() - renewed.to_utc() > LONG_AGO)
     }
 
     async fn read(&self) -> Result<Option<Value>, Failure> {
-        let (resource, name) = (built_in("coordination.k8s.io/v1", "Lease"), state_name(&self.cluster.instance));
+        let resource = built_in("coordination.k8s.io/v1", "Lease");
+        let name = state_name(&self.cluster.instance);
         self.cluster.send_for_json(&Exchange::on("get", &resource, &self.cluster.namespace, &name)).await
     }
 
     async fn write(&mut self, version: &str, hold: bool) -> Result<(), Failure> {
-        let (resource, name) = (built_in("coordination.k8s.io/v1", "Lease"), state_name(&self.cluster.instance));
+        let resource = built_in("coordination.k8s.io/v1", "Lease");
+        let name = state_name(&self.cluster.instance);
         let body = json!({
             "apiVersion": "coordination.k8s.io/v1",
             "kind": "Lease",
@@ -99,10 +109,10 @@ impl Lease {
                 "renewTime": Utc::now().to_rfc3339_opts(SecondsFormat::Micros, true),
             },
         });
-        let written =
-            self.cluster.send_for_json(&Exchange::apply(&resource, &self.cluster.namespace, &name, &body)).await?;
-        let written = written.ok_or_else(failure::unreadable)?;
-        self.held = hold.then(|| json::text(&written, "/metadata/resourceVersion").to_owned());
+        let exchange = Exchange::apply(&resource, &self.cluster.namespace, &name, &body);
+        let written = self.cluster.send_for_json(&exchange).await?.ok_or_else(failure::unreadable)?;
+        let version = json::text(&written, "/metadata/resourceVersion");
+        self.held = if hold { Some(version.to_owned()) } else { None };
         Ok(())
     }
 }

@@ -49,7 +49,7 @@ pub struct Cluster {
     instance: Arc<str>,
     /// Where the Lease and the state ConfigMap are.
     namespace: Arc<str>,
-    /// By the config, and not just by where the process happens to run.
+    /// Whether the config names the namespace. If not, it is wherever the process happens to run.
     is_namespace_chosen: bool,
 }
 
@@ -58,10 +58,10 @@ struct Exchange<'a> {
     /// As RBAC knows it, or `discover`.
     verb: &'static str,
     resource: Option<&'a Resource>,
-    /// The object's, if the request is for one.
+    /// The object's name, if the request is for one.
     name: &'a str,
     url: String,
-    /// With its content type.
+    /// The content type, and the body.
     body: Option<(&'static str, &'a Value)>,
 }
 
@@ -69,23 +69,26 @@ impl Cluster {
     /// Finds the cluster as kubectl does. It makes no request, since the API server may be down.
     pub async fn connect(settings: &ClusterSettings) -> anyhow::Result<Self> {
         let advice = "no cluster found; set KUBECONFIG, or run in a pod with a ServiceAccount";
-        let found = kube::Config::infer().await.map_err(|error| anyhow!("{advice}: {error}"))?;
-        Self::new(found, settings)
+        let kubeconfig = kube::Config::infer().await.map_err(|error| anyhow!("{advice}: {error}"))?;
+        Self::new(kubeconfig, settings)
     }
 
-    /// A client of the API server that `found` describes. Its clones share its caches and its metrics.
-    pub fn new(mut found: kube::Config, settings: &ClusterSettings) -> anyhow::Result<Self> {
+    /// A client of the API server that `kubeconfig` describes. Its clones share its caches and its metrics.
+    pub fn new(mut kubeconfig: kube::Config, settings: &ClusterSettings) -> anyhow::Result<Self> {
         // Retries are the engine's to schedule, and each call has its own deadline.
-        found.default_retry = false;
-        found.read_timeout = None;
-        found.connect_timeout = Some(Duration::from_secs(5));
-        let namespace =
-            settings.cluster.namespace.as_ref().map_or(found.default_namespace.as_str(), |label| &label.0).into();
-        let mut bare = found.clone();
-        (bare.auth_info, bare.headers) = Default::default();
+        kubeconfig.default_retry = false;
+        kubeconfig.read_timeout = None;
+        kubeconfig.connect_timeout = Some(Duration::from_secs(5));
+        let namespace = match &settings.cluster.namespace {
+            Some(label) => label.0.as_str().into(),
+            None => kubeconfig.default_namespace.as_str().into(),
+        };
+        let mut bare = kubeconfig.clone();
+        bare.auth_info = Default::default();
+        bare.headers = Vec::new();
         let open = |config| kube::Client::try_from(config).context("the kubeconfig cannot be used");
         Ok(Self {
-            client: open(found)?,
+            client: open(kubeconfig)?,
             anonymous: open(bare)?,
             bearer: None,
             discovery: Arc::default(),
@@ -124,10 +127,13 @@ impl Cluster {
             "delete" => Method::DELETE,
             _ => Method::GET,
         };
-        let accept = match (exchange.resource.is_some_and(|resource| resource.metadata_only), exchange.verb) {
-            (true, "list") => "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1",
-            (true, _) => "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1",
-            (false, _) => "application/json",
+        let is_metadata_only = exchange.resource.is_some_and(|resource| resource.metadata_only);
+        let accept = if !is_metadata_only {
+            "application/json"
+        } else if exchange.verb == "list" {
+            "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
+        } else {
+            "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
         };
         let mut request = http::Request::builder().method(method).uri(&exchange.url).header(ACCEPT, accept);
         request = request.header(USER_AGENT, concat!("chandler/", env!("CARGO_PKG_VERSION")));
@@ -152,11 +158,14 @@ impl Cluster {
     /// The whole response, whatever its status.
     async fn exchange(&self, exchange: &Exchange<'_>, deadline: Duration) -> Result<(Parts, Bytes), Failure> {
         let whole = async {
-            let ((head, mut body), mut bytes) = (self.open(exchange).await?.into_parts(), Vec::new());
+            let (head, mut body) = self.open(exchange).await?.into_parts();
+            let mut bytes = Vec::new();
             // Each chunk is let go at once, or a page of a listing would be in memory twice.
             while let Some(frame) = body.frame().await {
                 let frame = frame.map_err(|error| failure::of_transport(&error))?;
-                bytes.extend_from_slice(frame.data_ref().map_or(&[], |chunk| chunk));
+                if let Some(chunk) = frame.data_ref() {
+                    bytes.extend_from_slice(chunk);
+                }
             }
             Ok((head, bytes.into()))
         };
@@ -167,20 +176,25 @@ impl Cluster {
 
     /// The body of a successful response, or none if the API server says that this very object does not exist.
     async fn send(&self, exchange: &Exchange<'_>) -> Result<Option<Bytes>, Failure> {
-        let (head, bytes) =
-            self.exchange(exchange, if exchange.verb == "list" { TIMEOUT * 2 } else { TIMEOUT }).await?;
+        let deadline = if exchange.verb == "list" { TIMEOUT * 2 } else { TIMEOUT };
+        let (head, bytes) = self.exchange(exchange, deadline).await?;
         if head.status.is_success() {
-            Ok(Some(json::defused(bytes)))
-        } else {
-            failure::of_status(exchange, &head, &bytes).map_or(Ok(None), Err)
+            return Ok(Some(json::defused(bytes)));
+        }
+        match failure::of_status(exchange, &head, &bytes) {
+            Some(failure) => Err(failure),
+            None => Ok(None),
         }
     }
 
     async fn send_for_json(&self, exchange: &Exchange<'_>) -> Result<Option<Value>, Failure> {
-        let parse =
-            |bytes: Bytes| serde_json::from_slice(&bytes).map(json::parse_pruned).map_err(|_| failure::unreadable());
-        self.send(exchange).await?.map(parse).transpose()
+        self.send(exchange).await?.map(|bytes| parse_answer(&bytes)).transpose()
     }
+}
+
+/// Parses JSON from the API server. A field that passes our limits becomes null.
+fn parse_answer(bytes: &[u8]) -> Result<Value, Failure> {
+    serde_json::from_slice(bytes).map(json::parse_pruned).map_err(|_| failure::unreadable())
 }
 
 impl<'a> Exchange<'a> {

@@ -12,10 +12,10 @@ use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::io::StreamReader;
 
 use super::discovery::{Resource, escape};
-use super::{Cluster, Exchange, failure};
+use super::{Cluster, Exchange, failure, parse_answer};
 use crate::object::{Key, Kind, KindSpec, Object, Version};
 use crate::protocol::{Class, Failure};
-use crate::syntax::{Lean, Malformed, json};
+use crate::syntax::{LeanObject, Malformed, json};
 
 const PAGE_SIZE: usize = 500;
 /// How often a listing starts over when its continue token has expired.
@@ -24,33 +24,36 @@ const MAX_RESTARTS: usize = 3;
 const WATCH_GRACE: Duration = Duration::from_secs(5);
 
 pub struct Page<'a> {
-    /// Any earlier pages are void.
+    /// Whether the listing starts, or starts over, with this page. Any earlier pages are then void.
     pub first: bool,
     items: Vec<&'a RawValue>,
     resource: &'a Resource,
 }
 
 impl Page<'_> {
-    /// As the API server spells it.
+    /// The listed kind, as the API server spells it.
     pub fn kind(&self) -> &Kind {
         &self.resource.kind
     }
 
     pub fn values(&self) -> impl Iterator<Item = Value> {
-        self.items.iter().map(|raw| typed(json::parse_pruned(raw), self.resource))
+        self.items.iter().map(|raw| with_type_names(json::parse_pruned(raw), self.resource))
     }
 
     pub(super) fn objects(&self, kind: &Kind) -> Vec<Arc<Object>> {
-        let parsed = self.items.iter().map(|raw| object_of(raw, self.resource, kind));
-        parsed
-            .filter_map(|object| object.inspect_err(|error| tracing::warn!(%error, "skipped a listed object")).ok())
-            .map(Arc::new)
-            .collect()
+        let mut objects = Vec::new();
+        for raw in &self.items {
+            match object_of(raw, self.resource, kind) {
+                Ok(object) => objects.push(Arc::new(object)),
+                Err(error) => tracing::warn!(%error, "skipped a listed object"),
+            }
+        }
+        objects
     }
 }
 
 /// Members of a list lack `apiVersion` and `kind`, and metadata-only answers have their own.
-fn typed(mut value: Value, resource: &Resource) -> Value {
+fn with_type_names(mut value: Value, resource: &Resource) -> Value {
     if value.is_object() {
         value["apiVersion"] = resource.kind.api_version().into();
         value["kind"] = resource.kind.name().into();
@@ -59,23 +62,24 @@ fn typed(mut value: Value, resource: &Resource) -> Value {
 }
 
 fn object_of(raw: &RawValue, resource: &Resource, kind: &Kind) -> Result<Object, Malformed> {
-    let text = raw.get().as_bytes();
-    let Some(mut tree) = Lean::of_text(text).filter(|_| !kind.is_metadata_only()) else {
-        return Object::parse(kind, typed(json::parse_pruned(raw), resource));
-    };
-    tree.set("apiVersion", resource.kind.api_version());
-    tree.set("kind", resource.kind.name());
-    Object::read(kind, tree, text)
+    let mut lean = LeanObject::parse(raw.get().as_bytes());
+    if let Some(LeanObject { tree, .. }) = &mut lean {
+        tree.set("apiVersion", resource.kind.api_version());
+        tree.set("kind", resource.kind.name());
+    }
+    Object::read(kind, lean, || Ok(with_type_names(json::parse_pruned(raw), resource)))
 }
 
 /// The object in an answer about one key.
 pub(super) fn object_in(answer: &[u8], resource: &Resource, key: &Key) -> Result<Arc<Object>, Failure> {
-    let object = serde_json::from_slice(answer).ok().and_then(|raw| object_of(raw, resource, key.kind()).ok());
-    let object = object.filter(|object| object.key == *key);
-    object.map(Arc::new).ok_or_else(failure::unreadable)
+    let raw = serde_json::from_slice(answer).map_err(|_| failure::unreadable())?;
+    match object_of(raw, resource, key.kind()) {
+        Ok(object) if object.key == *key => Ok(Arc::new(object)),
+        _ => Err(failure::unreadable()),
+    }
 }
 
-fn query(selector: Option<&str>) -> String {
+fn selector_parameter(selector: Option<&str>) -> String {
     selector.map(|selector| format!("&labelSelector={}", escape(selector))).unwrap_or_default()
 }
 
@@ -100,22 +104,24 @@ impl Cluster {
     ) -> Result<Option<Version>, Failure> {
         // Without `items`, an answer must not pass for an empty list.
         #[derive(Deserialize)]
-        struct List<'a> {
+        struct ListAnswer<'a> {
             metadata: Value,
             #[serde(borrow, deserialize_with = "Option::deserialize")]
             items: Option<Vec<&'a RawValue>>,
         }
         let resource = self.discover(&spec.kind).await?;
-        let (mut token, mut restarts) = (String::new(), 0);
+        let mut token = String::new();
+        let mut restarts = 0;
         loop {
             let mut exchange = Exchange::on("list", &resource, "", "");
-            exchange.url += &format!("?limit={PAGE_SIZE}{}", query(selector));
+            exchange.url += &format!("?limit={PAGE_SIZE}{}", selector_parameter(selector));
             if !token.is_empty() {
                 exchange.url += &format!("&continue={}", escape(&token));
             }
             let bytes = match self.send(&exchange).await {
                 Err(failure) if failure.class == Class::Conflict && restarts < MAX_RESTARTS => {
-                    (token, restarts) = (String::new(), restarts + 1);
+                    token.clear();
+                    restarts += 1;
                     continue;
                 }
                 // Discovery has just said that it is served, and a kind that is not has no objects.
@@ -124,7 +130,7 @@ impl Cluster {
                 }
                 answer => answer?.ok_or_else(failure::unreadable)?,
             };
-            let list: List<'_> = serde_json::from_slice(&bytes).map_err(|_| failure::unreadable())?;
+            let list: ListAnswer<'_> = serde_json::from_slice(&bytes).map_err(|_| failure::unreadable())?;
             each(Page { first: token.is_empty(), items: list.items.unwrap_or_default(), resource: &resource });
             token = json::text(&list.metadata, "/continue").to_owned();
             if token.is_empty() {
@@ -155,10 +161,11 @@ impl Cluster {
         let whole = async {
             let resource = self.resource(kind).await?;
             let mut exchange = Exchange::on("watch", &resource, "", "");
-            let (from, seconds) = (version.as_str(), timeout.as_secs());
+            let from = version.as_str();
+            let seconds = timeout.as_secs();
             exchange.url += &format!(
                 "?watch=true&allowWatchBookmarks=true&resourceVersion={from}&timeoutSeconds={seconds}{}",
-                query(selector)
+                selector_parameter(selector)
             );
             let (head, body) = self.open(&exchange).await?.into_parts();
             if !head.status.is_success() {
@@ -170,9 +177,7 @@ impl Cluster {
             while let Some(line) = lines.next().await {
                 let line =
                     line.map_err(|error| Failure::new(Class::Unavailable, format!("the watch broke: {error}")))?;
-                let mut event = serde_json::from_slice(&json::defused(line.into()))
-                    .map(json::parse_pruned)
-                    .map_err(|_| failure::unreadable())?;
+                let mut event = parse_answer(&json::defused(line.into()))?;
                 let object = json::take(&mut event, "object");
                 let ty = json::text(&event, "/type");
                 if ty == "ERROR" {
@@ -181,14 +186,16 @@ impl Cluster {
                 if let Some(seen) = Version::parse(json::text(&object, "/metadata/resourceVersion")) {
                     *version = seen;
                 }
-                if ty != "BOOKMARK" && !each(ty, typed(object, &resource)) {
+                if ty != "BOOKMARK" && !each(ty, with_type_names(object, &resource)) {
                     return Ok(WatchEnd::Stopped);
                 }
             }
             Ok(WatchEnd::Expired)
         };
-        tokio::time::timeout(timeout + WATCH_GRACE, whole)
-            .await
-            .map_or(WatchEnd::Silent, |end| end.unwrap_or_else(WatchEnd::Broken))
+        match tokio::time::timeout(timeout + WATCH_GRACE, whole).await {
+            Ok(Ok(end)) => end,
+            Ok(Err(failure)) => WatchEnd::Broken(failure),
+            Err(_) => WatchEnd::Silent,
+        }
     }
 }

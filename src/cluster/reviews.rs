@@ -17,17 +17,17 @@ use crate::object::name;
 use crate::protocol::{Class, Failure};
 use crate::syntax::json;
 
-/// Of each sort of review.
+/// How many reviews of each sort may be in flight.
 const MAX_IN_FLIGHT: usize = 16;
 const MAX_REMEMBERED: usize = 50_000;
-/// For a review, with the wait for its turn.
-const PATIENCE: Duration = Duration::from_secs(10);
+/// How long a review may take, including the wait for a permit.
+const REVIEW_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Debug)]
 pub struct Identity {
     pub username: String,
     pub groups: Vec<String>,
-    /// With its uid and extras, which an authorizer may look at.
+    /// The user as the TokenReview gave it, with the uid and extras, which an authorizer may look at.
     user: Value,
     digest: Arc<str>,
 }
@@ -44,46 +44,48 @@ pub struct Action {
 
 pub(super) struct Reviews {
     /// By a digest, so that no token is kept.
-    tokens: Memo<String, Option<Arc<Identity>>>,
-    actions: Memo<(Arc<str>, Action), bool>,
+    tokens: AnswerCache<String, Option<Arc<Identity>>>,
+    actions: AnswerCache<(Arc<str>, Action), bool>,
 }
 
 impl Reviews {
     pub fn new(lifetime: Duration) -> Self {
-        Self { tokens: Memo::new(lifetime), actions: Memo::new(lifetime) }
+        Self { tokens: AnswerCache::new(lifetime), actions: AnswerCache::new(lifetime) }
     }
 }
 
 /// Callers who ask the same thing at once share one request. A failure is not remembered.
-struct Memo<K, V> {
+struct AnswerCache<K, V> {
     lifetime: Duration,
-    entries: Mutex<HashMap<K, Entry<V>>>,
-    room: Arc<Semaphore>,
+    entries: Mutex<HashMap<K, CachedAnswer<V>>>,
+    in_flight: Arc<Semaphore>,
 }
 
-struct Entry<V> {
+struct CachedAnswer<V> {
     asked: Instant,
     answer: Shared<BoxFuture<'static, Result<V, Failure>>>,
 }
 
-impl<K: Hash + Eq, V: Clone + Send + 'static> Memo<K, V> {
+impl<K: Hash + Eq, V: Clone + Send + 'static> AnswerCache<K, V> {
     fn new(lifetime: Duration) -> Self {
-        Self { lifetime, entries: Mutex::default(), room: Arc::new(Semaphore::new(MAX_IN_FLIGHT)) }
+        Self { lifetime, entries: Mutex::default(), in_flight: Arc::new(Semaphore::new(MAX_IN_FLIGHT)) }
     }
 
     fn get<F>(&self, key: K, ask: impl FnOnce() -> F) -> Shared<BoxFuture<'static, Result<V, Failure>>>
     where
         F: Future<Output = Result<V, Failure>> + Send + 'static,
     {
-        let (mut entries, now) = (self.entries.lock(), Instant::now());
-        let is_good =
-            |entry: &Entry<V>| now - entry.asked < self.lifetime && entry.answer.peek().is_none_or(Result::is_ok);
-        if let Some(entry) = entries.get(&key).filter(|entry| is_good(entry)) {
+        let mut entries = self.entries.lock();
+        let now = Instant::now();
+        let is_usable = |entry: &CachedAnswer<V>| {
+            now - entry.asked < self.lifetime && entry.answer.peek().is_none_or(Result::is_ok)
+        };
+        if let Some(entry) = entries.get(&key).filter(|entry| is_usable(entry)) {
             return entry.answer.clone();
         }
         // Sweeping only before the map would grow keeps the cost per entry constant.
         if entries.len() == entries.capacity() {
-            entries.retain(|_, entry| is_good(entry));
+            entries.retain(|_, entry| is_usable(entry));
             if entries.len() >= MAX_REMEMBERED {
                 entries.clear();
             }
@@ -92,14 +94,15 @@ impl<K: Hash + Eq, V: Clone + Send + 'static> Memo<K, V> {
             entries.reserve(held);
         }
         // It is a task of its own, since the first caller may stop polling while others wait for the answer.
-        let (room, ask) = (self.room.clone(), ask());
-        let task = tokio::spawn(tokio::time::timeout(PATIENCE, async move {
-            let _turn = room.acquire().await;
+        let in_flight = self.in_flight.clone();
+        let ask = ask();
+        let task = tokio::spawn(tokio::time::timeout(REVIEW_TIMEOUT, async move {
+            let _permit = in_flight.acquire().await;
             ask.await
         }));
         let late = || Err(Failure::new(Class::Unavailable, "the API server did not answer in time"));
         let answer = task.map(move |ended| ended.ok().and_then(Result::ok).unwrap_or_else(late)).boxed().shared();
-        entries.insert(key, Entry { asked: now, answer: answer.clone() });
+        entries.insert(key, CachedAnswer { asked: now, answer: answer.clone() });
         answer
     }
 }
@@ -121,17 +124,25 @@ impl Cluster {
         let is_meant = audience.is_none_or(|one| json::items(&status, "/audiences").contains(&one.into()));
         let user = json::take(&mut status, "user");
         let groups = json::items(&user, "/groups").iter().filter_map(Value::as_str).map(str::to_owned).collect();
-        let (username, digest) = (json::text(&user, "/username").to_owned(), name::digest([user.to_string()]));
+        let username = json::text(&user, "/username").to_owned();
+        let digest = name::digest([user.to_string()]);
         let identity = Identity { username, groups, user, digest: digest.into() };
-        Ok((status["authenticated"] == true && is_meant).then(|| Arc::new(identity)))
+        if status["authenticated"] == true && is_meant { Ok(Some(Arc::new(identity))) } else { Ok(None) }
     }
 
     pub async fn allows(&self, who: &Identity, action: &Action) -> Result<bool, Failure> {
         let ask = || {
-            let (cluster, uid, extra) = (self.clone(), &who.user["uid"], &who.user["extra"]);
-            let spec = json!({"user": who.username, "groups": who.groups, "uid": uid, "extra": extra, "resourceAttributes": action});
+            let cluster = self.clone();
+            let spec = json!({
+                "user": who.username,
+                "groups": who.groups,
+                "uid": who.user["uid"],
+                "extra": who.user["extra"],
+                "resourceAttributes": action,
+            });
             async move {
-                Ok(cluster.review("authorization.k8s.io/v1", "SubjectAccessReview", spec).await?["allowed"] == true)
+                let status = cluster.review("authorization.k8s.io/v1", "SubjectAccessReview", spec).await?;
+                Ok(status["allowed"] == true)
             }
         };
         self.reviews.actions.get((who.digest.clone(), action.clone()), ask).await
@@ -139,11 +150,12 @@ impl Cluster {
 
     /// Returns the review's status.
     async fn review(&self, api_version: &str, kind: &str, spec: Value) -> Result<Value, Failure> {
-        let (resource, body) =
-            (built_in(api_version, kind), json!({"apiVersion": api_version, "kind": kind, "spec": spec}));
-        let exchange =
-            Exchange { body: Some(("application/json", &body)), ..Exchange::on("create", &resource, "", "") };
-        Ok(json::take(&mut self.send_for_json(&exchange).await?.ok_or_else(failure::unreadable)?, "status"))
+        let resource = built_in(api_version, kind);
+        let body = json!({"apiVersion": api_version, "kind": kind, "spec": spec});
+        let mut exchange = Exchange::on("create", &resource, "", "");
+        exchange.body = Some(("application/json", &body));
+        let mut answer = self.send_for_json(&exchange).await?.ok_or_else(failure::unreadable)?;
+        Ok(json::take(&mut answer, "status"))
     }
 }
 
@@ -153,17 +165,19 @@ mod tests {
 
     #[tokio::test]
     async fn a_caller_that_stops_polling_holds_up_no_other() {
-        let memo = Memo::new(Duration::from_mins(1));
+        let cache = AnswerCache::new(Duration::from_mins(1));
         let slowly = |n: usize| move || tokio::time::sleep(Duration::from_millis(5)).map(move |()| Ok(n));
-        let mut stalled: Vec<_> = (0..MAX_IN_FLIGHT).map(|n| memo.get(n, slowly(n))).collect();
-        stalled.iter_mut().for_each(|answer| assert_eq!(answer.now_or_never(), None));
-        assert_eq!((memo.get(99, slowly(99)).await, memo.get(0, slowly(7)).await), (Ok(99), Ok(0)));
+        let mut stalled: Vec<_> = (0..MAX_IN_FLIGHT).map(|n| cache.get(n, slowly(n))).collect();
+        for answer in &mut stalled {
+            assert_eq!(answer.now_or_never(), None);
+        }
+        assert_eq!((cache.get(99, slowly(99)).await, cache.get(0, slowly(7)).await), (Ok(99), Ok(0)));
     }
 
     #[tokio::test]
     async fn a_failure_is_not_remembered() {
-        let memo = Memo::new(Duration::from_mins(1));
-        assert!(memo.get(0, || async { Err(failure::unreadable()) }).await.is_err());
-        assert_eq!(memo.get(0, || async { Ok(1) }).await, Ok(1));
+        let cache = AnswerCache::new(Duration::from_mins(1));
+        assert!(cache.get(0, || async { Err(failure::unreadable()) }).await.is_err());
+        assert_eq!(cache.get(0, || async { Ok(1) }).await, Ok(1));
     }
 }

@@ -46,9 +46,8 @@ impl Cluster {
             return Ok(state);
         }
         let others = if self.is_namespace_chosen { None } else { self.all_states().await };
-        let Some(home) = others.iter().flatten().map(|found| json::text(found, "/metadata/namespace")).next() else {
-            return Ok(State::default());
-        };
+        let Some(other) = others.iter().flatten().next() else { return Ok(State::default()) };
+        let home = json::text(other, "/metadata/namespace");
         let message = format!(
             "the instance {} already has its state in the namespace {home}; \
              set cluster.namespace to that to join it, or set another instance",
@@ -57,7 +56,7 @@ impl Cluster {
         Err(Failure::new(Class::Rejected, message))
     }
 
-    /// For a command on somebody's own machine, whose namespace need not be the worker's.
+    /// Finds the state for a command on somebody's own machine, whose namespace need not be the worker's.
     pub async fn find_state(&self) -> Result<State, Failure> {
         let Some(found) = self.all_states().await else { return self.own_state().await.map(Option::unwrap_or_default) };
         let mut all = State::default();
@@ -69,24 +68,28 @@ impl Cluster {
     }
 
     async fn own_state(&self) -> Result<Option<State>, Failure> {
-        let (resource, name) = (built_in("v1", "ConfigMap"), state_name(&self.instance));
+        let resource = built_in("v1", "ConfigMap");
+        let name = state_name(&self.instance);
         let found = self.send_for_json(&Exchange::on("get", &resource, &self.namespace, &name)).await?;
         Ok(found.map(|found| decode(&found["data"])))
     }
 
-    /// This instance's, in any namespace. None if they cannot be listed.
+    /// This instance's state ConfigMaps, in any namespace. None if they cannot be listed.
     async fn all_states(&self) -> Option<Vec<Value>> {
         let resource = built_in("v1", "ConfigMap");
         let mut exchange = Exchange::on("list", &resource, "", "");
         exchange.url += &format!("?labelSelector={}", escape(&format!("{LABEL}={}", self.instance)));
-        Some(json::take_items(&mut self.send_for_json(&exchange).await.ok()??, "items"))
+        let mut list = self.send_for_json(&exchange).await.ok().flatten()?;
+        Some(json::take_items(&mut list, "items"))
     }
 
     pub async fn save_state(&self, state: &State) -> Result<(), Failure> {
         let name = state_name(&self.instance);
         let metadata = json!({"name": name, "namespace": *self.namespace, "labels": {LABEL: *self.instance}});
         let body = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": encode(state)});
-        self.send(&Exchange::apply(&built_in("v1", "ConfigMap"), &self.namespace, &name, &body)).await.map(drop)
+        let resource = built_in("v1", "ConfigMap");
+        self.send(&Exchange::apply(&resource, &self.namespace, &name, &body)).await?;
+        Ok(())
     }
 }
 

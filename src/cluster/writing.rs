@@ -7,11 +7,12 @@ use serde_json::{Value, json};
 
 use super::discovery::Resource;
 use super::reading::object_in;
-use super::{Cluster, Exchange, built_in, failure};
+use super::{Cluster, Exchange, built_in, failure, parse_answer};
 use crate::object::{Key, Marks, Object, marks};
 use crate::protocol::{Class, Failure, Notice};
 
-type Written = Result<Option<Arc<Object>>, Failure>;
+/// What the key holds after a write.
+type WriteResult = Result<Option<Arc<Object>>, Failure>;
 
 impl Cluster {
     pub(super) async fn apply(
@@ -20,7 +21,7 @@ impl Cluster {
         mut body: Value,
         may_recreate: bool,
         source: Option<&Object>,
-    ) -> Written {
+    ) -> WriteResult {
         let resource = self.resource(key.kind()).await?;
         if let Some(source) = source {
             self.fill_from(source, &mut body).await?;
@@ -46,7 +47,8 @@ impl Cluster {
 
     /// The one place where Secret data is read. It goes into the body of one write, and nowhere else.
     async fn fill_from(&self, source: &Object, body: &mut Value) -> Result<(), Failure> {
-        let (resource, key) = (built_in("v1", "Secret"), &source.key);
+        let resource = built_in("v1", "Secret");
+        let key = &source.key;
         let found = self.send_for_json(&Exchange::on("get", &resource, key.namespace(), key.name())).await?;
         let is_as_planned = |secret: &Value| {
             secret["metadata"]["uid"] == source.uid() && secret["metadata"]["resourceVersion"] == source.version_text()
@@ -81,9 +83,10 @@ impl Cluster {
         }
     }
 
-    /// A merge patch, because an apply without our fields would remove them from the object.
-    pub async fn unmark(&self, object: &Object) -> Written {
-        let (key, mut patch) = (&object.key, Marks::removal());
+    /// Removes our marks with a merge patch. An apply without our fields would remove those from the object too.
+    pub async fn unmark(&self, object: &Object) -> WriteResult {
+        let key = &object.key;
+        let mut patch = Marks::removal();
         patch["metadata"]["uid"] = object.uid().into();
         patch["metadata"]["resourceVersion"] = object.version_text().into();
         let resource = self.resource(key.kind()).await?;
@@ -92,8 +95,8 @@ impl Cluster {
         answer.map(|answer| object_in(&answer, &resource, key)).transpose()
     }
 
-    /// Returns the object if finalizers hold it.
-    pub async fn delete(&self, object: &Object) -> Written {
+    /// Deletes this version of this uid. Returns the object if finalizers hold it.
+    pub async fn delete(&self, object: &Object) -> WriteResult {
         let key = &object.key;
         let options = json!({
             "apiVersion": "v1",
@@ -102,10 +105,14 @@ impl Cluster {
             "preconditions": {"uid": object.uid(), "resourceVersion": object.version_text()},
         });
         let resource = self.resource(key.kind()).await?;
-        let exchange = Exchange::on("delete", &resource, key.namespace(), key.name());
-        let answer = self.send_for_json(&Exchange { body: Some(("application/json", &options)), ..exchange }).await?;
-        let lingering = answer.filter(|answer| !answer["metadata"]["deletionTimestamp"].is_null());
-        lingering.map(|answer| object_in(answer.to_string().as_bytes(), &resource, key)).transpose()
+        let mut exchange = Exchange::on("delete", &resource, key.namespace(), key.name());
+        exchange.body = Some(("application/json", &options));
+        let Some(answer) = self.send(&exchange).await? else { return Ok(None) };
+        // The answer is a Status, or the object as it last was, unless the object is still terminating.
+        if parse_answer(&answer)?["metadata"]["deletionTimestamp"].is_null() {
+            return Ok(None);
+        }
+        object_in(&answer, &resource, key).map(Some)
     }
 
     pub(super) async fn notify(&self, notice: &Notice) -> Result<(), Failure> {

@@ -21,23 +21,23 @@ const REQUIRED: [&str; 4] = ["specversion", "id", "source", "type"];
 #[derive(Debug, Clone)]
 pub struct Envelope<'a> {
     head: Head<'a>,
-    data: Data,
+    data: EventData,
 }
 
 #[derive(Debug, Clone)]
 enum Head<'a> {
-    /// They leave the SDK nothing to check, and building its event would cost more than reading the object.
-    Plain(Attributes<'a>),
+    /// Attributes that leave the SDK nothing to check. Building its event would cost more than reading the object.
+    Plain(RawAttributes<'a>),
     Checked(Box<Event>),
 }
 
 #[derive(Debug, Clone)]
-enum Data {
+enum EventData {
     Bytes(Bytes),
     Json(Value),
 }
 
-impl Data {
+impl EventData {
     /// CloudWatch compresses what it ships.
     fn inflated(self) -> Result<Self, Malformed> {
         match self {
@@ -48,9 +48,9 @@ impl Data {
 }
 
 #[derive(Debug, Clone)]
-struct Attributes<'a>(Vec<(Cow<'a, str>, Cow<'a, str>)>);
+struct RawAttributes<'a>(Vec<(Cow<'a, str>, Cow<'a, str>)>);
 
-impl Attributes<'_> {
+impl RawAttributes<'_> {
     /// As with the SDK, the last of a name counts.
     fn find(&self, wanted: &str) -> Option<&str> {
         self.0.iter().rfind(|(name, _)| name == wanted).map(|(_, value)| &**value)
@@ -69,7 +69,7 @@ impl Attributes<'_> {
     }
 }
 
-impl BinaryDeserializer for Attributes<'_> {
+impl BinaryDeserializer for RawAttributes<'_> {
     fn deserialize_binary<R, V: BinarySerializer<R>>(self, serializer: V) -> message::Result<R> {
         let version = SpecVersion::try_from(self.get("specversion"))?;
         let standard = version.attribute_names();
@@ -88,14 +88,14 @@ impl BinaryDeserializer for Attributes<'_> {
 impl<'a> Envelope<'a> {
     /// Attribute names come without the transport's prefix.
     pub fn binary(attributes: Vec<(Cow<'a, str>, Cow<'a, str>)>, data: Bytes) -> Result<Self, Malformed> {
-        let attributes = Attributes(attributes);
+        let attributes = RawAttributes(attributes);
         check_required(|name| attributes.get(name))?;
         if attributes.are_plain() {
-            return Ok(Self { head: Head::Plain(attributes), data: Data::Bytes(data) });
+            return Ok(Self { head: Head::Plain(attributes), data: EventData::Bytes(data) });
         }
         let time = attributes.get("time").to_owned();
-        let event = attributes.into_event().map_err(|error| blame(&time, error))?;
-        Ok(Self { head: Head::Checked(event.into()), data: Data::Bytes(data) })
+        let event = attributes.into_event().map_err(|error| explain_invalid(&time, error))?;
+        Ok(Self { head: Head::Checked(event.into()), data: EventData::Bytes(data) })
     }
 
     pub fn structured(mut value: Value) -> Result<Self, Malformed> {
@@ -103,29 +103,34 @@ impl<'a> Envelope<'a> {
             return Err(Malformed::new("not a CloudEvent: expected a JSON object"));
         }
         check_required(|name| value[name].as_str().unwrap_or_default())?;
-        // The second is how version 0.3 says that `data` is in base64.
+        // This attribute is how version 0.3 says that `data` is in base64.
         let encoding = json::take(&mut value, "datacontentencoding");
         let encoded = encoding.as_str().is_some_and(|encoding| encoding.eq_ignore_ascii_case("base64"));
         let data = match (json::take(&mut value, "data"), json::take(&mut value, "data_base64")) {
             (Value::Null, Value::String(text)) => decode(&text)?,
             (Value::String(text), Value::Null) if encoded => decode(&text)?,
-            (Value::String(text), Value::Null) => Data::Bytes(text.into()),
-            (data, Value::Null) => Data::Json(data),
+            (Value::String(text), Value::Null) => EventData::Bytes(text.into()),
+            (data, Value::Null) => EventData::Json(data),
             _ => return Err(Malformed::new("not a valid CloudEvent: data_base64 must be a string, and excludes data")),
         };
         if value.as_object().into_iter().flatten().any(|(_, value)| value.is_object() || value.is_array()) {
             return Err(invalid("only data can be a map or a list"));
         }
         let time = json::text(&value, "/time").to_owned();
-        Ok(Self { head: Head::Checked(serde_json::from_value(value).map_err(|error| blame(&time, error))?), data })
+        let event = serde_json::from_value(value).map_err(|error| explain_invalid(&time, error))?;
+        Ok(Self { head: Head::Checked(event), data })
     }
 
     /// Takes the transport's own `traceparent` header, which is what Knative sends, unless the event has one.
     pub fn traced(mut self, header: Option<&'a [u8]>) -> Self {
-        match (header.filter(|_| self.traceparent().is_none()).map(text_of), &mut self.head) {
-            (Some(header), Head::Plain(attributes)) => attributes.0.push(("traceparent".into(), header)),
-            (Some(header), Head::Checked(event)) => event.set_extension("traceparent", header.into_owned()),
-            (None, _) => {}
+        let Some(header) = header else { return self };
+        if self.traceparent().is_some() {
+            return self;
+        }
+        let header = text_of(header);
+        match &mut self.head {
+            Head::Plain(attributes) => attributes.0.push(("traceparent".into(), header)),
+            Head::Checked(event) => event.set_extension("traceparent", header.into_owned()),
         }
         self
     }
@@ -154,7 +159,7 @@ impl<'a> Envelope<'a> {
 
     pub fn cause(&self) -> Cause {
         // Results repeat these in headers, and wait in a queue, so their size is bounded.
-        let bounded = |text: &str| (text.len() <= 256).then(|| text.into());
+        let bounded = |text: &str| if text.len() <= 256 { Some(text.into()) } else { None };
         let id = match &self.head {
             Head::Plain(attributes) => attributes.get("id"),
             Head::Checked(event) => event.id(),
@@ -164,14 +169,14 @@ impl<'a> Envelope<'a> {
 
     /// The data, unless it has been parsed already.
     pub fn text(&self) -> Option<&[u8]> {
-        if let Data::Bytes(bytes) = &self.data { Some(bytes) } else { None }
+        if let EventData::Bytes(bytes) = &self.data { Some(bytes) } else { None }
     }
 
     pub fn bytes(&self) -> Bytes {
         match &self.data {
-            Data::Bytes(bytes) => bytes.clone(),
-            Data::Json(Value::Null) => Bytes::new(),
-            Data::Json(value) => value.to_string().into(),
+            EventData::Bytes(bytes) => bytes.clone(),
+            EventData::Json(Value::Null) => Bytes::new(),
+            EventData::Json(value) => value.to_string().into(),
         }
     }
 
@@ -183,25 +188,25 @@ impl<'a> Envelope<'a> {
     /// The data, which the event's type says is JSON.
     pub fn into_json(self) -> Result<Value, Malformed> {
         match self.data.inflated()? {
-            Data::Json(value) => Ok(value),
-            Data::Bytes(bytes) if bytes.is_empty() => Ok(Value::Null),
-            Data::Bytes(bytes) => json::parse(&bytes).map_err(|error| error.within("data")),
+            EventData::Json(value) => Ok(value),
+            EventData::Bytes(bytes) if bytes.is_empty() => Ok(Value::Null),
+            EventData::Bytes(bytes) => json::parse(&bytes).map_err(|error| error.within("data")),
         }
     }
 
     /// The data of an event of an unknown type, if it is a JSON object or array. Only passing a limit is an error.
     pub fn into_json_if_any(self) -> Result<Value, Malformed> {
         match self.data.inflated()? {
-            Data::Json(value) => Ok(value),
-            Data::Bytes(bytes) if matches!(bytes.trim_ascii_start().first(), Some(b'{' | b'[')) => {
+            EventData::Json(value) => Ok(value),
+            EventData::Bytes(bytes) if matches!(bytes.trim_ascii_start().first(), Some(b'{' | b'[')) => {
                 Ok(json::parse_if_valid(&bytes).map_err(|error| error.within("data"))?.unwrap_or_default())
             }
-            Data::Bytes(_) => Ok(Value::Null),
+            EventData::Bytes(_) => Ok(Value::Null),
         }
     }
 }
 
-/// A header's value. The first way is much the quicker for what is valid.
+/// A header's value as text. `from_utf8` is tried first, since it is much quicker on valid text.
 pub fn text_of(bytes: &[u8]) -> Cow<'_, str> {
     str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from)
 }
@@ -213,9 +218,9 @@ fn check_required<'a>(attribute: impl Fn(&str) -> &'a str) -> Result<(), Malform
     }
 }
 
-fn decode(text: &str) -> Result<Data, Malformed> {
+fn decode(text: &str) -> Result<EventData, Malformed> {
     let bytes = BASE64_STANDARD.decode(text).map_err(|_| Malformed::new("the event's data is not valid base64"))?;
-    Ok(Data::Bytes(bytes.into()))
+    Ok(EventData::Bytes(bytes.into()))
 }
 
 fn invalid(error: impl std::fmt::Display) -> Malformed {
@@ -223,7 +228,7 @@ fn invalid(error: impl std::fmt::Display) -> Malformed {
 }
 
 /// The SDK does not say which attribute it could not read.
-fn blame(time: &str, error: impl std::fmt::Display) -> Malformed {
+fn explain_invalid(time: &str, error: impl std::fmt::Display) -> Malformed {
     if time.is_empty() || chrono::DateTime::parse_from_rfc3339(time).is_ok() {
         return invalid(error);
     }

@@ -1,4 +1,4 @@
-//! One record of a file, recognised by its content.
+//! One document of a file, recognised by its content.
 
 use std::collections::BTreeSet;
 
@@ -11,7 +11,7 @@ use crate::object::{Kinds, Observation, name};
 use crate::protocol::Component;
 use crate::syntax::{Malformed, json};
 
-pub struct Documents<'a> {
+pub struct DocumentReader<'a> {
     pub kinds: &'a Kinds,
     /// Where a hand-written object goes if it names no namespace.
     pub default_namespace: &'a str,
@@ -19,8 +19,8 @@ pub struct Documents<'a> {
     pub mentioned: BTreeSet<String>,
 }
 
-impl Documents<'_> {
-    pub fn read(&mut self, mut value: Value) -> Intake {
+impl DocumentReader<'_> {
+    pub fn read(&mut self, value: Value) -> Intake {
         let mut intake = Intake::default();
         let kind = json::text(&value, "/kind").to_owned();
         if value.is_null() {
@@ -34,19 +34,15 @@ impl Documents<'_> {
             self.read_members(members, &mut intake);
         } else if kind.ends_with("List") && value.get("items").is_some_and(|items| items.is_array() || items.is_null())
         {
-            let mut items = json::take_items(&mut value, "items");
-            // The API server leaves both out of a built-in kind's list.
-            for item in items.iter_mut().filter_map(Value::as_object_mut) {
-                item.entry("apiVersion").or_insert_with(|| value["apiVersion"].clone());
-                item.entry("kind").or_insert_with(|| kind.trim_end_matches("List").into());
-            }
-            self.read_members(items, &mut intake);
+            self.read_members(items_of_list(value, &kind), &mut intake);
         } else if value["headers"].is_object() && value["body"].is_string() {
             return self.recorded_request(&value);
         } else if kind.is_empty() && value["object"].is_object() {
             intake.add(None, self.watch_event(value));
         } else if json::text(&value, "/apiVersion").starts_with("backstage.io/") {
-            intake.components.extend(Component::parse(&value));
+            if let Some(component) = Component::parse(&value) {
+                intake.components.push(component);
+            }
         } else if value.get("apiVersion").is_some() || !kind.is_empty() {
             intake.add(None, self.object(value));
         } else {
@@ -85,10 +81,10 @@ impl Documents<'_> {
         let body = Bytes::from(json::text(value, "/body").to_owned());
         let mut intake = Intake::default();
         for envelope in super::http::decode(&headers, &body) {
-            let read = envelope.map_or_else(
-                |error| Malformed(error.to_string()).into(),
-                |e| event::read(e, self.kinds, Listings::Facts),
-            );
+            let read = match envelope {
+                Ok(envelope) => event::read(envelope, self.kinds, Listings::Facts),
+                Err(error) => Malformed(error.to_string()).into(),
+            };
             intake.observations.extend(read.observations);
             intake.faults.extend(read.faults);
             intake.cause = read.cause;
@@ -118,4 +114,15 @@ impl Documents<'_> {
         }
         sighting::seen(value, self.kinds)
     }
+}
+
+/// The items of a list of the given kind, each with `apiVersion` and `kind`.
+/// The API server leaves both out of a built-in kind's list.
+fn items_of_list(mut list: Value, list_kind: &str) -> Vec<Value> {
+    let mut items = json::take_items(&mut list, "items");
+    for item in items.iter_mut().filter_map(Value::as_object_mut) {
+        item.entry("apiVersion").or_insert_with(|| list["apiVersion"].clone());
+        item.entry("kind").or_insert_with(|| list_kind.trim_end_matches("List").into());
+    }
+    items
 }

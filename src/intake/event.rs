@@ -11,7 +11,7 @@ pub const REFERENCE_PREFIX: &str = "dev.knative.apiserver.ref.";
 pub const AUDIT: &str = "dev.chandler.audit";
 pub const LISTING: &str = "dev.chandler.listing";
 
-type Reader = fn(Value, &Kinds) -> Result<Vec<Observation>, Malformed>;
+type ReadData = fn(Value, &Kinds) -> Result<Vec<Observation>, Malformed>;
 
 /// An event of no interest yields nothing, and no fault.
 pub fn read(envelope: Envelope<'_>, kinds: &Kinds, listings: Listings) -> Intake {
@@ -27,7 +27,7 @@ pub fn read(envelope: Envelope<'_>, kinds: &Kinds, listings: Listings) -> Intake
         return intake;
     }
     let is_audit = ty == AUDIT;
-    let reader: Option<Reader> = match (ty.strip_prefix(RESOURCE_PREFIX), ty.strip_prefix(REFERENCE_PREFIX)) {
+    let reader: Option<ReadData> = match (ty.strip_prefix(RESOURCE_PREFIX), ty.strip_prefix(REFERENCE_PREFIX)) {
         (Some("add" | "update"), _) => Some(sighting::seen),
         (Some("delete"), _) => Some(sighting::deleted),
         (_, Some("add" | "update" | "delete")) => Some(sighting::referenced),
@@ -39,7 +39,8 @@ pub fn read(envelope: Envelope<'_>, kinds: &Kinds, listings: Listings) -> Intake
         intake.add(None, envelope.into_json().and_then(|data| reader(data, kinds)));
         return intake;
     }
-    match if is_audit { envelope.into_json() } else { envelope.into_json_if_any() } {
+    let data = if is_audit { envelope.into_json() } else { envelope.into_json_if_any() };
+    match data {
         Ok(data) if is_audit || audit::recognises(&data) => audit::read(data, kinds, &mut intake),
         Ok(_) => {}
         Err(error) => intake.add(None, Err(error)),

@@ -7,25 +7,28 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 
 use super::Intake;
-use super::document::Documents;
-use super::records::Records;
+use super::document::DocumentReader;
+use super::splitter::Splitter;
 use crate::object::Kinds;
 
+/// Finding a member's line reads its whole document again, so only this many faults of a document get theirs.
+const MAX_LOCATED_FAULTS: usize = 20;
+
 pub enum Found {
-    /// Its faults have been reported apart.
+    /// What one document said. Its faults have been reported apart.
     Record(Intake),
     /// `file:line: cause`
     Fault(String),
 }
 
 pub struct Files<'a, F> {
-    documents: Documents<'a>,
+    reader: DocumentReader<'a>,
     found: F,
 }
 
 impl<'a, F: FnMut(Found)> Files<'a, F> {
     pub fn new(kinds: &'a Kinds, default_namespace: &'a str, found: F) -> Self {
-        Self { documents: Documents { kinds, default_namespace, mentioned: BTreeSet::new() }, found }
+        Self { reader: DocumentReader { kinds, default_namespace, mentioned: BTreeSet::new() }, found }
     }
 
     /// Reports a file that could not be read at all.
@@ -35,33 +38,39 @@ impl<'a, F: FnMut(Found)> Files<'a, F> {
 
     /// The namespaces that hand-written objects were in.
     pub fn into_mentioned_namespaces(self) -> BTreeSet<String> {
-        self.documents.mentioned
+        self.reader.mentioned
     }
 
-    /// A file that is not known to be input, such as a README in a folder, is dropped if its first record is bad.
+    /// A file that is not known to be input, such as a README in a folder, is dropped if its first document is bad.
     pub fn read(&mut self, name: &str, source: impl Read, mut is_input: bool) {
-        let mut records = match text_of(source) {
-            Ok(text) => Records::new(text),
-            Err(error) => return (self.found)(Found::Fault(format!("{name}: {error}"))),
+        let mut splitter = match text_of(source) {
+            Ok(text) => Splitter::new(text),
+            Err(error) => {
+                self.report(format!("{name}: {error}"));
+                return;
+            }
         };
         loop {
-            let mut record = match records.next() {
-                Ok(Some(record)) => record,
+            let mut document = match splitter.next() {
+                Ok(Some(document)) => document,
                 Ok(None) => return,
                 Err(error) => {
-                    return (self.found)(Found::Fault(format!("{name}:{}: {error}", records.lines_read() + 1)));
+                    self.report(format!("{name}:{}: {error}", splitter.lines_read() + 1));
+                    return;
                 }
             };
-            let value = std::mem::replace(&mut record.value, Ok(serde_json::Value::Null));
-            let mut intake = value.map_or_else(Intake::from, |value| self.documents.read(value));
+            let value = std::mem::replace(&mut document.value, Ok(serde_json::Value::Null));
+            let mut intake = value.map_or_else(Intake::from, |value| self.reader.read(value));
             if !is_input && intake.faults.iter().any(|fault| fault.item.is_none()) {
                 return;
             }
             is_input = true;
             for (count, fault) in std::mem::take(&mut intake.faults).into_iter().enumerate() {
-                // Finding a member's line reads the whole record again.
-                let line = fault.item.filter(|_| count < 20).map_or(record.line, |index| record.line_of_item(index));
-                (self.found)(Found::Fault(format!("{name}:{line}: {fault}")));
+                let line = match fault.item {
+                    Some(index) if count < MAX_LOCATED_FAULTS => document.line_of_item(index),
+                    _ => document.line,
+                };
+                self.report(format!("{name}:{line}: {fault}"));
             }
             (self.found)(Found::Record(intake));
         }

@@ -109,8 +109,12 @@ fn binary(headers: &HeaderMap, body: Bytes) -> Result<Envelope<'_>, Malformed> {
 
 /// The binding says to percent-encode, but the Go and Java SDKs do not. So what does not decode is taken literally.
 fn header_text(bytes: &[u8]) -> Cow<'_, str> {
-    let decoded = bytes.contains(&b'%').then(|| percent_decode(bytes).decode_utf8().ok()).flatten();
-    decoded.unwrap_or_else(|| text_of(bytes))
+    if bytes.contains(&b'%')
+        && let Ok(decoded) = percent_decode(bytes).decode_utf8()
+    {
+        return decoded;
+    }
+    text_of(bytes)
 }
 
 #[cfg(test)]

@@ -78,12 +78,17 @@ fn decode(record: &Borrowed<'_>, kinds: &Kinds, listings: Listings) -> Result<In
     }
     if record.header("ce_specversion").is_some() {
         let mut attributes = Vec::with_capacity(record.headers.len());
-        attributes
-            .extend(record.headers.iter().filter_map(|(name, value)| Some((attribute_of(name)?, text_of((*value)?)))));
+        for (header, value) in &record.headers {
+            if let Some(name) = attribute_of(header)
+                && let Some(value) = value
+            {
+                attributes.push((name, text_of(value)));
+            }
+        }
         return read(Envelope::binary(attributes, payload)?);
     }
     let mut intake = Intake::default();
-    // A tombstone.
+    // A record without a payload only deletes its key from a compacted topic.
     if payload.is_empty() {
         return Ok(intake);
     }
@@ -102,7 +107,8 @@ fn attribute_of(header: &str) -> Option<Cow<'_, str>> {
     match header.split_at_checked(3).filter(|(prefix, _)| prefix.eq_ignore_ascii_case("ce_")) {
         Some((_, name)) if name.bytes().any(|byte| byte.is_ascii_uppercase()) => Some(name.to_ascii_lowercase().into()),
         Some((_, name)) => Some(name.into()),
-        None => header.eq_ignore_ascii_case("content-type").then_some("datacontenttype".into()),
+        None if header.eq_ignore_ascii_case("content-type") => Some("datacontenttype".into()),
+        None => None,
     }
 }
 

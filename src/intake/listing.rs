@@ -13,11 +13,11 @@ use crate::syntax::{Malformed, json};
 /// All but the items, and the items unparsed. A tree of the whole page would take twenty times its size.
 fn split(text: &[u8]) -> Result<(Value, Option<json::Members<'_>>), Malformed> {
     #[derive(serde::Deserialize)]
-    struct Page<'a> {
+    struct PageItems<'a> {
         #[serde(borrow)]
         items: &'a RawValue,
     }
-    let Ok(Page { items }) = serde_json::from_slice(text) else { return Ok((json::parse(text)?, None)) };
+    let Ok(PageItems { items }) = serde_json::from_slice(text) else { return Ok((json::parse(text)?, None)) };
     let (before, rest) = text.split_at(items.get().as_ptr().addr() - text.as_ptr().addr());
     let others = json::parse(&[before, b"0", &rest[items.get().len()..]].concat())?;
     Ok((others, serde_json::from_str(items.get()).ok()))
@@ -56,9 +56,10 @@ pub fn read(text: Bytes, kinds: &Kinds, listings: Listings) -> Result<Vec<Observ
         return objects().map(|object| Ok(Change::Seen(object?).into())).collect();
     }
     // As a prompt, a listing's items matter only if it has one page, which can be seen to agree with the mirror.
-    let items =
-        if listings == Listings::Prompts && pages > 1 { Vec::new() } else { objects().collect::<Result<_, _>>()? };
-    Ok(vec![Change::Page(ListingPage { kind: spec.kind.clone(), id, version, page, pages, items, hints }).into()])
+    let is_only_a_prompt = listings == Listings::Prompts && pages > 1;
+    let items = if is_only_a_prompt { Vec::new() } else { objects().collect::<Result<_, _>>()? };
+    let page = ListingPage { kind: spec.kind.clone(), id, version, page, pages, items, hints };
+    Ok(vec![Change::Page(page).into()])
 }
 
 #[cfg(test)]

@@ -9,8 +9,8 @@ pub mod forward;
 pub mod http;
 pub mod kafka;
 mod listing;
-mod records;
 mod sighting;
+mod splitter;
 
 pub use cloudevent::Envelope;
 
@@ -18,7 +18,7 @@ pub const MAX_EVENT_BYTES: usize = 4 << 20;
 pub const MAX_BATCH_BYTES: usize = 32 << 20;
 /// For the data of an event that we make. Knative's Kafka Broker takes 1 MiB, headers included.
 pub const MAX_FORWARDED_BYTES: usize = 512 << 10;
-/// Of one event or record. Nobody reads more.
+/// The faults that are kept of one event or document. Nobody reads more.
 const MAX_FAULTS: usize = 1000;
 
 use crate::object::{Cause, Observation};
@@ -34,7 +34,7 @@ pub enum Listings {
     Prompts,
 }
 
-/// What one event, or one record of a file, said. A list with a bad member still yields the good ones.
+/// What one event, or one document of a file, said. A list with a bad member still yields the good ones.
 #[derive(Debug, Default)]
 pub struct Intake {
     pub observations: Vec<Observation>,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::object::{Change, Key, Kind, KindSpec, Kinds, Object, Observation, Version, name};
-use crate::syntax::{Lean, Malformed, json};
+use crate::syntax::{LeanObject, Malformed, json};
 
 pub fn seen(value: Value, kinds: &Kinds) -> Result<Vec<Observation>, Malformed> {
     let Some(spec) = spec_of(&value, kinds)? else { return Ok(Vec::new()) };
@@ -20,10 +20,14 @@ pub fn seen(value: Value, kinds: &Kinds) -> Result<Vec<Observation>, Malformed> 
 
 /// The usual cases of [`seen`], without building a `Value`. None for any other.
 pub fn seen_in_text(text: &[u8], kinds: &Kinds) -> Option<Vec<Observation>> {
-    let tree = Lean::of_text(text)?;
-    let api_version = tree.text("apiVersion");
-    let Some(spec) = spec_named(api_version, tree.text("kind"), kinds).ok()? else { return Some(Vec::new()) };
-    let object = spec.kind.takes(api_version).then(|| Object::read(&spec.kind, tree, text))?.ok()?;
+    let lean = LeanObject::parse(text)?;
+    let api_version = lean.tree.text("apiVersion");
+    let spec = spec_named(api_version, lean.tree.text("kind"), kinds).ok()?;
+    let Some(spec) = spec else { return Some(Vec::new()) };
+    if !spec.kind.takes(api_version) {
+        return None;
+    }
+    let object = Object::read(&spec.kind, Some(lean), || json::parse(text)).ok()?;
     Some(vec![Change::Seen(Arc::new(object)).into()])
 }
 
@@ -43,19 +47,18 @@ pub fn spec_of<'a>(value: &Value, kinds: &'a Kinds) -> Result<Option<&'a KindSpe
 }
 
 fn spec_named<'a>(api_version: &str, kind: &str, kinds: &'a Kinds) -> Result<Option<&'a KindSpec>, Malformed> {
-    match (api_version, kind) {
-        ("", _) | (_, "") => Err(Malformed::new("not a Kubernetes object: it needs apiVersion and kind")),
-        (api_version, kind) => match kinds.by_name(api_version, kind) {
-            // A stray space or full stop must not make an object one of no interest.
-            None if !name::is_dns_label(&kind.to_ascii_lowercase()) => {
-                Err(Malformed::new("its kind has a space or another character that no kind has"))
-            }
-            spec => Ok(spec),
-        },
+    if api_version.is_empty() || kind.is_empty() {
+        return Err(Malformed::new("not a Kubernetes object: it needs apiVersion and kind"));
     }
+    let spec = kinds.by_name(api_version, kind);
+    // A stray space or full stop must not make an object one of no interest.
+    if spec.is_none() && !name::is_dns_label(&kind.to_ascii_lowercase()) {
+        return Err(Malformed::new("its kind has a space or another character that no kind has"));
+    }
+    Ok(spec)
 }
 
-/// From anything with `namespace` and `name`: metadata or a reference.
+/// The key from anything with `namespace` and `name`: metadata or a reference.
 pub fn key_of(kind: &Kind, names: &Value) -> Result<Key, Malformed> {
     Key::checked(kind, json::text(names, "/namespace"), json::text(names, "/name"))
 }

@@ -17,8 +17,10 @@ pub struct Archives {
 
 impl Archives {
     pub fn get(&self, download: &Download) -> Option<Downloaded> {
-        let archive = self.by_digest.iter().find(|(digest, _)| *digest == download.sha256);
-        archive.map(|(_, archive)| Ok(archive.clone())).or_else(|| self.failures.get(download).cloned().map(Err))
+        match self.by_digest.iter().find(|(digest, _)| *digest == download.sha256) {
+            Some((_, archive)) => Some(Ok(archive.clone())),
+            None => self.failures.get(download).cloned().map(Err),
+        }
     }
 
     pub fn put(&mut self, download: Download, outcome: Downloaded) {
@@ -27,19 +29,24 @@ impl Archives {
                 self.by_digest.retain(|(digest, _)| *digest != download.sha256);
                 self.by_digest.push_back((download.sha256, archive));
             }
-            Err(failure) => _ = self.failures.insert(download, failure),
+            Err(failure) => {
+                self.failures.insert(download, failure);
+            }
         }
     }
 
+    /// Forgets the failures that nothing wants, and all but the newest of the archives that nothing wants.
     pub fn keep_only(&mut self, wanted: &HashSet<&Download>) {
         self.failures.retain(|download, _| wanted.contains(download));
         let is_unused = |digest: &String| wanted.iter().all(|download| download.sha256 != *digest);
-        let mut excess =
-            self.by_digest.iter().filter(|(digest, _)| is_unused(digest)).count().saturating_sub(MAX_UNUSED);
+        let unused = self.by_digest.iter().filter(|(digest, _)| is_unused(digest)).count();
+        let mut excess = unused.saturating_sub(MAX_UNUSED);
         self.by_digest.retain(|(digest, _)| {
-            let goes = excess > 0 && is_unused(digest);
-            excess -= usize::from(goes);
-            !goes
+            let is_dropped = excess > 0 && is_unused(digest);
+            if is_dropped {
+                excess -= 1;
+            }
+            !is_dropped
         });
     }
 }

@@ -7,46 +7,56 @@ use super::Stamp;
 use crate::object::{Key, Kind, Uid, Version};
 
 const MAX_AGE: Duration = Duration::from_secs(3600);
-pub const MAX_RECORDS: usize = 20_000;
+const MAX_REMEMBERED: usize = 20_000;
 
 /// A key that held nothing as of a version.
-pub struct Tomb {
+pub struct Absence {
     pub version: Option<Version>,
     pub stamp: Stamp,
 }
 
-enum Record {
-    Absent(Key),
-    Gone(Uid),
+enum Deleted {
+    Key(Key),
+    Uid(Uid),
+}
+
+/// One deletion in the queue by which deletions expire.
+struct Queued {
+    /// None if the mirror had not yet been told the time.
+    since: Option<Instant>,
+    stamp: Stamp,
+    deleted: Deleted,
 }
 
 #[derive(Default)]
 pub struct Deletions {
+    /// If set, no deletion expires.
     pub unbounded: bool,
-    tombs: HashMap<Key, Tomb>,
+    absences: HashMap<Key, Absence>,
+    /// When each uid was recorded as gone.
     gone: HashMap<Uid, Stamp>,
     /// Oldest first. An entry whose stamp no longer matches its map's was superseded.
-    by_age: VecDeque<(Option<Instant>, Stamp, Record)>,
+    by_age: VecDeque<Queued>,
     now: Option<Instant>,
 }
 
 impl Deletions {
-    pub fn tomb(&self, key: &Key) -> Option<&Tomb> {
-        self.tombs.get(key)
+    pub fn absence(&self, key: &Key) -> Option<&Absence> {
+        self.absences.get(key)
     }
 
-    pub fn bury(&mut self, key: &Key, version: Option<Version>, stamp: Stamp) {
-        self.tombs.insert(key.clone(), Tomb { version, stamp });
-        self.remember(stamp, Record::Absent(key.clone()));
+    pub fn record_absence(&mut self, key: &Key, version: Option<Version>, stamp: Stamp) {
+        self.absences.insert(key.clone(), Absence { version, stamp });
+        self.enqueue(stamp, Deleted::Key(key.clone()));
     }
 
-    pub fn exhume(&mut self, key: &Key) {
-        self.tombs.remove(key);
+    pub fn forget_absence(&mut self, key: &Key) {
+        self.absences.remove(key);
     }
 
-    /// Forgets the tombs of a kind that an answer overrides.
-    pub fn exhume_older(&mut self, kind: &Kind, asked: Stamp) {
-        self.tombs.retain(|key, tomb| tomb.stamp > asked || key.kind() != kind);
+    /// Forgets the absences of a kind that the answer to a listing overrides.
+    pub fn forget_absences_before(&mut self, kind: &Kind, asked: Stamp) {
+        self.absences.retain(|key, absence| absence.stamp > asked || key.kind() != kind);
     }
 
     /// When the uid was marked gone.
@@ -54,49 +64,51 @@ impl Deletions {
         self.gone.get(uid).copied()
     }
 
-    pub fn condemn(&mut self, uid: &str, stamp: Stamp) {
+    pub fn record_gone(&mut self, uid: &str, stamp: Stamp) {
         if !uid.is_empty() && !self.gone.contains_key(uid) {
             self.gone.insert(uid.into(), stamp);
-            self.remember(stamp, Record::Gone(uid.into()));
+            self.enqueue(stamp, Deleted::Uid(uid.into()));
         }
     }
 
-    pub fn pardon(&mut self, uid: &str) {
+    pub fn forget_gone(&mut self, uid: &str) {
         self.gone.remove(uid);
     }
 
-    pub fn advance(&mut self, now: Instant) {
+    /// Notes the time, and forgets the deletions that are older than [`MAX_AGE`].
+    pub fn expire(&mut self, now: Instant) {
         self.now = Some(now);
-        while self.by_age.front().is_some_and(|(since, ..)| since.is_some_and(|since| now - since > MAX_AGE)) {
-            if !self.forget_oldest() {
-                break;
-            }
-        }
-    }
-
-    fn remember(&mut self, stamp: Stamp, record: Record) {
-        self.by_age.push_back((self.now, stamp, record));
-        if self.by_age.len() > MAX_RECORDS {
+        let is_expired = |queued: &Queued| queued.since.is_some_and(|since| now - since > MAX_AGE);
+        while !self.unbounded && self.by_age.front().is_some_and(is_expired) {
             self.forget_oldest();
         }
     }
 
-    fn forget_oldest(&mut self) -> bool {
-        if self.unbounded {
-            return false;
+    fn enqueue(&mut self, stamp: Stamp, deleted: Deleted) {
+        self.by_age.push_back(Queued { since: self.now, stamp, deleted });
+        if !self.unbounded && self.by_age.len() > MAX_REMEMBERED {
+            self.forget_oldest();
         }
-        match self.by_age.pop_front() {
-            Some((_, stamp, Record::Absent(key))) if self.tombs.get(&key).is_some_and(|tomb| tomb.stamp == stamp) => {
-                self.tombs.remove(&key);
+    }
+
+    fn forget_oldest(&mut self) {
+        let Some(Queued { stamp, deleted, .. }) = self.by_age.pop_front() else { return };
+        match deleted {
+            Deleted::Key(key) => {
+                if self.absence(&key).is_some_and(|absence| absence.stamp == stamp) {
+                    self.forget_absence(&key);
+                }
             }
-            Some((_, stamp, Record::Gone(uid))) if self.gone.get(&uid) == Some(&stamp) => self.pardon(&uid),
-            _ => {}
+            Deleted::Uid(uid) => {
+                if self.gone_since(&uid) == Some(stamp) {
+                    self.forget_gone(&uid);
+                }
+            }
         }
-        true
     }
 
     #[cfg(test)]
     pub fn footprint(&self) -> usize {
-        self.tombs.len() + self.gone.len() + self.by_age.len()
+        self.absences.len() + self.gone.len() + self.by_age.len()
     }
 }

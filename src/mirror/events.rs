@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::Mirror;
-use super::shelf::{Floor, Partial};
+use super::kind_store::{Floor, PartialListing};
 use crate::object::{Actor, Change, Key, ListingPage, Object, Scope, Uid, Version, marks};
 
 /// Listings in progress per kind. Two relays and their retries need no more.
@@ -16,10 +16,12 @@ impl Mirror {
     /// Folds in a change from an event, and reports whether it told anything new.
     pub fn observe(&mut self, change: Change) -> bool {
         match change {
-            Change::Seen(object) => self.see(object),
-            Change::Absent { key, version } => self.miss(&key, version),
+            Change::Seen(object) => self.merge_seen(object),
+            Change::Absent { key, version } => self.merge_absent(&key, version),
             Change::Gone { key, uid, version } => {
-                self.condemn(&key, &uid) | (version.is_some() && self.miss(&key, version))
+                let removed_by_uid = self.merge_gone(&key, &uid);
+                let removed_by_version = version.is_some() && self.merge_absent(&key, version);
+                removed_by_uid || removed_by_version
             }
             Change::Page(page) => self.add_page(page),
             Change::Hint { .. } | Change::KindHint(_) => false,
@@ -28,9 +30,13 @@ impl Mirror {
 
     /// Keeps the actor of the highest version. A write that changed nothing repeats the version, so the earliest wins.
     pub fn attribute(&mut self, key: &Key, actor: Arc<Actor>) {
-        let Some(slot) = self.shelves.get_mut(key.kind()).and_then(|shelf| shelf.slot_mut(key)) else { return };
-        if slot.actor.as_ref().is_none_or(|known| (&actor.version, &known.time) > (&known.version, &actor.time)) {
-            slot.actor = Some(actor);
+        let Some(store) = self.stores.get_mut(key.kind()) else { return };
+        let Some(entry) = store.entry_mut(key) else { return };
+        let outranks = |known: &Arc<Actor>| {
+            actor.version > known.version || (actor.version == known.version && actor.time < known.time)
+        };
+        if entry.actor.as_ref().is_none_or(outranks) {
+            entry.actor = Some(actor);
         }
     }
 
@@ -44,20 +50,20 @@ impl Mirror {
     }
 
     /// Whether a sighting is newer than what is held. Without versions to compare, the later arrival is.
-    pub(super) fn is_news(&self, object: &Object) -> bool {
-        match (self.get(&object.key), self.deletions.tomb(&object.key)) {
+    pub(super) fn is_newer(&self, object: &Object) -> bool {
+        match (self.get(&object.key), self.deletions.absence(&object.key)) {
             // Conversion can lose fields, so of one version in two forms, the unconverted one stays.
             (Some(held), _) if held.version == object.version && held.is_converted && !object.is_converted => true,
             (Some(held), _) => object.version.is_none() || object.version > held.version,
-            (None, Some(tomb)) => object.version.is_none() || object.version >= tomb.version,
+            (None, Some(absence)) => object.version.is_none() || object.version >= absence.version,
             (None, None) => true,
         }
     }
 
-    fn see(&mut self, object: Arc<Object>) -> bool {
+    fn merge_seen(&mut self, object: Arc<Object>) -> bool {
         let key = object.key.clone();
-        let under_floor = self.shelves.get(key.kind()).is_none_or(|shelf| shelf.is_under_floor(&object));
-        if under_floor || !self.is_in_scope(&object) || !self.is_news(&object) {
+        let under_floor = self.stores.get(key.kind()).is_none_or(|store| store.is_under_floor(&object));
+        if under_floor || !self.is_in_scope(&object) || !self.is_newer(&object) {
             return false;
         }
         // A gone uid is invisible, but its version still supersedes whatever had the key before it.
@@ -65,21 +71,24 @@ impl Mirror {
             return self.remove(&key, object.version.clone());
         }
         let changed = self.put(&key, Some(object));
-        self.doubt_if(changed, &key)
+        if changed {
+            self.doubt(&key);
+        }
+        changed
     }
 
-    fn miss(&mut self, key: &Key, version: Option<Version>) -> bool {
-        let is_news = match (self.get(key), self.deletions.tomb(key)) {
+    fn merge_absent(&mut self, key: &Key, version: Option<Version>) -> bool {
+        let is_newer = match (self.get(key), self.deletions.absence(key)) {
             (Some(held), _) => version.is_none() || version > held.version,
-            (None, Some(tomb)) => version > tomb.version,
-            (None, None) => self.shelves.contains_key(key.kind()),
+            (None, Some(absence)) => version > absence.version,
+            (None, None) => self.stores.contains_key(key.kind()),
         };
-        is_news && self.remove(key, version)
+        is_newer && self.remove(key, version)
     }
 
-    fn condemn(&mut self, key: &Key, uid: &Uid) -> bool {
+    fn merge_gone(&mut self, key: &Key, uid: &Uid) -> bool {
         let stamp = self.stamp();
-        self.deletions.condemn(uid, stamp);
+        self.deletions.record_gone(uid, stamp);
         match self.get(key) {
             Some(held) if held.uid() == *uid => self.remove(key, held.version.clone()),
             _ => false,
@@ -89,61 +98,74 @@ impl Mirror {
     fn remove(&mut self, key: &Key, version: Option<Version>) -> bool {
         let changed = self.put(key, None);
         let stamp = self.stamp();
-        self.deletions.bury(key, version, stamp);
-        self.doubt_if(changed, key)
-    }
-
-    pub(super) fn doubt_if(&mut self, changed: bool, key: &Key) -> bool {
-        if let Some(shelf) = self.shelves.get_mut(key.kind()).filter(|_| changed && self.tracks_doubts) {
-            shelf.doubts.insert(key.clone());
-            if shelf.doubts.len() > shelf.len() + MAX_SPARE_DOUBTS {
-                shelf.doubts.clear();
-                shelf.flooded = Some(self.clock);
-            }
+        self.deletions.record_absence(key, version, stamp);
+        if changed {
+            self.doubt(key);
         }
         changed
+    }
+
+    /// Notes that what the mirror says about the key rests on an event alone.
+    pub(super) fn doubt(&mut self, key: &Key) {
+        if !self.tracks_doubts {
+            return;
+        }
+        let Some(store) = self.stores.get_mut(key.kind()) else { return };
+        store.doubts.insert(key.clone());
+        if store.doubts.len() > store.len() + MAX_SPARE_DOUBTS {
+            store.doubts.clear();
+            store.doubts_overflowed_at = Some(self.clock);
+        }
     }
 
     /// A page's items count at once. What the listing leaves out counts when all its pages are in.
     fn add_page(&mut self, page: ListingPage) -> bool {
         let ListingPage { kind, id, version, page, pages, items, hints } = page;
         let keys: Vec<Key> = items.iter().map(|item| item.key.clone()).collect();
-        let mut changed = items.into_iter().fold(false, |changed, item| self.see(item) | changed);
+        let mut changed = false;
+        for item in items {
+            changed |= self.merge_seen(item);
+        }
         let stamp = self.stamp();
-        let Some(shelf) = self.shelves.get_mut(&kind) else { return false };
+        let Some(store) = self.stores.get_mut(&kind) else { return false };
 
-        let known = shelf.partials.iter().position(|partial| partial.id == id);
-        let mut partial =
-            known.and_then(|index| shelf.partials.remove(index)).unwrap_or(Partial { id, ..Partial::default() });
+        let known = store.partials.iter().position(|partial| partial.id == id);
+        let earlier_pages = known.and_then(|index| store.partials.remove(index));
+        let mut partial = earlier_pages.unwrap_or(PartialListing { id, ..PartialListing::default() });
         partial.pages.insert(page);
         partial.members.extend(keys);
         partial.exempt.extend(hints);
         if (partial.pages.len() as u64) < pages {
-            shelf.partials.push_front(partial);
-            shelf.partials.truncate(MAX_PARTIALS);
+            store.partials.push_front(partial);
+            store.partials.truncate(MAX_PARTIALS);
             return changed;
         }
         let version = Some(version);
-        if shelf.floor.as_ref().is_some_and(|floor| floor.version >= version) {
+        if store.floor.as_ref().is_some_and(|floor| floor.version >= version) {
             return changed;
         }
         let is_member = |key: &Key| partial.members.contains(key) || partial.exempt.contains(key);
-        let swept = shelf.objects(None).filter(|held| held.version <= version && !is_member(&held.key));
-        let swept: Vec<Key> = swept.map(|held| held.key.clone()).collect();
-        shelf.floor = Some(Floor { version, stamp, exempt: partial.exempt });
-        if !std::mem::replace(&mut shelf.listed, true) {
-            self.shifted.insert(kind);
+        let left_out = store.objects(None).filter(|held| held.version <= version && !is_member(&held.key));
+        let left_out: Vec<Key> = left_out.map(|held| held.key.clone()).collect();
+        store.floor = Some(Floor { version, stamp, exempt: partial.exempt });
+        if !store.listed {
+            store.listed = true;
+            self.changed_kinds.insert(kind);
             changed = true;
         }
-        swept.iter().fold(changed, |changed, key| self.put(key, None) | changed)
+        for key in &left_out {
+            changed |= self.put(key, None);
+        }
+        changed
     }
 
     /// Declares that what has been folded in is all there is, as at the end of a replay.
     pub fn assume_complete(&mut self) {
-        for (kind, shelf) in &mut self.shelves {
-            if !std::mem::replace(&mut shelf.listed, true) {
-                shelf.floor.get_or_insert(Floor { version: None, stamp: self.clock, exempt: HashSet::new() });
-                self.shifted.insert(kind.clone());
+        for (kind, store) in &mut self.stores {
+            if !store.listed {
+                store.listed = true;
+                store.floor.get_or_insert(Floor { version: None, stamp: self.clock, exempt: HashSet::new() });
+                self.changed_kinds.insert(kind.clone());
             }
         }
     }

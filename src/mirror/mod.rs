@@ -7,7 +7,7 @@ mod answers;
 mod archives;
 mod deletions;
 mod events;
-mod shelf;
+mod kind_store;
 #[cfg(test)]
 mod tests;
 
@@ -16,11 +16,11 @@ use std::sync::Arc;
 use std::time::Instant;
 
 pub use archives::Archives;
-pub use shelf::Trouble;
+pub use kind_store::Trouble;
 
-use crate::object::{Actor, Key, Kind, KindSpec, Kinds, Object, Scope, Selector, name};
+use crate::object::{Actor, Key, Kind, KindSpec, Kinds, Object, Scope, Selector, keys_within, name};
 use deletions::Deletions;
-use shelf::Shelf;
+use kind_store::KindStore;
 
 /// A logical clock that orders what the mirror received and what the engine asked.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -37,7 +37,7 @@ pub struct Diff {
 #[derive(Default)]
 pub struct Mirror {
     kinds: Arc<Kinds>,
-    shelves: BTreeMap<Kind, Shelf>,
+    stores: BTreeMap<Kind, KindStore>,
     deletions: Deletions,
     pub archives: Archives,
     clock: Stamp,
@@ -45,7 +45,7 @@ pub struct Mirror {
     tracks_doubts: bool,
     diffs: Vec<Diff>,
     /// Kinds that became listed, or got into or out of trouble.
-    shifted: BTreeSet<Kind>,
+    changed_kinds: BTreeSet<Kind>,
 }
 
 impl Mirror {
@@ -60,17 +60,18 @@ impl Mirror {
 
     /// Returns the kinds that need a listing, because they are new or their scope or version changed.
     pub fn use_kinds(&mut self, kinds: Arc<Kinds>) -> Vec<Kind> {
-        let (mut former, mut unlisted) = (std::mem::take(&mut self.shelves), Vec::new());
+        let mut former = std::mem::take(&mut self.stores);
+        let mut unlisted = Vec::new();
         for spec in kinds.iter() {
             let known = former.remove(&spec.kind);
-            let same = known.as_ref().is_some_and(|shelf| shelf.spec.lists_like(spec));
-            let mut shelf = known.unwrap_or_else(|| Shelf::new(spec.clone()));
-            shelf.spec = spec.clone();
-            if !same {
-                shelf.forget_listing();
+            let is_listing_valid = known.as_ref().is_some_and(|store| store.spec.lists_like(spec));
+            let mut store = known.unwrap_or_else(|| KindStore::new(spec.clone()));
+            store.spec = spec.clone();
+            if !is_listing_valid {
+                store.forget_listing();
                 unlisted.push(spec.kind.clone());
             }
-            self.shelves.insert(spec.kind.clone(), shelf);
+            self.stores.insert(spec.kind.clone(), store);
         }
         self.kinds = kinds;
         unlisted
@@ -80,6 +81,7 @@ impl Mirror {
         &self.kinds
     }
 
+    /// Advances the logical clock, and returns its new time.
     pub fn stamp(&mut self) -> Stamp {
         self.clock.0 += 1;
         self.clock
@@ -90,42 +92,43 @@ impl Mirror {
         self.clock
     }
 
+    /// Forgets the deletions that have been remembered for long enough.
     pub fn expire(&mut self, now: Instant) {
-        self.deletions.advance(now);
+        self.deletions.expire(now);
     }
 
-    /// What changed since the last call.
+    /// What changed since the last call: objects, and kinds that became listed or got into or out of trouble.
     pub fn take_changes(&mut self) -> (Vec<Diff>, BTreeSet<Kind>) {
-        (std::mem::take(&mut self.diffs), std::mem::take(&mut self.shifted))
+        (std::mem::take(&mut self.diffs), std::mem::take(&mut self.changed_kinds))
     }
 
     pub fn get(&self, key: &Key) -> Option<&Arc<Object>> {
-        Some(&self.shelves.get(key.kind())?.slot(key)?.object)
+        Some(&self.stores.get(key.kind())?.entry(key)?.object)
     }
 
     /// Whether the object is held, or was and has been deleted.
     pub fn has_heard_of(&self, key: &Key) -> bool {
-        self.get(key).is_some() || self.deletions.tomb(key).is_some()
+        self.get(key).is_some() || self.deletions.absence(key).is_some()
     }
 
     /// Who produced the version that is held, if an audit event has said so.
     pub fn actor(&self, key: &Key) -> Option<&Arc<Actor>> {
-        let slot = self.shelves.get(key.kind())?.slot(key)?;
-        slot.actor.as_ref().filter(|actor| actor.version == slot.object.version)
+        let entry = self.stores.get(key.kind())?.entry(key)?;
+        entry.actor.as_ref().filter(|actor| actor.version == entry.object.version)
     }
 
-    /// In key order.
+    /// The objects of a kind, in key order.
     pub fn objects<'a>(&'a self, kind: &Kind) -> impl Iterator<Item = &'a Arc<Object>> + use<'a> {
         self.objects_in(kind, None)
     }
 
-    /// In one namespace or in all, in key order.
+    /// The objects of a kind in one namespace or in all, in key order.
     pub fn objects_in<'a>(
         &'a self,
         kind: &Kind,
         namespace: Option<&'a str>,
     ) -> impl Iterator<Item = &'a Arc<Object>> + use<'a> {
-        self.shelves.get(kind).into_iter().flat_map(move |shelf| shelf.objects(namespace))
+        self.stores.get(kind).into_iter().flat_map(move |store| store.objects(namespace))
     }
 
     pub fn select(&self, kind: &Kind, namespace: Option<&str>, selector: &Selector) -> Vec<Arc<Object>> {
@@ -134,16 +137,14 @@ impl Mirror {
 
     /// The objects that carry this instance's marks, in one namespace or in all.
     pub fn own_objects<'a>(&'a self, namespace: Option<&'a str>) -> impl Iterator<Item = &'a Arc<Object>> {
-        let objects = self
-            .shelves
-            .values()
-            .filter(|shelf| self.kinds.may_own(&shelf.spec.kind))
-            .flat_map(move |shelf| shelf.objects(namespace));
+        let may_own = |store: &&KindStore| self.kinds.may_own(&store.spec.kind);
+        let stores = self.stores.values().filter(may_own);
+        let objects = stores.flat_map(move |store| store.objects(namespace));
         objects.filter(|object| object.marks_of(&self.kinds.instance).is_some())
     }
 
     pub fn count(&self, kind: &Kind) -> usize {
-        self.shelves.get(kind).map_or(0, Shelf::len)
+        self.stores.get(kind).map_or(0, KindStore::len)
     }
 
     /// Equal on two replicas when they hold the same versions of the same objects.
@@ -154,16 +155,16 @@ impl Mirror {
 
     /// A listing of the kind has ended well at some time, so what is not held is taken not to exist.
     pub fn is_listed(&self, kind: &Kind) -> bool {
-        self.shelves.get(kind).is_some_and(|shelf| shelf.listed)
+        self.stores.get(kind).is_some_and(|store| store.listed)
     }
 
     pub fn is_listed_since(&self, kind: &Kind, stamp: Stamp) -> bool {
-        self.shelves.get(kind).is_some_and(|shelf| shelf.listing_asked > stamp)
+        self.stores.get(kind).is_some_and(|store| store.listing_asked > stamp)
     }
 
     /// Why the latest listing of the kind did not end well.
     pub fn trouble(&self, kind: &Kind) -> Option<&Trouble> {
-        self.shelves.get(kind)?.trouble.as_ref()
+        self.stores.get(kind)?.trouble.as_ref()
     }
 
     /// Listed, and the latest listing went well: the standard for releasing anything on the kind's account.
@@ -173,7 +174,7 @@ impl Mirror {
 
     /// Listed, or not expected to be: it is only written, or no permission on it could be derived, or it is not in use.
     pub fn is_settled(&self, kind: &Kind) -> bool {
-        self.shelves.get(kind).is_none_or(|Shelf { spec, listed, trouble, .. }| {
+        self.stores.get(kind).is_none_or(|KindStore { spec, listed, trouble, .. }| {
             *listed
                 || (spec.scope == Scope::Marked && trouble.is_some())
                 || (spec.delegated && *trouble == Some(Trouble::Forbidden))
@@ -181,19 +182,19 @@ impl Mirror {
     }
 
     pub fn is_complete(&self) -> bool {
-        self.shelves.keys().all(|kind| self.is_settled(kind))
+        self.stores.keys().all(|kind| self.is_settled(kind))
     }
 
     /// An event changed what is held under the key, and the API server has not confirmed it.
     pub fn is_doubted(&self, key: &Key) -> bool {
-        self.shelves.get(key.kind()).is_some_and(|shelf| shelf.doubts.contains(key))
+        self.stores.get(key.kind()).is_some_and(|store| store.doubts.contains(key))
     }
 
     /// What the mirror says about the key, presence or absence, is the API server's word.
     pub fn vouches_for(&self, key: &Key) -> bool {
-        self.shelves.get(key.kind()).is_some_and(|shelf| {
-            let knows = shelf.slot(key).is_some() || (shelf.listed && shelf.spec.scope == Scope::Everything);
-            knows && shelf.flooded.is_none() && !shelf.doubts.contains(key)
+        self.stores.get(key.kind()).is_some_and(|store| {
+            let knows = store.entry(key).is_some() || (store.listed && store.spec.scope == Scope::Everything);
+            knows && store.doubts_overflowed_at.is_none() && !store.doubts.contains(key)
         })
     }
 
@@ -203,8 +204,8 @@ impl Mirror {
         kind: &Kind,
         namespace: Option<&'a str>,
     ) -> Option<impl Iterator<Item = &'a Key> + use<'a>> {
-        let shelf = self.shelves.get(kind).filter(|shelf| shelf.flooded.is_none())?;
-        Some(shelf::within(&shelf.doubts, namespace))
+        let store = self.stores.get(kind).filter(|store| store.doubts_overflowed_at.is_none())?;
+        Some(keys_within(&store.doubts, namespace))
     }
 
     /// The same key, with its kind in the version that is mirrored.
@@ -213,25 +214,25 @@ impl Mirror {
     }
 
     pub fn spec(&self, kind: &Kind) -> Option<&KindSpec> {
-        self.shelves.get(kind).map(|shelf| &shelf.spec)
+        self.stores.get(kind).map(|store| &store.spec)
     }
 
     /// Sets what is held under a key, and reports whether that changed anything.
     fn put(&mut self, key: &Key, object: Option<Arc<Object>>) -> bool {
         let stamp = self.stamp();
-        let Some(shelf) = self.shelves.get_mut(key.kind()) else { return false };
+        let Some(store) = self.stores.get_mut(key.kind()) else { return false };
         if object.is_some() {
-            self.deletions.exhume(key);
+            self.deletions.forget_absence(key);
         }
-        let diff = shelf.put(key, object, stamp);
-        let changed = diff.is_some();
-        self.diffs.extend(diff);
-        changed
+        let Some(diff) = store.put(key, object, stamp) else { return false };
+        self.diffs.push(diff);
+        true
     }
 
-    /// How many records of all sorts are held, for tests of boundedness.
+    /// How many entries of all sorts are held, for tests of boundedness.
     #[cfg(test)]
     pub fn footprint(&self) -> usize {
-        self.deletions.footprint() + self.shelves.values().map(|shelf| shelf.len() + shelf.doubts.len()).sum::<usize>()
+        let in_stores = self.stores.values().map(|store| store.len() + store.doubts.len());
+        self.deletions.footprint() + in_stores.sum::<usize>()
     }
 }

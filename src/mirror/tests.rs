@@ -1,3 +1,5 @@
+//! The merge rule, on made-up changes and on streams captured from a real API server.
+
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -36,7 +38,9 @@ fn held(mirror: &Mirror) -> String {
 }
 
 fn page(page: u64, pages: u64, items: Vec<Arc<Object>>) -> Change {
-    let (kind, id, version) = (Kind::namespace().clone(), "listing".to_owned(), at(10).unwrap());
+    let kind = Kind::namespace().clone();
+    let id = "listing".to_owned();
+    let version = at(10).unwrap();
     Change::Page(ListingPage { kind, id, version, page, pages, items, hints: Vec::new() })
 }
 
@@ -46,7 +50,9 @@ fn merged(mut changes: Vec<Change>) -> String {
     for seed in 0..100 {
         fastrand::Rng::with_seed(seed).shuffle(&mut changes);
         let mut mirror = mirror();
-        changes.iter().for_each(|change| _ = mirror.observe(change.clone()));
+        for change in &changes {
+            mirror.observe(change.clone());
+        }
         outcomes.insert(held(&mirror));
     }
     assert_eq!(outcomes.len(), 1, "{outcomes:?}");
@@ -71,7 +77,8 @@ fn a_gone_uid_stays_gone_at_any_version_and_still_supersedes_its_predecessor() {
 
 #[test]
 fn a_listing_is_a_floor_once_all_its_pages_are_in() {
-    let (first, second) = (page(1, 2, vec![named("b", "b", 3)]), page(2, 2, Vec::new()));
+    let first = page(1, 2, vec![named("b", "b", 3)]);
+    let second = page(2, 2, Vec::new());
     let later = Change::Seen(named("c", "c", 11));
     assert_eq!(merged(vec![seen("u", 5), first.clone(), first.clone()]), "u@5 b@3");
     assert_eq!(merged(vec![seen("u", 5), later, first, second]), "b@3 c@11");
@@ -112,7 +119,7 @@ fn a_deletion_forged_during_a_listing_leaves_a_doubt() {
 }
 
 #[test]
-fn a_404_condemns_the_uid_and_forgets_a_forged_version() {
+fn a_404_marks_the_uid_as_gone_and_forgets_a_forged_version() {
     let mut mirror = mirror();
     mirror.observe(seen("u", u128::MAX));
     let asked = mirror.stamp();
@@ -136,7 +143,8 @@ fn a_listing_after_an_etcd_restore_lowers_the_floor() {
 
 #[test]
 fn records_of_deletion_expire_by_age() {
-    let (mut mirror, now) = (mirror(), Instant::now());
+    let mut mirror = mirror();
+    let now = Instant::now();
     mirror.expire(now);
     mirror.observe(Change::Gone { key: key(), uid: "u".into(), version: at(5) });
     mirror.expire(now + Duration::from_mins(59));
@@ -162,7 +170,9 @@ fn captured(files: &[&str]) -> Vec<Change> {
 /// The objects in the namespaces that `final.json` covers.
 fn contents(changes: &[Change]) -> Vec<(Key, Value)> {
     let mut mirror = mirror();
-    changes.iter().for_each(|change| _ = mirror.observe(change.clone()));
+    for change in changes {
+        mirror.observe(change.clone());
+    }
     let objects = mirror.kinds().iter().flat_map(|spec| mirror.objects(&spec.kind));
     let covered =
         objects.filter(|object| ["team-", "preview-"].iter().any(|prefix| object.key.home().starts_with(prefix)));

@@ -8,7 +8,7 @@ use super::{Key, Kind, Object, Uid, Version};
 #[derive(Debug, Clone, PartialEq)]
 pub enum Change {
     Seen(Arc<Object>),
-    /// A watch's DELETED. A selected watch also sends it for a live object, so it condemns no uid.
+    /// A watch's DELETED. A selected watch also sends it for a live object, so it marks no uid as gone.
     Absent {
         key: Key,
         version: Option<Version>,

@@ -11,6 +11,8 @@ use serde_json::{Map, Value};
 
 /// The field manager of every apply.
 pub const MANAGER: &str = "chandler";
+/// How many distinct entries [`shared`] remembers.
+const MAX_SHARED: usize = 16;
 
 /// Our entry, from `metadata.managedFields`.
 pub fn ours(managed_fields: &Value) -> Option<Value> {
@@ -23,13 +25,15 @@ pub fn ours(managed_fields: &Value) -> Option<Value> {
     Some(fields)
 }
 
-/// An entry as JSON. The targets of one planner have the same, so the latest few are shared.
+/// An entry as JSON. The targets of one planner have equal entries, so the latest few are shared.
 pub fn shared(entry: &Value) -> Arc<str> {
     static LATEST: Mutex<VecDeque<Arc<str>>> = Mutex::new(VecDeque::new());
-    let (text, mut latest) = (entry.to_string(), LATEST.lock());
-    let known = latest.iter().position(|known| **known == text).and_then(|place| latest.remove(place));
+    let text = entry.to_string();
+    let mut latest = LATEST.lock();
+    let place = latest.iter().position(|known| **known == text);
+    let known = place.and_then(|place| latest.remove(place));
     let text = known.unwrap_or_else(|| text.into());
-    latest.truncate(15);
+    latest.truncate(MAX_SHARED - 1);
     latest.push_front(text.clone());
     text
 }
@@ -57,10 +61,10 @@ pub fn cover(fields: &Value, body: &Value, live: &Value) -> bool {
     match body {
         Value::Object(members) if is_empty(fields) => members
             .iter()
-            .all(|(name, value)| is_zero(value) || live.get(name).is_some_and(|l| cover(fields, value, l))),
+            .all(|(name, value)| is_zero(value) || live.get(name).is_some_and(|live| cover(fields, value, live))),
         Value::Object(members) => members.iter().all(|(name, value)| match fields.get(format!("f:{name}")) {
             Some(node) => cover(node, value, &live[name]),
-            None => is_hollow(value),
+            None => holds_no_scalar(value),
         }),
         Value::Array(elements) if is_empty(fields) => elements.len() <= live.as_array().map_or(0, Vec::len),
         Value::Array(elements) => elements.iter().all(|element| covers_element(fields, element, live)),
@@ -72,12 +76,12 @@ pub fn cover(fields: &Value, body: &Value, live: &Value) -> bool {
 fn covers_element(fields: &Value, element: &Value, live: &Value) -> bool {
     // A key that the claim leaves out, such as a port's protocol, was defaulted.
     let has_keys = |candidate: &Value, keys: &Value| {
-        keys.as_object().is_some_and(|keys| keys.iter().all(|(k, v)| candidate.get(k).is_none_or(|own| own == v)))
+        let Some(keys) = keys.as_object() else { return false };
+        keys.iter().all(|(name, value)| candidate.get(name).is_none_or(|own| own == value))
     };
     fields.as_object().into_iter().flatten().any(|(name, node)| {
-        let Some((prefix, Ok(id))) = name.split_once(':').map(|(p, id)| (p, serde_json::from_str::<Value>(id))) else {
-            return false;
-        };
+        let Some((prefix, id)) = name.split_once(':') else { return false };
+        let Ok(id) = serde_json::from_str::<Value>(id) else { return false };
         if prefix != "k" {
             return id == *element;
         }
@@ -90,19 +94,19 @@ fn is_empty(node: &Value) -> bool {
     node.as_object().is_none_or(Map::is_empty)
 }
 
-/// Holds no scalar, and so may be missing from the entry.
-fn is_hollow(value: &Value) -> bool {
+/// A value without a scalar in it may be missing from the entry.
+fn holds_no_scalar(value: &Value) -> bool {
     match value {
         Value::Null => true,
         Value::Array(elements) => elements.is_empty(),
-        Value::Object(members) => members.values().all(is_hollow),
+        Value::Object(members) => members.values().all(holds_no_scalar),
         _ => false,
     }
 }
 
 /// The API server leaves these out when it stores an object.
 fn is_zero(value: &Value) -> bool {
-    is_hollow(value) || *value == "" || *value == false || *value == 0
+    holds_no_scalar(value) || *value == "" || *value == false || *value == 0
 }
 
 #[cfg(test)]
@@ -128,14 +132,16 @@ mod tests {
     #[test]
     fn an_edited_field_is_drift_and_an_added_one_is_not() {
         let body = json!({"data": {"a": "1", "b": "2"}});
-        let (both, only_a) = (json!({"f:data": {"f:a": {}, "f:b": {}}}), json!({"f:data": {"f:a": {}}}));
+        let both = json!({"f:data": {"f:a": {}, "f:b": {}}});
+        let only_a = json!({"f:data": {"f:a": {}}});
         assert!(covered(both, json!({"f:data": {"f:c": {}}}), body.clone(), body.clone()));
         assert!(!covered(only_a, json!({"f:data": {"f:b": {}}}), body.clone(), body));
     }
 
     #[test]
     fn a_map_that_lost_its_only_member_is_not_mistaken_for_an_atomic_one() {
-        let (entry, body) = (json!({"f:spec": {}}), json!({"spec": {"retry": 3}}));
+        let entry = json!({"f:spec": {}});
+        let body = json!({"spec": {"retry": 3}});
         assert!(covered(entry.clone(), json!({}), body.clone(), body.clone()));
         assert!(!covered(
             entry.clone(),

@@ -21,7 +21,7 @@ struct Parts {
     namespace: CompactString,
     kind: Kind,
     name: CompactString,
-    /// Of the other three. One event looks a key up in a dozen maps.
+    /// The hash of the other three, computed once because one event looks a key up in a dozen maps.
     hash: u64,
 }
 

@@ -141,8 +141,14 @@ impl Kind {
 
     pub fn from_qualified(text: &str) -> Option<Self> {
         let (name, rest) = text.split_once('.')?;
-        let api_version = rest.split_once('.').map_or(rest.to_owned(), |(version, group)| format!("{group}/{version}"));
-        (!name.is_empty() && is_api_version(&api_version)).then(|| Self::new(&api_version, name))
+        let api_version = match rest.split_once('.') {
+            Some((version, group)) => format!("{group}/{version}"),
+            None => rest.to_owned(),
+        };
+        if name.is_empty() || !is_api_version(&api_version) {
+            return None;
+        }
+        Some(Self::new(&api_version, name))
     }
 
     fn identity(&self) -> (&str, &str) {

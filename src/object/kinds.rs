@@ -114,13 +114,13 @@ impl<'de> Deserialize<'de> for KindSpec {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         #[derive(serde::Deserialize)]
         #[serde(rename_all = "camelCase", deny_unknown_fields)]
-        struct Long {
+        struct LongForm {
             api_version: String,
             kind: String,
             resource: Option<String>,
         }
-        struct Forms;
-        impl<'de> Visitor<'de> for Forms {
+        struct KindSpecVisitor;
+        impl<'de> Visitor<'de> for KindSpecVisitor {
             type Value = KindSpec;
 
             fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -132,8 +132,9 @@ impl<'de> Deserialize<'de> for KindSpec {
             }
 
             fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<KindSpec, A::Error> {
-                let long = Long::deserialize(de::value::MapAccessDeserializer::new(map))?;
-                let spec = KindSpec::read(&Kind::checked(&long.api_version, &long.kind).map_err(de::Error::custom)?);
+                let long = LongForm::deserialize(de::value::MapAccessDeserializer::new(map))?;
+                let kind = Kind::checked(&long.api_version, &long.kind).map_err(de::Error::custom)?;
+                let spec = KindSpec::read(&kind);
                 match long.resource {
                     Some(resource) if name::is_dns_label(&resource) => Ok(KindSpec { resource, ..spec }),
                     Some(resource) => Err(de::Error::custom(format!("{resource:?} is not a resource name"))),
@@ -141,7 +142,7 @@ impl<'de> Deserialize<'de> for KindSpec {
                 }
             }
         }
-        deserializer.deserialize_any(Forms)
+        deserializer.deserialize_any(KindSpecVisitor)
     }
 }
 
@@ -166,7 +167,9 @@ impl Kinds {
             return Ok(());
         };
         if !known.kind.takes(spec.kind.api_version()) && !spec.kind.takes_any_version() {
-            let (kind, one, other) = (&known.kind, known.kind.version(), spec.kind.version());
+            let kind = &known.kind;
+            let one = known.kind.version();
+            let other = spec.kind.version();
             return Err(format!("{kind} is used both as {one} and as {other}; use {one} throughout"));
         }
         if spec.resource != spec.kind.plural() {
@@ -211,7 +214,7 @@ impl Kinds {
         self.iter().find(|spec| spec.resource == resource && spec.kind.group() == group)
     }
 
-    /// Also for a kind that is not in use, whose resource is then taken to be its plural.
+    /// The spec of any kind. For one that is not in use, the resource is taken to be its plural.
     pub fn describe(&self, kind: &Kind) -> KindSpec {
         self.get(kind).cloned().unwrap_or_else(|| KindSpec::read(kind))
     }
@@ -228,7 +231,10 @@ impl Kinds {
 
     /// The label selector to list and watch a kind with, if any.
     pub fn selector(&self, spec: &KindSpec) -> Option<String> {
-        (spec.scope == Scope::Marked).then(|| format!("{}={}", super::marks::INSTANCE, self.instance))
+        match spec.scope {
+            Scope::Marked => Some(format!("{}={}", super::marks::INSTANCE, self.instance)),
+            Scope::Everything => None,
+        }
     }
 }
 

@@ -34,8 +34,14 @@ impl Labels {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        let (mut ends, mut start) = (memchr::memchr_iter(0, self.0.as_bytes()), 0);
-        let mut next = move || ends.next().map(|end| &self.0[std::mem::replace(&mut start, end + 1)..end]);
+        let mut ends = memchr::memchr_iter(0, self.0.as_bytes());
+        let mut start = 0;
+        let mut next = move || {
+            let end = ends.next()?;
+            let part = &self.0[start..end];
+            start = end + 1;
+            Some(part)
+        };
         std::iter::from_fn(move || next().zip(next()))
     }
 }

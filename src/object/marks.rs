@@ -18,7 +18,7 @@ const ON_RELEASE: &str = "chandler.dev/on-release";
 const CLAIMANTS: &str = "chandler.dev/claimants";
 /// On a copy of a Secret: how many keys it was given. With fewer in our managedFields entry, it has drifted.
 pub const COPIED_KEYS: &str = "chandler.dev/copied-keys";
-/// Those that every target has.
+/// The annotations that every target has.
 pub(super) const ANNOTATIONS: [&str; 5] = [TARGET, HASH, WRITES, ON_RELEASE, CLAIMANTS];
 
 /// Whether a label or annotation says whose an object is.
@@ -81,11 +81,7 @@ impl Marks {
     pub fn read(key: &Key, metadata: &Lean<'_>) -> Option<Self> {
         let Lean::Text(instance) = metadata.get("labels").get(INSTANCE) else { return None };
         let annotation = |name: &str| metadata.get("annotations").text(name);
-        let (kind, place) = annotation(TARGET).split_once('/')?;
-        let (kind, group) = kind.split_once('.').unwrap_or((kind, ""));
-        if Kind::new(&format!("{group}/v1"), kind) != *key.kind()
-            || place.split_once('/') != Some((key.namespace(), key.name()))
-        {
+        if !is_path_of(annotation(TARGET), key) {
             return None;
         }
         let listed: Vec<String> = serde_json::from_str(annotation(CLAIMANTS)).unwrap_or_default();
@@ -123,10 +119,18 @@ impl Marks {
 
     /// A merge patch that removes the marks and nothing else.
     pub fn removal() -> Value {
-        let annotations =
-            Value::from_iter(ANNOTATIONS.into_iter().chain([COPIED_KEYS]).map(|name| (name, Value::Null)));
+        let names = ANNOTATIONS.into_iter().chain([COPIED_KEYS]);
+        let annotations: Value = names.map(|name| (name, Value::Null)).collect();
         json!({"metadata": {"labels": {INSTANCE: null}, "annotations": annotations}})
     }
+}
+
+/// Whether the text is the [`Key::path`] of the key, with its kind spelled in any way.
+fn is_path_of(text: &str, key: &Key) -> bool {
+    let Some((kind, names)) = text.split_once('/') else { return false };
+    let (kind, group) = kind.split_once('.').unwrap_or((kind, ""));
+    Kind::new(&format!("{group}/v1"), kind) == *key.kind()
+        && names.split_once('/') == Some((key.namespace(), key.name()))
 }
 
 #[cfg(test)]

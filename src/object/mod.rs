@@ -3,6 +3,7 @@
 mod change;
 pub mod fields;
 mod key;
+mod key_map;
 mod kind;
 mod kinds;
 mod labels;
@@ -16,6 +17,7 @@ mod version;
 
 pub use change::{Actor, Cause, Change, ListingPage, Observation};
 pub use key::Key;
+pub use key_map::{KeyMap, keys_within};
 pub use kind::Kind;
 pub use kinds::{KindSpec, Kinds, Scope};
 pub use labels::Labels;

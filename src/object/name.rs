@@ -34,16 +34,21 @@ pub fn is_label_value(text: &str) -> bool {
 }
 
 pub fn is_label_key(text: &str) -> bool {
-    let (prefix, name) = text.split_once('/').map_or((None, text), |(prefix, name)| (Some(prefix), name));
+    let (prefix, name) = match text.split_once('/') {
+        Some((prefix, name)) => (Some(prefix), name),
+        None => (None, text),
+    };
     prefix.is_none_or(is_dns_subdomain) && !name.is_empty() && is_label_value(name)
 }
 
 /// `[kind:][namespace/]name`, as Backstage refers to an entity.
 pub fn is_entity_ref(text: &str) -> bool {
-    let rest = text
-        .split_once(':')
-        .map_or(Some(text), |(kind, rest)| is_token(kind, LABEL_LIMIT, u8::is_ascii_alphanumeric, b"").then_some(rest));
-    rest.is_some_and(|rest| rest.splitn(2, '/').all(|part| !part.is_empty() && is_label_value(part)))
+    let rest = match text.split_once(':') {
+        Some((kind, rest)) if is_token(kind, LABEL_LIMIT, u8::is_ascii_alphanumeric, b"") => rest,
+        Some(_) => return false,
+        None => text,
+    };
+    rest.splitn(2, '/').all(|part| !part.is_empty() && is_label_value(part))
 }
 
 /// The least that Kubernetes demands of any name. RBAC objects demand no more.
@@ -85,7 +90,15 @@ fn with_hash(start: &str, whole: &str, limit: usize) -> String {
 
 /// Text from outside, on one line and without the means to control a terminal.
 pub fn printable(text: &str) -> String {
-    text.chars().flat_map(|c| if c.is_control() { c.escape_default().collect() } else { vec![c] }).collect()
+    let mut printable = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control() {
+            printable.extend(c.escape_default());
+        } else {
+            printable.push(c);
+        }
+    }
+    printable
 }
 
 /// 96 bits of SHA-256 over the parts, in hex. It is stored in clusters, so it must never change.
@@ -108,7 +121,8 @@ mod tests {
     fn shortened_names_fit_stay_valid_and_stay_distinct() {
         for cut in 48..56 {
             let long = |end: &str| format!("{}.b-{}{end}", "a".repeat(cut), "c".repeat(40));
-            let (one, other) = (shorten(&long("x"), 63), shorten(&long("y"), 63));
+            let one = shorten(&long("x"), 63);
+            let other = shorten(&long("y"), 63);
             assert!(one.len() <= 63 && is_dns_subdomain(&one), "{one}");
             assert_ne!(one, other);
         }

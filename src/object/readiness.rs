@@ -8,9 +8,9 @@ use super::Object;
 const CONDITIONS: [&str; 3] = ["Ready", "Available", "Succeeded"];
 
 #[derive(Deserialize)]
-struct Whole {
+struct SpecAndStatus {
     spec: Option<Spec>,
-    status: Status,
+    status: ReadinessStatus,
 }
 
 #[derive(Deserialize)]
@@ -20,7 +20,7 @@ struct Spec {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Status {
+struct ReadinessStatus {
     conditions: Option<Vec<Condition>>,
     phase: String,
     replicas: Option<u64>,
@@ -35,16 +35,22 @@ struct Condition {
 }
 
 impl Object {
-    /// None if it has no such notion, or has run to its end.
+    /// Whether the object says that it is ready. None if it has no such notion, or has run to its end.
     pub fn is_ready(&self) -> Option<bool> {
         if !self.mentions("\"conditions\"") && !self.mentions("\"replicas\"") {
             return None;
         }
-        let Whole { spec, status } = self.read_rest()?;
+        let SpecAndStatus { spec, status } = self.read_rest()?;
+        if status.phase == "Succeeded" {
+            return None;
+        }
         let conditions = status.conditions.unwrap_or_default();
-        let said = CONDITIONS.iter().find_map(|name| conditions.iter().find(|condition| condition.r#type == *name));
-        let wanted = status.replicas.map(|there| spec.and_then(|spec| spec.replicas).unwrap_or(there));
-        let counted = wanted.map(|wanted| status.ready_replicas >= wanted);
-        said.map(|condition| condition.status == "True").or(counted).filter(|_| status.phase != "Succeeded")
+        let find = |name: &&str| conditions.iter().find(|condition| condition.r#type == *name);
+        if let Some(condition) = CONDITIONS.iter().find_map(find) {
+            return Some(condition.status == "True");
+        }
+        let existing = status.replicas?;
+        let wanted = spec.and_then(|spec| spec.replicas).unwrap_or(existing);
+        Some(status.ready_replicas >= wanted)
     }
 }

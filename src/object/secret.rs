@@ -28,7 +28,9 @@ pub fn repeats_data(annotation: &str) -> bool {
 pub fn redact(secret: &mut Value) {
     for field in ["data", "stringData"] {
         if let Some(data) = secret.get_mut(field).and_then(Value::as_object_mut) {
-            data.values_mut().for_each(|value| *value = "(redacted)".into());
+            for value in data.values_mut() {
+                *value = "(redacted)".into();
+            }
         }
     }
 }

@@ -166,31 +166,35 @@ impl Selector {
     pub fn remedy(&self, labels: &Labels) -> Option<String> {
         let mut edits = Vec::new();
         for failed in self.requirements.iter().filter(|requirement| !requirement.holds(labels)) {
-            let key = &failed.key;
-            let on_key = || self.requirements.iter().filter(|requirement| requirement.key == *key);
-            let listed = on_key().filter(|r| r.operator == Operator::In).flat_map(|r| r.values.iter());
-            let mut candidates =
-                [None].into_iter().chain(listed.map(|value| Some(value.as_str()))).chain([Some("true")]);
-            let fits = candidates.find(|value| {
-                let labels = Labels::parse(&Lean::Map(
-                    value.iter().map(|value| (key.into(), Lean::Text((*value).into()))).collect(),
-                ))
-                .unwrap_or_default();
-                on_key().all(|requirement| requirement.holds(&labels))
-            })?;
-            let edit = fits.map_or(format!("{key}-"), |value| format!("{key}={value}"));
+            let edit = self.edit_for(&failed.key)?;
             if !edits.contains(&edit) {
                 edits.push(edit);
             }
         }
-        (!edits.is_empty()).then(|| edits.join(" "))
+        if edits.is_empty() { None } else { Some(edits.join(" ")) }
+    }
+
+    /// The argument to `kubectl label` that meets every requirement on one key, if any does.
+    fn edit_for(&self, key: &str) -> Option<String> {
+        let on_key = || self.requirements.iter().filter(|requirement| requirement.key == key);
+        let all_hold = |labels: &Labels| on_key().all(|requirement| requirement.holds(labels));
+        if all_hold(&Labels::default()) {
+            return Some(format!("{key}-"));
+        }
+        let lists = on_key().filter(|requirement| requirement.operator == Operator::In);
+        let listed = lists.flat_map(|requirement| &requirement.values).map(String::as_str);
+        let value = listed.chain(["true"]).find(|value| {
+            let label = Lean::Map(vec![(key.into(), Lean::Text((*value).into()))]);
+            all_hold(&Labels::parse(&label).unwrap_or_default())
+        })?;
+        Some(format!("{key}={value}"))
     }
 }
 
 impl<'de> Deserialize<'de> for Selector {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Forms;
-        impl<'de> Visitor<'de> for Forms {
+        struct SelectorVisitor;
+        impl<'de> Visitor<'de> for SelectorVisitor {
             type Value = Selector;
 
             fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -206,7 +210,7 @@ impl<'de> Deserialize<'de> for Selector {
                 Selector::from_label_selector(selector).map_err(de::Error::custom)
             }
         }
-        deserializer.deserialize_any(Forms)
+        deserializer.deserialize_any(SelectorVisitor)
     }
 }
 

@@ -8,7 +8,7 @@ use compact_str::CompactString;
 use serde_json::Value;
 
 use super::{Key, Kind, Labels, Marks, Version, fields, marks, secret};
-use crate::syntax::{Lean, Malformed, json};
+use crate::syntax::{Lean, LeanObject, Malformed, json};
 
 pub type Uid = CompactString;
 
@@ -26,7 +26,7 @@ pub struct Object {
     /// In another API version than the one that its kind prefers.
     pub is_converted: bool,
     marked: Option<Box<Marked>>,
-    /// The uid, and then the rest.
+    /// The uid, followed by the JSON that [`Self::rest`] returns.
     text: Box<str>,
     uid_length: usize,
 }
@@ -40,6 +40,18 @@ struct Marked {
     is_as_written: bool,
 }
 
+impl Marked {
+    /// None for an object without marks, whose managedFields are then never parsed.
+    fn read(key: &Key, metadata: &Lean<'_>, managed_fields: impl FnOnce() -> Value) -> Option<Box<Self>> {
+        let marks = Marks::read(key, metadata)?;
+        let fields = fields::ours(&managed_fields()).map(|entry| fields::shared(&entry));
+        let annotations = metadata.get("annotations");
+        let is_found = |(name, text): &(&str, String)| !text.is_empty() && annotations.text(name) == text;
+        let is_as_written = marks.annotations(key).iter().all(is_found);
+        Some(Box::new(Self { marks, fields, is_as_written }))
+    }
+}
+
 impl Object {
     pub fn parse(kind: &Kind, mut value: Value) -> Result<Self, Malformed> {
         if kind.is_metadata_only() {
@@ -49,22 +61,25 @@ impl Object {
     }
 
     pub fn of_text(kind: &Kind, text: &[u8]) -> Result<Self, Malformed> {
-        match Lean::of_text(text) {
-            Some(tree) => Self::read(kind, tree, text),
-            None => Self::parse(kind, json::parse(text)?),
+        Self::read(kind, LeanObject::parse(text), || json::parse(text))
+    }
+
+    /// Makes an object from the lean form of its text, which is the quick way. `parse` gives the same text as a
+    /// `Value`, for when there is no lean form, or when the kind has data that must be stripped.
+    pub fn read(
+        kind: &Kind,
+        lean: Option<LeanObject<'_>>,
+        parse: impl FnOnce() -> Result<Value, Malformed>,
+    ) -> Result<Self, Malformed> {
+        match lean {
+            Some(LeanObject { tree, managed_fields }) if !kind.is_metadata_only() => {
+                Self::build(kind, tree, || managed_fields.parse())
+            }
+            _ => Self::parse(kind, parse()?),
         }
     }
 
-    /// `tree` is what [`Lean::of_text`] made of it.
-    pub fn read(kind: &Kind, tree: Lean<'_>, text: &[u8]) -> Result<Self, Malformed> {
-        if kind.is_metadata_only() {
-            return Self::parse(kind, json::parse(text)?);
-        }
-        let take = |mut value| json::take(&mut json::take(&mut value, "metadata"), "managedFields");
-        Self::build(kind, tree, || json::parse(text).map(take).unwrap_or_default())
-    }
-
-    /// The only way to make an object. Both its callers have stripped a Secret.
+    /// The only way to make an object. Its callers see to it that the tree has no Secret's data.
     fn build<'a>(
         kind: &'a Kind,
         mut tree: Lean<'a>,
@@ -81,12 +96,7 @@ impl Object {
             return Err(Malformed(format!("the {} has no metadata", kind.name())));
         };
         let key = Key::checked(kind, metadata.text("namespace"), metadata.text("name"))?;
-        let marked = Marks::read(&key, metadata).map(|marks| {
-            let fields = fields::ours(&managed_fields()).map(|entry| fields::shared(&entry));
-            let is_found =
-                |(name, text): &(&str, String)| !text.is_empty() && metadata.get("annotations").text(name) == text;
-            Box::new(Marked { is_as_written: marks.annotations(&key).iter().all(is_found), marks, fields })
-        });
+        let marked = Marked::read(&key, metadata, managed_fields);
         let created = DateTime::parse_from_rfc3339(metadata.text("creationTimestamp")).ok();
         let mut text = String::with_capacity(1024);
         text.push_str(metadata.text("uid"));
@@ -109,11 +119,11 @@ impl Object {
             tree.remove(|name, _| matches!(name, "apiVersion" | "kind"));
         }
         tree.write(&mut text);
-        // A copy is just as large as it has to be.
+        // The text is copied, so that the object keeps none of the buffer's spare room.
         Ok(Self { text: text.as_str().into(), ..object })
     }
 
-    /// Empty in a hand-written manifest.
+    /// The uid, which is empty in a hand-written manifest.
     pub fn uid(&self) -> &str {
         &self.text[..self.uid_length]
     }
@@ -127,7 +137,7 @@ impl Object {
         self.key.kind().is_named() && !self.is_converted
     }
 
-    /// What [`Self::value`] puts back is over half of a small object.
+    /// Removes the metadata that [`Self::value`] can put back from the fields. It is over half of a small object.
     fn drop_known(&self, metadata: &mut Lean<'_>, is_whole_second: bool) {
         // A key with a dollar may be one that `json::parse_own` has to rename.
         let is_plain =
@@ -143,7 +153,9 @@ impl Object {
             ("labels", Lean::Map(labels)) => !labels.is_empty() && labels.iter().all(is_plain),
             _ => false,
         });
-        if let Some(annotations) = metadata.get_mut("annotations").filter(|_| self.marks_as_written().is_some()) {
+        if self.marks_as_written().is_some()
+            && let Some(annotations) = metadata.get_mut("annotations")
+        {
             annotations.remove(|name, _| marks::ANNOTATIONS.contains(&name));
         }
     }
@@ -175,8 +187,10 @@ impl Object {
         if self.labels.iter().next().is_some() {
             metadata.entry("labels").or_insert_with(|| self.labels.iter().collect());
         }
-        for (name, text) in self.marks_as_written().into_iter().flat_map(|marks| marks.annotations(&self.key)) {
-            value["metadata"]["annotations"][name] = text.into();
+        if let Some(marks) = self.marks_as_written() {
+            for (name, text) in marks.annotations(&self.key) {
+                value["metadata"]["annotations"][name] = text.into();
+            }
         }
         value
     }
@@ -185,7 +199,10 @@ impl Object {
     pub fn share_keys<'a>(&mut self, find: impl Fn(&Key) -> Option<&'a Key>) {
         let claimants = self.marked.iter_mut().flat_map(|marked| &mut marked.marks.claimants);
         for key in claimants.map(|claimant| &mut claimant.subject).chain([&mut self.key]) {
-            if let Some(copy) = find(key).filter(|copy| **copy == *key && copy.kind().is_spelled_like(key.kind())) {
+            if let Some(copy) = find(key)
+                && *copy == *key
+                && copy.kind().is_spelled_like(key.kind())
+            {
                 *key = copy.clone();
             }
         }
@@ -195,7 +212,7 @@ impl Object {
     pub fn type_names(&self) -> (String, String) {
         #[derive(Default, serde::Deserialize)]
         #[serde(default, rename_all = "camelCase")]
-        struct Names {
+        struct TypeNames {
             api_version: String,
             kind: String,
         }
@@ -203,11 +220,11 @@ impl Object {
         if self.has_its_kinds_names() {
             return (kind.api_version().to_owned(), kind.name().to_owned());
         }
-        let names: Names = self.read_rest().unwrap_or_default();
+        let names: TypeNames = self.read_rest().unwrap_or_default();
         (names.api_version, names.kind)
     }
 
-    /// This sees nothing that has a field here.
+    /// Deserializes the stored JSON, which lacks whatever this struct has a field for.
     pub(super) fn read_rest<'a, T: serde::Deserialize<'a>>(&'a self) -> Option<T> {
         json::parse_bounded(self.rest().as_bytes()).ok()
     }
@@ -294,6 +311,19 @@ mod tests {
             assert_eq!(Object::of_text(Kind::broker(), value.to_string().as_bytes()).unwrap(), object);
             assert_eq!(object.value(), value);
         }
+    }
+
+    #[test]
+    fn our_managed_fields_entry_is_the_same_from_a_text_and_from_a_value() {
+        let entry = json!({"f:spec": {"f:config": {}}});
+        let value = json!({"metadata": {
+            "name": "b", "namespace": "a", "labels": {marks::INSTANCE: "default"},
+            "annotations": {"chandler.dev/target": "Broker.eventing.knative.dev/a/b"},
+            "managedFields": [{"manager": fields::MANAGER, "operation": "Apply", "fieldsV1": entry}],
+        }});
+        let object = Object::of_text(Kind::broker(), format!("{value:#}").as_bytes()).unwrap();
+        assert_eq!(object.fields(), Some(entry.to_string().as_str()));
+        assert_eq!(object, Object::parse(Kind::broker(), value).unwrap());
     }
 
     #[test]

@@ -12,7 +12,7 @@ impl Version {
     /// Anything but `[1-9][0-9]*` has no order, and counts as no version.
     pub fn parse(text: &str) -> Option<Self> {
         let decimal = !text.is_empty() && !text.starts_with('0') && text.bytes().all(|byte| byte.is_ascii_digit());
-        decimal.then(|| Self(text.into()))
+        if decimal { Some(Self(text.into())) } else { None }
     }
 
     pub fn lowest() -> Self {

@@ -23,7 +23,7 @@ pub enum ResultType {
 }
 
 impl ResultType {
-    /// About something that no longer exists, so the mirror does not bound how many there are.
+    /// Whether the result is about something that no longer exists. The mirror does not bound the number of those.
     pub fn is_removal(self) -> bool {
         matches!(self, Self::Withdrawn | Self::Released | Self::Removed)
     }
@@ -37,7 +37,7 @@ pub struct Announcement {
     /// The target's path or the entity's ref. Results are ordered, and coalesce, by this.
     pub key: Arc<str>,
     pub namespace: String,
-    /// JSON.
+    /// The event's data, as JSON.
     pub data: String,
     pub cause: Cause,
 }

@@ -12,7 +12,7 @@ pub struct Download {
     pub sha256: String,
 }
 
-/// Its YAML files by name, each checked against the archive's manifest.
+/// An archive's YAML files by name, each checked against the archive's manifest.
 #[derive(Debug, PartialEq)]
 pub struct Archive {
     pub files: Vec<(String, String)>,

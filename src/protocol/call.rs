@@ -23,8 +23,9 @@ pub enum Call {
         may_recreate: bool,
         source: Option<Arc<Object>>,
     },
-    /// Both act on this version of this uid only.
+    /// Removes our marks, from this version of this uid only.
     Unmark(Arc<Object>),
+    /// Deletes this version of this uid only.
     Delete(Arc<Object>),
     Notify(Notice),
     SaveState(State),
@@ -33,7 +34,7 @@ pub enum Call {
 /// A Kubernetes Event.
 #[derive(Debug, Clone)]
 pub struct Notice {
-    /// Its name, the same for as long as the verdict is, and its namespace.
+    /// The Event's name, which stays the same for as long as the verdict does.
     pub name: String,
     pub namespace: String,
     pub about: Arc<Object>,

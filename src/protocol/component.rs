@@ -14,7 +14,7 @@ pub const DESCRIBES: &str = "chandler.dev/object";
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Component {
     pub id: String,
-    /// Backstage's own. It and the name are lowercase, since Backstage ignores their case.
+    /// The namespace in Backstage. It and the name are lowercase, since Backstage ignores their case.
     pub namespace: String,
     pub name: String,
     pub kubernetes_namespace: Option<String>,
@@ -34,7 +34,7 @@ impl Component {
             name,
             kubernetes_namespace: annotation(KUBERNETES_NAMESPACE),
         };
-        (is_theirs && name::is_entity_ref(&component.reference())).then_some(component)
+        if is_theirs && name::is_entity_ref(&component.reference()) { Some(component) } else { None }
     }
 
     pub fn reference(&self) -> String {

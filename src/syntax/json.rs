@@ -10,11 +10,11 @@ use serde_json::value::RawValue;
 use super::{Malformed, tree};
 
 pub const MAX_DEPTH: usize = 128;
-/// Of memory, once parsed. Four megabytes of real objects take about half of it.
+/// The memory that one text may take once parsed. Four megabytes of real objects take about half of it.
 pub const MAX_TREE_BYTES: usize = 96 << 20;
-/// Of a batch.
+/// The members that a batch may have.
 pub const MAX_MEMBERS: usize = 250_000;
-/// More than etcd takes.
+/// The longest text that is pruned field by field. It is more than etcd takes.
 const MAX_PRUNED_BYTES: usize = 8 << 20;
 
 /// Parses JSON whose depth is already known to be bounded.
@@ -31,8 +31,8 @@ pub fn parse_own(text: &str) -> Value {
     tree::build(text.as_bytes(), usize::MAX, &mut { usize::MAX }).unwrap_or_default()
 }
 
-/// Parses a record of a file, which may be a dump of a whole cluster. Two more levels allow for a list around it.
-pub fn parse_record(bytes: &[u8]) -> serde_json::Result<Value> {
+/// Parses a document of a file, which may be a dump of a whole cluster. Two more levels allow for a list around it.
+pub fn parse_document(bytes: &[u8]) -> serde_json::Result<Value> {
     tree::build(bytes, MAX_DEPTH + 2, &mut { usize::MAX })
 }
 
@@ -48,7 +48,7 @@ pub fn parse_if_valid(bytes: &[u8]) -> Result<serde_json::Result<Value>, Malform
     }
 }
 
-/// Without its place.
+/// The error's message, without its line and column.
 pub fn cause_of(error: &serde_json::Error) -> String {
     error.to_string().split(" at line ").next().unwrap_or_default().to_owned()
 }
@@ -58,12 +58,16 @@ pub fn cause_of(error: &serde_json::Error) -> String {
 pub fn parse_pruned(raw: &RawValue) -> Value {
     fn prune(raw: &RawValue, levels: usize, room: &mut usize) -> Value {
         let bytes = raw.get().as_bytes();
-        tree::build(bytes, MAX_DEPTH - 8, room).unwrap_or_else(|_| {
-            let is_worth_it = levels > 0 && bytes.len() <= MAX_PRUNED_BYTES;
-            let members = is_worth_it.then(|| serde_json::from_slice::<BTreeMap<String, &RawValue>>(bytes).ok());
-            let pruned = |(key, raw)| (key, prune(raw, levels - 1, room));
-            members.flatten().map(|map| map.into_iter().map(pruned).collect()).unwrap_or_default()
-        })
+        if let Ok(whole) = tree::build(bytes, MAX_DEPTH - 8, room) {
+            return whole;
+        }
+        if levels == 0 || bytes.len() > MAX_PRUNED_BYTES {
+            return Value::Null;
+        }
+        let Ok(members) = serde_json::from_slice::<BTreeMap<String, &RawValue>>(bytes) else {
+            return Value::Null;
+        };
+        members.into_iter().map(|(key, raw)| (key, prune(raw, levels - 1, room))).collect()
     }
     prune(raw, 3, &mut { MAX_TREE_BYTES })
 }
@@ -72,11 +76,15 @@ pub fn parse_pruned(raw: &RawValue) -> Value {
 /// key in a custom resource. In compact JSON, as an API server writes it, this renames the key as `tree` would, so that
 /// it fails no list or batch.
 pub fn defused(bytes: Bytes) -> Bytes {
-    let text = Some(&bytes[..]).filter(|bytes| bytes.contains(&b'$')).and_then(|bytes| str::from_utf8(bytes).ok());
-    match text.filter(|text| text.contains(tree::MARKER)) {
-        Some(text) => text.replace(&format!("{{\"{}", tree::MARKER), &format!("{{\"_{}", tree::MARKER)).into(),
-        None => bytes,
+    if bytes.contains(&b'$')
+        && let Ok(text) = str::from_utf8(&bytes)
+        && text.contains(tree::MARKER)
+    {
+        let as_first_key = format!("{{\"{}", tree::MARKER);
+        let renamed = format!("{{\"_{}", tree::MARKER);
+        return text.replace(&as_first_key, &renamed).into();
     }
+    bytes
 }
 
 /// The members of an array, unparsed. They are skipped without recursion, so a member's depth is its own fault.
@@ -84,8 +92,8 @@ pub struct Members<'a>(pub Vec<&'a RawValue>);
 
 impl<'de: 'a, 'a> Deserialize<'de> for Members<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Counting;
-        impl<'de> Visitor<'de> for Counting {
+        struct MembersVisitor;
+        impl<'de> Visitor<'de> for MembersVisitor {
             type Value = Members<'de>;
 
             fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -94,13 +102,14 @@ impl<'de: 'a, 'a> Deserialize<'de> for Members<'a> {
 
             fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Self::Value, A::Error> {
                 let members = std::iter::from_fn(|| access.next_element().transpose()).take(MAX_MEMBERS + 1);
-                match members.collect::<Result<Vec<_>, _>>()? {
-                    members if members.len() > MAX_MEMBERS => Err(de::Error::invalid_length(members.len(), &self)),
-                    members => Ok(Members(members)),
+                let members = members.collect::<Result<Vec<_>, _>>()?;
+                if members.len() > MAX_MEMBERS {
+                    return Err(de::Error::invalid_length(members.len(), &self));
                 }
+                Ok(Members(members))
             }
         }
-        deserializer.deserialize_seq(Counting)
+        deserializer.deserialize_seq(MembersVisitor)
     }
 }
 
@@ -135,9 +144,15 @@ pub fn drop_nulls(value: &mut Value) {
     match value {
         Value::Object(map) => {
             map.retain(|_, member| !member.is_null());
-            map.values_mut().for_each(drop_nulls);
+            for member in map.values_mut() {
+                drop_nulls(member);
+            }
         }
-        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        Value::Array(items) => {
+            for item in items {
+                drop_nulls(item);
+            }
+        }
         _ => {}
     }
 }

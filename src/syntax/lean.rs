@@ -2,10 +2,15 @@
 //! which are most of what an event costs.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::fmt::{self, Write};
 
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde_json::value::RawValue;
 use serde_json::{Number, Value};
+
+use super::json::{MAX_DEPTH, MAX_TREE_BYTES};
+use super::tree;
 
 /// A longer text could make too many nodes.
 const MAX_BYTES: usize = 256 << 10;
@@ -21,28 +26,55 @@ pub enum Lean<'a> {
     Map(Vec<(Cow<'a, str>, Lean<'a>)>),
 }
 
+/// An object's text as a tree, with its managedFields set aside. They are large, and seldom needed.
+pub struct LeanObject<'a> {
+    pub tree: Lean<'a>,
+    pub managed_fields: ManagedFields<'a>,
+}
+
+/// The text of `metadata.managedFields`, if the object has any.
+#[derive(Clone, Copy, Default)]
+pub struct ManagedFields<'a>(Option<&'a RawValue>);
+
+impl<'a> LeanObject<'a> {
+    /// None if the text is long, deep or not JSON, which `json::parse` can deal with.
+    pub fn parse(bytes: &'a [u8]) -> Option<Self> {
+        if bytes.len() > MAX_BYTES {
+            return None;
+        }
+        let mut deserializer = serde_json::Deserializer::from_str(str::from_utf8(bytes).ok()?);
+        let managed_fields = Cell::default();
+        let builder = LeanBuilder { level: Level::Top, managed_fields: Some(&managed_fields) };
+        let tree = builder.deserialize(&mut deserializer).ok()?;
+        deserializer.end().ok()?;
+        Some(Self { tree, managed_fields: managed_fields.get() })
+    }
+}
+
+impl ManagedFields<'_> {
+    /// Null if there are none, or if they pass a limit.
+    pub fn parse(self) -> Value {
+        let Some(raw) = self.0 else { return Value::Null };
+        let mut room = MAX_TREE_BYTES;
+        // The object and its metadata have taken two levels.
+        tree::build(raw.get().as_bytes(), MAX_DEPTH - 2, &mut room).unwrap_or_default()
+    }
+}
+
 impl<'a> Lean<'a> {
-    /// An object, without its managedFields. None if the text is long, deep or not JSON, which `json::parse` can
-    /// deal with.
-    pub fn of_text(bytes: &'a [u8]) -> Option<Self> {
-        let text = std::str::from_utf8(bytes).ok().filter(|text| text.len() <= MAX_BYTES)?;
-        let mut deserializer = serde_json::Deserializer::from_str(text);
-        let tree = Place::Top.deserialize(&mut deserializer).ok()?;
-        deserializer.end().ok().map(|()| tree)
-    }
-
-    /// An object, without its managedFields.
+    /// The tree of an object, without its managedFields.
     pub fn of_value(value: &'a Value) -> Self {
-        Place::Top.deserialize(value).unwrap_or(Self::Null)
+        let builder = LeanBuilder { level: Level::Top, managed_fields: None };
+        builder.deserialize(value).unwrap_or(Self::Null)
     }
 
-    /// Null if there is no such member.
+    /// A member of a map, or null if there is no such member.
     pub fn get(&self, key: &str) -> &Self {
         let Self::Map(members) = self else { return &Self::Null };
         members.iter().find(|(name, _)| name == key).map_or(&Self::Null, |(_, member)| member)
     }
 
-    /// The empty string if it is no string.
+    /// The string under a key, or the empty string.
     pub fn text(&self, key: &str) -> &str {
         if let Self::Text(text) = self.get(key) { text } else { "" }
     }
@@ -63,12 +95,14 @@ impl<'a> Lean<'a> {
         match self {
             Self::Null => json.push_str("null"),
             Self::Bool(flag) => json.push_str(if *flag { "true" } else { "false" }),
-            Self::Number(number) => _ = write!(json, "{number}"),
+            Self::Number(number) => write!(json, "{number}").expect("a String takes any text"),
             Self::Text(text) => write_text(text, json),
             Self::List(items) => {
                 json.push('[');
                 for (place, item) in items.iter().enumerate() {
-                    json.push_str(if place > 0 { "," } else { "" });
+                    if place > 0 {
+                        json.push(',');
+                    }
                     item.write(json);
                 }
                 json.push(']');
@@ -76,7 +110,9 @@ impl<'a> Lean<'a> {
             Self::Map(members) => {
                 json.push('{');
                 for (place, (key, member)) in members.iter().enumerate() {
-                    json.push_str(if place > 0 { "," } else { "" });
+                    if place > 0 {
+                        json.push(',');
+                    }
                     write_text(key, json);
                     json.push(':');
                     member.write(json);
@@ -86,6 +122,7 @@ impl<'a> Lean<'a> {
         }
     }
 
+    /// Sets a member of a map to a string.
     pub fn set(&mut self, key: &'a str, text: &'a str) {
         let Self::Map(members) = self else { return };
         match members.binary_search_by(|(name, _)| (**name).cmp(key)) {
@@ -96,7 +133,9 @@ impl<'a> Lean<'a> {
 }
 
 fn write_text(text: &str, json: &mut String) {
-    if text.bytes().fold(false, |found, byte| found | (byte < b' ') | (byte == b'"') | (byte == b'\\')) {
+    // Without short-circuits, the compiler can test many bytes at once.
+    let is_special = |byte: u8| (byte < b' ') | (byte == b'"') | (byte == b'\\');
+    if text.bytes().fold(false, |found, byte| found | is_special(byte)) {
         json.push_str(&serde_json::to_string(text).unwrap_or_default());
     } else {
         json.push('"');
@@ -107,13 +146,24 @@ fn write_text(text: &str, json: &mut String) {
 
 /// Where in an object a value is.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Place {
+enum Level {
     Top,
     Metadata,
     Elsewhere,
 }
 
-impl<'de> DeserializeSeed<'de> for Place {
+#[derive(Clone, Copy)]
+struct LeanBuilder<'c, 'de> {
+    level: Level,
+    /// Where the text of the managedFields goes. None drops them, as for a `Value`, which has no text.
+    managed_fields: Option<&'c Cell<ManagedFields<'de>>>,
+}
+
+impl LeanBuilder<'_, '_> {
+    const ELSEWHERE: Self = Self { level: Level::Elsewhere, managed_fields: None };
+}
+
+impl<'de> DeserializeSeed<'de> for LeanBuilder<'_, 'de> {
     type Value = Lean<'de>;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Lean<'de>, D::Error> {
@@ -121,7 +171,7 @@ impl<'de> DeserializeSeed<'de> for Place {
     }
 }
 
-impl<'de> Visitor<'de> for Place {
+impl<'de> Visitor<'de> for LeanBuilder<'_, 'de> {
     type Value = Lean<'de>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -157,26 +207,40 @@ impl<'de> Visitor<'de> for Place {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Lean<'de>, A::Error> {
-        let items = std::iter::from_fn(|| access.next_element_seed(Self::Elsewhere).transpose());
+        let items = std::iter::from_fn(|| access.next_element_seed(Self::ELSEWHERE).transpose());
         items.collect::<Result<_, _>>().map(Lean::List)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Lean<'de>, A::Error> {
-        let mut members = Vec::with_capacity(if self == Self::Elsewhere { 0 } else { 8 });
-        while let Some(Lean::Text(key)) = access.next_key_seed(Self::Elsewhere)? {
-            match (self, &*key) {
-                (Self::Metadata, "managedFields") => _ = access.next_value::<IgnoredAny>()?,
-                (Self::Top, "metadata") => members.push((key, access.next_value_seed(Self::Metadata)?)),
-                _ => members.push((key, access.next_value_seed(Self::Elsewhere)?)),
+        let mut members = Vec::with_capacity(if self.level == Level::Elsewhere { 0 } else { 8 });
+        while let Some(Lean::Text(key)) = access.next_key_seed(Self::ELSEWHERE)? {
+            match (self.level, &*key) {
+                (Level::Metadata, "managedFields") => {
+                    if let Some(kept) = self.managed_fields {
+                        kept.set(ManagedFields(Some(access.next_value()?)));
+                    } else {
+                        access.next_value::<IgnoredAny>()?;
+                    }
+                }
+                (Level::Top, "metadata") => {
+                    // If `metadata` is there twice, the managedFields of the earlier one go with it.
+                    if let Some(kept) = self.managed_fields {
+                        kept.set(ManagedFields(None));
+                    }
+                    let builder = Self { level: Level::Metadata, ..self };
+                    members.push((key, access.next_value_seed(builder)?));
+                }
+                _ => members.push((key, access.next_value_seed(Self::ELSEWHERE)?)),
             }
         }
         members.sort_by(|(a, _), (b, _)| a.cmp(b));
         // Of a key that is there twice, the later stays.
         members.dedup_by(|later, earlier| {
-            later.0 == earlier.0 && {
+            let is_repeated = later.0 == earlier.0;
+            if is_repeated {
                 std::mem::swap(later, earlier);
-                true
             }
+            is_repeated
         });
         Ok(Lean::Map(members))
     }
@@ -191,12 +255,32 @@ mod tests {
         let text = r#"{"z": [1, -2, 1.0, 1e300, 18446744073709551616, null, true, {"metadata": {"managedFields": 1}}],
             "metadata": {"name": "a", "managedFields": [{}], "\u006eame": "\u00e9\n\"", "é": {}}, "a": 1, "a": 2}"#;
         let mut value: Value = serde_json::from_str(text).unwrap();
-        let written = [Lean::of_text(text.as_bytes()).unwrap(), Lean::of_value(&value)].map(|tree| {
+        let written = [LeanObject::parse(text.as_bytes()).unwrap().tree, Lean::of_value(&value)].map(|tree| {
             let mut json = String::new();
             tree.write(&mut json);
             json
         });
         value["metadata"].as_object_mut().unwrap().remove("managedFields");
         assert_eq!(written, [value.to_string(), value.to_string()]);
+    }
+
+    #[test]
+    fn the_managed_fields_are_those_that_parsing_the_whole_text_gives() {
+        let nested = |depth: usize| {
+            let list = "[".repeat(depth) + &"]".repeat(depth);
+            format!(r#"{{"metadata": {{"managedFields": {list}}}}}"#)
+        };
+        for text in [
+            r#"{"metadata": {"managedFields": [ {"manager": "a"} ]}}"#,
+            r#"{"metadata": {"managedFields": [1], "managedFields": [2]}}"#,
+            r#"{"metadata": {"managedFields": [1]}, "metadata": {}}"#,
+            r#"{"managedFields": [1], "spec": {"metadata": {"managedFields": [2]}}}"#,
+            &nested(MAX_DEPTH - 2),
+            &nested(MAX_DEPTH - 1),
+        ] {
+            let whole = crate::syntax::json::parse(text.as_bytes()).unwrap_or_default();
+            let kept = LeanObject::parse(text.as_bytes()).unwrap().managed_fields;
+            assert_eq!(kept.parse(), whole["metadata"]["managedFields"], "{text}");
+        }
     }
 }

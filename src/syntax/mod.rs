@@ -6,7 +6,7 @@ pub mod path;
 mod tree;
 pub mod yaml;
 
-pub use lean::Lean;
+pub use lean::{Lean, LeanObject};
 
 /// Input that cannot be understood. The message names the cause and never quotes a value, which might be a secret.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

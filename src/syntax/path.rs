@@ -6,10 +6,10 @@ const MAX_LENGTH: usize = 1024;
 
 /// `spec.containers[?(@.name=="web")].ports[*].containerPort`
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Path(Vec<Step>);
+pub struct Path(Vec<Segment>);
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-enum Step {
+enum Segment {
     Field(String),
     /// A negative one counts from the end.
     Index(isize),
@@ -31,11 +31,16 @@ pub struct FieldSelector(pub Vec<Term>);
 
 /// Where the first character that `wanted` accepts stands, outside brackets and their quotes, and not escaped.
 pub fn find_outside(text: &str, wanted: impl Fn(char) -> bool) -> Option<usize> {
-    let (mut depth, mut quote, mut chars) = (0_usize, None, text.char_indices());
+    let mut depth = 0_usize;
+    let mut quote = None;
+    let mut chars = text.char_indices();
     while let Some((at, c)) = chars.next() {
         match c {
-            '\\' => _ = chars.next(),
-            _ if quote.is_some() => quote = quote.filter(|quote| *quote != c),
+            '\\' => {
+                chars.next();
+            }
+            _ if quote == Some(c) => quote = None,
+            _ if quote.is_some() => {}
             _ if depth == 0 && wanted(c) => return Some(at),
             '\'' | '"' if depth > 0 => quote = Some(c),
             '[' => depth += 1,
@@ -49,13 +54,18 @@ pub fn find_outside(text: &str, wanted: impl Fn(char) -> bool) -> Option<usize> 
 
 fn unescape(text: &str) -> String {
     let mut chars = text.chars();
-    std::iter::from_fn(|| chars.next().map(|c| if c == '\\' { chars.next().unwrap_or(c) } else { c })).collect()
+    let mut plain = String::new();
+    while let Some(c) = chars.next() {
+        plain.push(if c == '\\' { chars.next().unwrap_or(c) } else { c });
+    }
+    plain
 }
 
 fn unquote(text: &str) -> Option<String> {
     let quote = text.chars().next().filter(|c| "'\"".contains(*c))?;
     let inner = text[1..].strip_suffix(quote)?;
-    (!inner.replace("\\\\", "").replace(&format!("\\{quote}"), "").contains(quote)).then(|| unescape(inner))
+    let without_escapes = inner.replace("\\\\", "").replace(&format!("\\{quote}"), "");
+    if without_escapes.contains(quote) { None } else { Some(unescape(inner)) }
 }
 
 /// A string, number or boolean as selectors compare it.
@@ -76,12 +86,12 @@ impl Path {
         let bare = text.trim();
         let bare = bare.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')).unwrap_or(bare).trim();
         let rooted = bare.strip_prefix('$').filter(|rest| rest.is_empty() || rest.starts_with(['.', '[']));
-        Self::of_steps(rooted.unwrap_or(bare), true).map_err(|cause| format!("{text:?} is not a path: {cause}"))
+        Self::of_segments(rooted.unwrap_or(bare), true).map_err(|cause| format!("{text:?} is not a path: {cause}"))
     }
 
-    fn of_steps(mut rest: &str, may_filter: bool) -> Result<Self, &'static str> {
-        let mut steps = Vec::new();
-        while !(rest.is_empty() || (rest == "." && steps.is_empty())) {
+    fn of_segments(mut rest: &str, may_filter: bool) -> Result<Self, &'static str> {
+        let mut segments = Vec::new();
+        while !(rest.is_empty() || (rest == "." && segments.is_empty())) {
             if rest.starts_with("..") {
                 return Err("recursive descent (..) is not supported");
             }
@@ -89,32 +99,36 @@ impl Path {
             rest = dotted.unwrap_or(rest);
             if rest.starts_with('[') {
                 let end = find_outside(rest, |c| c == ']').ok_or("a [ is not closed")?;
-                steps.push(Step::bracketed(rest[1..end].trim(), may_filter)?);
+                segments.push(Segment::bracketed(rest[1..end].trim(), may_filter)?);
                 rest = &rest[end + 1..];
                 continue;
             }
             let (name, after) = rest.split_at(find_outside(rest, |c| ".[".contains(c)).unwrap_or(rest.len()));
-            if name.is_empty() || (dotted.is_none() && !steps.is_empty()) {
+            if name.is_empty() || (dotted.is_none() && !segments.is_empty()) {
                 return Err("fields are joined by single dots");
             }
             if find_outside(name, |c| c.is_whitespace() || "]{}(),=@'\"".contains(c)).is_some() {
                 return Err("write a key with spaces or signs in it as ['key']; templates are not supported");
             }
-            steps.push(if name == "*" { Step::Every } else { Step::Field(unescape(name)) });
+            segments.push(if name == "*" { Segment::Every } else { Segment::Field(unescape(name)) });
             rest = after;
         }
-        Ok(Self(steps))
+        Ok(Self(segments))
     }
 
     /// Every value that is there, in order.
     pub fn find<'a>(&self, root: &'a Value) -> Vec<&'a Value> {
-        self.0.iter().fold(vec![root], |values, step| values.into_iter().flat_map(|value| step.from(value)).collect())
+        let mut values = vec![root];
+        for segment in &self.0 {
+            values = values.into_iter().flat_map(|value| segment.select(value)).collect();
+        }
+        values
     }
 
     /// A list if the path has a wildcard or a filter, and otherwise the one value, or null.
     pub fn pick(&self, root: &Value) -> Value {
         let mut found = self.find(root).into_iter().cloned();
-        let is_plural = self.0.iter().any(|step| matches!(step, Step::Every | Step::Where(_)));
+        let is_plural = self.0.iter().any(|segment| matches!(segment, Segment::Every | Segment::Where(_)));
         if is_plural { found.collect() } else { found.next().unwrap_or_default() }
     }
 
@@ -128,28 +142,45 @@ impl Path {
 
     /// Whether it is just these fields, one inside the other.
     pub fn is(&self, fields: &[&str]) -> bool {
-        self.0.len() == fields.len()
-            && self.0.iter().zip(fields).all(|(step, field)| matches!(step, Step::Field(name) if name == field))
+        let is_field = |(segment, field): (&Segment, &&str)| matches!(segment, Segment::Field(name) if name == field);
+        self.0.len() == fields.len() && self.0.iter().zip(fields).all(is_field)
     }
 }
 
-impl Step {
+impl Segment {
     fn bracketed(inner: &str, may_filter: bool) -> Result<Self, &'static str> {
         if let Some(filter) = inner.strip_prefix('?') {
-            let wrong = "write a filter like [?(@.type==\"Ready\")]; only == and != are supported, and no nesting";
-            let test = filter.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).filter(|_| may_filter);
-            let (path, is_equal, value) = test.and_then(split_comparison).ok_or(wrong)?;
-            let is_bare = value.parse::<f64>().is_ok() || matches!(value, "true" | "false");
-            let value = unquote(value).or(is_bare.then(|| value.to_owned())).ok_or(wrong)?;
-            let path = path.strip_prefix('@').filter(|path| !path.ends_with(['<', '>'])).ok_or(wrong)?;
-            return Ok(Self::Where(Term { path: Path::of_steps(path, false)?, is_equal, value }));
+            return Self::filter(filter, may_filter);
         }
-        let step = if inner == "*" { Some(Self::Every) } else { inner.parse().ok().map(Self::Index) };
-        step.or(unquote(inner).map(Self::Field))
-            .ok_or("brackets take an index, *, a quoted key or a filter; slices and unions are not supported")
+        if inner == "*" {
+            return Ok(Self::Every);
+        }
+        if let Ok(index) = inner.parse() {
+            return Ok(Self::Index(index));
+        }
+        let wrong = "brackets take an index, *, a quoted key or a filter; slices and unions are not supported";
+        unquote(inner).map(Self::Field).ok_or(wrong)
     }
 
-    fn from<'a>(&self, value: &'a Value) -> Vec<&'a Value> {
+    /// Parses what follows the `?` in brackets.
+    fn filter(text: &str, may_filter: bool) -> Result<Self, &'static str> {
+        let wrong = "write a filter like [?(@.type==\"Ready\")]; only == and != are supported, and no nesting";
+        if !may_filter {
+            return Err(wrong);
+        }
+        let test = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+        let Comparison { path, is_equal, value } = test.and_then(Comparison::split).ok_or(wrong)?;
+        let is_bare = value.parse::<f64>().is_ok() || matches!(value, "true" | "false");
+        let value = match unquote(value) {
+            Some(unquoted) => unquoted,
+            None if is_bare => value.to_owned(),
+            None => return Err(wrong),
+        };
+        let path = path.strip_prefix('@').filter(|path| !path.ends_with(['<', '>'])).ok_or(wrong)?;
+        Ok(Self::Where(Term { path: Path::of_segments(path, false)?, is_equal, value }))
+    }
+
+    fn select<'a>(&self, value: &'a Value) -> Vec<&'a Value> {
         match (self, value) {
             (Self::Field(name), Value::Object(members)) => members.get(name).into_iter().collect(),
             (Self::Field(name), Value::Array(items)) => {
@@ -171,11 +202,21 @@ impl Step {
     }
 }
 
-fn split_comparison(text: &str) -> Option<(&str, bool, &str)> {
-    let (left, right) = text.split_at(find_outside(text, |c| c == '=')?);
-    let (path, is_equal) = left.strip_suffix('!').map_or((left, true), |path| (path, false));
-    let value = right.strip_prefix("==").filter(|_| is_equal).unwrap_or(&right[1..]);
-    Some((path.trim(), is_equal, value.trim()))
+/// The two sides of `=`, `==` or `!=`, not yet parsed.
+struct Comparison<'a> {
+    path: &'a str,
+    is_equal: bool,
+    value: &'a str,
+}
+
+impl<'a> Comparison<'a> {
+    fn split(text: &'a str) -> Option<Self> {
+        let (left, right) = text.split_at(find_outside(text, |c| c == '=')?);
+        let is_equal = !left.ends_with('!');
+        let path = left.strip_suffix('!').unwrap_or(left);
+        let value = if is_equal && right.starts_with("==") { &right[2..] } else { &right[1..] };
+        Some(Self { path: path.trim(), is_equal, value: value.trim() })
+    }
 }
 
 impl Term {
@@ -196,11 +237,12 @@ impl FieldSelector {
 
     /// `read` gives the value that the text after an `=` stands for, if it begins with `$`.
     pub fn parse_with(text: &str, mut read: impl FnMut(&str) -> Result<String, String>) -> Result<Self, String> {
-        let (mut terms, mut rest) = (Vec::new(), text.trim());
+        let mut terms = Vec::new();
+        let mut rest = text.trim();
         while !rest.is_empty() {
             let (term, after) = rest.split_at(find_outside(rest, |c| c == ',').unwrap_or(rest.len()));
-            let (path, is_equal, value) = split_comparison(term)
-                .filter(|(path, ..)| !path.is_empty() && !path.ends_with(['<', '>']))
+            let Comparison { path, is_equal, value } = Comparison::split(term)
+                .filter(|Comparison { path, .. }| !path.is_empty() && !path.ends_with(['<', '>']))
                 .ok_or_else(|| format!("{term:?} is not a field selector; write it like status.phase=Running"))?;
             let value = if value.starts_with('$') { read(value)? } else { unescape(value) };
             terms.push(Term { path: Path::parse(path)?, is_equal, value });

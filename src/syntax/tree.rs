@@ -19,19 +19,19 @@ pub fn build(bytes: &[u8], levels: usize, room: &mut usize) -> serde_json::Resul
     let mut deserializer = serde_json::Deserializer::from_slice(bytes);
     deserializer.disable_recursion_limit();
     let left = Cell::new(*room);
-    let value = Builder { levels, room: &left }.deserialize(&mut deserializer)?;
+    let value = ValueBuilder { levels, room: &left }.deserialize(&mut deserializer)?;
     deserializer.end()?;
     *room = left.get();
     Ok(value)
 }
 
 #[derive(Clone, Copy)]
-struct Builder<'a> {
+struct ValueBuilder<'a> {
     levels: usize,
     room: &'a Cell<usize>,
 }
 
-impl Builder<'_> {
+impl ValueBuilder<'_> {
     fn inside<E: Error>(self) -> Result<Self, E> {
         let too_deep = || E::custom(format_args!("nested deeper than {MAX_DEPTH} levels"));
         Ok(Self { levels: self.levels.checked_sub(1).ok_or_else(too_deep)?, ..self })
@@ -44,7 +44,7 @@ impl Builder<'_> {
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Builder<'_> {
+impl<'de> DeserializeSeed<'de> for ValueBuilder<'_> {
     type Value = Value;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
@@ -52,7 +52,7 @@ impl<'de> DeserializeSeed<'de> for Builder<'_> {
     }
 }
 
-impl<'de> Visitor<'de> for Builder<'_> {
+impl<'de> Visitor<'de> for ValueBuilder<'_> {
     type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -84,7 +84,8 @@ impl<'de> Visitor<'de> for Builder<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
-        let (inside, mut items) = (self.inside()?, Vec::new());
+        let inside = self.inside()?;
+        let mut items = Vec::new();
         while let Some(item) = access.next_element_seed(inside)? {
             self.spend(MEMBER_BYTES)?;
             items.push(item);
@@ -93,7 +94,8 @@ impl<'de> Visitor<'de> for Builder<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
-        let (inside, mut members) = (self.inside()?, Map::new());
+        let inside = self.inside()?;
+        let mut members = Map::new();
         while let Some(key) = access.next_key::<String>()? {
             self.spend(MEMBER_BYTES + if members.is_empty() { MAP_BYTES } else { 0 })?;
             let key = if key.starts_with(MARKER) { format!("_{key}") } else { key };

@@ -36,19 +36,17 @@ pub fn parse(text: &str) -> Result<Value, (usize, String)> {
 }
 
 fn parse_to_depth(text: &str, max_depth: usize) -> Result<Value, (usize, String)> {
-    slip(text).map_or(Ok(()), Err)?;
+    if let Some(fault) = slip(text) {
+        return Err(fault);
+    }
     serde_saphyr::from_str_with_options(text, limited(text, max_depth)).map_err(|error| describe(&error))
 }
 
-/// What copying from a web page leaves behind, and the parser would misread or blame on another line.
+/// Finds a no-break space that stands for a plain one, and returns its line and a cause. Copying from a web page
+/// leaves these behind, and the parser would misread them or blame another line.
 pub fn slip(text: &str) -> Option<(usize, String)> {
     fn shape(value: &Value, depth: usize) -> usize {
-        let members = value.as_object().into_iter().flat_map(|map| map.values());
-        depth
-            + members
-                .chain(value.as_array().into_iter().flatten())
-                .map(|member| shape(member, depth + 1))
-                .sum::<usize>()
+        depth + children(value).map(|child| shape(child, depth + 1)).sum::<usize>()
     }
     if !text.contains(NO_BREAK_SPACE) {
         return None;
@@ -58,11 +56,19 @@ pub fn slip(text: &str) -> Option<(usize, String)> {
             .is_some_and(|(before, _)| before.trim().is_empty() || before.ends_with([':', '-']))
     };
     let index = text.lines().position(is_suspect)?;
-    // Inside a text it is content. It is a slip if a plain space would give the document another shape.
+    // Inside a text it is content. It is a mistake if a plain space would give the document another shape.
     let read = |text: &str| serde_saphyr::from_str_with_options(text, options(text)).ok().map(|value| shape(&value, 1));
     let meant = read(&text.replace(NO_BREAK_SPACE, " "))?;
-    (read(text) != Some(meant))
-        .then(|| (index + 1, "a no-break space (U+00A0) stands where YAML needs a plain one".to_owned()))
+    if read(text) == Some(meant) {
+        return None;
+    }
+    Some((index + 1, "a no-break space (U+00A0) stands where YAML needs a plain one".to_owned()))
+}
+
+/// The members of a map or of a list.
+fn children(value: &Value) -> impl Iterator<Item = &Value> {
+    let members = value.as_object().into_iter().flat_map(|map| map.values());
+    members.chain(value.as_array().into_iter().flatten())
 }
 
 /// Every document that is not empty.
@@ -76,16 +82,20 @@ fn documents(text: &str, options: Options) -> Result<Vec<Value>, (usize, String)
     Ok(documents.into_iter().filter(|document| !document.is_null()).collect())
 }
 
-/// The same for what a tenant supplies. `room` is how many values may yet be read, those that aliases repeat included.
+/// Every document of a tenant's text that is not empty.
+/// `room` is how many values may yet be read, those that aliases repeat included.
 pub fn parse_within(text: &str, room: &mut usize) -> Result<Vec<Value>, (usize, String)> {
     fn count(value: &Value) -> usize {
-        let members = value.as_object().into_iter().flat_map(|map| map.values());
-        1 + members.chain(value.as_array().into_iter().flatten()).map(count).sum::<usize>()
+        1 + children(value).map(count).sum::<usize>()
     }
     let options = serde_saphyr::options! {
         with_snippet: false,
         legacy_octal_numbers: true,
-        budget: serde_saphyr::budget! { max_depth: MAX_SERVING_DEPTH, max_nodes: *room, max_total_scalar_bytes: text.len() * 4 + (64 << 10) },
+        budget: serde_saphyr::budget! {
+            max_depth: MAX_SERVING_DEPTH,
+            max_nodes: *room,
+            max_total_scalar_bytes: text.len() * 4 + (64 << 10),
+        },
     };
     let documents = documents(text, options)?;
     *room = room.saturating_sub(documents.iter().map(count).sum());
@@ -192,7 +202,8 @@ mod tests {
     fn an_object_of_any_depth_is_written_on_a_serving_threads_stack() {
         for depth in [MAX_SERVING_DEPTH, MAX_DEPTH - 1] {
             let deep = (1..depth).fold(json!("\u{85}"), |inner, _| json!({"a": inner}));
-            let (value, thread) = (deep.clone(), std::thread::Builder::new().stack_size(2 << 20));
+            let value = deep.clone();
+            let thread = std::thread::Builder::new().stack_size(2 << 20);
             let text = thread.spawn(move || write(&value)).unwrap().join().unwrap();
             assert_eq!(json::parse(text.as_bytes()).ok().or_else(|| parse(&text).ok()), Some(deep));
             assert!(!text.contains('\u{85}'), "YAML would read it as a line break");

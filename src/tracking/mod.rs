@@ -13,7 +13,7 @@ use crate::protocol::{Download, Downloaded};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Read {
-    /// Whether or not it existed.
+    /// One object, whether or not it existed.
     Object(Key),
     Select(Place, Selector),
     Archive(Box<Download>),
@@ -64,7 +64,8 @@ impl<'a> View<'a> {
 
     /// The matches that are known, in key order. There may be more until the kind is listed.
     pub fn select(&mut self, kind: &Kind, namespace: Option<&str>, selector: &Selector) -> Vec<Arc<Object>> {
-        self.record(Read::Select(Place { kind: kind.clone(), namespace: namespace.map(Into::into) }, selector.clone()));
+        let place = Place { kind: kind.clone(), namespace: namespace.map(Into::into) };
+        self.record(Read::Select(place, selector.clone()));
         self.mirror.select(kind, namespace, selector)
     }
 
@@ -153,8 +154,9 @@ impl<C: Clone + Eq + Hash> Tracker<C> {
         for namespace in [None, Some(diff.key.namespace().into())] {
             let place = Place { kind: diff.key.kind().clone(), namespace };
             let selects = |read: &Read| {
-                matches!(read, Read::Select(at, selector)
-                    if *at == place && diff.old.iter().chain(&diff.new).any(|object| selector.matches(&object.labels)))
+                let Read::Select(at, selector) = read else { return false };
+                let mut versions = diff.old.iter().chain(&diff.new);
+                *at == place && versions.any(|object| selector.matches(&object.labels))
             };
             let readers = self.by_place.get(&place).into_iter().flatten();
             affected.extend(readers.filter(|reader| self.reads_of(reader).iter().any(selects)).cloned());
@@ -166,9 +168,10 @@ impl<C: Clone + Eq + Hash> Tracker<C> {
         self.by_download.keys().collect()
     }
 
-    /// By digest, since an archive is the same wherever it came from.
+    /// The readers of an archive. It is named by digest, since an archive is the same wherever it came from.
     pub fn readers_of_archive<'a>(&'a self, sha256: &'a str) -> impl Iterator<Item = &'a C> {
-        self.by_download.iter().filter(move |(download, _)| download.sha256 == sha256).flat_map(|(_, readers)| readers)
+        let same_archive = self.by_download.iter().filter(move |(download, _)| download.sha256 == sha256);
+        same_archive.flat_map(|(_, readers)| readers)
     }
 
     pub fn readers_of_object(&self, key: &Key) -> impl Iterator<Item = &C> {
@@ -189,8 +192,10 @@ impl<C: Clone + Eq + Hash> Tracker<C> {
     }
 }
 
+/// Takes a reader out of an index, and drops a key that has no reader left.
 fn unlink<K: Eq + Hash, C: Eq + Hash>(index: &mut HashMap<K, HashSet<C>>, key: &K, reader: &C) {
-    if index.get_mut(key).is_some_and(|readers| readers.remove(reader) && readers.is_empty()) {
+    let Some(readers) = index.get_mut(key) else { return };
+    if readers.remove(reader) && readers.is_empty() {
         index.remove(key);
     }
 }
@@ -207,7 +212,8 @@ mod tests {
 
     #[test]
     fn a_change_affects_exactly_its_readers() {
-        let (mirror, mut tracker) = (Mirror::new(false), Tracker::default());
+        let mirror = Mirror::new(false);
+        let mut tracker = Tracker::default();
         let mut view = View::new(&mirror);
         assert_eq!(view.get(&Key::new(Kind::broker(), "a", "b")), Err(Unknown(Kind::broker().clone())));
         tracker.set(&"absence", view.into_reads());

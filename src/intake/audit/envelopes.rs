@@ -14,8 +14,8 @@ use crate::syntax::{Malformed, json};
 /// Envelopes within envelopes, as when a shipper wraps a CloudWatch batch.
 const MAX_LAYERS: usize = 4;
 
-/// An event, with its place in the outermost list.
-type Found = (Option<usize>, Result<Value, Malformed>);
+/// Takes an event's place in the outermost list, and the event.
+type OnEvent<'a> = &'a mut dyn FnMut(Option<usize>, Result<Value, Malformed>);
 
 enum Form {
     Event,
@@ -23,7 +23,7 @@ enum Form {
     List(&'static str),
     /// A line of a log is at this pointer.
     Line(&'static str),
-    /// The same in base64, and perhaps compressed.
+    /// A line of a log is at this pointer in base64, and perhaps compressed.
     Encoded(&'static str),
     GkeEntry,
 }
@@ -60,33 +60,40 @@ pub fn recognises(value: &Value) -> bool {
     form_of(value).is_some()
 }
 
-/// Passes on one event at a time, so that they are never all in memory. A value in no known form is taken for an
-/// event, which then fails with its own error.
-pub fn each_event(value: Value, mut found: impl FnMut(Found)) {
-    Opener { found: &mut found, room: MAX_BATCH_BYTES }.open(form_of(&value).unwrap_or(Form::Event), value, None, 0);
+/// Passes on one event at a time, with its place in the outermost list, so that they are never all in memory.
+/// A value in no known form is taken for an event, which then fails with its own error.
+pub fn each_event(value: Value, mut found: impl FnMut(Option<usize>, Result<Value, Malformed>)) {
+    let form = form_of(&value).unwrap_or(Form::Event);
+    let mut unwrapper = Unwrapper { found: &mut found, room: MAX_BATCH_BYTES };
+    unwrapper.open(form, value, None, 0);
 }
 
-struct Opener<'a> {
-    found: &'a mut dyn FnMut(Found),
+struct Unwrapper<'a> {
+    found: OnEvent<'a>,
     /// How much more may be inflated, in all members together.
     room: usize,
 }
 
-impl Opener<'_> {
+impl Unwrapper<'_> {
     fn open(&mut self, form: Form, mut value: Value, index: Option<usize>, layer: usize) {
+        if layer > MAX_LAYERS {
+            (self.found)(index, Err(Malformed::new("too many envelopes around the audit event")));
+            return;
+        }
         match form {
-            _ if layer > MAX_LAYERS => {
-                (self.found)((index, Err(Malformed::new("too many envelopes around the audit event"))))
+            Form::Event => (self.found)(index, Ok(value)),
+            Form::GkeEntry => {
+                if let Some(event) = gke::event_of(value) {
+                    (self.found)(index, Ok(event));
+                }
             }
-            Form::Event => (self.found)((index, Ok(value))),
-            Form::GkeEntry => gke::event_of(value).into_iter().for_each(|event| (self.found)((index, Ok(event)))),
             Form::List(key) => {
                 for (place, member) in json::take_items(&mut value, key).into_iter().enumerate() {
                     let index = index.or(Some(place));
                     if key == "items" {
-                        (self.found)((index, Ok(member)))
+                        (self.found)(index, Ok(member));
                     } else {
-                        self.open_inner(Ok(member), index, layer)
+                        self.open_inner(Ok(member), index, layer);
                     }
                 }
             }
@@ -117,7 +124,7 @@ impl Opener<'_> {
         match inner {
             Ok(inner) if let Some(form) = form_of(&inner) => self.open(form, inner, index, layer + 1),
             Ok(_) => {}
-            Err(error) => (self.found)((index, Err(error))),
+            Err(error) => (self.found)(index, Err(error)),
         }
     }
 }
@@ -133,9 +140,11 @@ fn inflate_within(bytes: Bytes, room: &mut usize) -> Result<Bytes, Malformed> {
     }
     let mut content = Vec::new();
     let read = flate2::read::GzDecoder::new(&bytes[..]).take(*room as u64 + 1).read_to_end(&mut content);
-    let left = room.checked_sub(content.len());
-    *room = left.unwrap_or(0);
-    left.ok_or_else(|| Malformed(format!("it unpacks to more than {} MiB", MAX_BATCH_BYTES >> 20)))?;
+    if content.len() > *room {
+        *room = 0;
+        return Err(Malformed(format!("it unpacks to more than {} MiB", MAX_BATCH_BYTES >> 20)));
+    }
+    *room -= content.len();
     Ok(if read.is_ok() { content.into() } else { bytes })
 }
 
@@ -151,9 +160,9 @@ mod tests {
         json!({"kind": "Event", "apiVersion": "audit.k8s.io/v1", "auditID": "1", "stage": "ResponseComplete", "verb": "get"})
     }
 
-    fn events_in(value: Value) -> Vec<Found> {
+    fn events_in(value: Value) -> Vec<(Option<usize>, Result<Value, Malformed>)> {
         let mut all = Vec::new();
-        each_event(value, |found| all.push(found));
+        each_event(value, |index, event| all.push((index, event)));
         all
     }
 

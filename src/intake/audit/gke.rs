@@ -7,8 +7,8 @@ use crate::syntax::json;
 /// None for an entry that is not about the Kubernetes API, or whose request has not ended.
 pub fn event_of(mut entry: Value) -> Option<Value> {
     let mut payload = json::take(&mut entry, "protoPayload");
-    if payload["serviceName"] != "k8s.io" || (entry["operation"]["first"] == true && entry["operation"]["last"] != true)
-    {
+    let is_unfinished = entry["operation"]["first"] == true && entry["operation"]["last"] != true;
+    if payload["serviceName"] != "k8s.io" || is_unfinished {
         return None;
     }
     let [request, response] = ["request", "response"].map(|key| {

@@ -22,7 +22,7 @@ use crate::syntax::{Malformed, json};
 const INERT: &[&str] = &["token", "exec", "attach", "portforward", "proxy", "log"];
 
 pub fn read(value: Value, kinds: &Kinds, intake: &mut Intake) {
-    each_event(value, |(index, event)| intake.add(index, event.and_then(|event| observe(event, kinds))));
+    each_event(value, |index, event| intake.add(index, event.and_then(|event| observe(event, kinds))));
 }
 
 /// The kind that the event wrote to, if it is a completed, successful, real write to a kind in use.
@@ -35,16 +35,22 @@ pub fn written_kind<'a>(event: &Value, kinds: &'a Kinds) -> Option<&'a KindSpec>
         && event["stage"] == "ResponseComplete"
         && !INERT.contains(&json::text(event, "/objectRef/subresource"))
         && !is_dry_run(event);
-    counts.then(|| {
-        kinds.by_resource(json::text(event, "/objectRef/apiGroup"), json::text(event, "/objectRef/resource"))
-    })?
+    if !counts {
+        return None;
+    }
+    let group = json::text(event, "/objectRef/apiGroup");
+    kinds.by_resource(group, json::text(event, "/objectRef/resource"))
 }
 
 fn is_dry_run(event: &Value) -> bool {
     let query = json::text(event, "/requestURI").split_once('?').map_or("", |(_, query)| query);
-    url::form_urlencoded::parse(query.as_bytes()).any(|(name, value)| name == "dryRun" && !value.is_empty())
-        // kubectl marks a dry delete only in the body.
-        || (json::text(event, "/verb").starts_with("delete") && !json::items(event, "/requestObject/dryRun").is_empty())
+    let mut parameters = url::form_urlencoded::parse(query.as_bytes());
+    if parameters.any(|(name, value)| name == "dryRun" && !value.is_empty()) {
+        return true;
+    }
+    // kubectl marks a dry delete only in the body.
+    let is_delete = json::text(event, "/verb").starts_with("delete");
+    is_delete && !json::items(event, "/requestObject/dryRun").is_empty()
 }
 
 fn observe(mut event: Value, kinds: &Kinds) -> Result<Vec<Observation>, Malformed> {
@@ -61,13 +67,13 @@ fn observe(mut event: Value, kinds: &Kinds) -> Result<Vec<Observation>, Malforme
         version: sighting::version_of(&response),
     });
     let changes = match actor.verb.as_str() {
-        "deletecollection" => collection(&spec.kind, &event, &response)?,
-        _ => vec![single(&spec.kind, &event, response)?],
+        "deletecollection" => changes_of_collection(&spec.kind, &event, &response)?,
+        _ => vec![change_of_object(&spec.kind, &event, response)?],
     };
     Ok(changes.into_iter().map(|change| Observation { change, actor: Some(actor.clone()) }).collect())
 }
 
-fn single(kind: &Kind, event: &Value, response: Value) -> Result<Change, Malformed> {
+fn change_of_object(kind: &Kind, event: &Value, response: Value) -> Result<Change, Malformed> {
     // With generateName, only the response has the name.
     let names = [
         &event["objectRef"]["name"],
@@ -81,11 +87,15 @@ fn single(kind: &Kind, event: &Value, response: Value) -> Result<Change, Malform
     let version = sighting::version_of(&response);
     let is_delete = event["verb"] == "delete";
 
-    // Without bodies a dry delete looks real, so its uid cannot be condemned.
+    // Without bodies a dry delete looks real, so its uid cannot be marked as gone.
     let has_bodies = event["level"] != "Metadata" && event["annotations"]["audit.k8s.io/truncated"] != "true";
     let deleted_uid =
         [&response, &event["responseStatus"]].into_iter().find_map(|status| status["details"]["uid"].as_str());
-    if let Some(uid) = deleted_uid.filter(|uid| is_delete && has_bodies && !uid.is_empty()) {
+    if is_delete
+        && has_bodies
+        && let Some(uid) = deleted_uid
+        && !uid.is_empty()
+    {
         return Ok(Change::Gone { key, uid: uid.into(), version: None });
     }
 
@@ -100,7 +110,7 @@ fn single(kind: &Kind, event: &Value, response: Value) -> Result<Change, Malform
     let gone = match response["metadata"]["deletionTimestamp"] {
         Value::Null => is_delete,
         // A Namespace's own finalizers are in its spec, which a partial response lacks.
-        _ => nothing_holds(&response) && (is_whole || !kind.is_namespace()),
+        _ => nothing_delays_deletion(&response) && (is_whole || !kind.is_namespace()),
     };
     Ok(if gone {
         Change::Gone { key, uid: uid.into(), version }
@@ -112,14 +122,14 @@ fn single(kind: &Kind, event: &Value, response: Value) -> Result<Change, Malform
 }
 
 /// The final deletion has no event of its own: it is the write that leaves a terminating object with no finalizer.
-fn nothing_holds(object: &Value) -> bool {
+fn nothing_delays_deletion(object: &Value) -> bool {
     json::items(object, "/metadata/finalizers").is_empty()
         && (object["kind"] != "Namespace" || json::items(object, "/spec/finalizers").is_empty())
         && object["metadata"]["deletionGracePeriodSeconds"].as_u64().unwrap_or(0) == 0
 }
 
 /// The response lists the members as they were before the request, survivors included.
-fn collection(kind: &Kind, event: &Value, response: &Value) -> Result<Vec<Change>, Malformed> {
+fn changes_of_collection(kind: &Kind, event: &Value, response: &Value) -> Result<Vec<Change>, Malformed> {
     if !json::text(response, "/kind").ends_with("List") {
         return Ok(vec![Change::KindHint(kind.clone())]);
     }
@@ -132,10 +142,11 @@ fn collection(kind: &Kind, event: &Value, response: &Value) -> Result<Vec<Change
         adds_finalizer("Foreground") || adds_finalizer("Orphan") || kind.is_core("pods") || kind.is_namespace();
     let change = |item: &Value| {
         let key = sighting::key_of(kind, &item["metadata"])?;
-        Ok(match json::text(item, "/metadata/uid") {
-            uid if uid.is_empty() || lingers || !nothing_holds(item) => Change::Hint { key, version: None },
-            uid => Change::Gone { key, uid: uid.into(), version: sighting::version_of(item) },
-        })
+        let uid = json::text(item, "/metadata/uid");
+        if uid.is_empty() || lingers || !nothing_delays_deletion(item) {
+            return Ok(Change::Hint { key, version: None });
+        }
+        Ok(Change::Gone { key, uid: uid.into(), version: sighting::version_of(item) })
     };
     json::items(response, "/items").iter().map(change).collect()
 }

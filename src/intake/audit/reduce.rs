@@ -29,8 +29,8 @@ pub fn reduce(kind: &Kind, mut event: Value) -> Value {
     }
     // With generateName only the response has the name, and the response may be dropped.
     let names = [&response["metadata"]["name"], &response["rows"][0]["object"]["metadata"]["name"]];
-    if let Some(name) =
-        names.into_iter().find(|name| name.is_string()).filter(|_| reduced["objectRef"]["name"].is_null())
+    if reduced["objectRef"]["name"].is_null()
+        && let Some(name) = names.into_iter().find(|name| name.is_string())
     {
         reduced["objectRef"]["name"] = name.clone();
     }

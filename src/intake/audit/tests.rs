@@ -11,7 +11,9 @@ pub fn captured_kinds() -> Kinds {
         ("eventing.knative.dev/v1", &["Broker", "Trigger"]),
         ("eventing.knative.dev/v1beta2", &["EventType"]),
     ] {
-        names.iter().for_each(|name| kinds.add(KindSpec::read(&Kind::new(api_version, name))).unwrap());
+        for name in names {
+            kinds.add(KindSpec::read(&Kind::new(api_version, name))).unwrap();
+        }
     }
     kinds
 }

@@ -43,13 +43,16 @@ fn a_damaged_archive_is_refused_or_has_the_files_that_its_manifest_vouches_for()
             }
             _ => {
                 // A header with a wrong checksum is refused before any of its fields is read.
-                let (mut damaged, start) = (tarball.clone(), pick(rng, &[0, 1024]));
+                let mut damaged = tarball.clone();
+                let start = pick(rng, &[0, 1024]);
                 let (at, word) = pick(
                     rng,
                     &[(0, "../"), (0, "._"), (124, "77777777777"), (124, "0"), (156, "LKxgS125"), (257, "ustar\0")],
                 );
                 let word = mutate_bytes(rng, &[word, &word[word.len() / 2..]], &["7", "S", "x", "L"]);
-                damaged[start + at..start + 512].iter_mut().zip(word).for_each(|(byte, new)| *byte = new);
+                for (byte, new) in damaged[start + at..start + 512].iter_mut().zip(word) {
+                    *byte = new;
+                }
                 let mut header = tar::Header::from_byte_slice(&damaged[start..start + 512]).clone();
                 header.set_cksum();
                 damaged[start..start + 512].copy_from_slice(header.as_bytes());
@@ -92,7 +95,8 @@ fn whatever_an_archive_says_it_gives_only_tekton_definitions_in_the_pipelines_na
     ];
     let mut rendered = 0;
     let is_usual = seeds::each(600, |rng| {
-        let (mut engine, text) = (planned(&setup, &objects), mutate_text(rng, &[TASKS], &words));
+        let mut engine = planned(&setup, &objects);
+        let text = mutate_text(rng, &[TASKS], &words);
         let archive = Arc::new(Archive { files: vec![("a.yaml".to_owned(), text.clone())] });
         engine.step(Input::Downloaded(engine.untried_downloads().remove(0), Ok(archive)), Instant::now());
         for claim in claims(&engine).into_iter().filter(|claim| !without.contains(claim)) {

@@ -47,11 +47,13 @@ fn sample(rng: &mut Rng) -> Value {
             .filter(|event| audit::written_kind(event, &KINDS).is_some())
             .collect()
     });
-    let (watched, mut write) = (pick(rng, &WATCHED), pick(rng, &WRITES));
+    let watched = pick(rng, &WATCHED);
+    let mut write = pick(rng, &WRITES);
     if rng.bool() {
         mutate_value(rng, &mut write, WORDS);
     }
-    let (object, line) = (&watched["data"], write.to_string());
+    let object = &watched["data"];
+    let line = write.to_string();
     let cloudwatch = json!({"logEvents": [{"message": line}]});
     let gke = json!({"serviceName": "k8s.io", "methodName": "io.k8s.core.v1.namespaces.create",
         "resourceName": "core/v1/namespaces/a", "response": write["responseObject"]});
@@ -98,7 +100,8 @@ fn seen(intake: &Intake) -> Vec<&Change> {
 
 fn over_http(headers: &[(&str, &str)], body: Vec<u8>) -> Vec<Intake> {
     let header = |(name, value): &(&str, &str)| Some((name.parse().ok()?, HeaderValue::from_str(value).ok()?));
-    let (headers, body): (HeaderMap, Bytes) = (headers.iter().filter_map(header).collect(), body.into());
+    let headers: HeaderMap = headers.iter().filter_map(header).collect();
+    let body = Bytes::from(body);
     intake::http::decode(&headers, &body)
         .flatten()
         .map(|envelope| event::read(envelope, &KINDS, Listings::Facts))
@@ -106,7 +109,8 @@ fn over_http(headers: &[(&str, &str)], body: Vec<u8>) -> Vec<Intake> {
 }
 
 fn from_file(bytes: &[u8]) -> (Intake, Vec<String>) {
-    let (mut all, mut faults) = (Intake::default(), Vec::new());
+    let mut all = Intake::default();
+    let mut faults = Vec::new();
     let take = |found| match found {
         Found::Record(intake) => all.observations.extend(intake.observations),
         Found::Fault(fault) => faults.push(fault),
@@ -114,7 +118,9 @@ fn from_file(bytes: &[u8]) -> (Intake, Vec<String>) {
     // As large as the main thread's, on which files are read.
     let thread = std::thread::Builder::new().stack_size(8 << 20);
     let read = || Files::new(&KINDS, "default", take).read("f", bytes, true);
-    std::thread::scope(|scope| _ = thread.spawn_scoped(scope, read).unwrap());
+    std::thread::scope(|scope| {
+        thread.spawn_scoped(scope, read).unwrap();
+    });
     (all, faults)
 }
 
@@ -164,7 +170,9 @@ fn damaged_bytes_and_headers_are_refused_or_understood() {
         if rng.u8(..4) == 0 {
             headers[index].1 = &damaged;
         }
-        over_http(&headers, body.clone()).iter().for_each(check);
+        for intake in over_http(&headers, body.clone()) {
+            check(&intake);
+        }
         let headers = headers.iter().take(rng.usize(..12));
         let headers = headers.map(|(name, value)| (name.replace("ce-", "ce_"), Some(value.to_string().into())));
         let record = intake::kafka::Record { key: None, headers: headers.collect(), payload: Some(body.into()) };
@@ -192,9 +200,11 @@ fn a_damaged_record_in_a_file_costs_no_record_before_or_after_it() {
         let event = sample(rng);
         let forms = [event.to_string(), format!("{:#}", event["data"]), yaml::write(&event["data"])];
         let damaged = mutate_bytes(rng, &forms, WORDS);
-        let (before, after) = (format!("{}\n", namespace("before")), format!("\n---\n{}\n", namespace("after")));
+        let before = format!("{}\n", namespace("before"));
+        let after = format!("\n---\n{}\n", namespace("after"));
         let file = [before.as_bytes(), &damaged, after.as_bytes()].concat();
-        let ((intake, faults), shown) = (from_file(&file), String::from_utf8_lossy(&file));
+        let (intake, faults) = from_file(&file);
+        let shown = String::from_utf8_lossy(&file);
         check(&intake);
         let names: Vec<&str> = seen(&intake).into_iter().filter_map(|change| Some(change.key()?.name())).collect();
         assert_eq!((names.first(), names.last()), (Some(&"before"), Some(&"after")), "{shown}");

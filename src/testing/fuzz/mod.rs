@@ -3,6 +3,7 @@
 
 mod archives;
 mod intake;
+mod mesh;
 mod objects;
 mod syntax;
 
@@ -44,7 +45,8 @@ fn mutate_bytes(rng: &mut Rng, samples: &[impl AsRef<[u8]>], words: &[&str]) -> 
     };
     let mut bytes = sample(rng).to_vec();
     for _ in 0..pick(rng, &[1, 1, 2, 4]) {
-        let (place, other) = (span(rng, &bytes), sample(rng));
+        let place = span(rng, &bytes);
+        let other = sample(rng);
         let replacement = match rng.u8(..10) {
             0 => Vec::new(),
             1 => vec![rng.u8(..)],
@@ -76,14 +78,15 @@ fn mutate_value(rng: &mut Rng, value: &mut Value, words: &[&str]) {
     let mut inside = members(value);
     if !inside.is_empty() && rng.u8(..8) > 0 {
         let member = inside.swap_remove(rng.usize(..inside.len()));
-        return mutate_value(rng, member, words);
+        mutate_value(rng, member, words);
+        return;
     }
     let word = pick(rng, words);
     let odd =
         pick(rng, &[json!(null), json!(true), json!(-1), json!(u64::MAX), json!(0.5), json!(""), json!([]), json!({})]);
     match (rng.u8(..8), &mut *value) {
         (0..3, Value::Object(map)) => {
-            _ = map.insert(word.to_owned(), if rng.bool() { odd } else { pick(rng, words).into() })
+            map.insert(word.to_owned(), if rng.bool() { odd } else { pick(rng, words).into() });
         }
         (3..5, Value::Object(map)) => map.retain(|_, _| rng.u8(..4) > 0),
         (0..4, Value::Array(items)) => items.extend(items.first().cloned().into_iter().chain([odd])),

@@ -17,7 +17,8 @@ pub fn load(config: &str) -> Result<Arc<Setup>, String> {
 }
 
 pub fn planned(setup: &Arc<Setup>, objects: &Value) -> Engine {
-    let (mut engine, now) = (Engine::new(setup.clone(), Access::None, Instant::now()), Instant::now());
+    let mut engine = Engine::new(setup.clone(), Access::None, Instant::now());
+    let now = Instant::now();
     let take = |found| {
         if let Found::Record(intake) = found {
             engine.suppose(intake.observations, now);
@@ -31,9 +32,12 @@ pub fn planned(setup: &Arc<Setup>, objects: &Value) -> Engine {
 /// Whatever went in, a claim is one that could be sent, with nothing in it that only we or the API server may set.
 pub fn claims(engine: &Engine) -> Vec<Value> {
     let world = engine.world();
-    world.plans.subjects().for_each(|(claimant, _)| _ = world.explain(claimant));
+    for (claimant, _) in world.plans.subjects() {
+        world.explain(claimant);
+    }
     let checked = world.plans.winners().map(|stake| {
-        let (key, object) = (&stake.claim.target, stake.claim.object());
+        let key = &stake.claim.target;
+        let object = stake.claim.object();
         assert!(name::is_path_segment(key.name()) && !key.name().is_empty(), "{key}");
         assert!(key.namespace().is_empty() || name::is_dns_label(key.namespace()), "{key}");
         assert!(!world.setup.settings.protected_namespaces.matches(key.home()), "{key}");
@@ -83,7 +87,9 @@ fn no_object_makes_a_planner_or_the_catalog_give_what_could_not_be_sent() {
         let index = rng.usize(..setups.len());
         let mut objects = fixtures()[index]["objects"].clone();
         for object in members(&mut objects) {
-            (0..rng.u8(..3)).for_each(|_| mutate_value(rng, object, FIELDS));
+            for _ in 0..rng.u8(..3) {
+                mutate_value(rng, object, FIELDS);
+            }
         }
         let engine = planned(&setups[index], &objects);
         claimed += claims(&engine).len();
@@ -112,7 +118,9 @@ fn a_damaged_config_is_refused_by_name_or_gives_sound_claims() {
             )
         };
         match load(&text) {
-            Ok(setup) => _ = claims(&planned(&setup, &case["objects"])),
+            Ok(setup) => {
+                claims(&planned(&setup, &case["objects"]));
+            }
             Err(error) => assert!(error.starts_with("c:") && error.len() > 10, "{error}"),
         }
     });

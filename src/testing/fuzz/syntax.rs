@@ -10,7 +10,8 @@ use crate::testing::seeds;
 
 /// An expression, and whether it holds for the type `a.b` and the size 10.
 fn cesql(rng: &mut Rng, depth: u8) -> (String, bool) {
-    let (text, number) = (pick(rng, &["a.b", "a", "", "it''s"]), rng.i64(-2..12));
+    let text = pick(rng, &["a.b", "a", "", "it''s"]);
+    let number = rng.i64(-2..12);
     match rng.u8(..if depth == 0 { 6 } else { 10 }) {
         0 => (format!("type = '{text}'"), text == "a.b"),
         1 => (format!("\"{text}\"<>TYPE"), text != "a.b"),
@@ -27,7 +28,8 @@ fn cesql(rng: &mut Rng, depth: u8) -> (String, bool) {
             (format!("NOT ({inner})"), !holds)
         }
         _ => {
-            let ((left, one), (right, other)) = (cesql(rng, depth - 1), cesql(rng, depth - 1));
+            let (left, one) = cesql(rng, depth - 1);
+            let (right, other) = cesql(rng, depth - 1);
             let (operator, holds) = pick(rng, &[("AND", one && other), ("or", one || other), ("XOR", one != other)]);
             (format!("({left}) {operator} ({right})"), holds)
         }
@@ -48,7 +50,8 @@ fn cesql_means_what_it_says_and_knowing_less_never_turns_an_answer_round() {
         assert_eq!(cesql::parse(&text).unwrap().matches(&attributes(Some("10"))), holds.into(), "{text}");
         let text = mutate_text(rng, &[text], &words);
         let Some(expression) = cesql::parse(&text) else { return };
-        let (known, vague) = (expression.matches(&attributes(Some("10"))), expression.matches(&attributes(None)));
+        let known = expression.matches(&attributes(Some("10")));
+        let vague = expression.matches(&attributes(None));
         assert!(vague == Match::Maybe || vague == known, "{text}");
         if let Some(opposite) = cesql::parse(&format!("NOT ({text})")) {
             assert_eq!(opposite.matches(&attributes(Some("10"))), !known, "{text}");
@@ -62,10 +65,14 @@ fn a_selector_means_the_same_in_each_form_and_its_remedy_works() {
         [",", "(", ")", "=", "==", "!=", "!", " in ", " notin ", "a", "x", "/", ".", "{", "}", ": ", "matchLabels"];
     seeds::each(3000, |rng| {
         let mut labels = json!({"a": pick(rng, &["x", "y", ""]), pick(rng, &["example.com/b", "c"]): "x"});
-        let (mut terms, mut expressions, mut holds) = (Vec::new(), Vec::new(), true);
+        let mut terms = Vec::new();
+        let mut expressions = Vec::new();
+        let mut holds = true;
         for _ in 0..rng.u8(1..4) {
-            let (key, value) = (pick(rng, &["a", "example.com/b"]), pick(rng, &["x", "y", ""]));
-            let (is_equal, exists) = (labels[key] == value, !labels[key].is_null());
+            let key = pick(rng, &["a", "example.com/b"]);
+            let value = pick(rng, &["x", "y", ""]);
+            let is_equal = labels[key] == value;
+            let exists = !labels[key].is_null();
             let (term, operator, values, is_met) = match rng.u8(..6) {
                 0 => (format!("{key}={value}"), "In", vec![value], is_equal),
                 1 => (format!("{key} != {value}"), "NotIn", vec![value], !is_equal),
@@ -98,7 +105,9 @@ fn a_selector_means_the_same_in_each_form_and_its_remedy_works() {
         for edit in remedy.split(' ') {
             match edit.split_once('=') {
                 Some((key, value)) => labels[key] = value.into(),
-                None => _ = crate::syntax::json::take(&mut labels, edit.strip_suffix('-').unwrap()),
+                None => {
+                    crate::syntax::json::take(&mut labels, edit.strip_suffix('-').unwrap());
+                }
             }
         }
         assert!(selector.matches(&Labels::parse(&crate::syntax::Lean::of_value(&labels)).unwrap()), "{text}: {remedy}");
@@ -129,12 +138,13 @@ fn a_path_finds_what_it_spells_and_nothing_from_elsewhere() {
     }
     let words = [".", "[", "]", "*", "[*]", "[-1]", "[?(@.k==", ")]", "@", "$", "{", "}", "=", "!=", ",", "..", "['"];
     let escaped = |text: &str| -> String {
-        text.chars().flat_map(|c| (!c.is_ascii_alphanumeric()).then_some('\\').into_iter().chain([c])).collect()
+        text.chars().map(|c| if c.is_ascii_alphanumeric() { c.to_string() } else { format!("\\{c}") }).collect()
     };
     seeds::each(4000, |rng| {
         let [leaf, a, b] = [(); 3]
             .map(|()| format!("x{}x", mutate_text(rng, &["", "a.b/c"], &words).chars().take(12).collect::<String>()));
-        let (mut root, mut path) = (json!(leaf), String::new());
+        let mut root = json!(leaf);
+        let mut path = String::new();
         for key in [&a, &b] {
             let (step, outer) = match rng.u8(..5) {
                 0 => (format!(".{}", escaped(key)), json!({key: root, "other": 1})),
@@ -143,7 +153,8 @@ fn a_path_finds_what_it_spells_and_nothing_from_elsewhere() {
                 3 => (pick(rng, &["[*]", ".*"]).to_owned(), json!([root])),
                 _ => (format!("[?(@.k==\"{}\")].v", escaped(key)), json!([{"k": 1, "v": 2}, {"k": key, "v": root}])),
             };
-            (root, path) = (outer, step + &path);
+            root = outer;
+            path = step + &path;
         }
         assert_eq!(Path::parse(&path).map(|parsed| parsed.find(&root)), Ok(vec![&json!(leaf)]), "{path}");
         let selectors = ["=", "!="].map(|operator| format!("{path}{operator}{}", escaped(&leaf)));

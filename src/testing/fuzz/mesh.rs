@@ -6,7 +6,7 @@ use std::time::Instant;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::Catalog;
+use crate::catalog::Catalog;
 use crate::engine::{Engine, Input, Setup};
 use crate::object::{Cause, Change, Key, Kind, Object, Version};
 use crate::policy::Source;
@@ -18,7 +18,7 @@ const MESSAGING: &str = "messaging.knative.dev/v1";
 const NAMES: &[&str] = &["x", "y"];
 
 /// The hub that each part that exists names, if any.
-type Ties = BTreeMap<Key, Option<Key>>;
+type HubsByPart = BTreeMap<Key, Option<Key>>;
 
 fn any_key(rng: &mut Rng, kinds: &[(&str, &str)]) -> Key {
     let (api_version, kind) = pick(rng, kinds);
@@ -33,7 +33,9 @@ fn any_part(rng: &mut Rng) -> (Key, Value, Option<Key>) {
         ("eventing.knative.dev/v1beta2", "EventType"),
         ("sources.knative.dev/v1", "PingSource"),
     ];
-    let (key, hub, ty) = (any_key(rng, &[&hubs[..], &others].concat()), any_key(rng, &hubs), pick(rng, NAMES));
+    let key = any_key(rng, &[&hubs[..], &others].concat());
+    let hub = any_key(rng, &hubs);
+    let ty = pick(rng, NAMES);
     let mut value = json!({"kind": key.kind().name(), "metadata": {"namespace": "a", "name": key.name()}});
     match key.kind().name() {
         "Subscription" => value["spec"] = json!({"channel": hub.reference()}),
@@ -48,13 +50,16 @@ fn any_part(rng: &mut Rng) -> (Key, Value, Option<Key>) {
 }
 
 /// Whether two hubs exist, and are the same or one backs the other.
-fn are_joined(ties: &Ties, one: &Key, other: &Key) -> bool {
-    let (Some(front), Some(other_front)) = (ties.get(one), ties.get(other)) else { return false };
+fn are_joined(hubs_by_part: &HubsByPart, one: &Key, other: &Key) -> bool {
+    let (Some(front), Some(other_front)) = (hubs_by_part.get(one), hubs_by_part.get(other)) else { return false };
     one == other || front.as_ref() == Some(other) || other_front.as_ref() == Some(one)
 }
 
-fn of_kind<'a>(ties: &'a Ties, kind: &'a str) -> impl Iterator<Item = (&'a Key, &'a Key)> {
-    ties.iter().filter(move |(key, _)| key.kind().name() == kind).filter_map(|(key, hub)| Some((key, hub.as_ref()?)))
+fn of_kind<'a>(hubs_by_part: &'a HubsByPart, kind: &'a str) -> impl Iterator<Item = (&'a Key, &'a Key)> {
+    hubs_by_part
+        .iter()
+        .filter(move |(key, _)| key.kind().name() == kind)
+        .filter_map(|(key, hub)| Some((key, hub.as_ref()?)))
 }
 
 #[test]
@@ -62,26 +67,30 @@ fn after_every_change_the_catalog_is_as_if_rebuilt_and_subscriptions_get_the_typ
     let setup = Setup::load(&Source { name: "c".into(), text: "{}".into() }).unwrap();
     let mut through_backing = 0;
     let is_usual = seeds::each(30, |rng| {
-        let (mut engine, mut ties) = (Engine::new(setup.clone(), Access::None, Instant::now()), Ties::new());
+        let mut engine = Engine::new(setup.clone(), Access::None, Instant::now());
+        let mut hubs_by_part = HubsByPart::new();
         for version in (1..=80).map(|version: u32| version.to_string()) {
             let (key, mut value, hub) = any_part(rng);
             let change = if rng.u8(..4) == 0 {
-                ties.remove(&key);
+                hubs_by_part.remove(&key);
                 Change::Absent { key, version: Version::parse(&version) }
             } else {
-                ties.insert(key.clone(), hub);
+                hubs_by_part.insert(key.clone(), hub);
                 value["metadata"]["resourceVersion"] = version.into();
                 Change::Seen(Object::parse(key.kind(), value).unwrap().into())
             };
             engine.step(Input::Event(vec![change.into()], Cause::default()), Instant::now());
 
-            let (catalog, mut rebuilt) = (engine.catalog(), Catalog::default());
+            let catalog = engine.catalog();
+            let mut rebuilt = Catalog::default();
             rebuilt.rebuild(setup.for_catalog(), engine.world().mirror);
             assert_eq!((catalog.sorted(), catalog.footprint()), (rebuilt.sorted(), rebuilt.footprint()));
-            for (subscription, channel) in of_kind(&ties, "Subscription") {
-                let carried = || of_kind(&ties, "EventType").filter(|(_, hub)| are_joined(&ties, channel, hub));
+            for (subscription, channel) in of_kind(&hubs_by_part, "Subscription") {
+                let carried =
+                    || of_kind(&hubs_by_part, "EventType").filter(|(_, hub)| are_joined(&hubs_by_part, channel, hub));
                 let expected: BTreeSet<String> = carried().map(|(ty, _)| format!("api:a/{}", ty.name())).collect();
-                assert_eq!(catalog.entities[subscription].value()["spec"]["consumesApis"], json!(expected), "{ties:?}");
+                let (_, entity) = catalog.iter().find(|(key, _)| *key == subscription).unwrap();
+                assert_eq!(entity.value()["spec"]["consumesApis"], json!(expected), "{hubs_by_part:?}");
                 through_backing += carried().filter(|(_, hub)| *hub != channel).count();
             }
         }

@@ -3,10 +3,8 @@
 use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::sync::Arc;
 
-use foldhash::HashMap;
-
 use super::{Diff, Stamp};
-use crate::object::{Actor, Key, KindSpec, Object, Version};
+use crate::object::{Actor, Key, KeyMap, KindSpec, Object, Version};
 
 /// Why a kind could not be listed.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -17,9 +15,9 @@ pub enum Trouble {
     Failed,
 }
 
-pub struct Slot {
+pub struct HeldObject {
     pub object: Arc<Object>,
-    /// When the mirror last received something that set this slot.
+    /// When the mirror last received something that set this entry.
     pub stamp: Stamp,
     pub actor: Option<Arc<Actor>>,
 }
@@ -34,71 +32,71 @@ pub struct Floor {
 
 /// A listing whose pages are not all in.
 #[derive(Default)]
-pub struct Partial {
+pub struct PartialListing {
     pub id: String,
     pub pages: HashSet<u64>,
     pub members: HashSet<Key>,
     pub exempt: HashSet<Key>,
 }
 
-pub struct Shelf {
+pub struct KindStore {
     pub spec: KindSpec,
-    /// Hashed for events, whose cost must not grow with the mirror, and ordered for selections.
-    slots: HashMap<Key, Slot>,
-    order: BTreeSet<Key>,
+    entries: KeyMap<HeldObject>,
     pub floor: Option<Floor>,
-    pub partials: VecDeque<Partial>,
+    pub partials: VecDeque<PartialListing>,
     pub listed: bool,
     /// When the worker's latest complete listing was asked for.
     pub listing_asked: Stamp,
     pub trouble: Option<Trouble>,
+    /// The keys that an event has changed, and that the API server has not confirmed since.
     pub doubts: BTreeSet<Key>,
     /// When `doubts` overflowed and was dropped. Until a later listing, nothing is vouched for.
-    pub flooded: Option<Stamp>,
+    pub doubts_overflowed_at: Option<Stamp>,
 }
 
-impl Shelf {
+impl KindStore {
     pub fn new(spec: KindSpec) -> Self {
         Self {
             spec,
-            slots: HashMap::default(),
-            order: BTreeSet::new(),
+            entries: KeyMap::default(),
             floor: None,
             partials: VecDeque::new(),
             listed: false,
             listing_asked: Stamp::default(),
             trouble: None,
             doubts: BTreeSet::new(),
-            flooded: None,
+            doubts_overflowed_at: None,
         }
     }
 
     pub fn forget_listing(&mut self) {
-        (self.listed, self.trouble, self.floor) = (false, None, None);
+        self.listed = false;
+        self.trouble = None;
+        self.floor = None;
         self.partials.clear();
     }
 
     pub fn len(&self) -> usize {
-        self.slots.len()
+        self.entries.len()
     }
 
-    pub fn slot(&self, key: &Key) -> Option<&Slot> {
-        self.slots.get(key)
+    pub fn entry(&self, key: &Key) -> Option<&HeldObject> {
+        self.entries.get(key)
     }
 
-    pub fn slot_mut(&mut self, key: &Key) -> Option<&mut Slot> {
-        self.slots.get_mut(key)
+    pub fn entry_mut(&mut self, key: &Key) -> Option<&mut HeldObject> {
+        self.entries.get_mut(key)
     }
 
-    pub fn slots(&self) -> impl Iterator<Item = &Slot> {
-        self.order.iter().filter_map(|key| self.slots.get(key))
+    pub fn entries(&self) -> impl Iterator<Item = &HeldObject> {
+        self.entries.values_in(None)
     }
 
     pub fn objects<'a, 'n>(
         &'a self,
         namespace: Option<&'n str>,
     ) -> impl Iterator<Item = &'a Arc<Object>> + use<'a, 'n> {
-        within(&self.order, namespace).filter_map(|key| Some(&self.slots.get(key)?.object))
+        self.entries.values_in(namespace).map(|entry| &entry.object)
     }
 
     /// Whether a complete listing has shown that the object no longer exists at this version.
@@ -106,40 +104,31 @@ impl Shelf {
         self.floor.as_ref().is_some_and(|floor| {
             object.version.is_some()
                 && object.version <= floor.version
-                && !self.slots.contains_key(&object.key)
+                && !self.entries.contains_key(&object.key)
                 && !floor.exempt.contains(&object.key)
         })
     }
 
+    /// Sets or removes the object under a key. None if that changed nothing.
     pub fn put(&mut self, key: &Key, object: Option<Arc<Object>>, stamp: Stamp) -> Option<Diff> {
         let Some(mut object) = object else {
-            let slot = self.slots.remove(key)?;
-            self.order.remove(key);
-            return Some(Diff { key: key.clone(), old: Some(slot.object), new: None });
+            let entry = self.entries.remove(key)?;
+            return Some(Diff { key: key.clone(), old: Some(entry.object), new: None });
         };
-        let Some(slot) = self.slots.get_mut(key) else {
-            self.order.insert(object.key.clone());
-            self.slots.insert(object.key.clone(), Slot { object: object.clone(), stamp, actor: None });
+        let Some(entry) = self.entries.get_mut(key) else {
+            let entry = HeldObject { object: object.clone(), stamp, actor: None };
+            self.entries.insert(object.key.clone(), entry);
             return Some(Diff { key: key.clone(), old: None, new: Some(object) });
         };
-        slot.stamp = stamp;
-        if slot.object == object {
+        entry.stamp = stamp;
+        if entry.object == object {
             return None;
         }
         // The indexes hold the first key, and one copy is enough.
         if let Some(object) = Arc::get_mut(&mut object) {
-            object.share_keys(|_| Some(&slot.object.key));
+            object.share_keys(|_| Some(&entry.object.key));
         }
-        let old = std::mem::replace(&mut slot.object, object.clone());
+        let old = std::mem::replace(&mut entry.object, object.clone());
         Some(Diff { key: object.key.clone(), old: Some(old), new: Some(object) })
     }
-}
-
-/// The keys in one namespace, or all of them.
-pub fn within<'a, 'n>(
-    keys: &'a BTreeSet<Key>,
-    namespace: Option<&'n str>,
-) -> impl Iterator<Item = &'a Key> + use<'a, 'n> {
-    let from = keys.range(Key::start_of(namespace.unwrap_or_default())..);
-    from.take_while(move |key| namespace.is_none_or(|namespace| key.namespace() == namespace))
 }
