@@ -55,6 +55,11 @@ impl Cluster {
         cluster
     }
 
+    /// With no custom kinds, no audit and no controllers.
+    pub fn start_empty() -> Self {
+        Self::start_storage_and_api("")
+    }
+
     pub fn start_bare() -> Self {
         let mut cluster = Self::start_storage_and_api(
             "--audit-policy-file policy.yaml --audit-webhook-config-file webhook.json

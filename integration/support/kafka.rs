@@ -216,6 +216,20 @@ impl Producer {
         runtime().block_on(self.0.send(record, TIMEOUT)).unwrap();
     }
 
+    /// With the record's key and headers, to the partition that the client chooses.
+    pub fn append(&self, topic: &str, record: &Record) {
+        let mut headers = OwnedHeaders::new();
+        for (key, value) in &record.headers {
+            headers = headers.insert(Header { key, value: Some(value) });
+        }
+        let record: FutureRecord<'_, str, [u8]> = FutureRecord {
+            key: record.key.as_deref(),
+            payload: record.payload.as_deref(),
+            ..FutureRecord::to(topic).headers(headers)
+        };
+        runtime().block_on(self.0.send(record, TIMEOUT)).unwrap();
+    }
+
     /// In structured mode.
     pub fn event(&self, partition: i32, event: &Value) {
         self.send(

@@ -23,7 +23,7 @@ pub use backstage::Backstage;
 pub use bed::{BROKERS, Bed, broker_path};
 pub use chandler::{Chandler, Finished, Server};
 pub use cluster::Cluster;
-pub use kafka::Kafka;
+pub use kafka::{Kafka, Record};
 pub use proxy::{Fault, Proxy};
 pub use sink::Sink;
 
