@@ -7,6 +7,7 @@ mod live;
 mod monitoring;
 mod offline;
 mod queries;
+mod released;
 mod replicas;
 mod senders;
 mod support;
