@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use super::fields::{mark, text};
 use super::files;
-use super::installation::{mark, text};
 
 /// 96 bits of SHA-256, with a zero byte after each part.
 fn digest(parts: &[&str]) -> String {
@@ -59,7 +59,7 @@ pub fn held_batch(targets: &[Value]) -> String {
     format!("batch-{}", digest(&parts))
 }
 
-/// Whether a Kafka record with these headers is a whole object from the relay's watch.
+/// Whether a Kafka record with these headers is an object or a hint from the relay's watch.
 pub fn is_relayed_change(headers: &Value) -> bool {
     let is_change = headers["ce_type"].as_str().is_some_and(|ty| ty.starts_with("dev.knative.apiserver."));
     is_change && headers["ce_source"] == "/chandler/default/relay"

@@ -36,17 +36,6 @@ const TARGET_KINDS: [(&str, &str, &str); 10] = [
     ("/apis/tekton.dev/v1/tasks", "tekton.dev/v1", "Task"),
 ];
 
-#[track_caller]
-pub fn text<'a>(value: &'a Value, pointer: &str) -> &'a str {
-    value.pointer(pointer).and_then(Value::as_str).unwrap_or_else(|| panic!("no text at {pointer} in {value}"))
-}
-
-/// The annotation `chandler.dev/NAME`.
-#[track_caller]
-pub fn mark<'a>(target: &'a Value, name: &str) -> &'a str {
-    text(target, &format!("/metadata/annotations/chandler.dev~1{name}"))
-}
-
 /// The files in `inputs/`, and a server for the archive that they name.
 pub struct Inputs {
     archives: String,

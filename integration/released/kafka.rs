@@ -6,8 +6,8 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::comparison::assert_as_recorded;
+use super::events::{audit_event, audit_record, event};
 use super::files::{self, Observed};
-use super::writing::{audit_event, audit_record, event};
 use super::{current_build, digests, metrics, routes};
 use crate::support::*;
 

@@ -31,7 +31,7 @@ pub fn observe(binary: &Path) -> Vec<Observed> {
     vec![Observed::facts("metrics/worker.txt", scrape(&worker))]
 }
 
-/// Facts such as `chandler_events_total counter`, `chandler_events_total{outcome=stale}` and `chandler_verdicts{reason}`.
+/// Facts such as `chandler_events_total counter` and `chandler_events_total{outcome=stale}`.
 pub fn scrape(server: &Server) -> BTreeSet<String> {
     let mut facts = BTreeSet::new();
     for line in server.get("/metrics").1.lines() {

@@ -7,6 +7,8 @@ mod commands;
 mod comparison;
 mod config;
 mod digests;
+mod events;
+mod fields;
 mod files;
 mod installation;
 mod kafka;

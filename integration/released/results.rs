@@ -6,10 +6,9 @@ use serde_json::json;
 
 use super::comparison::assert_as_recorded;
 use super::current_build;
+use super::events::TRACEPARENT;
 use super::files::{self, Observed};
 use crate::support::*;
-
-pub const TRACEPARENT: &str = "00-11111111111111111111111111111111-2222222222222222-01";
 
 pub fn observe(binary: &Path) -> Vec<Observed> {
     let worker = Chandler::at(binary, &["serve", "--replay", "cluster.yaml"])

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::comparison::assert_as_recorded;
 use super::current_build;
+use super::fields::text;
 use super::files::{self, Observed};
-use super::installation::text;
 use crate::support::*;
 
 const INTROSPECTION: &str = "
@@ -23,7 +23,9 @@ const INTROSPECTION: &str = "
         }
     } }
     fragment Input on __InputValue { name defaultValue type { ...Type } }
-    fragment Type on __Type { kind name ofType { kind name ofType { kind name ofType { kind name ofType { name } } } } }";
+    fragment Type on __Type {
+        kind name ofType { kind name ofType { kind name ofType { kind name ofType { name } } } }
+    }";
 
 pub fn observe(binary: &Path) -> Vec<Observed> {
     vec![Observed::facts("schema.txt", introspect(binary))]

@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde_json::{Value, json};
 
 use super::comparison::masked;
-use super::installation::{Installation, LEASE, SOURCE_SECRET, STATE, await_settled, mark, text};
+use super::fields::{mark, text};
+use super::installation::{Installation, LEASE, SOURCE_SECRET, STATE, await_settled};
 use super::writing::logged_batch;
 use super::{current_build, digests, files};
 use crate::support::*;

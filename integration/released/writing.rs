@@ -5,9 +5,10 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::comparison::assert_as_recorded;
+use super::events::{audit_event, event};
+use super::fields::{mark, text};
 use super::files::{self, Observed};
-use super::installation::{Installation, LEASE, SOURCE_SECRET, STATE, await_settled, mark, text};
-use super::results::TRACEPARENT;
+use super::installation::{Installation, LEASE, SOURCE_SECRET, STATE, await_settled};
 use super::{current_build, digests, metrics};
 use crate::support::*;
 
@@ -143,38 +144,6 @@ fn assert_ids_count_one_more_write(results: &[Value], targets_before: &[Value]) 
             assert_eq!(result["id"], format!("{}-{}", text(target, "/metadata/uid"), writes + 1));
         }
     }
-}
-
-pub fn event(id: &str, action: &str, object: &Value) -> Value {
-    let mut event = watch_event(action, object);
-    event["id"] = json!(id);
-    event["traceparent"] = json!(TRACEPARENT);
-    event
-}
-
-/// The API server's record of a patch to this Namespace.
-pub fn audit_record(namespace: &Value) -> Value {
-    let name = text(namespace, "/metadata/name");
-    json!({
-        "apiVersion": "audit.k8s.io/v1",
-        "kind": "Event",
-        "level": "RequestResponse",
-        "auditID": name,
-        "stage": "ResponseComplete",
-        "stageTimestamp": "2026-01-01T00:00:00.000000Z",
-        "verb": "patch",
-        "requestURI": format!("/api/v1/namespaces/{name}"),
-        "user": {"username": "deployer", "groups": ["ci"]},
-        "impersonatedUser": {"username": "alice"},
-        "objectRef": {"apiVersion": "v1", "resource": "namespaces", "name": name},
-        "responseStatus": {"code": 200},
-        "responseObject": namespace,
-    })
-}
-
-pub fn audit_event(id: &str, namespace: &Value) -> Value {
-    let data = audit_record(namespace);
-    json!({"specversion": "1.0", "id": id, "source": "test", "type": "dev.chandler.audit", "data": data})
 }
 
 #[test]
