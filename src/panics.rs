@@ -16,7 +16,7 @@ pub fn abort_on_panic() {
     }));
 }
 
-/// None if `call` panics. It must leave nothing half-changed that is used afterwards.
+/// Runs `call`, and returns None if it panics. It must leave nothing half-changed that is used afterwards.
 pub fn contain<T>(call: impl FnOnce() -> T) -> Option<T> {
     let outer = CONTAINED.replace(true);
     let outcome = catch_unwind(AssertUnwindSafe(call));

@@ -13,26 +13,30 @@ use url::Url;
 use crate::planners::pipelines::UrlPrefixes;
 use crate::protocol::{Download, DownloadFailure, Downloaded};
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_BYTES: usize = 8 << 20;
 const MAX_REDIRECTS: usize = 5;
 
-/// The planner has checked the URL. `allowed` is for where it redirects to.
+/// Downloads, verifies and unpacks an archive. The planner has checked the URL.
+/// `allowed` is for where it redirects to.
 pub async fn fetch(download: &Download, allowed: UrlPrefixes) -> Downloaded {
-    let passing = |cause: String| DownloadFailure { cause, is_lasting: false };
-    let late = |_| Err(format!("it took more than {} s", PATIENCE.as_secs()));
-    let bytes = tokio::time::timeout(PATIENCE, get(download, allowed)).await.unwrap_or_else(late).map_err(passing)?;
+    let transient = |cause: String| DownloadFailure { cause, is_lasting: false };
+    let timed_out = |_| Err(format!("it took more than {} s", DOWNLOAD_TIMEOUT.as_secs()));
+    let bytes = tokio::time::timeout(DOWNLOAD_TIMEOUT, get(download, allowed))
+        .await
+        .unwrap_or_else(timed_out)
+        .map_err(transient)?;
     // A cache or a proxy may have served something else, so this is worth another try.
     if unpack::sha256(&bytes) != download.sha256 {
-        return Err(passing(format!("its sha256 is {}, and not the one given", unpack::sha256(&bytes))));
+        return Err(transient(format!("its sha256 is {}, and not the one given", unpack::sha256(&bytes))));
     }
-    let unpacked = tokio::task::spawn_blocking(move || unpack::unpack(&bytes))
-        .await
-        .map_err(|error| passing(error.to_string()))?;
+    let unpacking = tokio::task::spawn_blocking(move || unpack::unpack(&bytes));
+    let unpacked = unpacking.await.map_err(|error| transient(error.to_string()))?;
     unpacked.map(Arc::new).map_err(|cause| DownloadFailure { cause, is_lasting: true })
 }
 
-fn cause(error: reqwest::Error) -> String {
+/// Returns an error's innermost cause, without the URL, which may hold a password.
+fn root_cause(error: reqwest::Error) -> String {
     let error = error.without_url();
     std::iter::successors(Some(&error as &dyn Error), |error| (*error).source())
         .last()
@@ -43,10 +47,13 @@ fn cause(error: reqwest::Error) -> String {
 /// Follows redirects itself, so that one client serves whatever the config allows at the time.
 async fn open(mut url: Url, allowed: &UrlPrefixes) -> Result<Response, String> {
     static CLIENT: LazyLock<Result<Client, String>> =
-        LazyLock::new(|| Client::builder().redirect(Policy::none()).build().map_err(cause));
+        LazyLock::new(|| Client::builder().redirect(Policy::none()).build().map_err(root_cause));
     for _ in 0..=MAX_REDIRECTS {
-        let response = CLIENT.clone()?.get(url.clone()).send().await.map_err(cause)?;
-        let location = response.headers().get(http::header::LOCATION).filter(|_| response.status().is_redirection());
+        let response = CLIENT.clone()?.get(url.clone()).send().await.map_err(root_cause)?;
+        if !response.status().is_redirection() {
+            return Ok(response);
+        }
+        let location = response.headers().get(http::header::LOCATION);
         let Some(next) = location.and_then(|location| url.join(location.to_str().ok()?).ok()) else {
             return Ok(response);
         };
@@ -65,7 +72,7 @@ async fn get(download: &Download, allowed: UrlPrefixes) -> Result<Vec<u8>, Strin
         return Err(format!("the server answered {}", response.status()));
     }
     let mut bytes = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(cause)? {
+    while let Some(chunk) = response.chunk().await.map_err(root_cause)? {
         bytes.extend_from_slice(&chunk);
         if bytes.len() > MAX_BYTES {
             return Err(format!("it is larger than {} MiB", MAX_BYTES >> 20));

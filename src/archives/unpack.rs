@@ -16,13 +16,13 @@ pub fn sha256(bytes: &[u8]) -> String {
     format!("{:x}", Sha256::digest(bytes))
 }
 
-/// A `.tar.gz` with a manifest, or one bare YAML file.
+/// Unpacks a `.tar.gz` with a manifest, or one bare YAML file.
 pub fn unpack(bytes: &[u8]) -> Result<Archive, String> {
     if !bytes.starts_with(&[0x1f, 0x8b]) {
         let text = String::from_utf8(bytes.to_vec()).map_err(|_| "it is neither a .tar.gz nor YAML")?;
         return Ok(Archive { files: vec![("the file".to_owned(), text)] });
     }
-    let mut entries = entries(bytes)?;
+    let mut entries = read_files(bytes)?;
     let manifest = entries.remove(MANIFEST).ok_or_else(|| format!("it has no {MANIFEST}"))?;
     let manifest = yaml::parse_within(&String::from_utf8_lossy(&manifest), &mut (MAX_ENTRIES * 20))
         .map_err(|(line, cause)| format!("{MANIFEST}:{line}: {cause}"))?;
@@ -32,8 +32,9 @@ pub fn unpack(bytes: &[u8]) -> Result<Archive, String> {
     for listed in json::items(&manifest, "/contents") {
         let name = json::text(listed, "/file").trim_start_matches("./");
         let content = entries.remove(name).ok_or_else(|| format!("{MANIFEST} lists {name}, which is not there"))?;
-        // A blank one is allowed, since the archive's own digest covers the file.
-        if !["", &sha256(&content)].contains(&json::text(listed, "/sha256").to_ascii_lowercase().as_str()) {
+        let digest = json::text(listed, "/sha256");
+        // A blank digest is allowed, since the archive's own digest covers the file.
+        if !digest.is_empty() && !digest.eq_ignore_ascii_case(&sha256(&content)) {
             return Err(format!("{name} does not have the sha256 that {MANIFEST} gives"));
         }
         if is_yaml(name) {
@@ -46,8 +47,8 @@ pub fn unpack(bytes: &[u8]) -> Result<Archive, String> {
     }
 }
 
-/// The regular files.
-fn entries(bytes: &[u8]) -> Result<BTreeMap<String, Vec<u8>>, String> {
+/// Reads the regular files of a `.tar.gz`, by name.
+fn read_files(bytes: &[u8]) -> Result<BTreeMap<String, Vec<u8>>, String> {
     let broken = |error: std::io::Error| format!("it is not a valid .tar.gz: {error}");
     let mut tarball = Vec::new();
     flate2::read::GzDecoder::new(bytes).take(MAX_UNPACKED as u64 + 1).read_to_end(&mut tarball).map_err(broken)?;
@@ -62,8 +63,8 @@ fn entries(bytes: &[u8]) -> Result<BTreeMap<String, Vec<u8>>, String> {
             return Err(format!("it has more than {MAX_ENTRIES} entries"));
         }
         // macOS adds a `._` file beside each.
-        if entry.header().entry_type().is_file() && !name.rsplit('/').next().is_some_and(|last| last.starts_with("._"))
-        {
+        let is_apple_double = name.rsplit('/').next().is_some_and(|last| last.starts_with("._"));
+        if entry.header().entry_type().is_file() && !is_apple_double {
             let mut content = Vec::new();
             entry.read_to_end(&mut content).map_err(broken)?;
             if files.insert(name.clone(), content).is_some() {
@@ -91,7 +92,8 @@ pub mod tests {
     #[test]
     fn an_archive_that_differs_from_its_manifest_or_exceeds_a_limit_is_refused() {
         let manifest = format!("contents: [{{file: ./a.yaml, sha256: {}}}]", sha256(b"a: 1"));
-        let (manifest, listed) = ((MANIFEST, manifest.as_bytes()), ("a.yaml", &b"a: 1"[..]));
+        let manifest = (MANIFEST, manifest.as_bytes());
+        let listed = ("a.yaml", &b"a: 1"[..]);
         assert_eq!(
             unpack(&packed(&[manifest, listed, ("README.md", b"x")])).unwrap().files,
             [("a.yaml".to_owned(), "a: 1".to_owned())]

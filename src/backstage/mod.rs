@@ -23,9 +23,12 @@ pub struct Backstage {
 }
 
 impl Backstage {
-    /// None unless the config has a URL.
+    /// Returns None unless the catalog is enabled and the config has a URL.
     pub fn new(config: &settings::Catalog) -> anyhow::Result<Option<Self>> {
-        let Some(url) = config.backstage.url.as_ref().filter(|_| config.enabled) else { return Ok(None) };
+        if !config.enabled {
+            return Ok(None);
+        }
+        let Some(url) = &config.backstage.url else { return Ok(None) };
         let client =
             Client::builder().timeout(Duration::from_secs(30)).redirect(reqwest::redirect::Policy::none()).build();
         Ok(Some(Self {
@@ -37,14 +40,12 @@ impl Backstage {
 
     fn url(&self, path: &str) -> Url {
         let mut url = self.base.clone();
-        url.set_path(&format!(
-            "{}/api/catalog/{path}",
-            self.base.path().trim_end_matches('/').trim_end_matches("/api/catalog")
-        ));
+        let prefix = self.base.path().trim_end_matches('/').trim_end_matches("/api/catalog");
+        url.set_path(&format!("{prefix}/api/catalog/{path}"));
         url
     }
 
-    /// The token is read each time, since it may be rotated.
+    /// Sends a request, and returns the body of a success. The token is read each time, since it may be rotated.
     async fn send(&self, mut request: RequestBuilder) -> anyhow::Result<bytes::Bytes> {
         if let Some(path) = &self.config.token_file {
             let token = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
@@ -57,15 +58,24 @@ impl Backstage {
         Ok(response.bytes().await.map_err(reqwest::Error::without_url)?)
     }
 
-    /// Every Component that has a Kubernetes id.
+    /// Lists every Component that has a Kubernetes id.
     pub async fn components(&self) -> anyhow::Result<Vec<Component>> {
-        let (mut components, mut from) =
-            (Vec::new(), ("filter", format!("kind=component,metadata.annotations.{KUBERNETES_ID}")));
+        let mut components = Vec::new();
+        let mut cursor: Option<String> = None;
         for _ in 0..MAX_PAGES {
             let mut url = self.url("entities/by-query");
+            match &cursor {
+                None => {
+                    let filter = format!("kind=component,metadata.annotations.{KUBERNETES_ID}");
+                    url.query_pairs_mut().append_pair("filter", &filter);
+                }
+                Some(cursor) => {
+                    url.query_pairs_mut().append_pair("cursor", cursor);
+                }
+            }
             // A cursor remembers the filter, and not the fields.
             let fields = "kind,metadata.name,metadata.namespace,metadata.annotations";
-            url.query_pairs_mut().extend_pairs([(from.0, from.1.as_str()), ("limit", PAGE_SIZE), ("fields", fields)]);
+            url.query_pairs_mut().extend_pairs([("limit", PAGE_SIZE), ("fields", fields)]);
             let page: Value = json::parse(&self.send(self.client.get(url)).await?)?;
             // An answer from something else must not pass for an empty catalog.
             let items = page["items"]
@@ -73,18 +83,19 @@ impl Backstage {
                 .context("its answer has no items; catalog.backstage.url must be the backend's")?;
             components.extend(items.iter().filter_map(Component::parse));
             match page["pageInfo"]["nextCursor"].as_str() {
-                Some(cursor) => from = ("cursor", cursor.to_owned()),
+                Some(next) => cursor = Some(next.to_owned()),
                 None => return Ok(components),
             }
         }
         Err(anyhow!("it has more than {MAX_PAGES} pages of Components"))
     }
 
+    /// Has Backstage read the feed again.
     /// Without a `feedUrl` there is nothing to refresh, and Backstage reads the feed in its own time.
     pub async fn refresh(&self) -> anyhow::Result<()> {
         let Some(feed) = &self.config.feed_url else { return Ok(()) };
-        let location =
-            json!({"entityRef": format!("location:default/generated-{:x}", Sha1::digest(format!("url:{feed}")))});
+        let digest = Sha1::digest(format!("url:{feed}"));
+        let location = json!({"entityRef": format!("location:default/generated-{digest:x}")});
         let request = self.client.post(self.url("refresh")).header(http::header::CONTENT_TYPE, "application/json");
         self.send(request.body(location.to_string())).await.map(drop)
     }

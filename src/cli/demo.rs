@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use chrono::{SecondsFormat, Utc};
 
-use super::serve::take;
+use super::serve::take_found;
 use crate::engine::Input;
 use crate::intake::files::Files;
 use crate::shard::Shard;
@@ -14,10 +14,11 @@ use crate::shard::Shard;
 const CLUSTER: &str = include_str!("demo/cluster.yaml");
 const EVENTS: &str = include_str!("demo/events.yaml");
 
-/// Starts the delivery of results, which must not have begun: only those of the events are to be printed.
+/// Feeds the made-up cluster and its events to the shard, and starts the delivery of results.
+/// That must not have begun, because only the events' results are to be printed.
 pub async fn run(shard: &Arc<Shard>, address: SocketAddr, ops: SocketAddr) {
     let feed = |text: &str| {
-        Files::new(&shard.kinds(), "default", |found| take(shard, found)).read("demo", text.as_bytes(), true);
+        Files::new(&shard.kinds(), "default", |found| take_found(shard, found)).read("demo", text.as_bytes(), true);
     };
     feed(CLUSTER);
     shard.step(Input::Replayed);
@@ -26,7 +27,10 @@ pub async fn run(shard: &Arc<Shard>, address: SocketAddr, ops: SocketAddr) {
 
     tracing::info!("demo: in a made-up cluster, one team asks for a Broker, one opts out, and one adds an event type");
     feed(&EVENTS.replace("$NOW", &Utc::now().to_rfc3339_opts(SecondsFormat::Secs, true)));
-    for _ in (0..100).take_while(|_| shard.results.pending() > 0) {
+    for _ in 0..100 {
+        if shard.results.pending() == 0 {
+            break;
+        }
         tokio::time::sleep(Duration::from_millis(10)).await;
     }
     tracing::info!("demo: the results are above. See also http://{ops}/catalog-info.yaml and http://{ops}/metrics");

@@ -8,22 +8,23 @@ use crate::object::{Key, marks};
 use crate::syntax::{json, yaml};
 
 pub fn of_target(world: World<'_>, key: &Key) -> String {
-    let (Some(stake), Some(live)) = (world.winner(key), world.mirror.get(key)) else { return String::new() };
+    let Some(winner) = world.winner(key) else { return String::new() };
+    let Some(live) = world.mirror.get(key) else { return String::new() };
     let fields: Value = live.fields().and_then(|entry| json::parse_bounded(entry.as_bytes()).ok()).unwrap_or_default();
-    let mut wanted = stake.claim.body.content();
+    let mut wanted = winner.claim.body.content();
     let mut current = project(&live.value(), &wanted, &fields);
     if key.kind().is_secret() {
         return "(A Secret's data is never read, so it is not compared.)".to_owned();
     }
-    for side in [&mut wanted, &mut current] {
-        drop_marks(side);
-    }
+    drop_marks(&mut wanted);
+    drop_marks(&mut current);
     if wanted == current {
         return "(Only chandler's own marks change.)".to_owned();
     }
     let render =
         |side: &Value| if side.as_object().is_some_and(Map::is_empty) { String::new() } else { yaml::write(side) };
-    let (old, new) = (render(&current), render(&wanted));
+    let old = render(&current);
+    let new = render(&wanted);
     let diff = TextDiff::from_lines(&old, &new);
     let text = diff.unified_diff().context_radius(3).to_string();
     text.lines()
@@ -32,7 +33,7 @@ pub fn of_target(world: World<'_>, key: &Key) -> String {
         .collect()
 }
 
-/// The part of `live` that the claim sets, or that an earlier claim set.
+/// Returns the part of `live` that the claim sets, or that an earlier claim set.
 fn project(live: &Value, claim: &Value, fields: &Value) -> Value {
     let Some(members) = live.as_object() else { return live.clone() };
     let owned = |name: &str| fields.get(format!("f:{name}"));
@@ -44,11 +45,10 @@ fn project(live: &Value, claim: &Value, fields: &Value) -> Value {
 
 fn drop_marks(object: &mut Value) {
     let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) else { return };
-    metadata.retain(|_, map| {
-        map.as_object_mut().is_none_or(|map| {
-            map.retain(|name, _| !marks::is_ours(name));
-            !map.is_empty()
-        })
+    metadata.retain(|_, member| {
+        let Some(map) = member.as_object_mut() else { return true };
+        map.retain(|name, _| !marks::is_ours(name));
+        !map.is_empty()
     });
     if metadata.is_empty() {
         json::take(object, "metadata");

@@ -19,7 +19,7 @@ pub struct Listen {
 }
 
 #[derive(Clone, Copy)]
-pub enum Role {
+pub enum ServerRole {
     Worker,
     Relay,
 }
@@ -32,16 +32,20 @@ fn address(text: &str) -> Result<String, &'static str> {
 impl Listen {
     pub async fn bind(
         &self,
-        settings: &ProcessSettings,
-        role: Role,
+        process: &ProcessSettings,
+        role: ServerRole,
         cluster: Option<&Cluster>,
         metrics: &Arc<ClusterMetrics>,
     ) -> Result<(Listeners, Guard), Exit> {
-        let (name, key, chosen) = match role {
-            Role::Worker => ("worker", "senders.worker", &settings.senders.worker),
-            Role::Relay => ("relay", "senders.relay", &settings.senders.relay),
+        let (name, chosen) = match role {
+            ServerRole::Worker => ("worker", &process.senders.worker),
+            ServerRole::Relay => ("relay", &process.senders.relay),
         };
-        let main = Address::resolve(&self.main()?, "--listen").await?;
+        let key = match role {
+            ServerRole::Worker => "senders.worker",
+            ServerRole::Relay => "senders.relay",
+        };
+        let main = Address::resolve(&self.main_address()?, "--listen").await?;
         if chosen.is_none() && !main.is_loopback() {
             return Err(Exit::usage(format!(
                 "{} is not a loopback address, so the config must say who may send: set {key}.oidc, .tokenFile or .tls, \
@@ -56,16 +60,13 @@ impl Listen {
                 "{key}.tls has no clientCaFile and there is no token check, so anybody who can connect may send"
             );
         }
-        let tls = checks
-            .tls
-            .map(tls::load_rotating)
-            .transpose()
-            .map_err(|error| Exit::usage(format!("{key}.tls: {error:#}")))?;
+        let tls = checks.tls.map(tls::load_rotating).transpose();
+        let tls = tls.map_err(|error| Exit::usage(format!("{key}.tls: {error:#}")))?;
         let ops = Address::resolve(&self.ops_listen, "--ops-listen").await?;
-        Ok((Listeners::bind(&main, &ops, settings.connections, tls).await?, guard))
+        Ok((Listeners::bind(&main, &ops, process.connections, tls).await?, guard))
     }
 
-    fn main(&self) -> Result<String, Exit> {
+    fn main_address(&self) -> Result<String, Exit> {
         match (&self.listen, std::env::var("PORT").ok().filter(|port| !port.is_empty())) {
             (Some(given), _) => Ok(given.clone()),
             (None, Some(port)) => address(&format!(":{port}")).map_err(|_| Exit::usage("$PORT is not a port number")),

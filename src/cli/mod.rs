@@ -2,14 +2,16 @@
 
 mod demo;
 mod diff;
+mod entities;
 mod listen;
+mod live;
+mod load;
 mod manifests;
 mod plan;
 mod relay;
 mod release;
 mod report;
 mod serve;
-mod survey;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -38,16 +40,16 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run the worker: take events, plan, and announce or write the effects
-    Serve(serve::Options),
+    Serve(serve::ServeOptions),
     /// Show what each namespace should contain and why, from files or a cluster. It writes nothing
-    Plan(plan::Options),
+    Plan(plan::PlanOptions),
     /// Publish the cluster's changes and audit events as CloudEvents
-    Relay(relay::Options),
+    Relay(relay::RelayOptions),
     /// Print Kubernetes manifests that follow from the config
     #[command(subcommand)]
-    Manifests(manifests::Which),
+    Manifests(manifests::Manifest),
     /// List every target in the cluster and, with --yes, let go of them all
-    Release(release::Options),
+    Release(release::ReleaseOptions),
 }
 
 impl Command {
@@ -111,7 +113,7 @@ fn execute(Cli { config: path, command }: Cli) -> Result<(), Exit> {
             Command::Serve(options) => serve::run(options, loaded, path).await,
             Command::Plan(options) => plan::run(options, loaded.setup).await,
             Command::Relay(options) => relay::run(options, loaded, path).await,
-            Command::Manifests(which) => manifests::run(which, &loaded),
+            Command::Manifests(manifest) => manifests::run(manifest, &loaded),
             Command::Release(options) => release::run(options, loaded.setup).await,
         }
     });
@@ -120,6 +122,7 @@ fn execute(Cli { config: path, command }: Cli) -> Result<(), Exit> {
     outcome
 }
 
+/// Builds a runtime of up to four threads.
 /// The engine is behind one lock, so more threads would bring only their heaps, and more bodies parsed at once.
 fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
     let mut builder = tokio::runtime::Builder::new_multi_thread();
@@ -129,12 +132,10 @@ fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
     builder.enable_all().build()
 }
 
-/// Cancelled by SIGTERM or Ctrl-C. A second signal ends the process at once.
+/// Returns a token that is cancelled by SIGTERM or Ctrl-C. A second signal ends the process at once.
 fn stop_signal() -> Result<CancellationToken, Exit> {
-    let (mut term, mut interrupt) = (
-        signal(SignalKind::terminate()).map_err(Exit::failed)?,
-        signal(SignalKind::interrupt()).map_err(Exit::failed)?,
-    );
+    let mut term = signal(SignalKind::terminate()).map_err(Exit::failed)?;
+    let mut interrupt = signal(SignalKind::interrupt()).map_err(Exit::failed)?;
     let stop = CancellationToken::new();
     let token = stop.clone();
     tokio::spawn(async move {
@@ -150,7 +151,7 @@ fn stop_signal() -> Result<CancellationToken, Exit> {
     Ok(stop)
 }
 
-/// To stdout. A reader that has had enough, such as `head`, is no error.
+/// Writes to stdout. A reader that has had enough, such as `head`, is no error.
 fn print(text: &str) -> Result<(), Exit> {
     let mut stdout = std::io::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
@@ -161,12 +162,12 @@ fn print(text: &str) -> Result<(), Exit> {
     }
 }
 
-/// One line to stderr.
+/// Writes one line to stderr.
 fn note(text: impl AsRef<str>) {
     let _ = writeln!(std::io::stderr(), "{}", crate::object::name::printable(text.as_ref()));
 }
 
-/// `1 target`, `2 targets`
+/// Gives a count with its noun: `1 target`, `2 targets`
 fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

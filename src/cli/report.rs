@@ -11,7 +11,7 @@ use crate::protocol::{Reason, Verdict};
 use crate::schedule::Brake;
 
 /// What only `--live` knows.
-pub struct Live {
+pub struct LiveFindings {
     /// Targets that could not be fetched, and why.
     pub unfetched: BTreeMap<Key, String>,
     /// Planners whose deletions the worker is holding.
@@ -19,73 +19,95 @@ pub struct Live {
 }
 
 #[derive(Default)]
-pub struct Report {
-    /// By namespace; the empty one is the cluster.
+pub struct PlanReport {
+    /// The lines of each namespace. The empty name stands for the cluster.
     sections: BTreeMap<String, Vec<String>>,
     /// How many targets each word applies to.
     totals: BTreeMap<&'static str, usize>,
+    /// The verdicts that need attention, each as one line.
     pub attention: Vec<String>,
 }
 
-impl Report {
-    pub fn new(engine: &Engine, live: Option<&Live>, only: Option<&str>) -> Self {
-        let (world, mut report) = (engine.world(), Self::default());
+impl PlanReport {
+    pub fn new(engine: &Engine, live: Option<&LiveFindings>, only: Option<&str>) -> Self {
+        let world = engine.world();
+        let mut report = Self::default();
         for (kind, verdict, _) in engine.kind_verdicts().into_iter().filter(|(.., is_normal)| !is_normal) {
             // A kind that is only written need not be listable.
             let matters = verdict.reason == Reason::Forbidden && !world.mirror.is_complete();
-            report.verdict("", 1, &kind.to_string(), &verdict, matters);
+            report.add_verdict("", 1, &kind.to_string(), &verdict, matters);
         }
-        let mut targets: BTreeSet<&Key> = world.plans.winners().map(|stake| &stake.claim.target).collect();
+        let mut targets: BTreeSet<&Key> = world.plans.winners().map(|winner| &winner.claim.target).collect();
         if let Some(live) = live {
             targets.extend(world.mirror.own_objects(None).map(|object| &object.key));
-            report.brake(world, &targets, live);
+            report.add_held_deletions(world, &targets, live);
         }
-        // A target is shown in its own namespace, under the subject that answers for it.
-        let mut groups: BTreeMap<(&str, &Claimant), Vec<&Key>> = BTreeMap::new();
-        for (claimant, _) in world.plans.subjects() {
-            groups.entry((claimant.subject.home(), claimant)).or_default();
-        }
-        for (key, claimant) in targets.into_iter().filter_map(|key| Some((key, world.responsible(key)?))) {
-            groups.entry((key.home(), claimant)).or_default().push(key);
-        }
-        for ((home, claimant), keys) in
-            groups.into_iter().filter(|((home, _), _)| only.is_none_or(|only| only == *home))
-        {
-            let subject = &claimant.subject;
-            let who = match subject.kind().is_namespace() && subject.name() == home {
-                true => claimant.planner.to_string(),
-                false => format!("{} for {subject}", claimant.planner),
-            };
-            let verdict = world.explain(claimant);
-            report.verdict(home, 1, &who, &verdict, verdict.reason.needs_attention() && subject.home() == home);
-            keys.into_iter().for_each(|key| report.target(world, key, live));
-        }
-        for (key, entity) in engine.catalog().iter().filter(|(key, _)| only.is_none_or(|only| only == key.home())) {
-            entity
-                .finding
-                .iter()
-                .for_each(|finding| report.verdict(key.home(), 1, &format!("catalog for {key}"), finding, false));
+        report.add_subjects(world, targets, live, only);
+        for (key, entity) in engine.catalog().iter() {
+            if only.is_none_or(|only| only == key.home())
+                && let Some(finding) = &entity.finding
+            {
+                report.add_verdict(key.home(), 1, &format!("catalog for {key}"), finding, false);
+            }
         }
         report
     }
 
-    fn line(&mut self, home: &str, depth: usize, text: &str) {
+    /// Adds each subject's verdict, and under it the targets that it answers for, in their own namespace.
+    fn add_subjects(
+        &mut self,
+        world: World<'_>,
+        targets: BTreeSet<&Key>,
+        live: Option<&LiveFindings>,
+        only: Option<&str>,
+    ) {
+        let mut groups: BTreeMap<(&str, &Claimant), Vec<&Key>> = BTreeMap::new();
+        for (claimant, _) in world.plans.subjects() {
+            groups.entry((claimant.subject.home(), claimant)).or_default();
+        }
+        for key in targets {
+            if let Some(claimant) = world.responsible(key) {
+                groups.entry((key.home(), claimant)).or_default().push(key);
+            }
+        }
+        for ((home, claimant), keys) in groups {
+            if only.is_some_and(|only| only != home) {
+                continue;
+            }
+            let subject = &claimant.subject;
+            let who = if subject.kind().is_namespace() && subject.name() == home {
+                claimant.planner.to_string()
+            } else {
+                format!("{} for {subject}", claimant.planner)
+            };
+            let verdict = world.explain(claimant);
+            let needs_attention = verdict.reason.needs_attention() && subject.home() == home;
+            self.add_verdict(home, 1, &who, &verdict, needs_attention);
+            for key in keys {
+                self.add_target(world, key, live);
+            }
+        }
+    }
+
+    fn add_line(&mut self, home: &str, depth: usize, text: &str) {
         self.sections.entry(home.to_owned()).or_default().push("  ".repeat(depth) + &name::printable(text));
     }
 
-    fn verdict(&mut self, home: &str, depth: usize, who: &str, verdict: &Verdict, needs_attention: bool) {
+    fn add_verdict(&mut self, home: &str, depth: usize, who: &str, verdict: &Verdict, needs_attention: bool) {
         let text = format!("{who}: {}. {}", verdict.reason, verdict.message);
-        self.line(home, depth, &text);
+        self.add_line(home, depth, &text);
         if needs_attention {
             self.attention.push(if home.is_empty() { text } else { format!("{home}: {text}") });
         }
     }
 
-    fn target(&mut self, world: World<'_>, key: &Key, live: Option<&Live>) {
-        let (home, what) = (key.home(), format!("{} {}", key.kind().name(), key.name()));
+    fn add_target(&mut self, world: World<'_>, key: &Key, live: Option<&LiveFindings>) {
+        let home = key.home();
+        let what = format!("{} {}", key.kind().name(), key.name());
         let Some(live) = live else {
             *self.totals.entry("claimed").or_default() += 1;
-            return self.line(home, 2, &format!("+ {what}"));
+            self.add_line(home, 2, &format!("+ {what}"));
+            return;
         };
         let namespace = Key::of_namespace(key.namespace());
         let decision = match world.decide(key) {
@@ -94,14 +116,15 @@ impl Report {
             }
             decision => decision,
         };
-        let left = match (live.unfetched.get(key), decision) {
+        let why_left_alone = match (live.unfetched.get(key), decision) {
             (Some(cause), _) => Some(Verdict::new(Reason::Forbidden, format!("Could not check it: {cause}"))),
             (None, Decision::Leave(reason)) => Some(world.explain_leaving(key, reason)),
             _ => None,
         };
-        if let Some(verdict) = left {
+        if let Some(verdict) = why_left_alone {
             *self.totals.entry("left alone").or_default() += 1;
-            return self.verdict(home, 2, &format!("! {what}"), &verdict, verdict.reason.needs_attention());
+            self.add_verdict(home, 2, &format!("! {what}"), &verdict, verdict.reason.needs_attention());
+            return;
         }
         let (sign, total, doing) = match decision {
             Decision::Do(Effect::Create) => ('+', "to create", "create"),
@@ -114,32 +137,40 @@ impl Report {
             Decision::Settled | Decision::Leave(_) => ('=', "up to date", "up to date"),
         };
         *self.totals.entry(total).or_default() += 1;
-        self.line(home, 2, &format!("{sign} {what}: {doing}"));
+        self.add_line(home, 2, &format!("{sign} {what}: {doing}"));
         if sign == '~' {
-            diff::of_target(world, key).lines().for_each(|line| self.line(home, 4, line));
+            for line in diff::of_target(world, key).lines() {
+                self.add_line(home, 4, line);
+            }
         }
     }
 
-    /// Asks a brake of its own what the worker's would say.
-    fn brake(&mut self, world: World<'_>, targets: &BTreeSet<&Key>, live: &Live) {
-        let (mut brake, cluster, now) = (Brake::default(), &world.setup.settings.cluster, Instant::now());
-        live.braked.iter().for_each(|planner| brake.inherit(planner));
-        let doomed: Vec<&Key> =
+    /// Adds the deletions that the worker's brake would hold, which it finds by asking a brake of its own.
+    fn add_held_deletions(&mut self, world: World<'_>, targets: &BTreeSet<&Key>, live: &LiveFindings) {
+        let cluster = &world.setup.settings.cluster;
+        let now = Instant::now();
+        let mut brake = Brake::default();
+        for planner in &live.braked {
+            brake.inherit(planner);
+        }
+        let to_delete: Vec<&Key> =
             targets.iter().copied().filter(|key| world.decide(key) == Decision::Do(Effect::Delete)).collect();
-        for key in &doomed {
+        for key in &to_delete {
             if let (Some(claimant), Some((object, _))) = (world.responsible(key), world.own(key)) {
                 brake.intend(&claimant.planner, key, object.uid());
             }
         }
-        doomed.iter().for_each(|key| _ = brake.admit(key, cluster.max_deletes, now));
+        for key in &to_delete {
+            brake.admit(key, cluster.max_deletes, now);
+        }
         brake.review(&cluster.approved_deletes, cluster.max_deletes, |_| true, now);
         for batch in brake.batches() {
-            self.verdict("", 1, &batch.planner, &Verdict::new(Reason::DeletionHeld, batch.to_string()), true);
+            self.add_verdict("", 1, &batch.planner, &Verdict::new(Reason::DeletionHeld, batch.to_string()), true);
         }
     }
 }
 
-impl fmt::Display for Report {
+impl fmt::Display for PlanReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // What concerns the whole cluster goes last, where it is seen.
         let (cluster, namespaces): (Vec<_>, Vec<_>) = self.sections.iter().partition(|(home, _)| home.is_empty());

@@ -1,10 +1,10 @@
-//! `chandler serve`
+//! `chandler serve`: runs the worker until it is told to stop.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::listen::Role;
-use super::{Exit, Listen, demo, plan, stop_signal};
+use super::listen::ServerRole;
+use super::{Exit, Listen, demo, load, stop_signal};
 use crate::disk::read_inputs;
 use crate::engine::Input;
 use crate::fleet::{Fleet, Loaded, Reloader};
@@ -16,7 +16,7 @@ use crate::telemetry::start_logging;
 use crate::web::Routes;
 
 #[derive(clap::Args)]
-pub struct Options {
+pub struct ServeOptions {
     #[command(flatten)]
     listen: Listen,
     /// Start from the events or objects in this file or folder; - is stdin
@@ -27,7 +27,7 @@ pub struct Options {
     demo: bool,
 }
 
-pub async fn run(options: Options, loaded: Loaded, path: Option<PathBuf>) -> Result<(), Exit> {
+pub async fn run(options: ServeOptions, loaded: Loaded, path: Option<PathBuf>) -> Result<(), Exit> {
     let settings = &loaded.setup.settings;
     let access = settings.cluster.access;
     if options.demo && (access != Access::None || settings.catalog.backstage.url.is_some()) {
@@ -42,7 +42,7 @@ pub async fn run(options: Options, loaded: Loaded, path: Option<PathBuf>) -> Res
     let fleet = fleet.map_err(Exit::usage)?;
     let shard = fleet.shard();
     let (listeners, guard) =
-        options.listen.bind(&loaded.config.process, Role::Worker, shard.cluster.as_ref(), &shard.metrics).await?;
+        options.listen.bind(&loaded.config.process, ServerRole::Worker, shard.cluster.as_ref(), &shard.metrics).await?;
     let stop = stop_signal()?;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), %access, instance = settings.instance, "starting");
 
@@ -72,7 +72,8 @@ pub async fn run(options: Options, loaded: Loaded, path: Option<PathBuf>) -> Res
     Ok(())
 }
 
-pub(super) fn take(shard: &Arc<Shard>, found: Found) {
+/// Gives a record from a file to the shard, or counts and logs a bad one.
+pub(super) fn take_found(shard: &Arc<Shard>, found: Found) {
     match found {
         Found::Record(intake) => shard.take(intake),
         Found::Fault(fault) => {
@@ -83,10 +84,10 @@ pub(super) fn take(shard: &Arc<Shard>, found: Found) {
 }
 
 fn replay(shard: &Arc<Shard>, paths: &[PathBuf], access: Access) {
-    let mentioned = read_inputs(Files::new(&shard.kinds(), "default", |found| take(shard, found)), paths);
+    let mentioned = read_inputs(Files::new(&shard.kinds(), "default", |found| take_found(shard, found)), paths);
     // With cluster access, only the worker's own listing completes the mirror.
     if access == Access::None {
-        let implied = plan::implied_namespaces(shard.engine().world().mirror, &mentioned);
+        let implied = load::implied_namespaces(shard.engine().world().mirror, &mentioned);
         shard.step(Input::Event(implied, Cause::default()));
         shard.step(Input::Replayed);
     }

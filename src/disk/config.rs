@@ -1,4 +1,4 @@
-//! The config's text, from a file or a folder.
+//! Reads the config's text, from a file or a folder.
 
 use std::collections::BTreeMap;
 use std::fs::File;

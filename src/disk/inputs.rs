@@ -1,4 +1,4 @@
-//! The files, folders and stdin that `plan` and `--replay` are given.
+//! Reads the files, folders and stdin that `plan` and `--replay` are given.
 
 use std::collections::BTreeSet;
 use std::fs::File;

@@ -11,22 +11,29 @@ type Load<T> = Box<dyn Fn(&T) -> T + Send + Sync>;
 
 /// A value that is loaded again when it is asked for, at most once a second.
 pub struct Rotating<T> {
-    held: Mutex<(Instant, T)>,
+    cached: Mutex<Cached<T>>,
     load: Load<T>,
 }
 
+struct Cached<T> {
+    value: T,
+    loaded_at: Instant,
+}
+
 impl<T: Clone> Rotating<T> {
-    /// `load` is given the value so far.
+    /// Starts with the value `first`. `load` is given the current value, and returns the next.
     pub fn new(first: T, load: impl Fn(&T) -> T + Send + Sync + 'static) -> Self {
-        Self { held: Mutex::new((Instant::now(), first)), load: Box::new(load) }
+        let cached = Cached { value: first, loaded_at: Instant::now() };
+        Self { cached: Mutex::new(cached), load: Box::new(load) }
     }
 
     pub fn get(&self) -> T {
-        let mut held = self.held.lock();
-        if held.0.elapsed() >= FRESH_FOR {
-            *held = (Instant::now(), (self.load)(&held.1));
+        let mut cached = self.cached.lock();
+        if cached.loaded_at.elapsed() >= FRESH_FOR {
+            cached.loaded_at = Instant::now();
+            cached.value = (self.load)(&cached.value);
         }
-        held.1.clone()
+        cached.value.clone()
     }
 }
 

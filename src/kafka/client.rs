@@ -1,4 +1,4 @@
-//! What the three clients share: their settings, and how their errors reach the log.
+//! What the three clients share: their properties, and how their errors reach the log.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -19,9 +19,9 @@ use crate::telemetry::process_metrics;
 const REMIND_AFTER: Duration = Duration::from_mins(1);
 
 /// The operator's properties, with files read.
-pub struct Settings(Vec<(String, String)>);
+pub struct Properties(Vec<(String, String)>);
 
-impl Settings {
+impl Properties {
     pub fn read(config: &settings::Kafka) -> anyhow::Result<Self> {
         let mut properties = vec![("bootstrap.servers".to_owned(), config.brokers.clone())];
         properties.extend(config.properties.clone());
@@ -33,12 +33,13 @@ impl Settings {
         Ok(Self(properties))
     }
 
-    /// The operator's properties override `defaults`. The guarantees rest on `fixed`.
-    pub fn create<T: FromClientConfigAndContext<Context>>(
+    /// Creates a client. The operator's properties override `defaults`, and may not change `fixed`, on which the
+    /// guarantees rest.
+    pub fn create<T: FromClientConfigAndContext<Callbacks>>(
         &self,
         defaults: &[(&str, &str)],
         fixed: &[(&str, &str)],
-        context: Context,
+        context: Callbacks,
     ) -> anyhow::Result<T> {
         let common = [
             ("client.id", "chandler"),
@@ -56,11 +57,8 @@ impl Settings {
             ensure!(conflict.is_none(), "kafka.properties: {name} cannot be changed, because the worker depends on it");
             client.set(name, value);
         }
-        client.set_log_level(if client.get("debug").is_some() {
-            RDKafkaLogLevel::Debug
-        } else {
-            RDKafkaLogLevel::Warning
-        });
+        let is_debugging = client.get("debug").is_some();
+        client.set_log_level(if is_debugging { RDKafkaLogLevel::Debug } else { RDKafkaLogLevel::Warning });
         client.create_with_context(context).map_err(|error| match error {
             // The error's own text would repeat the value, which may be a password.
             KafkaError::ClientConfig(_, description, ..) => anyhow!("kafka.properties: {description}"),
@@ -75,15 +73,16 @@ impl Settings {
 
 type Hook<T> = Option<Box<dyn Fn(T) + Send + Sync>>;
 
+/// What librdkafka calls back, for any of the clients.
 #[derive(Default)]
-pub struct Context {
+pub struct Callbacks {
     pub on_statistics: Hook<Statistics>,
-    /// Called with the partitions, before the group can give them to anybody else.
+    /// This is called with the revoked partitions, before the group can give them to anybody else.
     pub on_revoke: Hook<Vec<i32>>,
 }
 
-impl ClientContext for Context {
-    /// Whatever matters also comes to `error`.
+impl ClientContext for Callbacks {
+    /// The client's own log is kept quiet, since whatever matters also comes to `error`.
     fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
         if matches!(level, RDKafkaLogLevel::Debug) {
             tracing::info!(facility, "{message}");
@@ -105,12 +104,12 @@ impl ClientContext for Context {
                 tracing::error!("the Kafka client cannot go on, and a restart loses nothing: {reason}");
                 std::process::exit(1);
             }
-            code => complain(code, &format!("Kafka: {reason}")),
+            code => report_error(code, &format!("Kafka: {reason}")),
         }
     }
 }
 
-impl ConsumerContext for Context {
+impl ConsumerContext for Callbacks {
     fn pre_rebalance(&self, _: &BaseConsumer<Self>, rebalance: &Rebalance<'_>) {
         if let (Rebalance::Revoke(partitions), Some(hook)) = (rebalance, &self.on_revoke) {
             hook(partitions.elements().iter().map(|element| element.partition()).collect());
@@ -125,7 +124,7 @@ impl ConsumerContext for Context {
     }
 }
 
-pub fn describe(code: RDKafkaErrorCode, topic: &str) -> String {
+pub fn describe_error(code: RDKafkaErrorCode, topic: &str) -> String {
     match code {
         RDKafkaErrorCode::UnknownTopic | RDKafkaErrorCode::UnknownTopicOrPartition => {
             format!("the Kafka topic {topic} does not exist; create it")
@@ -134,17 +133,17 @@ pub fn describe(code: RDKafkaErrorCode, topic: &str) -> String {
     }
 }
 
-/// Counts every error, and logs each sort once a minute, since the clients retry many times a second.
-pub fn complain(code: RDKafkaErrorCode, message: &str) {
+/// Counts every error, and logs each different one once a minute, since the clients retry many times a second.
+pub fn report_error(code: RDKafkaErrorCode, message: &str) {
     static LOGGED: LazyLock<Mutex<HashMap<String, Instant>>> = LazyLock::new(Mutex::default);
     let name = format!("{code:?}");
     process_metrics().kafka_errors.with_label_values(&[&name]).inc();
     let mut logged = LOGGED.lock();
     // A later message of the same code may name another cause. Only its numbers are ignored.
-    let sort = name + &message.replace(|c: char| c.is_ascii_digit(), "");
-    logged.retain(|_, at| at.elapsed() < REMIND_AFTER);
-    if logged.len() < 100 && !logged.contains_key(&sort) {
-        logged.insert(sort, Instant::now());
+    let signature = name + &message.replace(|c: char| c.is_ascii_digit(), "");
+    logged.retain(|_, logged_at| logged_at.elapsed() < REMIND_AFTER);
+    if logged.len() < 100 && !logged.contains_key(&signature) {
+        logged.insert(signature, Instant::now());
         tracing::error!("{message}; still trying");
     }
 }

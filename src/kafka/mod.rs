@@ -23,17 +23,17 @@ pub use reader::{Reader, Start};
 
 use crate::intake::kafka::Record;
 use crate::settings;
-use client::{Context, Settings};
-use progress::Progress;
+use client::{Callbacks, Properties};
+use progress::PartitionProgress;
 
-/// A sender is answered within ten seconds.
-const PATIENCE: Duration = Duration::from_secs(9);
+/// How long an append may take, so that a sender is answered within ten seconds.
+const APPEND_TIMEOUT: Duration = Duration::from_secs(9);
 
 pub struct Kafka {
     pub config: settings::Kafka,
-    settings: Settings,
-    producer: FutureProducer<Context>,
-    progress: Mutex<Progress>,
+    properties: Properties,
+    producer: FutureProducer<Callbacks>,
+    progress: Mutex<PartitionProgress>,
 }
 
 #[derive(Debug)]
@@ -45,12 +45,12 @@ pub struct AppendError {
 }
 
 impl Kafka {
-    /// None if the config has no brokers. It does not wait for one, since Kafka may be down.
+    /// Returns None if the config has no brokers. It does not wait for a broker, since Kafka may be down.
     pub fn connect(config: &settings::Kafka) -> anyhow::Result<Option<Arc<Self>>> {
         if !config.is_on() {
             return Ok(None);
         }
-        let settings = Settings::read(config)?;
+        let properties = Properties::read(config)?;
         let defaults = [
             ("linger.ms", "1"),
             ("message.timeout.ms", "8000"),
@@ -60,31 +60,34 @@ impl Kafka {
             // As Java clients partition.
             ("partitioner", "murmur2_random"),
         ];
-        let producer = settings.create(&defaults, &[("enable.idempotence", "true")], Context::default())?;
-        Ok(Some(Arc::new(Self { config: config.clone(), settings, producer, progress: Mutex::default() })))
+        let producer = properties.create(&defaults, &[("enable.idempotence", "true")], Callbacks::default())?;
+        Ok(Some(Arc::new(Self { config: config.clone(), properties, producer, progress: Mutex::default() })))
     }
 
-    /// Ends well only once the broker has acknowledged the record.
+    /// Appends a record, and succeeds only once the broker has acknowledged it.
     pub async fn append(&self, topic: &str, record: Record) -> Result<(), AppendError> {
-        let headers = record.headers.iter().fold(OwnedHeaders::new(), |headers, (name, value)| {
-            headers.insert(Header { key: name, value: value.as_deref() })
-        });
-        let (key, payload) = (record.key.as_deref(), record.payload.as_deref());
+        let mut headers = OwnedHeaders::new();
+        for (name, value) in &record.headers {
+            headers = headers.insert(Header { key: name, value: value.as_deref() });
+        }
+        let key = record.key.as_deref();
+        let payload = record.payload.as_deref();
         let outgoing = FutureRecord { key, payload, ..FutureRecord::to(topic).headers(headers) };
-        let code = match tokio::time::timeout(PATIENCE, self.producer.send(outgoing, Duration::ZERO)).await {
+        let code = match tokio::time::timeout(APPEND_TIMEOUT, self.producer.send(outgoing, Duration::ZERO)).await {
             Ok(Ok(_)) => return Ok(()),
             Ok(Err((error, _))) => error.rdkafka_error_code().unwrap_or(RDKafkaErrorCode::Unknown),
             Err(_) => RDKafkaErrorCode::MessageTimedOut,
         };
         let timed_out = matches!(code, RDKafkaErrorCode::MessageTimedOut | RDKafkaErrorCode::QueueFull);
-        let cause = match code {
-            _ if timed_out => format!("Kafka has not acknowledged a record for the topic {topic}"),
-            _ => client::describe(code, topic),
+        let cause = if timed_out {
+            format!("Kafka has not acknowledged a record for the topic {topic}")
+        } else {
+            client::describe_error(code, topic)
         };
         Err(AppendError { cause, too_large: code == RDKafkaErrorCode::MessageSizeTooLarge, timed_out })
     }
 
-    /// Records that are in the topic and not yet in the mirror.
+    /// Counts the records that are in the topic and not yet in the mirror.
     pub fn lag(&self) -> usize {
         self.progress.lock().lag()
     }

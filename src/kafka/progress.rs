@@ -5,30 +5,36 @@ use std::collections::BTreeMap;
 use crate::intake::kafka::Record;
 
 /// Unreadable records wait in memory until the group has dealt with them.
-const MAX_POISON_BYTES: usize = 32 << 20;
-const MAX_POISONS: usize = 100_000;
+const MAX_DEAD_LETTER_BYTES: usize = 32 << 20;
+const MAX_DEAD_LETTERS: usize = 100_000;
 
-/// A partition and an offset.
-pub type Place = (i32, i64);
+/// Where a record is in the topic. Ids sort by partition, and then by offset.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RecordId {
+    pub partition: i32,
+    pub offset: i64,
+}
 
-pub struct Poison {
-    /// None if there was no room.
+/// An unreadable record that has yet to reach the dead-letter topic.
+pub struct DeadLetter {
+    /// The record, or None if there was no room to keep it.
     pub record: Option<Record>,
     pub reason: String,
-    pub sending: bool,
+    pub is_being_sent: bool,
 }
 
 #[derive(Default)]
-pub struct Progress {
+pub struct PartitionProgress {
     /// Per partition, the first offset that is not yet in the mirror.
     folded: BTreeMap<i32, i64>,
+    /// Per partition, the offset after the last record in the topic.
     ends: BTreeMap<i32, i64>,
-    /// Every replica notes every one, so that whichever comes to hold the partition can send it.
-    poisons: BTreeMap<Place, Poison>,
-    poison_bytes: usize,
+    /// Every replica notes every dead letter, so that whichever comes to hold the partition can send it.
+    dead_letters: BTreeMap<RecordId, DeadLetter>,
+    dead_letter_bytes: usize,
 }
 
-impl Progress {
+impl PartitionProgress {
     pub fn fold_up_to(&mut self, partition: i32, next: i64) {
         self.folded.insert(partition, next);
     }
@@ -46,38 +52,49 @@ impl Progress {
         behind.map(|records| usize::try_from(records).unwrap_or(0)).sum()
     }
 
-    /// Reports whether there was room to note it.
-    pub fn poison(&mut self, place: Place, record: Record, reason: String) -> bool {
-        self.forget(place);
-        let record = Some(record).filter(|record| self.poison_bytes + record.size() <= MAX_POISON_BYTES);
-        let has_room = self.poisons.len() < MAX_POISONS;
-        if has_room {
-            self.poison_bytes += record.as_ref().map_or(0, Record::size);
-            self.poisons.insert(place, Poison { record, reason, sending: false });
+    /// Notes an unreadable record. Returns false if there was no room to note it.
+    pub fn add_dead_letter(&mut self, id: RecordId, record: Record, reason: String) -> bool {
+        self.forget(id);
+        if self.dead_letters.len() >= MAX_DEAD_LETTERS {
+            return false;
         }
-        has_room
+        let mut kept = None;
+        if self.dead_letter_bytes + record.size() <= MAX_DEAD_LETTER_BYTES {
+            self.dead_letter_bytes += record.size();
+            kept = Some(record);
+        }
+        self.dead_letters.insert(id, DeadLetter { record: kept, reason, is_being_sent: false });
+        true
     }
 
-    pub fn forget(&mut self, place: Place) {
-        self.poison_bytes -=
-            self.poisons.remove(&place).and_then(|poison| poison.record).map_or(0, |record| record.size());
+    /// Forgets one dead letter, so that commits may pass it.
+    pub fn forget(&mut self, id: RecordId) {
+        if let Some(DeadLetter { record: Some(record), .. }) = self.dead_letters.remove(&id) {
+            self.dead_letter_bytes -= record.size();
+        }
     }
 
-    /// The group has committed this far, so what lies before has been dealt with.
+    /// Forgets the dead letters before the group's commit, which have been dealt with.
     pub fn forget_before(&mut self, partition: i32, committed: i64) {
-        let done: Vec<Place> =
-            self.poisons.range((partition, 0)..(partition, committed)).map(|(place, _)| *place).collect();
-        done.into_iter().for_each(|place| self.forget(place));
+        let range = RecordId { partition, offset: 0 }..RecordId { partition, offset: committed };
+        let done: Vec<RecordId> = self.dead_letters.range(range).map(|(id, _)| *id).collect();
+        for id in done {
+            self.forget(id);
+        }
     }
 
-    pub fn poisons_in(&mut self, partition: i32) -> impl Iterator<Item = (&Place, &mut Poison)> {
-        self.poisons.range_mut((partition, 0)..=(partition, i64::MAX))
+    pub fn dead_letters_in(&mut self, partition: i32) -> impl Iterator<Item = (&RecordId, &mut DeadLetter)> {
+        let range = RecordId { partition, offset: 0 }..=RecordId { partition, offset: i64::MAX };
+        self.dead_letters.range_mut(range)
     }
 
-    /// Up to the first record that is not in the mirror, or whose dead letter has not gone out.
+    /// Returns the offset of the first record that is not in the mirror, or whose dead letter has not gone out.
     pub fn committable(&mut self, partition: i32) -> Option<i64> {
         let folded = *self.folded.get(&partition)?;
-        Some(self.poisons_in(partition).next().map_or(folded, |((_, offset), _)| folded.min(*offset)))
+        match self.dead_letters_in(partition).next() {
+            Some((first, _)) => Some(folded.min(first.offset)),
+            None => Some(folded),
+        }
     }
 }
 
@@ -87,15 +104,26 @@ mod tests {
 
     #[test]
     fn a_commit_stops_at_a_dead_letter_that_has_not_gone_out() {
-        let mut progress = Progress::default();
+        let mut progress = PartitionProgress::default();
         assert_eq!(progress.committable(0), None);
         for offset in [3, 7] {
-            progress.poison((0, offset), Record { payload: Some("x".into()), ..Record::default() }, String::new());
+            let record = Record { payload: Some("x".into()), ..Record::default() };
+            progress.add_dead_letter(RecordId { partition: 0, offset }, record, String::new());
         }
         progress.fold_up_to(0, 10);
         progress.forget_before(0, 4);
         assert_eq!(progress.committable(0), Some(7));
-        progress.forget((0, 7));
-        assert_eq!((progress.committable(0), progress.poison_bytes), (Some(10), 0));
+        progress.forget(RecordId { partition: 0, offset: 7 });
+        assert_eq!((progress.committable(0), progress.dead_letter_bytes), (Some(10), 0));
+    }
+
+    #[test]
+    fn a_dead_letter_holds_back_only_its_own_partition() {
+        let mut progress = PartitionProgress::default();
+        progress.add_dead_letter(RecordId { partition: 1, offset: 2 }, Record::default(), String::new());
+        for partition in 0..3 {
+            progress.fold_up_to(partition, 10);
+        }
+        assert_eq!([0, 1, 2].map(|partition| progress.committable(partition)), [Some(10), Some(2), Some(10)]);
     }
 }

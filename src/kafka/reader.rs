@@ -14,7 +14,8 @@ use rdkafka::{Message, Offset, TopicPartitionList};
 use tokio_util::sync::CancellationToken;
 
 use super::Kafka;
-use super::client::{Context, complain, describe};
+use super::client::{Callbacks, describe_error, report_error};
+use super::progress::RecordId;
 use crate::intake::kafka::Borrowed;
 use crate::intake::{self, Intake, Listings};
 use crate::object::Kinds;
@@ -23,14 +24,16 @@ use crate::telemetry::process_metrics;
 
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(2);
 const LOOK_FOR_PARTITIONS_EVERY: Duration = Duration::from_secs(2);
+/// How soon to look again while the topic has no partition that is known.
+const LOOK_FOR_TOPIC_EVERY: Duration = Duration::from_millis(500);
 const MAX_BATCH_RECORDS: usize = 256;
 const MAX_BATCH_BYTES: usize = 256 << 10;
 
 /// Records that have been read, and have yet to be folded in.
 #[derive(Default)]
-struct Batch {
+struct RecordBatch {
     intakes: Vec<Intake>,
-    /// For each partition, the offset after them.
+    /// For each partition, the offset after its last record in the batch.
     ends: BTreeMap<i32, i64>,
     is_caught_up: bool,
 }
@@ -43,20 +46,20 @@ pub enum Start {
 
 pub struct Reader {
     kafka: Arc<Kafka>,
-    consumer: BaseConsumer<Context>,
+    consumer: BaseConsumer<Callbacks>,
     start: Start,
     listings: Listings,
     assigned: BTreeSet<i32>,
     /// The partitions that have yet to reach their end for the first time, each with where that end was.
-    behind: Vec<(i32, i64)>,
+    behind: BTreeMap<i32, i64>,
 }
 
-/// The topic's partitions. An error has been logged.
-pub fn partitions(consumer: &BaseConsumer<Context>, topic: &str) -> KafkaResult<BTreeSet<i32>> {
+/// Asks for the topic's partitions. The caller need not log an error, since that has been done.
+pub fn partitions(consumer: &BaseConsumer<Callbacks>, topic: &str) -> KafkaResult<BTreeSet<i32>> {
     let metadata = consumer.fetch_metadata(Some(topic), REQUEST_TIMEOUT)?;
     let found = metadata.topics().first().ok_or(KafkaError::MetadataFetch(RDKafkaErrorCode::UnknownTopic))?;
     if let Some(code) = found.error().map(RDKafkaErrorCode::from) {
-        complain(code, &describe(code, topic));
+        report_error(code, &describe_error(code, topic));
         return Err(KafkaError::MetadataFetch(code));
     }
     Ok(found.partitions().iter().map(|partition| partition.id()).collect())
@@ -64,12 +67,15 @@ pub fn partitions(consumer: &BaseConsumer<Context>, topic: &str) -> KafkaResult<
 
 impl Reader {
     pub fn new(kafka: Arc<Kafka>, start: Start, listings: Listings) -> anyhow::Result<Self> {
-        let measured = kafka.clone();
-        let note_ends = move |statistics: Statistics| {
-            let partitions = statistics.topics.values().flat_map(|topic| topic.partitions.values());
-            partitions
-                .filter(|p| p.ls_offset >= 0)
-                .for_each(|p| measured.progress.lock().set_end(p.partition, p.ls_offset));
+        let note_ends = {
+            let kafka = kafka.clone();
+            move |statistics: Statistics| {
+                for partition in statistics.topics.values().flat_map(|topic| topic.partitions.values()) {
+                    if partition.ls_offset >= 0 {
+                        kafka.progress.lock().set_end(partition.partition, partition.ls_offset);
+                    }
+                }
+            }
         };
         let defaults = [
             ("statistics.interval.ms", "1000"),
@@ -84,9 +90,9 @@ impl Reader {
             ("enable.partition.eof", "true"),
             ("auto.offset.reset", "earliest"),
         ];
-        let context = Context { on_statistics: Some(Box::new(note_ends)), ..Context::default() };
-        let consumer = kafka.settings.create(&defaults, &fixed, context)?;
-        Ok(Self { kafka, consumer, start, listings, assigned: BTreeSet::new(), behind: Vec::new() })
+        let context = Callbacks { on_statistics: Some(Box::new(note_ends)), ..Callbacks::default() };
+        let consumer = kafka.properties.create(&defaults, &fixed, context)?;
+        Ok(Self { kafka, consumer, start, listings, assigned: BTreeSet::new(), behind: BTreeMap::new() })
     }
 
     /// Blocks until `stop`. This thread reads records and another folds them in, since each is half of the work.
@@ -98,14 +104,21 @@ impl Reader {
         mut fold: impl FnMut(Intake) + Send,
         caught_up: impl FnOnce() + Send,
     ) {
-        let (kafka, (sender, batches)) = (self.kafka.clone(), sync_channel::<Batch>(2));
+        let kafka = self.kafka.clone();
+        let (sender, batches) = sync_channel::<RecordBatch>(2);
         std::thread::scope(|scope| {
             scope.spawn(move || {
                 let mut caught_up = Some(caught_up);
-                for Batch { intakes, ends, is_caught_up } in batches {
-                    intakes.into_iter().for_each(&mut fold);
-                    ends.into_iter().for_each(|(partition, next)| kafka.progress.lock().fold_up_to(partition, next));
-                    caught_up.take_if(|_| is_caught_up).into_iter().for_each(|caught_up| caught_up());
+                for RecordBatch { intakes, ends, is_caught_up } in batches {
+                    for intake in intakes {
+                        fold(intake);
+                    }
+                    for (partition, next) in ends {
+                        kafka.progress.lock().fold_up_to(partition, next);
+                    }
+                    if is_caught_up && let Some(caught_up) = caught_up.take() {
+                        caught_up();
+                    }
                 }
             });
             let mut look_at = Instant::now();
@@ -113,8 +126,8 @@ impl Reader {
                 if Instant::now() >= look_at {
                     // A failure has reached the log through the client's context.
                     let _ = self.assign_new_partitions();
-                    look_at = Instant::now()
-                        + if self.assigned.is_empty() { Duration::from_millis(500) } else { LOOK_FOR_PARTITIONS_EVERY };
+                    let pause = if self.assigned.is_empty() { LOOK_FOR_TOPIC_EVERY } else { LOOK_FOR_PARTITIONS_EVERY };
+                    look_at = Instant::now() + pause;
                 }
                 if sender.send(self.next_batch(&kinds)).is_err() {
                     break;
@@ -125,11 +138,13 @@ impl Reader {
     }
 
     /// Waits a little for a first record, and not at all for more.
-    fn next_batch(&mut self, kinds: impl Fn() -> Arc<Kinds>) -> Batch {
-        let (mut batch, mut bytes, kinds) = (Batch::default(), 0, LazyCell::new(kinds));
+    fn next_batch(&mut self, kinds: impl Fn() -> Arc<Kinds>) -> RecordBatch {
+        let kinds = LazyCell::new(kinds);
+        let mut batch = RecordBatch::default();
+        let mut bytes = 0;
         while batch.intakes.len() < MAX_BATCH_RECORDS && bytes < MAX_BATCH_BYTES {
-            let patience = if batch.ends.is_empty() { Duration::from_millis(100) } else { Duration::ZERO };
-            let (partition, next) = match self.consumer.poll(patience) {
+            let timeout = if batch.ends.is_empty() { Duration::from_millis(100) } else { Duration::ZERO };
+            let (partition, next) = match self.consumer.poll(timeout) {
                 Some(Ok(message)) => {
                     let intake = self.read(&message, &kinds);
                     // A compressed record says more than its size tells.
@@ -139,7 +154,7 @@ impl Reader {
                 }
                 // Transaction markers and aborted records are never delivered, and only the position passes them.
                 Some(Err(KafkaError::PartitionEOF(partition))) => {
-                    self.behind.retain(|(behind, _)| *behind != partition);
+                    self.behind.remove(&partition);
                     let Some(next) = self.position(partition) else { break };
                     (partition, next)
                 }
@@ -147,19 +162,24 @@ impl Reader {
             };
             batch.ends.insert(partition, next);
             // A busy partition may never be at its end.
-            self.behind.retain(|(behind, end)| *behind != partition || next < *end);
+            if self.behind.get(&partition).is_some_and(|end| next >= *end) {
+                self.behind.remove(&partition);
+            }
         }
-        Batch { is_caught_up: !self.assigned.is_empty() && self.behind.is_empty(), ..batch }
+        RecordBatch { is_caught_up: !self.assigned.is_empty() && self.behind.is_empty(), ..batch }
     }
 
-    /// One that cannot be read is set aside for its dead letter.
+    /// Parses a record. One that cannot be read is set aside as a dead letter.
     fn read(&self, message: &BorrowedMessage<'_>, kinds: &Kinds) -> Intake {
-        let (record, partition, offset) = (record_of(message), message.partition(), message.offset());
+        let record = borrow_record(message);
+        let partition = message.partition();
+        let offset = message.offset();
         let intake = intake::kafka::read(&record, kinds, self.listings);
         if let Some(reason) = intake.faults.first().map(ToString::to_string) {
             tracing::warn!(partition, offset, reason, "a record cannot be read");
-            let wanted = self.kafka.config.dead_letter_topic.is_some();
-            if wanted && !self.kafka.progress.lock().poison((partition, offset), record.to_record(), reason) {
+            let is_wanted = self.kafka.config.dead_letter_topic.is_some();
+            let id = RecordId { partition, offset };
+            if is_wanted && !self.kafka.progress.lock().add_dead_letter(id, record.to_record(), reason) {
                 process_metrics().dead_letters.with_label_values(&["dropped"]).inc();
             }
         }
@@ -171,33 +191,38 @@ impl Reader {
         if let Offset::Offset(next) = offset { Some(next) } else { None }
     }
 
+    /// Starts reading the partitions that are not assigned yet.
     /// A partition that appears later is read from its beginning, since all of it is news.
     fn assign_new_partitions(&mut self) -> KafkaResult<()> {
-        let (topic, is_first) = (&self.kafka.config.topic.0, self.assigned.is_empty());
-        let (mut list, mut ranges) = (TopicPartitionList::new(), Vec::new());
+        let topic = &self.kafka.config.topic.0;
+        let is_first = self.assigned.is_empty();
+        let mut list = TopicPartitionList::new();
+        let mut ranges = Vec::new();
         for partition in &partitions(&self.consumer, topic)? - &self.assigned {
             let (low, end) = self.consumer.fetch_watermarks(topic, partition, REQUEST_TIMEOUT)?;
             let from = if is_first && self.start == Start::End { end } else { low };
             list.add_partition_offset(topic, partition, Offset::Offset(from))?;
-            ranges.push((partition, from, end));
+            ranges.push((partition, from..end));
         }
         if ranges.is_empty() {
             return Ok(());
         }
         self.consumer.incremental_assign(&list)?;
         let mut progress = self.kafka.progress.lock();
-        for (partition, from, end) in ranges {
-            progress.fold_up_to(partition, from);
-            progress.set_end(partition, end);
+        for (partition, unread) in ranges {
+            progress.fold_up_to(partition, unread.start);
+            progress.set_end(partition, unread.end);
             self.assigned.insert(partition);
-            self.behind.extend((from < end).then_some((partition, end)));
+            if !unread.is_empty() {
+                self.behind.insert(partition, unread.end);
+            }
         }
         tracing::info!(topic, partitions = self.assigned.len(), "reading from Kafka");
         Ok(())
     }
 }
 
-fn record_of<'a>(message: &'a BorrowedMessage<'_>) -> Borrowed<'a> {
+fn borrow_record<'a>(message: &'a BorrowedMessage<'_>) -> Borrowed<'a> {
     let mut headers = Vec::new();
     if let Some(all) = message.headers() {
         headers.reserve(all.count());

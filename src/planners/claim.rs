@@ -26,9 +26,10 @@ pub struct Body {
     pub source: Option<Arc<Object>>,
 }
 
-/// The bodies in use, by hash. It changes no result, only how many copies there are.
+/// The bodies in use, by hash, so that equal bodies are stored once. No result depends on it.
 static BODIES: LazyLock<Mutex<HashMap<CompactString, Weak<Body>>>> = LazyLock::new(Mutex::default);
 
+/// How the engine treats a claim's target.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Policy {
     pub on_release: OnRelease,
@@ -39,7 +40,7 @@ pub struct Policy {
     pub immutable: &'static [&'static [&'static str]],
     /// A list in the body. Claims that all pool it do not compete: the target gets the members of each.
     pub pooled: Option<&'static str>,
-    /// Claimed, but not to be written yet.
+    /// The target is claimed, but is not to be written yet.
     pub deferred: bool,
 }
 
@@ -68,15 +69,16 @@ pub enum Adopt {
 impl Body {
     /// `content` is a map, and its `metadata`, if any, has only maps of labels and annotations.
     pub fn new(content: &Value) -> Arc<Self> {
-        Self::shared(content, None)
+        Self::intern(content, None)
     }
 
     /// The hash covers the source's uid and version, and so changes with its data without being made from it.
     pub fn copy_of(content: &Value, source: Arc<Object>) -> Arc<Self> {
-        Self::shared(content, Some(source))
+        Self::intern(content, Some(source))
     }
 
-    fn shared(content: &Value, source: Option<Arc<Object>>) -> Arc<Self> {
+    /// Returns the equal body that is already in use, or else a new one.
+    fn intern(content: &Value, source: Option<Arc<Object>>) -> Arc<Self> {
         let json = content.to_string();
         let origin = source
             .iter()
@@ -84,11 +86,14 @@ impl Body {
         let hash = CompactString::from(name::digest([json.clone()].into_iter().chain(origin)));
         let known = BODIES.lock().get(&hash).and_then(Weak::upgrade);
         // A forged source can have the version of a real one.
-        known.filter(|known| known.source == source).unwrap_or_else(|| {
-            let body = Arc::new(Self { json: json.into(), hash: hash.clone(), source });
-            BODIES.lock().insert(hash, Arc::downgrade(&body));
-            body
-        })
+        if let Some(known) = known
+            && known.source == source
+        {
+            return known;
+        }
+        let body = Arc::new(Self { json: json.into(), hash: hash.clone(), source });
+        BODIES.lock().insert(hash, Arc::downgrade(&body));
+        body
     }
 
     pub fn content(&self) -> Value {
@@ -110,7 +115,7 @@ impl Drop for Body {
 }
 
 impl Claim {
-    /// The whole object, without marks.
+    /// Returns the whole claimed object, without marks.
     pub fn object(&self) -> Value {
         let mut object = self.body.content();
         object["apiVersion"] = self.target.kind().api_version().into();

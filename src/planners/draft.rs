@@ -1,8 +1,8 @@
-//! Collects a plan target by target, so that trouble with one spoils no other.
+//! Collects a plan target by target, so that a problem with one spoils no other.
 
 use std::collections::BTreeMap;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::{Claim, Hold, Plan};
 use crate::object::{Key, Kind, marks, name};
@@ -15,25 +15,27 @@ pub struct Draft {
     claims: BTreeMap<Key, Claim>,
     held: Vec<Key>,
     holds_unclaimed: bool,
-    troubles: Vec<Verdict>,
+    problems: Vec<Verdict>,
 }
 
 impl Draft {
-    /// False if the target is already claimed differently. The first claim stands.
+    /// Adds a claim. Returns false if the target is already claimed differently, and then the first claim stands.
     pub fn claim(&mut self, claim: Claim) -> bool {
         *self.claims.entry(claim.target.clone()).or_insert_with(|| claim.clone()) == claim
     }
 
+    /// Records a problem for the verdict, and holds nothing.
     pub fn note(&mut self, verdict: Verdict) {
-        self.troubles.push(verdict);
+        self.problems.push(verdict);
     }
 
+    /// Records a problem, and holds the one target that it is about.
     pub fn hold(&mut self, target: Key, why: Verdict) {
         self.held.push(target);
         self.note(why);
     }
 
-    /// For when it cannot be told which targets the trouble is about.
+    /// Records a problem whose targets are not known, and so holds every target that the plan does not claim.
     pub fn hold_unclaimed(&mut self, why: Verdict) {
         self.holds_unclaimed = true;
         self.note(why);
@@ -41,17 +43,19 @@ impl Draft {
 
     /// What has been claimed so far stays if it exists, and is not made if it does not.
     pub fn defer(&mut self) {
-        self.claims.values_mut().for_each(|claim| claim.policy.deferred = true);
+        for claim in self.claims.values_mut() {
+            claim.policy.deferred = true;
+        }
     }
 
-    /// The verdict is the first trouble that needs attention, or else the first of any sort, or else `Selected`.
-    pub fn finish(mut self, all_well: &str) -> Plan {
-        self.troubles.dedup();
-        let worst = self.troubles.iter().find(|trouble| trouble.reason.needs_attention()).or(self.troubles.first());
+    /// The verdict is the first problem that needs attention, or else the first of any sort, or else `Selected`.
+    pub fn finish(mut self, success_message: &str) -> Plan {
+        self.problems.dedup();
+        let worst = self.problems.iter().find(|problem| problem.reason.needs_attention()).or(self.problems.first());
         let Verdict { reason, mut message } =
-            worst.cloned().unwrap_or_else(|| Verdict::new(Reason::Selected, all_well));
-        if self.troubles.len() > 1 {
-            message += &format!(" (And {} more.)", self.troubles.len() - 1);
+            worst.cloned().unwrap_or_else(|| Verdict::new(Reason::Selected, success_message));
+        if self.problems.len() > 1 {
+            message += &format!(" (And {} more.)", self.problems.len() - 1);
         }
         self.held.retain(|target| !self.claims.contains_key(target));
         let hold = if self.holds_unclaimed { Hold::Subject } else { Hold::Targets(self.held) };
@@ -59,28 +63,30 @@ impl Draft {
     }
 }
 
-/// A target's key from names that users chose. One that is too long is shortened.
+/// Makes a target's key from names that users chose. A name that is too long is shortened.
 pub fn target_key(kind: &Kind, namespace: &str, name: &str) -> Result<Key, String> {
     let short = name::shorten(name, name::limit_for(kind));
     let is_valid = kind.group() == RBAC || name::is_dns_subdomain(&short);
-    let key = Key::checked(kind, namespace, &short).ok().filter(|_| is_valid);
-    key.ok_or_else(|| format!("no {} can be called {short:?} in the namespace {namespace:?}", kind.name()))
+    match Key::checked(kind, namespace, &short) {
+        Ok(key) if is_valid => Ok(key),
+        _ => Err(format!("no {} can be called {short:?} in the namespace {namespace:?}", kind.name())),
+    }
 }
 
 /// Adds labels and annotations. Our own are left out, since they may have been copied from a subject that is a target.
 pub fn with_metadata(mut content: Value, labels: &Value, annotations: &Value) -> Result<Value, String> {
     for (field, map) in [("labels", labels), ("annotations", annotations)] {
-        let members = if map.is_null() {
-            &Map::new()
-        } else {
-            map.as_object().ok_or_else(|| format!("metadata.{field} is not a map"))?
+        let members = match map {
+            Value::Null => continue,
+            Value::Object(members) => members,
+            _ => return Err(format!("metadata.{field} is not a map")),
         };
         for (key, value) in members.iter().filter(|(key, _)| !marks::is_ours(key)) {
-            let text = value
-                .as_str()
-                .ok_or_else(|| format!("metadata.{field}[{key:?}] is not a string; quote it, or use string()"))?;
-            content["metadata"][field][key] =
-                if field == "labels" { name::shorten(text, name::LABEL_LIMIT) } else { text.to_owned() }.into();
+            let Some(text) = value.as_str() else {
+                return Err(format!("metadata.{field}[{key:?}] is not a string; quote it, or use string()"));
+            };
+            let text = if field == "labels" { name::shorten(text, name::LABEL_LIMIT) } else { text.to_owned() };
+            content["metadata"][field][key] = text.into();
         }
     }
     Ok(content)

@@ -28,18 +28,19 @@ section::sections! {
 }
 
 pub trait Planner: Send + Sync {
-    /// Stored in ownership marks. It has no slash.
+    /// The name that ownership marks store. It has no slash.
     fn name(&self) -> &str;
 
+    /// The kind of the objects that the planner plans for.
     fn subject(&self) -> &Kind;
 
-    /// The other kinds that it reads, and those that it claims.
+    /// The other kinds that the planner reads, and those that it claims.
     fn uses(&self) -> Vec<KindSpec>;
 
     /// Whether released targets are kept, even those whose marks were written under a policy to delete.
     fn keeps(&self, kind: &Kind) -> bool;
 
-    /// What it needs to be allowed, besides writing its targets.
+    /// The permissions that the planner needs, besides writing its targets.
     fn grants(&self) -> Vec<Grant> {
         Vec::new()
     }
@@ -50,7 +51,8 @@ pub trait Planner: Send + Sync {
         false
     }
 
-    /// Must depend on nothing but the config, the subject and what it reads through the view.
+    /// Plans for one subject. The plan must depend on nothing but the config, the subject and what is read
+    /// through the view.
     fn plan(&self, subject: &Object, view: &mut View<'_>) -> Plan;
 }
 
@@ -59,10 +61,11 @@ pub trait Planner: Send + Sync {
 pub struct Grant {
     pub verb: &'static str,
     pub resource: String,
-    /// None if it depends on the subject.
+    /// The role's name, or None if that depends on the subject.
     pub name: Option<String>,
 }
 
+/// What one planner says about one subject.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Plan {
     pub claims: Vec<Claim>,
@@ -85,10 +88,12 @@ impl Plan {
         Self { claims, hold: Hold::Targets(Vec::new()), verdict: Verdict::new(reason, message), awaits: None }
     }
 
+    /// Makes a plan without claims, which releases whatever the subject had.
     pub fn nothing(reason: Reason, message: impl Into<String>) -> Self {
         Self::claiming(Vec::new(), reason, message)
     }
 
+    /// Makes a plan without claims, which holds whatever the subject had.
     pub fn holding(reason: Reason, message: impl Into<String>) -> Self {
         Self { hold: Hold::Subject, ..Self::nothing(reason, message) }
     }
@@ -103,20 +108,17 @@ impl From<Unknown> for Plan {
     }
 }
 
-/// Says which labels would get the subject selected.
-fn not_selected(what: &str, selector: &Selector, subject: &Object) -> Plan {
+/// Makes the plan of a subject that a selector leaves out. Its verdict says which labels would get it selected.
+fn not_selected(selector_name: &str, selector: &Selector, subject: &Object) -> Plan {
     let key = &subject.key;
     let advice = match selector.remedy(&subject.labels) {
         // Nobody can change this label.
         Some(edits) if !edits.contains("kubernetes.io/metadata.name") => {
             let place = if key.namespace().is_empty() { String::new() } else { format!(" -n {}", key.namespace()) };
-            format!(
-                "This would: kubectl label --overwrite {} {}{place} {edits}",
-                key.kind().to_string().to_lowercase(),
-                key.name()
-            )
+            let kind = key.kind().to_string().to_lowercase();
+            format!("This would: kubectl label --overwrite {kind} {}{place} {edits}", key.name())
         }
         _ => "No label would; change the selector.".to_owned(),
     };
-    Plan::nothing(Reason::NotSelected, format!("{what} does not select it. {advice}"))
+    Plan::nothing(Reason::NotSelected, format!("{selector_name} does not select it. {advice}"))
 }

@@ -2,6 +2,7 @@
 
 use std::fmt::Debug;
 
+use serde::de::{Deserialize, MapAccess};
 use serde_json::Value;
 
 use super::Planner;
@@ -9,7 +10,11 @@ use crate::settings::{Flaw, Patterns};
 
 /// The type of one key of the config file.
 pub trait Section {
-    /// One definition for each name that the section has. One that is turned off still has its name, and no planner.
+    /// Whether the key may be left without a value, which gives the section its defaults.
+    const MAY_BE_NULL: bool = true;
+
+    /// Returns one definition for each name that the section has.
+    /// A definition that is turned off still has its name, and no planner.
     fn define(&self, shared: SharedSettings<'_>) -> Vec<Definition>;
 
     /// Adjusts the section of an earlier and of a later config file, before the later is merged over the earlier.
@@ -26,9 +31,9 @@ pub struct SharedSettings<'a> {
 /// The planners of one name: one for each kind of subject.
 pub struct Definition {
     pub name: String,
-    /// Where the name is written, or 0 if it is built in.
+    /// The line on which the name is written, or 0 if it is built in.
     pub line: usize,
-    /// Spells out all that the planners were made from. While it stays the same, their plans stand.
+    /// The `Debug` output of all that the planners were made from. While it stays the same, their plans stand.
     pub text: String,
     /// Released targets are kept whatever their marks say, even if no planner is left to ask.
     pub keeps_all: bool,
@@ -36,9 +41,19 @@ pub struct Definition {
 }
 
 impl Definition {
+    /// `made_from` must derive `Debug` over all its fields, or a change to one would not be planned again.
     pub fn new(name: &str, made_from: &impl Debug, planners: Result<Vec<Box<dyn Planner>>, Flaw>) -> Self {
         Self { name: name.to_owned(), line: 0, text: format!("{made_from:?}"), keeps_all: false, planners }
     }
+}
+
+/// Reads the map's next value as a section.
+pub fn read_section<'de, A, S>(map: &mut A) -> Result<S, A::Error>
+where
+    A: MapAccess<'de>,
+    S: Section + Deserialize<'de> + Default,
+{
+    if S::MAY_BE_NULL { map.next_value().map(Option::unwrap_or_default) } else { map.next_value() }
 }
 
 /// Declares `Sections`, which has a field for each key, and does for all of them what [`Section`] does for one.
@@ -52,10 +67,10 @@ macro_rules! sections {
         impl Sections {
             pub const KEYS: &[&str] = &[$(stringify!($key),)*];
 
-            /// Reads the map's next value as the section with that key. An empty section has its defaults.
+            /// Reads the map's next value as the section with that key.
             pub fn read<'de, A: serde::de::MapAccess<'de>>(&mut self, key: &str, map: &mut A) -> Result<(), A::Error> {
                 match key {
-                    $(stringify!($key) => self.$key = map.next_value::<Option<_>>()?.unwrap_or_default(),)*
+                    $(stringify!($key) => self.$key = section::read_section(map)?,)*
                     _ => return Err(serde::de::Error::unknown_field(key, Self::KEYS)),
                 }
                 Ok(())
@@ -65,7 +80,7 @@ macro_rules! sections {
                 [$(self.$key.define(shared),)*].into_iter().flatten().collect()
             }
 
-            /// Takes the keys of two whole files.
+            /// Has each section adjust its own key of two whole files, before they are merged.
             pub fn prepare_merge(earlier: &mut serde_json::Value, later: &mut serde_json::Value) {
                 $(if let Some(later) = later.get_mut(stringify!($key)) {
                     <$type>::prepare_merge(&mut earlier[stringify!($key)], later);

@@ -28,7 +28,8 @@ struct Case {
 
 fn check(case: Case) {
     let setup = Setup::load(&Source { name: case.name.clone(), text: case.config.to_string() }).unwrap();
-    let (now, name) = (Instant::now(), &case.name);
+    let now = Instant::now();
+    let name = &case.name;
     let mut engine = Engine::new(setup.clone(), Access::None, now);
     let take = |found| match found {
         Found::Record(intake) => engine.suppose(intake.observations, now),
@@ -38,9 +39,10 @@ fn check(case: Case) {
     engine.step(Input::Replayed, now);
 
     let world = engine.world();
-    assert_eq!(world.plans.winners().map(|stake| stake.claim.object()).collect::<Vec<_>>(), case.claims, "{name}");
+    assert_eq!(world.plans.winners().map(|winner| winner.claim.object()).collect::<Vec<_>>(), case.claims, "{name}");
     let verdicts = world.plans.subjects().map(|(claimant, _)| {
-        let (who, verdict) = (format!("{}: {}", claimant.planner, claimant.subject), world.explain(claimant));
+        let who = format!("{}: {}", claimant.planner, claimant.subject);
+        let verdict = world.explain(claimant);
         let quoted = case.verdicts.get(&who).and_then(|expected| expected.split_once(": ")).map(|(_, part)| part);
         let shown = quoted.map(|part| if verdict.message.contains(part) { part } else { &verdict.message });
         (who, verdict.reason.to_string() + &shown.map(|part| format!(": {part}")).unwrap_or_default())
@@ -59,6 +61,8 @@ fn every_fixture_gives_exactly_its_claims_and_verdicts() {
     assert!(!files.is_empty());
     for file in files {
         let cases = yaml::parse(&std::fs::read_to_string(file.unwrap().path()).unwrap()).unwrap();
-        serde_json::from_value::<Vec<Case>>(cases).unwrap().into_iter().for_each(check);
+        for case in serde_json::from_value::<Vec<Case>>(cases).unwrap() {
+            check(case);
+        }
     }
 }

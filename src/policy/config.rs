@@ -7,15 +7,15 @@ use serde::de::{Deserialize, Deserializer, Error, MapAccess, Visitor};
 
 use super::Offer;
 use crate::planners::{Sections, SharedSettings};
-use crate::settings::{ClusterSettings, Label, ProcessSettings};
+use crate::settings::{Access, BadKey, ClusterSettings, Confirm, Label, ProcessSettings};
 
-/// In the order of `config/default.yaml`, in which an error lists them.
+/// The top-level keys, in the order of `config/default.yaml`, in which an error lists them.
 static KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| {
     let before = ["instance", "protectedNamespaces", "cluster", "senders", "connections", "results", "relay", "kafka"];
     [&before, Sections::KEYS, &["catalog", "query"]].concat()
 });
 
-/// Every key is optional.
+/// All that the config file says. Every key is optional.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Config {
     pub process: ProcessSettings,
@@ -24,7 +24,7 @@ pub struct Config {
 }
 
 impl Config {
-    /// The file as a source of planners.
+    /// Returns what the file offers the registry, as one source of planners.
     pub fn offer(&self) -> Offer {
         let shared = SharedSettings {
             instance: &self.settings.instance,
@@ -33,7 +33,24 @@ impl Config {
         Offer { definitions: self.sections.define(shared), is_complete: true }
     }
 
-    /// The first key that differs and that a running process cannot change.
+    /// Makes the checks that span keys, and reports the first that fails.
+    pub(super) fn check(&self) -> Result<(), BadKey> {
+        let has_cluster = self.settings.cluster.access != Access::None;
+        let has_oidc = self.process.senders.worker.as_ref().is_some_and(|checks| checks.oidc.is_some());
+        if has_oidc && !has_cluster {
+            let message =
+                "senders.worker.oidc has the API server check each token; set cluster.access to read or write";
+            return Err(BadKey { key: "oidc", message });
+        }
+        if self.settings.cluster.confirm == Confirm::All && !has_cluster {
+            let message = "cluster.confirm: all needs the API server; set cluster.access to read or write";
+            return Err(BadKey { key: "confirm", message });
+        }
+        self.settings.query.check(has_cluster)?;
+        self.process.kafka.check()
+    }
+
+    /// Returns the first key that differs and that a running process cannot change.
     pub fn needs_restart_for(&self, new: &Self) -> Option<&'static str> {
         let Self { process, settings, .. } = self;
         let has_backstage = settings.catalog.backstage.url.is_some();
@@ -56,7 +73,7 @@ impl Config {
     }
 }
 
-/// Written by hand, because serde's `flatten` would lose the lines of errors and could not refuse unknown keys.
+/// This is not derived, because serde's `flatten` would lose the lines of errors and could not refuse unknown keys.
 impl<'de> Deserialize<'de> for Config {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_struct("Config", &KEYS, ConfigVisitor)

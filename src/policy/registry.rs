@@ -18,17 +18,19 @@ pub struct Offer {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-enum Status<'a> {
+enum NameStatus<'a> {
     Ready,
-    /// It is defined, and the definition cannot be used.
+    /// The name is defined, and the definition cannot be used.
     Invalid(&'a Flaw),
     /// No source has defined it, and one that has not been read whole still may.
     Unknown,
+    /// Every source has been read whole, and none defines the name.
     Absent,
 }
 
 pub struct Registry {
-    /// In the order of their sources. Of two with one name, the later is invalid and the earlier counts.
+    /// The definitions, in the order of their sources.
+    /// Of two with one name, the later is invalid and the earlier counts.
     definitions: Vec<Definition>,
     is_complete: bool,
 }
@@ -53,25 +55,25 @@ impl Registry {
         self.definitions.iter().find(|definition| definition.name == name)
     }
 
-    fn status(&self, name: &str) -> Status<'_> {
+    fn status(&self, name: &str) -> NameStatus<'_> {
         match self.get(name).map(|definition| &definition.planners) {
-            Some(Ok(_)) => Status::Ready,
-            Some(Err(flaw)) => Status::Invalid(flaw),
-            None if self.is_complete => Status::Absent,
-            None => Status::Unknown,
+            Some(Ok(_)) => NameStatus::Ready,
+            Some(Err(flaw)) => NameStatus::Invalid(flaw),
+            None if self.is_complete => NameStatus::Absent,
+            None => NameStatus::Unknown,
         }
     }
 
     pub fn is_invalid_or_unknown(&self, name: &str) -> bool {
-        matches!(self.status(name), Status::Invalid(_) | Status::Unknown)
+        matches!(self.status(name), NameStatus::Invalid(_) | NameStatus::Unknown)
     }
 
     /// The verdict on the subjects of a planner that is invalid or unknown.
     pub fn why_not_ready(&self, name: &str) -> Option<Verdict> {
         let cause = match self.status(name) {
-            Status::Invalid(flaw) => format!("The definition of {name} is invalid: {}.", flaw.message),
-            Status::Unknown => format!("The definition of {name} is not known yet."),
-            Status::Ready | Status::Absent => return None,
+            NameStatus::Invalid(flaw) => format!("The definition of {name} is invalid: {}.", flaw.message),
+            NameStatus::Unknown => format!("The definition of {name} is not known yet."),
+            NameStatus::Ready | NameStatus::Absent => return None,
         };
         Some(Verdict::new(Reason::Held, format!("{cause} Nothing is changed meanwhile.")))
     }
@@ -95,7 +97,7 @@ impl Registry {
         self.get(name).is_some_and(|definition| definition.keeps_all)
     }
 
-    /// Those that are ready.
+    /// Returns the planners that are ready.
     pub fn planners(&self) -> impl Iterator<Item = &dyn Planner> {
         self.definitions.iter().flat_map(|definition| &definition.planners).flatten().map(AsRef::as_ref)
     }
@@ -104,7 +106,7 @@ impl Registry {
         self.planners().filter(move |planner| planner.subject() == kind)
     }
 
-    /// None if the planner is not ready, or no longer plans for the subject's kind.
+    /// Finds the claimant's planner. Returns None if it is not ready, or no longer plans for the subject's kind.
     pub fn planner_of(&self, claimant: &Claimant) -> Option<&dyn Planner> {
         self.planners_for(claimant.subject.kind()).find(|planner| planner.name() == claimant.planner)
     }

@@ -20,7 +20,7 @@ pub use sink::{Delivery, Sink};
 use crate::protocol::{Announcement, ResultType};
 use crate::schedule::backoff;
 use crate::telemetry::{ClusterMetrics, Span, SpanKind, observe_since, register_at_zero};
-use outbox::{Letter, Outbox};
+use outbox::{Outbox, PendingResult};
 
 pub const MAX_BACKOFF: Duration = Duration::from_secs(5);
 
@@ -32,7 +32,7 @@ pub struct Results {
     metrics: Arc<ClusterMetrics>,
 }
 
-fn count(metrics: &ClusterMetrics, ty: ResultType, outcome: &str) {
+fn count_result(metrics: &ClusterMetrics, ty: ResultType, outcome: &str) {
     metrics.results.with_label_values(&[ty.into(), outcome]).inc();
 }
 
@@ -50,16 +50,19 @@ impl Results {
         })
     }
 
-    /// Never waits.
+    /// Queues results for the sink. It never waits.
     pub fn push(&self, announcements: Vec<Announcement>) {
         if !announcements.is_empty() {
             let mut outbox = self.outbox.lock();
-            announcements.into_iter().for_each(|announcement| outbox.push(announcement));
+            for announcement in announcements {
+                outbox.push(announcement);
+            }
             self.arrived.notify_one();
         }
     }
 
-    /// The next writer announces everything again, and an older result must not follow its newer one.
+    /// Drops what waits, except removals. The next writer announces everything again, and an older
+    /// result must not follow its newer one.
     pub fn abandon(&self) {
         self.outbox.lock().keep_only_removals();
     }
@@ -68,37 +71,40 @@ impl Results {
         self.outbox.lock().len()
     }
 
-    /// Nothing is owed, and nothing was ever dropped.
+    /// Whether no result is pending, and the sink has never refused one.
     pub fn is_clean(&self) -> bool {
         self.outbox.lock().is_clean()
     }
 
-    /// Delivers for ever.
+    /// Sends results to the sink as they come, and retries them. It never returns.
     pub async fn deliver(self: Arc<Self>) {
-        let (mut sending, mut failures, mut resume_at) = (FuturesUnordered::new(), 0, Instant::now());
+        let mut sending = FuturesUnordered::new();
+        let mut failures = 0;
+        let mut resume_at = Instant::now();
         loop {
             // A sink that is failing gets one result at a time.
-            let room = if failures > 0 { 1 } else { self.sink.concurrency() };
-            while sending.len() < room && resume_at <= Instant::now() {
-                let Some(letter) = self.outbox.lock().take() else { break };
-                sending.push(self.send(letter));
+            let max_in_flight = if failures > 0 { 1 } else { self.sink.concurrency() };
+            while sending.len() < max_in_flight && resume_at <= Instant::now() {
+                let Some(pending) = self.outbox.lock().take() else { break };
+                sending.push(self.send(pending));
             }
-            let (letter, delivery) = tokio::select! {
+            let (pending, delivery) = tokio::select! {
                 Some(sent) = sending.next() => sent,
                 () = self.arrived.notified() => continue,
                 () = sleep_until(resume_at), if resume_at > Instant::now() => continue,
                 // The pause may end between the two looks at the clock.
                 () = tokio::time::sleep(Duration::from_millis(250)), if failures > 0 => continue,
             };
-            let ty = letter.announcement.ty;
+            let ty = pending.announcement.ty;
             match delivery {
                 Delivery::Done => {
-                    if std::mem::take(&mut failures) > 0 {
+                    if failures > 0 {
                         tracing::info!("the results sink is taking events again");
                     }
-                    count(&self.metrics, ty, "delivered");
-                    observe_since(&self.metrics.result_seconds, letter.announcement.cause.arrived);
-                    self.outbox.lock().settle(&letter, true);
+                    failures = 0;
+                    count_result(&self.metrics, ty, "delivered");
+                    observe_since(&self.metrics.result_seconds, pending.announcement.cause.arrived);
+                    self.outbox.lock().settle(&pending, true);
                 }
                 Delivery::Later { cause, after } => {
                     if failures == 0 {
@@ -106,27 +112,27 @@ impl Results {
                     }
                     failures += 1;
                     resume_at = Instant::now() + after.unwrap_or_else(|| backoff(failures, MAX_BACKOFF * 5) / 5);
-                    count(&self.metrics, ty, "retried");
-                    self.outbox.lock().put_back(letter);
+                    count_result(&self.metrics, ty, "retried");
+                    self.outbox.lock().put_back(pending);
                 }
                 Delivery::Refused { cause, .. } => {
                     tracing::error!(
                         cause,
-                        result = &*letter.announcement.key,
-                        traceparent = letter.announcement.cause.traceparent.as_deref(),
+                        result = &*pending.announcement.key,
+                        traceparent = pending.announcement.cause.traceparent.as_deref(),
                         "the results sink refused a result for good"
                     );
-                    count(&self.metrics, ty, "refused");
-                    self.outbox.lock().settle(&letter, false);
+                    count_result(&self.metrics, ty, "refused");
+                    self.outbox.lock().settle(&pending, false);
                 }
             }
         }
     }
 
-    async fn send(&self, letter: Letter) -> (Letter, Delivery) {
-        let Announcement { ty, key, namespace, data, cause, .. } = &letter.announcement;
+    async fn send(&self, pending: PendingResult) -> (PendingResult, Delivery) {
+        let Announcement { ty, key, namespace, data, cause, .. } = &pending.announcement;
         let mut span = Span::start("send result", SpanKind::Producer, cause.traceparent.as_deref());
-        span.set("cloudevents.event_id", Some(&letter.id));
+        span.set("cloudevents.event_id", Some(&pending.id));
         span.set("cloudevents.event_type", Some(<&str>::from(*ty)));
         span.set("cloudevents.event_subject", Some(key));
         let traceparent = span.traceparent();
@@ -137,12 +143,12 @@ impl Results {
             ("traceparent", traceparent.as_deref().or(cause.traceparent.as_deref())),
         ];
         let extensions = extensions.into_iter().filter_map(|(name, value)| Some((name, value?)));
-        let outgoing =
-            self.origin.event((*ty).into(), &letter.id, key, extensions, data.clone().into()).at(letter.time);
+        let outgoing = self.origin.event((*ty).into(), &pending.id, key, extensions, data.clone().into());
+        let outgoing = outgoing.with_time(pending.time);
         let delivery = self.sink.send(&outgoing).await;
         if let Delivery::Later { cause, .. } | Delivery::Refused { cause, .. } = &delivery {
             span.fail(cause);
         }
-        (letter, delivery)
+        (pending, delivery)
     }
 }

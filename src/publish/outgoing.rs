@@ -12,12 +12,13 @@ use cloudevents::{AttributesReader, AttributesWriter, Event};
 use crate::intake::kafka::Record;
 use crate::settings::ClusterSettings;
 
-/// The data is JSON, and is kept apart from the attributes so that it is never parsed again.
+/// An event to send. Its data is JSON, and is kept apart from the attributes so that it is never parsed again.
 pub struct Outgoing {
     pub event: Event,
     pub data: Bytes,
 }
 
+/// The source and the extensions that this process gives every event.
 pub struct Origin {
     source: String,
     overrides: BTreeMap<String, String>,
@@ -25,12 +26,14 @@ pub struct Origin {
 
 impl Origin {
     /// `role` is `worker` or `relay`. Takes extensions from a SinkBinding's `K_CE_OVERRIDES`.
-    pub fn new(config: &ClusterSettings, role: &str) -> anyhow::Result<Self> {
-        let cluster =
-            Some(&config.cluster.name).filter(|name| !name.is_empty()).map(|name| format!("/clusters/{name}"));
-        let overrides = overrides(&std::env::var("K_CE_OVERRIDES").unwrap_or_default());
+    pub fn new(settings: &ClusterSettings, role: &str) -> anyhow::Result<Self> {
+        let cluster = match settings.cluster.name.as_str() {
+            "" => String::new(),
+            name => format!("/clusters/{name}"),
+        };
+        let overrides = parse_overrides(&std::env::var("K_CE_OVERRIDES").unwrap_or_default());
         Ok(Self {
-            source: format!("{}/chandler/{}/{role}", cluster.unwrap_or_default(), config.instance),
+            source: format!("{cluster}/chandler/{}/{role}", settings.instance),
             overrides: overrides.context(r#"K_CE_OVERRIDES must look like {"extensions":{"name":"value"}}"#)?,
         })
     }
@@ -49,16 +52,16 @@ impl Origin {
         event.set_source(&self.source);
         event.set_subject(Some(subject));
         event.set_datacontenttype(Some("application/json"));
-        for (name, value) in
-            extensions.into_iter().chain(self.overrides.iter().map(|(name, value)| (&**name, &**value)))
-        {
+        let overrides = self.overrides.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        for (name, value) in extensions.into_iter().chain(overrides) {
             event.set_extension(name, value);
         }
         Outgoing { event, data }
     }
 }
 
-fn overrides(text: &str) -> anyhow::Result<BTreeMap<String, String>> {
+/// Parses `K_CE_OVERRIDES` into extensions, with their names in lowercase.
+fn parse_overrides(text: &str) -> anyhow::Result<BTreeMap<String, String>> {
     #[derive(serde::Deserialize)]
     struct Overrides {
         extensions: Option<BTreeMap<String, String>>,
@@ -66,21 +69,21 @@ fn overrides(text: &str) -> anyhow::Result<BTreeMap<String, String>> {
     // A SinkBinding without overrides sets the variable to the empty string.
     let parsed: Option<Overrides> = if text.trim().is_empty() { None } else { serde_json::from_str(text)? };
     let extensions = parsed.and_then(|parsed| parsed.extensions).unwrap_or_default();
-    let lowercase = extensions.into_iter().map(|(name, value)| {
+    let mut overrides = BTreeMap::new();
+    for (name, value) in extensions {
         let name = name.to_ascii_lowercase();
+        let is_valid = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric());
         let is_taken = name == "data" || SpecVersion::V10.attribute_names().contains(&name.as_str());
-        ensure!(
-            !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric()) && !is_taken,
-            "{name:?} cannot be an extension"
-        );
-        Ok((name, value))
-    });
-    lowercase.collect()
+        ensure!(is_valid && !is_taken, "{name:?} cannot be an extension");
+        overrides.insert(name, value);
+    }
+    Ok(overrides)
 }
 
-struct Attributes(Vec<(String, String)>);
+/// Collects an event's attributes and extensions as text, by name.
+struct AttributeList(Vec<(String, String)>);
 
-impl BinarySerializer<Self> for Attributes {
+impl BinarySerializer<Self> for AttributeList {
     fn set_spec_version(self, version: SpecVersion) -> message::Result<Self> {
         self.set_attribute("specversion", MessageAttributeValue::String(version.to_string()))
     }
@@ -104,36 +107,38 @@ impl BinarySerializer<Self> for Attributes {
 }
 
 impl Outgoing {
-    pub fn at(mut self, time: DateTime<Utc>) -> Self {
+    pub fn with_time(mut self, time: DateTime<Utc>) -> Self {
         self.event.set_time(Some(time));
         self
     }
 
-    pub fn traced(&self, traceparent: &str) -> Self {
+    pub fn with_traceparent(&self, traceparent: &str) -> Self {
         let mut event = self.event.clone();
         event.set_extension("traceparent", traceparent);
         Self { event, data: self.data.clone() }
     }
 
-    /// The headers of binary mode, named with a transport's prefix: `ce-` or `ce_`.
+    /// Returns the headers of binary mode, named with a transport's prefix: `ce-` or `ce_`.
     pub fn headers(&self, prefix: &str) -> impl Iterator<Item = (String, String)> {
         let attributes =
-            self.event.clone().deserialize_binary(Attributes(Vec::new())).map(|all| all.0).unwrap_or_default();
+            self.event.clone().deserialize_binary(AttributeList(Vec::new())).map(|all| all.0).unwrap_or_default();
         attributes.into_iter().map(move |(name, value)| match name.as_str() {
             "datacontenttype" => ("content-type".to_owned(), value),
             _ => (format!("{prefix}{name}"), value),
         })
     }
 
-    /// Binary mode, keyed so that the events about one thing stay in order.
+    /// Returns the event in binary mode, keyed so that the events about one thing stay in order.
     pub fn record(&self) -> Record {
-        let key =
-            self.event.extension("partitionkey").map(ToString::to_string).or(self.event.subject().map(str::to_owned));
+        let key = match self.event.extension("partitionkey") {
+            Some(key) => Some(key.to_string()),
+            None => self.event.subject().map(str::to_owned),
+        };
         let headers = self.headers("ce_").map(|(name, value)| (name, Some(value.into()))).collect();
         Record { key: key.map(Bytes::from), headers, payload: Some(self.data.clone()) }
     }
 
-    /// Structured mode, on one line.
+    /// Returns the event in structured mode, on one line.
     pub fn line(&self) -> Vec<u8> {
         let attributes = serde_json::to_vec(&self.event).unwrap_or_default();
         [attributes.strip_suffix(b"}").unwrap_or_default(), b",\"data\":", &self.data, b"}\n"].concat()
@@ -146,12 +151,14 @@ mod tests {
 
     #[test]
     fn overrides_may_be_empty_and_may_not_replace_an_attribute() {
-        assert!(["", "{}", "null", r#"{"extensions":null}"#].iter().all(|text| overrides(text).unwrap().is_empty()));
-        assert_eq!(overrides(r#"{"extensions":{"Site":"a"}}"#).unwrap()["site"], "a");
+        assert!(
+            ["", "{}", "null", r#"{"extensions":null}"#].iter().all(|text| parse_overrides(text).unwrap().is_empty())
+        );
+        assert_eq!(parse_overrides(r#"{"extensions":{"Site":"a"}}"#).unwrap()["site"], "a");
         assert!(
             ["{", r#"{"extensions":{"id":"a"}}"#, r#"{"extensions":{"a b":"c"}}"#]
                 .iter()
-                .all(|text| overrides(text).is_err())
+                .all(|text| parse_overrides(text).is_err())
         );
     }
 }

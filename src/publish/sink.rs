@@ -23,8 +23,12 @@ const BOUND_TOKEN: &str = "/oidc/token";
 pub enum Sink {
     /// One structured CloudEvent a line.
     Stdout,
-    Http(reqwest::Client, Url, Option<Rotating<Token>>),
-    /// With the topic.
+    Http {
+        client: reqwest::Client,
+        url: Url,
+        token: Option<Rotating<Token>>,
+    },
+    /// The producer, and the topic to append to.
     Kafka(Arc<Kafka>, String),
 }
 
@@ -36,13 +40,13 @@ pub enum Delivery {
 }
 
 impl Sink {
-    /// The given URL, or else `K_SINK`.
+    /// Makes a sink of the given URL, or else of `K_SINK`. Returns None if there is neither.
     pub fn http(given: Option<&HttpUrl>, token_file: Option<&Path>) -> anyhow::Result<Option<Self>> {
         let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
-        let bound = variable("K_SINK").filter(|_| given.is_none()).map(|text| text.parse::<HttpUrl>());
-        let Some(HttpUrl(url)) = given.cloned().or(bound.transpose().map_err(|error| anyhow!("K_SINK: {error}"))?)
-        else {
-            return Ok(None);
+        let HttpUrl(url) = match (given, variable("K_SINK")) {
+            (Some(given), _) => given.clone(),
+            (None, Some(bound)) => bound.parse().map_err(|error| anyhow!("K_SINK: {error}"))?,
+            (None, None) => return Ok(None),
         };
         // Following a redirect would turn the POST into a GET, and lose the event.
         let mut client =
@@ -57,13 +61,14 @@ impl Sink {
         if let Some(Err(cause)) = token.as_ref().map(Rotating::get) {
             bail!("the token for the sink: {cause}");
         }
-        Ok(Some(Self::Http(client.build().context("cannot set up TLS for the sink")?, url, token)))
+        let client = client.build().context("cannot set up TLS for the sink")?;
+        Ok(Some(Self::Http { client, url, token }))
     }
 
     pub fn concurrency(&self) -> usize {
         match self {
             Self::Stdout => 1,
-            Self::Http(..) => 8,
+            Self::Http { .. } => 8,
             Self::Kafka(..) => 256,
         }
     }
@@ -79,7 +84,7 @@ impl Sink {
                     Err(error) => Delivery::Later { cause: format!("stdout: {error}"), after: None },
                 }
             }
-            Self::Http(client, url, token) => match token.as_ref().map(Rotating::get).transpose() {
+            Self::Http { client, url, token } => match token.as_ref().map(Rotating::get).transpose() {
                 Ok(token) => post(client, url, token.as_deref(), outgoing).await,
                 Err(cause) => Delivery::Later { cause, after: None },
             },
@@ -92,9 +97,10 @@ impl Sink {
     }
 }
 
+/// Chooses the token file: the configured one, or else the one that a SinkBinding has mounted.
 /// A binding's token is shown only to the binding's sink, since whoever sees it could use it there.
 fn token_for<'a>(configured: Option<&'a Path>, is_bound: bool, mounted: &'a Path) -> Option<&'a Path> {
-    configured.or((is_bound && mounted.exists()).then_some(mounted))
+    if configured.is_none() && is_bound && mounted.exists() { Some(mounted) } else { configured }
 }
 
 async fn post(client: &reqwest::Client, url: &Url, token: Option<&str>, outgoing: &Outgoing) -> Delivery {
@@ -118,7 +124,8 @@ async fn post(client: &reqwest::Client, url: &Url, token: Option<&str>, outgoing
             return Delivery::Later { cause: root.map(ToString::to_string).unwrap_or_default(), after: None };
         }
     };
-    let (status, cause) = (response.status(), format!("it answered {}", response.status()));
+    let status = response.status();
+    let cause = format!("it answered {status}");
     let after = response.headers().get(http::header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
     // Reading a short body lets the connection be used again.
     let _ = response.chunk().await;
@@ -137,7 +144,8 @@ mod tests {
     #[test]
     fn a_bindings_token_goes_only_to_its_sink_and_only_if_it_is_mounted() {
         let file = tempfile::NamedTempFile::new().unwrap();
-        let (mounted, configured) = (file.path(), Path::new("configured"));
+        let mounted = file.path();
+        let configured = Path::new("configured");
         assert_eq!(token_for(None, true, mounted), Some(mounted));
         assert_eq!(token_for(None, false, mounted), None);
         assert_eq!(token_for(None, true, &mounted.with_extension("absent")), None);

@@ -4,15 +4,17 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures::{StreamExt, stream};
+use serde_json::Value;
 
 use super::Relay;
 use crate::intake::{audit, event};
-use crate::publish::Delivery;
+use crate::object::{Kind, name};
+use crate::publish::{Delivery, Outgoing};
 use crate::syntax::json;
 use crate::telemetry::process_metrics;
 
-/// The API server waits 30 s, and then retries the whole batch.
-const PATIENCE: Duration = Duration::from_secs(9);
+/// How long a batch may take. The API server waits 30 s, and then retries the whole batch.
+const BATCH_TIMEOUT: Duration = Duration::from_secs(9);
 
 #[derive(Debug, thiserror::Error)]
 pub enum AuditError {
@@ -49,27 +51,30 @@ impl Relay {
         let setup = self.setup();
         let mut events = Vec::new();
         for item in list.items.0.into_iter().map(json::parse_pruned) {
-            let Some(spec) = audit::written_kind(&item, &setup.kinds) else { continue };
-            let reduced = audit::reduce(&spec.kind, item);
-            let (namespace, name) =
-                (json::text(&reduced, "/objectRef/namespace"), json::text(&reduced, "/objectRef/name"));
-            let subject =
-                format!("{}/{}/{name}", spec.kind, if spec.kind.is_cluster_scoped() { "" } else { namespace });
-            let data = reduced.to_string();
-            // A caller can choose its auditID, so that alone is not unique.
-            let id = crate::object::name::digest([&data]);
-            events.push(self.origin.event(
-                event::AUDIT,
-                &id,
-                &subject,
-                [("partitionkey", subject.as_str())],
-                data.into(),
-            ));
+            if let Some(spec) = audit::written_kind(&item, &setup.kinds) {
+                events.push(self.audit_event(&spec.kind, item));
+            }
         }
         let deliveries: Vec<_> = events.iter().map(|event| self.publish(event)).collect();
         let all_done = stream::iter(deliveries)
             .buffer_unordered(self.sink.concurrency())
             .fold(true, async |done, delivery| done && matches!(delivery, Delivery::Done));
-        if tokio::time::timeout(PATIENCE, all_done).await == Ok(true) { Ok(()) } else { Err(AuditError::Unpublished) }
+        if tokio::time::timeout(BATCH_TIMEOUT, all_done).await == Ok(true) {
+            Ok(())
+        } else {
+            Err(AuditError::Unpublished)
+        }
+    }
+
+    /// Makes the event for one write, with only what a worker needs of it.
+    fn audit_event(&self, kind: &Kind, item: Value) -> Outgoing {
+        let reduced = audit::reduce(kind, item);
+        let namespace = if kind.is_cluster_scoped() { "" } else { json::text(&reduced, "/objectRef/namespace") };
+        let subject = format!("{kind}/{namespace}/{}", json::text(&reduced, "/objectRef/name"));
+        let data = reduced.to_string();
+        // A caller can choose its auditID, so that alone is not unique.
+        let id = name::digest([&data]);
+        let extensions = [("partitionkey", subject.as_str())];
+        self.origin.event(event::AUDIT, &id, &subject, extensions, data.into())
     }
 }

@@ -31,13 +31,13 @@ pub struct Relay {
     sink: Sink,
     setup: Mutex<Arc<Setup>>,
     settings: Mutex<settings::Relay>,
-    feeds: Mutex<BTreeMap<Kind, Running>>,
+    feeds: Mutex<BTreeMap<Kind, RunningFeed>>,
     /// How each kind's feed is faring, once its first listing has ended.
-    tried: Mutex<BTreeMap<Kind, &'static str>>,
-    failing: AtomicBool,
+    feed_states: Mutex<BTreeMap<Kind, &'static str>>,
+    is_sink_failing: AtomicBool,
 }
 
-struct Running {
+struct RunningFeed {
     spec: KindSpec,
     backlog: Arc<AtomicUsize>,
     _task: AbortOnDropHandle<()>,
@@ -52,8 +52,8 @@ impl Relay {
             setup: Mutex::new(loaded.setup.clone()),
             settings: Mutex::new(loaded.config.process.relay.clone()),
             feeds: Mutex::default(),
-            tried: Mutex::default(),
-            failing: AtomicBool::new(false),
+            feed_states: Mutex::default(),
+            is_sink_failing: AtomicBool::new(false),
         });
         register_at_zero(&process_metrics().relay_audit_batches, [["published"], ["unpublished"], ["malformed"]]);
         relay.reconfigure(loaded);
@@ -72,13 +72,13 @@ impl Relay {
         for spec in setup.kinds.iter().filter(|spec| !spec.delegated) {
             feeds.entry(spec.kind.clone()).or_insert_with(|| {
                 let backlog = Arc::<AtomicUsize>::default();
-                let feed = feed::Feed {
+                let feed = feed::KindFeed {
                     relay: self.clone(),
                     spec: spec.clone(),
                     selector: setup.kinds.selector(spec),
                     backlog: backlog.clone(),
                 };
-                Running { spec: spec.clone(), backlog, _task: AbortOnDropHandle::new(tokio::spawn(feed.run())) }
+                RunningFeed { spec: spec.clone(), backlog, _task: AbortOnDropHandle::new(tokio::spawn(feed.run())) }
             });
         }
     }
@@ -93,7 +93,7 @@ impl Relay {
 
     pub fn is_ready(&self) -> bool {
         let setup = self.setup();
-        setup.kinds.iter().all(|spec| spec.delegated || self.tried.lock().contains_key(&spec.kind))
+        setup.kinds.iter().all(|spec| spec.delegated || self.feed_states.lock().contains_key(&spec.kind))
     }
 
     pub fn backlog_bytes(&self) -> usize {
@@ -102,8 +102,9 @@ impl Relay {
 
     pub fn gather_metrics(&self) -> Vec<MetricFamily> {
         let gauges = Gauges::default();
-        let (setup, tried) = (self.setup(), self.tried.lock().clone());
-        let state = |kind| tried.get(kind).copied().unwrap_or("unlisted").to_owned();
+        let setup = self.setup();
+        let feed_states = self.feed_states.lock().clone();
+        let state = |kind| feed_states.get(kind).copied().unwrap_or("unlisted").to_owned();
         let relayed = setup.kinds.iter().filter(|spec| !spec.delegated);
         gauges.set_each(
             "relay_kind_state",
@@ -112,7 +113,8 @@ impl Relay {
             relayed.map(|spec| ([spec.group_resource(), state(&spec.kind)], 1)),
         );
         gauges.set("relay_backlog_bytes", "Watch events that wait for the sink.", self.backlog_bytes());
-        gauges.set("relay_sink_up", "0 while the sink is failing.", (!self.failing.load(Ordering::Relaxed)).into());
+        let is_sink_up = !self.is_sink_failing.load(Ordering::Relaxed);
+        gauges.set("relay_sink_up", "0 while the sink is failing.", is_sink_up.into());
         [self.cluster.metrics.gather(), gauges.gather()].concat()
     }
 
@@ -123,11 +125,13 @@ impl Relay {
         span.set("cloudevents.event_id", Some(outgoing.event.id()));
         span.set("cloudevents.event_type", Some(outgoing.event.ty()));
         span.set("cloudevents.event_subject", outgoing.event.subject());
-        let traced = span.traceparent().map(|traceparent| outgoing.traced(&traceparent));
-        let (outgoing, mut failures) = (traced.as_ref().unwrap_or(outgoing), 0);
+        let traced = span.traceparent().map(|traceparent| outgoing.with_traceparent(&traceparent));
+        let outgoing = traced.as_ref().unwrap_or(outgoing);
+        let mut failures = 0;
         loop {
             let delivery = self.sink.send(outgoing).await;
-            let was_failing = self.failing.swap(matches!(delivery, Delivery::Later { .. }), Ordering::Relaxed);
+            let is_failing = matches!(delivery, Delivery::Later { .. });
+            let was_failing = self.is_sink_failing.swap(is_failing, Ordering::Relaxed);
             match &delivery {
                 Delivery::Done if was_failing => tracing::info!("the sink is taking events again"),
                 Delivery::Later { cause, .. } if !was_failing => {

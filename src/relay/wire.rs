@@ -12,50 +12,57 @@ use crate::object::{Key, Kind, Version};
 use crate::publish::{Origin, Outgoing};
 use crate::syntax::json;
 
-fn names(object: &Value) -> Value {
+fn namespace_and_name(object: &Value) -> Value {
     json!({"namespace": json::text(object, "/metadata/namespace"), "name": json::text(object, "/metadata/name")})
 }
 
 /// One watch event, in ApiServerSource's form.
 #[derive(Clone)]
-pub struct Watched {
+pub struct WatchEvent {
     key: Key,
     action: &'static str,
     version: String,
-    /// None for a hint.
+    /// The object as JSON, or None for a hint.
     data: Option<Bytes>,
 }
 
-impl Watched {
+impl WatchEvent {
     pub fn new(kind: &Kind, ty: &str, mut object: Value) -> Option<Self> {
-        let action = [("ADDED", "add"), ("MODIFIED", "update"), ("DELETED", "delete")]
-            .into_iter()
-            .find(|(name, _)| *name == ty)?
-            .1;
+        let action = match ty {
+            "ADDED" => "add",
+            "MODIFIED" => "update",
+            "DELETED" => "delete",
+            _ => return None,
+        };
         trim(kind, &mut object);
         let served = Kind::new(json::text(&object, "/apiVersion"), json::text(&object, "/kind"));
-        let key =
-            Key::checked(&served, json::text(&object, "/metadata/namespace"), json::text(&object, "/metadata/name"))
-                .ok()?;
+        let namespace = json::text(&object, "/metadata/namespace");
+        let key = Key::checked(&served, namespace, json::text(&object, "/metadata/name")).ok()?;
         let version = json::text(&object, "/metadata/resourceVersion").to_owned();
         let watched = Self { key, action, version, data: Some(object.to_string().into()) };
         Some(if watched.size() > MAX_FORWARDED_BYTES { watched.into_hint() } else { watched })
     }
 
-    /// A deletion needs no content, so it stays a fact.
+    /// Drops the object's content. A deletion needs none, so it keeps its bare metadata and stays a fact.
     pub fn into_hint(self) -> Self {
+        if self.action != "delete" {
+            return Self { data: None, ..self };
+        }
         let mut bare = self.key.reference();
         bare["metadata"] =
             json!({"namespace": self.key.namespace(), "name": self.key.name(), "resourceVersion": self.version});
-        Self { data: (self.action == "delete").then(|| bare.to_string().into()), ..self }
+        Self { data: Some(bare.to_string().into()), ..self }
     }
 
+    /// Estimates the bytes that the event takes in the backlog.
     pub fn size(&self) -> usize {
         200 + self.data.as_ref().map_or(0, Bytes::len)
     }
 
     pub fn event(&self, origin: &Origin) -> Outgoing {
-        let (key, kind, path) = (&self.key, self.key.kind(), self.key.path());
+        let key = &self.key;
+        let kind = key.kind();
+        let path = key.path();
         let prefix = if self.data.is_some() { RESOURCE_PREFIX } else { REFERENCE_PREFIX };
         let subject =
             format!("/apis/{}/namespaces/{}/{}/{}", kind.api_version(), key.namespace(), kind.plural(), key.name());
@@ -74,53 +81,56 @@ impl Watched {
 }
 
 #[derive(Default)]
-struct Sheet {
+struct ListingPage {
     items: Vec<Box<RawValue>>,
+    /// The names of the objects that are too large to forward.
     hints: Vec<Value>,
     bytes: usize,
 }
 
 /// A listing, cut into pages that a Broker accepts. It is held whole, because each page says how many there are.
-pub struct Listing {
+pub struct PagedListing {
     kind: Kind,
     selector: Option<String>,
-    sheets: Vec<Sheet>,
+    pages: Vec<ListingPage>,
 }
 
-impl Listing {
+impl PagedListing {
     pub fn new(kind: &Kind, selector: Option<String>) -> Self {
-        Self { kind: kind.clone(), selector, sheets: vec![Sheet::default()] }
+        Self { kind: kind.clone(), selector, pages: vec![ListingPage::default()] }
     }
 
     pub fn add(&mut self, page: &Page<'_>) {
         if page.first {
-            (self.kind, self.sheets) = (page.kind().clone(), vec![Sheet::default()]);
+            self.kind = page.kind().clone();
+            self.pages = vec![ListingPage::default()];
         }
         for mut object in page.values() {
             trim(&self.kind, &mut object);
             let item =
                 serde_json::value::to_raw_value(&object).ok().filter(|raw| raw.get().len() <= MAX_FORWARDED_BYTES);
             let bytes = item.as_ref().map_or(400, |raw| raw.get().len());
-            let mut sheet = self.sheets.pop_if(|sheet| sheet.bytes + bytes <= MAX_FORWARDED_BYTES).unwrap_or_default();
-            sheet.bytes += bytes;
+            let mut last = self.pages.pop_if(|last| last.bytes + bytes <= MAX_FORWARDED_BYTES).unwrap_or_default();
+            last.bytes += bytes;
             match item {
-                Some(item) => sheet.items.push(item),
-                None => sheet.hints.push(names(&object)),
+                Some(item) => last.items.push(item),
+                None => last.hints.push(namespace_and_name(&object)),
             }
-            self.sheets.push(sheet);
+            self.pages.push(last);
         }
     }
 
     pub fn into_events(self, origin: &Origin, version: &Version) -> impl Iterator<Item = Outgoing> {
         #[derive(serde::Serialize)]
-        struct Data {
+        struct PageData {
             #[serde(flatten)]
             about: Value,
             items: Vec<Box<RawValue>>,
         }
-        let Self { kind, selector, sheets } = self;
-        let (id, pages) = (uuid::Uuid::new_v4().to_string(), sheets.len());
-        sheets.into_iter().zip(1..).map(move |(Sheet { items, hints, .. }, page)| {
+        let Self { kind, selector, pages } = self;
+        let id = uuid::Uuid::new_v4().to_string();
+        let page_count = pages.len();
+        pages.into_iter().zip(1..).map(move |(ListingPage { items, hints, .. }, page)| {
             let about = json!({
                 "id": id,
                 "apiVersion": kind.api_version(),
@@ -128,10 +138,11 @@ impl Listing {
                 "selector": selector.as_deref().unwrap_or_default(),
                 "resourceVersion": version.as_str(),
                 "page": page,
-                "pages": pages,
+                "pages": page_count,
                 "hints": hints,
             });
-            let (subject, data) = (kind.to_string(), serde_json::to_vec(&Data { about, items }).unwrap_or_default());
+            let subject = kind.to_string();
+            let data = serde_json::to_vec(&PageData { about, items }).unwrap_or_default();
             let extensions = [("apiversion", kind.api_version()), ("kind", kind.name()), ("partitionkey", &subject)];
             origin.event(LISTING, &format!("{id}-{page}"), &subject, extensions, data.into())
         })

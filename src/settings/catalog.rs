@@ -17,7 +17,7 @@ pub struct Catalog {
     #[serde(deserialize_with = "values::not_empty")]
     pub lifecycle: String,
     pub api_prefix: String,
-    /// Keys, in which `*` stands for any text.
+    /// The keys of the labels that entities get, in which `*` stands for any text.
     pub labels: Vec<String>,
     pub annotations: Vec<String>,
     pub channels: Vec<KindSpec>,
@@ -33,7 +33,7 @@ pub struct Catalog {
 pub struct Backstage {
     pub url: Option<HttpUrl>,
     pub token_file: Option<PathBuf>,
-    /// As text, because Backstage names the Location by a hash of exactly what it was given.
+    /// The URL is kept as text, because Backstage names the Location by a hash of exactly what it was given.
     pub feed_url: Option<String>,
     pub interval: Period,
 }
@@ -43,9 +43,12 @@ pub struct EntityRef(pub String);
 
 impl<'de> Deserialize<'de> for EntityRef {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        values::checked(deserializer, |text| match name::is_entity_ref(text) {
-            true => Ok(Self(text.to_owned())),
-            false => Err(format!("{text:?} is not a Backstage reference; write it like group:default/platform")),
+        values::checked(deserializer, |text| {
+            if name::is_entity_ref(text) {
+                Ok(Self(text.to_owned()))
+            } else {
+                Err(format!("{text:?} is not a Backstage reference; write it like group:default/platform"))
+            }
         })
     }
 }

@@ -25,14 +25,22 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Located<T> {
     }
 }
 
-/// What is wrong with a part of the config that parsed.
+/// What is wrong with a part of the config, found after it has been parsed.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Flaw {
-    /// Where the part starts, or 0 for the config as a whole.
+    /// The line on which the part starts, or 0 for the config as a whole.
     pub line: usize,
     /// Text by which to find the exact line, from there on.
     pub near: String,
     pub message: String,
+}
+
+/// A key whose value does not go with that of another key.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct BadKey {
+    /// The key, without its section, by which to find the line.
+    pub key: &'static str,
+    pub message: &'static str,
 }
 
 impl From<String> for Flaw {

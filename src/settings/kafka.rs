@@ -5,12 +5,12 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Deserializer};
 
-use super::values;
+use super::{BadKey, values};
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Kafka {
-    /// Empty means that Kafka is not used.
+    /// If this is empty, Kafka is not used.
     pub brokers: String,
     pub topic: Topic,
     #[serde(deserialize_with = "values::not_empty")]
@@ -58,16 +58,19 @@ impl Kafka {
         !self.brokers.trim().is_empty()
     }
 
-    /// The key at fault, and what is wrong.
-    pub fn fault(&self) -> Option<(&'static str, &'static str)> {
+    /// Checks the keys against each other.
+    pub fn check(&self) -> Result<(), BadKey> {
         if !self.is_on() && *self != Self::default() {
-            Some(("kafka", "the kafka section needs brokers, like \"kafka-0:9092,kafka-1:9092\""))
+            let message = "the kafka section needs brokers, like \"kafka-0:9092,kafka-1:9092\"";
+            Err(BadKey { key: "kafka", message })
         } else if self.dead_letter_topic.as_ref() == Some(&self.topic) {
-            Some(("deadLetterTopic", "dead letters would be read again; use another topic than kafka.topic"))
+            let message = "dead letters would be read again; use another topic than kafka.topic";
+            Err(BadKey { key: "deadLetterTopic", message })
         } else if self.properties.contains_key("group.id") {
-            Some(("group.id", "set kafka.group in place of the property group.id"))
+            let message = "set kafka.group in place of the property group.id";
+            Err(BadKey { key: "group.id", message })
         } else {
-            None
+            Ok(())
         }
     }
 }

@@ -13,7 +13,7 @@ pub mod values;
 
 pub use catalog::{Backstage, Catalog};
 pub use cluster::{Access, ClusterSettings, Confirm};
-pub use flaw::{Flaw, Located};
+pub use flaw::{BadKey, Flaw, Located};
 pub use kafka::Kafka;
 pub use patterns::Patterns;
 pub use process::{ProcessSettings, Relay};

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::Period;
+use super::{BadKey, Period};
 use crate::object::KindSpec;
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -24,14 +24,16 @@ impl Default for Query {
 }
 
 impl Query {
-    /// The key that does not go with `cluster.access`, and why.
-    pub fn fault(&self, has_cluster: bool) -> Option<(&'static str, &'static str)> {
+    /// Checks the keys against `cluster.access`.
+    pub fn check(&self, has_cluster: bool) -> Result<(), BadKey> {
         if self.mutations && !has_cluster {
-            Some(("mutations", "query.mutations needs the API server; set cluster.access to read or write"))
+            let message = "query.mutations needs the API server; set cluster.access to read or write";
+            Err(BadKey { key: "mutations", message })
         } else if self.token_file.is_some() && has_cluster {
-            Some(("query", "with cluster access, readers use their own Kubernetes tokens; remove query.tokenFile"))
+            let message = "with cluster access, readers use their own Kubernetes tokens; remove query.tokenFile";
+            Err(BadKey { key: "query", message })
         } else {
-            None
+            Ok(())
         }
     }
 }

@@ -10,25 +10,25 @@ use wildmatch::WildMatch;
 
 use super::{Period, values};
 
-/// Unset, a listener starts only on a loopback address.
+/// The checks of each listener. One that has none set starts only on a loopback address.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Senders {
-    #[serde(deserialize_with = "choice")]
+    #[serde(deserialize_with = "checks_or_none")]
     pub worker: Option<Checks>,
-    #[serde(deserialize_with = "choice")]
+    #[serde(deserialize_with = "checks_or_none")]
     pub relay: Option<Checks>,
 }
 
-/// A sender has to pass one of those that are set. The word `none` sets none.
+/// A sender has to pass one of the checks that are set. The word `none` sets none.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Checks {
-    #[serde(deserialize_with = "given")]
+    #[serde(deserialize_with = "with_value")]
     pub oidc: Option<Oidc>,
-    #[serde(deserialize_with = "given_path")]
+    #[serde(deserialize_with = "path_with_value")]
     pub token_file: Option<PathBuf>,
-    #[serde(deserialize_with = "given")]
+    #[serde(deserialize_with = "with_value")]
     pub tls: Option<Tls>,
 }
 
@@ -45,7 +45,7 @@ pub struct Oidc {
 pub struct Tls {
     pub cert_file: PathBuf,
     pub key_file: PathBuf,
-    #[serde(default, deserialize_with = "given_path")]
+    #[serde(default, deserialize_with = "path_with_value")]
     pub client_ca_file: Option<PathBuf>,
 }
 
@@ -96,18 +96,19 @@ impl TryFrom<Vec<String>> for Subjects {
 }
 
 /// A key that is left without its value, as by a template, must not turn a check off.
-fn given<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+fn with_value<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
     T::deserialize(deserializer).map(Some)
 }
 
-fn given_path<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<PathBuf>, D::Error> {
+fn path_with_value<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<PathBuf>, D::Error> {
     values::not_empty(deserializer).map(|path| Some(path.into()))
 }
 
-fn choice<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Checks>, D::Error> {
+/// Reads a map of checks, or the word `none`, which lets anybody send.
+fn checks_or_none<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Checks>, D::Error> {
     const WANTED: &str = "set oidc, tokenFile or tls, or write none to let anybody send";
-    struct Forms;
-    impl<'de> Visitor<'de> for Forms {
+    struct ChecksVisitor;
+    impl<'de> Visitor<'de> for ChecksVisitor {
         type Value = Option<Checks>;
 
         fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -131,5 +132,5 @@ fn choice<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Checks>, 
             if checks == Checks::default() { Err(de::Error::custom(WANTED)) } else { Ok(Some(checks)) }
         }
     }
-    deserializer.deserialize_any(Forms)
+    deserializer.deserialize_any(ChecksVisitor)
 }

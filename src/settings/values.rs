@@ -13,8 +13,8 @@ pub fn checked<'de, D: Deserializer<'de>, T>(
     deserializer: D,
     convert: impl FnOnce(&str) -> Result<T, String>,
 ) -> Result<T, D::Error> {
-    struct Text<F>(F);
-    impl<T, F: FnOnce(&str) -> Result<T, String>> Visitor<'_> for Text<F> {
+    struct TextVisitor<F>(F);
+    impl<T, F: FnOnce(&str) -> Result<T, String>> Visitor<'_> for TextVisitor<F> {
         type Value = T;
 
         fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -25,7 +25,7 @@ pub fn checked<'de, D: Deserializer<'de>, T>(
             (self.0)(text).map_err(E::custom)
         }
     }
-    deserializer.deserialize_string(Text(convert))
+    deserializer.deserialize_string(TextVisitor(convert))
 }
 
 /// A section whose keys are all commented out has its defaults.
@@ -33,14 +33,15 @@ pub fn section<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(deseria
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
-fn demand(text: &str, holds: bool, wanted: &str) -> Result<String, String> {
-    if holds { Ok(text.to_owned()) } else { Err(format!("{text:?} will not do; use {wanted}")) }
+/// Returns the text if it is valid, and otherwise an error that says what is `wanted`.
+fn require(text: &str, is_valid: bool, wanted: &str) -> Result<String, String> {
+    if is_valid { Ok(text.to_owned()) } else { Err(format!("{text:?} will not do; use {wanted}")) }
 }
 
-const LABEL: &str = "up to 63 lowercase letters, digits and dashes";
+const LABEL_RULE: &str = "up to 63 lowercase letters, digits and dashes";
 
 pub fn label_or_empty<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
-    checked(deserializer, |text| demand(text, text.is_empty() || name::is_dns_label(text), LABEL))
+    checked(deserializer, |text| require(text, text.is_empty() || name::is_dns_label(text), LABEL_RULE))
 }
 
 /// An object's name. It may have any length, since a long one is shortened.
@@ -51,13 +52,13 @@ impl<'de> Deserialize<'de> for Name {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let is_name = |text: &str| name::is_dns_subdomain(&name::shorten(text, name::LABEL_LIMIT));
         checked(deserializer, |text| {
-            demand(text, is_name(text), "lowercase letters, digits, dashes and dots").map(Self)
+            require(text, is_name(text), "lowercase letters, digits, dashes and dots").map(Self)
         })
     }
 }
 
 pub fn not_empty<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
-    checked(deserializer, |text| demand(text, !text.trim().is_empty(), "some text"))
+    checked(deserializer, |text| require(text, !text.trim().is_empty(), "some text"))
 }
 
 pub fn positive<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
@@ -77,7 +78,7 @@ impl std::str::FromStr for Label {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        demand(text, name::is_dns_label(text), LABEL).map(Self)
+        require(text, name::is_dns_label(text), LABEL_RULE).map(Self)
     }
 }
 
@@ -87,6 +88,7 @@ impl<'de> Deserialize<'de> for Label {
     }
 }
 
+/// A duration from a second to a year, written like `30s`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Period(pub Duration);
 

@@ -5,7 +5,7 @@ use prometheus::{Histogram, HistogramVec, IntCounterVec, Registry};
 
 use super::{counter, histogram, histogram_options, registered};
 
-/// From an idle worker's few milliseconds to a retry's two minutes.
+/// Buckets in seconds, from an idle worker's few milliseconds to a retry's two minutes.
 const LATENCIES: &[f64] = &[0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 30.0, 120.0];
 const STEP_TIMES: &[f64] = &[1e-5, 1e-4, 1e-3, 0.01, 0.1, 1.0];
 

@@ -5,7 +5,7 @@ use prometheus::{IntGaugeVec, Opts, Registry, TextEncoder};
 
 use super::registered;
 
-/// A series that is not set is absent, so none outlives its cause.
+/// The gauges of one scrape. A series that is not set is absent, so none outlives its cause.
 #[derive(Default)]
 pub struct Gauges(Registry);
 
@@ -32,7 +32,7 @@ impl Gauges {
     }
 }
 
-/// The process's own metrics and then the given ones, in Prometheus's text format.
+/// Renders the process's own metrics and then the given ones, in Prometheus's text format.
 pub fn render(families: Vec<MetricFamily>) -> String {
     let build = Gauges::default();
     build.set_each("build_info", "The running version.", ["version"], [([env!("CARGO_PKG_VERSION").to_owned()], 1)]);

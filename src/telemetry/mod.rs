@@ -17,7 +17,7 @@ pub use gauges::{Gauges, render};
 pub use process::process_metrics;
 pub use spans::{Span, SpanKind, flush_spans};
 
-/// To stderr: as text for a terminal, as JSON for anything else. `RUST_LOG` sets the level.
+/// Starts logging to stderr: as text for a terminal, as JSON for anything else. `RUST_LOG` sets the level.
 /// Also starts the export of spans, if the environment asks for it.
 pub fn start_logging() {
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("chandler=info"));
@@ -32,6 +32,7 @@ pub fn start_logging() {
     spans::start();
 }
 
+/// Registers a metric and returns it.
 /// Names and labels are constants, so a failure is a mistake in this file, and any test finds it.
 fn registered<T: Collector + Clone + 'static>(registry: &Registry, metric: prometheus::Result<T>) -> T {
     let metric = metric.expect("a metric's name and labels are valid");
@@ -51,7 +52,7 @@ fn histogram_options(name: &str, help: &str, buckets: &[f64]) -> HistogramOpts {
     HistogramOpts::new(format!("chandler_{name}_seconds"), help).buckets(buckets.to_vec())
 }
 
-/// What no event caused has no start, and is not observed.
+/// Observes the time since `start`. What no event caused has no start, and is not observed.
 pub fn observe_since(histogram: &Histogram, start: Option<Instant>) {
     if let Some(start) = start {
         histogram.observe(start.elapsed().as_secs_f64());

@@ -1,3 +1,5 @@
+//! The admission policy that gives a Trigger without `spec.broker` the Broker of its namespace.
+//!
 //! Knative rejects a Trigger without a Broker at admission, which is too early for a worker that reads events.
 //! So the API server fills it in itself, by a policy that repeats the config's choices in CEL.
 
@@ -6,6 +8,9 @@ use serde_json::{Value, json};
 use super::{Exit, name_for};
 use crate::engine::Setup;
 use crate::planners::brokers::Brokers;
+use crate::settings::ClusterSettings;
+
+const NAMESPACE_LABELS: &str = "variables.namespaceLabels";
 
 pub fn objects(setup: &Setup, version: &str) -> Result<Vec<Value>, Exit> {
     let settings = &setup.settings;
@@ -13,40 +18,15 @@ pub fn objects(setup: &Setup, version: &str) -> Result<Vec<Value>, Exit> {
     if !brokers.enabled {
         return Err(Exit::usage("brokers.enabled is false, so there is no Broker to give to a Trigger"));
     }
-    let map_of =
-        |object: &str, field: &str| format!("has({object}.metadata.{field}) ? {object}.metadata.{field} : {{}}");
-    let (labels, injection, older) = ("variables.namespaceLabels", Brokers::INJECTION, Brokers::OLDER_INJECTION);
-    let protected =
-        settings.protected_namespaces.regexes().map(|regex| format!(" || request.namespace.matches('{regex}')"));
-    let vetoed = format!("{labels}[?'{injection}'].orValue('') == 'disabled'{}", protected.collect::<String>());
-    let annotated = format!("variables.annotations[?'{injection}'].or(variables.annotations[?'{older}']).orValue('')");
-    let asks = format!(
-        "{annotated} == 'enabled' || ({annotated} != 'disabled' && {})",
-        brokers.trigger_selector.to_cel("variables.labels")
-    );
-    let mut profiles = brokers.full_profiles();
-    let fallback = profiles.pop().map(|(name, _)| name).unwrap_or_default();
-    let choices: String = profiles
-        .iter()
-        .map(|(name, profile)| format!("{} ? '{name}' : ", profile.namespace_selector.to_cel(labels)))
-        .collect();
-    let selected = brokers.namespace_selector.to_cel(labels);
-    let variables = [
-        ("namespaceLabels", map_of("namespaceObject", "labels")),
-        ("labels", map_of("object", "labels")),
-        ("annotations", map_of("object", "annotations")),
-        ("getsBroker", format!("!({vetoed}) && ({selected} || {asks})")),
-        // The field is immutable, so `kubectl replace` must get the old value, whatever the config says by now.
-        (
-            "broker",
-            format!(
-                "oldObject != null ? oldObject.?spec.?broker.orValue('') : !variables.getsBroker ? '' : {choices}'{fallback}'"
-            ),
-        ),
-    ];
-    let (name, api_version) =
-        (name_for(settings, Some("trigger-broker")), format!("admissionregistration.k8s.io/{version}"));
-    let triggers = json!({"apiGroups": ["eventing.knative.dev"], "apiVersions": ["v1"], "resources": ["triggers"], "operations": ["CREATE", "UPDATE"]});
+    let variables = variables(settings, brokers);
+    let name = name_for(settings, Some("trigger-broker"));
+    let api_version = format!("admissionregistration.k8s.io/{version}");
+    let triggers = json!({
+        "apiGroups": ["eventing.knative.dev"],
+        "apiVersions": ["v1"],
+        "resources": ["triggers"],
+        "operations": ["CREATE", "UPDATE"],
+    });
     let policy = json!({
         "apiVersion": api_version,
         "kind": "MutatingAdmissionPolicy",
@@ -60,13 +40,61 @@ pub fn objects(setup: &Setup, version: &str) -> Result<Vec<Value>, Exit> {
                 "name": "names-no-broker",
                 "expression": "has(object.spec) && !has(object.spec.brokerRef) && object.spec.?broker.orValue('') == ''",
             }],
-            "variables": variables.map(|(name, expression)| json!({"name": name, "expression": expression})),
+            "variables": variables,
             "mutations": [{
                 "patchType": "JSONPatch",
                 "jsonPatch": {"expression": "variables.broker == '' ? [] : [JSONPatch{op: 'add', path: '/spec/broker', value: variables.broker}]"},
             }],
         },
     });
-    let binding = json!({"apiVersion": api_version, "kind": "MutatingAdmissionPolicyBinding", "metadata": {"name": name}, "spec": {"policyName": name}});
+    let binding = json!({
+        "apiVersion": api_version,
+        "kind": "MutatingAdmissionPolicyBinding",
+        "metadata": {"name": name},
+        "spec": {"policyName": name},
+    });
     Ok(vec![policy, binding])
+}
+
+/// Returns the policy's variables. The last, `broker`, is the name to fill in, or is empty.
+fn variables(settings: &ClusterSettings, brokers: &Brokers) -> Vec<Value> {
+    let variable = |name: &str, expression: String| json!({"name": name, "expression": expression});
+    let map_of =
+        |object: &str, field: &str| format!("has({object}.metadata.{field}) ? {object}.metadata.{field} : {{}}");
+    vec![
+        variable("namespaceLabels", map_of("namespaceObject", "labels")),
+        variable("labels", map_of("object", "labels")),
+        variable("annotations", map_of("object", "annotations")),
+        variable("getsBroker", gets_broker(settings, brokers)),
+        variable("broker", broker_name(brokers)),
+    ]
+}
+
+/// Says in CEL whether the Trigger or its namespace would claim a Broker.
+fn gets_broker(settings: &ClusterSettings, brokers: &Brokers) -> String {
+    let injection = Brokers::INJECTION;
+    let older = Brokers::OLDER_INJECTION;
+    let mut is_excluded = format!("{NAMESPACE_LABELS}[?'{injection}'].orValue('') == 'disabled'");
+    for regex in settings.protected_namespaces.regexes() {
+        is_excluded += &format!(" || request.namespace.matches('{regex}')");
+    }
+    let annotation = format!("variables.annotations[?'{injection}'].or(variables.annotations[?'{older}']).orValue('')");
+    let is_trigger_selected = brokers.trigger_selector.to_cel("variables.labels");
+    let trigger_asks = format!("{annotation} == 'enabled' || ({annotation} != 'disabled' && {is_trigger_selected})");
+    let is_namespace_selected = brokers.namespace_selector.to_cel(NAMESPACE_LABELS);
+    format!("!({is_excluded}) && ({is_namespace_selected} || {trigger_asks})")
+}
+
+/// Says in CEL what the Broker is called, by the first profile that selects the namespace.
+fn broker_name(brokers: &Brokers) -> String {
+    let mut profiles = brokers.full_profiles();
+    let fallback = profiles.pop().map(|profile| profile.name).unwrap_or_default();
+    let mut choices = String::new();
+    for profile in profiles {
+        choices += &format!("{} ? '{}' : ", profile.namespace_selector.to_cel(NAMESPACE_LABELS), profile.name);
+    }
+    // The field is immutable, so `kubectl replace` must get the old value, whatever the config says by now.
+    format!(
+        "oldObject != null ? oldObject.?spec.?broker.orValue('') : !variables.getsBroker ? '' : {choices}'{fallback}'"
+    )
 }

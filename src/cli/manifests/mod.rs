@@ -10,7 +10,7 @@ use crate::settings::{ClusterSettings, Label};
 use crate::syntax::yaml;
 
 #[derive(clap::Subcommand)]
-pub enum Which {
+pub enum Manifest {
     /// A ServiceAccount, with the least permissions that the config needs
     Rbac {
         /// The ServiceAccount's namespace [default: cluster.namespace, or chandler]
@@ -21,7 +21,7 @@ pub enum Which {
         relay: bool,
     },
     /// Knative ApiServerSources for the config's kinds, with their ServiceAccount
-    Sources(sources::Options),
+    Sources(sources::SourcesOptions),
     /// A MutatingAdmissionPolicy that gives a Trigger without spec.broker its namespace's Broker
     Admission {
         /// v1 needs Kubernetes 1.36. v1beta1 needs 1.34, with a feature gate
@@ -30,12 +30,12 @@ pub enum Which {
     },
 }
 
-pub fn run(which: Which, loaded: &Loaded) -> Result<(), Exit> {
+pub fn run(manifest: Manifest, loaded: &Loaded) -> Result<(), Exit> {
     let setup = &loaded.setup;
-    let objects = match which {
-        Which::Rbac { namespace, relay } => rbac::objects(setup, &loaded.config.process, namespace, relay)?,
-        Which::Sources(options) => sources::objects(setup, options)?,
-        Which::Admission { api_version } => admission::objects(setup, &api_version)?,
+    let objects = match manifest {
+        Manifest::Rbac { namespace, relay } => rbac::objects(setup, &loaded.config.process, namespace, relay)?,
+        Manifest::Sources(options) => sources::objects(setup, options)?,
+        Manifest::Admission { api_version } => admission::objects(setup, &api_version)?,
     };
     print(&objects.iter().map(|object| format!("---\n{}", yaml::write(object))).collect::<String>())
 }
@@ -49,8 +49,14 @@ fn namespace_for(settings: &ClusterSettings, given: Option<Label>) -> Result<Str
     }
 }
 
-/// `chandler`, then the instance unless it is the default, then the suffix.
+/// Makes a name of `chandler`, then the instance unless it is the default, then the suffix.
 fn name_for(settings: &ClusterSettings, suffix: Option<&str>) -> String {
-    let instance = Some(settings.instance.as_str()).filter(|instance| *instance != "default");
-    ["chandler"].into_iter().chain(instance).chain(suffix).collect::<Vec<_>>().join("-")
+    let mut parts = vec!["chandler"];
+    if settings.instance != "default" {
+        parts.push(&settings.instance);
+    }
+    if let Some(suffix) = suffix {
+        parts.push(suffix);
+    }
+    parts.join("-")
 }

@@ -22,18 +22,20 @@ pub fn objects(
 ) -> Result<Vec<Value>, Exit> {
     let settings = &setup.settings;
     let namespace = namespace_for(settings, namespace)?;
-    let name = name_for(settings, relay.then_some("relay"));
+    let name = name_for(settings, if relay { Some("relay") } else { None });
 
-    let (mut cluster_rules, mut own_rules) = (Vec::new(), Vec::new());
+    let mut cluster_rules = Vec::new();
+    let mut own_rules = Vec::new();
     for spec in setup.kinds.iter().filter(|spec| !spec.delegated) {
-        let verbs = if relay { vec!["list", "watch"] } else { verbs(setup, spec) };
+        let verbs = if relay { vec!["list", "watch"] } else { worker_verbs(setup, spec) };
         if !verbs.is_empty() {
             cluster_rules.push(rule(spec.kind.group(), &spec.resource, &verbs));
         }
     }
     // The worker checks its readers, and the relay at most its senders.
     let has_readers = !relay && settings.cluster.access != Access::None;
-    if has_readers || relay && process.senders.relay.as_ref().is_some_and(|checks| checks.oidc.is_some()) {
+    let relay_checks_tokens = process.senders.relay.as_ref().is_some_and(|checks| checks.oidc.is_some());
+    if has_readers || (relay && relay_checks_tokens) {
         cluster_rules.push(rule("authentication.k8s.io", "tokenreviews", &["create"]));
     }
     if has_readers {
@@ -41,43 +43,52 @@ pub fn objects(
     }
     if !relay && settings.cluster.access == Access::Write {
         cluster_rules.push(rule("", "events", &["create", "patch"]));
-        let grants: BTreeSet<Grant> = setup.registry.planners().flat_map(|planner| planner.grants()).collect();
-        for Grant { verb, resource, name } in grants {
-            match name {
-                Some(name) => cluster_rules.push(
-                    json!({"apiGroups": [RBAC], "resources": [resource], "resourceNames": [name], "verbs": [verb]}),
-                ),
-                // For any name, either verb is as good as cluster-admin.
-                None => note(format!(
-                    "warning: a rule computes a role's name; grant {verb} on {resource} yourself, for the names that it may have"
-                )),
-            }
+        cluster_rules.extend(rules_for_grants(setup));
+        // The Lease and the state are created by apply, which is what lets `create` be limited to a name.
+        let state = state_name(&settings.instance);
+        let verbs = ["get", "create", "patch"];
+        if !process.kafka.is_on() {
+            own_rules.push(rule_for_name("coordination.k8s.io", "leases", &state, &verbs));
         }
-        // Both are created by apply, which is what lets `create` be limited to a name.
-        let lease = (!process.kafka.is_on()).then_some(("coordination.k8s.io", "leases"));
-        for (group, resource) in lease.into_iter().chain([("", "configmaps")]) {
-            let (names, verbs) = ([state_name(&settings.instance)], ["get", "create", "patch"]);
-            own_rules
-                .push(json!({"apiGroups": [group], "resources": [resource], "resourceNames": names, "verbs": verbs}));
-        }
+        own_rules.push(rule_for_name("", "configmaps", &state, &verbs));
     }
     Ok(account(&name, &namespace, cluster_rules, own_rules))
+}
+
+/// Returns the rules that let the planners bind and write roles, and warns of those that cannot be limited.
+fn rules_for_grants(setup: &Setup) -> Vec<Value> {
+    let grants: BTreeSet<Grant> = setup.registry.planners().flat_map(|planner| planner.grants()).collect();
+    let mut rules = Vec::new();
+    for Grant { verb, resource, name } in grants {
+        match name {
+            Some(name) => rules.push(rule_for_name(RBAC, &resource, &name, &[verb])),
+            // For any name, either verb is as good as cluster-admin.
+            None => note(format!(
+                "warning: a rule computes a role's name; grant {verb} on {resource} yourself, for the names that it may have"
+            )),
+        }
+    }
+    rules
+}
+
+fn rule_for_name(group: &str, resource: &str, name: &str, verbs: &[&str]) -> Value {
+    json!({"apiGroups": [group], "resources": [resource], "resourceNames": [name], "verbs": verbs})
 }
 
 pub fn rule(group: &str, resource: &str, verbs: &[&str]) -> Value {
     json!({"apiGroups": [group], "resources": [resource], "verbs": verbs})
 }
 
-/// A ServiceAccount, with these rules in the whole cluster and in its own namespace.
+/// Makes a ServiceAccount, with these rules in the whole cluster and in its own namespace.
 pub fn account(name: &str, namespace: &str, cluster_rules: Vec<Value>, own_rules: Vec<Value>) -> Vec<Value> {
     let local = json!({"name": name, "namespace": namespace});
     let mut objects = vec![json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": local})];
     for (kind, metadata, rules) in [("ClusterRole", json!({"name": name}), cluster_rules), ("Role", local, own_rules)] {
         if !rules.is_empty() {
-            objects
-                .push(json!({"apiVersion": format!("{RBAC}/v1"), "kind": kind, "metadata": metadata, "rules": rules}));
+            let api_version = format!("{RBAC}/v1");
+            objects.push(json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "rules": rules}));
             objects.push(json!({
-                "apiVersion": format!("{RBAC}/v1"),
+                "apiVersion": api_version,
                 "kind": format!("{kind}Binding"),
                 "metadata": metadata,
                 "roleRef": {"apiGroup": RBAC, "kind": kind, "name": name},
@@ -88,7 +99,7 @@ pub fn account(name: &str, namespace: &str, cluster_rules: Vec<Value>, own_rules
     objects
 }
 
-fn verbs(setup: &Setup, spec: &KindSpec) -> Vec<&'static str> {
+fn worker_verbs(setup: &Setup, spec: &KindSpec) -> Vec<&'static str> {
     let deletes = setup.registry.planners().any(|planner| {
         !planner.keeps(&spec.kind) && planner.uses().iter().any(|used| used.written && used.kind == spec.kind)
     });

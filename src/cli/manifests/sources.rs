@@ -30,7 +30,7 @@ const ALWAYS_SERVED: &[&str] = &[
 ];
 
 #[derive(clap::Args)]
-pub struct Options {
+pub struct SourcesOptions {
     /// Where the sources and the Broker are [default: cluster.namespace, or chandler]
     #[arg(short, long, value_name = "NS")]
     namespace: Option<Label>,
@@ -42,28 +42,24 @@ pub struct Options {
     with: Vec<String>,
 }
 
-pub fn objects(setup: &Setup, options: Options) -> Result<Vec<Value>, Exit> {
-    let (settings, specs) = (&setup.settings, || setup.kinds.iter().filter(|spec| !spec.delegated));
-    let (namespace, account) = (namespace_for(settings, options.namespace)?, name_for(settings, Some("source")));
-    let broker = options.broker.map_or_else(|| name_for(settings, Some("events")), |label| label.0);
-    if let Some(unknown) = options.with.iter().find(|given| !specs().any(|spec| spec.kind.api_version() == *given)) {
-        return Err(Exit::usage(format!("--with {unknown}: the config has no kind with that apiVersion")));
-    }
-    // A kind that the config itself names is taken to be served. Those that are built in need not be.
-    let (served, others): (Vec<&KindSpec>, Vec<&KindSpec>) = specs().partition(|spec| {
-        let version = spec.kind.api_version();
-        !spec.kind.takes_any_version()
-            || ALWAYS_SERVED.contains(&version)
-            || options.with.iter().any(|given| given == version)
-    });
-    if !others.is_empty() {
-        let versions = Vec::from_iter(BTreeSet::from_iter(others.iter().map(|spec| spec.kind.api_version())));
-        note(format!("note: only resyncs will see these APIs, unless you name them in --with: {}", versions.join(",")));
-    }
+/// The kinds that share one source.
+struct KindGroup<'a> {
+    /// The first kind, whose scope and mode the others have too.
+    first: &'a KindSpec,
+    resources: Vec<Value>,
+}
 
-    let (mut rules, mut groups) = (Vec::new(), BTreeMap::<String, (&KindSpec, Vec<Value>)>::new());
+pub fn objects(setup: &Setup, options: SourcesOptions) -> Result<Vec<Value>, Exit> {
+    let settings = &setup.settings;
+    let namespace = namespace_for(settings, options.namespace)?;
+    let account = name_for(settings, Some("source"));
+    let broker = options.broker.map_or_else(|| name_for(settings, Some("events")), |label| label.0);
+    let served = served_kinds(setup, &options.with)?;
+
+    let mut rules = Vec::new();
+    let mut groups = BTreeMap::new();
     for spec in served {
-        let Some(kind) = spelling(spec) else {
+        let Some(kind) = kind_to_give(spec) else {
             let resource = spec.group_resource();
             note(format!("warning: an ApiServerSource cannot spell the plural {resource}; only resyncs will see it"));
             continue;
@@ -72,12 +68,13 @@ pub fn objects(setup: &Setup, options: Options) -> Result<Vec<Value>, Exit> {
         if spec.scope == Scope::Marked {
             resource["selector"] = json!({"matchLabels": {marks::INSTANCE: settings.instance}});
         }
-        groups.entry(group_of(spec)).or_insert((spec, Vec::new())).1.push(resource);
+        let group = groups.entry(group_of(spec)).or_insert(KindGroup { first: spec, resources: Vec::new() });
+        group.resources.push(resource);
         rules.push(rbac::rule(spec.kind.group(), &spec.resource, &["get", "list", "watch"]));
     }
 
     let mut objects = rbac::account(&account, &namespace, rules, Vec::new());
-    for (group, (first, resources)) in groups {
+    for (group, KindGroup { first, resources }) in groups {
         let mut spec = json!({
             "serviceAccountName": account,
             // A Broker stores and forwards whole events, and a Secret's data must be in none.
@@ -90,12 +87,35 @@ pub fn objects(setup: &Setup, options: Options) -> Result<Vec<Value>, Exit> {
         }
         let name = name::shorten(&name_for(settings, Some(&group)), name::LABEL_LIMIT);
         let metadata = json!({"name": name, "namespace": namespace});
-        objects.push(json!({"apiVersion": "sources.knative.dev/v1", "kind": "ApiServerSource", "metadata": metadata, "spec": spec}));
+        objects.push(json!({
+            "apiVersion": "sources.knative.dev/v1",
+            "kind": "ApiServerSource",
+            "metadata": metadata,
+            "spec": spec,
+        }));
     }
     Ok(objects)
 }
 
-/// Kinds with the same answer share a source. One with a `namespaceSelector` restarts whenever a namespace comes or
+/// Returns the kinds whose APIs the cluster is taken to serve, and names the other APIs in a note.
+fn served_kinds<'a>(setup: &'a Setup, with: &[String]) -> Result<Vec<&'a KindSpec>, Exit> {
+    let specs = || setup.kinds.iter().filter(|spec| !spec.delegated);
+    if let Some(unknown) = with.iter().find(|given| !specs().any(|spec| spec.kind.api_version() == *given)) {
+        return Err(Exit::usage(format!("--with {unknown}: the config has no kind with that apiVersion")));
+    }
+    // A kind that the config itself names is taken to be served. Those that are built in need not be.
+    let (served, others): (Vec<&KindSpec>, Vec<&KindSpec>) = specs().partition(|spec| {
+        let version = spec.kind.api_version();
+        !spec.kind.takes_any_version() || ALWAYS_SERVED.contains(&version) || with.iter().any(|given| given == version)
+    });
+    if !others.is_empty() {
+        let versions = Vec::from_iter(BTreeSet::from_iter(others.iter().map(|spec| spec.kind.api_version())));
+        note(format!("note: only resyncs will see these APIs, unless you name them in --with: {}", versions.join(",")));
+    }
+    Ok(served)
+}
+
+/// Names the source that a kind belongs to. One with a `namespaceSelector` restarts whenever a namespace comes or
 /// goes, and misses what happens meanwhile, so Namespaces have their own.
 fn group_of(spec: &KindSpec) -> String {
     let kind = &spec.kind;
@@ -109,8 +129,8 @@ fn group_of(spec: &KindSpec) -> String {
     if kind.is_cluster_scoped() { format!("cluster-{api}") } else { api }
 }
 
-/// A source is given a kind and guesses the resource, so this is a word from which it guesses right.
-fn spelling(spec: &KindSpec) -> Option<String> {
+/// A source is given a kind and guesses the resource, so this finds a word from which it guesses right.
+fn kind_to_give(spec: &KindSpec) -> Option<String> {
     let guess = |kind: &str| match kind.to_ascii_lowercase() {
         lower if lower.ends_with("endpoints") => lower,
         lower if lower.ends_with('s') => lower + "es",

@@ -1,4 +1,4 @@
-//! The `brokers` section.
+//! The `brokers` section of the config file. `config/default.yaml` explains each key.
 
 use std::collections::BTreeMap;
 
@@ -27,12 +27,73 @@ pub struct Brokers {
     pub env_config_map: Name,
 }
 
+impl Default for Brokers {
+    fn default() -> Self {
+        let broker = Addressable { kind: Kind::broker().clone(), namespace: None, name: None };
+        Self {
+            enabled: true,
+            namespace_selector: Selector::label(Self::INJECTION, "enabled"),
+            trigger_selector: Selector::off(),
+            name: Name("default".to_owned()),
+            class: None,
+            config: None,
+            delivery: None,
+            profiles: Vec::new(),
+            on_release: OnRelease::Keep,
+            adopt: false,
+            env: [(Variable("BROKER_URL".to_owned()), broker)].into(),
+            env_config_map: Name("broker-env".to_owned()),
+        }
+    }
+}
+
+impl Brokers {
+    /// Knative's label for asking for a Broker, or refusing one. On a Trigger it is an annotation.
+    pub const INJECTION: &str = "eventing.knative.dev/injection";
+    /// What the annotation was called before Knative 0.19.
+    pub const OLDER_INJECTION: &str = "knative-eventing-injection";
+
+    pub fn keeps_released_brokers(&self) -> bool {
+        self.on_release == OnRelease::Keep
+    }
+
+    /// Returns the profiles in the order in which they are tried. The last selects every namespace.
+    pub fn full_profiles(&self) -> Vec<FullProfile> {
+        let catch_all =
+            Profile { namespace_selector: Selector::default(), name: None, class: None, config: None, delivery: None };
+        let profiles = self.profiles.iter().cloned().chain([catch_all]);
+        profiles.map(|profile| self.fill_in(profile)).collect()
+    }
+
+    fn fill_in(&self, profile: Profile) -> FullProfile {
+        let Name(name) = profile.name.as_ref().unwrap_or(&self.name);
+        let class = profile.class.or_else(|| self.class.clone());
+        FullProfile {
+            namespace_selector: profile.namespace_selector,
+            name: name::shorten(name, name::limit_for(Kind::broker())),
+            // An empty class lets a profile go without the section's.
+            class: class.filter(|class| !class.is_empty()),
+            config: profile.config.or_else(|| self.config.clone()),
+            delivery: profile.delivery.or_else(|| self.delivery.clone()),
+        }
+    }
+}
+
 /// What differs for some namespaces. Whatever is unset comes from the section.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Profile {
     pub namespace_selector: Selector,
     pub name: Option<Name>,
+    pub class: Option<String>,
+    pub config: Option<Reference>,
+    pub delivery: Option<Delivery>,
+}
+
+/// A profile with nothing left to inherit from the section.
+pub struct FullProfile {
+    pub namespace_selector: Selector,
+    pub name: String,
     pub class: Option<String>,
     pub config: Option<Reference>,
     pub delivery: Option<Delivery>,
@@ -80,14 +141,18 @@ enum Backoff {
     Linear,
 }
 
+/// A duration in ISO 8601, which is passed on to Knative as it is written.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 struct IsoPeriod(String);
 
 impl<'de> Deserialize<'de> for IsoPeriod {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        values::checked(deserializer, |text| match text.starts_with('P') {
-            true => Ok(Self(text.to_owned())),
-            false => Err(format!("{text:?} will not do; Knative wants ISO 8601, like PT0.5S")),
+        values::checked(deserializer, |text| {
+            if text.starts_with('P') {
+                Ok(Self(text.to_owned()))
+            } else {
+                Err(format!("{text:?} will not do; Knative wants ISO 8601, like PT0.5S"))
+            }
         })
     }
 }
@@ -137,50 +202,13 @@ impl TryFrom<WrittenAddressable> for Addressable {
             (Some(api_version), Some(kind)) => Kind::checked(api_version, kind)?,
             _ => return Err("an Addressable needs both apiVersion and kind".to_owned()),
         };
-        if !written.name.as_deref().map_or(kind == *Kind::broker(), name::is_dns_subdomain) {
+        let has_valid_name = match &written.name {
+            Some(name) => name::is_dns_subdomain(name),
+            None => kind == *Kind::broker(),
+        };
+        if !has_valid_name {
             return Err(format!("the {} needs a valid name", kind.name()));
         }
         Ok(Self { kind, namespace: written.namespace.map(|label| label.0), name: written.name })
-    }
-}
-
-impl Brokers {
-    /// Knative's label for asking for a Broker, or refusing one. On a Trigger it is an annotation.
-    pub const INJECTION: &str = "eventing.knative.dev/injection";
-    /// What the annotation was called before Knative 0.19.
-    pub const OLDER_INJECTION: &str = "knative-eventing-injection";
-
-    /// In the order in which they are tried, with nothing left to inherit. The last selects every namespace.
-    pub fn full_profiles(&self) -> Vec<(String, Profile)> {
-        let rest =
-            Profile { namespace_selector: Selector::default(), name: None, class: None, config: None, delivery: None };
-        let fill = |profile: Profile| {
-            let name = name::shorten(&profile.name.as_ref().unwrap_or(&self.name).0, name::limit_for(Kind::broker()));
-            let class = profile.class.or_else(|| self.class.clone()).filter(|class| !class.is_empty());
-            let (config, delivery) =
-                (profile.config.or_else(|| self.config.clone()), profile.delivery.or_else(|| self.delivery.clone()));
-            (name, Profile { class, config, delivery, ..profile })
-        };
-        self.profiles.iter().cloned().chain([rest]).map(fill).collect()
-    }
-}
-
-impl Default for Brokers {
-    fn default() -> Self {
-        let broker = Addressable { kind: Kind::broker().clone(), namespace: None, name: None };
-        Self {
-            enabled: true,
-            namespace_selector: Selector::label(Self::INJECTION, "enabled"),
-            trigger_selector: Selector::off(),
-            name: Name("default".to_owned()),
-            class: None,
-            config: None,
-            delivery: None,
-            profiles: Vec::new(),
-            on_release: OnRelease::Keep,
-            adopt: false,
-            env: [(Variable("BROKER_URL".to_owned()), broker)].into(),
-            env_config_map: Name("broker-env".to_owned()),
-        }
     }
 }

@@ -4,7 +4,8 @@ use std::sync::{Arc, LazyLock};
 
 use serde_json::{Map, Value, json};
 
-use super::Shared;
+use super::BrokersContext;
+use super::config::{Addressable, Variable};
 use crate::object::{Key, Kind, KindSpec, Object, name};
 use crate::planners::{Body, Claim, Hold, Plan, Planner, Policy};
 use crate::protocol::Reason;
@@ -13,18 +14,11 @@ use crate::tracking::View;
 
 static CONFIG_MAP: LazyLock<Kind> = LazyLock::new(|| Kind::new("v1", "ConfigMap"));
 
-pub struct Env(pub Arc<Shared>);
-
-fn address_of(addressable: &Object) -> Option<String> {
-    let (key, value) = (&addressable.key, addressable.value());
-    let listed = json::items(&value, "/status/addresses").iter().map(|address| json::text(address, "/url"));
-    let url = [json::text(&value, "/status/address/url")].into_iter().chain(listed).find(|url| !url.is_empty());
-    // Knative treats a plain Service as addressable too.
-    url.map(str::to_owned)
-        .or_else(|| key.kind().is_core("services").then(|| format!("http://{}.{}.svc", key.name(), key.namespace())))
+pub struct EnvPlanner {
+    pub context: Arc<BrokersContext>,
 }
 
-impl Planner for Env {
+impl Planner for EnvPlanner {
     fn name(&self) -> &str {
         super::ENV_NAME
     }
@@ -34,7 +28,8 @@ impl Planner for Env {
     }
 
     fn uses(&self) -> Vec<KindSpec> {
-        let read = self.0.config.env.values().map(|addressable| KindSpec::read(&addressable.kind));
+        let addressables = self.context.config.env.values();
+        let read = addressables.map(|addressable| KindSpec::read(&addressable.kind));
         read.chain([KindSpec::written(&CONFIG_MAP)]).collect()
     }
 
@@ -43,52 +38,84 @@ impl Planner for Env {
     }
 
     fn plan(&self, namespace: &Object, view: &mut View<'_>) -> Plan {
-        let (config, home) = (&self.0.config, namespace.key.name());
-        if self.0.veto(namespace).is_some() || !config.namespace_selector.matches(&namespace.labels) {
+        let config = &self.context.config;
+        let is_excluded = self.context.exclusion_of(namespace).is_some();
+        if is_excluded || !config.namespace_selector.matches(&namespace.labels) {
             return Plan::nothing(Reason::NotApplicable, "The namespace claims no Broker.");
         }
-        let target =
-            Key::new(&CONFIG_MAP, home, &name::shorten(&config.env_config_map.0, name::limit_for(&CONFIG_MAP)));
-        let (mut data, mut awaited) = (Map::new(), Vec::new());
-        for (variable, addressable) in &config.env {
-            let name = addressable.name.as_ref().unwrap_or(&self.0.shape(&namespace.labels).name);
-            let key = Key::new(&addressable.kind, addressable.namespace.as_deref().unwrap_or(home), name);
-            match view.get(&key).ok().flatten().and_then(|object| address_of(&object)) {
-                Some(url) => _ = data.insert(variable.0.clone(), url.into()),
-                None => awaited.push((&variable.0, key)),
+        let name = name::shorten(&config.env_config_map.0, name::limit_for(&CONFIG_MAP));
+        let target = Key::new(&CONFIG_MAP, namespace.key.name(), &name);
+
+        let mut data = Map::new();
+        let mut missing = Vec::new();
+        for (Variable(variable), addressable) in &config.env {
+            let key = self.key_of(addressable, namespace);
+            if let Ok(Some(object)) = view.get(&key)
+                && let Some(url) = address_of(&object)
+            {
+                data.insert(variable.clone(), url.into());
+            } else {
+                missing.push(MissingAddress { variable, key });
             }
         }
-        let Some((variable, key)) = awaited.first() else {
-            return claiming(
-                target,
-                data,
-                Reason::Selected,
-                "Every variable in brokers.env has an address.".to_owned(),
-            );
+        let Some(MissingAddress { variable, key }) = missing.first() else {
+            let message = "Every variable in brokers.env has an address.";
+            return Plan::claiming(vec![claim_config_map(target, data)], Reason::Selected, message);
         };
-        let message = format!("{variable} waits for {key} to have an address.");
+
         // An address that vanishes usually comes back, and a pod that starts meanwhile is better off with the last one.
+        let message = format!("{variable} waits for {key} to have an address.");
         if data.is_empty() {
             return Plan { hold: Hold::Targets(vec![target]), ..Plan::nothing(Reason::Waiting, message) };
         }
-        let written =
-            view.get(&target).ok().flatten().filter(|object| object.marks().is_some()).map(|object| object.value());
-        for (variable, _) in &awaited {
-            data.extend(
-                written
-                    .as_ref()
-                    .and_then(|written| written["data"].get(variable))
-                    .map(|last| ((*variable).clone(), last.clone())),
-            );
+        let written = written_content(&target, view);
+        for MissingAddress { variable, .. } in missing {
+            if let Some(last_url) = written["data"].get(variable) {
+                data.insert(variable.to_owned(), last_url.clone());
+            }
         }
-        claiming(target, data, Reason::Waiting, message)
+        Plan::claiming(vec![claim_config_map(target, data)], Reason::Waiting, message)
     }
 }
 
-fn claiming(target: Key, data: Map<String, Value>, reason: Reason, message: String) -> Plan {
-    Plan::claiming(
-        vec![Claim { target, body: Body::new(&json!({"data": data})), policy: Policy::default() }],
-        reason,
-        message,
-    )
+impl EnvPlanner {
+    /// Finds the object that a variable refers to. By default, that is the namespace's own Broker.
+    fn key_of(&self, addressable: &Addressable, namespace: &Object) -> Key {
+        let default_name = &self.context.template_for(&namespace.labels).name;
+        Key::new(
+            &addressable.kind,
+            addressable.namespace.as_deref().unwrap_or(namespace.key.name()),
+            addressable.name.as_ref().unwrap_or(default_name),
+        )
+    }
+}
+
+/// A variable whose object has no address, or does not exist.
+struct MissingAddress<'a> {
+    variable: &'a str,
+    key: Key,
+}
+
+fn address_of(addressable: &Object) -> Option<String> {
+    let value = addressable.value();
+    let preferred = json::text(&value, "/status/address/url");
+    let listed = json::items(&value, "/status/addresses").iter().map(|address| json::text(address, "/url"));
+    if let Some(url) = [preferred].into_iter().chain(listed).find(|url| !url.is_empty()) {
+        return Some(url.to_owned());
+    }
+    // Knative treats a plain Service as addressable too.
+    let key = &addressable.key;
+    if key.kind().is_core("services") { Some(format!("http://{}.{}.svc", key.name(), key.namespace())) } else { None }
+}
+
+/// Returns the target as it is in the cluster, or null unless it exists and has marks.
+fn written_content(target: &Key, view: &mut View<'_>) -> Value {
+    match view.get(target) {
+        Ok(Some(object)) if object.marks().is_some() => object.value(),
+        _ => Value::Null,
+    }
+}
+
+fn claim_config_map(target: Key, data: Map<String, Value>) -> Claim {
+    Claim { target, body: Body::new(&json!({"data": data})), policy: Policy::default() }
 }

@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
-use super::Shared;
-use crate::object::{Kind, KindSpec, Object, OnRelease};
+use super::BrokersContext;
+use crate::object::{Kind, KindSpec, Object};
 use crate::planners::{Plan, Planner, not_selected};
 use crate::protocol::Reason;
 use crate::tracking::View;
 
-pub struct Namespaces(pub Arc<Shared>);
+pub struct NamespacePlanner {
+    pub context: Arc<BrokersContext>,
+}
 
-impl Planner for Namespaces {
+impl Planner for NamespacePlanner {
     fn name(&self) -> &str {
         super::NAME
     }
@@ -24,19 +26,19 @@ impl Planner for Namespaces {
     }
 
     fn keeps(&self, _: &Kind) -> bool {
-        self.0.config.on_release == OnRelease::Keep
+        self.context.config.keeps_released_brokers()
     }
 
     fn plan(&self, namespace: &Object, _: &mut View<'_>) -> Plan {
-        let selector = &self.0.config.namespace_selector;
-        if let Some(verdict) = self.0.veto(namespace) {
-            return Plan::nothing(verdict.reason, verdict.message);
+        if let Some(exclusion) = self.context.exclusion_of(namespace) {
+            return Plan::nothing(exclusion.reason, exclusion.message);
         }
+        let selector = &self.context.config.namespace_selector;
         if !selector.matches(&namespace.labels) {
             return not_selected("brokers.namespaceSelector", selector, namespace);
         }
-        let shape = self.0.shape(&namespace.labels);
-        let claim = self.0.claim(namespace.key.name(), &shape.name, shape);
+        let template = self.context.template_for(&namespace.labels);
+        let claim = self.context.claim_broker(namespace.key.name(), &template.name, template);
         Plan::claiming(vec![claim], Reason::Selected, "brokers.namespaceSelector selects the namespace.")
     }
 }

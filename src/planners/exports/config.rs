@@ -1,4 +1,4 @@
-//! The `exports` section.
+//! The `exports` section of the config file. `config/default.yaml` explains each key.
 
 use std::collections::BTreeMap;
 
@@ -33,7 +33,7 @@ impl Default for Exports {
 #[serde(try_from = "WrittenKind")]
 pub struct ExportingKind {
     pub spec: KindSpec,
-    /// By the key that each fills.
+    /// Where each value is in the object, by the key of the export that it fills.
     pub paths: BTreeMap<String, Path>,
 }
 
@@ -60,14 +60,15 @@ impl TryFrom<WrittenKind> for ExportingKind {
                 "{key:?} is not a key of an export; use service.host, service.port.NAME, external.host, external.port.NAME, ca.crt, url or audience"
             ));
         }
+        let kind = Kind::checked(&api_version, &kind)?;
         Ok(Self {
-            spec: KindSpec::read(&Kind::checked(&api_version, &kind)?).served_as(resource.map(|label| label.0)),
+            spec: KindSpec::read(&kind).served_as(resource.map(|label| label.0)),
             paths: paths.into_iter().map(|(key, path)| (key, path.0)).collect(),
         })
     }
 }
 
-/// `status.listeners[0].host`. It names one value, so it has fields and indexes and nothing else.
+/// A path like `status.listeners[0].host`. It names one value, so it has fields and indexes and nothing else.
 struct WrittenPath(Path);
 
 impl<'de> Deserialize<'de> for WrittenPath {
@@ -76,8 +77,10 @@ impl<'de> Deserialize<'de> for WrittenPath {
             let dotted = text.trim_start_matches(['$', '.']).replace(']', "").replace('[', ".");
             let is_plain =
                 |step: &str| !step.is_empty() && step.chars().all(|c| c.is_alphanumeric() || "-_/".contains(c));
-            let path = Path::parse(&dotted).ok().filter(|_| dotted.split('.').all(is_plain));
-            path.map(Self).ok_or_else(|| format!("{text:?} is not a path; write it like status.hosts[0].name"))
+            match Path::parse(&dotted) {
+                Ok(path) if dotted.split('.').all(is_plain) => Ok(Self(path)),
+                _ => Err(format!("{text:?} is not a path; write it like status.hosts[0].name")),
+            }
         })
     }
 }

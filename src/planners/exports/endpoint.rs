@@ -8,21 +8,21 @@ use crate::object::name;
 
 #[derive(Debug, Default)]
 pub struct Endpoint {
-    /// Inside the cluster.
-    pub service: Option<Address>,
-    pub external: Option<Address>,
-    /// PEM.
+    /// The address inside the cluster.
+    pub service: Option<HostAndPorts>,
+    pub external: Option<HostAndPorts>,
+    /// The certificate authority, in PEM.
     pub ca: Option<String>,
     pub url: Option<String>,
     pub audience: Option<String>,
-    /// Kafka's, as its clients want them.
+    /// Kafka's bootstrap servers, as its clients want them.
     pub bootstrap_servers: Option<String>,
-    /// As a Service Binding's `type`.
+    /// The default of a Service Binding's `type`.
     pub protocol: &'static str,
 }
 
 #[derive(Debug)]
-pub struct Address {
+pub struct HostAndPorts {
     pub host: String,
     pub ports: Vec<Port>,
 }
@@ -35,48 +35,54 @@ pub struct Port {
     pub protocol: &'static str,
 }
 
-pub fn some_text(text: &str) -> Option<String> {
-    (!text.is_empty()).then(|| text.to_owned())
+pub fn non_empty(text: &str) -> Option<String> {
+    if text.is_empty() { None } else { Some(text.to_owned()) }
 }
 
 /// EnMasse stores its CA in base64, and others store plain PEM. What does not decode to PEM is passed on as it is.
 pub fn pem(text: &str) -> Option<String> {
     let packed: String = text.split_whitespace().collect();
     let decoded = base64::prelude::BASE64_STANDARD.decode(packed).ok().and_then(|bytes| String::from_utf8(bytes).ok());
-    decoded.filter(|decoded| decoded.contains("-----BEGIN")).or_else(|| some_text(text))
+    decoded.filter(|decoded| decoded.contains("-----BEGIN")).or_else(|| non_empty(text))
 }
 
 impl Port {
+    /// Returns None unless `number` is a valid port, as a number or as text.
     pub fn new(name: &str, number: &Value, protocol: &str) -> Option<Self> {
-        let number =
-            number.as_u64().or_else(|| number.as_str()?.parse().ok()).and_then(|number| u16::try_from(number).ok());
+        let number = number.as_u64().or_else(|| number.as_str()?.parse().ok())?;
+        let number = u16::try_from(number).ok().filter(|number| *number > 0)?;
         let plain = name.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-        let name = name::shorten(plain.trim_matches('-'), name::LABEL_LIMIT);
-        let protocol = ["UDP", "SCTP"].into_iter().find(|known| *known == protocol).unwrap_or("TCP");
-        Some(Self {
-            name: some_text(&name).unwrap_or_else(|| "default".to_owned()),
-            number: number.filter(|number| *number > 0)?,
-            protocol,
-        })
+        let mut name = name::shorten(plain.trim_matches('-'), name::LABEL_LIMIT);
+        if name.is_empty() {
+            name = "default".to_owned();
+        }
+        let protocol = match protocol {
+            "UDP" => "UDP",
+            "SCTP" => "SCTP",
+            _ => "TCP",
+        };
+        Some(Self { name, number, protocol })
     }
 
-    /// From `[{name, port, protocol}]`.
+    /// Reads a list of `{name, port, protocol}`, and skips the members without a valid port.
     pub fn all(ports: &[Value]) -> Vec<Self> {
         let text = |port: &Value, field: &str| port[field].as_str().unwrap_or_default().to_owned();
         ports.iter().filter_map(|port| Self::new(&text(port, "name"), &port["port"], &text(port, "protocol"))).collect()
     }
 }
 
-impl Address {
+impl HostAndPorts {
+    /// Returns None if the host is empty. Of two ports with one name, the first is kept.
     pub fn new(host: &str, mut ports: Vec<Port>) -> Option<Self> {
         let mut names = std::collections::HashSet::new();
         ports.retain(|port| names.insert(port.name.clone()));
-        Some(Self { host: some_text(host)?, ports })
+        Some(Self { host: non_empty(host)?, ports })
     }
 
-    /// Its one port is named after the scheme.
+    /// Takes a URL's host and port. The port is named after the scheme.
     pub fn of_url(url: &str) -> Option<Self> {
         let url = Url::parse(url).ok()?;
-        Self::new(url.host_str()?, Vec::from_iter(Port::new(url.scheme(), &url.port_or_known_default().into(), "")))
+        let port = Port::new(url.scheme(), &url.port_or_known_default().into(), "");
+        Self::new(url.host_str()?, Vec::from_iter(port))
     }
 }

@@ -1,20 +1,17 @@
-//! What an export holds.
+//! Writes an endpoint as the content of an export's target, in the format that the export asks for.
 
 use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 
-use super::endpoint::{Address, Endpoint};
-use super::{Export, Exported, Format};
+use super::endpoint::{Endpoint, HostAndPorts};
+use super::export::{Export, Exported, Format};
 use crate::object::name;
 
 type Entries = Vec<(String, String)>;
 
 pub fn content(export: &Export, endpoint: &Endpoint, cluster_domain: &str) -> Result<Value, String> {
     let address = endpoint.service.as_ref().or(endpoint.external.as_ref()).ok_or("it has no address")?;
-    let secret = |ty: &str, entries: Entries| {
-        let encoded = entries.into_iter().map(|(key, value)| (key, base64::prelude::BASE64_STANDARD.encode(value)));
-        json!({"type": ty, "data": encoded.collect::<Value>()})
-    };
     match (export.kind, export.format) {
         (Exported::Service, None) => external_name(address, cluster_domain),
         (Exported::Service, Some(_)) => Err("a Service has no format".to_owned()),
@@ -23,31 +20,41 @@ pub fn content(export: &Export, endpoint: &Endpoint, cluster_domain: &str) -> Re
         }
         (Exported::Secret, Some(Format::ServiceBinding)) => {
             let ty = export.binding_type.as_deref().unwrap_or(endpoint.protocol);
-            Ok(secret(&format!("servicebinding.io/{ty}"), binding(ty, export.port.as_deref(), endpoint, address)?))
+            let entries = binding_entries(ty, export.port.as_deref(), endpoint, address)?;
+            Ok(secret(&format!("servicebinding.io/{ty}"), entries))
         }
-        (kind, format) => {
-            let spelled =
-                |key: String| if format.is_some() { key.to_ascii_uppercase().replace(['.', '-'], "_") } else { key };
-            let entries: Entries = entries(endpoint).into_iter().map(|(key, value)| (spelled(key), value)).collect();
-            Ok(if kind == Exported::Secret {
-                secret("Opaque", entries)
-            } else {
-                json!({"data": Value::from_iter(entries)})
-            })
-        }
+        (Exported::Secret, format) => Ok(secret("Opaque", entries_in(format, endpoint))),
+        (Exported::ConfigMap, format) => Ok(json!({"data": Value::from_iter(entries_in(format, endpoint))})),
     }
 }
 
+fn secret(ty: &str, entries: Entries) -> Value {
+    let encoded = entries.into_iter().map(|(key, value)| (key, BASE64_STANDARD.encode(value)));
+    json!({"type": ty, "data": encoded.collect::<Value>()})
+}
+
+/// Returns the endpoint's entries. `format: env` spells their keys as environment variables.
+fn entries_in(format: Option<Format>, endpoint: &Endpoint) -> Entries {
+    let mut entries = plain_entries(endpoint);
+    if format == Some(Format::Env) {
+        for (key, _) in &mut entries {
+            *key = key.to_ascii_uppercase().replace(['.', '-'], "_");
+        }
+    }
+    entries
+}
+
+/// Keeps the entries that have a value.
 fn present<const N: usize>(entries: [(&str, &Option<String>); N]) -> Entries {
     entries.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value.clone()?))).collect()
 }
 
-fn entries(endpoint: &Endpoint) -> Entries {
+fn plain_entries(endpoint: &Endpoint) -> Entries {
     let Endpoint { service, external, ca, url, audience, bootstrap_servers, .. } = endpoint;
     let mut entries =
         present([("ca.crt", ca), ("url", url), ("audience", audience), ("bootstrap.servers", bootstrap_servers)]);
     for (side, address) in [("service", service), ("external", external)] {
-        let Some(Address { host, ports }) = address else { continue };
+        let Some(HostAndPorts { host, ports }) = address else { continue };
         entries.push((format!("{side}.host"), host.clone()));
         entries.extend(ports.iter().map(|port| (format!("{side}.port.{}", port.name), port.number.to_string())));
     }
@@ -55,13 +62,21 @@ fn entries(endpoint: &Endpoint) -> Entries {
 }
 
 /// The well-known entries of the Service Binding specification.
-fn binding(ty: &str, wanted_port: Option<&str>, endpoint: &Endpoint, address: &Address) -> Result<Entries, String> {
+fn binding_entries(
+    ty: &str,
+    wanted_port: Option<&str>,
+    endpoint: &Endpoint,
+    address: &HostAndPorts,
+) -> Result<Entries, String> {
     let port = address.ports.iter().find(|port| wanted_port.is_none_or(|wanted| port.name == wanted));
     if let (Some(wanted), None) = (wanted_port, port) {
         return Err(format!("it has no port called {wanted:?}"));
     }
     let port = port.map(|port| port.number.to_string());
-    let servers = endpoint.bootstrap_servers.as_ref().and(port.as_ref()).map(|port| format!("{}:{port}", address.host));
+    let servers = match (&endpoint.bootstrap_servers, &port) {
+        (Some(_), Some(port)) => Some(format!("{}:{port}", address.host)),
+        _ => None,
+    };
     Ok(present([
         ("type", &Some(ty.to_owned())),
         ("provider", &Some("chandler".to_owned())),
@@ -74,7 +89,8 @@ fn binding(ty: &str, wanted_port: Option<&str>, endpoint: &Endpoint, address: &A
     ]))
 }
 
-fn external_name(address: &Address, cluster_domain: &str) -> Result<Value, String> {
+/// Makes the content of an ExternalName Service that points to the address.
+fn external_name(address: &HostAndPorts, cluster_domain: &str) -> Result<Value, String> {
     let host = address.host.to_ascii_lowercase();
     // A CNAME gets no help from a pod's search path.
     let qualified = if host.ends_with(".svc") { format!("{host}.{cluster_domain}") } else { host };

@@ -11,47 +11,48 @@ use crate::settings::Name;
 const ACCOUNT: &str = "kabanero-pipeline";
 const CONFIG_MAP: &str = "kabanero-pipelines";
 
-/// Three sorts of namespace, which may coincide.
+/// The three sorts of namespace that pipelines involve. They may coincide.
 pub struct Layout {
     /// Where the subject is.
     pub control: String,
+    /// Where pipelines run.
     pub pipelines: String,
     /// Where pipelines may deploy.
     pub targets: Vec<String>,
 }
 
-fn claim(kind: Kind, namespace: &str, name: &str, content: &Value, policy: Policy) -> Claim {
+fn new_claim(kind: Kind, namespace: &str, name: &str, content: &Value, policy: Policy) -> Claim {
     Claim { target: Key::new(&kind, namespace, name), body: Body::new(content), policy }
 }
 
 impl Layout {
-    pub fn namespace(&self) -> Claim {
+    pub fn namespace_claim(&self) -> Claim {
         let policy = Policy { on_release: OnRelease::Keep, satisfied_by_other: true, ..Policy::default() };
-        claim(Kind::namespace().clone(), "", &self.pipelines, &json!({}), policy)
+        new_claim(Kind::namespace().clone(), "", &self.pipelines, &json!({}), policy)
     }
 
-    /// The account, its rights in its own namespace or everywhere, and the ConfigMap on each side.
+    /// Claims the account, its rights in its own namespace or everywhere, and a ConfigMap that describes the
+    /// layout, in the control namespace and in the pipelines' namespace.
     pub fn claim_account(&self, config: &Pipelines, cluster_wide: bool, draft: &mut Draft) {
         let policy = Policy { satisfied_by_other: true, ..Policy::default() };
-        draft.claim(claim(Kind::new("v1", "ServiceAccount"), &self.pipelines, ACCOUNT, &json!({}), policy));
-        draft.claim(match cluster_wide {
-            true => self.binding("", "kabanero-pipeline-cluster-role-binding", &config.roles.pipeline),
-            false => self.binding(&self.pipelines, "kabanero-pipeline-role-binding", &config.roles.pipeline),
-        });
+        let account = Kind::new("v1", "ServiceAccount");
+        draft.claim(new_claim(account, &self.pipelines, ACCOUNT, &json!({}), policy));
+        let role = &config.roles.pipeline;
+        if cluster_wide {
+            draft.claim(self.binding("", "kabanero-pipeline-cluster-role-binding", role));
+        } else {
+            draft.claim(self.binding(&self.pipelines, "kabanero-pipeline-role-binding", role));
+        }
         let data = json!({
             "controlNamespace": self.control,
             "pipelinesNamespace": self.pipelines,
             "targetNamespaces": self.targets.join(","),
             "serviceAccount": ACCOUNT,
         });
-        for side in [&self.control, &self.pipelines] {
-            draft.claim(claim(
-                Kind::new("v1", "ConfigMap"),
-                side,
-                CONFIG_MAP,
-                &json!({"data": data}),
-                Policy::default(),
-            ));
+        let content = json!({"data": data});
+        for namespace in [&self.control, &self.pipelines] {
+            let kind = Kind::new("v1", "ConfigMap");
+            draft.claim(new_claim(kind, namespace, CONFIG_MAP, &content, Policy::default()));
         }
     }
 
@@ -65,12 +66,12 @@ impl Layout {
 
     /// Instances that want the same binding share it: it then lists each one's account.
     fn binding(&self, namespace: &str, name: &str, role: &Name) -> Claim {
-        let kind =
-            Kind::new(&format!("{RBAC}/v1"), if namespace.is_empty() { "ClusterRoleBinding" } else { "RoleBinding" });
+        let kind_name = if namespace.is_empty() { "ClusterRoleBinding" } else { "RoleBinding" };
+        let kind = Kind::new(&format!("{RBAC}/v1"), kind_name);
         let content = json!({
             "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": role.0},
             "subjects": [{"kind": "ServiceAccount", "namespace": self.pipelines, "name": ACCOUNT}],
         });
-        claim(kind, namespace, name, &content, Policy { pooled: Some("subjects"), ..Policy::default() })
+        new_claim(kind, namespace, name, &content, Policy { pooled: Some("subjects"), ..Policy::default() })
     }
 }

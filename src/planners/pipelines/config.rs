@@ -1,4 +1,4 @@
-//! The `pipelines` section.
+//! The `pipelines` section of the config file. `config/default.yaml` explains each key.
 
 use serde::Deserialize;
 use url::Url;
@@ -14,7 +14,7 @@ pub struct Pipelines {
     pub roles: Roles,
     pub cluster_wide: bool,
     pub trigger_namespaces: Patterns,
-    /// For each pair of namespaces.
+    /// The archives that each pair of namespaces gets.
     pub bundles: Vec<Bundle>,
 }
 
@@ -73,9 +73,11 @@ impl Default for Pipelines {
 
 impl Default for Roles {
     fn default() -> Self {
-        let [pipeline, deploy, read] =
-            ["", "deploy-", "read-"].map(|part| Name(format!("kabanero-pipeline-{part}role")));
-        Self { pipeline, deploy, read }
+        Self {
+            pipeline: Name("kabanero-pipeline-role".to_owned()),
+            deploy: Name("kabanero-pipeline-deploy-role".to_owned()),
+            read: Name("kabanero-pipeline-read-role".to_owned()),
+        }
     }
 }
 

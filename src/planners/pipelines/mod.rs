@@ -21,51 +21,49 @@ use crate::tracking::{Unknown, View};
 const NAME: &str = "pipelines";
 
 impl Section for Pipelines {
-    fn define(&self, settings: SharedSettings<'_>) -> Vec<Definition> {
-        vec![Definition::new(NAME, self, planners(self, settings))]
+    fn define(&self, shared: SharedSettings<'_>) -> Vec<Definition> {
+        vec![Definition::new(NAME, self, planners(self, shared))]
     }
 }
 
-fn planners(config: &Pipelines, settings: SharedSettings<'_>) -> Result<Vec<Box<dyn Planner>>, Flaw> {
+fn planners(config: &Pipelines, shared: SharedSettings<'_>) -> Result<Vec<Box<dyn Planner>>, Flaw> {
     if !config.enabled {
         return Ok(Vec::new());
     }
     for bundle in &config.bundles {
-        let flaw = |cause| Flaw {
-            line: 1,
-            near: bundle.sha256.clone(),
-            message: format!("bundle {}: {cause}", bundle.name.0),
-        };
-        assets::download(config, bundle.url.0.as_str(), &bundle.sha256).map_err(flaw)?;
+        if let Err(cause) = assets::checked_download(config, bundle.url.0.as_str(), &bundle.sha256) {
+            let message = format!("bundle {}: {cause}", bundle.name.0);
+            return Err(Flaw { line: 1, near: bundle.sha256.clone(), message });
+        }
     }
-    let shared = Arc::new(Shared {
+    let context = Arc::new(PipelinesContext {
         config: config.clone(),
-        instance: settings.instance.to_owned(),
-        protected: settings.protected_namespaces.clone(),
+        instance: shared.instance.to_owned(),
+        protected_namespaces: shared.protected_namespaces.clone(),
     });
-    let subjects: [(Kind, PlanFor); 3] = [
-        (kabanero::kabanero_kind(), kabanero::plan_kabanero),
-        (Kind::in_any_version("kabanero.io/v1alpha2", "Stack"), kabanero::plan_stack),
-        (Kind::namespace().clone(), pairs::plan),
-    ];
-    Ok(subjects
-        .into_iter()
-        .map(|(subject, plan)| Box::new(PipelinesPlanner { shared: shared.clone(), subject, plan }) as _)
-        .collect())
+    let planner = |subject: Kind, plan: PlanFunction| -> Box<dyn Planner> {
+        Box::new(PipelinesPlanner { context: context.clone(), subject, plan })
+    };
+    Ok(vec![
+        planner(kabanero::kabanero_kind(), kabanero::plan_kabanero),
+        planner(Kind::in_any_version("kabanero.io/v1alpha2", "Stack"), kabanero::plan_stack),
+        planner(Kind::namespace().clone(), pairs::plan_pair),
+    ])
 }
 
-struct Shared {
+/// What the planners of the three kinds of subject share.
+struct PipelinesContext {
     config: Pipelines,
     instance: String,
-    protected: Patterns,
+    protected_namespaces: Patterns,
 }
 
-type PlanFor = fn(&Shared, &Object, &mut View<'_>) -> Result<Plan, Unknown>;
+type PlanFunction = fn(&PipelinesContext, &Object, &mut View<'_>) -> Result<Plan, Unknown>;
 
 struct PipelinesPlanner {
-    shared: Arc<Shared>,
+    context: Arc<PipelinesContext>,
     subject: Kind,
-    plan: PlanFor,
+    plan: PlanFunction,
 }
 
 impl Planner for PipelinesPlanner {
@@ -78,11 +76,14 @@ impl Planner for PipelinesPlanner {
     }
 
     fn uses(&self) -> Vec<KindSpec> {
-        let core = ["Namespace", "ServiceAccount", "ConfigMap"].map(|name| Kind::new("v1", name));
-        let bindings =
-            ["RoleBinding"].into_iter().chain(self.shared.config.cluster_wide.then_some("ClusterRoleBinding"));
-        let bindings = bindings.map(|name| Kind::new(&format!("{RBAC}/v1"), name));
-        core.into_iter().chain(bindings).chain(assets::kinds()).map(|kind| KindSpec::written(&kind)).collect()
+        let rbac = format!("{RBAC}/v1");
+        let mut kinds = Vec::from(["Namespace", "ServiceAccount", "ConfigMap"].map(|name| Kind::new("v1", name)));
+        kinds.push(Kind::new(&rbac, "RoleBinding"));
+        if self.context.config.cluster_wide {
+            kinds.push(Kind::new(&rbac, "ClusterRoleBinding"));
+        }
+        kinds.extend(assets::kinds());
+        kinds.iter().map(KindSpec::written).collect()
     }
 
     fn keeps(&self, kind: &Kind) -> bool {
@@ -90,7 +91,7 @@ impl Planner for PipelinesPlanner {
     }
 
     fn grants(&self) -> Vec<Grant> {
-        let roles = &self.shared.config.roles;
+        let roles = &self.context.config.roles;
         let bind =
             |role: &Name| Grant { verb: "bind", resource: "clusterroles".to_owned(), name: Some(role.0.clone()) };
         [&roles.pipeline, &roles.deploy, &roles.read].map(bind).into()
@@ -98,10 +99,10 @@ impl Planner for PipelinesPlanner {
 
     fn is_unwelcome(&self, subject: &Key, target: &Key, view: &mut View<'_>) -> bool {
         !subject.kind().is_namespace()
-            && matches!(kabanero::refusal(&self.shared, subject, target.home(), view), Ok(Some(_)))
+            && matches!(kabanero::refusal(&self.context, subject, target.home(), view), Ok(Some(_)))
     }
 
     fn plan(&self, subject: &Object, view: &mut View<'_>) -> Plan {
-        (self.plan)(&self.shared, subject, view).unwrap_or_else(Plan::from)
+        (self.plan)(&self.context, subject, view).unwrap_or_else(Plan::from)
     }
 }

@@ -1,47 +1,45 @@
 //! Pairs: a labelled namespace `myapp` gets `myapp-build`, whose pipelines may deploy to it.
 
 use super::access::Layout;
-use super::{Shared, assets};
+use super::{PipelinesContext, assets};
 use crate::object::{Key, Object, name};
 use crate::planners::draft::Draft;
 use crate::planners::{Plan, consent};
 use crate::protocol::Reason;
-use crate::settings::Patterns;
 use crate::tracking::{Unknown, View};
 
 const LABEL: &str = "chandler.dev/pipelines";
 
-pub fn plan(shared: &Shared, app: &Object, view: &mut View<'_>) -> Result<Plan, Unknown> {
-    let (home, config) = (app.key.name(), &shared.config);
+pub fn plan_pair(context: &PipelinesContext, app: &Object, view: &mut View<'_>) -> Result<Plan, Unknown> {
+    let config = &context.config;
+    let home = app.key.name();
     if app.labels.get(LABEL) != Some("paired") {
         return Ok(Plan::nothing(Reason::NotApplicable, format!("The namespace lacks the label {LABEL}=paired.")));
     }
     let build = Key::of_namespace(&name::shorten(&format!("{home}-build"), name::LABEL_LIMIT));
     if app.terminating {
         return Ok(Plan::nothing(Reason::Terminating, "The namespace is being deleted."));
-    } else if [home, build.name()].iter().any(|name| shared.protected.matches(name)) {
+    }
+    if [home, build.name()].iter().any(|name| context.protected_namespaces.matches(name)) {
         return Ok(Plan::nothing(Reason::Protected, "protectedNamespaces rules out this pair."));
     }
     let existing = view.get(&build)?;
     let is_ours = |object: &Object| {
-        object
-            .marks_of(&shared.instance)
-            .is_some_and(|marks| marks.claimants.iter().any(|maker| maker.subject == app.key))
+        let Some(marks) = object.marks_of(&context.instance) else { return false };
+        marks.claimants.iter().any(|claimant| claimant.subject == app.key)
     };
     if existing.as_ref().is_some_and(|existing| !is_ours(existing)) {
         for (from, to) in [(&app.key, &build), (&build, &app.key)] {
-            if let Some(refusal) = consent::refusal(from, to, (&Patterns::default(), ""), view)? {
-                return Ok(Plan::nothing(
-                    refusal.reason,
-                    format!("{build} exists and is not ours, so both must agree. {}", refusal.message),
-                ));
+            if let Some(refusal) = consent::refusal(from, to, None, view)? {
+                let message = format!("{build} exists and is not ours, so both must agree. {}", refusal.message);
+                return Ok(Plan::nothing(refusal.reason, message));
             }
         }
     }
     let layout =
         Layout { control: home.to_owned(), pipelines: build.name().to_owned(), targets: vec![home.to_owned()] };
     let mut draft = Draft::default();
-    draft.claim(layout.namespace());
+    draft.claim(layout.namespace_claim());
     layout.claim_account(config, false, &mut draft);
     // Until the namespace exists, somebody else could still be the one to create it, and would inherit these rights.
     let mut deploy = layout.deploy_binding(config, home);

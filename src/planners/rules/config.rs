@@ -26,7 +26,7 @@ pub struct Rule {
     pub copy: Vec<Located<Copy>>,
     #[serde(default)]
     pub target_namespaces: Patterns,
-    /// Unset: kinds that hold data are kept, and others deleted.
+    /// If this is unset, kinds that hold data are kept, and others deleted.
     pub on_release: Option<OnRelease>,
     #[serde(default)]
     pub adopt: bool,
@@ -37,7 +37,7 @@ pub struct Rule {
 pub struct Subjects {
     pub api_version: String,
     pub kind: String,
-    /// Where the plural is irregular.
+    /// The kind's plural, where that is irregular.
     pub resource: Option<Label>,
     #[serde(default)]
     pub selector: Selector,
@@ -47,14 +47,16 @@ pub struct Subjects {
 #[serde(deny_unknown_fields)]
 pub struct Copy {
     pub kind: Copied,
-    /// Never an expression, or a tenant could choose whose Secret to get. Unset: the subject's.
+    /// The source's namespace, which by default is the subject's.
+    /// It is never an expression, or a tenant could choose whose Secret to get.
     pub namespace: Option<Label>,
     pub name: String,
     #[serde(default)]
     pub to: Destination,
-    /// Which of the source's to copy.
+    /// The keys of the source's labels that are copied.
     #[serde(default)]
     pub labels: Vec<String>,
+    /// The keys of the source's annotations that are copied.
     #[serde(default)]
     pub annotations: Vec<String>,
 }
@@ -65,7 +67,7 @@ pub enum Copied {
     ConfigMap,
 }
 
-/// Unset: the subject's namespace, and the source's name.
+/// Where a copy goes. By default it has the subject's namespace, and the source's name.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Destination {

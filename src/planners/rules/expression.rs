@@ -2,14 +2,15 @@
 
 use std::sync::{Arc, LazyLock};
 
-use cel::common::ast::{CallExpr, EntryExpr, Expr, IdedExpr, LiteralValue};
+use cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, IdedExpr, LiteralValue};
 use cel::{Context, Env, ExecutionError, extensions};
 
 use crate::object::{Kind, KindSpec};
 use crate::panics;
 use crate::settings::Flaw;
 
-/// Wraps whatever a comprehension ranges over. It puts a map's keys in order, and counts the work.
+/// A function that wraps whatever a comprehension ranges over.
+/// It puts a map's keys in order, and counts the work.
 pub const RANGE: &str = "@range";
 pub const LOOKUP: &str = "lookup";
 pub const SHORTEN: &str = "shorten";
@@ -25,7 +26,7 @@ pub static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
 
 /// What an expression may refer to, besides `object` and `namespaceObject`.
 #[derive(Clone, Copy)]
-pub struct Vocabulary<'a> {
+pub struct Declarations<'a> {
     pub has_item: bool,
     pub lookups: &'a [KindSpec],
 }
@@ -37,25 +38,29 @@ pub struct Expression {
 }
 
 impl Expression {
-    pub fn compile(source: &str, vocabulary: Vocabulary<'_>) -> Result<Self, Flaw> {
+    pub fn compile(source: &str, declared: Declarations<'_>) -> Result<Self, Flaw> {
         let source = source.trim();
         let near = source.lines().next().unwrap_or_default().to_owned();
         let flaw = |cause: String| Flaw { line: 0, near: near.clone(), message: format!("{cause}, in `{source}`") };
         let mut tree = parse(source).map_err(flaw)?;
         let mut bound = vec!["object".to_owned(), "namespaceObject".to_owned()];
-        bound.extend(vocabulary.has_item.then(|| "item".to_owned()));
-        prepare(&mut tree, &mut bound, vocabulary).map_err(flaw)?;
-        Ok(Self { needs_namespace: tree.references().has_variable("namespaceObject"), source: source.to_owned(), tree })
+        if declared.has_item {
+            bound.push("item".to_owned());
+        }
+        prepare(&mut tree, &mut bound, declared).map_err(flaw)?;
+        let needs_namespace = tree.references().has_variable("namespaceObject");
+        Ok(Self { needs_namespace, source: source.to_owned(), tree })
     }
 
-    /// For `when` and `forEach`, where `${…}` around the whole is allowed and not needed.
-    pub fn compile_bare(source: &str, vocabulary: Vocabulary<'_>) -> Result<Self, Flaw> {
+    /// Compiles a `when` or a `forEach`, where `${…}` around the whole is allowed and not needed.
+    pub fn compile_bare(source: &str, declared: Declarations<'_>) -> Result<Self, Flaw> {
         let inside = source.trim().strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
-        Self::compile(inside.unwrap_or(source), vocabulary)
+        Self::compile(inside.unwrap_or(source), declared)
     }
 }
 
-/// The library's parser takes far more stack for each bracket than a thread has, before its own limit on depth.
+/// Parses on a thread with a large stack. The library's parser takes so much stack for each bracket that an
+/// ordinary thread runs out before the parser's own limit on depth.
 fn parse(source: &str) -> Result<IdedExpr, String> {
     let first_error =
         |errors: cel::ParseErrors| errors.errors.into_iter().next().map(|error| error.msg).unwrap_or_default();
@@ -71,7 +76,7 @@ fn parse(source: &str) -> Result<IdedExpr, String> {
 }
 
 /// Checks every name, and wraps every comprehension's range.
-fn prepare(node: &mut IdedExpr, bound: &mut Vec<String>, vocabulary: Vocabulary<'_>) -> Result<(), String> {
+fn prepare(node: &mut IdedExpr, bound: &mut Vec<String>, declared: Declarations<'_>) -> Result<(), String> {
     let children: Vec<&mut IdedExpr> = match &mut node.expr {
         Expr::Ident(name) if bound.contains(name) || is_known(Expr::Ident(name.clone())) => Vec::new(),
         Expr::Ident(name) if name == "item" => {
@@ -79,69 +84,85 @@ fn prepare(node: &mut IdedExpr, bound: &mut Vec<String>, vocabulary: Vocabulary<
         }
         Expr::Ident(name) => return Err(format!("unknown variable `{name}`; use object, namespaceObject or item")),
         Expr::Call(call) => {
-            // In `base64.encode(x)`, the target is a part of the function's name.
-            let is_qualified = matches!(call.target.as_deref(), Some(IdedExpr { expr: Expr::Ident(name), .. })
-                if !bound.contains(name) && ["base64", "lists", "math", "optional", "strings"].contains(&name.as_str()));
-            check_call(call, is_qualified, vocabulary)?;
-            call.target.as_deref_mut().filter(|_| !is_qualified).into_iter().chain(&mut call.args).collect()
+            let is_qualified = is_qualified(call, bound);
+            check_call(call, is_qualified, declared)?;
+            let target = if is_qualified { None } else { call.target.as_deref_mut() };
+            target.into_iter().chain(&mut call.args).collect()
         }
-        Expr::Comprehension(comprehension) => {
-            prepare(&mut comprehension.iter_range, bound, vocabulary)?;
-            let range = std::mem::take(&mut comprehension.iter_range);
-            comprehension.iter_range.expr =
-                Expr::Call(CallExpr { func_name: RANGE.to_owned(), target: None, args: vec![range] });
-            let outer = bound.len();
-            bound.extend(
-                [&comprehension.iter_var, &comprehension.accu_var].into_iter().chain(&comprehension.iter_var2).cloned(),
-            );
-            let parts = [
-                &mut comprehension.accu_init,
-                &mut comprehension.loop_cond,
-                &mut comprehension.loop_step,
-                &mut comprehension.result,
-            ];
-            parts.into_iter().try_for_each(|part| prepare(part, bound, vocabulary))?;
-            bound.truncate(outer);
-            Vec::new()
-        }
+        Expr::Comprehension(comprehension) => return prepare_comprehension(comprehension, bound, declared),
         Expr::List(list) => list.elements.iter_mut().collect(),
         Expr::Map(map) => {
-            let entries = map
-                .entries
-                .iter_mut()
-                .filter_map(|entry| if let EntryExpr::MapEntry(entry) = &mut entry.expr { Some(entry) } else { None });
-            entries.flat_map(|entry| [&mut entry.key, &mut entry.value]).collect()
+            let mut children = Vec::new();
+            for entry in &mut map.entries {
+                if let EntryExpr::MapEntry(entry) = &mut entry.expr {
+                    children.extend([&mut entry.key, &mut entry.value]);
+                }
+            }
+            children
         }
         Expr::Select(select) => vec![&mut select.operand],
         Expr::Struct(_) => return Err("message literals are not supported; use a map".to_owned()),
         Expr::Literal(_) | Expr::Unspecified => Vec::new(),
     };
-    children.into_iter().try_for_each(|child| prepare(child, bound, vocabulary))
+    for child in children {
+        prepare(child, bound, declared)?;
+    }
+    Ok(())
 }
 
-fn check_call(call: &CallExpr, is_qualified: bool, vocabulary: Vocabulary<'_>) -> Result<(), String> {
+/// Wraps the range in [`RANGE`], and checks the other parts with the comprehension's own variables bound.
+fn prepare_comprehension(
+    comprehension: &mut ComprehensionExpr,
+    bound: &mut Vec<String>,
+    declared: Declarations<'_>,
+) -> Result<(), String> {
+    prepare(&mut comprehension.iter_range, bound, declared)?;
+    let range = std::mem::take(&mut comprehension.iter_range);
+    let wrapped = CallExpr { func_name: RANGE.to_owned(), target: None, args: vec![range] };
+    comprehension.iter_range.expr = Expr::Call(wrapped);
+
+    let bound_outside = bound.len();
+    bound.push(comprehension.iter_var.clone());
+    bound.push(comprehension.accu_var.clone());
+    if let Some(second) = &comprehension.iter_var2 {
+        bound.push(second.clone());
+    }
+    prepare(&mut comprehension.accu_init, bound, declared)?;
+    prepare(&mut comprehension.loop_cond, bound, declared)?;
+    prepare(&mut comprehension.loop_step, bound, declared)?;
+    prepare(&mut comprehension.result, bound, declared)?;
+    bound.truncate(bound_outside);
+    Ok(())
+}
+
+/// Whether the call's target is a part of the function's name, as in `base64.encode(x)`.
+fn is_qualified(call: &CallExpr, bound: &[String]) -> bool {
+    let Some(IdedExpr { expr: Expr::Ident(name), .. }) = call.target.as_deref() else { return false };
+    !bound.contains(name) && ["base64", "lists", "math", "optional", "strings"].contains(&name.as_str())
+}
+
+/// Checks that a `lookup` spells out its kind, and that the rule declares that kind.
+fn check_lookup(call: &CallExpr, declared: Declarations<'_>) -> Result<(), String> {
+    let literal = |index: usize| match call.args.get(index).map(|argument| &argument.expr) {
+        Some(Expr::Literal(LiteralValue::String(text))) if matches!(call.args.len(), 3 | 4) => {
+            Ok(text.inner().to_owned())
+        }
+        _ => Err("call it as lookup('v1', 'ConfigMap', namespace, name), or without the name for a list".to_owned()),
+    };
+    let kind = Kind::new(&literal(0)?, &literal(1)?);
+    let version = kind.version();
+    if declared.lookups.iter().any(|spec| spec.kind == kind && spec.kind.version() == version) {
+        return Ok(());
+    }
+    let resource = format!("{}.{}", kind.plural(), kind.group());
+    let resource = resource.trim_end_matches('.');
+    Err(format!("{kind} is not declared; add `lookups: [{resource}/{version}]` to the rule"))
+}
+
+fn check_call(call: &CallExpr, is_qualified: bool, declared: Declarations<'_>) -> Result<(), String> {
     let name = call.func_name.as_str();
     if name == LOOKUP {
-        let literal = |index: usize| match call.args.get(index).map(|argument| &argument.expr) {
-            Some(Expr::Literal(LiteralValue::String(text))) if matches!(call.args.len(), 3 | 4) => {
-                Ok(text.inner().to_owned())
-            }
-            _ => {
-                Err("call it as lookup('v1', 'ConfigMap', namespace, name), or without the name for a list".to_owned())
-            }
-        };
-        let kind = Kind::new(&literal(0)?, &literal(1)?);
-        let is_declared =
-            vocabulary.lookups.iter().any(|spec| spec.kind == kind && spec.kind.version() == kind.version());
-        let spelled = format!("{}.{}", kind.plural(), kind.group());
-        let advice = || {
-            format!(
-                "{kind} is not declared; add `lookups: [{}/{}]` to the rule",
-                spelled.trim_end_matches('.'),
-                kind.version()
-            )
-        };
-        return if is_declared { Ok(()) } else { Err(advice()) };
+        return check_lookup(call, declared);
     }
     // The library does not list its functions, but tells an unknown one from a wrong argument.
     let null = || IdedExpr { id: 0, expr: Expr::Literal(LiteralValue::Null) };
@@ -156,6 +177,7 @@ fn check_call(call: &CallExpr, is_qualified: bool, vocabulary: Vocabulary<'_>) -
     }
 }
 
+/// Whether the library itself knows the variable or function. It is asked by evaluating the expression.
 fn is_known(expr: Expr) -> bool {
     let outcome = panics::contain(|| Context::with_env(ENV.clone()).resolve(&IdedExpr { id: 0, expr }));
     !matches!(outcome, Some(Err(ExecutionError::UndeclaredReference(_))))

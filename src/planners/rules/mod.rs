@@ -1,9 +1,10 @@
 //! Rules: effects that the config describes. Each rule is a planner of its own, compiled when the config loads.
 
 mod config;
+mod convert;
 mod copy;
+mod evaluator;
 mod expression;
-mod scope;
 mod target;
 mod template;
 #[cfg(test)]
@@ -13,23 +14,27 @@ use serde_json::Value;
 
 pub use config::Rules;
 
+use super::consent::Allowance;
 use super::draft::Draft;
 use super::{Adopt, Claim, Definition, Plan, Planner, Policy, Section, SharedSettings, consent, not_selected};
 use crate::object::{Key, Kind, KindSpec, Object, OnRelease, Selector};
 use crate::protocol::Reason;
 use crate::settings::{Flaw, Located, Patterns};
 use crate::tracking::{Unknown, View};
-use copy::Copier;
-use expression::{Expression, Vocabulary};
-use scope::Scope;
-use target::{Blueprint, Made};
+use copy::CopyTemplate;
+use evaluator::Evaluator;
+use expression::{Declarations, Expression};
+use target::{ObjectTemplate, RenderedTarget};
 
-/// Per subject and rule.
+/// How many targets one rule may make for one subject.
 const MAX_TARGETS: usize = 500;
-/// How many makers back a subject's descent is traced.
+/// How far the chain of a subject's claimants is traced, to find a rule that feeds on its own output.
 const MAX_ANCESTORS: usize = 16;
 
 impl Section for Rules {
+    /// A list that a template has left out must not pass for no rules, which would release all their targets.
+    const MAY_BE_NULL: bool = false;
+
     fn define(&self, _: SharedSettings<'_>) -> Vec<Definition> {
         self.0.iter().map(define).collect()
     }
@@ -37,7 +42,7 @@ impl Section for Rules {
 
 fn define(written: &config::Rule) -> Definition {
     let name = &written.name.value.0;
-    let planners = match Rule::compile(written) {
+    let planners = match RulePlanner::compile(written) {
         Ok(rule) => Ok(vec![Box::new(rule) as Box<dyn Planner>]),
         Err(flaw) => Err(Flaw { message: format!("rule {name}: {}", flaw.message), ..flaw }),
     };
@@ -46,55 +51,62 @@ fn define(written: &config::Rule) -> Definition {
 
 /// Why a subject could not be planned. Whatever it had stays as it is.
 #[derive(Debug, PartialEq)]
-enum Failure {
+enum RuleFailure {
     Unknown(Unknown),
     Error(String),
 }
 
-impl From<Unknown> for Failure {
+impl From<Unknown> for RuleFailure {
     fn from(unknown: Unknown) -> Self {
         Self::Unknown(unknown)
     }
 }
 
-impl From<String> for Failure {
+impl From<String> for RuleFailure {
     fn from(message: String) -> Self {
         Self::Error(message)
     }
 }
 
-struct Rule {
+/// One rule, compiled.
+struct RulePlanner {
     name: String,
     subject: KindSpec,
     selector: Selector,
     lookups: Vec<KindSpec>,
     when: Option<Expression>,
     for_each: Option<Expression>,
-    blueprints: Vec<Blueprint>,
-    copiers: Vec<Copier>,
+    objects: Vec<ObjectTemplate>,
+    copies: Vec<CopyTemplate>,
     target_namespaces: Patterns,
     on_release: Option<OnRelease>,
     adopt: bool,
 }
 
-fn at<T, U>(located: &Located<T>, compile: impl FnOnce(&T) -> Result<U, Flaw>) -> Result<U, Flaw> {
+/// Compiles a part of a rule, and gives any flaw that part's line.
+fn compile_located<T, U>(located: &Located<T>, compile: impl FnOnce(&T) -> Result<U, Flaw>) -> Result<U, Flaw> {
     compile(&located.value).map_err(|flaw| Flaw { line: located.line, ..flaw })
 }
 
-impl Rule {
+impl RulePlanner {
     fn compile(written: &config::Rule) -> Result<Self, Flaw> {
         if written.objects.is_empty() && written.copy.is_empty() {
-            return at(&written.name, |_| Err("it has neither objects nor copy".to_owned().into()));
+            let message = "it has neither objects nor copy".to_owned();
+            return Err(Flaw { line: written.name.line, ..message.into() });
         }
-        let subject = at(&written.subjects, |subjects| {
+        let subject = compile_located(&written.subjects, |subjects| {
             let resource = subjects.resource.clone().map(|label| label.0);
-            Ok(KindSpec::read(&Kind::checked(&subjects.api_version, &subjects.kind)?).served_as(resource))
+            let kind = Kind::checked(&subjects.api_version, &subjects.kind)?;
+            Ok(KindSpec::read(&kind).served_as(resource))
         })?;
-        let outer = Vocabulary { has_item: false, lookups: &written.lookups };
-        let inner = Vocabulary { has_item: written.for_each.is_some(), ..outer };
-        let expression = |source: &Option<Located<String>>| {
-            source.as_ref().map(|source| at(source, |text| Expression::compile_bare(text, outer))).transpose()
+        let per_subject = Declarations { has_item: false, lookups: &written.lookups };
+        let per_item = Declarations { has_item: written.for_each.is_some(), ..per_subject };
+        let expression = |source: &Option<Located<String>>| match source {
+            Some(source) => compile_located(source, |text| Expression::compile_bare(text, per_subject)).map(Some),
+            None => Ok(None),
         };
+        let object = |object| compile_located(object, |value| ObjectTemplate::compile(value, per_item));
+        let copy = |copy| compile_located(copy, |value| CopyTemplate::compile(value, per_item));
         Ok(Self {
             name: written.name.value.0.clone(),
             subject,
@@ -102,26 +114,18 @@ impl Rule {
             lookups: written.lookups.clone(),
             when: expression(&written.when)?,
             for_each: expression(&written.for_each)?,
-            blueprints: written
-                .objects
-                .iter()
-                .map(|object| at(object, |value| Blueprint::compile(value, inner)))
-                .collect::<Result<_, _>>()?,
-            copiers: written
-                .copy
-                .iter()
-                .map(|copy| at(copy, |value| Copier::compile(value, inner)))
-                .collect::<Result<_, _>>()?,
+            objects: written.objects.iter().map(object).collect::<Result<_, _>>()?,
+            copies: written.copy.iter().map(copy).collect::<Result<_, _>>()?,
             target_namespaces: written.target_namespaces.clone(),
             on_release: written.on_release,
             adopt: written.adopt,
         })
     }
 
-    fn try_plan(&self, subject: &Object, view: &mut View<'_>) -> Result<Plan, Failure> {
-        let mut scope = Scope::new(subject, &self.lookups, view);
+    fn try_plan(&self, subject: &Object, view: &mut View<'_>) -> Result<Plan, RuleFailure> {
+        let mut evaluator = Evaluator::new(subject, &self.lookups, view);
         if let Some(when) = &self.when {
-            match scope.evaluate(when)? {
+            match evaluator.evaluate(when)? {
                 Some(Value::Bool(true)) => {}
                 Some(Value::Bool(false)) => {
                     return Ok(Plan::nothing(Reason::NotSelected, format!("`when` is false: {}", when.source)));
@@ -129,70 +133,76 @@ impl Rule {
                 _ => return Err(format!("`when` must be true or false: {}", when.source).into()),
             }
         }
-        if self.descends_from_own_target(subject, scope.view()) {
+        if self.descends_from_own_target(subject, evaluator.view()) {
             let message = "The rule's own output is its subject, which would never end. Narrow its selector or `when`.";
             return Ok(Plan::holding(Reason::Loop, message));
         }
-        let mut made = Vec::new();
-        for item in self.items(&mut scope)? {
-            scope.set_item(&item);
-            for blueprint in &self.blueprints {
-                made.push(blueprint.render(&mut scope)?);
+        let mut rendered = Vec::new();
+        for item in self.items(&mut evaluator)? {
+            evaluator.set_item(&item);
+            for object in &self.objects {
+                rendered.push(object.render(&mut evaluator)?);
             }
-            for copier in &self.copiers {
-                made.extend(copier.render(&mut scope)?);
+            for copy in &self.copies {
+                if let Some(target) = copy.render(&mut evaluator)? {
+                    rendered.push(target);
+                }
             }
         }
-        self.gather(subject, made, view)
+        self.plan_of(subject, rendered, view)
     }
 
-    /// Without `forEach`, one that no expression can see.
-    fn items(&self, scope: &mut Scope<'_, '_>) -> Result<Vec<Value>, Failure> {
+    /// Returns the items of `forEach`. A rule without it has one item, which no expression can see.
+    fn items(&self, evaluator: &mut Evaluator<'_, '_>) -> Result<Vec<Value>, RuleFailure> {
         let Some(for_each) = &self.for_each else { return Ok(vec![Value::Null]) };
-        let items = match scope.evaluate(for_each)? {
+        let items = match evaluator.evaluate(for_each)? {
             Some(Value::Array(items)) => items,
             Some(Value::Object(map)) => map.into_iter().map(|(key, _)| key.into()).collect(),
             None => Vec::new(),
             Some(_) => return Err(format!("`forEach` must be a list or a map: {}", for_each.source).into()),
         };
-        let targets = items.len() * (self.blueprints.len() + self.copiers.len());
+        let targets = items.len() * (self.objects.len() + self.copies.len());
         if targets > MAX_TARGETS {
-            return Err(format!(
-                "`forEach` would make {targets} objects for one subject, and the limit is {MAX_TARGETS}"
-            )
-            .into());
+            let message =
+                format!("`forEach` would make {targets} objects for one subject, and the limit is {MAX_TARGETS}");
+            return Err(message.into());
         }
         Ok(items)
     }
 
     /// Whether this rule made the subject, or what the subject was made for, and so on.
     fn descends_from_own_target(&self, subject: &Object, view: &mut View<'_>) -> bool {
-        let makers = |object: &Object| object.marks().map(|marks| marks.claimants.clone()).unwrap_or_default();
-        let mut generation = makers(subject);
+        let claimants_of = |object: &Object| object.marks().map(|marks| marks.claimants.clone()).unwrap_or_default();
+        let mut generation = claimants_of(subject);
         for _ in 0..MAX_ANCESTORS {
-            if generation.iter().any(|maker| maker.planner == self.name) {
+            if generation.iter().any(|claimant| claimant.planner == self.name) {
                 return true;
             }
-            let parent = generation.first().map(|maker| &maker.subject).filter(|key| view.mirrors(key.kind()));
+            let parent = generation.first().map(|claimant| &claimant.subject).filter(|key| view.mirrors(key.kind()));
             let Some(parent) = parent.and_then(|key| view.get(key).ok().flatten()) else { return false };
-            generation = makers(&parent);
+            generation = claimants_of(&parent);
         }
         false
     }
 
-    /// Checks where each target goes. One that may not go there spoils no other.
-    fn gather(&self, subject: &Object, made: Vec<Made>, view: &mut View<'_>) -> Result<Plan, Failure> {
+    /// Claims each rendered target that has consent. One that lacks it spoils no other.
+    fn plan_of(
+        &self,
+        subject: &Object,
+        rendered: Vec<RenderedTarget>,
+        view: &mut View<'_>,
+    ) -> Result<Plan, RuleFailure> {
         let mut draft = Draft::default();
-        for Made { target, body } in made {
+        for RenderedTarget { target, body } in rendered {
             if target == subject.key {
                 return Err(format!("{target} is the rule's own subject, which a rule cannot claim").into());
             }
-            let allowed = (&self.target_namespaces, "the rule's targetNamespaces");
-            match (consent::refusal(&subject.key, &target, allowed, view)?, body) {
+            match (consent::refusal(&subject.key, &target, self.allowance(), view)?, body) {
                 (Some(refusal), _) => draft.note(refusal),
                 (None, Err(why)) => draft.hold(target, why),
                 (None, Ok(body)) => {
-                    if !draft.claim(Claim { policy: self.policy(&target), target: target.clone(), body }) {
+                    let claim = Claim { policy: self.policy(&target), target: target.clone(), body };
+                    if !draft.claim(claim) {
                         return Err(format!("{target} is rendered twice, differently").into());
                     }
                 }
@@ -201,13 +211,18 @@ impl Rule {
         Ok(draft.finish("The rule applies."))
     }
 
+    fn allowance(&self) -> Option<Allowance<'_>> {
+        Some(Allowance { namespaces: &self.target_namespaces, config_key: "the rule's targetNamespaces" })
+    }
+
     fn policy(&self, target: &Key) -> Policy {
         let on_release = if self.keeps(target.kind()) { OnRelease::Keep } else { OnRelease::Delete };
-        Policy { on_release, adopt: if self.adopt { Adopt::Any } else { Adopt::Never }, ..Policy::default() }
+        let adopt = if self.adopt { Adopt::Any } else { Adopt::Never };
+        Policy { on_release, adopt, ..Policy::default() }
     }
 }
 
-impl Planner for Rule {
+impl Planner for RulePlanner {
     fn name(&self) -> &str {
         &self.name
     }
@@ -217,10 +232,16 @@ impl Planner for Rule {
     }
 
     fn uses(&self) -> Vec<KindSpec> {
-        let made = self.blueprints.iter().map(|blueprint| KindSpec::written(&blueprint.kind));
-        let copied =
-            self.copiers.iter().flat_map(|copier| [KindSpec::read(&copier.kind), KindSpec::written(&copier.kind)]);
-        self.lookups.iter().cloned().chain([self.subject.clone()]).chain(made).chain(copied).collect()
+        let mut specs = self.lookups.clone();
+        specs.push(self.subject.clone());
+        for object in &self.objects {
+            specs.push(KindSpec::written(&object.kind));
+        }
+        for copy in &self.copies {
+            specs.push(KindSpec::read(&copy.kind));
+            specs.push(KindSpec::written(&copy.kind));
+        }
+        specs
     }
 
     fn keeps(&self, kind: &Kind) -> bool {
@@ -228,11 +249,11 @@ impl Planner for Rule {
     }
 
     fn grants(&self) -> Vec<super::Grant> {
-        self.blueprints.iter().filter_map(Blueprint::grant).collect()
+        self.objects.iter().filter_map(ObjectTemplate::grant).collect()
     }
 
     fn is_unwelcome(&self, subject: &Key, target: &Key, view: &mut View<'_>) -> bool {
-        matches!(consent::refusal(subject, target, (&self.target_namespaces, ""), view), Ok(Some(_)))
+        matches!(consent::refusal(subject, target, self.allowance(), view), Ok(Some(_)))
     }
 
     fn plan(&self, subject: &Object, view: &mut View<'_>) -> Plan {
@@ -244,8 +265,8 @@ impl Planner for Rule {
         }
         match self.try_plan(subject, view) {
             Ok(plan) => plan,
-            Err(Failure::Unknown(unknown)) => unknown.into(),
-            Err(Failure::Error(cause)) => {
+            Err(RuleFailure::Unknown(unknown)) => unknown.into(),
+            Err(RuleFailure::Error(cause)) => {
                 Plan::holding(Reason::RuleError, format!("{cause}. Nothing is changed or deleted for {}.", subject.key))
             }
         }

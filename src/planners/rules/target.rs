@@ -5,9 +5,9 @@ use std::sync::Arc;
 use base64::Engine as _;
 use serde_json::Value;
 
-use super::Failure;
-use super::expression::Vocabulary;
-use super::scope::Scope;
+use super::RuleFailure;
+use super::evaluator::Evaluator;
+use super::expression::Declarations;
 use super::template::Template;
 use crate::object::{Key, Kind, name};
 use crate::planners::draft::{RBAC, target_key, with_metadata};
@@ -16,48 +16,50 @@ use crate::protocol::Verdict;
 use crate::settings::Flaw;
 use crate::syntax::json;
 
-/// etcd takes no more.
+/// The size of the largest object that etcd takes.
 const MAX_BYTES: usize = 1536 << 10;
 
 /// One target of a rule, before it is known whether it may go where it says.
-pub struct Made {
+pub struct RenderedTarget {
     pub target: Key,
-    /// Or why it is held.
+    /// The target's body, or why the target is held.
     pub body: Result<Arc<Body>, Verdict>,
 }
 
-pub struct Blueprint {
+/// One of a rule's `objects`, compiled.
+pub struct ObjectTemplate {
     pub kind: Kind,
     template: Template,
-    /// As written, for what has to be known without a subject.
+    /// The object as it is written, for what has to be known without a subject.
     written: Value,
 }
 
-impl Blueprint {
-    pub fn compile(written: &Value, vocabulary: Vocabulary<'_>) -> Result<Self, Flaw> {
-        let (api_version, kind) = (json::text(written, "/apiVersion"), json::text(written, "/kind"));
+impl ObjectTemplate {
+    pub fn compile(written: &Value, declared: Declarations<'_>) -> Result<Self, Flaw> {
+        let api_version = json::text(written, "/apiVersion");
+        let kind = json::text(written, "/kind");
         if [api_version, kind].iter().any(|text| text.is_empty() || text.contains("${")) {
-            return Err("an object needs apiVersion and kind, without expressions, so that permissions can be derived"
-                .to_owned()
-                .into());
+            let message =
+                "an object needs apiVersion and kind, without expressions, so that permissions can be derived";
+            return Err(message.to_owned().into());
         }
         let metadata = written["metadata"].as_object().filter(|metadata| metadata.contains_key("name"));
         let metadata = metadata.ok_or_else(|| format!("the {kind} needs metadata.name"))?;
         // Finalizers would block deletions, and owner references have objects collected behind our back.
-        if let Some(key) =
-            metadata.keys().find(|key| !["name", "namespace", "labels", "annotations"].contains(&key.as_str()))
-        {
+        let allowed = ["name", "namespace", "labels", "annotations"];
+        if let Some(key) = metadata.keys().find(|key| !allowed.contains(&key.as_str())) {
             let message =
                 format!("metadata.{key} cannot be set; metadata takes name, namespace, labels and annotations");
             return Err(Flaw { line: 0, near: key.clone(), message });
         }
         Ok(Self {
             kind: Kind::checked(api_version, kind)?,
-            template: Template::compile(written, vocabulary)?,
+            template: Template::compile(written, declared)?,
             written: written.clone(),
         })
     }
 
+    /// Returns the permission that writing this object needs, if it is a role or a binding.
     /// Kubernetes lets nobody hand out permissions that they neither have nor may bind or escalate to.
     pub fn grant(&self) -> Option<Grant> {
         let literal = |pointer: &str| {
@@ -73,12 +75,12 @@ impl Blueprint {
         Some(Grant { verb, resource: format!("{}s", kind.to_lowercase()), name: name.map(str::to_owned) })
     }
 
-    pub fn render(&self, scope: &mut Scope<'_, '_>) -> Result<Made, Failure> {
-        let rendered = self
-            .template
-            .render(scope)
-            .map_err(|failure| if self.kind.is_secret() { discreet(failure) } else { failure });
-        let mut object = rendered?.unwrap_or_default();
+    pub fn render(&self, evaluator: &mut Evaluator<'_, '_>) -> Result<RenderedTarget, RuleFailure> {
+        let mut object = match self.template.render(evaluator) {
+            Ok(object) => object.unwrap_or_default(),
+            Err(failure) if self.kind.is_secret() => return Err(redact(failure)),
+            Err(failure) => return Err(failure),
+        };
         json::drop_nulls(&mut object);
         let mut metadata = json::take(&mut object, "metadata");
         let name = json::take(&mut metadata, "name");
@@ -89,9 +91,10 @@ impl Blueprint {
             _ => return Err(format!("the {}'s namespace is not a string", self.kind.name()).into()),
         };
         // Only the rule's author can say that a kind has no namespace. An expression that comes out empty cannot.
-        let target = match self.written["metadata"]["namespace"] == "" {
-            true => target_key(&self.kind, "", name)?,
-            false => key_near(&self.kind, namespace.as_deref(), name, &scope.subject.key)?,
+        let target = if self.written["metadata"]["namespace"] == "" {
+            target_key(&self.kind, "", name)?
+        } else {
+            key_with_default_namespace(&self.kind, namespace.as_deref(), name, &evaluator.subject.key)?
         };
         for field in ["apiVersion", "kind", "status"] {
             json::take(&mut object, field);
@@ -105,28 +108,35 @@ impl Blueprint {
         if body.size() > MAX_BYTES {
             return Err(format!("{target} is larger than an API server takes").into());
         }
-        Ok(Made { target, body: Ok(body) })
+        Ok(RenderedTarget { target, body: Ok(body) })
     }
 }
 
-/// An expression in a Secret may hold a password, and so may the values that its error quotes.
-fn discreet(failure: Failure) -> Failure {
-    let Failure::Error(cause) = failure else { return failure };
-    let missing = cause.rsplit_once("failed: No such key: ").map(|(_, key)| format!("No such key: {key}"));
-    Failure::Error(format!(
-        "An expression in a Secret failed: {}",
-        missing.as_deref().unwrap_or("the details could quote its data")
-    ))
+/// Removes the details of a failure. An expression in a Secret may hold a password,
+/// and so may the values that its error quotes.
+fn redact(failure: RuleFailure) -> RuleFailure {
+    let RuleFailure::Error(cause) = failure else { return failure };
+    let details = match cause.rsplit_once("failed: No such key: ") {
+        Some((_, key)) => format!("No such key: {key}"),
+        None => "the details could quote its data".to_owned(),
+    };
+    RuleFailure::Error(format!("An expression in a Secret failed: {details}"))
 }
 
-/// In the given namespace, or else the subject's.
-pub fn key_near(kind: &Kind, namespace: Option<&str>, name: &str, subject: &Key) -> Result<Key, String> {
+/// Makes a key in the given namespace, or else in the subject's.
+pub fn key_with_default_namespace(
+    kind: &Kind,
+    namespace: Option<&str>,
+    name: &str,
+    subject: &Key,
+) -> Result<Key, String> {
     match namespace.unwrap_or(subject.home()) {
         "" if !kind.is_cluster_scoped() => Err(format!("the {} {name:?} has no namespace to go in", kind.name())),
         namespace => target_key(kind, &name::shorten(namespace, name::LABEL_LIMIT), name),
     }
 }
 
+/// Moves `stringData` into `data`, so that a key can be removed again.
 /// A key that is dropped from `stringData` stays in the Secret, and one that is dropped from `data` goes.
 fn encode_string_data(secret: &mut Value) -> Result<(), String> {
     let plain = json::take(secret, "stringData");

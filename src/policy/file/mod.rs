@@ -1,16 +1,16 @@
-//! Parsing the config file, and saying what is wrong with it.
+//! Parses the config file, and finds the file and line of whatever is wrong with it.
 
+mod explain;
 mod parts;
-
-use serde_saphyr::Error;
 
 pub use parts::is_part;
 
 use super::Config;
-use crate::settings::{Access, Confirm, Flaw};
+use crate::settings::Flaw;
 use crate::syntax::{json, yaml};
+use explain::explain;
 
-/// `file:line: what is wrong; what to do`
+/// An error of the form `file:line: what is wrong; what to do`
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct ConfigError(pub String);
@@ -23,15 +23,19 @@ pub struct Source {
 }
 
 impl Source {
-    /// One plain file, without the checks that span keys.
+    /// Parses one plain file, without the checks that span keys.
     fn deserialize(&self) -> Result<Config, ConfigError> {
-        let fence = self.text.lines().position(|line| line.starts_with("```"));
-        if let Some((line, cause)) = fence.map(|index| (index + 1, yaml::FENCED.to_owned())).or(yaml::slip(&self.text))
-        {
-            return Err(ConfigError(format!("{}:{line}: {cause}", self.name)));
+        if let Some(index) = self.text.lines().position(|line| line.starts_with("```")) {
+            return Err(self.error_on_line(index + 1, yaml::FENCED));
+        }
+        if let Some((line, cause)) = yaml::slip(&self.text) {
+            return Err(self.error_on_line(line, cause));
         }
         let parsed = serde_saphyr::from_multiple_with_options(&self.text, yaml::options(&self.text));
-        let mut documents: Vec<Option<Config>> = parsed.map_err(|error| self.explain(&error))?;
+        let mut documents: Vec<Option<Config>> = parsed.map_err(|error| {
+            let line = yaml::line_of(&error).unwrap_or(1);
+            self.error_on_line(line, explain(&error, &self.text))
+        })?;
         documents.retain(Option::is_some);
         if documents.len() > 1 {
             return Err(self.error("the config must be one YAML document; remove the --- between its parts"));
@@ -42,32 +46,20 @@ impl Source {
     pub fn parse(&self) -> Result<Config, ConfigError> {
         let parts = self.parts()?;
         let config = if parts.is_empty() { self.deserialize()? } else { self.merge(&parts)? };
-        if config.process.senders.worker.as_ref().is_some_and(|checks| checks.oidc.is_some())
-            && config.settings.cluster.access == Access::None
-        {
-            let message =
-                "senders.worker.oidc has the API server check each token; set cluster.access to read or write";
-            return Err(self.error_at("oidc", message));
-        }
-        if config.settings.cluster.confirm == Confirm::All && config.settings.cluster.access == Access::None {
-            return Err(self.error_at(
-                "confirm",
-                "cluster.confirm: all needs the API server; set cluster.access to read or write",
-            ));
-        }
-        if let Some((key, message)) = config.settings.query.fault(config.settings.cluster.access != Access::None) {
-            return Err(self.error_at(key, message));
-        }
-        match config.process.kafka.fault() {
-            Some((key, message)) => Err(self.error_at(key, message)),
-            None => Ok(config),
-        }
+        config.check().map_err(|bad| self.error_at(bad.key, bad.message))?;
+        Ok(config)
     }
 
+    /// Makes an error about the config as a whole.
     pub fn error(&self, message: impl std::fmt::Display) -> ConfigError {
         ConfigError(format!("{}: {message}", self.name))
     }
 
+    fn error_on_line(&self, line: usize, message: impl std::fmt::Display) -> ConfigError {
+        ConfigError(format!("{}:{line}: {message}", self.name))
+    }
+
+    /// Makes an error at the flaw's own line, in the file that has it.
     pub fn locate(&self, Flaw { line, near, message }: Flaw) -> ConfigError {
         let Some(skipped) = line.checked_sub(1) else { return self.error(message) };
         let mut parts = self.parts().unwrap_or_default();
@@ -77,68 +69,20 @@ impl Source {
             return part.locate(Flaw { line, near, message });
         }
         let further = self.text.lines().skip(skipped).position(|text| text.contains(&near));
-        ConfigError(format!("{}:{}: {message}", self.name, line + further.unwrap_or(0)))
+        self.error_on_line(line + further.unwrap_or(0), message)
     }
 
-    /// An error at the first line that has the key, in the last file that has it.
+    /// Makes an error at the first line that has the key, in the last file that has it.
     pub fn error_at(&self, key: &str, message: impl std::fmt::Display) -> ConfigError {
         let has_key = |line: &str| line.split('#').next().is_some_and(|code| code.contains(&format!("{key}:")));
         let parts = self.parts().unwrap_or_default();
         let files = if parts.is_empty() { std::slice::from_ref(self) } else { &parts };
-        match files.iter().rev().find_map(|file| Some((&file.name, file.text.lines().position(has_key)?))) {
-            Some((name, index)) => ConfigError(format!("{name}:{}: {message}", index + 1)),
-            None => self.error(message),
-        }
-    }
-
-    fn explain(&self, error: &Error) -> ConfigError {
-        let line = yaml::line_of(error).unwrap_or(1);
-        let message = match error {
-            Error::SerdeUnknownField { field, expected, .. } => {
-                format!("unknown key {field:?}; {}", suggest(field, expected))
+        for file in files.iter().rev() {
+            if let Some(index) = file.text.lines().position(has_key) {
+                return file.error_on_line(index + 1, message);
             }
-            Error::SerdeUnknownVariant { variant, expected, .. } => {
-                format!("unknown value {variant:?}; {}", suggest(variant, expected))
-            }
-            Error::InvalidScalar { ty, .. } => self.wrong_type(error, ty),
-            Error::Unexpected { expected, .. } => self.wrong_type(error, expected),
-            Error::NullIntoString { .. } => self.wrong_type(error, "string"),
-            other => other.to_string().split(" at line ").next().unwrap_or_default().to_owned(),
-        };
-        ConfigError(format!("{}:{line}: {message}", self.name))
-    }
-
-    fn wrong_type(&self, error: &Error, expected: &str) -> String {
-        let wanted = match expected {
-            _ if expected.contains("bool") => "true or false",
-            _ if expected.contains("mapping") => "a map of keys and values",
-            _ if expected.contains("sequence") => "a list, like [a, b]",
-            _ if expected.contains("string") || expected.contains("scalar") => "a string",
-            _ if expected.starts_with('f') => "a number",
-            _ if expected.starts_with(['u', 'i']) => "a whole number, 0 or more",
-            other => other,
-        };
-        match self.key_before(error) {
-            Some(key) => format!("wrong type for {key:?}; use {wanted}"),
-            None => format!("wrong type; use {wanted}"),
         }
-    }
-
-    /// The key whose value starts where the error points.
-    fn key_before(&self, error: &Error) -> Option<String> {
-        let column = usize::try_from(error.location()?.column()).ok()?;
-        let line = self.text.lines().nth(yaml::line_of(error)? - 1)?;
-        let before: String = line.chars().take(column.saturating_sub(1)).collect();
-        let key = before.trim_end().strip_suffix(':')?.rsplit([' ', '{', ',']).next()?;
-        Some(key.to_owned())
-    }
-}
-
-fn suggest(given: &str, known: &[&str]) -> String {
-    let likeness = |name: &&&str| strsim::normalized_damerau_levenshtein(&given.to_lowercase(), &name.to_lowercase());
-    match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).filter(|best| likeness(best) >= 0.5) {
-        Some(best) => format!("did you mean {best:?}?"),
-        None => format!("use one of {}", known.join(", ")),
+        self.error(message)
     }
 }
 
@@ -185,11 +129,21 @@ mod tests {
                 r#"3: "a[*]" is not a path"#,
             ),
             ("connections:\n  max: 0", "2: "),
+            ("query:\n  mutations: true", "2: query.mutations needs the API server"),
+            ("\nkafka: {topic: a}", "2: the kafka section needs brokers"),
             ("instance: a\ninstance: b", "2: duplicate"),
         ] {
             let error = parse(text).unwrap_err();
             assert!(error.starts_with(&format!("c.yaml:{expected}")), "{text}\n{error}");
         }
+    }
+
+    #[test]
+    fn rules_left_without_a_value_do_not_pass_for_no_rules() {
+        for text in ["rules:\n", "rules: ~\n"] {
+            assert!(parse(text).unwrap_err().ends_with("use a list, like [a, b]"), "{text}");
+        }
+        assert_eq!(parse("rules: []").unwrap(), Config::default());
     }
 
     #[test]

@@ -9,7 +9,7 @@ use super::{Config, ConfigError, Source};
 use crate::planners::Sections;
 use crate::syntax::{json, yaml};
 
-/// Tells the config from the other ConfigMaps in a stream of manifests.
+/// The label that tells the config from the other ConfigMaps in a stream of manifests.
 const LABEL: &str = "chandler.dev/config";
 
 /// Whether a file of that name in a folder is a part of the config.
@@ -18,12 +18,12 @@ pub fn is_part(name: &str) -> bool {
 }
 
 impl Source {
-    /// A folder's files, by name. Its text is that of a ConfigMap with them.
+    /// Makes one source of a folder's files, which are given by name. Its text is that of a ConfigMap with them.
     pub fn of_folder(name: String, files: BTreeMap<String, String>) -> Self {
         Self { text: json::yaml_safe(&json!({"apiVersion": "v1", "kind": "ConfigMap", "data": files})), name }
     }
 
-    /// The files in the order of their names, or none if this is one plain file.
+    /// Returns the files in the order of their names, or none if this is one plain file.
     pub(super) fn parts(&self) -> Result<Vec<Self>, ConfigError> {
         let documents = yaml::parse_all(&self.text).unwrap_or_default();
         if !documents.first().is_some_and(|first| first["apiVersion"].is_string() && first["kind"].is_string()) {
@@ -45,9 +45,11 @@ impl Source {
         if parts.is_empty() { Err(self.error("there is no .yaml file in it")) } else { Ok(parts) }
     }
 
-    /// Each part is read alone first, so that an error has its file and line.
+    /// Merges the parts in order. Each is read alone first, so that an error has its file and line.
     pub(super) fn merge(&self, parts: &[Self]) -> Result<Config, ConfigError> {
-        let (mut merged, mut rules) = (json!({}), None::<(&Self, Vec<_>)>);
+        let mut merged = json!({});
+        let mut rules = Vec::new();
+        let mut file_with_rules: Option<&str> = None;
         for part in parts {
             if part.text.trim().is_empty() {
                 return Err(part.error("the file is empty; write {} if it has nothing to say"));
@@ -55,24 +57,28 @@ impl Source {
             let mut alone = part.deserialize()?;
             let own_rules = std::mem::take(&mut alone.sections.rules.0);
             // If the later list replaced the earlier, the earlier rules' targets would be deleted.
-            if !own_rules.is_empty()
-                && let Some((earlier, _)) = rules.replace((part, own_rules))
-            {
-                return Err(part.error_at("rules", format!("{} has rules too; keep them in one file", earlier.name)));
+            if !own_rules.is_empty() {
+                if let Some(earlier) = file_with_rules {
+                    return Err(part.error_at("rules", format!("{earlier} has rules too; keep them in one file")));
+                }
+                file_with_rules = Some(&part.name);
+                rules = own_rules;
             }
             let mut keys = part.keys();
             json::take(&mut keys, "rules");
+            // Merging goes through untyped values, which must not change what the part says.
             if self.with_keys(&keys).deserialize().ok() != Some(alone) {
                 return Err(part.error("some text in it reads as a number or a boolean, like 1.10 or yes; quote it"));
             }
             Sections::prepare_merge(&mut merged, &mut keys);
-            lay(&mut merged, keys);
+            merge_over(&mut merged, keys);
         }
         let mut config = self.with_keys(&merged).deserialize()?;
-        config.sections.rules.0 = rules.map(|(_, rules)| rules).unwrap_or_default();
+        config.sections.rules.0 = rules;
         Ok(config)
     }
 
+    /// Returns the top-level map of one plain file, without types.
     pub(super) fn keys(&self) -> Value {
         yaml::parse_all(&self.text).unwrap_or_default().pop().unwrap_or_else(|| json!({}))
     }
@@ -82,22 +88,22 @@ impl Source {
     }
 }
 
-/// Maps are merged and anything else is replaced. A selector is one value: two merged would select fewer objects
-/// than either.
-fn lay(below: &mut Value, above: Value) {
-    match (below, above) {
-        (Value::Object(below), Value::Object(above)) => {
-            for (key, value) in above {
+/// Merges a later value into an earlier one. Maps are merged and anything else is replaced.
+/// A selector is one value: two merged would select fewer objects than either.
+fn merge_over(earlier: &mut Value, later: Value) {
+    match (earlier, later) {
+        (Value::Object(earlier), Value::Object(later)) => {
+            for (key, value) in later {
                 if key.ends_with("Selector") {
-                    below.insert(key, value);
+                    earlier.insert(key, value);
                 } else {
-                    lay(below.entry(key).or_insert(Value::Null), value);
+                    merge_over(earlier.entry(key).or_insert(Value::Null), value);
                 }
             }
         }
-        // A section whose keys are all commented out.
+        // A section whose keys are all commented out changes nothing.
         (Value::Object(_), Value::Null) => {}
-        (below, above) => *below = above,
+        (earlier, later) => *earlier = later,
     }
 }
 
@@ -149,6 +155,14 @@ brokers: {name: hub, namespaceSelector: {}, env: {}}\nsenders: {worker: {tokenFi
     }
 
     #[test]
+    fn an_empty_env_replaces_the_earlier_one_also_where_it_is_a_variables_name() {
+        let earlier = "brokers: {env: {env: {apiVersion: v1, kind: Service, name: s}}}";
+        for later in ["brokers: {env: {}}", "brokers: {env: {env: {}}}"] {
+            assert_eq!(folder(&[("1.yaml", earlier), ("2.yaml", later)]), one(later), "{later}");
+        }
+    }
+
+    #[test]
     fn the_commented_default_survives_a_merge() {
         assert_eq!(folder(&[("a.yaml", include_str!("../../../config/default.yaml"))]).unwrap(), Config::default());
     }
@@ -178,7 +192,8 @@ brokers: {name: hub, namespaceSelector: {}, env: {}}\nsenders: {worker: {tokenFi
                 "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{labels: {labels}}}\ndata: {{a.yaml: 'instance: {instance}'}}\n"
             )
         };
-        let (ours, other) = (config_map("{chandler.dev/config: 'true'}", "ours"), config_map("{}", "other"));
+        let ours = config_map("{chandler.dev/config: 'true'}", "ours");
+        let other = config_map("{}", "other");
         assert_eq!(one(&format!("{other}{ours}")).unwrap().settings.instance, "ours");
         assert_eq!(one(&other).unwrap().settings.instance, "other");
         assert!(one(&other.repeat(2)).unwrap_err().ends_with("and have 0"));

@@ -14,15 +14,15 @@ use crate::object::Key;
 use crate::protocol::{Reason, Reply, State};
 use crate::settings::Access;
 
-pub struct Survey {
+pub struct LiveCluster {
     pub engine: Engine,
     pub cluster: Cluster,
     pub state: State,
 }
 
-impl Survey {
+impl LiveCluster {
     /// Lists every kind in use, and every kind that was written before.
-    pub async fn take(setup: Arc<Setup>) -> Result<Self, Exit> {
+    pub async fn list(setup: Arc<Setup>) -> Result<Self, Exit> {
         let cluster = Cluster::connect(&setup.settings).await.map_err(Exit::usage)?;
         let found = cluster.find_state().await;
         let state = found.clone().unwrap_or_default();
@@ -30,21 +30,25 @@ impl Survey {
         engine.track_written(state.kinds.clone(), Instant::now());
 
         // With the clock held still, nothing is retried or listed twice.
-        let (now, (sender, mut replies)) = (Instant::now(), mpsc::unbounded_channel());
+        let now = Instant::now();
+        let (sender, mut replies) = mpsc::unbounded_channel();
         let mut input = Some(Input::Tick);
         while let Some(next) = input {
             for Request { ask, call } in engine.step(next, now).requests {
-                let (cluster, sender) = (cluster.clone(), sender.clone());
-                tokio::spawn(async move {
-                    cluster.call(call, |reply| _ = sender.send(Input::Reply(ask.clone(), reply))).await
-                });
+                let cluster = cluster.clone();
+                let sender = sender.clone();
+                let on_reply = move |reply| {
+                    // The receiver has gone once the engine is ready, and then the reply is not needed.
+                    let _ = sender.send(Input::Reply(ask.clone(), reply));
+                };
+                tokio::spawn(async move { cluster.call(call, on_reply).await });
             }
             input = if engine.is_ready() { None } else { replies.recv().await };
         }
-        if let Some((_, verdict, _)) =
-            engine.kind_verdicts().into_iter().find(|(_, verdict, _)| verdict.reason == Reason::Unavailable)
-        {
-            return Err(Exit::failed(verdict.message));
+        for (_, verdict, _) in engine.kind_verdicts() {
+            if verdict.reason == Reason::Unavailable {
+                return Err(Exit::failed(verdict.message));
+            }
         }
         if let Err(failure) = found {
             note(format!("warning: kinds that only an earlier config wrote are left out: {failure}"));
@@ -55,7 +59,7 @@ impl Survey {
     /// Fetches the claimed targets that no listing has covered. Returns those that could not be fetched, and why.
     pub async fn fetch_targets(&mut self) -> Vec<(Key, String)> {
         let world = self.engine.world();
-        let claimed = world.plans.winners().map(|stake| stake.claim.target.clone());
+        let claimed = world.plans.winners().map(|winner| winner.claim.target.clone());
         let is_served = |key: &Key| world.mirror.trouble(key.kind()) != Some(&Trouble::Dormant);
         let unknown: Vec<_> = claimed.filter(|key| !world.mirror.vouches_for(key) && is_served(key)).collect();
         let probes: Vec<_> = unknown
@@ -68,7 +72,9 @@ impl Survey {
         let mut failed = Vec::new();
         while let Some((answer, ask, key)) = answers.next().await {
             match answer {
-                Ok(object) => _ = self.engine.step(Input::Reply(ask, Reply::Object(object)), Instant::now()),
+                Ok(object) => {
+                    self.engine.step(Input::Reply(ask, Reply::Object(object)), Instant::now());
+                }
                 Err(failure) => failed.push((key, failure.message)),
             }
         }
