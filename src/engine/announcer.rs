@@ -4,14 +4,14 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::World;
 use super::announcement::EffectResult;
-use super::plans::{Revisions, Stake};
-use crate::engine::step::Pending;
+use super::messages::Pending;
+use super::plans::{RankedClaim, Revisions};
 use crate::object::{Cause, Key};
 use crate::protocol::ResultType;
 
 #[derive(Default)]
 pub struct Announcer {
-    announced: HashMap<Key, Stake>,
+    announced: HashMap<Key, RankedClaim>,
     /// Targets about which nothing can be said for now.
     held: BTreeSet<Key>,
 }
@@ -19,7 +19,9 @@ pub struct Announcer {
 impl Announcer {
     pub fn of_everything(world: World<'_>, cause: &Cause, out: &mut Pending) -> Self {
         let mut announcer = Self::default();
-        world.plans.winners().for_each(|stake| announcer.review(world, &stake.claim.target, cause, out));
+        for winner in world.plans.winners() {
+            announcer.review(world, &winner.claim.target, cause, out);
+        }
         announcer
     }
 
@@ -32,20 +34,23 @@ impl Announcer {
         out: &mut Pending,
     ) {
         let held = if revisions.hold_lifted || reconfigured { std::mem::take(&mut self.held) } else { BTreeSet::new() };
-        revisions.targets.keys().chain(&held).for_each(|key| self.review(world, key, cause, out));
+        for key in revisions.targets.keys().chain(&held) {
+            self.review(world, key, cause, out);
+        }
     }
 
     fn review(&mut self, world: World<'_>, key: &Key, cause: &Cause, out: &mut Pending) {
-        let (former, winner) = (self.announced.get(key), world.winner(key));
-        let claimants = former.map_or(&[][..], |stake| std::slice::from_ref(&stake.claimant));
+        let former = self.announced.get(key);
+        let winner = world.winner(key);
+        let claimants = former.map_or(&[][..], |former| std::slice::from_ref(&former.claimant));
         if (former.is_some() || winner.is_some()) && world.is_held_for(key, claimants) {
             self.held.insert(key.clone());
             return;
         }
         self.held.remove(key);
-        let (ty, stake) = match (former, winner) {
+        let (ty, ranked) = match (former, winner) {
             (Some(former), Some(winner))
-                if (&former.claimant, &former.claim.body) == (&winner.claimant, &winner.claim.body) =>
+                if former.claimant == winner.claimant && former.claim.body == winner.claim.body =>
             {
                 return;
             }
@@ -53,7 +58,7 @@ impl Announcer {
             (Some(former), None) => (ResultType::Withdrawn, former),
             (None, None) => return,
         };
-        let Stake { claimant, claim, .. } = stake;
+        let RankedClaim { claimant, claim, .. } = ranked;
         let result = EffectResult {
             ty,
             target: key,

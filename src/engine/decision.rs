@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::Setup;
-use super::plans::{Plans, Stake};
+use super::plans::{Plans, RankedClaim};
 use crate::mirror::{Mirror, Trouble};
 use crate::object::marks::{COPIED_KEYS, MAX_CLAIMANTS};
 use crate::object::{Claimant, Key, Marks, Object, OnRelease, fields};
@@ -51,11 +51,14 @@ pub struct World<'a> {
 impl<'a> World<'a> {
     /// The target, if it exists and carries this instance's marks.
     pub fn own(&self, key: &Key) -> Option<(&'a Arc<Object>, &'a Marks)> {
-        let object = self.mirror.get(key).filter(|_| self.mirror.kinds().may_own(key.kind()))?;
+        let object = self.mirror.get(key)?;
+        if !self.mirror.kinds().may_own(key.kind()) {
+            return None;
+        }
         Some((object, object.marks_of(&self.setup.settings.instance)?))
     }
 
-    pub fn winner(&self, key: &Key) -> Option<&'a Stake> {
+    pub fn winner(&self, key: &Key) -> Option<&'a RankedClaim> {
         self.plans.winner(key)
     }
 
@@ -64,9 +67,9 @@ impl<'a> World<'a> {
         self.own(key).map_or(&[], |(_, marks)| &marks.claimants)
     }
 
-    /// The claimants that its marks should name.
+    /// The claimants that the target's marks should name.
     pub fn claimants(&self, key: &Key) -> impl Iterator<Item = &'a Claimant> + use<'a> {
-        self.plans.stakes(key).iter().take(MAX_CLAIMANTS).map(|stake| &stake.claimant)
+        self.plans.claims_on(key).iter().take(MAX_CLAIMANTS).map(|ranked| &ranked.claimant)
     }
 
     /// Who answers for the target: the winning claimant, or else the last one.
@@ -79,7 +82,9 @@ impl<'a> World<'a> {
     }
 
     pub fn decide(&self, key: &Key) -> Decision {
-        let (claim, live, own) = (self.winner(key).map(|stake| &stake.claim), self.mirror.get(key), self.own(key));
+        let claim = self.winner(key).map(|winner| &winner.claim);
+        let live = self.mirror.get(key);
+        let own = self.own(key);
         if claim.is_none() && own.is_none() {
             return Decision::Settled;
         }
@@ -91,13 +96,15 @@ impl<'a> World<'a> {
             (_, Some(object), None) if object.unmanaged => Decision::Leave(Reason::Unmanaged),
             _ if self.is_held(key) => Decision::Leave(Reason::Held),
             (Some(claim), ..) if claim.policy.deferred => Decision::Leave(Reason::Waiting),
-            (Some(claim), _, Some((object, marks))) => self.keep_up(claim, object, marks),
-            (Some(claim), Some(object), None) => take_over(claim, object),
+            (Some(claim), _, Some((object, marks))) => self.decide_on_own(claim, object, marks),
+            (Some(claim), Some(object), None) => decide_on_foreign(claim, object),
             (Some(_), None, _) => Decision::Do(Effect::Create),
-            (None, _, own) => own.map_or(Decision::Settled, |(_, marks)| self.release(key, marks)),
+            (None, _, Some((_, marks))) => self.decide_on_unclaimed(key, marks),
+            (None, _, None) => Decision::Settled,
         }
     }
 
+    /// Why the target is left alone, whatever is claimed.
     fn obstacle(&self, key: &Key, live: Option<&Arc<Object>>) -> Option<Reason> {
         let namespace_gone = !key.namespace().is_empty() && {
             let namespace = Key::of_namespace(key.namespace());
@@ -118,7 +125,8 @@ impl<'a> World<'a> {
         }
     }
 
-    fn keep_up(&self, claim: &Claim, object: &Object, marks: &Marks) -> Decision {
+    /// Decides about a target of ours that is claimed.
+    fn decide_on_own(&self, claim: &Claim, object: &Object, marks: &Marks) -> Decision {
         let key = &claim.target;
         let same_claimants = self.claimants(key).eq(&marks.claimants);
         // A claimant that seems to have gone may only be unlisted.
@@ -135,16 +143,18 @@ impl<'a> World<'a> {
         }
     }
 
-    fn release(&self, key: &Key, marks: &Marks) -> Decision {
+    /// Decides about a target of ours that nobody claims.
+    fn decide_on_unclaimed(&self, key: &Key, marks: &Marks) -> Decision {
         // A planner whose subjects are unknown may yet claim the target, such as a rule that was renamed.
-        let unheard = self.setup.registry.planners().any(|planner| {
+        let has_unlisted_planner = self.setup.registry.planners().any(|planner| {
             !self.mirror.is_listed(planner.subject())
                 && planner.uses().iter().any(|spec| spec.written && spec.kind == *key.kind())
         });
         // A subject that is itself a target, and is about to be made again, has not gone.
-        let is_returning =
-            |maker: &Claimant| self.mirror.get(&maker.subject).is_none() && self.winner(&maker.subject).is_some();
-        if unheard
+        let is_returning = |claimant: &Claimant| {
+            self.mirror.get(&claimant.subject).is_none() && self.winner(&claimant.subject).is_some()
+        };
+        if has_unlisted_planner
             || marks.claimants.iter().any(is_returning)
             || !marks.claimants.iter().all(|claimant| self.knows_enough_about(claimant))
         {
@@ -155,10 +165,12 @@ impl<'a> World<'a> {
 
     /// A target is deleted only if its marks say so and today's config does not say otherwise.
     pub fn release_effect(&self, key: &Key, marks: &Marks) -> Effect {
-        let named = |name: &str| marks.claimants.iter().any(|claimant| claimant.planner == name);
-        let keeps = self.setup.registry.planners().any(|planner| named(planner.name()) && planner.keeps(key.kind()));
-        let keeps = keeps || marks.claimants.iter().any(|maker| self.setup.registry.keeps_all_of(&maker.planner));
-        if keeps || marks.on_release == OnRelease::Keep { Effect::Keep } else { Effect::Delete }
+        let is_recorded = |name: &str| marks.claimants.iter().any(|claimant| claimant.planner == name);
+        let registry = &self.setup.registry;
+        let is_kept = registry.planners().any(|planner| is_recorded(planner.name()) && planner.keeps(key.kind()))
+            || marks.claimants.iter().any(|claimant| registry.keeps_all_of(&claimant.planner))
+            || marks.on_release == OnRelease::Keep;
+        if is_kept { Effect::Keep } else { Effect::Delete }
     }
 
     /// Whether the latest listing went well for the claimant's kind and for every kind that its plan read.
@@ -184,15 +196,19 @@ impl<'a> World<'a> {
     /// The planner with the claimant's name, if there is only one, as with a rule.
     pub fn namesake(&self, claimant: &Claimant) -> Option<&'a dyn Planner> {
         let mut namesakes = self.setup.registry.planners().filter(|planner| planner.name() == claimant.planner);
-        namesakes.next().filter(|_| namesakes.next().is_none())
+        let first = namesakes.next()?;
+        if namesakes.next().is_some() {
+            return None;
+        }
+        Some(first)
     }
 
     /// Whether every kind that a planner has subjects of is listed, or is not served at all.
     pub fn knows_subjects_of(&self, name: &str) -> bool {
-        let mut subjects =
-            self.setup.registry.planners().filter(|planner| planner.name() == name).map(|planner| planner.subject());
-        !self.setup.registry.is_invalid_or_unknown(name)
-            && subjects.all(|kind| self.mirror.is_sound(kind) || self.mirror.trouble(kind) == Some(&Trouble::Dormant))
+        let registry = &self.setup.registry;
+        let is_known = |kind| self.mirror.is_sound(kind) || self.mirror.trouble(kind) == Some(&Trouble::Dormant);
+        let mut planners = registry.planners().filter(|planner| planner.name() == name);
+        !registry.is_invalid_or_unknown(name) && planners.all(|planner| is_known(planner.subject()))
     }
 
     fn is_held(&self, key: &Key) -> bool {
@@ -201,13 +217,12 @@ impl<'a> World<'a> {
 
     /// Whether the target is held, given the claimants that it was last written or announced for, the winner first.
     pub fn is_held_for(&self, key: &Key, former: &[Claimant]) -> bool {
-        let (held, is_full) = (self.plans.held_subjects(), former.len() == MAX_CLAIMANTS);
+        let held = self.plans.held_subjects();
+        let is_full = former.len() == MAX_CLAIMANTS;
         // A hold is for what the holder had. It does not get in the way of another subject's target of the same name.
-        let had = if self.winner(key).is_some() { &former[..former.len().min(1)] } else { former };
-        let held_by_name = self
-            .plans
-            .holders_of(key)
-            .any(|holder| is_full || had.iter().any(|former| former.subject == holder.subject));
+        let last_owners = if self.winner(key).is_some() { &former[..former.len().min(1)] } else { former };
+        let was_owner = |holder: &Claimant| last_owners.iter().any(|owner| owner.subject == holder.subject);
+        let held_by_name = self.plans.holders_of(key).any(|holder| is_full || was_owner(holder));
         let holds = |claimant: &Claimant| match self.setup.registry.planner_of(claimant) {
             // The list is full, so any subject of that planner may be a claimant too.
             Some(_) if is_full && self.winner(key).is_none() => {
@@ -219,9 +234,10 @@ impl<'a> World<'a> {
             // The planner may live on under another name.
             None => held.iter().any(|other| other.subject == claimant.subject),
         };
-        let still_claims = |claimant: &Claimant| self.plans.stakes(key).iter().any(|stake| stake.claimant == *claimant);
+        let still_claims =
+            |claimant: &Claimant| self.plans.claims_on(key).iter().any(|ranked| ranked.claimant == *claimant);
         held_by_name
-            || had.iter().any(|claimant| self.is_undefined(claimant))
+            || last_owners.iter().any(|claimant| self.is_undefined(claimant))
             || (!held.is_empty() && former.iter().filter(|claimant| !still_claims(claimant)).any(holds))
     }
 
@@ -235,14 +251,13 @@ impl<'a> World<'a> {
             }
             Reason::NotOurs => {
                 format!(
-                    "{key} exists and is not ours, so it is left alone. Rename one of the two, or delete it; ours then comes by the next resync."
+                    "{key} exists and is not ours, so it is left alone. \
+                     Rename one of the two, or delete it; ours then comes by the next resync."
                 )
             }
             Reason::Immutable => {
-                let field = self
-                    .winner(key)
-                    .zip(self.mirror.get(key))
-                    .and_then(|(stake, live)| immutable_change(&stake.claim, live));
+                let both = self.winner(key).zip(self.mirror.get(key));
+                let field = both.and_then(|(winner, live)| immutable_change(&winner.claim, live));
                 format!(
                     "{key} is left as it is, because its {} cannot be changed. \
                      Undo the change, or delete the object, with whatever it holds, to get a new one.",
@@ -264,14 +279,18 @@ impl<'a> World<'a> {
     }
 }
 
-fn take_over(claim: &Claim, object: &Object) -> Decision {
+/// Decides about a claimed key that holds somebody else's object.
+fn decide_on_foreign(claim: &Claim, object: &Object) -> Decision {
     let adoptable = match claim.policy.adopt {
         Adopt::Never => false,
         Adopt::Labelled(label) => object.labels.get(label) == Some("true"),
         Adopt::Any => true,
     };
     if adoptable && object.marks().is_none() {
-        immutable_change(claim, object).map_or(Decision::Do(Effect::Adopt), |_| Decision::Leave(Reason::Immutable))
+        match immutable_change(claim, object) {
+            Some(_) => Decision::Leave(Reason::Immutable),
+            None => Decision::Do(Effect::Adopt),
+        }
     } else if claim.policy.satisfied_by_other {
         Decision::Leave(Reason::Satisfied)
     } else {
@@ -308,5 +327,6 @@ fn has_drifted(claim: &Claim, object: &Object) -> bool {
     let live = object.value();
     let owned_keys = entry["f:data"].as_object().map_or(0, |keys| keys.keys().filter(|key| *key != ".").count());
     let copied_keys = live["metadata"]["annotations"][COPIED_KEYS].as_str().and_then(|count| count.parse().ok());
-    (claim.body.source.is_some() && copied_keys != Some(owned_keys)) || !fields::cover(&entry, &content, &live)
+    let lost_copied_key = claim.body.source.is_some() && copied_keys != Some(owned_keys);
+    lost_copied_key || !fields::cover(&entry, &content, &live)
 }

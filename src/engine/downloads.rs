@@ -11,11 +11,16 @@ const MAX_RUNNING: usize = 4;
 const PACE: Duration = Duration::from_millis(200);
 const MAX_BACKOFF: Duration = Duration::from_mins(5);
 
+/// The next try at a download that has ended and is still wanted.
+struct Retry {
+    failures: u32,
+    at: Instant,
+}
+
 #[derive(Default)]
 pub struct Downloads {
     running: HashSet<Download>,
-    /// How often each has failed, and when it is tried again.
-    retries: HashMap<Download, (u32, Instant)>,
+    retries: HashMap<Download, Retry>,
     /// When to look again, if what is wanted does not change before.
     look_at: Option<Instant>,
 }
@@ -23,9 +28,10 @@ pub struct Downloads {
 impl Downloads {
     pub fn ended(&mut self, download: &Download, now: Instant) {
         self.running.remove(download);
-        let failures = self.retries.get(download).map_or(0, |(failures, _)| *failures) + 1;
-        self.retries.insert(download.clone(), (failures, now + backoff(failures + 2, MAX_BACKOFF)));
-        // However many fail, they are not tried, and this is not gone through, more than a few times a second.
+        let failures = self.retries.get(download).map_or(0, |retry| retry.failures) + 1;
+        let at = now + backoff(failures + 2, MAX_BACKOFF);
+        self.retries.insert(download.clone(), Retry { failures, at });
+        // However many fail, `start_due` runs only a few times a second for them.
         self.look_at = Some(self.look_at.map_or(now + PACE, |at| at.min(now + PACE)));
     }
 
@@ -33,18 +39,18 @@ impl Downloads {
         self.look_at
     }
 
-    /// The downloads to start.
-    pub fn pump(&mut self, wanted: &HashSet<&Download>, archives: &Archives, now: Instant) -> Vec<Download> {
-        let is_open = |download: &Download| {
+    /// Returns the downloads to start, which then count as running.
+    pub fn start_due(&mut self, wanted: &HashSet<&Download>, archives: &Archives, now: Instant) -> Vec<Download> {
+        let is_needed = |download: &Download| {
             archives.get(download).is_none_or(|outcome| outcome.is_err_and(|failure| !failure.is_lasting))
         };
-        self.retries.retain(|download, _| wanted.contains(download) && is_open(download));
-        let mut open: Vec<&Download> = wanted.iter().copied().filter(|download| is_open(download)).collect();
+        self.retries.retain(|download, _| wanted.contains(download) && is_needed(download));
+        let mut needed: Vec<&Download> = wanted.iter().copied().filter(|download| is_needed(download)).collect();
         // What has never been tried goes first.
-        open.sort_by_key(|download| self.retries.get(download).map(|(_, at)| *at));
+        needed.sort_by_key(|download| self.retries.get(download).map(|retry| retry.at));
         let mut started = Vec::new();
-        for download in open {
-            let is_due = self.retries.get(download).is_none_or(|(_, at)| *at <= now);
+        for download in needed {
+            let is_due = self.retries.get(download).is_none_or(|retry| retry.at <= now);
             if is_due
                 && self.running.len() < MAX_RUNNING
                 && self.running.iter().all(|running| running.sha256 != download.sha256)
@@ -53,7 +59,7 @@ impl Downloads {
                 started.push(download.clone());
             }
         }
-        self.look_at = self.retries.values().map(|(_, at)| *at).filter(|at| *at > now).min();
+        self.look_at = self.retries.values().map(|retry| retry.at).filter(|at| *at > now).min();
         started
     }
 }

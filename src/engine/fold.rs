@@ -1,9 +1,9 @@
-//! Folding events and replies into the mirror.
+//! Folds events and replies into the mirror.
 
 use std::sync::Arc;
 
+use super::messages::Purpose;
 use super::{Ask, Engine, Step, reader};
-use crate::engine::step::Purpose;
 use crate::mirror::{Stamp, Trouble};
 use crate::object::{Cause, Change, Key, Kind, ListingPage, Observation, Scope, Version};
 use crate::protocol::{Outcome, Reply, Report};
@@ -17,7 +17,7 @@ impl Engine {
         step.cause.actor = first.filter(|first| observations.iter().all(|other| other.actor.as_ref() == Some(first)));
         let mut outcome = Outcome::Ignored;
         for Observation { change, actor } in observations {
-            let key = actor.as_ref().and(change.key()).cloned();
+            let key = if actor.is_some() { change.key().cloned() } else { None };
             let cause = Cause { actor: actor.clone(), ..step.cause.clone() };
             outcome = outcome.max(self.fold_change(change, &cause, step));
             if let (Some(key), Some(actor)) = (key, actor) {
@@ -28,31 +28,31 @@ impl Engine {
     }
 
     fn fold_change(&mut self, change: Change, cause: &Cause, step: &mut Step) -> Outcome {
-        let reads = self.access != Access::None;
-        let distrusts = reads && self.setup.settings.cluster.confirm == Confirm::All;
-        if let (Change::Page(page), false) = (&change, reads) {
-            step.is_resync = !self.behind && self.repairs.is_kept_up(&self.setup, &self.mirror, &page.kind);
-        } else if reads || !matches!(change, Change::Hint { .. } | Change::KindHint(_)) {
-            self.repairs.hear(&self.mirror, &change);
+        let can_read = self.access != Access::None;
+        let confirms_all = can_read && self.setup.settings.cluster.confirm == Confirm::All;
+        if !can_read && let Change::Page(page) = &change {
+            step.is_resync = !self.is_behind && self.repairs.is_kept_up(&self.setup, &self.mirror, &page.kind);
+        } else if can_read || !matches!(change, Change::Hint { .. } | Change::KindHint(_)) {
+            self.repairs.note_change(&self.mirror, &change);
         }
         match change {
-            Change::Hint { .. } | Change::KindHint(_) if !reads => Outcome::Hint,
-            Change::Hint { key, version } => self.hint(key, version.as_ref(), false, cause, step),
-            Change::Page(page) if reads && self.agrees_with(&page) => Outcome::Stale,
-            Change::KindHint(kind) | Change::Page(ListingPage { kind, .. }) if reads => {
-                self.reader.prompt(&kind, step.now);
+            Change::Hint { .. } | Change::KindHint(_) if !can_read => Outcome::Hint,
+            Change::Hint { key, version } => self.fold_hint(key, version.as_ref(), false, cause, step),
+            Change::Page(page) if can_read && self.agrees_with(&page) => Outcome::Stale,
+            Change::KindHint(kind) | Change::Page(ListingPage { kind, .. }) if can_read => {
+                self.reader.list_soon(&kind, step.now);
                 Outcome::Hint
             }
             // Word of an object of a dormant kind suggests that its CRD has arrived.
-            Change::Seen(object) if reads && self.is_dormant(object.key.kind()) => {
-                self.hint(object.key.clone(), None, true, cause, step)
+            Change::Seen(object) if can_read && self.is_dormant(object.key.kind()) => {
+                self.fold_hint(object.key.clone(), None, true, cause, step)
             }
             Change::Seen(object) if !self.mirror.is_in_scope(&object) => Outcome::Ignored,
-            Change::Seen(object) if distrusts => {
-                self.hint(object.key.clone(), object.version.as_ref(), true, cause, step)
+            Change::Seen(object) if confirms_all => {
+                self.fold_hint(object.key.clone(), object.version.as_ref(), true, cause, step)
             }
-            Change::Absent { key, .. } | Change::Gone { key, .. } if distrusts => {
-                self.hint(key, None, false, cause, step)
+            Change::Absent { key, .. } | Change::Gone { key, .. } if confirms_all => {
+                self.fold_hint(key, None, false, cause, step)
             }
             change => {
                 if self.mirror.observe(change) {
@@ -64,17 +64,26 @@ impl Engine {
         }
     }
 
-    fn hint(&mut self, key: Key, version: Option<&Version>, in_scope: bool, cause: &Cause, step: &Step) -> Outcome {
+    /// Has the reader fetch the object, unless the hint is stale or of no interest.
+    /// `in_scope`: the event has shown that the mirror would keep the object.
+    fn fold_hint(
+        &mut self,
+        key: Key,
+        version: Option<&Version>,
+        in_scope: bool,
+        cause: &Cause,
+        step: &Step,
+    ) -> Outcome {
         if self.is_dormant(key.kind()) {
-            self.reader.prompt(key.kind(), step.now);
+            self.reader.list_soon(key.kind(), step.now);
         }
-        let held = self.mirror.get(&key);
-        if version.is_some() && held.is_some_and(|held| held.version.as_ref() == version) {
+        let mirrored = self.mirror.get(&key);
+        if version.is_some() && mirrored.is_some_and(|mirrored| mirrored.version.as_ref() == version) {
             return Outcome::Stale;
         }
         // Most objects of a kind that is only written are none of our business.
         let mirrored_whole = self.mirror.spec(key.kind()).is_some_and(|spec| spec.scope == Scope::Everything);
-        if !(in_scope || mirrored_whole || held.is_some() || !self.plans.stakes(&key).is_empty()) {
+        if !(in_scope || mirrored_whole || mirrored.is_some() || !self.plans.claims_on(&key).is_empty()) {
             return Outcome::Ignored;
         }
         self.reader.hint(key, cause, step.now);
@@ -90,19 +99,23 @@ impl Engine {
         page.pages == 1
             && self.mirror.is_listed(&page.kind)
             && page.items.len() == self.mirror.count(&page.kind)
-            && page.items.iter().all(|item| self.mirror.get(&item.key).is_some_and(|held| held.version == item.version))
+            && page
+                .items
+                .iter()
+                .all(|item| self.mirror.get(&item.key).is_some_and(|mirrored| mirrored.version == item.version))
     }
 
     /// Returns a reply that the writer has to see too, once plans have caught up with it.
     pub(super) fn fold_reply(&mut self, ask: Ask, reply: Reply, step: &mut Step) -> Option<(Purpose, Reply)> {
         let Ask { asked, purpose } = ask;
-        if let (Purpose::Hint(key) | Purpose::Confirm(key, _) | Purpose::Write(key, _), Reply::Object(object)) =
-            (&purpose, &reply)
-        {
-            self.mirror.answer(key, object.clone(), asked);
-        }
-        if let (Purpose::Write(key, _), Reply::Object(object)) = (&purpose, &reply) {
-            self.repairs.hear_of(key, object.as_ref().and_then(|object| object.version.as_ref()));
+        if let Reply::Object(object) = &reply {
+            if let Purpose::Hint(key) | Purpose::Confirm(key, _) | Purpose::Write(key, _) = &purpose {
+                self.mirror.answer(key, object.clone(), asked);
+            }
+            if let Purpose::Write(key, _) = &purpose {
+                let version = object.as_ref().and_then(|object| object.version.as_ref());
+                self.repairs.note_version(key, version);
+            }
         }
         match &purpose {
             Purpose::Listing(kind, serial) => {
@@ -115,9 +128,10 @@ impl Engine {
                 None
             }
             Purpose::Hint(key) => {
-                self.repairs.excuse(key);
+                self.repairs.note_any_change(key);
                 let failure = if let Reply::Failed(failure) = &reply { Some(failure) } else { None };
-                (step.cause, step.lane) = (self.reader.got(key, failure, step.now), Lane::Fresh);
+                step.cause = self.reader.end_get(key, failure, step.now);
+                step.lane = Lane::Fresh;
                 if let Some(actor) = &step.cause.actor {
                     self.mirror.attribute(key, actor.clone());
                 }
@@ -130,10 +144,13 @@ impl Engine {
     fn fold_listing(&mut self, kind: &Kind, reply: Reply, asked: Stamp, step: &mut Step) {
         let failure = match reply {
             Reply::Page { mut items, first } => {
-                let claimed = |key: &Key| Some(&self.plans.stakes(key).first()?.claim.target);
+                let claimed = |key: &Key| Some(&self.plans.claims_on(key).first()?.claim.target);
                 let known = |key: &Key| claimed(key).or_else(|| Some(&self.mirror.get(key)?.key));
-                items.iter_mut().filter_map(Arc::get_mut).for_each(|item| item.share_keys(known));
-                return self.mirror.answer_page(kind, items, first, asked);
+                for item in items.iter_mut().filter_map(Arc::get_mut) {
+                    item.share_keys(known);
+                }
+                self.mirror.answer_page(kind, items, first, asked);
+                return;
             }
             Reply::Listed(version) => {
                 self.mirror.answer_listed(kind, version, asked);
@@ -153,8 +170,11 @@ impl Engine {
             None => Report::Listed { kind: kind.clone(), objects: self.mirror.count(kind) },
         };
         let is_awaited =
-            || self.is_dormant(kind) && self.plans.winners().any(|stake| stake.claim.target.kind() == kind);
-        if self.reader.end(kind, failure, is_normal && !is_awaited(), self.setup.settings.cluster.resync.0, step.now) {
+            || self.is_dormant(kind) && self.plans.winners().any(|winner| winner.claim.target.kind() == kind);
+        let is_expected = is_normal && !is_awaited();
+        let resync = self.setup.settings.cluster.resync.0;
+        let is_news = self.reader.end_listing(kind, failure, is_expected, resync, step.now);
+        if is_news {
             step.out.reports.push(report);
         }
     }

@@ -14,22 +14,23 @@ use crate::protocol::{Download, Reason, Verdict};
 use crate::syntax::json;
 use crate::tracking::{Read, Tracker, View};
 
-/// One subject's claim on a target.
+/// One subject's claim on a target, with what ranks it among the others.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Stake {
+pub struct RankedClaim {
     pub claimant: Claimant,
     pub claim: Claim,
+    /// When the subject was created.
     created: i64,
 }
 
-impl Stake {
+impl RankedClaim {
     /// The oldest subject wins, then the first by name.
     fn rank(&self) -> (i64, &str, &Claimant) {
         (self.created, self.claimant.subject.name(), &self.claimant)
     }
 }
 
-/// The verdict's sentence is not kept. Planning again gives it.
+/// What is kept of a subject's plan, beside its claims. Planning again gives the verdict's sentence.
 #[derive(Debug, Clone, PartialEq)]
 struct Planned {
     reason: Reason,
@@ -52,7 +53,7 @@ pub struct Changed<'a> {
 /// What planning changed.
 #[derive(Default)]
 pub struct Revisions {
-    /// With the claimants that withdrew from each.
+    /// The targets whose claims changed, each with the claimants that withdrew or changed theirs.
     pub targets: BTreeMap<Key, Vec<Claimant>>,
     /// Subjects whose verdict may have come to need attention.
     pub troubled: Vec<Claimant>,
@@ -64,14 +65,14 @@ pub struct Revisions {
 #[derive(Default)]
 pub struct Plans {
     subjects: HashMap<Claimant, Planned>,
-    /// The winner first. No list is empty.
-    targets: HashMap<Key, Vec<Stake>>,
+    /// The claims on each target, the winner first. No list is empty.
+    targets: HashMap<Key, Vec<RankedClaim>>,
     /// The same keys.
     order: BTreeSet<Key>,
     /// For a target whose claims pool a list: the winner's claim, with everybody's members.
-    pools: HashMap<Key, Stake>,
+    pools: HashMap<Key, RankedClaim>,
     held_subjects: HashSet<Claimant>,
-    /// With who holds each.
+    /// The targets that are held by name, each with its holders.
     held_targets: HashMap<Key, BTreeSet<Claimant>>,
     tracker: Tracker<Claimant>,
 }
@@ -116,34 +117,38 @@ impl Plans {
         let mut revisions = Revisions::default();
         for claimant in stale {
             let mut view = View::new(mirror);
-            let plan = run(setup, mirror, &claimant, &mut view);
-            let (reads, is_archive) = (view.into_reads(), |read: &&Read| matches!(read, Read::Archive(_)));
-            revisions.wants_other_archives |=
-                !reads.iter().filter(is_archive).eq(self.tracker.reads_of(&claimant).iter().filter(is_archive));
+            let plan = run_planner(setup, mirror, &claimant, &mut view);
+            let reads = view.into_reads();
+            let former_reads = self.tracker.reads_of(&claimant);
+            revisions.wants_other_archives |= !archives_among(&reads).eq(archives_among(former_reads));
             self.tracker.set(&claimant, reads);
             let created = mirror.get(&claimant.subject).map_or(i64::MAX, |subject| subject.created);
-            if !plan.as_ref().is_some_and(|plan| self.is_no_news(&claimant, created, plan)) {
-                self.record(&claimant, created, plan, &mut revisions);
+            if !plan.as_ref().is_some_and(|plan| self.is_unchanged(&claimant, created, plan)) {
+                self.store(&claimant, created, plan, &mut revisions);
             }
         }
         revisions
     }
 
-    /// Whether recording the plan would change and report nothing, as with most events.
-    fn is_no_news(&self, claimant: &Claimant, created: i64, plan: &Plan) -> bool {
-        let (Some(known), Hold::Targets(holds)) = (self.subjects.get(claimant), &plan.hold) else { return false };
-        let is_sole_stake = |(claim, key): (&Claim, &Key)| match self.stakes(key) {
-            [only] => (&only.claimant, &only.claim, only.created) == (claimant, claim, created),
+    /// Whether storing the plan would change and report nothing, as with most events.
+    fn is_unchanged(&self, claimant: &Claimant, created: i64, plan: &Plan) -> bool {
+        let Some(known) = self.subjects.get(claimant) else { return false };
+        let Hold::Targets(holds) = &plan.hold else { return false };
+        let is_sole_claim = |(claim, key): (&Claim, &Key)| match self.claims_on(key) {
+            [only] => only.claimant == *claimant && only.claim == *claim && only.created == created,
             _ => false,
         };
-        (known.reason, &known.awaits, &known.holds[..]) == (plan.verdict.reason, &plan.awaits, &holds[..])
+        known.reason == plan.verdict.reason
+            && known.awaits == plan.awaits
+            && known.holds[..] == holds[..]
             && !known.reason.needs_attention()
             && !self.held_subjects.contains(claimant)
             && known.targets.len() == plan.claims.len()
-            && plan.claims.iter().zip(&known.targets).all(is_sole_stake)
+            && plan.claims.iter().zip(&known.targets).all(is_sole_claim)
     }
 
-    fn record(&mut self, claimant: &Claimant, created: i64, plan: Option<Plan>, revisions: &mut Revisions) {
+    /// Replaces a subject's plan. None: the subject or its planner has gone.
+    fn store(&mut self, claimant: &Claimant, created: i64, plan: Option<Plan>, revisions: &mut Revisions) {
         let former = self.subjects.remove(claimant);
         let (claims, holds_subject) = match plan {
             Some(Plan { claims, hold, verdict, awaits }) => {
@@ -159,48 +164,76 @@ impl Plans {
             None => (Vec::new(), false),
         };
 
+        let former_holds = former.as_ref().map_or(&[][..], |planned| &planned.holds);
+        self.replace_holds(claimant, holds_subject, former_holds, revisions);
+
+        let dropped = former.iter().flat_map(|planned| &planned.targets);
+        for key in dropped.filter(|key| claims.iter().all(|claim| claim.target != **key)) {
+            self.replace_claim(key, claimant, None, revisions);
+        }
+        for claim in claims {
+            let key = claim.target.clone();
+            let ranked = RankedClaim { claimant: claimant.clone(), claim, created };
+            self.replace_claim(&key, claimant, Some(ranked), revisions);
+        }
+    }
+
+    /// Brings the indexes of holds up to date with the claimant's stored plan.
+    fn replace_holds(
+        &mut self,
+        claimant: &Claimant,
+        holds_subject: bool,
+        former_holds: &[Key],
+        revisions: &mut Revisions,
+    ) {
         if holds_subject {
             self.held_subjects.insert(claimant.clone());
         } else {
             revisions.hold_lifted |= self.held_subjects.remove(claimant);
         }
         let holds = self.subjects.get(claimant).map_or(&[][..], |planned| &planned.holds);
-        for key in former.iter().flat_map(|planned| &planned.holds).filter(|key| !holds.contains(key)) {
-            if self.held_targets.get_mut(key).is_some_and(|holders| holders.remove(claimant) && holders.is_empty()) {
+        for key in former_holds.iter().filter(|key| !holds.contains(key)) {
+            if let Some(holders) = self.held_targets.get_mut(key)
+                && holders.remove(claimant)
+                && holders.is_empty()
+            {
                 self.held_targets.remove(key);
             }
             revisions.hold_lifted = true;
         }
-        holds.iter().for_each(|key| _ = self.held_targets.entry(key.clone()).or_default().insert(claimant.clone()));
-
-        let dropped = former.iter().flat_map(|planned| &planned.targets);
-        for key in dropped.filter(|key| claims.iter().all(|claim| claim.target != **key)) {
-            self.restake(key, claimant, None, revisions);
-        }
-        for claim in claims {
-            let key = claim.target.clone();
-            self.restake(&key, claimant, Some(Stake { claimant: claimant.clone(), claim, created }), revisions);
+        for key in holds {
+            self.held_targets.entry(key.clone()).or_default().insert(claimant.clone());
         }
     }
 
-    fn restake(&mut self, key: &Key, claimant: &Claimant, stake: Option<Stake>, revisions: &mut Revisions) {
-        let stakes = self.targets.entry(key.clone()).or_insert_with(|| {
+    /// Sets or, with None, withdraws the claimant's claim on a target.
+    fn replace_claim(
+        &mut self,
+        key: &Key,
+        claimant: &Claimant,
+        ranked: Option<RankedClaim>,
+        revisions: &mut Revisions,
+    ) {
+        let claims = self.targets.entry(key.clone()).or_insert_with(|| {
             self.order.insert(key.clone());
             Vec::with_capacity(1)
         });
-        let former = stakes.iter().position(|stake| stake.claimant == *claimant).map(|index| stakes.remove(index));
-        if former != stake {
+        let former_place = claims.iter().position(|ranked| ranked.claimant == *claimant);
+        let former = former_place.map(|place| claims.remove(place));
+        if former != ranked {
             let withdrawn = revisions.targets.entry(key.clone()).or_default();
-            withdrawn.extend(former.map(|former| former.claimant));
+            if let Some(former) = former {
+                withdrawn.push(former.claimant);
+            }
         }
-        if let Some(stake) = stake {
-            stakes.insert(stakes.partition_point(|other| other.rank() < stake.rank()), stake);
+        if let Some(ranked) = ranked {
+            claims.insert(claims.partition_point(|other| other.rank() < ranked.rank()), ranked);
         }
-        match pool(stakes) {
+        match pool(claims) {
             Some(pooled) => self.pools.insert(key.clone(), pooled),
             None => self.pools.remove(key),
         };
-        match &stakes[..] {
+        match &claims[..] {
             [] => {
                 self.targets.remove(key);
                 self.order.remove(key);
@@ -209,19 +242,19 @@ impl Plans {
                 // Whoever was waiting for it now waits in vain.
                 revisions.troubled.extend(self.tracker.readers_of_object(key).cloned());
             }
-            stakes => {
-                let overruled = stakes.iter().enumerate().filter(|(place, _)| is_overruled(stakes, *place));
-                revisions.troubled.extend(overruled.map(|(_, stake)| stake.claimant.clone()));
+            claims => {
+                let overruled = claims.iter().enumerate().filter(|(place, _)| is_overruled(claims, *place));
+                revisions.troubled.extend(overruled.map(|(_, ranked)| ranked.claimant.clone()));
             }
         }
     }
 
-    pub fn stakes(&self, target: &Key) -> &[Stake] {
+    pub fn claims_on(&self, target: &Key) -> &[RankedClaim] {
         self.targets.get(target).map_or(&[], Vec::as_slice)
     }
 
-    pub fn winner(&self, target: &Key) -> Option<&Stake> {
-        self.pools.get(target).or_else(|| self.stakes(target).first())
+    pub fn winner(&self, target: &Key) -> Option<&RankedClaim> {
+        self.pools.get(target).or_else(|| self.claims_on(target).first())
     }
 
     pub fn downloads(&self) -> HashSet<&Download> {
@@ -229,7 +262,7 @@ impl Plans {
     }
 
     /// The winning claim on every target, in key order.
-    pub fn winners(&self) -> impl Iterator<Item = &Stake> {
+    pub fn winners(&self) -> impl Iterator<Item = &RankedClaim> {
         self.order.iter().filter_map(|key| self.winner(key))
     }
 
@@ -272,22 +305,20 @@ impl Plans {
     }
 
     /// A winning claim that differs from this claimant's own on the same target.
-    pub fn overruling(&self, claimant: &Claimant) -> Option<&Stake> {
+    pub fn overruling(&self, claimant: &Claimant) -> Option<&RankedClaim> {
         self.subjects.get(claimant)?.targets.iter().find_map(|key| {
-            let stakes = self.stakes(key);
-            stakes.first().filter(|_| {
-                stakes
-                    .iter()
-                    .position(|stake| stake.claimant == *claimant)
-                    .is_some_and(|place| is_overruled(stakes, place))
-            })
+            let claims = self.claims_on(key);
+            let place = claims.iter().position(|ranked| ranked.claimant == *claimant)?;
+            if is_overruled(claims, place) { claims.first() } else { None }
         })
     }
 
     /// Why the subject claims what it does, or nothing.
     pub fn explain(&self, setup: &Setup, mirror: &Mirror, claimant: &Claimant) -> Verdict {
-        match (run(setup, mirror, claimant, &mut View::new(mirror)), self.overruling(claimant)) {
-            (Some(plan), Some(Stake { claimant: winner, claim, .. })) if !plan.verdict.reason.needs_attention() => {
+        match (run_planner(setup, mirror, claimant, &mut View::new(mirror)), self.overruling(claimant)) {
+            (Some(plan), Some(RankedClaim { claimant: winner, claim, .. }))
+                if !plan.verdict.reason.needs_attention() =>
+            {
                 let Claimant { subject, planner } = winner;
                 let message = format!("{subject} ({planner}) wants a different {}, and came first.", claim.target);
                 Verdict::new(Reason::Overruled, message)
@@ -322,6 +353,10 @@ impl Plans {
     }
 }
 
+fn archives_among(reads: &[Read]) -> impl Iterator<Item = &Read> {
+    reads.iter().filter(|read| matches!(read, Read::Archive(_)))
+}
+
 fn claimant_of(planner: &dyn Planner, subject: &Key) -> Claimant {
     Claimant { subject: subject.clone(), planner: planner.name().into() }
 }
@@ -331,37 +366,45 @@ fn subjects_of<'a>(planner: &'a dyn Planner, mirror: &'a Mirror) -> impl Iterato
 }
 
 /// Only recorded claimants are confirmed before a write, so only they can add to a pool.
-fn joins_pool(stakes: &[Stake], place: usize) -> bool {
-    let pooled = stakes[place].claim.policy.pooled;
-    place < MAX_CLAIMANTS && pooled.is_some() && pooled == stakes[0].claim.policy.pooled
+fn joins_pool(claims: &[RankedClaim], place: usize) -> bool {
+    let pooled = claims[place].claim.policy.pooled;
+    place < MAX_CLAIMANTS && pooled.is_some() && pooled == claims[0].claim.policy.pooled
 }
 
-fn is_overruled(stakes: &[Stake], place: usize) -> bool {
-    stakes[place].claim.body.hash != stakes[0].claim.body.hash && !joins_pool(stakes, place)
+fn is_overruled(claims: &[RankedClaim], place: usize) -> bool {
+    claims[place].claim.body.hash != claims[0].claim.body.hash && !joins_pool(claims, place)
 }
 
-fn pool(stakes: &[Stake]) -> Option<Stake> {
-    let winner = stakes.first().filter(|_| stakes.len() > 1)?;
-    let (field, mut members) = (winner.claim.policy.pooled?, Vec::new());
-    let pooling =
-        stakes.iter().enumerate().filter(|(place, _)| joins_pool(stakes, *place)).map(|(_, stake)| &stake.claim);
-    for claim in pooling.filter(|claim| !claim.policy.deferred) {
+/// The winner's claim with the members of every claim that joins its pool. None if nothing is pooled.
+fn pool(claims: &[RankedClaim]) -> Option<RankedClaim> {
+    let [winner, _, ..] = claims else { return None };
+    let field = winner.claim.policy.pooled?;
+    let mut members = Vec::new();
+    for (place, RankedClaim { claim, .. }) in claims.iter().enumerate() {
+        if !joins_pool(claims, place) || claim.policy.deferred {
+            continue;
+        }
         for member in json::take_items(&mut claim.body.content(), field) {
-            members.extend((!members.contains(&member)).then_some(member));
+            if !members.contains(&member) {
+                members.push(member);
+            }
         }
     }
-    let (mut content, policy) =
-        (winner.claim.body.content(), Policy { deferred: members.is_empty(), ..winner.claim.policy });
+    let policy = Policy { deferred: members.is_empty(), ..winner.claim.policy };
+    let mut content = winner.claim.body.content();
     content[field] = members.into();
-    Some(Stake { claim: Claim { body: Body::new(&content), policy, ..winner.claim.clone() }, ..winner.clone() })
+    let claim = Claim { body: Body::new(&content), policy, ..winner.claim.clone() };
+    Some(RankedClaim { claim, ..winner.clone() })
 }
 
 /// Runs the planner, and enforces what no planner may override.
-fn run(setup: &Setup, mirror: &Mirror, claimant: &Claimant, view: &mut View<'_>) -> Option<Plan> {
+fn run_planner(setup: &Setup, mirror: &Mirror, claimant: &Claimant, view: &mut View<'_>) -> Option<Plan> {
     let mut plan = setup.registry.planner_of(claimant)?.plan(mirror.get(&claimant.subject)?, view);
     let is_protected = |claim: &mut Claim| setup.settings.protected_namespaces.matches(claim.target.home());
     let refused = plan.claims.extract_if(.., is_protected).last();
-    if let Some(claim) = refused.filter(|_| !plan.verdict.reason.needs_attention()) {
+    if let Some(claim) = refused
+        && !plan.verdict.reason.needs_attention()
+    {
         plan.verdict = Verdict::new(Reason::Protected, format!("protectedNamespaces rules out {}.", claim.target));
     }
     Some(plan)

@@ -29,9 +29,13 @@ impl Engine {
     pub fn targets(&self, namespace: Option<&str>) -> Vec<Key> {
         let mut keys: Vec<Key> = match namespace {
             Some(namespace) => self.plans.targets_in(namespace).cloned().collect(),
-            None => self.plans.winners().map(|stake| stake.claim.target.clone()).collect(),
+            None => self.plans.winners().map(|winner| winner.claim.target.clone()).collect(),
         };
-        keys.extend(namespace.map(Key::of_namespace).filter(|key| self.is_target(key)));
+        if let Some(itself) = namespace.map(Key::of_namespace)
+            && self.is_target(&itself)
+        {
+            keys.push(itself);
+        }
         keys.extend(self.mirror.own_objects(namespace).map(|object| object.key.clone()));
         keys.sort();
         keys.dedup();
@@ -47,24 +51,31 @@ impl Engine {
         if !self.is_target(key) {
             return None;
         }
-        let (world, writer) = (self.world(), self.writer());
-        let is_done = writer.is_some_and(|writer| writer.is_done_with(key)) && world.own(key).is_some();
-        let decision = if is_done && world.winner(key).is_some() { Decision::Settled } else { world.decide(key) };
-        let standing = writer.and_then(|writer| writer.standing(key)).map(|verdict| verdict.reason);
-        let (stage, effect, reason) = match (decision, standing) {
-            (Decision::Settled, _) => (Stage::Applied, None, None),
-            (Decision::Leave(reason), _) => (Stage::LeftAlone, None, Some(reason)),
-            (Decision::Do(effect), _) if self.access != Access::Write => (Stage::Planned, Some(effect), None),
-            (Decision::Do(effect), None | Some(Reason::DeletionHeld)) => (Stage::Pending, Some(effect), standing),
-            (Decision::Do(_), Some(Reason::Unmanaged)) => (Stage::LeftAlone, None, standing),
-            (Decision::Do(effect), Some(_)) => (Stage::Failed, Some(effect), standing),
-        };
-        Some(Progress { stage, effect, reason })
+        let world = self.world();
+        // A writer that has nothing to do or say about a claimed target of ours has found it settled.
+        let is_known_settled = self.started_writer().is_some_and(|writer| !writer.has_job_or_verdict(key))
+            && world.own(key).is_some()
+            && world.winner(key).is_some();
+        let decision = if is_known_settled { Decision::Settled } else { world.decide(key) };
+        let writer_reason = self.writer().and_then(|writer| writer.verdict(key)).map(|verdict| verdict.reason);
+        let progress = |stage, effect, reason| Progress { stage, effect, reason };
+        Some(match (decision, writer_reason) {
+            (Decision::Settled, _) => progress(Stage::Applied, None, None),
+            (Decision::Leave(reason), _) => progress(Stage::LeftAlone, None, Some(reason)),
+            (Decision::Do(effect), _) if self.access != Access::Write => progress(Stage::Planned, Some(effect), None),
+            (Decision::Do(effect), reason @ (None | Some(Reason::DeletionHeld))) => {
+                progress(Stage::Pending, Some(effect), reason)
+            }
+            (Decision::Do(_), reason @ Some(Reason::Unmanaged)) => progress(Stage::LeftAlone, None, reason),
+            (Decision::Do(effect), reason) => progress(Stage::Failed, Some(effect), reason),
+        })
     }
 
     /// The sentence for [`Progress::reason`].
     pub fn explain_target(&self, key: &Key, reason: Reason) -> Verdict {
-        let standing = self.writer().and_then(|writer| writer.standing(key)).filter(|known| known.reason == reason);
-        standing.cloned().unwrap_or_else(|| self.world().explain_leaving(key, reason))
+        match self.writer().and_then(|writer| writer.verdict(key)) {
+            Some(verdict) if verdict.reason == reason => verdict.clone(),
+            _ => self.world().explain_leaving(key, reason),
+        }
     }
 }

@@ -26,10 +26,10 @@ struct Suspect {
 pub struct Repairs {
     suspects: HashMap<Key, Suspect>,
     review_at: Option<Instant>,
-    /// Lost, and not yet reported.
+    /// How many changes of each kind were lost, and are not yet reported.
     lost: BTreeMap<Kind, usize>,
     /// When an event last said that something of a kind had changed, and not what.
-    vague: BTreeMap<Kind, Stamp>,
+    kind_hinted_at: BTreeMap<Kind, Stamp>,
 }
 
 impl Repairs {
@@ -39,7 +39,7 @@ impl Repairs {
         setup.kinds.get(kind).is_some_and(|spec| !spec.delegated)
             && mirror.is_listed(kind)
             && mirror.trouble(kind) != Some(&Trouble::Dormant)
-            && self.vague.get(kind).is_none_or(|said| mirror.is_listed_since(kind, *said))
+            && self.kind_hinted_at.get(kind).is_none_or(|said| mirror.is_listed_since(kind, *said))
     }
 
     /// Takes the differences that a listing has made to a kind that events should have kept up.
@@ -47,10 +47,10 @@ impl Repairs {
         let until = now + GRACE.min(resync);
         for Diff { key, old, new } in diffs {
             let version = |object: &Option<_>| object.as_deref().and_then(|object: &Object| object.version.clone());
-            // A selected listing also clears out strangers' objects, which were fetched by name.
+            // A selected listing also clears out other people's objects, which were fetched by name.
             let is_selected = mirror.spec(key.kind()).is_some_and(|spec| spec.scope == Scope::Marked);
-            let is_stranger = |object: &Object| is_selected && object.marks_of(&mirror.kinds().instance).is_none();
-            if version(old) == version(new) || (new.is_none() && old.as_deref().is_some_and(is_stranger)) {
+            let is_foreign = |object: &Object| is_selected && object.marks_of(&mirror.kinds().instance).is_none();
+            if version(old) == version(new) || (new.is_none() && old.as_deref().is_some_and(is_foreign)) {
                 continue;
             }
             let suspect = Suspect { version: version(new), until };
@@ -61,34 +61,37 @@ impl Repairs {
         }
     }
 
-    pub fn hear(&mut self, mirror: &Mirror, change: &Change) {
+    /// Clears the suspects that an event accounts for.
+    pub fn note_change(&mut self, mirror: &Mirror, change: &Change) {
         match change {
             Change::KindHint(kind) if mirror.is_listed(kind) => {
                 self.suspects.retain(|key, _| key.kind() != kind);
-                self.vague.insert(kind.clone(), mirror.clock());
+                self.kind_hinted_at.insert(kind.clone(), mirror.clock());
             }
-            Change::Seen(object) => self.hear_of(&object.key, object.version.as_ref()),
-            Change::Absent { key, .. } | Change::Gone { key, .. } => self.hear_of(key, None),
-            Change::Hint { key, .. } => self.excuse(key),
+            Change::Seen(object) => self.note_version(&object.key, object.version.as_ref()),
+            Change::Absent { key, .. } | Change::Gone { key, .. } => self.note_version(key, None),
+            Change::Hint { key, .. } => self.note_any_change(key),
             _ => {}
         }
     }
 
-    /// Word of this version or, without one, of a deletion. A later change says nothing about the suspected one.
-    pub fn hear_of(&mut self, key: &Key, version: Option<&Version>) {
+    /// Clears a suspect on word of this very version or, without one, of a deletion.
+    /// A later change says nothing about the suspected one.
+    pub fn note_version(&mut self, key: &Key, version: Option<&Version>) {
         if self.suspects.get(key).is_some_and(|suspect| suspect.version.as_ref() == version) {
             self.suspects.remove(key);
         }
     }
 
-    /// Word of a change, whichever it was.
-    pub fn excuse(&mut self, key: &Key) {
+    /// Clears a suspect on word of a change that does not say which it was.
+    pub fn note_any_change(&mut self, key: &Key) {
         if !self.suspects.is_empty() {
             self.suspects.remove(key);
         }
     }
 
-    pub fn review(&mut self, mirror: &Mirror, now: Instant, reports: &mut Vec<Report>) {
+    /// Counts the suspects whose grace period is over as lost, and reports them.
+    pub fn report_lost(&mut self, mirror: &Mirror, now: Instant, reports: &mut Vec<Report>) {
         if self.review_at.is_none_or(|at| at > now) {
             return;
         }
@@ -99,7 +102,9 @@ impl Repairs {
         // The latest, so that the pages of a long listing do not make a report each.
         self.review_at = self.suspects.values().map(|suspect| suspect.until).max();
         for (kind, objects) in std::mem::take(&mut self.lost) {
-            reports.extend(mirror.spec(&kind).map(|spec| Report::Repaired { kind: spec.group_resource(), objects }));
+            if let Some(spec) = mirror.spec(&kind) {
+                reports.push(Report::Repaired { kind: spec.group_resource(), objects });
+            }
         }
     }
 
@@ -137,7 +142,8 @@ mod tests {
 
     impl Run {
         fn new(access: Access) -> Self {
-            let (setup, now) = (Setup::load(&Source::default()).unwrap(), Instant::now());
+            let setup = Setup::load(&Source::default()).unwrap();
+            let now = Instant::now();
             Self { engine: Engine::new(setup, access, now), now, requests: Vec::new(), repaired: 0 }
         }
 

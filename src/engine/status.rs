@@ -2,14 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::time::Instant;
 
+use super::messages::Purpose;
 use super::writer::Writer;
-use super::{Ask, Backlog, Engine, Role, Setup, World, reader};
+use super::{Ask, Backlog, Engine, Setup, World, reader};
 use crate::catalog::{self, Catalog};
-use crate::engine::step::Purpose;
 use crate::object::{Cause, Kind};
-use crate::protocol::{Class, Download, Failure, Permission, Reason, State, Verdict};
+use crate::protocol::{Class, Download, Failure, Permission, Reason, Verdict};
 use crate::schedule::Batch;
 use crate::settings::Access;
 
@@ -32,7 +31,7 @@ impl Engine {
         // Without cluster access, kinds that only their CRD reveals are not mirrored.
         let discovered = catalog::discovered(config, &self.mirror).into_iter().map(|(spec, _)| spec);
         let mut kinds = catalog::uses(config).into_iter().chain(discovered);
-        !self.behind && !self.awaits_backstage() && kinds.all(|spec| self.mirror.is_settled(&spec.kind))
+        !self.is_behind && !self.awaits_backstage() && kinds.all(|spec| self.mirror.is_settled(&spec.kind))
     }
 
     pub fn awaits_backstage(&self) -> bool {
@@ -42,33 +41,16 @@ impl Engine {
 
     /// Whether what the mirror does not hold of the kind does not exist.
     pub fn knows_all_of(&self, kind: &Kind) -> bool {
-        !self.behind && self.mirror.is_listed(kind)
+        !self.is_behind && self.mirror.is_listed(kind)
     }
 
     pub fn is_complete(&self) -> bool {
-        !self.behind && self.mirror.is_complete()
+        !self.is_behind && self.mirror.is_complete()
     }
 
     /// With cluster access, the first listing of every kind has ended, well or not.
     pub fn is_ready(&self) -> bool {
-        !self.draining && (self.access == Access::None || self.reader.is_ready)
-    }
-
-    pub(super) fn writer(&self) -> Option<&Writer> {
-        if let Role::Writing(writer) = &self.role { Some(writer) } else { None }
-    }
-
-    pub fn is_leading(&self) -> bool {
-        !matches!(self.role, Role::Following)
-    }
-
-    /// Leading, started, and not out of touch with whatever elected it.
-    pub fn is_writer(&self, now: Instant) -> bool {
-        self.writer().map_or(self.is_leading(), |writer| writer.may_write(now))
-    }
-
-    pub(super) fn is_announcing(&self) -> bool {
-        matches!(self.role, Role::Announcing(_)) || self.writer().is_some_and(Writer::has_started)
+        !self.is_draining && (self.access == Access::None || self.reader.is_ready)
     }
 
     /// Targets that wait for a write or a retry.
@@ -84,7 +66,7 @@ impl Engine {
     pub fn cause_of(&self, ask: &Ask) -> Option<&Cause> {
         match &ask.purpose {
             Purpose::Hint(key) => self.reader.cause_of(key),
-            Purpose::Confirm(key, _) => self.writer()?.cause_of_confirming(key),
+            Purpose::Confirm(key, _) => self.writer()?.cause_of_get(key),
             Purpose::Write(key, _) => self.writer()?.cause_of(key),
             _ => None,
         }
@@ -94,18 +76,12 @@ impl Engine {
         self.writer().is_some_and(Writer::is_busy)
     }
 
-    /// What to leave for the next writer, once every result has been delivered.
-    pub fn handover(&self, now: Instant) -> Option<State> {
-        self.writer()
-            .filter(|writer| writer.may_write(now))
-            .map(|writer| writer.handover(self.catalog_owed.clone().unwrap_or_else(|| self.catalog.digest())))
-    }
-
     pub fn held_batches(&self) -> Vec<Batch> {
-        self.writer().map(Writer::batches).unwrap_or_default()
+        self.writer().map(Writer::held_batches).unwrap_or_default()
     }
 
-    /// Most clusters lack some CRD that the config could use, and a delegated kind is not meant to be listable.
+    /// Whether a failed listing is no cause for concern. Most clusters lack some CRD that the config
+    /// could use, and a delegated kind is not meant to be listable.
     pub(super) fn is_normal(&self, kind: &Kind, failure: &Failure) -> bool {
         match failure.class {
             Class::KindMissing => true,
@@ -115,7 +91,8 @@ impl Engine {
     }
 
     pub(super) fn verdict_on(&self, kind: &Kind, failure: &Failure) -> Verdict {
-        reader::verdict_on(kind, failure, self.setup.kinds.get(kind).is_none() && self.written.contains(kind))
+        let is_leftover = self.setup.kinds.get(kind).is_none() && self.written.contains(kind);
+        reader::verdict_on(kind, failure, is_leftover)
     }
 
     /// Why each kind whose latest listing failed is not listed, and whether that is normal.
@@ -136,23 +113,40 @@ impl Engine {
 
     /// The archives that plans have asked for and that have not been tried.
     pub fn untried_downloads(&self) -> Vec<Download> {
-        self.plans
-            .downloads()
-            .into_iter()
-            .filter(|download| self.mirror.archives.get(download).is_none())
-            .cloned()
-            .collect()
+        let wanted = self.plans.downloads().into_iter();
+        wanted.filter(|download| self.mirror.archives.get(download).is_none()).cloned().collect()
     }
 
     /// How many subjects and targets have each verdict, by planner.
     pub fn verdict_counts(&self) -> BTreeMap<(&str, Reason), usize> {
         let world = self.world();
         let subjects = self.plans.subjects().map(|(claimant, reason)| (claimant.planner.as_str(), reason));
-        let targets = self.writer().into_iter().flat_map(Writer::standings);
+        let targets = self.writer().into_iter().flat_map(Writer::reasons);
         let targets = targets.filter_map(|(key, reason)| Some((world.responsible(key)?.planner.as_str(), reason)));
         let findings = self.catalog.iter().filter_map(|(_, entity)| Some(("catalog", entity.finding.as_ref()?.reason)));
         let mut counts = BTreeMap::new();
-        subjects.chain(targets).chain(findings).for_each(|pair| *counts.entry(pair).or_default() += 1);
+        for planner_and_reason in subjects.chain(targets).chain(findings) {
+            *counts.entry(planner_and_reason).or_default() += 1;
+        }
         counts
+    }
+}
+
+#[cfg(test)]
+impl Engine {
+    /// How many entries the engine holds in all, for finding what is never forgotten.
+    pub fn footprint(&self) -> usize {
+        let role = match &self.role {
+            super::Role::Following => 0,
+            super::Role::Announcing(announcer) => announcer.footprint(),
+            super::Role::Writing(_, writer) => writer.footprint(),
+        };
+        self.mirror.footprint() + self.plans.footprint() + self.catalog.footprint() + role
+    }
+
+    pub fn assert_phases_match_schedulers(&self) {
+        if let Some(writer) = self.writer() {
+            writer.assert_phases_match_schedulers();
+        }
     }
 }

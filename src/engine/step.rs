@@ -1,78 +1,30 @@
-//! What goes into a step, what it gathers on its way, and what comes out.
+//! One step of the engine: it takes an input, brings all else up to date with it, and starts what is due.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::Setup;
-use crate::catalog::Directory;
-use crate::mirror::{Diff, Stamp};
-use crate::object::{Cause, Key, Kind, Observation};
-use crate::protocol::{Announcement, Call, Component, Download, Downloaded, Outcome, Reply, Report, State};
+use super::leadership::Role;
+use super::messages::{Ask, Input, Outputs, Pending, Purpose, Request};
+use super::plans::{Changed, Revisions};
+use super::setup::Reconfigured;
+use super::{Engine, Setup, World};
+use crate::catalog::{self, Revision};
+use crate::mirror::{Diff, Trouble};
+use crate::object::{Cause, Kind};
+use crate::protocol::{Announcement, Call, Class, Download, Outcome, Reply, ResultType};
 use crate::schedule::Lane;
-
-pub enum Input {
-    Event(Vec<Observation>, Cause),
-    /// What has been fed in is the whole cluster.
-    Replayed,
-    /// The reader of a shared stream has caught up with it. From now on this process may be asked to lead.
-    CaughtUp,
-    Reply(Ask, Reply),
-    Downloaded(Download, Downloaded),
-    /// Backstage's answer.
-    Components(Directory),
-    /// From catalog-info files, which stand in for asking Backstage.
-    ComponentsInFile(Vec<Component>),
-    Setup(Arc<Setup>),
-    /// This process announces results and, with write access, writes: until that time, or until told to step down.
-    Lead(State, Option<Instant>),
-    /// This process no longer announces or writes.
-    StepDown,
-    /// Start no more requests, because the process is stopping.
-    Drain,
-    Tick,
-}
-
-#[derive(Default)]
-pub struct Outputs {
-    pub outcome: Outcome,
-    pub results: Vec<Announcement>,
-    pub requests: Vec<Request>,
-    pub downloads: Vec<Download>,
-    pub reports: Vec<Report>,
-    /// For readers who follow the mirror.
-    pub diffs: Vec<Diff>,
-}
-
-#[derive(Debug, Clone)]
-pub struct Request {
-    pub ask: Ask,
-    pub call: Call,
-}
-
-/// Comes back with the reply.
-#[derive(Debug, Clone)]
-pub struct Ask {
-    pub(super) asked: Stamp,
-    pub(super) purpose: Purpose,
-}
-
-#[derive(Debug, Clone)]
-pub(super) enum Purpose {
-    /// Replies to any but the kind's latest serial number are dropped.
-    Listing(Kind, u64),
-    Hint(Key),
-    /// These carry the writer's term, since a reply may outlive the writer that asked.
-    Confirm(Key, u64),
-    Write(Key, u64),
-    Notice(u64),
-    SaveState(u64),
-}
+use crate::settings::Access;
 
 /// One step in progress.
 pub(super) struct Step {
     pub now: Instant,
+    /// The event on whose account the step begins jobs and announces results.
     pub cause: Cause,
+    /// The lane of the jobs that the step queues.
     pub lane: Lane,
+    /// If the input is the reply to a successful write: how many of our writes in a row have led here.
+    pub write_depth: u32,
     /// The digest of an archive whose download has just ended.
     pub downloaded: Option<String>,
     /// The input is a listing that should agree with the mirror.
@@ -80,14 +32,232 @@ pub(super) struct Step {
     pub out: Pending,
 }
 
-/// Collects a step's outputs. Calls are stamped when the step ends.
+/// What taking an input leaves for the rest of its step.
 #[derive(Default)]
-pub(super) struct Pending {
-    pub results: Vec<Announcement>,
-    pub calls: Vec<(Purpose, Call)>,
-    pub reports: Vec<Report>,
-    pub diffs: Vec<Diff>,
-    /// From the writer to the reader: objects to fetch and kinds to list.
-    pub hints: Vec<Key>,
-    pub relists: Vec<Kind>,
+struct Taken {
+    outcome: Outcome,
+    reconfigured: Option<Reconfigured>,
+    /// The writer sees a reply only once the plans have caught up with it.
+    writer_reply: Option<(Purpose, Reply)>,
+}
+
+impl Engine {
+    pub fn step(&mut self, input: Input, now: Instant) -> Outputs {
+        let mut step = Step {
+            now,
+            cause: Cause::default(),
+            lane: Lane::Backfill,
+            write_depth: 0,
+            downloaded: None,
+            is_resync: false,
+            out: Pending::default(),
+        };
+        self.mirror.expire(now);
+        let taken = self.take_input(input, &mut step);
+        let outcome = taken.outcome;
+        let wants_other_archives = self.propagate(taken, &mut step);
+        let mut downloads = Vec::new();
+        if !self.is_draining {
+            self.send_writer_requests(&mut step);
+            self.announce_catalog_if_owed(&mut step);
+            self.send_reader_requests(&mut step);
+            downloads = self.start_downloads(wants_other_archives, now);
+        }
+        let Pending { results, calls, reports, diffs, .. } = step.out;
+        let requests = calls.into_iter().map(|(purpose, call)| self.request(purpose, call)).collect();
+        Outputs { outcome, results, requests, downloads, reports, diffs }
+    }
+
+    /// When to step with `Tick`, if nothing comes sooner.
+    pub fn wake_at(&self) -> Option<Instant> {
+        if self.is_draining {
+            return None;
+        }
+        let writer = self.started_writer().map(|writer| writer.wake_at());
+        let times = [writer, self.reader.wake_at(), self.downloads.wake_at(), self.repairs.wake_at()];
+        times.into_iter().flatten().min()
+    }
+
+    fn take_input(&mut self, input: Input, step: &mut Step) -> Taken {
+        let mut taken = Taken::default();
+        match input {
+            Input::Event(observations, cause) => {
+                step.cause = cause;
+                step.lane = Lane::Fresh;
+                taken.outcome = self.fold_event(observations, step);
+            }
+            Input::Replayed => self.mirror.assume_complete(),
+            Input::Reply(ask, reply) => taken.writer_reply = self.fold_reply(ask, reply, step),
+            Input::Downloaded(download, outcome) => {
+                step.downloaded = Some(download.sha256.clone());
+                self.downloads.ended(&download, step.now);
+                self.mirror.archives.put(download, outcome);
+            }
+            Input::Components(directory) => {
+                self.catalog_is_stale |= self.catalog.directory.as_ref() != Some(&directory);
+                self.catalog.directory = Some(directory);
+            }
+            Input::ComponentsInFile(components) => {
+                let directory = self.catalog.directory.get_or_insert_default();
+                for component in components {
+                    directory.add(component);
+                }
+                self.catalog_is_stale = true;
+                taken.outcome = Outcome::Applied;
+            }
+            Input::Setup(setup) => taken.reconfigured = Some(self.reconfigure(setup, step.now)),
+            Input::Lead(state, until) => self.lead(state, until, step),
+            Input::CaughtUp => self.become_standby(step.now),
+            Input::StepDown => self.step_down(),
+            Input::Drain => self.is_draining = true,
+            Input::Tick => {}
+        }
+        taken
+    }
+
+    fn reconfigure(&mut self, setup: Arc<Setup>, now: Instant) -> Reconfigured {
+        let former_setup = std::mem::replace(&mut self.setup, setup);
+        let former_kinds = self.mirror.kinds().clone();
+        if self.setup.settings.cluster.paused && self.access == Access::Write {
+            self.step_down();
+        }
+        self.use_kinds(now);
+        // New permissions often come with a new config.
+        let failures = self.reader.failures().filter(|(_, failure)| failure.class != Class::KindMissing);
+        let failed: Vec<Kind> = failures.map(|(kind, _)| kind.clone()).collect();
+        for kind in &failed {
+            self.reader.list_soon(kind, now);
+        }
+        Reconfigured {
+            planners: self.setup.planners_changed_since(&former_setup),
+            kinds: self.mirror.kinds().listed_otherwise_than(&former_kinds),
+        }
+    }
+
+    /// Brings the plans, the catalog and the role up to date with the mirror.
+    /// Returns whether the plans want other archives than before.
+    fn propagate(&mut self, taken: Taken, step: &mut Step) -> bool {
+        let (diffs, shifted_kinds) = self.mirror.take_changes();
+        if step.is_resync {
+            self.repairs.suspect(&self.mirror, &diffs, self.setup.settings.cluster.resync.0, step.now);
+        }
+        self.repairs.report_lost(&self.mirror, step.now, &mut step.out.reports);
+        if catalog::changes_kinds(&diffs) {
+            self.use_kinds(step.now);
+            self.catalog_is_stale = true;
+        }
+        let revisions = self.update_plans(&diffs, &shifted_kinds, taken.reconfigured.as_ref(), step);
+        let wants_other_archives = revisions.wants_other_archives;
+        let is_reconfigured = taken.reconfigured.is_some();
+        let entities = self.update_catalog(&diffs, is_reconfigured);
+        let entity_results = entities.iter().map(|Revision { source, entity, is_removal }| {
+            let ty = if *is_removal { ResultType::Removed } else { ResultType::Updated };
+            Announcement::of_entity(ty, source, entity, &step.cause)
+        });
+
+        let world = World { setup: &self.setup, mirror: &self.mirror, plans: &self.plans };
+        if self.is_announcing() {
+            // While the whole catalog is owed, only what it will not show has to be said.
+            let is_catalog_announced = self.catalog_owed.is_none();
+            step.out.results.extend(entity_results.filter(|result| is_catalog_announced || result.ty.is_removal()));
+        } else if let Some(standby) = &mut self.standby {
+            standby.apply_changes(world, &revisions, is_reconfigured, entity_results.collect(), step);
+        }
+        match &mut self.role {
+            Role::Announcing(announcer) => {
+                announcer.apply_changes(world, &revisions, is_reconfigured, &step.cause, &mut step.out);
+            }
+            Role::Writing(leadership, writer) if leadership.has_started() => {
+                if let Some((purpose, reply)) = taken.writer_reply
+                    && purpose.term() == Some(leadership.term())
+                {
+                    writer.take_reply(world, purpose, reply, step);
+                }
+                let affects_everything = is_reconfigured || !shifted_kinds.is_empty();
+                writer.apply_changes(world, revisions, &diffs, affects_everything, step);
+            }
+            Role::Writing(..) | Role::Following => {}
+        }
+        step.out.diffs = diffs;
+        wants_other_archives
+    }
+
+    fn update_plans(
+        &mut self,
+        diffs: &[Diff],
+        kinds: &BTreeSet<Kind>,
+        config: Option<&Reconfigured>,
+        step: &mut Step,
+    ) -> Revisions {
+        let changed = Changed { diffs, kinds, archive: step.downloaded.as_deref(), config };
+        let revisions = self.plans.update(&self.setup, &self.mirror, changed);
+        // An absent CRD is looked for only while a target waits for it.
+        for key in revisions.targets.keys() {
+            if self.mirror.trouble(key.kind()) == Some(&Trouble::Dormant) {
+                step.out.relists.push(key.kind().clone());
+            }
+        }
+        revisions
+    }
+
+    fn update_catalog(&mut self, diffs: &[Diff], is_reconfigured: bool) -> Vec<Revision> {
+        let config = self.setup.for_catalog();
+        let is_stale = std::mem::take(&mut self.catalog_is_stale);
+        if is_stale || is_reconfigured {
+            self.catalog.rebuild(config, &self.mirror)
+        } else {
+            self.catalog.update(config, &self.mirror, diffs)
+        }
+    }
+
+    /// Starts a new writer once every kind is listed, and has the writer send what is due.
+    fn send_writer_requests(&mut self, step: &mut Step) {
+        let Role::Writing(leadership, writer) = &mut self.role else { return };
+        let world = World { setup: &self.setup, mirror: &self.mirror, plans: &self.plans };
+        let mut announced_catalog = None;
+        if !leadership.has_started() && self.reader.all_ended() {
+            leadership.start();
+            announced_catalog = Some(writer.start(world, step));
+        }
+        writer.send_due(world, leadership, step);
+        if *writer.written_kinds() != self.written {
+            let written = writer.written_kinds().clone();
+            self.track_written(written, step.now);
+        }
+        if let Some(digest) = announced_catalog {
+            self.begin_announcing(digest, step);
+        }
+    }
+
+    fn send_reader_requests(&mut self, step: &mut Step) {
+        if self.access == Access::None {
+            return;
+        }
+        for key in std::mem::take(&mut step.out.hints) {
+            self.reader.hint(key, &Cause::default(), step.now);
+        }
+        for kind in &step.out.relists {
+            self.reader.list_soon(kind, step.now);
+        }
+        self.reader.send_due(self.mirror.kinds(), step.now, &mut step.out);
+    }
+
+    fn start_downloads(&mut self, wants_other_archives: bool, now: Instant) -> Vec<Download> {
+        let is_due = self.downloads.wake_at().is_some_and(|at| at <= now);
+        if !wants_other_archives && !is_due {
+            return Vec::new();
+        }
+        let wanted = self.plans.downloads();
+        self.mirror.archives.keep_only(&wanted);
+        self.downloads.start_due(&wanted, &self.mirror.archives, now)
+    }
+
+    /// Stamps a call with the mirror's clock, so that its reply overrides all that came before it.
+    fn request(&mut self, purpose: Purpose, mut call: Call) -> Request {
+        // A key from old marks, or from an archive, may have another version than the mirror's.
+        if let Call::Get(key) = &mut call {
+            *key = self.mirror.own_key(key);
+        }
+        Request { ask: Ask { asked: self.mirror.stamp(), purpose }, call }
+    }
 }

@@ -13,7 +13,7 @@ const WINDOW: Duration = Duration::from_mins(10);
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Batch {
     pub planner: CompactString,
-    /// Covers every target and its uid, so it can release this batch and no other.
+    /// A digest of every target and its uid, so that it can release this batch and no other.
     pub digest: String,
     pub targets: usize,
     pub namespaces: usize,
@@ -32,11 +32,12 @@ impl std::fmt::Display for Batch {
 
 #[derive(Default)]
 struct PerPlanner {
+    /// The deletions that the planner wants, confirmed or not.
     pending: BTreeMap<Key, Uid>,
     /// How many pending deletions each namespace has.
-    spread: HashMap<CompactString, usize>,
+    pending_by_namespace: HashMap<CompactString, usize>,
     /// When each namespace last had a deletion.
-    recent: HashMap<CompactString, Instant>,
+    deleted_at: HashMap<CompactString, Instant>,
     /// Pending deletions that asked to go, and were refused.
     held: BTreeSet<Key>,
     /// The hold lasts until it is approved or nothing is pending. Otherwise, undoing a mistake one namespace at a
@@ -47,24 +48,27 @@ struct PerPlanner {
 #[derive(Default)]
 pub struct Brake {
     planners: BTreeMap<CompactString, PerPlanner>,
+    /// The deletions of batches that a person has approved.
     approved: HashMap<Key, Uid>,
 }
 
 /// A cluster-scoped target counts as a namespace of its own.
-fn place(key: &Key) -> CompactString {
+fn namespace_of(key: &Key) -> CompactString {
     if key.home().is_empty() { key.path().into() } else { key.home().into() }
 }
 
 impl PerPlanner {
-    fn is_over(&self, max: usize) -> bool {
-        let only_recent = || self.recent.keys().filter(|place| !self.spread.contains_key(*place)).count();
-        self.latched || self.spread.len() > max || self.spread.len() + only_recent() > max
+    fn is_over_limit(&self, max: usize) -> bool {
+        let pending = &self.pending_by_namespace;
+        let only_recent = || self.deleted_at.keys().filter(|name| !pending.contains_key(*name)).count();
+        self.latched || pending.len() > max || pending.len() + only_recent() > max
     }
 
-    /// Held deletions have been confirmed, and merely pending ones may be forged.
-    fn is_surely_over(&self, max: usize) -> bool {
-        let places: BTreeSet<CompactString> = self.held.iter().map(place).chain(self.recent.keys().cloned()).collect();
-        !self.held.is_empty() && places.len() > max
+    /// Counts only held and past deletions, which are confirmed. Merely pending ones may be forged.
+    fn is_surely_over_limit(&self, max: usize) -> bool {
+        let held = self.held.iter().map(namespace_of);
+        let namespaces: BTreeSet<CompactString> = held.chain(self.deleted_at.keys().cloned()).collect();
+        !self.held.is_empty() && namespaces.len() > max
     }
 
     fn batch(&self, planner: &CompactString) -> Batch {
@@ -73,12 +77,13 @@ impl PerPlanner {
             planner: planner.clone(),
             digest: format!("batch-{}", name::digest([planner.to_string()].into_iter().chain(members))),
             targets: self.pending.len(),
-            namespaces: self.spread.len(),
+            namespaces: self.pending_by_namespace.len(),
         }
     }
 }
 
 impl Brake {
+    /// Goes on holding a planner that the last writer held.
     pub fn inherit(&mut self, planner: &str) {
         self.planners.entry(planner.into()).or_default().latched = true;
     }
@@ -92,20 +97,20 @@ impl Brake {
         self.forget(key);
         let state = self.planners.entry(planner.clone()).or_default();
         state.pending.insert(key.clone(), uid.into());
-        *state.spread.entry(place(key)).or_default() += 1;
+        *state.pending_by_namespace.entry(namespace_of(key)).or_default() += 1;
     }
 
-    /// The target is deleted, or no longer to be.
+    /// Forgets a deletion that is done, or no longer wanted.
     pub fn forget(&mut self, key: &Key) {
         self.approved.remove(key);
         for state in self.planners.values_mut().filter(|state| state.pending.contains_key(key)) {
             state.pending.remove(key);
             state.held.remove(key);
-            let place = place(key);
-            let count = state.spread.entry(place.clone()).or_insert(1);
+            let namespace = namespace_of(key);
+            let count = state.pending_by_namespace.entry(namespace.clone()).or_insert(1);
             *count -= 1;
             if *count == 0 {
-                state.spread.remove(&place);
+                state.pending_by_namespace.remove(&namespace);
             }
         }
     }
@@ -115,22 +120,26 @@ impl Brake {
         let Some(state) = self.planners.values_mut().find(|state| state.pending.contains_key(key)) else {
             return self.approved.contains_key(key);
         };
-        if state.is_over(max) {
+        if state.is_over_limit(max) {
             // Keys sort by namespace, and only one from a new namespace can tip the count.
-            let neighbours = [state.held.range::<Key, _>(..key).next_back(), state.held.range::<Key, _>(key..).next()];
-            let is_new_place = neighbours.into_iter().flatten().all(|held| place(held) != place(key));
+            let before = state.held.range::<Key, _>(..key).next_back();
+            let after = state.held.range::<Key, _>(key..).next();
+            let neighbours = [before, after];
+            let is_new_namespace = neighbours.into_iter().flatten().all(|held| namespace_of(held) != namespace_of(key));
             state.held.insert(key.clone());
-            state.latched = state.latched || (is_new_place && state.is_surely_over(max));
+            state.latched = state.latched || (is_new_namespace && state.is_surely_over_limit(max));
             return false;
         }
         state.held.remove(key);
-        state.recent.insert(place(key), now);
+        state.deleted_at.insert(namespace_of(key), now);
         true
     }
 
-    /// The deletion stays in its batch, and will ask again by itself.
+    /// Stops holding a deletion but keeps it in its batch. Its job has to ask again by itself.
     pub fn suspend(&mut self, key: &Key) {
-        self.planners.values_mut().for_each(|state| _ = state.held.remove(key));
+        for state in self.planners.values_mut() {
+            state.held.remove(key);
+        }
     }
 
     pub fn is_holding(&self, key: &Key) -> bool {
@@ -148,19 +157,22 @@ impl Brake {
     ) -> Vec<Key> {
         let mut freed = Vec::new();
         for (planner, state) in &mut self.planners {
-            state.latched =
-                if state.latched { !state.pending.is_empty() || !is_known(planner) } else { state.is_surely_over(max) };
+            state.latched = if state.latched {
+                !state.pending.is_empty() || !is_known(planner)
+            } else {
+                state.is_surely_over_limit(max)
+            };
             if !state.latched && state.held.is_empty() {
-                state.recent.retain(|_, at| now - *at < WINDOW);
+                state.deleted_at.retain(|_, at| now - *at < WINDOW);
             } else if !approvals.is_empty() && approvals.contains(&state.batch(planner).digest) {
                 let state = std::mem::take(state);
                 self.approved.extend(state.pending);
                 freed.extend(state.held);
-            } else if !state.is_over(max) {
+            } else if !state.is_over_limit(max) {
                 freed.extend(std::mem::take(&mut state.held));
             }
         }
-        self.planners.retain(|_, state| state.latched || !state.pending.is_empty() || !state.recent.is_empty());
+        self.planners.retain(|_, state| state.latched || !state.pending.is_empty() || !state.deleted_at.is_empty());
         freed
     }
 
@@ -182,25 +194,29 @@ mod tests {
 
     fn intend(brake: &mut Brake, planner: &str, namespaces: std::ops::Range<usize>, uid: &str) -> Vec<Key> {
         let keys: Vec<_> = namespaces.map(|n| Key::new(Kind::broker(), &format!("n{n}"), planner)).collect();
-        keys.iter().for_each(|key| brake.intend(&planner.into(), key, uid));
+        for key in &keys {
+            brake.intend(&planner.into(), key, uid);
+        }
         keys
     }
 
     fn admitted(brake: &mut Brake, keys: &[Key], now: Instant) -> usize {
-        keys.iter()
-            .filter(|key| {
-                brake.admit(key, 3, now) && {
-                    brake.forget(key);
-                    true
-                }
-            })
-            .count()
+        let mut count = 0;
+        for key in keys {
+            if brake.admit(key, 3, now) {
+                brake.forget(key);
+                count += 1;
+            }
+        }
+        count
     }
 
     #[test]
     fn a_large_batch_is_held_whole_and_only_its_digest_releases_it() {
-        let (mut brake, now) = (Brake::default(), Instant::now());
-        let (large, small) = (intend(&mut brake, "a", 0..4, "u"), intend(&mut brake, "b", 0..3, "u"));
+        let mut brake = Brake::default();
+        let now = Instant::now();
+        let large = intend(&mut brake, "a", 0..4, "u");
+        let small = intend(&mut brake, "b", 0..3, "u");
         assert_eq!((admitted(&mut brake, &large, now), admitted(&mut brake, &small, now)), (0, 3));
         brake.review(&[], 3, |_| true, now);
         let digest = [brake.batches()[0].digest.clone()];
@@ -215,7 +231,8 @@ mod tests {
 
     #[test]
     fn it_latches_with_the_refusal_that_makes_the_batch_certain() {
-        let (mut brake, now) = (Brake::default(), Instant::now());
+        let mut brake = Brake::default();
+        let now = Instant::now();
         let keys = intend(&mut brake, "a", 0..9, "u");
         assert_eq!((admitted(&mut brake, &keys[..3], now), brake.batches().len()), (0, 0));
         assert_eq!((admitted(&mut brake, &keys[3..4], now), brake.batches()[0].targets), (0, 9));
@@ -223,7 +240,8 @@ mod tests {
 
     #[test]
     fn a_trickle_trips_it_and_waiting_does_not_release_it() {
-        let (mut brake, now) = (Brake::default(), Instant::now());
+        let mut brake = Brake::default();
+        let now = Instant::now();
         let went = (0..5).map(|n| {
             let keys = intend(&mut brake, "a", n..n + 1, "u");
             admitted(&mut brake, &keys, now)

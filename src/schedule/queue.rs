@@ -1,4 +1,4 @@
-//! The order in which targets get their turn. Each is queued once, so the queue is no longer than the plan.
+//! The order in which jobs may send a request. Each is queued once, so the queue is no longer than the plan.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -6,7 +6,7 @@ use compact_str::CompactString;
 
 use crate::object::{Key, Kind};
 
-/// Requests in flight. A kind behind a slow webhook, or one busy tenant, can take only a share.
+/// Limits on requests in flight. A kind behind a slow webhook, or one busy tenant, can take only a share.
 const MAX_RUNNING: usize = 32;
 const MAX_PER_KIND: usize = 16;
 const MAX_PER_NAMESPACE: usize = 4;
@@ -21,7 +21,12 @@ pub enum Lane {
     Backfill,
 }
 
-type Ticket = (Lane, u64);
+/// A target's place in the queue: by lane, and then by arrival.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Ticket {
+    lane: Lane,
+    number: u64,
+}
 
 #[derive(Default)]
 struct PerKind {
@@ -30,14 +35,14 @@ struct PerKind {
 }
 
 impl PerKind {
-    fn is_open(&self) -> bool {
+    fn can_start(&self) -> bool {
         self.running < MAX_PER_KIND && !self.ready.is_empty()
     }
 }
 
 #[derive(Default)]
 struct PerNamespace {
-    /// Set aside until something in the namespace finishes.
+    /// Targets that are set aside until something in the namespace finishes.
     blocked: BTreeMap<Ticket, Key>,
     running: usize,
     /// ServiceAccounts that are queued or running.
@@ -62,15 +67,18 @@ impl Queue {
     pub fn push(&mut self, key: &Key, lane: Lane) {
         let kind = self.kinds.entry(key.kind().clone()).or_default();
         if let Some(ticket) = self.tickets.get(key) {
-            if ticket.0 <= lane {
+            if ticket.lane <= lane {
                 return;
             }
             kind.ready.remove(ticket);
-            self.namespaces.get_mut(key.namespace()).map(|namespace| namespace.blocked.remove(ticket));
+            if let Some(namespace) = self.namespaces.get_mut(key.namespace()) {
+                namespace.blocked.remove(ticket);
+            }
         }
         self.issued += 1;
-        kind.ready.insert((lane, self.issued), key.clone());
-        self.tickets.insert(key.clone(), (lane, self.issued));
+        let ticket = Ticket { lane, number: self.issued };
+        kind.ready.insert(ticket, key.clone());
+        self.tickets.insert(key.clone(), ticket);
         if is_account(key) {
             self.namespaces.entry(key.namespace().into()).or_default().accounts.insert(key.clone());
         }
@@ -79,18 +87,22 @@ impl Queue {
     /// The next target, which counts as running until `finish`.
     pub fn pop(&mut self) -> Option<Key> {
         while self.running.len() < MAX_RUNNING {
-            let open = self.kinds.iter_mut().filter(|(_, kind)| kind.is_open());
-            let (_, kind) = open.min_by_key(|(name, kind)| {
-                kind.ready.keys().next().map(|(lane, number)| (*lane, !name.is_namespace(), *number))
+            let startable = self.kinds.iter_mut().filter(|(_, kind)| kind.can_start());
+            let (_, kind) = startable.min_by_key(|(name, kind)| {
+                // Within a lane, Namespaces go first.
+                kind.ready.keys().next().map(|ticket| (ticket.lane, !name.is_namespace(), ticket.number))
             })?;
             let (ticket, key) = kind.ready.pop_first()?;
             let namespace = self.namespaces.entry(key.namespace().into()).or_default();
-            let account = namespace.accounts.first().filter(|_| !is_account(&key)).cloned();
-            if account.is_some() || (namespace.running >= MAX_PER_NAMESPACE && !key.namespace().is_empty()) {
+            let awaited_account = if is_account(&key) { None } else { namespace.accounts.first().cloned() };
+            let is_full = namespace.running >= MAX_PER_NAMESPACE && !key.namespace().is_empty();
+            if awaited_account.is_some() || is_full {
                 namespace.blocked.insert(ticket, key);
                 // What a fresh target waits for is as urgent as it is.
-                if let Some(account) = account.filter(|account| !self.running.contains(account)) {
-                    self.push(&account, ticket.0);
+                if let Some(account) = awaited_account
+                    && !self.running.contains(&account)
+                {
+                    self.push(&account, ticket.lane);
                 }
                 continue;
             }
@@ -103,13 +115,17 @@ impl Queue {
         None
     }
 
+    /// Frees the room of a running target. It does nothing for any other.
     pub fn finish(&mut self, key: &Key) {
-        let Some(namespace) = self.namespaces.get_mut(key.namespace()).filter(|_| self.running.remove(key)) else {
+        let Some(namespace) = self.namespaces.get_mut(key.namespace()) else { return };
+        if !self.running.remove(key) {
             return;
-        };
+        }
         namespace.running -= 1;
         namespace.accounts.remove(key);
-        self.kinds.entry(key.kind().clone()).and_modify(|kind| kind.running -= 1);
+        if let Some(kind) = self.kinds.get_mut(key.kind()) {
+            kind.running -= 1;
+        }
         // While ServiceAccounts are pending, only they can use the room.
         let eligible = namespace.blocked.iter().filter(|(_, key)| namespace.accounts.is_empty() || is_account(key));
         let freed: Vec<Ticket> = eligible.map(|(ticket, _)| *ticket).take(MAX_PER_NAMESPACE).collect();
@@ -121,6 +137,12 @@ impl Queue {
         }
     }
 
+    #[cfg(test)]
+    pub fn is_waiting(&self, key: &Key) -> bool {
+        self.tickets.contains_key(key)
+    }
+
+    #[cfg(test)]
     pub fn is_running(&self, key: &Key) -> bool {
         self.running.contains(key)
     }
@@ -129,14 +151,14 @@ impl Queue {
         self.running.len()
     }
 
-    /// Queued or running.
+    /// How many targets are queued or running.
     pub fn unfinished(&self) -> usize {
         self.tickets.len() + self.running.len()
     }
 
     /// Whether `pop` has anything to look at.
     pub fn has_ready(&self) -> bool {
-        self.running.len() < MAX_RUNNING && self.kinds.values().any(PerKind::is_open)
+        self.running.len() < MAX_RUNNING && self.kinds.values().any(PerKind::can_start)
     }
 }
 
@@ -155,7 +177,9 @@ mod tests {
     #[test]
     fn a_fresh_target_overtakes_a_backfill() {
         let mut queue = Queue::default();
-        (0..100).for_each(|n| queue.push(&key("ConfigMap", &format!("n{n}"), 0), Lane::Backfill));
+        for n in 0..100 {
+            queue.push(&key("ConfigMap", &format!("n{n}"), 0), Lane::Backfill);
+        }
         queue.push(&key("ConfigMap", "n70", 0), Lane::Fresh);
         assert_eq!(queue.pop().unwrap().namespace(), "n70");
         assert_eq!(queue.tickets.len(), 99);
@@ -164,8 +188,12 @@ mod tests {
     #[test]
     fn namespaces_and_service_accounts_go_first() {
         let mut queue = Queue::default();
-        let (pod, account, namespace) = (key("Pod", "a", 0), key("ServiceAccount", "a", 0), key("Namespace", "", 0));
-        [&pod, &account, &namespace].into_iter().for_each(|key| queue.push(key, Lane::Backfill));
+        let pod = key("Pod", "a", 0);
+        let account = key("ServiceAccount", "a", 0);
+        let namespace = key("Namespace", "", 0);
+        for key in [&pod, &account, &namespace] {
+            queue.push(key, Lane::Backfill);
+        }
         assert_eq!(pop_all(&mut queue), [namespace, account.clone()]);
         queue.finish(&account);
         assert_eq!(pop_all(&mut queue), [pod]);
@@ -174,8 +202,12 @@ mod tests {
     #[test]
     fn a_stuck_kind_or_tenant_leaves_room_for_others() {
         let mut queue = Queue::default();
-        (0..100).for_each(|n| queue.push(&key("Stuck", &format!("n{n}"), 0), Lane::Fresh));
-        (0..100).for_each(|n| queue.push(&key("ConfigMap", "busy", n), Lane::Fresh));
+        for n in 0..100 {
+            queue.push(&key("Stuck", &format!("n{n}"), 0), Lane::Fresh);
+        }
+        for n in 0..100 {
+            queue.push(&key("ConfigMap", "busy", n), Lane::Fresh);
+        }
         queue.push(&key("ConfigMap", "quiet", 0), Lane::Backfill);
         let running = pop_all(&mut queue);
         assert_eq!((running.len(), running[20].namespace()), (21, "quiet"));
@@ -184,8 +216,10 @@ mod tests {
     #[test]
     fn everything_queued_runs_in_the_end_and_leaves_nothing_behind() {
         for seed in 0..50 {
-            let (mut rng, mut queue) = (fastrand::Rng::with_seed(seed), Queue::default());
-            let (mut owed, mut running) = (HashSet::new(), Vec::new());
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let mut queue = Queue::default();
+            let mut owed = HashSet::new();
+            let mut running = Vec::new();
             for round in 0.. {
                 let kind = rng.choice(["Pod", "ServiceAccount", "ConfigMap"]).unwrap();
                 let target = key(kind, rng.choice(["a", "b"]).unwrap(), rng.usize(..12));

@@ -35,7 +35,8 @@ mod tests {
     #[test]
     fn an_idle_hour_buys_only_a_short_burst() {
         let start = Instant::now() + Duration::from_hours(1);
-        let (mut rate, mut granted) = (Rate::new(Instant::now()), 0);
+        let mut rate = Rate::new(Instant::now());
+        let mut granted = 0;
         for now in (0..=1000).map(|ms| start + Duration::from_millis(ms)) {
             while rate.ready_at() <= now {
                 rate.spend(now, 200.0);

@@ -21,9 +21,10 @@ impl<T: Ord + Clone> Timers<T> {
         self.by_time.insert((at, item.clone()));
     }
 
-    /// Whether there was a deadline.
-    pub fn cancel(&mut self, item: &T) -> bool {
-        self.by_item.remove(item).is_some_and(|at| self.by_time.remove(&(at, item.clone())))
+    pub fn cancel(&mut self, item: &T) {
+        if let Some(at) = self.by_item.remove(item) {
+            self.by_time.remove(&(at, item.clone()));
+        }
     }
 
     pub fn get(&self, item: &T) -> Option<Instant> {
@@ -35,7 +36,9 @@ impl<T: Ord + Clone> Timers<T> {
     }
 
     pub fn pop_due(&mut self, now: Instant) -> Option<T> {
-        self.next().filter(|at| *at <= now)?;
+        if self.next()? > now {
+            return None;
+        }
         let (_, item) = self.by_time.pop_first()?;
         self.by_item.remove(&item);
         Some(item)

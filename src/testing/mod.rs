@@ -3,3 +3,4 @@
 mod fuzz;
 mod layers;
 pub mod seeds;
+pub mod simulation;

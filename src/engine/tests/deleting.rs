@@ -1,6 +1,6 @@
 //! Ways to a wrong deletion, each of which must stay closed.
 
-use super::simulation::Simulation;
+use super::scripted::Simulation;
 use super::*;
 
 fn namespace(n: usize) -> Key {
@@ -15,7 +15,9 @@ fn deletions(simulation: &mut Simulation) -> usize {
 fn held_batch() -> Simulation {
     let mut simulation = Simulation::new("brokers: {onRelease: delete}\ncluster: {maxDeletes: 3}");
     for labels in [selected(), json!({})] {
-        (0..8).for_each(|n| _ = simulation.put(&namespace(n), labels.clone()));
+        for n in 0..8 {
+            simulation.put(&namespace(n), labels.clone());
+        }
         simulation.start();
     }
     assert_eq!((simulation.engine.held_batches()[0].targets, deletions(&mut simulation)), (8, 0));
@@ -27,7 +29,7 @@ fn undoing_a_mistake_one_namespace_at_a_time_deletes_none_of_the_last() {
     let mut simulation = held_batch();
     for n in 0..8 {
         let change = simulation.put(&namespace(n), selected());
-        simulation.tell(change);
+        simulation.send_event(change);
     }
     assert_eq!(
         (deletions(&mut simulation), simulation.engine.held_batches(), simulation.api.state.braked.len()),
@@ -35,7 +37,7 @@ fn undoing_a_mistake_one_namespace_at_a_time_deletes_none_of_the_last() {
     );
     // With the hold over, an ordinary deletion goes ahead.
     let change = simulation.put(&namespace(0), json!({}));
-    simulation.tell(change);
+    simulation.send_event(change);
     assert_eq!(deletions(&mut simulation), 1);
 }
 
@@ -43,15 +45,21 @@ fn undoing_a_mistake_one_namespace_at_a_time_deletes_none_of_the_last() {
 fn forged_events_neither_shrink_a_held_batch_nor_make_one() {
     let mut simulation = held_batch();
     let batch = simulation.engine.held_batches();
-    (0..8).for_each(|n| simulation.feed(event(Change::Seen(object(&namespace(n), "forged", u64::MAX, selected())))));
+    for n in 0..8 {
+        simulation.feed(event(Change::Seen(object(&namespace(n), "forged", u64::MAX, selected()))));
+    }
     simulation.run(60);
     assert_eq!((deletions(&mut simulation), simulation.engine.held_batches()), (0, batch));
 
-    (0..8).for_each(|n| _ = simulation.put(&namespace(n), selected()));
+    for n in 0..8 {
+        simulation.put(&namespace(n), selected());
+    }
     simulation.start();
     let genuine = simulation.put(&namespace(0), json!({}));
     simulation.feed(event(genuine));
-    (1..8).for_each(|n| simulation.feed(event(absent(&namespace(n), u64::MAX))));
+    for n in 1..8 {
+        simulation.feed(event(absent(&namespace(n), u64::MAX)));
+    }
     simulation.run(5);
     assert_eq!((deletions(&mut simulation), simulation.engine.held_batches()), (1, vec![]));
 }
@@ -59,7 +67,9 @@ fn forged_events_neither_shrink_a_held_batch_nor_make_one() {
 #[test]
 fn a_hold_outlasts_failed_listings_and_restarts() {
     let mut simulation = held_batch();
-    (0..6).for_each(|n| _ = simulation.put(&namespace(n), selected()));
+    for n in 0..6 {
+        simulation.put(&namespace(n), selected());
+    }
     for restarts in [false, true] {
         simulation.fault = Box::new(|call| {
             matches!(call, Call::List { spec, .. } if spec.kind.is_namespace()).then_some(Class::Unavailable)
@@ -107,10 +117,10 @@ fn what_was_made_for_a_target_survives_that_targets_repair_and_goes_with_it() {
     let mut simulation =
         with_rules(&(rule("parent", "kind: Service", "", "{name: parent, labels: {parent: ''}}") + &child));
     let change = simulation.remove(&Key::new(&config_map(), "n", "parent"));
-    simulation.tell(change);
+    simulation.send_event(change);
     assert_eq!(simulation.writes(), ["apply ConfigMap n/parent"]);
     let change = simulation.remove(&Key::new(&service(), "n", "a"));
-    simulation.tell(change);
+    simulation.send_event(change);
     assert_eq!(simulation.writes(), ["delete ConfigMap n/parent", "delete ConfigMap n/child"]);
 }
 
@@ -122,7 +132,7 @@ fn a_kind_that_a_plan_searched_is_listed_again_before_a_deletion() {
     simulation.put(&Key::new(&service(), "n", "b"), json!({}));
     for (name, expected) in [("a", 0), ("b", 1)] {
         let change = simulation.remove(&Key::new(&service(), "n", name));
-        simulation.tell(change);
+        simulation.send_event(change);
         simulation.run(15);
         assert_eq!(deletions(&mut simulation), expected);
     }
@@ -157,7 +167,7 @@ fn a_forged_event_lifts_no_hold_of_a_rule_that_was_renamed_or_given_another_subj
     for (name, kind, subject) in subjects {
         let mut simulation = with_rules(&rule("r", "kind: Namespace", "", "{name: x}"));
         simulation.restart(setup(&format!("rules:\n{}", rule(name, kind, "when: object.nothing,", "{name: x}"))));
-        simulation.tell(absent(&subject, u64::MAX));
+        simulation.send_event(absent(&subject, u64::MAX));
         simulation.run(60);
         assert_eq!(deletions(&mut simulation), 0, "{name}");
     }

@@ -1,20 +1,19 @@
-//! The core, driven without I/O and on a clock that the tests move.
+//! Scripted cases for the core, driven without I/O and on a clock that the tests move.
 
-mod api;
 mod deleting;
 mod planning;
 mod registry;
-mod seeded;
-mod simulation;
+mod scripted;
 mod writing;
 
 use serde_json::{Value, json};
 
 use super::*;
-use crate::object::{Change, KindSpec, Object, Selector, Version};
+use crate::object::{Change, KindSpec, Object, Selector};
 use crate::planners::{Body, Claim, Definition, Hold, Plan, Planner, Policy};
 use crate::policy::{Offer, Registry, Source};
-use crate::protocol::{Failure, Permission, Reason, Report};
+use crate::protocol::{Announcement, Call, Class, Failure, Permission, Reason, Reply, ResultType, State};
+use crate::testing::simulation::{absent, event};
 use crate::tracking::View;
 
 fn config_map() -> Kind {
@@ -90,25 +89,6 @@ fn object(key: &Key, uid: &str, version: u64, labels: Value) -> Arc<Object> {
     Arc::new(Object::parse(key.kind(), json!({"metadata": metadata, "spec": spec})).unwrap())
 }
 
-fn absent(key: &Key, version: u64) -> Change {
-    Change::Absent { key: key.clone(), version: Version::parse(&version.to_string()) }
-}
-
-fn event(change: Change) -> Input {
-    Input::Event(vec![change.into()], Cause::default())
-}
-
 fn selected() -> Value {
     json!({"eventing.knative.dev/injection": "enabled"})
-}
-
-impl Engine {
-    fn footprint(&self) -> usize {
-        let role = match &self.role {
-            Role::Following => 0,
-            Role::Announcing(announcer) => announcer.footprint(),
-            Role::Writing(writer) => writer.footprint(),
-        };
-        self.mirror.footprint() + self.plans.footprint() + self.catalog.footprint() + role
-    }
 }

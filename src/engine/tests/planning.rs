@@ -18,12 +18,10 @@ fn history(seed: u64) -> Vec<Change> {
     let mut live: HashMap<Key, String> = HashMap::new();
     let change = |version: u64| {
         let mut pick = |options: &[&'static str]| *rng.choice(options).unwrap();
-        let (namespace, name, says, wants) = (
-            pick(&["a", "b", "kube-x"]),
-            pick(&["x", "y", "z"]),
-            pick(&["1", "1", "2", "hold", "error"]),
-            pick(&["x", "y"]),
-        );
+        let namespace = pick(&["a", "b", "kube-x"]);
+        let name = pick(&["x", "y", "z"]);
+        let says = pick(&["1", "1", "2", "hold", "error"]);
+        let wants = pick(&["x", "y"]);
         let labels = json!({"says": says, pick(&["wants", "wants", "other"]): wants, "lit": pick(&["on", "off"]),
             "backstage.io/kubernetes-id": pick(&["", "id"]),
             "eventing.knative.dev/injection": pick(&["enabled", "disabled", "other"])});
@@ -74,15 +72,19 @@ fn incremental_planning_always_equals_planning_from_scratch() {
 fn shuffling_and_duplicating_events_never_changes_the_plan_or_the_catalog() {
     let outcome = |changes: &[Change]| {
         let mut engine = announcing();
-        changes.iter().for_each(|change| _ = engine.step(event(change.clone()), Instant::now()));
+        for change in changes {
+            engine.step(event(change.clone()), Instant::now());
+        }
         engine.step(Input::Replayed, Instant::now());
         engine
     };
     for seed in 0..100 {
-        let (changes, mut rng) = (history(seed), fastrand::Rng::with_seed(seed));
+        let changes = history(seed);
+        let mut rng = fastrand::Rng::with_seed(seed);
         let mut mixed: Vec<Change> = changes.iter().flat_map(|change| vec![change.clone(); rng.usize(1..3)]).collect();
         rng.shuffle(&mut mixed);
-        let (ordered, shuffled) = (outcome(&changes), outcome(&mixed));
+        let ordered = outcome(&changes);
+        let shuffled = outcome(&mixed);
         assert!(ordered.plans.subjects().count() > 0);
         ordered.plans.assert_same_as(&shuffled.plans);
         assert_eq!(ordered.catalog.sorted(), shuffled.catalog.sorted(), "seed {seed}");
@@ -92,27 +94,29 @@ fn shuffling_and_duplicating_events_never_changes_the_plan_or_the_catalog() {
 #[test]
 fn a_consumer_of_the_results_ends_with_the_plan_and_the_catalog() {
     for seed in 0..40 {
-        let (mut engine, mut known) = (announcing(), BTreeMap::new());
+        let mut engine = announcing();
+        let mut known = BTreeMap::new();
         engine.step(Input::Replayed, Instant::now());
         // Every hold is lifted in the end, since a held target is not announced.
         let holders = ["a", "b", "kube-x"]
             .into_iter()
             .flat_map(|namespace| ["y", "z"].map(|name| Key::new(&account(), namespace, name)));
-        let calm = ["a", "b", "kube-x"]
+        let unheld = ["a", "b", "kube-x"]
             .map(|namespace| object(&Key::new(&account(), namespace, "x"), "last", 999, json!({"wants": "x"})));
         for change in
-            history(seed).into_iter().chain(holders.map(|key| absent(&key, 999))).chain(calm.map(Change::Seen))
+            history(seed).into_iter().chain(holders.map(|key| absent(&key, 999))).chain(unheld.map(Change::Seen))
         {
             for result in engine.step(event(change), Instant::now()).results {
                 let mut data: Value = serde_json::from_str(&result.data).unwrap();
                 let content = if data["entity"].is_null() { data["object"].take() } else { data["entity"].take() };
-                match result.ty.is_removal() {
-                    true => assert!(known.remove(&*result.key).is_some()),
-                    false => _ = known.insert(result.key.to_string(), content),
+                if result.ty.is_removal() {
+                    assert!(known.remove(&*result.key).is_some());
+                } else {
+                    known.insert(result.key.to_string(), content);
                 }
             }
         }
-        let claims = engine.plans.winners().map(|stake| (stake.claim.target.path(), stake.claim.object()));
+        let claims = engine.plans.winners().map(|winner| (winner.claim.target.path(), winner.claim.object()));
         let entities = engine.catalog.iter().map(|(_, entity)| (entity.reference.to_string(), entity.value()));
         assert_eq!(known, claims.chain(entities).collect(), "seed {seed}");
     }
@@ -135,7 +139,8 @@ fn of_differing_claims_the_oldest_subjects_wins_and_then_the_first_by_name() {
 
 #[test]
 fn memory_does_not_grow_under_endless_churn() {
-    let (mut engine, now) = (announcing(), Instant::now());
+    let mut engine = announcing();
+    let now = Instant::now();
     engine.step(Input::Replayed, now);
     let mut footprints = Vec::new();
     for n in 1..=16_000 {

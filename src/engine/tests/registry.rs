@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::simulation::Simulation;
+use super::scripted::Simulation;
 use super::*;
 use crate::settings::Flaw;
 
@@ -149,9 +149,9 @@ fn without_write_access_only_a_planners_absence_withdraws_its_claims() {
 #[test]
 fn a_second_source_cannot_take_a_name_from_the_file_even_where_its_section_is_off() {
     let runs = Arc::default();
-    let usurpers = ["a", "pipelines", "catalog"].map(|name| counting(name, "x", &runs));
+    let duplicates = ["a", "pipelines", "catalog"].map(|name| counting(name, "x", &runs));
     let mut simulation = Simulation::new("{}");
-    simulation.restart(setup_with(&format!("rules:\n{}", rule("a", "Namespace", "")), complete(usurpers.into())));
+    simulation.restart(setup_with(&format!("rules:\n{}", rule("a", "Namespace", "")), complete(duplicates.into())));
     assert_eq!(simulation.writes(), ["apply ConfigMap n/a"]);
     assert_eq!(runs.load(Ordering::Relaxed), 0);
 }

@@ -1,6 +1,6 @@
 //! The writer, against a simulated cluster.
 
-use super::simulation::Simulation;
+use super::scripted::Simulation;
 use super::*;
 
 fn subject(name: &str) -> Key {
@@ -39,7 +39,7 @@ fn a_forged_event_of_any_sort_causes_no_write() {
         absent(&target(), u64::MAX),
     ] {
         let mut simulation = settled();
-        simulation.tell(change.clone());
+        simulation.send_event(change.clone());
         simulation.run(30);
         assert_eq!((simulation.writes(), &simulation.results), (vec![], &vec![]), "{change:?}");
     }
@@ -80,12 +80,12 @@ fn a_hold_stops_writes_and_releases_also_after_a_restart() {
     for says in ["hold", "error"] {
         let mut simulation = settled();
         let change = simulation.put(&subject("s"), json!({"wants": "x", "says": says}));
-        simulation.tell(change);
+        simulation.send_event(change);
         simulation.start();
         simulation.run(3600);
         assert_eq!(simulation.writes(), [""; 0]);
         let change = simulation.put(&subject("s"), json!({}));
-        simulation.tell(change);
+        simulation.send_event(change);
         assert_eq!(simulation.writes(), ["delete ConfigMap n/x"]);
     }
 }
@@ -94,11 +94,11 @@ fn a_hold_stops_writes_and_releases_also_after_a_restart() {
 fn a_shared_target_is_released_with_its_last_claim() {
     let mut simulation = settled();
     let change = simulation.put(&subject("t"), json!({"wants": "x"}));
-    simulation.tell(change);
+    simulation.send_event(change);
     for name in ["s", "t"] {
         assert!(simulation.api.objects.contains_key(&target()));
         let change = simulation.remove(&subject(name));
-        simulation.tell(change);
+        simulation.send_event(change);
     }
     assert_eq!(simulation.writes(), ["apply ConfigMap n/x", "apply ConfigMap n/x", "delete ConfigMap n/x"]);
 }
@@ -141,14 +141,14 @@ fn a_kind_that_cannot_be_listed_is_kept_up_by_get() {
 }
 
 #[test]
-fn a_target_that_was_taken_over_and_deleted_is_spared_for_five_minutes() {
+fn a_target_that_was_taken_over_and_deleted_is_not_recreated_for_five_minutes() {
     let mut simulation = settled();
     let mut value = simulation.api.objects[&target()].clone();
     value["metadata"]["annotations"]["chandler.dev/unmanaged"] = "true".into();
     let annotated = simulation.api.store(&target(), value);
-    simulation.tell(Change::Seen(annotated));
+    simulation.send_event(Change::Seen(annotated));
     let change = simulation.remove(&target());
-    simulation.tell(change);
+    simulation.send_event(change);
     simulation.run(295);
     assert_eq!(simulation.writes(), ["unmark ConfigMap n/x"]);
     simulation.run(10);
@@ -160,7 +160,7 @@ fn a_failing_target_backs_off_to_a_cap_and_is_announced_once() {
     let mut simulation = settled();
     simulation.fault = Box::new(|call| matches!(call, Call::Apply { .. }).then_some(Class::Rejected));
     let change = simulation.put(&subject("s"), json!({"wants": "x", "says": "2"}));
-    simulation.tell(change);
+    simulation.send_event(change);
     simulation.run(600);
     simulation.writes();
     simulation.run(1080);
@@ -183,7 +183,7 @@ fn an_immutable_change_recreates_only_what_would_then_be_accepted_and_is_never_r
         let is_update = |call: &Call| matches!(call, Call::Apply { body, .. } if body["metadata"]["uid"].is_string());
         simulation.fault = Box::new(move |call| is_update(call).then_some(Class::Immutable { recreatable }));
         let change = simulation.put(&subject("s"), json!({"wants": "x", "says": "2"}));
-        simulation.tell(change);
+        simulation.send_event(change);
         simulation.run(1500);
         assert_eq!(simulation.writes(), expected);
     }
@@ -194,7 +194,7 @@ fn a_writer_whose_lease_has_run_out_writes_nothing_until_it_is_renewed() {
     let mut simulation = settled();
     simulation.engine.renew_lead(simulation.now);
     let change = simulation.remove(&target());
-    simulation.tell(change);
+    simulation.send_event(change);
     simulation.run(60);
     assert_eq!(simulation.writes(), [""; 0]);
     simulation.engine.renew_lead(simulation.now + std::time::Duration::from_secs(10));
@@ -210,9 +210,9 @@ fn the_writer_forgets_what_has_gone() {
     for n in 0..200 {
         let namespace = Key::of_namespace(&format!("n{n}"));
         let change = simulation.put(&namespace, selected());
-        simulation.tell(change);
+        simulation.send_event(change);
         let change = simulation.remove(&namespace);
-        simulation.tell(change);
+        simulation.send_event(change);
     }
     assert_eq!(simulation.writes().len(), 400);
     simulation.run(3700);

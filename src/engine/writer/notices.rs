@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::Standing;
+use super::targets::Targets;
 use crate::engine::World;
-use crate::engine::step::{Pending, Purpose};
+use crate::engine::messages::{Pending, Purpose};
 use crate::object::{Cause, Claimant, Key, Object, name};
 use crate::protocol::{Call, Class, Failure, Notice, Reason, Report, Verdict};
 use crate::schedule::{Rate, Timers};
@@ -14,7 +14,7 @@ use crate::tracking::Read;
 
 /// The API server drops an Event after an hour.
 const REFRESH: Duration = Duration::from_mins(30);
-/// Between two looks at one subject or target, however often its verdict changes.
+/// The least time between two looks at one subject or target, however often its verdict changes.
 const MIN_GAP: Duration = Duration::from_secs(10);
 const PER_SECOND: f64 = 5.0;
 
@@ -24,6 +24,24 @@ pub enum About {
     Target(Key),
 }
 
+impl About {
+    /// For a target, the claimant that answers for it.
+    fn claimant<'a>(&'a self, world: World<'a>) -> Option<&'a Claimant> {
+        match self {
+            Self::Subject(claimant) => Some(claimant),
+            Self::Target(key) => world.responsible(key),
+        }
+    }
+
+    fn target(&self) -> Option<&Key> {
+        match self {
+            Self::Subject(_) => None,
+            Self::Target(key) => Some(key),
+        }
+    }
+}
+
+/// The Event that was last posted about a subject or a target.
 struct Posted {
     reason: Reason,
     at: Instant,
@@ -49,7 +67,7 @@ impl Notices {
         }
     }
 
-    /// The verdict is looked up when its time comes, so one that has passed by then is never posted.
+    /// Schedules a look at a verdict. One that has passed by then is never posted.
     pub fn raise(&mut self, about: About, now: Instant) {
         let at = self.posted.get(&about).map_or(now, |posted| now.max(posted.at + MIN_GAP));
         if self.due.get(&about).is_none_or(|due| due > at) {
@@ -57,64 +75,73 @@ impl Notices {
         }
     }
 
-    pub fn pump(
-        &mut self,
-        world: World<'_>,
-        standings: &HashMap<Key, Standing>,
-        term: u64,
-        now: Instant,
-        out: &mut Pending,
-    ) {
+    pub fn send_due(&mut self, world: World<'_>, targets: &Targets, term: u64, now: Instant, out: &mut Pending) {
         while self.in_flight.is_none() && self.rate.ready_at() <= now {
             let Some(about) = self.due.pop_due(now) else { return };
-            let (verdict, claimant, target) = match &about {
-                About::Subject(claimant) => (Some(world.explain(claimant)), Some(claimant), None),
-                About::Target(key) => {
-                    (standings.get(key).map(|s| s.verdict.clone()), world.responsible(key), Some(key))
-                }
-            };
-            let object = claimant
-                .and_then(|claimant| world.mirror.get(&claimant.subject))
-                .or(target.and_then(|key| world.mirror.get(key)));
-            let refresh_at = self.posted.get(&about).map(|posted| posted.at + REFRESH).filter(|at| *at > now);
-            let fresh = |verdict: &Verdict| {
-                refresh_at.is_none() || self.posted.get(&about).is_none_or(|p| p.reason != verdict.reason)
-            };
-            let verdict = verdict.filter(|verdict| verdict.reason.needs_attention() && fresh(verdict));
-            let Some(notice) =
-                verdict.zip(object).and_then(|(verdict, object)| compose(world, object, target, claimant, verdict))
-            else {
-                // What was posted is remembered until it is due for a refresh, so that a flapping verdict is posted once.
-                match refresh_at {
-                    Some(at) => self.due.set(&about, at),
-                    None => _ = self.posted.remove(&about),
+            let Some(notice) = self.new_notice(world, targets, &about, now) else {
+                // What was posted is remembered until its refresh, so that a flapping verdict is posted once.
+                if let Some(posted) = self.recently_posted(&about, now) {
+                    let refresh_at = posted.at + REFRESH;
+                    self.due.set(&about, refresh_at);
+                } else {
+                    self.posted.remove(&about);
                 }
                 continue;
             };
             // An Event is a write too, so a forged event must not cause one.
-            let asked = out.hints.len();
-            out.hints.extend(grounds(world, claimant, target).filter(|key| world.mirror.is_doubted(key)).cloned());
-            if out.hints.len() > asked {
+            let hints_before = out.hints.len();
+            out.hints.extend(keys_behind(world, &about).filter(|key| world.mirror.is_doubted(key)).cloned());
+            if out.hints.len() > hints_before {
                 self.due.set(&about, now + Duration::from_secs(1));
-                continue;
+            } else {
+                self.post(about, notice, term, now, out);
             }
-            let count =
-                self.posted.get(&about).filter(|posted| posted.reason == notice.verdict.reason).map_or(0, |p| p.count)
-                    + 1;
-            if count == 1 && target.is_none() {
-                let (about, verdict) = (notice.about.key.clone(), notice.verdict.clone());
-                out.reports.push(Report::Verdict { about, verdict, cause: Cause::default() });
-            }
-            self.posted.insert(about.clone(), Posted { reason: notice.verdict.reason, at: now, count });
-            self.due.set(&about, now + REFRESH);
-            self.rate.spend(now, PER_SECOND);
-            self.in_flight = Some(about);
-            out.calls.push((Purpose::Notice(term), Call::Notify(Notice { count, ..notice })));
         }
     }
 
+    /// What was posted, if it is not yet due for a refresh.
+    fn recently_posted(&self, about: &About, now: Instant) -> Option<&Posted> {
+        self.posted.get(about).filter(|posted| posted.at + REFRESH > now)
+    }
+
+    /// None unless the verdict needs attention, is new or due for a refresh, and has an object to be posted on.
+    fn new_notice(&self, world: World<'_>, targets: &Targets, about: &About, now: Instant) -> Option<Notice> {
+        let verdict = match about {
+            About::Subject(claimant) => world.explain(claimant),
+            About::Target(key) => targets.verdict(key)?.clone(),
+        };
+        let is_posted = self.recently_posted(about, now).is_some_and(|posted| posted.reason == verdict.reason);
+        if is_posted || !verdict.reason.needs_attention() {
+            return None;
+        }
+        let claimant = about.claimant(world);
+        let subject = claimant.and_then(|claimant| world.mirror.get(&claimant.subject));
+        let object = subject.or_else(|| world.mirror.get(about.target()?))?;
+        compose(world, object, about.target(), claimant, verdict)
+    }
+
+    fn post(&mut self, about: About, notice: Notice, term: u64, now: Instant, out: &mut Pending) {
+        let reason = notice.verdict.reason;
+        let earlier = self.posted.get(&about).filter(|posted| posted.reason == reason);
+        let count = earlier.map_or(0, |posted| posted.count) + 1;
+        // A target's verdict was logged when it was given.
+        if count == 1 && matches!(about, About::Subject(_)) {
+            out.reports.push(Report::Verdict {
+                about: notice.about.key.clone(),
+                verdict: notice.verdict.clone(),
+                cause: Cause::default(),
+            });
+        }
+        self.posted.insert(about.clone(), Posted { reason, at: now, count });
+        self.due.set(&about, now + REFRESH);
+        self.rate.spend(now, PER_SECOND);
+        self.in_flight = Some(about);
+        out.calls.push((Purpose::Notice(term), Call::Notify(Notice { count, ..notice })));
+    }
+
     pub fn take_reply(&mut self, failure: Option<Failure>, now: Instant, out: &mut Pending) {
-        let (Some(about), Some(failure)) = (self.in_flight.take(), failure) else { return };
+        let Some(about) = self.in_flight.take() else { return };
+        let Some(failure) = failure else { return };
         if failure.class == Class::NamespaceGone {
             return;
         }
@@ -122,24 +149,25 @@ impl Notices {
         self.due.set(&about, now + Duration::from_mins(1));
         if let Class::Throttled(pause) = failure.class {
             self.rate.pause_until(now + pause);
-        } else if self.last_failure.replace(failure.class.clone()) != Some(failure.class.clone()) {
-            out.reports
-                .push(Report::Problem(format!("A verdict could not be posted as a Kubernetes Event: {failure}")));
+        } else if self.last_failure.as_ref() != Some(&failure.class) {
+            let problem = format!("A verdict could not be posted as a Kubernetes Event: {failure}");
+            out.reports.push(Report::Problem(problem));
+            self.last_failure = Some(failure.class);
         }
     }
 
     pub fn wake_at(&self) -> Option<Instant> {
-        self.due.next().filter(|_| self.in_flight.is_none()).map(|due| due.max(self.rate.ready_at()))
+        if self.in_flight.is_some() {
+            return None;
+        }
+        self.due.next().map(|due| due.max(self.rate.ready_at()))
     }
 }
 
 /// The keys that a verdict rests on: the target, the subject, a rival that overrules it, and what their plans read.
-fn grounds<'a>(
-    world: World<'a>,
-    claimant: Option<&'a Claimant>,
-    target: Option<&'a Key>,
-) -> impl Iterator<Item = &'a Key> {
-    let rival = claimant.and_then(|claimant| world.plans.overruling(claimant)).map(|stake| &stake.claimant);
+fn keys_behind<'a>(world: World<'a>, about: &'a About) -> impl Iterator<Item = &'a Key> {
+    let claimant = about.claimant(world);
+    let rival = claimant.and_then(|claimant| world.plans.overruling(claimant)).map(|winner| &winner.claimant);
     let read = move |read: &'a Read| -> Vec<&'a Key> {
         match read {
             Read::Object(key) => vec![key],
@@ -151,10 +179,10 @@ fn grounds<'a>(
     };
     let of_claimant =
         move |claimant: &'a Claimant| world.plans.reads_of(claimant).iter().flat_map(read).chain([&claimant.subject]);
-    claimant.into_iter().chain(rival).flat_map(of_claimant).chain(target)
+    claimant.into_iter().chain(rival).flat_map(of_claimant).chain(about.target())
 }
 
-/// None where no Event may be written.
+/// The Event for a verdict, or None where no Event may be written.
 fn compose(
     world: World<'_>,
     about: &Arc<Object>,
@@ -164,14 +192,11 @@ fn compose(
 ) -> Option<Notice> {
     let homes = [about.key.home(), target.map_or("", Key::home), "default"];
     let namespace = homes.into_iter().find(|home| !home.is_empty())?;
+    let settings = &world.setup.settings;
+    if settings.protected_namespaces.matches(namespace) {
+        return None;
+    }
     let identity = [claimant.map(Claimant::to_string), target.map(Key::path), Some(verdict.reason.to_string())];
-    let config = &world.setup.settings;
-    let name = format!("chandler.{}", name::digest(identity.iter().flatten().chain([&config.instance])));
-    (!config.protected_namespaces.matches(namespace)).then(|| Notice {
-        name,
-        namespace: namespace.to_owned(),
-        about: about.clone(),
-        verdict,
-        count: 1,
-    })
+    let name = format!("chandler.{}", name::digest(identity.iter().flatten().chain([&settings.instance])));
+    Some(Notice { name, namespace: namespace.to_owned(), about: about.clone(), verdict, count: 1 })
 }

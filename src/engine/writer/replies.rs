@@ -1,188 +1,259 @@
 //! What the writer does with the API server's replies. The mirror has them already.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use super::turn::MAX_BACKOFF;
-use super::{Job, Sent, Streak, Writer, appearance, hash_of};
-use crate::engine::announcement::EffectResult;
-use crate::engine::step::Purpose;
+use super::job::{Job, Refusal, Sent};
+use super::review::{claim_hash, drift_digest};
+use super::streak::Streak;
+use super::targets::TargetVerdict;
+use super::{MAX_BACKOFF, Writer};
+use crate::engine::messages::{Pending, Purpose};
 use crate::engine::{Decision, Effect, Step, World};
 use crate::object::{Key, Object};
-use crate::protocol::{Class, Failure, Reason, Reply, Report, ResultType, Verdict};
+use crate::planners::Claim;
+use crate::protocol::{Class, Failure, Reason, Reply, Report, Verdict};
 use crate::schedule::{Lane, backoff};
 
 /// While the API server is away, everything waits this long between tries.
 const OUTAGE_PAUSE: Duration = Duration::from_secs(1);
+/// Up to this many failures, a job whose next try will differ makes it at once.
+const MAX_IMMEDIATE_RETRIES: u32 = 2;
+
+/// A request that failed for one job.
+struct FailedRequest<'a> {
+    target: &'a Key,
+    failure: &'a Failure,
+    /// None if it was a GET.
+    sent: Option<&'a Sent>,
+    /// It was for the target itself, and not for something that a plan read.
+    is_for_target: bool,
+}
 
 impl Writer {
-    pub(in crate::engine) fn take_reply(&mut self, world: World<'_>, purpose: Purpose, reply: Reply, step: &mut Step) {
+    /// Takes the reply to a request of this writer's term.
+    pub fn take_reply(&mut self, world: World<'_>, purpose: Purpose, reply: Reply, step: &mut Step) {
         let (object, failure) = match reply {
             Reply::Object(object) => (object, None),
             Reply::Failed(failure) => (None, Some(failure)),
             _ => (None, None),
         };
         match purpose {
-            Purpose::Confirm(key, term) if term == self.term => {
-                for target in self.confirming.remove(&key).unwrap_or_default() {
-                    match &failure {
-                        Some(failure) => self.fail(world, &target, failure, target == key, step),
-                        None => self.go_on(world, &target, Some(&key), step),
-                    }
+            Purpose::Confirm(fetched, _) => {
+                for target in self.awaited_gets.remove(&fetched).unwrap_or_default() {
+                    self.take_get_reply(world, &target, &fetched, failure.as_ref(), step);
                 }
             }
-            Purpose::Write(key, term) if term == self.term => match &failure {
-                Some(failure) => self.fail(world, &key, failure, true, step),
-                None => self.succeed(world, &key, object.as_deref(), step),
-            },
-            Purpose::Notice(term) if term == self.term => self.notices.take_reply(failure, step.now, &mut step.out),
-            Purpose::SaveState(term) if term == self.term => self.record.take_reply(failure, step.now, &mut step.out),
-            _ => {}
-        }
-    }
-
-    /// The attempt continues at once.
-    fn go_on(&mut self, world: World<'_>, key: &Key, fetched: Option<&Key>, step: &mut Step) {
-        if let Some(job) = self.jobs.get_mut(key) {
-            job.fetched.extend(fetched.filter(|fetched| !job.fetched.contains(fetched)).cloned());
-        }
-        self.queue.finish(key);
-        self.review(world, key, step);
-        if self.jobs.contains_key(key) {
-            self.queue.push(key, Lane::Continuing);
-        }
-    }
-
-    fn succeed(&mut self, world: World<'_>, key: &Key, object: Option<&Object>, step: &mut Step) {
-        self.queue.finish(key);
-        let Some(Job { sent: Some(sent), cause, depth, .. }) = self.jobs.remove(key) else { return };
-        self.echo = depth + 1;
-        let planner = sent.claimant.as_ref().map(|claimant| claimant.planner.to_string()).unwrap_or_default();
-        let (effect, target) = (sent.effect.into(), key.clone());
-        step.out.reports.push(Report::Wrote { effect, target, planner, cause: cause.clone() });
-        match (&sent.claim, sent.effect, object) {
-            // The first half of a recreation. The second will be announced.
-            (Some(_), Effect::Delete, _) => self.ledger.forget(key),
-            (_, Effect::Delete | Effect::Keep | Effect::Disown, _) => {
-                self.ledger.released(world, key, &sent, &cause, &mut step.out)
-            }
-            (Some(claim), _, Some(object)) => {
-                self.ledger.applied(world, object, &sent, &cause, &mut step.out);
-                let count = self
-                    .streaks
-                    .get(key)
-                    .filter(|streak| streak.hash == claim.body.hash)
-                    .map_or(0, |streak| streak.count);
-                // New claimants are no fight, however fast they come.
-                let count = if sent.effect == Effect::Update && self.is_as_sent(world, key) { 0 } else { count + 1 };
-                self.streaks.insert(key.clone(), Streak { hash: claim.body.hash.clone(), count, last: step.now });
-                self.accepted.remove(key);
-                if world.mirror.get(key).is_some_and(|held| held.version == object.version)
-                    && world.decide(key) == Decision::Do(Effect::Repair)
-                {
-                    self.accepted.extend(appearance(world, key).map(|appearance| (key.clone(), appearance)));
+            Purpose::Write(target, _) => {
+                let Some(sent) = self.end_request(&target) else { return };
+                if let Some(failure) = &failure {
+                    let request = FailedRequest { target: &target, failure, sent: Some(&sent), is_for_target: true };
+                    self.take_failure(world, &request, step);
+                } else {
+                    self.take_success(world, &target, &sent, object.as_deref(), step);
                 }
             }
-            _ => {}
+            Purpose::Notice(_) => self.notices.take_reply(failure, step.now, &mut step.out),
+            Purpose::SaveState(_) => self.state.take_reply(failure, step.now, &mut step.out),
+            Purpose::Listing(..) | Purpose::Hint(_) => {}
         }
-        (step.cause, step.lane) = (cause, Lane::Fresh);
-        self.review(world, key, step);
-        self.jobs.entry(key.clone()).and_modify(|job| job.depth = depth);
     }
 
-    /// False if admission changed our marks, in which case every write would call for another.
-    fn is_as_sent(&self, world: World<'_>, key: &Key) -> bool {
-        world.decide(key) != Decision::Do(Effect::Update)
-    }
-
-    /// `of_target`: the request was for the target itself, and not for something that its plan read.
-    fn fail(&mut self, world: World<'_>, key: &Key, failure: &Failure, of_target: bool, step: &mut Step) {
-        let Some(job) = self.jobs.get_mut(key) else { return self.queue.finish(key) };
-        let sent = job.sent.take();
-        if let Class::Throttled(_) | Class::Unreachable = failure.class {
-            // No fault of this target's, and the same for all.
-            let pause = if let Class::Throttled(pause) = failure.class { pause } else { OUTAGE_PAUSE };
-            self.rate.pause_until(step.now + pause);
-            self.put_off(key, step.now);
+    fn take_get_reply(
+        &mut self,
+        world: World<'_>,
+        target: &Key,
+        fetched: &Key,
+        failure: Option<&Failure>,
+        step: &mut Step,
+    ) {
+        self.end_request(target);
+        if let Some(failure) = failure {
+            let request = FailedRequest { target, failure, sent: None, is_for_target: target == fetched };
+            self.take_failure(world, &request, step);
             return;
         }
-        job.failures += 1;
-        job.failed_hash = hash_of(world, key);
-        let (failures, mut permission) = (job.failures, None);
-        let reason = match &failure.class {
-            Class::Conflict => {
-                job.probe = true;
-                job.fetched.retain(|fetched| fetched != key);
-                // It may be the source of a copy that has moved on.
-                step.out.hints.extend(
-                    sent.iter().filter_map(|sent| Some(sent.claim.as_ref()?.body.source.as_ref()?.key.clone())),
-                );
-                if failures <= 2 {
-                    return self.go_on(world, key, None, step);
-                }
-                None
+        if let Some(attempt) = self.targets.job_mut(target).and_then(|job| job.phase.attempt_mut())
+            && !attempt.fetched.contains(fetched)
+        {
+            attempt.fetched.push(fetched.clone());
+        }
+        self.continue_attempt(world, target, step);
+    }
+
+    /// Queues the job ahead of all that have not begun, if it is still needed.
+    fn continue_attempt(&mut self, world: World<'_>, key: &Key, step: &mut Step) {
+        self.review(world, key, step);
+        if self.targets.job(key).is_some() {
+            self.enqueue(key, Lane::Continuing);
+        }
+    }
+
+    /// Ends the job of a write that was carried out. `object` is what the key holds after it.
+    fn take_success(&mut self, world: World<'_>, key: &Key, sent: &Sent, object: Option<&Object>, step: &mut Step) {
+        let Some(job) = self.targets.remove_job(key) else { return };
+        let Job { cause, depth, .. } = *job;
+        step.out.reports.push(Report::Wrote {
+            effect: sent.effect.into(),
+            target: key.clone(),
+            planner: sent.claimant.as_ref().map(|claimant| claimant.planner.to_string()).unwrap_or_default(),
+            cause: cause.clone(),
+        });
+        match (sent.effect, &sent.claim, object) {
+            // The first half of a recreation. The second will be announced.
+            (Effect::Delete, Some(_), _) => {
+                self.targets.remove_last_result(key);
             }
-            Class::NamespaceGone => {
-                step.out.hints.push(Key::of_namespace(key.namespace()));
-                None
+            (Effect::Delete | Effect::Keep | Effect::Disown, ..) => {
+                self.announce_released(world, key, sent, &cause, &mut step.out);
             }
-            Class::KindMissing => {
-                step.out.relists.push(key.kind().clone());
-                None
+            (effect, Some(claim), Some(object)) => {
+                self.announce_applied(world, object, sent, &cause, &mut step.out);
+                self.extend_streak(world, key, effect, claim, step.now);
+                self.accept_remaining_drift(world, key, object);
             }
-            Class::Immutable { recreatable } => {
-                let refused = world.mirror.get(key).zip(sent.as_ref().and_then(|sent| sent.claim.as_ref()));
-                job.immutable = refused.map(|(live, claim)| (live.uid().into(), claim.body.hash.clone(), *recreatable));
-                if *recreatable && failures <= 2 {
-                    return self.go_on(world, key, None, step);
-                }
-                Some(Reason::Immutable)
-            }
-            Class::Forbidden(missing) => {
-                permission = Some(missing.clone());
-                Some(Reason::Forbidden)
-            }
-            Class::Rejected => Some(Reason::Rejected),
-            Class::Unavailable | Class::Throttled(_) | Class::Unreachable => {
-                // The write may have happened.
-                job.probe |= sent.is_some();
-                Some(Reason::Unavailable)
-            }
-        };
-        let cause = job.cause.clone();
-        self.put_off(key, step.now + backoff(failures, MAX_BACKOFF));
-        if let Some(reason) = reason {
-            let verdict = Verdict::new(reason, describe(key, sent.as_ref(), failure));
-            // A failed confirmation has no result, because the plan that asked for it may be forged.
-            let counts = sent.is_some() || (of_target && reason == Reason::Forbidden);
+            _ => {}
+        }
+        // Whatever this write calls for has the same cause, and is as urgent as an event.
+        step.cause = cause;
+        step.lane = Lane::Fresh;
+        step.write_depth = depth + 1;
+        self.review(world, key, step);
+        if let Some(next_job) = self.targets.job_mut(key) {
+            next_job.depth = depth;
+        }
+    }
+
+    fn extend_streak(&mut self, world: World<'_>, key: &Key, effect: Effect, claim: &Claim, now: Instant) {
+        let same_claim = self.targets.streak(key).filter(|streak| streak.claim_hash == claim.body.hash);
+        // New claimants are no fight, however fast they come. But if admission has changed our marks,
+        // the update is still due, and every write would call for another.
+        let is_finished_update = effect == Effect::Update && world.decide(key) != Decision::Do(Effect::Update);
+        let count = if is_finished_update { 0 } else { same_claim.map_or(0, |streak| streak.count) + 1 };
+        let streak = Streak { claim_hash: claim.body.hash.clone(), count, last_write: now };
+        self.targets.set_streak(key, streak);
+    }
+
+    /// Accepts whatever looks like drift in the very version that our write made.
+    fn accept_remaining_drift(&mut self, world: World<'_>, key: &Key, written: &Object) {
+        self.targets.clear_accepted_drift(key);
+        if world.mirror.get(key).is_some_and(|live| live.version == written.version)
+            && world.decide(key) == Decision::Do(Effect::Repair)
+            && let Some(digest) = drift_digest(world, key)
+        {
+            self.targets.accept_drift(key, digest);
+        }
+    }
+
+    fn take_failure(&mut self, world: World<'_>, request: &FailedRequest<'_>, step: &mut Step) {
+        let key = request.target;
+        let class = &request.failure.class;
+        if let Some(pause) = pause_for_all(class) {
+            self.rate.pause_until(step.now + pause);
+            self.wait_to_retry(key, step.now);
+            return;
+        }
+        let Some(job) = self.targets.job_mut(key) else { return };
+        let failures = job.count_failure(claim_hash(world, key));
+        prepare_next_try(world, job, request, &mut step.out);
+        let next_try_differs = matches!(class, Class::Conflict | Class::Immutable { recreatable: true });
+        if next_try_differs && failures <= MAX_IMMEDIATE_RETRIES {
+            self.continue_attempt(world, key, step);
+            return;
+        }
+        self.wait_to_retry(key, step.now + backoff(failures, MAX_BACKOFF));
+        if let Some(reason) = reason_for(class) {
             // A new claim that fails like the last one is news all the same.
             if failures == 1 {
-                self.standings.remove(key);
+                self.targets.clear_verdict(key);
             }
-            if self.stand(key, verdict.clone(), permission, step)
-                && let Some(claimant) = world.responsible(key).filter(|_| counts)
-            {
-                let (claim, effect) =
-                    (world.winner(key).map(|stake| &stake.claim), sent.map(|sent| sent.effect.into()));
-                let result = EffectResult { ty: ResultType::Failed, target: key, claimant, verdict, claim, effect };
-                step.out.results.push(result.announce(world, &cause));
-                self.ledger.failed(key, claimant);
-            }
+            self.give_failure_verdict(world, request, reason, step);
         }
         self.review(world, key, step);
+    }
+
+    fn give_failure_verdict(&mut self, world: World<'_>, request: &FailedRequest<'_>, reason: Reason, step: &mut Step) {
+        let key = request.target;
+        let verdict = Verdict::new(reason, request.describe());
+        let is_new = self.report_if_new(key, &verdict, step);
+        // A failed confirmation has no result, because the plan that asked for it may be forged.
+        let has_result = request.sent.is_some() || (request.is_for_target && reason == Reason::Forbidden);
+        if is_new && has_result {
+            self.announce_failed(world, key, verdict.clone(), request.sent, &mut step.out);
+        }
+        let missing_permission = match &request.failure.class {
+            Class::Forbidden(permission) => Some(permission.clone()),
+            _ => None,
+        };
+        self.targets.set_verdict(key, TargetVerdict { verdict, missing_permission });
     }
 }
 
-fn describe(key: &Key, sent: Option<&Sent>, failure: &Failure) -> String {
-    let tried = match sent.map(|sent| sent.effect) {
-        None => "check",
-        Some(Effect::Keep | Effect::Disown) => "release",
-        Some(effect) => effect.into(),
-    };
-    let advice = match failure.class {
-        Class::Immutable { .. } => " It is not recreated. Undo the change, or delete the object yourself.",
-        _ => "",
-    };
-    // A full stop would become a part of a command that is pasted.
-    let stop = if failure.message.contains("kubectl ") { "" } else { "." };
-    format!("Could not {tried} {key}: {}{stop}{advice}", failure.message.trim_end_matches('.'))
+/// How long every job has to wait after a failure that is no fault of one target's.
+fn pause_for_all(class: &Class) -> Option<Duration> {
+    match class {
+        Class::Throttled(pause) => Some(*pause),
+        Class::Unreachable => Some(OUTAGE_PAUSE),
+        _ => None,
+    }
+}
+
+/// None for a failure that only shows the mirror to be behind.
+fn reason_for(class: &Class) -> Option<Reason> {
+    match class {
+        Class::Conflict | Class::NamespaceGone | Class::KindMissing => None,
+        Class::Immutable { .. } => Some(Reason::Immutable),
+        Class::Forbidden(_) => Some(Reason::Forbidden),
+        Class::Rejected => Some(Reason::Rejected),
+        Class::Unavailable | Class::Throttled(_) | Class::Unreachable => Some(Reason::Unavailable),
+    }
+}
+
+/// Notes in the job what the failure has shown, and asks for whatever it puts in doubt.
+fn prepare_next_try(world: World<'_>, job: &mut Job, request: &FailedRequest<'_>, out: &mut Pending) {
+    let key = request.target;
+    let sent_claim = request.sent.and_then(|sent| sent.claim.as_ref());
+    match request.failure.class {
+        Class::Conflict => {
+            job.to_confirm.target = true;
+            if let Some(attempt) = job.phase.attempt_mut() {
+                attempt.fetched.retain(|fetched| fetched != key);
+            }
+            // It may be the source of a copy that has moved on.
+            if let Some(source) = sent_claim.and_then(|claim| claim.body.source.as_ref()) {
+                out.hints.push(source.key.clone());
+            }
+        }
+        Class::NamespaceGone => out.hints.push(Key::of_namespace(key.namespace())),
+        Class::KindMissing => out.relists.push(key.kind().clone()),
+        Class::Immutable { recreatable } => {
+            job.refusal = world.mirror.get(key).zip(sent_claim).map(|(live, claim)| Refusal {
+                uid: live.uid().into(),
+                claim_hash: claim.body.hash.clone(),
+                is_recreatable: recreatable,
+            });
+        }
+        Class::Forbidden(_) | Class::Rejected => {}
+        Class::Unavailable | Class::Throttled(_) | Class::Unreachable => {
+            // The write may have happened.
+            job.to_confirm.target |= request.sent.is_some();
+        }
+    }
+}
+
+impl FailedRequest<'_> {
+    fn describe(&self) -> String {
+        let tried = match self.sent.map(|sent| sent.effect) {
+            None => "check",
+            Some(Effect::Keep | Effect::Disown) => "release",
+            Some(effect) => effect.into(),
+        };
+        let advice = match self.failure.class {
+            Class::Immutable { .. } => " It is not recreated. Undo the change, or delete the object yourself.",
+            _ => "",
+        };
+        let message = &self.failure.message;
+        // A full stop would become a part of a command that is pasted.
+        let stop = if message.contains("kubectl ") { "" } else { "." };
+        format!("Could not {tried} {}: {}{stop}{advice}", self.target, message.trim_end_matches('.'))
+    }
 }

@@ -1,10 +1,13 @@
-//! The guarantees that must hold once the storm is over, numbered as in `docs/architecture.md`.
+//! The guarantees that must hold once the faults have ended, numbered as in `docs/architecture.md`.
 
 use std::collections::BTreeMap;
 
 use super::configs::RESYNC;
-use super::run::{Run, Weather};
+use super::run::Announced;
 use super::*;
+use crate::catalog::Catalog;
+use crate::engine::Decision;
+use crate::mirror::Mirror;
 use crate::object::Scope;
 use crate::settings::Confirm;
 
@@ -22,34 +25,36 @@ fn identities(mirror: &Mirror, kind: &Kind) -> Vec<String> {
 
 impl Run<'_> {
     /// Nothing goes wrong any more, and the operator approves what the brake holds.
-    pub fn calm_down(&mut self) {
-        self.say("calm");
-        (self.weather, self.outage) = (Weather::default(), None);
+    pub fn end_faults(&mut self) {
+        self.log_line("calm");
+        self.faults = FaultRates::default();
+        self.outage = None;
         self.api.unserved.clear();
         self.choices.unpause();
         self.reload();
         while let Some(key) = self.api.objects.keys().find(|key| self.api.read(key).unwrap().terminating).cloned() {
             self.change(|api, _| people::finalize(api, &key));
         }
-        // Late events arrive, a resync repairs the lost ones, and a target that was taken over is spared for a while.
-        self.pass(Duration::from_secs(60 + RESYNC + 300));
+        // Late events arrive, a resync repairs the lost ones, and a target that was taken over is recreated.
+        self.run_for(Duration::from_secs(60 + RESYNC + 300));
         for _ in 0..10 {
             self.choices.approved = self.engine.held_batches().into_iter().map(|batch| batch.digest).collect();
             if self.choices.approved.is_empty() {
                 break;
             }
             self.reload();
-            self.pass(Duration::from_secs(30));
+            self.run_for(Duration::from_secs(30));
         }
         self.deliver();
     }
 
     pub fn check_convergence(&mut self) {
-        let (truth, world) = (self.truth.world(), self.engine.world());
+        let truth = self.truth.world();
+        let world = self.engine.world();
         for spec in truth.setup.kinds.iter().filter(|spec| spec.scope == Scope::Everything) {
             assert_eq!(identities(world.mirror, &spec.kind), identities(truth.mirror, &spec.kind), "2: the mirror");
         }
-        let claimed = truth.plans.winners().map(|stake| &stake.claim.target);
+        let claimed = truth.plans.winners().map(|winner| &winner.claim.target);
         for key in claimed.chain(truth.mirror.own_objects(None).map(|object| &object.key)) {
             let decision = truth.decide(key);
             assert!(
@@ -58,7 +63,8 @@ impl Run<'_> {
                 world.decide(key)
             );
             let (Some((object, marks)), Decision::Settled) = (truth.own(key), decision) else { continue };
-            let (live, claim) = (&self.api.objects[key], &truth.winner(key).unwrap().claim);
+            let live = &self.api.objects[key];
+            let claim = &truth.winner(key).unwrap().claim;
             assert!(has(live, &claim.object()), "2: {live} is not {}", claim.object());
             if let Some(source) = &claim.body.source {
                 assert!(
@@ -66,7 +72,7 @@ impl Run<'_> {
                     "2: {live}"
                 );
             }
-            let result = self.sink.get(&*key.path()).map(|(_, result)| (result.ty, result.id.clone()));
+            let result = self.sink.get(&*key.path()).map(|Announced { result, .. }| (result.ty, result.id.clone()));
             let expected = (ResultType::Applied, Some(format!("{}-{}", object.uid(), marks.writes)));
             assert_eq!(result, Some(expected), "10: the last result about {key}");
         }
@@ -74,9 +80,12 @@ impl Run<'_> {
 
         let mut catalog = Catalog::default();
         catalog.rebuild(truth.setup.for_catalog(), truth.mirror);
-        assert_eq!(self.engine.catalog.sorted(), catalog.sorted(), "2: the catalog");
+        assert_eq!(self.engine.catalog().sorted(), catalog.sorted(), "2: the catalog");
         for (_, entity) in catalog.iter() {
-            let data = self.sink.get(&entity.reference).map(|(_, result)| serde_json::from_str(&result.data).unwrap());
+            let data = self
+                .sink
+                .get(&entity.reference)
+                .map(|Announced { result, .. }| serde_json::from_str(&result.data).unwrap());
             assert_eq!(data, Some(json!({"ref": entity.reference, "entity": entity.value()})), "10: an entity");
         }
     }
@@ -84,39 +93,40 @@ impl Run<'_> {
     /// Within one term, no result that says that a target exists stays the last when it no longer does.
     pub fn check_removals(&self) {
         let own: Vec<String> = self.truth.world().mirror.own_objects(None).map(|object| object.key.path()).collect();
-        for (key, (_, result)) in self.sink.iter().filter(|(_, (term, _))| *term == self.term) {
+        for (key, Announced { result, .. }) in self.sink.iter().filter(|(_, last)| last.term == self.term) {
             assert!(result.ty != ResultType::Applied || own.contains(&key.to_string()), "10: {key} went unannounced");
         }
     }
 
     #[track_caller]
     fn expect_no_writes(&mut self, seconds: u64, when: &str) {
-        self.pass(Duration::from_secs(seconds));
+        self.run_for(Duration::from_secs(seconds));
         let writes: Vec<String> = self.sent.drain(..).filter(api::is_write).map(|call| api::describe(&call)).collect();
         assert_eq!(writes, [""; 0], "{when}");
     }
 
     pub fn check_quiet(&mut self) {
-        self.say("quiet");
+        self.log_line("quiet");
         self.step(Input::Tick);
         self.sent.clear();
-        let subjects = self.api.objects.keys().filter(|key| key.kind().is_namespace() || *key.kind() == service());
+        let service = Kind::new("v1", "Service");
+        let subjects = self.api.objects.keys().filter(|key| key.kind().is_namespace() || *key.kind() == service);
         for key in subjects.filter(|key| self.truth.world().own(key).is_none()).cloned().collect::<Vec<_>>() {
             let object = self.change(|api, _| api.edit(&key, &json!({"metadata": {"annotations": {"idle": "yes"}}})));
-            self.tell("event", Change::Seen(object));
+            self.send_event("event", Change::Seen(object));
         }
-        let fetches_all = self.engine.setup.settings.cluster.confirm == Confirm::All;
+        let fetches_all = self.engine.setup().settings.cluster.confirm == Confirm::All;
         let calls = self.sent.iter().filter(|call| api::key_of(call).is_some() && !fetches_all).map(api::describe);
         assert_eq!(calls.collect::<Vec<_>>(), [""; 0], "3: events that change no plan cost calls");
 
-        self.weather = Weather { forged: 20, failing: 10, delayed: 20, ..Weather::default() };
+        self.faults = FaultRates { forged: 20, failing: 10, delayed: 20, ..FaultRates::default() };
         for _ in 0..60 {
             let key = people::any_key(&self.api, self.rng);
             self.forge(&key);
             let pause = Duration::from_millis(pick(self.rng, &[0, 5, 50, 2000]));
-            self.pass(pause);
+            self.run_for(pause);
         }
-        self.weather = Weather::default();
+        self.faults = FaultRates::default();
         self.expect_no_writes(2 * RESYNC + 30, "4: forgeries alone cause writes");
         self.deliver();
         self.check_convergence();
@@ -133,27 +143,31 @@ impl Run<'_> {
         let mut events: Vec<&Change> =
             self.history.iter().flat_map(|change| vec![change; self.rng.usize(1..3)]).collect();
         self.rng.shuffle(&mut events);
-        let mut engine = Engine::new(self.engine.setup.clone(), Access::None, self.now);
-        events.into_iter().for_each(|change| _ = engine.mirror.observe(change.clone()));
+        let mut engine = Engine::new(self.engine.setup().clone(), Access::None, self.now);
+        engine.suppose(events.into_iter().map(|change| change.clone().into()).collect(), self.now);
         engine.step(Input::Replayed, self.now);
+        let replayed = engine.world().mirror;
         let all = |mirror| -> BTreeMap<_, _> {
-            engine.mirror.kinds().iter().map(|spec| (spec.kind.to_string(), identities(mirror, &spec.kind))).collect()
+            replayed.kinds().iter().map(|spec| (spec.kind.to_string(), identities(mirror, &spec.kind))).collect()
         };
-        assert_eq!(all(&engine.mirror), all(self.truth.world().mirror), "1: the order of events matters");
+        assert_eq!(all(replayed), all(self.truth.world().mirror), "1: the order of events matters");
     }
 
     /// With the cluster emptied, and deletions forgotten, the worker holds nothing.
     pub fn check_footprint(&mut self) {
-        self.say("empty");
+        self.log_line("empty");
         while !self.api.objects.is_empty() {
             self.change(|api, _| {
-                api.objects.keys().cloned().collect::<Vec<_>>().iter().for_each(|key| api.remove(key))
+                let keys: Vec<Key> = api.objects.keys().cloned().collect();
+                for key in &keys {
+                    api.remove(key);
+                }
             });
-            self.pass(Duration::from_secs(1));
+            self.run_for(Duration::from_secs(1));
         }
-        self.pass(Duration::from_secs(RESYNC + 30));
+        self.run_for(Duration::from_secs(RESYNC + 30));
         self.now += Duration::from_hours(2);
-        self.pass(Duration::from_secs(5));
+        self.run_for(Duration::from_secs(5));
         assert_eq!(self.engine.footprint(), 0, "11: something is never forgotten");
     }
 }

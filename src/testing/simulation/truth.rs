@@ -1,7 +1,8 @@
 //! What an all-knowing worker would plan. No event reaches it, so it does not depend on the merge rule.
 
 use super::*;
-use crate::engine::plans::Changed;
+use crate::engine::Changed;
+use crate::mirror::Mirror;
 use crate::protocol::Download;
 
 pub struct Truth {
@@ -31,7 +32,8 @@ impl Truth {
 
     pub fn apply_change(&mut self, Watched { object, is_deleted, .. }: &Watched) {
         let asked = self.mirror.stamp();
-        self.mirror.answer(&object.key, (!is_deleted).then(|| object.clone()), asked);
+        let live = if *is_deleted { None } else { Some(object.clone()) };
+        self.mirror.answer(&object.key, live, asked);
         let (diffs, shifted) = self.mirror.take_changes();
         self.plans.update(
             &self.setup,

@@ -6,10 +6,11 @@ use std::collections::HashMap;
 use fastrand::Rng;
 
 use super::*;
+use crate::policy::Source;
 use crate::protocol::Archive;
 use crate::syntax::yaml;
 
-/// Seconds.
+/// The time between two resyncs, in seconds.
 pub const RESYNC: u64 = 120;
 
 /// A path in the config, and its values. `rules` are added to the list, and `~` leaves the setting out.
@@ -59,7 +60,7 @@ const ADOPTER: &str = "{name: adopter, adopt: true, for: {apiVersion: v1, kind: 
 
 #[derive(Clone, Default)]
 pub struct Choices {
-    /// Of each setting.
+    /// The value of each of `SETTINGS`.
     values: Vec<&'static str>,
     pub approved: Vec<String>,
 }
@@ -69,7 +70,7 @@ impl Choices {
         Self { values: SETTINGS.iter().map(|(_, values)| pick(rng, values)).collect(), approved: Vec::new() }
     }
 
-    /// Says what has changed.
+    /// Changes one setting, and says which.
     pub fn alter(&mut self, rng: &mut Rng) -> String {
         let index = rng.usize(..SETTINGS.len());
         self.values[index] = pick(rng, SETTINGS[index].1);

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use super::*;
 use crate::object::{Marks, marks};
+use crate::protocol::State;
 use crate::syntax::json;
 
 #[derive(Default)]
@@ -26,12 +27,19 @@ pub struct Watched {
 
 /// A JSON merge patch.
 pub fn merge(value: &mut Value, patch: &Value) {
-    let Some(members) = patch.as_object() else { return *value = patch.clone() };
+    let Some(members) = patch.as_object() else {
+        *value = patch.clone();
+        return;
+    };
     if !value.is_object() {
         *value = json!({});
     }
     for (name, member) in members {
-        if member.is_null() { _ = json::take(value, name) } else { merge(&mut value[name], member) }
+        if member.is_null() {
+            json::take(value, name);
+        } else {
+            merge(&mut value[name], member);
+        }
     }
 }
 
@@ -89,7 +97,7 @@ impl Api {
         self.store(key, value)
     }
 
-    /// At once, whatever holds it.
+    /// Removes the object at once, whatever holds it.
     pub fn remove(&mut self, key: &Key) {
         self.version += 1;
         if let Some(object) = self.read(key) {
@@ -113,7 +121,7 @@ impl Api {
         (key.namespace().is_empty() || is_open) && !self.unserved.contains(key.kind())
     }
 
-    /// A listing has pages of two.
+    /// Answers a call. A listing has pages of two objects.
     pub fn call(&mut self, call: &Call) -> Vec<Reply> {
         if kind_of(call).is_some_and(|kind| self.unserved.contains(kind)) {
             return vec![failed(Class::KindMissing)];
@@ -190,7 +198,7 @@ pub fn is_write(call: &Call) -> bool {
     matches!(call, Call::Apply { .. } | Call::Unmark(_) | Call::Delete(_))
 }
 
-/// `verb object`
+/// The call as `verb object`.
 pub fn describe(call: &Call) -> String {
     match call {
         Call::List { spec, .. } => format!("list {}", spec.kind),

@@ -4,15 +4,16 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use fastrand::Rng;
 
+use super::checker::Checker;
 use super::configs::Choices;
-use super::referee::Referee;
 use super::truth::Truth;
 use super::*;
-use crate::protocol::{Download, DownloadFailure};
+use crate::engine::Request;
+use crate::protocol::{Announcement, Download, DownloadFailure, Report};
 
 /// How much goes wrong, each in hundredths.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Weather {
+pub struct FaultRates {
     pub lost: u8,
     pub repeated: u8,
     pub delayed: u8,
@@ -21,6 +22,20 @@ pub struct Weather {
     /// Of requests and replies: somebody edits the same object at that moment, or forges an event about it.
     pub raced: u8,
     pub forged: u8,
+}
+
+/// Until a time, the calls about one kind fail, or all calls if it names none.
+#[derive(Clone)]
+pub struct Outage {
+    pub kind: Option<Kind>,
+    pub class: Class,
+    pub until: Instant,
+}
+
+/// A result, and the term of the leader that announced it.
+pub struct Announced {
+    pub term: u32,
+    pub result: Announcement,
 }
 
 /// What is on its way. A number is that of the process which it is from or for.
@@ -33,19 +48,18 @@ enum Message {
 
 pub struct Run<'r> {
     pub rng: &'r mut Rng,
-    pub weather: Weather,
+    pub faults: FaultRates,
     pub api: Api,
     pub engine: Engine,
     pub choices: Choices,
     pub truth: Truth,
-    pub referee: Referee,
+    pub checker: Checker,
     pub now: Instant,
-    /// Calls about a kind, or all calls, fail like this until then.
-    pub outage: Option<(Option<Kind>, Class, Instant)>,
+    pub outage: Option<Outage>,
     /// Every genuine event, lost or not.
     pub history: Vec<Change>,
-    /// The latest result that the sink has had for each key, and from which term.
-    pub sink: BTreeMap<Arc<str>, (u32, Announcement)>,
+    /// The latest result that the sink has had for each key.
+    pub sink: BTreeMap<Arc<str>, Announced>,
     pub backup: BTreeMap<Key, Value>,
     pub is_restored: bool,
     process: u32,
@@ -55,7 +69,7 @@ pub struct Run<'r> {
     /// The effects and failures that have occurred.
     pub reached: BTreeSet<&'static str>,
     /// Results that a kill would lose.
-    outbox: Vec<(u32, Announcement)>,
+    outbox: Vec<Announced>,
     network: BTreeMap<(Instant, u64), Message>,
     posted: u64,
     in_flight: usize,
@@ -66,24 +80,28 @@ pub struct Run<'r> {
 impl Drop for Run<'_> {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            self.log.iter().for_each(|line| println!("{line}"));
-            println!("{:?}\n{}", self.weather, self.choices.text());
+            for line in &self.log {
+                println!("{line}");
+            }
+            println!("{:?}\n{}", self.faults, self.choices.text());
         }
     }
 }
 
 impl<'r> Run<'r> {
     pub fn new(rng: &'r mut Rng) -> Self {
-        let (choices, api, now) = (Choices::random(rng), Api::default(), Instant::now());
+        let choices = Choices::random(rng);
+        let api = Api::default();
+        let now = Instant::now();
         let setup = choices.setup();
         Self {
             rng,
-            weather: Weather::default(),
+            faults: FaultRates::default(),
             engine: Engine::new(setup.clone(), Access::Write, now),
             truth: Truth::of(&api, setup),
             api,
             choices,
-            referee: Referee::default(),
+            checker: Checker::default(),
             now,
             outage: None,
             history: Vec::new(),
@@ -103,7 +121,7 @@ impl<'r> Run<'r> {
         }
     }
 
-    pub fn say(&mut self, line: impl std::fmt::Display) {
+    pub fn log_line(&mut self, line: impl std::fmt::Display) {
         self.log.push_back(format!("{:9.3} {line}", (self.now - self.began).as_secs_f64()));
     }
 
@@ -117,7 +135,7 @@ impl<'r> Run<'r> {
     }
 
     fn latency(&mut self) -> Duration {
-        let longest = if self.chance(self.weather.delayed / 4) { 2000 } else { 20 };
+        let longest = if self.chance(self.faults.delayed / 4) { 2000 } else { 20 };
         Duration::from_millis(self.rng.u64(1..longest))
     }
 
@@ -126,21 +144,21 @@ impl<'r> Run<'r> {
         let outcome = change(&mut self.api, self.rng);
         for watched in std::mem::take(&mut self.api.watched) {
             let Watched { object, is_deleted, version } = &watched;
-            self.say(format!(
+            self.log_line(format!(
                 "cluster: {} at {version}: {}",
                 object.key,
                 if *is_deleted { Value::Null } else { object.value() }
             ));
-            self.referee.note_wants(self.truth.world(), self.now);
-            self.referee.note(&watched);
+            self.checker.note_wants(self.truth.world(), self.now);
+            self.checker.note(&watched);
             self.truth.apply_change(&watched);
             self.history.push(people::report(&watched, self.rng));
             let copies =
-                if self.chance(self.weather.lost) { 0 } else { 1 + usize::from(self.chance(self.weather.repeated)) };
+                if self.chance(self.faults.lost) { 0 } else { 1 + usize::from(self.chance(self.faults.repeated)) };
             for _ in 0..copies {
                 let hint = Change::Hint { key: object.key.clone(), version: None };
-                let change = if self.chance(self.weather.hinted) { hint } else { people::report(&watched, self.rng) };
-                let longest = if self.chance(self.weather.delayed) { 60_000 } else { 30 };
+                let change = if self.chance(self.faults.hinted) { hint } else { people::report(&watched, self.rng) };
+                let longest = if self.chance(self.faults.delayed) { 60_000 } else { 30 };
                 let after = Duration::from_millis(self.rng.u64(1..longest));
                 self.post(after, Message::Event(change));
             }
@@ -150,14 +168,16 @@ impl<'r> Run<'r> {
 
     pub fn forge(&mut self, key: &Key) {
         let change = people::forge(&self.api, key, self.rng);
-        self.tell("forged", change);
+        self.send_event("forged", change);
     }
 
-    pub fn tell(&mut self, sort: &str, change: Change) {
+    pub fn send_event(&mut self, sort: &str, change: Change) {
         match &change {
-            Change::Seen(object) if sort == "forged" => self.say(format!("{sort}: {} {}", object.key, object.value())),
-            Change::Seen(object) => self.say(format!("{sort}: {} at {}", object.key, object.version_text())),
-            other => self.say(format!("{sort}: {other:?}")),
+            Change::Seen(object) if sort == "forged" => {
+                self.log_line(format!("{sort}: {} {}", object.key, object.value()))
+            }
+            Change::Seen(object) => self.log_line(format!("{sort}: {} at {}", object.key, object.version_text())),
+            other => self.log_line(format!("{sort}: {other:?}")),
         }
         self.step(event(change));
     }
@@ -165,13 +185,13 @@ impl<'r> Run<'r> {
     /// Gives the config to the truth, and returns it for the worker.
     fn publish(&mut self) -> Arc<Setup> {
         let setup = self.choices.setup();
-        self.referee.note_wants(self.truth.world(), self.now);
+        self.checker.note_wants(self.truth.world(), self.now);
         self.truth = Truth::of(&self.api, setup.clone());
         // The brake counts anew under another limit, or after an approval.
         let brake =
             |setup: &Setup| (setup.settings.cluster.max_deletes, setup.settings.cluster.approved_deletes.clone());
-        if brake(&setup) != brake(&self.engine.setup) {
-            self.referee.note_election();
+        if brake(&setup) != brake(self.engine.setup()) {
+            self.checker.note_election();
         }
         setup
     }
@@ -184,20 +204,21 @@ impl<'r> Run<'r> {
 
     pub fn elect(&mut self) {
         if !self.engine.is_leading() {
-            self.referee.note_election();
+            self.checker.note_election();
             self.term += 1;
             self.step(Input::Lead(self.api.state.clone(), None));
         }
     }
 
-    /// What it had sent may still be carried out.
+    /// Replaces the worker. What the old one had sent may still be carried out.
     pub fn kill_and_restart(&mut self, changed: bool) {
-        self.say("restart");
-        let setup = if changed { self.publish() } else { self.engine.setup.clone() };
+        self.log_line("restart");
+        let setup = if changed { self.publish() } else { self.engine.setup().clone() };
         self.engine = Engine::new(setup, Access::Write, self.now);
-        (self.process, self.in_flight) = (self.process + 1, 0);
+        self.process += 1;
+        self.in_flight = 0;
         self.outbox.clear();
-        self.referee.note_start(&self.api);
+        self.checker.note_start(&self.api);
         // Among replicas, it begins as a standby.
         if self.chance(30) {
             self.step(Input::CaughtUp);
@@ -206,10 +227,10 @@ impl<'r> Run<'r> {
     }
 
     pub fn stop_cleanly(&mut self) {
-        self.say("stop");
+        self.log_line("stop");
         self.step(Input::Drain);
         while self.engine.has_writes_in_flight() {
-            self.pass(Duration::from_millis(50));
+            self.run_for(Duration::from_millis(50));
         }
         self.deliver();
         if let Some(state) = self.engine.handover(self.now) {
@@ -218,21 +239,26 @@ impl<'r> Run<'r> {
     }
 
     pub fn deliver(&mut self) {
-        self.sink.extend(self.outbox.drain(..).map(|(term, result)| (result.key.clone(), (term, result))));
+        for announced in self.outbox.drain(..) {
+            self.sink.insert(announced.result.key.clone(), announced);
+        }
     }
 
     pub fn step(&mut self, input: Input) {
         let outputs = self.engine.step(input, self.now);
+        self.engine.assert_phases_match_schedulers();
         for result in &outputs.results {
-            self.say(format!("result: {:?} {} {:?}", result.ty, result.key, result.id));
+            self.log_line(format!("result: {:?} {} {:?}", result.ty, result.key, result.id));
         }
-        self.referee.check_outputs(&outputs);
-        self.outbox.extend(outputs.results.into_iter().map(|result| (self.term, result)));
+        self.checker.check_outputs(&outputs);
+        self.outbox.extend(outputs.results.into_iter().map(|result| Announced { term: self.term, result }));
         for report in outputs.reports {
             match report {
-                Report::Wrote { effect, .. } => _ = self.reached.insert(effect),
+                Report::Wrote { effect, .. } => {
+                    self.reached.insert(effect);
+                }
                 Report::Verdict { about, verdict, .. } => {
-                    self.say(format!("verdict: {about} {}", verdict.reason));
+                    self.log_line(format!("verdict: {about} {}", verdict.reason));
                     self.reached.insert(verdict.reason.into());
                 }
                 _ => {}
@@ -240,13 +266,13 @@ impl<'r> Run<'r> {
         }
         for request in outputs.requests {
             if !matches!(request.call, Call::List { .. }) {
-                self.say(format!("send: {}", api::describe(&request.call)));
+                self.log_line(format!("send: {}", api::describe(&request.call)));
             }
-            self.referee.check_request(&request.call, &self.engine, self.truth.world(), self.now);
+            self.checker.check_request(&request.call, &self.engine, self.truth.world(), self.now);
             self.sent.push(request.call.clone());
             self.in_flight += 1;
             let after = self.latency();
-            self.post(after, Message::Request(self.process, request, self.engine.setup.clone()));
+            self.post(after, Message::Request(self.process, request, self.engine.setup().clone()));
         }
         assert!(self.in_flight <= 200, "11: {} requests are in flight", self.in_flight);
         let mut downloads = outputs.downloads;
@@ -258,17 +284,22 @@ impl<'r> Run<'r> {
     }
 
     /// Moves the clock, and lets everything happen that is due.
-    pub fn pass(&mut self, time: Duration) {
+    pub fn run_for(&mut self, time: Duration) {
         let end = self.now + time;
         for _ in 0..100_000 {
-            let (wake, arrival) = (self.engine.wake_at(), self.network.keys().next().map(|(at, _)| *at));
+            let wake = self.engine.wake_at();
+            let arrival = self.network.keys().next().map(|(at, _)| *at);
             let Some(next) = wake.into_iter().chain(arrival).min().filter(|at| *at <= end) else {
-                return self.now = end;
+                self.now = end;
+                return;
             };
             self.now = self.now.max(next);
-            match self.network.first_entry().filter(|_| arrival == Some(next)).map(|entry| entry.remove()) {
-                None => self.step(Input::Tick),
-                Some(message) => self.receive(message),
+            if arrival == Some(next)
+                && let Some((_, message)) = self.network.pop_first()
+            {
+                self.receive(message);
+            } else {
+                self.step(Input::Tick);
             }
         }
         panic!("11: the worker never rests");
@@ -276,7 +307,7 @@ impl<'r> Run<'r> {
 
     fn receive(&mut self, message: Message) {
         match message {
-            Message::Event(change) => self.tell("event", change),
+            Message::Event(change) => self.send_event("event", change),
             Message::Request(process, request, setup) => {
                 self.interfere(&request.call);
                 let mut after = Duration::ZERO;
@@ -292,17 +323,18 @@ impl<'r> Run<'r> {
                     Reply::Page { items, .. } => format!("{} items", items.len()),
                     other => format!("{other:?}"),
                 };
-                self.say(format!("reply: {}: {outcome}", api::describe(&call)));
+                self.log_line(format!("reply: {}: {outcome}", api::describe(&call)));
                 if let (Call::Get(key), Reply::Object(_)) = (call, &reply) {
-                    self.referee.fetched_at.insert(key, self.now);
+                    self.checker.fetched_at.insert(key, self.now);
                 }
                 self.in_flight -= usize::from(!matches!(reply, Reply::Page { .. }));
                 self.step(Input::Reply(ask, reply));
             }
             Message::Download(process, download) if process == self.process => {
-                let outcome = match self.chance(self.weather.failing) {
-                    true => Err(DownloadFailure { cause: "injected".into(), is_lasting: false }),
-                    false => Ok(configs::archive(&download.sha256)),
+                let outcome = if self.chance(self.faults.failing) {
+                    Err(DownloadFailure { cause: "injected".into(), is_lasting: false })
+                } else {
+                    Ok(configs::archive(&download.sha256))
                 };
                 self.step(Input::Downloaded(download, outcome));
             }
@@ -318,17 +350,17 @@ impl<'r> Run<'r> {
         if !key.kind().is_named() {
             return;
         }
-        if self.chance(self.weather.raced) {
-            self.change(|api, rng| people::meddle(api, key, rng));
+        if self.chance(self.faults.raced) {
+            self.change(|api, rng| people::change_at_random(api, key, rng));
         }
-        if self.chance(self.weather.forged) {
+        if self.chance(self.faults.forged) {
             self.forge(key);
         }
     }
 
     fn serve(&mut self, process: u32, call: &Call, setup: &Setup) -> Vec<Reply> {
         let failure = |class| Reply::Failed(Failure::new(class, "injected"));
-        let outage = self.outage.clone().filter(|(kind, _, until)| {
+        let outage = self.outage.clone().filter(|Outage { kind, until, .. }| {
             self.now < *until && kind.as_ref().is_none_or(|kind| api::kind_of(call) == Some(kind))
         });
         let classes =
@@ -336,18 +368,20 @@ impl<'r> Run<'r> {
         // A Lease outlasts what its holder has sent about its own state.
         if process != self.process && matches!(call, Call::SaveState(_)) {
             return Vec::new();
-        } else if let Some((_, class, _)) = outage {
+        } else if let Some(Outage { class, .. }) = outage {
             return vec![failure(class)];
-        } else if self.chance(self.weather.failing / 2) {
+        } else if self.chance(self.faults.failing / 2) {
             return vec![failure(pick(self.rng, &classes))];
         }
         let before = api::key_of(call).and_then(|key| self.api.read(key));
         let mut replies = self.change(|api, _| api.call(call));
-        if let ([Reply::Object(after)], true) = (&replies[..], api::is_write(call)) {
-            self.referee.check_write(call, before.as_deref(), after.as_deref(), setup);
+        if api::is_write(call)
+            && let [Reply::Object(after)] = &replies[..]
+        {
+            self.checker.check_write(call, before.as_deref(), after.as_deref(), setup);
         }
         // It was carried out, and the answer is lost.
-        if self.chance(self.weather.failing / 2) {
+        if self.chance(self.faults.failing / 2) {
             replies.truncate(self.rng.usize(..replies.len()));
             replies.push(failure(Class::Unavailable));
         }

@@ -1,11 +1,11 @@
 //! A worker and a cluster in memory, for scripted cases that a real one cannot be made to play on cue: exact
-//! interleavings, and hours passing. `seeded` makes its cases up.
+//! interleavings, and hours passing. `testing::simulation` makes its cases up.
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use super::api::{self, Api};
 use super::*;
+use crate::testing::simulation::api::{self, Api};
 
 type Fault = Box<dyn Fn(&Call) -> Option<Class>>;
 
@@ -51,6 +51,7 @@ impl Simulation {
 
     pub fn feed(&mut self, input: Input) {
         let outputs = self.engine.step(input, self.now);
+        self.engine.assert_phases_match_schedulers();
         self.requests.extend(outputs.requests);
         self.results.extend(outputs.results);
     }
@@ -82,7 +83,8 @@ impl Simulation {
         absent(key, self.api.version)
     }
 
-    pub fn tell(&mut self, change: Change) {
+    /// Feeds the event, and runs for a second.
+    pub fn send_event(&mut self, change: Change) {
         self.feed(event(change));
         self.run(1);
     }
@@ -99,6 +101,8 @@ impl Simulation {
             Some(class) => vec![Reply::Failed(Failure::new(class, "injected"))],
             None => self.api.call(&call),
         };
-        replies.into_iter().for_each(|reply| self.feed(Input::Reply(ask.clone(), reply)));
+        for reply in replies {
+            self.feed(Input::Reply(ask.clone(), reply));
+        }
     }
 }

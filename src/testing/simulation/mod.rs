@@ -1,32 +1,47 @@
 //! Random histories against the core. A seed decides what tenants, an operator, a forger and the network do (`people`,
-//! `configs`, `run`). The guarantees are checked at every step (`referee`) and when all is calm again (`ending`).
+//! `configs`, `run`). The guarantees are checked at every step (`checker`) and once the faults have ended (`ending`).
+//! The engine's scripted cases share the API server in memory (`api`).
 
+pub mod api;
+mod checker;
 mod configs;
 mod ending;
 mod people;
-mod referee;
 mod run;
 mod truth;
 
-use std::time::Duration;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use super::api::{Api, Watched};
-use super::{api, *};
-use crate::object::ListingPage;
-use crate::testing::seeds;
-use crate::testing::seeds::pick;
-use run::{Run, Weather};
+use serde_json::{Value, json};
+
+use super::seeds::{self, pick};
+use crate::engine::{Engine, Input, Plans, Setup, World};
+use crate::object::{Cause, Change, Key, Kind, ListingPage, Object, Version};
+use crate::protocol::{Call, Class, Failure, Permission, Reply, ResultType};
+use crate::settings::Access;
+use api::{Api, Watched};
+use run::{FaultRates, Outage, Run};
 
 const MOVES: usize = 150;
 
+pub fn absent(key: &Key, version: u64) -> Change {
+    Change::Absent { key: key.clone(), version: Version::parse(&version.to_string()) }
+}
+
+pub fn event(change: Change) -> Input {
+    Input::Event(vec![change.into()], Cause::default())
+}
+
 impl Run<'_> {
-    fn storm(&mut self) {
+    fn play_history(&mut self) {
         for _ in 0..40 {
-            self.meddle();
+            self.change_at_random();
         }
         self.kill_and_restart(false);
         let mut level = |high: u8| pick(self.rng, &[0, high / 5, high]);
-        self.weather = Weather {
+        self.faults = FaultRates {
             lost: level(50),
             repeated: level(50),
             delayed: level(60),
@@ -38,28 +53,29 @@ impl Run<'_> {
         for _ in 0..MOVES {
             self.make_a_move();
             let pause = pick(self.rng, &[0, 0, 3, 10, 30, 100, 300, 1000, 3000, 15_000]);
-            self.pass(Duration::from_millis(pause));
+            self.run_for(Duration::from_millis(pause));
             if self.chance(50) {
                 self.deliver();
             }
             if self.chance(5) {
-                let plans = Plans::from_scratch(&self.engine.setup, &self.engine.mirror);
-                self.engine.plans.assert_same_as(&plans);
+                let world = self.engine.world();
+                let plans = Plans::from_scratch(world.setup, world.mirror);
+                world.plans.assert_same_as(&plans);
             }
         }
     }
 
-    fn meddle(&mut self) {
-        self.change(|api, rng| people::meddle(api, &people::any_key(api, rng), rng));
+    fn change_at_random(&mut self) {
+        self.change(|api, rng| people::change_at_random(api, &people::any_key(api, rng), rng));
     }
 
     fn make_a_move(&mut self) {
         let key = people::any_key(&self.api, self.rng);
         match self.rng.u8(..100) {
-            0..15 if self.weather.forged > 0 => self.forge(&key),
+            0..15 if self.faults.forged > 0 => self.forge(&key),
             15..20 => {
                 let change = self.choices.alter(self.rng);
-                self.say(format!("config: {change}"));
+                self.log_line(format!("config: {change}"));
                 if self.chance(25) { self.kill_and_restart(true) } else { self.reload() }
             }
             20 => self.kill_and_restart(false),
@@ -68,62 +84,71 @@ impl Run<'_> {
                 self.kill_and_restart(false);
             }
             22 => {
-                self.say("no longer the writer");
+                self.log_line("no longer the writer");
                 self.step(Input::StepDown);
-                self.meddle();
+                self.change_at_random();
                 let pause = Duration::from_millis(self.rng.u64(..3000));
-                self.pass(pause);
+                self.run_for(pause);
                 self.elect();
             }
             23 | 24 => {
                 let forbidden = Class::Forbidden(Permission { verb: "get".into(), resource: "things".into() });
                 let class = pick(self.rng, &[forbidden, Class::Unavailable, Class::Unreachable]);
-                let (kind, seconds) = (Some(key.kind().clone()).filter(|_| self.chance(70)), self.rng.u64(..100));
-                self.say(format!("outage: {kind:?} {class:?} for {seconds} s"));
-                self.outage = Some((kind, class, self.now + Duration::from_secs(seconds)));
+                let kind = if self.chance(70) { Some(key.kind().clone()) } else { None };
+                let seconds = self.rng.u64(..100);
+                self.log_line(format!("outage: {kind:?} {class:?} for {seconds} s"));
+                self.outage = Some(Outage { kind, class, until: self.now + Duration::from_secs(seconds) });
             }
             25 => self.toggle_crd(),
             26 if self.chance(30) => self.restore(),
             27 => self.backup = self.api.objects.clone(),
             28..31 => self.relay_listing(key.kind()),
-            _ => self.meddle(),
+            _ => self.change_at_random(),
         }
     }
 
-    /// From a backup of etcd, with its revision raised. Objects go back to older versions, and no event says so.
+    /// Restores a backup of etcd, with its revision raised. Objects go back to older versions, and no event says so.
     fn restore(&mut self) {
-        self.say("restored");
+        self.log_line("restored");
         self.api.objects = self.backup.clone();
         self.api.objects.retain(|key, _| !self.api.unserved.contains(key.kind()));
         // A kind is recorded for as long as it has targets, and the record is restored with them.
         let written = self.backup.iter().filter(|(_, value)| !value["metadata"]["managedFields"].is_null());
         self.api.state.kinds.extend(written.map(|(key, _)| key.kind().clone()));
         self.is_restored = true;
-        self.referee.ids.clear();
+        self.checker.ids.clear();
         self.kill_and_restart(true);
     }
 
     fn relay_listing(&mut self, kind: &Kind) {
         let keys = self.api.objects.keys().filter(|key| key.kind() == kind);
         let items: Vec<_> = keys.filter_map(|key| self.api.read(key)).collect();
-        let (id, pages) = (self.api.version.to_string(), items.len() as u64 / 2 + 1);
+        let id = self.api.version.to_string();
+        let pages = items.len() as u64 / 2 + 1;
         for page in 1..=pages {
             let items = items.iter().skip(page as usize * 2 - 2).take(2).cloned().collect();
-            let (kind, id, version) = (kind.clone(), id.clone(), Version::parse(&id).unwrap());
+            let kind = kind.clone();
+            let id = id.clone();
+            let version = Version::parse(&id).unwrap();
             let change = Change::Page(ListingPage { kind, id, version, page, pages, items, hints: Vec::new() });
             self.history.push(change.clone());
-            self.tell("event", change);
+            self.send_event("event", change);
         }
     }
 
     fn toggle_crd(&mut self) {
         if let Some(kind) = self.api.unserved.pop_first() {
-            return self.say(format!("installed: {kind}"));
+            self.log_line(format!("installed: {kind}"));
+            return;
         }
         let kind = pick(self.rng, &[Kind::broker().clone(), people::kabanero()]);
-        self.say(format!("uninstalled: {kind}"));
+        self.log_line(format!("uninstalled: {kind}"));
         let keys: Vec<Key> = self.api.objects.keys().filter(|key| *key.kind() == kind).cloned().collect();
-        self.change(|api, _| keys.iter().for_each(|key| api.remove(key)));
+        self.change(|api, _| {
+            for key in &keys {
+                api.remove(key);
+            }
+        });
         self.api.unserved.insert(kind);
     }
 }
@@ -133,8 +158,8 @@ fn the_guarantees_hold_through_random_histories() {
     let mut reached = BTreeSet::new();
     let is_usual = seeds::each(30, |rng| {
         let mut run = Run::new(rng);
-        run.storm();
-        run.calm_down();
+        run.play_history();
+        run.end_faults();
         run.check_convergence();
         run.check_removals();
         if !run.is_restored {
@@ -154,7 +179,7 @@ fn a_seed_always_gives_the_same_history() {
     let log = |seed| {
         let mut rng = fastrand::Rng::with_seed(seed);
         let mut run = Run::new(&mut rng);
-        run.storm();
+        run.play_history();
         std::mem::take(&mut run.log)
     };
     for seed in 0..4 {

@@ -4,14 +4,21 @@ use std::collections::{HashMap, HashSet};
 
 use super::people::{CLOSED, FORGED, PASSWORD};
 use super::*;
+use crate::engine::Outputs;
 use crate::object::{Claimant, Marks, OnRelease, Uid};
 use crate::tracking::Read;
 
 /// How long ago a claimant may last have wanted nothing of a target that is deleted now. It allows for slow replies.
 const FRESH: Duration = Duration::from_secs(30);
 
+struct Deletion {
+    at: Instant,
+    planner: String,
+    namespace: String,
+}
+
 #[derive(Default)]
-pub struct Referee {
+pub struct Checker {
     /// What the worker has made or adopted.
     pub ours: HashSet<Uid>,
     /// Every state that each key has had.
@@ -21,13 +28,13 @@ pub struct Referee {
     unwanted_at: HashMap<(Key, Claimant), Instant>,
     /// When each key was last fetched.
     pub fetched_at: HashMap<Key, Instant>,
-    /// This writer's deletions: when, for which planner, and where.
-    deletions: Vec<(Instant, String, String)>,
+    /// This writer's recent deletions.
+    deletions: Vec<Deletion>,
     /// What each applied result's id has stood for.
     pub ids: HashMap<String, Value>,
 }
 
-impl Referee {
+impl Checker {
     pub fn note(&mut self, Watched { object, is_deleted, .. }: &Watched) {
         if *is_deleted {
             self.constant.remove(&object.key);
@@ -50,7 +57,7 @@ impl Referee {
     pub fn note_wants(&mut self, truth: World<'_>, now: Instant) {
         for key in truth.mirror.own_objects(None).map(|object| &object.key) {
             for claimant in truth.recorded(key) {
-                let claims = truth.plans.stakes(key).iter().any(|stake| stake.claimant == *claimant);
+                let claims = truth.plans.claims_on(key).iter().any(|ranked| ranked.claimant == *claimant);
                 if !claims && !truth.is_held_for(key, std::slice::from_ref(claimant)) {
                     self.unwanted_at.insert((key.clone(), claimant.clone()), now);
                 }
@@ -69,15 +76,20 @@ impl Referee {
         }
     }
 
-    /// A write, at the moment when it is sent.
+    /// Checks a write at the moment when it is sent.
     pub fn check_request(&mut self, call: &Call, engine: &Engine, truth: World<'_>, now: Instant) {
-        let Some(key) = api::key_of(call).filter(|_| api::is_write(call)) else { return };
-        let (world, config) = (engine.world(), &engine.setup.settings);
+        if !api::is_write(call) {
+            return;
+        }
+        let Some(key) = api::key_of(call) else { return };
+        let world = engine.world();
+        let config = &engine.setup().settings;
         assert!(engine.is_writer(now) && !config.cluster.paused, "it may not write now");
         assert!(!config.protected_namespaces.matches(key.home()), "8: {key} is protected");
         match call {
             Call::Apply { body, .. } => {
-                let (text, metadata) = (body.to_string(), &body["metadata"]);
+                let text = body.to_string();
+                let metadata = &body["metadata"];
                 assert!(!text.contains(FORGED), "4: a forgery is written: {text}");
                 assert!(!text.contains(PASSWORD), "9: a Secret's data is in the core: {text}");
                 assert!(metadata["finalizers"].is_null() && metadata["ownerReferences"].is_null(), "7: {text}");
@@ -93,19 +105,21 @@ impl Referee {
                     let is_trusted = claimant.planner == "pipelines" && claimant.subject.home() == "a";
                     let intrudes = key.home() == CLOSED && claimant.subject.home() != CLOSED && !is_trusted;
                     assert!(!intrudes, "8: {claimant} reaches {key} without consent");
-                    self.check_grounds(world, &claimant);
+                    self.check_reads(world, &claimant);
                 }
             }
             Call::Delete(object) => self.check_deletion(object, world, truth, now),
             Call::Unmark(object) if !object.unmanaged => {
-                world.recorded(key).iter().for_each(|claimant| self.check_grounds(world, claimant));
+                for claimant in world.recorded(key).iter() {
+                    self.check_reads(world, claimant);
+                }
             }
             _ => {}
         }
     }
 
-    /// Whatever the claimant's plan read has really been so.
-    fn check_grounds(&self, world: World<'_>, claimant: &Claimant) {
+    /// Checks that whatever the claimant's plan read has really been so.
+    fn check_reads(&self, world: World<'_>, claimant: &Claimant) {
         if world.setup.registry.planner_of(claimant).is_none() {
             return;
         }
@@ -128,21 +142,24 @@ impl Referee {
     }
 
     fn check_deletion(&mut self, object: &Object, world: World<'_>, truth: World<'_>, now: Instant) {
-        let (key, config) = (&object.key, &world.setup.settings);
+        let key = &object.key;
+        let config = &world.setup.settings;
         let marks = object.marks().expect("5: it deletes an object without marks");
         let is_kept = marks.on_release == OnRelease::Keep
             || (key.kind() == Kind::broker() && world.setup.sections.brokers.on_release == OnRelease::Keep);
         assert!(!is_kept && !key.kind().is_namespace(), "6: {key} was to be kept");
 
         let planner = world.responsible(key).unwrap().planner.to_string();
-        self.deletions.retain(|(at, ..)| now - *at < Duration::from_mins(10));
-        self.deletions.push((now, planner.clone(), key.home().to_owned()));
-        let places: HashSet<_> = self.deletions.iter().filter(|(_, by, _)| *by == planner).map(|(.., at)| at).collect();
+        self.deletions.retain(|deletion| now - deletion.at < Duration::from_mins(10));
+        self.deletions.push(Deletion { at: now, planner: planner.clone(), namespace: key.home().to_owned() });
+        let by_planner = self.deletions.iter().filter(|deletion| deletion.planner == planner);
+        let places: HashSet<_> = by_planner.map(|deletion| &deletion.namespace).collect();
         let is_allowed = places.len() <= config.cluster.max_deletes || !config.cluster.approved_deletes.is_empty();
         assert!(is_allowed, "6: {planner} deletes in {places:?}, past the brake");
 
-        if let Some(stake) = world.winner(key) {
-            return assert_ne!(stake.claim.object()["roleRef"], object.value()["roleRef"], "6: {key} is claimed");
+        if let Some(winner) = world.winner(key) {
+            assert_ne!(winner.claim.object()["roleRef"], object.value()["roleRef"], "6: {key} is claimed");
+            return;
         }
         for claimant in marks.claimants.iter().filter(|claimant| world.setup.registry.planner_of(claimant).is_some()) {
             let is_fresh = self.fetched_at.get(&claimant.subject).is_some_and(|at| now - *at < FRESH);
@@ -154,12 +171,12 @@ impl Referee {
             for claimant in &marks.claimants {
                 let unwanted_at = self.unwanted_at.get(&(key.clone(), claimant.clone()));
                 assert!(unwanted_at.is_some_and(|at| now - *at < FRESH), "6: {claimant} still wants {key}");
-                self.check_grounds(world, claimant);
+                self.check_reads(world, claimant);
             }
         }
     }
 
-    /// A write that the API server has carried out. `setup` is the config that it was sent under.
+    /// Checks a write that the API server has carried out. `setup` is the config that it was sent under.
     pub fn check_write(&mut self, call: &Call, before: Option<&Object>, after: Option<&Object>, setup: &Setup) {
         if let Some(before) = before {
             let is_ours = self.ours.contains(before.uid()) && before.marks_of("default").is_some();
@@ -169,6 +186,8 @@ impl Referee {
             assert!(is_ours || (adopts && before.marks().is_none()), "5: {} is not ours", before.key);
             assert!(!before.unmanaged || matches!(call, Call::Unmark(_)), "5: {} was taken over", before.key);
         }
-        self.ours.extend(after.map(|object| object.uid().into()));
+        if let Some(after) = after {
+            self.ours.insert(after.uid().into());
+        }
     }
 }

@@ -4,27 +4,29 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use crate::engine::World;
-use crate::engine::step::{Pending, Purpose};
+use crate::engine::messages::{Pending, Purpose};
 use crate::mirror::Trouble;
 use crate::object::Kind;
 use crate::protocol::{Call, Class, Failure, Permission, Report, State};
 use crate::schedule::backoff;
 
-pub struct Record {
+pub struct StateStore {
     wanted: State,
     saved: State,
     in_flight: Option<State>,
     retry_at: Option<Instant>,
+    /// How many saves in a row have failed, and how the latest one did.
     failures: u32,
     failure: Option<Failure>,
 }
 
-impl Record {
+impl StateStore {
     pub fn new(state: State) -> Self {
         Self { wanted: state.clone(), saved: state, in_flight: None, retry_at: None, failures: 0, failure: None }
     }
 
-    pub fn state(&self) -> &State {
+    /// The state as it should be, whether or not it is saved yet.
+    pub fn wanted(&self) -> &State {
         &self.wanted
     }
 
@@ -46,11 +48,10 @@ impl Record {
     /// mirror has yet to hear of.
     pub fn drop_finished_kinds(&mut self, world: World<'_>, has_job: impl Fn(&Kind) -> bool) {
         self.wanted.kinds.retain(|kind| {
-            let known = world.mirror.is_sound(kind) || world.mirror.trouble(kind) == Some(&Trouble::Dormant);
-            world.setup.kinds.get(kind).is_some_and(|spec| spec.written)
-                || !known
-                || has_job(kind)
-                || world.mirror.objects(kind).any(|object| world.own(&object.key).is_some())
+            let is_written = world.setup.kinds.get(kind).is_some_and(|spec| spec.written);
+            let is_known = world.mirror.is_sound(kind) || world.mirror.trouble(kind) == Some(&Trouble::Dormant);
+            let has_target = || world.mirror.objects(kind).any(|object| world.own(&object.key).is_some());
+            is_written || !is_known || has_job(kind) || has_target()
         });
     }
 
@@ -62,7 +63,7 @@ impl Record {
         self.in_flight.is_some()
     }
 
-    pub fn pump(&mut self, term: u64, now: Instant, out: &mut Pending) {
+    pub fn send_due(&mut self, term: u64, now: Instant, out: &mut Pending) {
         self.retry_at = self.retry_at.filter(|at| *at > now);
         if !self.is_saved() && self.in_flight.is_none() && self.retry_at.is_none() {
             self.in_flight = Some(self.wanted.clone());
@@ -73,11 +74,14 @@ impl Record {
     pub fn take_reply(&mut self, failure: Option<Failure>, now: Instant, out: &mut Pending) {
         let sent = self.in_flight.take().unwrap_or_default();
         match &failure {
-            None => (self.saved, self.failures) = (sent, 0),
+            None => {
+                self.saved = sent;
+                self.failures = 0;
+            }
             Some(new) => {
                 if self.failure.as_ref().is_none_or(|old| old.class != new.class) {
-                    out.reports
-                        .push(Report::Problem(format!("Nothing is written until the state ConfigMap can be: {new}")));
+                    let problem = format!("Nothing is written until the state ConfigMap can be: {new}");
+                    out.reports.push(Report::Problem(problem));
                 }
                 self.failures += 1;
                 self.retry_at = Some(now + backoff(self.failures, Duration::from_secs(5)));

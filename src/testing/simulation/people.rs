@@ -18,7 +18,8 @@ pub fn kabanero() -> Kind {
 }
 
 pub fn any_key(api: &Api, rng: &mut Rng) -> Key {
-    let (namespace, name) = (pick(rng, NAMESPACES), pick(rng, &["x", "y"]));
+    let namespace = pick(rng, NAMESPACES);
+    let name = pick(rng, &["x", "y"]);
     let key = |api_version, kind, name| Key::new(&Kind::new(api_version, kind), namespace, name);
     match rng.u8(..20) {
         0..5 => Key::of_namespace(namespace),
@@ -36,7 +37,9 @@ pub fn any_key(api: &Api, rng: &mut Rng) -> Key {
 
 /// A merge patch, in which a third of the fields are left alone. Free text is one of `words`.
 fn patch(key: &Key, words: &[&str], rng: &mut Rng) -> Value {
-    let (says, to, other) = (pick(rng, words), pick(rng, NAMESPACES), pick(rng, NAMESPACES));
+    let says = pick(rng, words);
+    let to = pick(rng, NAMESPACES);
+    let other = pick(rng, NAMESPACES);
     let accepts =
         if key.name() == CLOSED && !words.contains(&FORGED) { "nobody" } else { pick(rng, &["a", "b", "a,b,c"]) };
     let export = format!("{{kind: {}, name: y, namespace: {to}}}", pick(rng, &["ConfigMap", "Secret", "Service"]));
@@ -96,16 +99,20 @@ fn marks_for(key: &Key, instance: &str) -> Value {
 }
 
 /// Changes, creates or deletes the object, or lets its deletion end.
-pub fn meddle(api: &mut Api, key: &Key, rng: &mut Rng) {
+pub fn change_at_random(api: &mut Api, key: &Key, rng: &mut Rng) {
     let patch = patch(key, &["one", "two"], rng);
     match api.read(key) {
         Some(object) if object.terminating => finalize(api, key),
-        Some(_) if rng.u8(..if key.kind().is_namespace() { 16 } else { 4 }) == 0 => _ = api.delete(key),
+        Some(_) if rng.u8(..if key.kind().is_namespace() { 16 } else { 4 }) == 0 => {
+            api.delete(key);
+        }
         Some(_) if !key.kind().is_namespace() && api.can_create(key) && rng.u8(..8) == 0 => {
             api.remove(key);
             api.edit(key, &patch);
         }
-        Some(_) => _ = api.edit(key, &patch),
+        Some(_) => {
+            api.edit(key, &patch);
+        }
         None if !api.can_create(key) => {}
         None => {
             // Another instance's target, somebody's copy of one of ours, or a plain object.
@@ -130,7 +137,7 @@ pub fn finalize(api: &mut Api, key: &Key) {
 /// The forger can read the cluster, and so knows its uids and versions.
 pub fn forge(api: &Api, key: &Key, rng: &mut Rng) -> Change {
     let number = pick(rng, &[api.version + 1, api.version + 2, api.version + 20, u64::MAX]);
-    let version = Version::parse(&number.to_string()).filter(|_| rng.u8(..6) > 0);
+    let version = if rng.u8(..6) > 0 { Version::parse(&number.to_string()) } else { None };
     let mut value = api.objects.get(key).cloned().unwrap_or(json!({"metadata": {"uid": FORGED}}));
     let uid = value["metadata"]["uid"].as_str().unwrap().into();
     let identity = json!({"namespace": key.namespace(), "name": key.name(), "resourceVersion": version.as_ref().map(Version::as_str)});
@@ -139,7 +146,9 @@ pub fn forge(api: &Api, key: &Key, rng: &mut Rng) -> Change {
         0..3 => return Change::Absent { key: key.clone(), version },
         3 | 4 => return Change::Gone { key: key.clone(), uid, version },
         5 => {
-            let (kind, id, version) = (key.kind().clone(), FORGED.into(), version.unwrap_or(Version::lowest()));
+            let kind = key.kind().clone();
+            let id = FORGED.into();
+            let version = version.unwrap_or(Version::lowest());
             return Change::Page(ListingPage { kind, id, version, page: 1, pages: 1, items: vec![], hints: vec![] });
         }
         6 => marks_for(key, "default"),
@@ -154,10 +163,12 @@ pub fn forge(api: &Api, key: &Key, rng: &mut Rng) -> Change {
 
 /// A genuine change, as a watch or an audit log would report it.
 pub fn report(Watched { object, is_deleted, version }: &Watched, rng: &mut Rng) -> Change {
-    let (key, uid) = (object.key.clone(), object.uid().into());
-    match is_deleted {
-        false => Change::Seen(object.clone()),
-        true if rng.bool() => absent(&key, *version),
-        true => Change::Gone { key, uid, version: object.version.clone().filter(|_| rng.bool()) },
+    if !is_deleted {
+        return Change::Seen(object.clone());
     }
+    if rng.bool() {
+        return absent(&object.key, *version);
+    }
+    let version = if rng.bool() { object.version.clone() } else { None };
+    Change::Gone { key: object.key.clone(), uid: object.uid().into(), version }
 }

@@ -1,0 +1,186 @@
+//! The roles of an engine, and the changes between them: it follows, announces or writes.
+
+use std::time::Instant;
+
+use super::announcer::Announcer;
+use super::standby::Standby;
+use super::writer::Writer;
+use super::{Engine, Step};
+use crate::protocol::{Announcement, ResultType, State};
+use crate::settings::Access;
+
+pub(super) enum Role {
+    /// Mirrors and plans, and says nothing.
+    Following,
+    /// Leads without write access.
+    Announcing(Announcer),
+    Writing(Leadership, Box<Writer>),
+}
+
+/// This process's right to write, from one election until it steps down.
+pub struct Leadership {
+    /// Counts this engine's elections. Requests carry it, since a reply may outlive the writer that asked.
+    term: u64,
+    /// When the Lease runs out. None if the lead lasts until it is taken away.
+    until: Option<Instant>,
+    /// Every kind has been listed since the election, so the last writer's work is known.
+    started: bool,
+}
+
+impl Leadership {
+    fn new(term: u64, until: Option<Instant>) -> Self {
+        Self { term, until, started: false }
+    }
+
+    pub fn term(&self) -> u64 {
+        self.term
+    }
+
+    pub fn start(&mut self) {
+        self.started = true;
+    }
+
+    pub fn has_started(&self) -> bool {
+        self.started
+    }
+
+    fn renew(&mut self, until: Instant) {
+        self.until = Some(until);
+    }
+
+    pub fn may_write(&self, now: Instant) -> bool {
+        self.started && self.until.is_none_or(|until| until > now)
+    }
+}
+
+impl Engine {
+    pub fn is_leading(&self) -> bool {
+        !matches!(self.role, Role::Following)
+    }
+
+    /// Whether it is leading, has started, and is not out of touch with whatever elected it.
+    pub fn is_writer(&self, now: Instant) -> bool {
+        match &self.role {
+            Role::Following => false,
+            Role::Announcing(_) => true,
+            Role::Writing(leadership, _) => leadership.may_write(now),
+        }
+    }
+
+    pub(super) fn is_announcing(&self) -> bool {
+        match &self.role {
+            Role::Following => false,
+            Role::Announcing(_) => true,
+            Role::Writing(leadership, _) => leadership.has_started(),
+        }
+    }
+
+    pub(super) fn writer(&self) -> Option<&Writer> {
+        match &self.role {
+            Role::Writing(_, writer) => Some(writer),
+            _ => None,
+        }
+    }
+
+    pub(super) fn started_writer(&self) -> Option<&Writer> {
+        match &self.role {
+            Role::Writing(leadership, writer) if leadership.has_started() => Some(writer),
+            _ => None,
+        }
+    }
+
+    /// Extends the time until which this process may write.
+    pub fn renew_lead(&mut self, until: Instant) {
+        if let Role::Writing(leadership, _) = &mut self.role {
+            leadership.renew(until);
+        }
+    }
+
+    /// What to leave for the next writer, once every result has been delivered.
+    pub fn handover(&self, now: Instant) -> Option<State> {
+        let Role::Writing(leadership, writer) = &self.role else { return None };
+        if !leadership.may_write(now) {
+            return None;
+        }
+        let announced_catalog = self.catalog_owed.clone().unwrap_or_else(|| self.catalog.digest());
+        Some(writer.handover(announced_catalog))
+    }
+
+    /// For a replica that has caught up with the shared stream, and may now be asked to lead.
+    pub(super) fn become_standby(&mut self, now: Instant) {
+        self.is_behind = false;
+        self.standby = Some(Standby::new(self.world(), self.access));
+        // A listing from before the stream was joined leaves a gap.
+        if self.access != Access::None {
+            self.list_every_kind(now);
+        }
+    }
+
+    pub(super) fn lead(&mut self, state: State, until: Option<Instant>, step: &mut Step) {
+        if self.is_leading() {
+            return;
+        }
+        if self.access != Access::Write {
+            self.begin_announcing(String::new(), step);
+            self.role = Role::Announcing(Announcer::of_everything(self.world(), &step.cause, &mut step.out));
+        } else if !self.setup.settings.cluster.paused {
+            self.last_term += 1;
+            self.track_written(state.kinds.clone(), step.now);
+            // Whatever the last writer did since this mirror was listed must be known before anything is written.
+            self.list_every_kind(step.now);
+            let leadership = Leadership::new(self.last_term, until);
+            self.role = Role::Writing(leadership, Box::new(Writer::new(state, step.now)));
+        }
+    }
+
+    pub(super) fn step_down(&mut self) {
+        if self.is_leading() && self.standby.is_some() {
+            self.standby = Some(Standby::new(self.world(), self.access));
+        }
+        self.role = Role::Following;
+    }
+
+    fn list_every_kind(&mut self, now: Instant) {
+        let kinds = self.mirror.kinds().iter().map(|spec| spec.kind.clone());
+        self.reader.list_now(kinds, now);
+    }
+
+    /// Announces any removals that the last leader may have missed, and notes that the catalog is owed.
+    pub(super) fn begin_announcing(&mut self, announced_catalog: String, step: &mut Step) {
+        if let Some(standby) = &mut self.standby {
+            step.out.results.extend(standby.take_removals(step.now));
+        }
+        self.catalog_owed = Some(announced_catalog);
+    }
+
+    pub(super) fn announce_catalog_if_owed(&mut self, step: &mut Step) {
+        // Without Backstage's answer, every entity would be announced as having lost its consumers.
+        if !self.is_announcing() || self.awaits_backstage() {
+            return;
+        }
+        let Some(announced) = self.catalog_owed.take() else { return };
+        if announced != self.catalog.digest() {
+            let announce = |(source, entity)| Announcement::of_entity(ResultType::Updated, source, entity, &step.cause);
+            step.out.results.extend(self.catalog.iter().map(announce));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn a_leader_may_write_only_once_it_has_started_and_while_its_lease_lasts() {
+        let now = Instant::now();
+        let expiry = now + Duration::from_secs(10);
+        let mut leadership = Leadership::new(1, Some(expiry));
+        assert!(!leadership.may_write(now));
+        leadership.start();
+        assert!(leadership.may_write(now) && !leadership.may_write(expiry));
+        leadership.renew(expiry + Duration::from_secs(10));
+        assert!(leadership.may_write(expiry));
+    }
+}

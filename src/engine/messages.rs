@@ -1,0 +1,90 @@
+//! What goes into a step, what the step gathers, and what comes out.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::Setup;
+use crate::catalog::Directory;
+use crate::mirror::{Diff, Stamp};
+use crate::object::{Cause, Key, Kind, Observation};
+use crate::protocol::{Announcement, Call, Component, Download, Downloaded, Outcome, Reply, Report, State};
+
+pub enum Input {
+    Event(Vec<Observation>, Cause),
+    /// What has been fed in is the whole cluster.
+    Replayed,
+    /// The reader of a shared stream has caught up with it. From now on this process may be asked to lead.
+    CaughtUp,
+    Reply(Ask, Reply),
+    Downloaded(Download, Downloaded),
+    /// Backstage's answer.
+    Components(Directory),
+    /// Components from catalog-info files, which stand in for asking Backstage.
+    ComponentsInFile(Vec<Component>),
+    Setup(Arc<Setup>),
+    /// This process announces results and, with write access, writes: until that time, or until told to step down.
+    Lead(State, Option<Instant>),
+    /// This process no longer announces or writes.
+    StepDown,
+    /// Start no more requests, because the process is stopping.
+    Drain,
+    Tick,
+}
+
+#[derive(Default)]
+pub struct Outputs {
+    pub outcome: Outcome,
+    pub results: Vec<Announcement>,
+    pub requests: Vec<Request>,
+    pub downloads: Vec<Download>,
+    pub reports: Vec<Report>,
+    /// What changed in the mirror, for subscriptions and indexes.
+    pub diffs: Vec<Diff>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Request {
+    pub ask: Ask,
+    pub call: Call,
+}
+
+/// When and why a request was made. The caller hands it back with the reply.
+#[derive(Debug, Clone)]
+pub struct Ask {
+    pub(super) asked: Stamp,
+    pub(super) purpose: Purpose,
+}
+
+#[derive(Debug, Clone)]
+pub(super) enum Purpose {
+    /// Replies to any but the kind's latest serial number are dropped.
+    Listing(Kind, u64),
+    Hint(Key),
+    /// These carry the writer's term, since a reply may outlive the writer that asked.
+    Confirm(Key, u64),
+    Write(Key, u64),
+    Notice(u64),
+    SaveState(u64),
+}
+
+impl Purpose {
+    /// The term of the writer that asked. None for the reader's requests.
+    pub fn term(&self) -> Option<u64> {
+        match self {
+            Self::Listing(..) | Self::Hint(_) => None,
+            Self::Confirm(_, term) | Self::Write(_, term) | Self::Notice(term) | Self::SaveState(term) => Some(*term),
+        }
+    }
+}
+
+/// Collects a step's outputs. Calls are stamped when the step ends.
+#[derive(Default)]
+pub(super) struct Pending {
+    pub results: Vec<Announcement>,
+    pub calls: Vec<(Purpose, Call)>,
+    pub reports: Vec<Report>,
+    pub diffs: Vec<Diff>,
+    /// From the writer to the reader: objects to fetch and kinds to list.
+    pub hints: Vec<Key>,
+    pub relists: Vec<Kind>,
+}

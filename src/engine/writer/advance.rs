@@ -1,0 +1,163 @@
+//! Takes a job that the queue has given out to its next phase: it confirms what rests on events alone, and then
+//! writes with preconditions, unless something makes it wait or stop.
+
+use std::time::{Duration, Instant};
+
+use super::Writer;
+use super::calls::call_for;
+use super::doubts::{Doubt, first_doubt};
+use super::job::{Sent, ToConfirm};
+use super::results::release_id;
+use super::review::claim_hash;
+use super::targets::Takeover;
+use crate::engine::messages::Purpose;
+use crate::engine::{Decision, Effect, Step, World};
+use crate::object::Key;
+use crate::protocol::{Reason, Verdict};
+use crate::schedule::Lane;
+
+/// How many of our own writes in a row may each call for another.
+const MAX_DEPTH: u32 = 16;
+const MAX_REFETCHES: u32 = 3;
+/// How long a job waits when a GET cannot settle its doubt.
+const DOUBT_PAUSE: Duration = Duration::from_secs(1);
+
+/// Why a write may not go yet, and when it may.
+struct Delay {
+    verdict: Verdict,
+    until: Instant,
+}
+
+impl Writer {
+    pub(super) fn advance(&mut self, world: World<'_>, key: &Key, term: u64, step: &mut Step) {
+        let decision = self.decide(world, key);
+        let deletes = self.would_delete(world, key, decision);
+        let Some(job) = self.targets.job_mut(key) else {
+            // The job ended while it was queued.
+            self.queue.finish(key);
+            return;
+        };
+        if deletes {
+            job.to_confirm.delete_decided_at.get_or_insert(world.mirror.clock());
+        } else {
+            job.to_confirm.delete_decided_at = None;
+        }
+        let refetches = job.phase.attempt().map_or(0, |attempt| attempt.refetches);
+        match first_doubt(world, key, job, decision, deletes) {
+            Some(Doubt::Fetch(doubted)) if refetches <= MAX_REFETCHES => {
+                self.begin_confirming(key, doubted, term, step);
+            }
+            Some(Doubt::Fetch(_)) => self.wait_to_retry(key, step.now + DOUBT_PAUSE),
+            Some(Doubt::Relist(kind)) => {
+                step.out.relists.push(kind);
+                self.wait_to_retry(key, step.now + DOUBT_PAUSE);
+            }
+            None => {
+                job.to_confirm = ToConfirm::default();
+                self.act_on_confirmed(world, key, decision, term, step);
+            }
+        }
+    }
+
+    /// Carries out a decision that the API server has confirmed, or says why not.
+    fn act_on_confirmed(&mut self, world: World<'_>, key: &Key, decision: Decision, term: u64, step: &mut Step) {
+        self.update_brake(world, key, decision);
+        let Decision::Do(effect) = decision else {
+            self.queue.finish(key);
+            self.conclude(world, key, decision, step);
+            return;
+        };
+        let deletes = self.would_delete(world, key, decision);
+        let max_deletes = world.setup.settings.cluster.max_deletes;
+        if self.targets.job(key).is_some_and(|job| job.depth > MAX_DEPTH) {
+            self.give_verdict(key, loop_verdict(key), step);
+            self.stop(key);
+        } else if self.refusal(world, key, decision).is_some_and(|refusal| !refusal.is_recreatable) {
+            // Asking again would get the same answer.
+            self.stop(key);
+        } else if let Some(delay) = self.delay(world, key, effect, step.now) {
+            self.give_verdict(key, delay.verdict, step);
+            self.wait_to_retry(key, delay.until);
+        } else if deletes && !self.brake.admit(key, max_deletes, step.now) {
+            self.give_verdict(key, deletion_held_verdict(key), step);
+            self.wait_for_brake(key);
+            self.save_new_holds(step.now);
+        } else if self.state.add_kind(key.kind()) {
+            // The kind is saved first, so that no target can exist that a later config would not look for.
+            self.queue.finish(key);
+            self.enqueue(key, Lane::Continuing);
+        } else {
+            let effect = if deletes { Effect::Delete } else { effect };
+            self.write(world, key, effect, term, step);
+        }
+    }
+
+    fn delay(&self, world: World<'_>, key: &Key, effect: Effect, now: Instant) -> Option<Delay> {
+        if effect == Effect::Create
+            && let Some(Takeover::Deleted { recreate_at }) = self.targets.takeover(key)
+            && recreate_at > now
+        {
+            return Some(Delay { verdict: takeover_verdict(key), until: recreate_at });
+        }
+        let streak = self.targets.streak(key)?;
+        let until = streak.next_write_at();
+        if until > now && streak.claim_hash == claim_hash(world, key) {
+            return Some(Delay { verdict: fight_verdict(key), until });
+        }
+        None
+    }
+
+    /// Has a hold of the brake that has just begun saved and logged without delay.
+    fn save_new_holds(&mut self, now: Instant) {
+        let latched = self.brake.latched();
+        if !latched.is_subset(&self.state.wanted().braked) {
+            self.state.set_braked(latched);
+            self.next_check_at = now;
+        }
+    }
+
+    fn write(&mut self, world: World<'_>, key: &Key, effect: Effect, term: u64, step: &mut Step) {
+        let Some(call) = call_for(world, key, effect) else {
+            self.stop(key);
+            return;
+        };
+        let sent = Sent {
+            effect,
+            claimant: world.responsible(key).cloned(),
+            claim: world.winner(key).map(|winner| winner.claim.clone()),
+            release_id: release_id(world, key),
+        };
+        self.begin_writing(key, sent);
+        self.rate.spend(step.now, world.setup.settings.cluster.writes_per_second);
+        step.out.calls.push((Purpose::Write(key.clone(), term), call));
+    }
+}
+
+fn loop_verdict(key: &Key) -> Verdict {
+    let message = format!(
+        "Each write to {key} changes what it should be, so it is left as it is. \
+         A rule is looking up its own output."
+    );
+    Verdict::new(Reason::Loop, message)
+}
+
+fn deletion_held_verdict(key: &Key) -> Verdict {
+    let message = format!(
+        "Deleting {key} is held, because more than cluster.maxDeletes namespaces are affected. \
+         The worker's log says how to approve it."
+    );
+    Verdict::new(Reason::DeletionHeld, message)
+}
+
+fn takeover_verdict(key: &Key) -> Verdict {
+    let message = format!("{key} was taken over and then deleted. It is not recreated for five minutes.");
+    Verdict::new(Reason::Unmanaged, message)
+}
+
+fn fight_verdict(key: &Key) -> Verdict {
+    let message = format!(
+        "Something else keeps changing or deleting {key}, so repairs now wait up to two minutes. \
+         Stop the other writer, or annotate the object chandler.dev/unmanaged=true."
+    );
+    Verdict::new(Reason::Fight, message)
+}

@@ -1,0 +1,133 @@
+//! What a decision rests on that the API server has not confirmed. Nothing is written while there is such a doubt.
+
+use super::job::Job;
+use crate::engine::{Decision, Effect, World};
+use crate::mirror::Stamp;
+use crate::object::{Claimant, Key, Kind, Scope, Selector};
+use crate::tracking::{Place, Read};
+
+pub enum Doubt {
+    Fetch(Key),
+    /// What is unconfirmed cannot be fetched one by one.
+    Relist(Kind),
+}
+
+/// The first doubt about the plans that the decision rests on, or else about the target.
+pub fn first_doubt(world: World<'_>, key: &Key, job: &Job, decision: Decision, deletes: bool) -> Option<Doubt> {
+    let finder = DoubtFinder {
+        world,
+        target: key,
+        fetched: job.phase.attempt().map_or(&[], |attempt| &attempt.fetched),
+        deletes,
+        delete_decided_at: job.to_confirm.delete_decided_at,
+    };
+    let carries_out_plans = matches!(decision, Decision::Do(effect) if effect != Effect::Disown);
+    if (carries_out_plans || job.to_confirm.cancelled_delete)
+        && let Some(doubt) = finder.about_plans(&job.former_claimants)
+    {
+        return Some(doubt);
+    }
+    finder.about_object(key, job.to_confirm.target)
+}
+
+struct DoubtFinder<'a> {
+    world: World<'a>,
+    target: &'a Key,
+    /// The keys that this attempt has fetched.
+    fetched: &'a [Key],
+    /// A lost event leaves no doubt behind, so before a deletion the mirror's word is not enough.
+    deletes: bool,
+    delete_decided_at: Option<Stamp>,
+}
+
+impl DoubtFinder<'_> {
+    fn about_plans(&self, former_claimants: &[Claimant]) -> Option<Doubt> {
+        let world = self.world;
+        let successors = Successors::of(world, self.target);
+        let current_and_recorded = world.claimants(self.target).chain(world.recorded(self.target));
+        current_and_recorded
+            .chain(former_claimants)
+            .chain(&successors.claimants)
+            .filter(|claimant| world.setup.registry.planner_of(claimant).is_some())
+            .find_map(|claimant| self.about_claimant(claimant))
+            .or_else(|| successors.searches.iter().find_map(|read| self.about_read(read)))
+    }
+
+    /// Looks at the subject, at what its plan read, and at the namespace whose consent it needs.
+    fn about_claimant(&self, claimant: &Claimant) -> Option<Doubt> {
+        if let Some(doubt) = self.about_object(&claimant.subject, self.deletes) {
+            return Some(doubt);
+        }
+        let reads = self.world.plans.reads_of(claimant);
+        if let Some(doubt) = reads.iter().find_map(|read| self.about_read(read)) {
+            return Some(doubt);
+        }
+        let home = self.target.home();
+        if home.is_empty() || home == claimant.subject.home() {
+            return None;
+        }
+        self.about_object(&Key::of_namespace(home), self.deletes)
+    }
+
+    fn about_read(&self, read: &Read) -> Option<Doubt> {
+        match read {
+            Read::Object(key) => self.about_object(key, self.deletes),
+            Read::Select(place, _) => self.about_search(place),
+            // Its digest vouches for it.
+            Read::Archive(_) => None,
+            Read::Unmirrored(_) => None,
+        }
+    }
+
+    fn about_search(&self, place: &Place) -> Option<Doubt> {
+        let mirror = self.world.mirror;
+        if self.delete_decided_at.is_some_and(|decided| !mirror.is_listed_since(&place.kind, decided)) {
+            return Some(Doubt::Relist(place.kind.clone()));
+        }
+        match mirror.doubts(&place.kind, place.namespace.as_deref()) {
+            Some(mut doubted) => doubted.next().cloned().map(Doubt::Fetch),
+            None => Some(Doubt::Relist(place.kind.clone())),
+        }
+    }
+
+    /// With `must_fetch`, the attempt has to fetch the object even if the mirror vouches for it.
+    fn about_object(&self, key: &Key, must_fetch: bool) -> Option<Doubt> {
+        let mirror = self.world.mirror;
+        let is_mirrored = mirror.spec(key.kind()).is_some();
+        let needs_first_fetch = (must_fetch || !mirror.vouches_for(key)) && !self.fetched.contains(key);
+        if is_mirrored && (mirror.is_doubted(key) || needs_first_fetch) {
+            return Some(Doubt::Fetch(key.clone()));
+        }
+        None
+    }
+}
+
+/// What could hold a target in the place of a recorded claimant whose planner has left the config.
+/// That nothing does has to be confirmed too.
+#[derive(Default)]
+struct Successors {
+    /// Every planner of the same subject.
+    claimants: Vec<Claimant>,
+    /// The kinds that a rule of the same name reads, since it could hold the target for any of its subjects.
+    searches: Vec<Read>,
+}
+
+impl Successors {
+    fn of(world: World<'_>, target: &Key) -> Self {
+        let registry = &world.setup.registry;
+        let search = |kind| Read::Select(Place { kind, namespace: None }, Selector::default());
+        let mut successors = Self::default();
+        for gone in world.recorded(target).iter().filter(|claimant| registry.planner_of(claimant).is_none()) {
+            for planner in registry.planners_for(gone.subject.kind()) {
+                let claimant = Claimant { subject: gone.subject.clone(), planner: planner.name().into() };
+                successors.claimants.push(claimant);
+            }
+            if let Some(rule) = world.namesake(gone) {
+                let read_whole = rule.uses().into_iter().filter(|spec| spec.scope == Scope::Everything);
+                successors.searches.extend(read_whole.map(|spec| search(spec.kind)));
+                successors.searches.push(search(Kind::namespace().clone()));
+            }
+        }
+        successors
+    }
+}

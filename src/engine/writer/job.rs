@@ -1,0 +1,175 @@
+//! The work that is under way for one target, and the phase that it is in.
+
+use compact_str::CompactString;
+
+use crate::engine::Effect;
+use crate::mirror::Stamp;
+use crate::object::marks::MAX_CLAIMANTS;
+use crate::object::{Cause, Claimant, Key, Uid};
+use crate::planners::Claim;
+
+pub struct Job {
+    pub phase: Phase,
+    pub cause: Cause,
+    pub to_confirm: ToConfirm,
+    /// Claimants that withdrew or changed their claim, perhaps on an event's word alone.
+    pub former_claimants: Vec<Claimant>,
+    /// How many of our own writes led to this job, each by changing a plan.
+    pub depth: u32,
+    pub failures: Option<Failures>,
+    pub refusal: Option<Refusal>,
+}
+
+/// What a job is waiting for. The module `phases` has the moves between these.
+pub enum Phase {
+    /// For the queue to give it out.
+    Queued(Attempt),
+    /// For the answer to a GET, which other jobs may share.
+    Confirming(Attempt),
+    /// For the answer to its write.
+    Writing(Attempt, Box<Sent>),
+    /// For its time in `Writer::retries`, or for a claim other than the one that failed.
+    WaitingToRetry,
+    /// For the deletion brake to let it go.
+    HeldByBrake,
+    /// For the target or a claim on it to change, because asking again would not help.
+    Stopped(Attempt),
+}
+
+/// What one try at a write has fetched. A wait for a retry or for the brake ends the attempt,
+/// because what was confirmed is old by then.
+#[derive(Default)]
+pub struct Attempt {
+    /// Keys that the API server has answered for.
+    pub fetched: Vec<Key>,
+    /// GETs for keys that had been fetched already, because events keep changing them.
+    pub refetches: u32,
+}
+
+/// What a job must confirm even if the mirror has no doubt. These last through every phase and
+/// attempt, until nothing is left to confirm.
+#[derive(Default)]
+pub struct ToConfirm {
+    /// The target itself has to be fetched.
+    pub target: bool,
+    /// A held deletion seems no longer wanted. It leaves its batch only once that is confirmed.
+    pub cancelled_delete: bool,
+    /// When a deletion was decided on. Kinds that its plans searched must have been listed since.
+    pub delete_decided_at: Option<Stamp>,
+}
+
+/// A write in flight.
+pub struct Sent {
+    pub effect: Effect,
+    pub claimant: Option<Claimant>,
+    pub claim: Option<Claim>,
+    /// The id of the result, if this write releases the target.
+    pub release_id: String,
+}
+
+/// The requests that have failed since the job began or was given another claim.
+pub struct Failures {
+    pub count: u32,
+    /// The hash of the claim that the latest one was about.
+    pub claim_hash: CompactString,
+}
+
+/// The API server refused to change this object to this claim, because a field is immutable.
+pub struct Refusal {
+    pub uid: Uid,
+    pub claim_hash: CompactString,
+    /// Deleting the target and creating it again would work.
+    pub is_recreatable: bool,
+}
+
+impl Job {
+    /// The caller has to put the job in the queue, as `Writer::review` does.
+    pub fn new(cause: Cause) -> Self {
+        Self {
+            phase: Phase::Queued(Attempt::default()),
+            cause,
+            to_confirm: ToConfirm::default(),
+            former_claimants: Vec::new(),
+            depth: 0,
+            failures: None,
+            refusal: None,
+        }
+    }
+
+    pub fn add_former_claimant(&mut self, claimant: Claimant) {
+        let former = &mut self.former_claimants;
+        if former.len() < MAX_CLAIMANTS && !former.contains(&claimant) {
+            former.push(claimant);
+        }
+    }
+
+    /// Returns how many failures there have been, with this one.
+    pub fn count_failure(&mut self, claim_hash: CompactString) -> u32 {
+        let count = self.failures.as_ref().map_or(0, |failures| failures.count) + 1;
+        self.failures = Some(Failures { count, claim_hash });
+        count
+    }
+}
+
+impl Phase {
+    pub fn has_request_in_flight(&self) -> bool {
+        matches!(self, Self::Confirming(_) | Self::Writing(..))
+    }
+
+    pub fn attempt(&self) -> Option<&Attempt> {
+        match self {
+            Self::Queued(attempt) | Self::Confirming(attempt) => Some(attempt),
+            Self::Writing(attempt, _) | Self::Stopped(attempt) => Some(attempt),
+            Self::WaitingToRetry | Self::HeldByBrake => None,
+        }
+    }
+
+    pub fn attempt_mut(&mut self) -> Option<&mut Attempt> {
+        match self {
+            Self::Queued(attempt) | Self::Confirming(attempt) => Some(attempt),
+            Self::Writing(attempt, _) | Self::Stopped(attempt) => Some(attempt),
+            Self::WaitingToRetry | Self::HeldByBrake => None,
+        }
+    }
+
+    /// Moves to the phase that `next` makes of the attempt, which is a new one after a wait.
+    /// Returns the write that was in flight, if there was one.
+    pub fn move_to(&mut self, next: impl FnOnce(Attempt) -> Self) -> Option<Box<Sent>> {
+        let attempt = self.attempt_mut().map(std::mem::take).unwrap_or_default();
+        match std::mem::replace(self, next(attempt)) {
+            Self::Writing(_, sent) => Some(sent),
+            _ => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn confirming_after_one_get() -> Phase {
+        Phase::Confirming(Attempt { fetched: vec![Key::of_namespace("n")], refetches: 1 })
+    }
+
+    #[test]
+    fn an_attempt_lasts_through_a_write_whose_details_are_given_back_once() {
+        let mut phase = confirming_after_one_get();
+        let sent = Sent { effect: Effect::Create, claimant: None, claim: None, release_id: String::new() };
+        assert!(phase.move_to(|attempt| Phase::Writing(attempt, Box::new(sent))).is_none());
+        assert!(phase.has_request_in_flight());
+        assert_eq!(phase.move_to(Phase::Queued).unwrap().effect, Effect::Create);
+        assert!(phase.move_to(Phase::Queued).is_none() && !phase.has_request_in_flight());
+        assert_eq!(phase.attempt().unwrap().fetched, [Key::of_namespace("n")]);
+    }
+
+    #[test]
+    fn what_was_fetched_before_a_wait_counts_for_nothing_after_it() {
+        for wait in [Phase::WaitingToRetry, Phase::HeldByBrake] {
+            let mut phase = confirming_after_one_get();
+            phase.move_to(|_| wait);
+            phase.move_to(Phase::Queued);
+            let attempt = phase.attempt().unwrap();
+            assert_eq!((attempt.fetched.len(), attempt.refetches), (0, 0));
+        }
+    }
+}

@@ -1,0 +1,272 @@
+//! Looks at targets again after a change: begins a job where there is work, and ends it where there is none.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use compact_str::CompactString;
+
+use super::Writer;
+use super::job::{Job, Phase, Refusal};
+use super::notices::About;
+use super::targets::{Takeover, TargetVerdict};
+use crate::engine::plans::Revisions;
+use crate::engine::{Decision, Effect, Step, World};
+use crate::mirror::Diff;
+use crate::object::{Key, name};
+use crate::protocol::{Reason, Report, Verdict};
+
+/// How long a target that a team took over and then deleted is not recreated.
+const RECREATE_DELAY: Duration = Duration::from_mins(5);
+
+impl Writer {
+    /// Reviews every target that a step's changes can bear on, and with `everything` all the others too.
+    pub fn apply_changes(
+        &mut self,
+        world: World<'_>,
+        revisions: Revisions,
+        diffs: &[Diff],
+        everything: bool,
+        step: &mut Step,
+    ) {
+        for claimant in revisions.troubled {
+            self.notices.raise(About::Subject(claimant), step.now);
+        }
+        let depth = self.depth_of(diffs).max(step.write_depth);
+        let mut stale: BTreeSet<Key> = revisions.targets.keys().cloned().collect();
+        for diff in diffs {
+            add_affected_targets(world, diff, &mut stale);
+        }
+        // A hold can also end because a claimant no longer reads a kind that is in trouble.
+        if revisions.hold_lifted {
+            stale.extend(self.targets.keys_with_reason(Reason::Held).cloned());
+        }
+        for key in &stale {
+            self.review(world, key, step);
+        }
+        if everything {
+            self.review_all(world, step);
+        }
+        for (key, withdrawn) in revisions.targets {
+            let Some(job) = self.targets.job_mut(&key) else { continue };
+            job.depth = depth;
+            for claimant in withdrawn {
+                job.add_former_claimant(claimant);
+            }
+        }
+    }
+
+    /// How many of our own writes in a row led to these changes. A write may come back as an event
+    /// sooner than as its reply.
+    fn depth_of(&self, diffs: &[Diff]) -> u32 {
+        let jobs = diffs.iter().filter_map(|diff| self.targets.job(&diff.key));
+        let writing = jobs.filter(|job| matches!(job.phase, Phase::Writing(..)));
+        writing.map(|job| job.depth + 1).max().unwrap_or(0)
+    }
+
+    pub(super) fn review_all(&mut self, world: World<'_>, step: &mut Step) {
+        let mut all: BTreeSet<Key> = world.plans.winners().map(|winner| winner.claim.target.clone()).collect();
+        all.extend(self.targets.reasons().map(|(key, _)| key.clone()));
+        all.extend(self.targets.keys_with_job().cloned());
+        for object in world.mirror.own_objects(None) {
+            self.state.add_kind(object.key.kind());
+            all.insert(object.key.clone());
+        }
+        for key in &all {
+            self.review(world, key, step);
+        }
+        for (claimant, reason) in world.plans.subjects() {
+            if reason.needs_attention() {
+                self.notices.raise(About::Subject(claimant.clone()), step.now);
+            }
+        }
+        self.next_check_at = step.now;
+    }
+
+    /// Gives a target a job if it needs one, and ends its job if not.
+    pub(super) fn review(&mut self, world: World<'_>, key: &Key, step: &mut Step) {
+        let decision = self.decide(world, key);
+        // These two keep up with every change, also while a request is in flight.
+        self.update_brake(world, key, decision);
+        self.update_takeover(world, key, decision, step.now);
+        let job = self.targets.job(key);
+        if job.is_some_and(|job| job.phase.has_request_in_flight()) {
+            // The reply brings another review.
+            return;
+        }
+        let must_confirm = job.is_some_and(|job| job.to_confirm.target || job.to_confirm.cancelled_delete);
+        let owes_unconfirmed_result = world.mirror.is_doubted(key) && self.owes_result(world, key);
+        if matches!(decision, Decision::Do(_)) || must_confirm || owes_unconfirmed_result {
+            self.schedule(world, key, step);
+        } else {
+            self.conclude(world, key, decision, step);
+        }
+    }
+
+    /// Makes sure that the target has a job, and queues that unless it has to go on waiting.
+    fn schedule(&mut self, world: World<'_>, key: &Key, step: &Step) {
+        let job = self.targets.job_or_insert_with(key, || Job::new(step.cause.clone()));
+        // A different claim deserves a try at once. The same one waits for its retry.
+        let has_other_claim = job.failures.as_ref().is_some_and(|failed| failed.claim_hash != claim_hash(world, key));
+        if has_other_claim {
+            job.failures = None;
+            self.retries.cancel(key);
+        }
+        if step.cause.id.is_some() && (has_other_claim || job.cause.id.is_none()) {
+            job.cause = step.cause.clone();
+        }
+        let keeps_waiting = match job.phase {
+            Phase::Queued(_) | Phase::Stopped(_) => false,
+            Phase::WaitingToRetry => !has_other_claim,
+            // `update_brake` may just have taken the deletion out of the hold.
+            Phase::HeldByBrake => self.brake.is_holding(key),
+            Phase::Confirming(_) | Phase::Writing(..) => true,
+        };
+        if !keeps_waiting {
+            self.enqueue(key, step.lane);
+        }
+    }
+
+    /// For a target with nothing to write: ends its job, announces what is owed, and updates its verdict.
+    /// A queued key stays in the queue, and `advance` skips it.
+    pub(super) fn conclude(&mut self, world: World<'_>, key: &Key, decision: Decision, step: &mut Step) {
+        let cause = match self.targets.remove_job(key) {
+            Some(job) => job.cause,
+            None => step.cause.clone(),
+        };
+        self.retries.cancel(key);
+        self.announce_owed_result(world, key, decision, &cause, &mut step.out);
+        if world.own(key).is_none() {
+            self.targets.clear_accepted_drift(key);
+        }
+        if let Decision::Leave(reason) = decision {
+            self.give_verdict(key, world.explain_leaving(key, reason), step);
+        } else if !self.is_fighting(key) {
+            self.targets.clear_verdict(key);
+        }
+    }
+
+    fn is_fighting(&self, key: &Key) -> bool {
+        self.targets.reason(key) == Some(Reason::Fight)
+            && self.targets.streak(key).is_some_and(|streak| streak.is_fight())
+    }
+
+    /// The decision, given what only the writer remembers.
+    pub(super) fn decide(&self, world: World<'_>, key: &Key) -> Decision {
+        let decision = world.decide(key);
+        let is_accepted_drift = decision == Decision::Do(Effect::Repair)
+            && self.targets.accepted_drift(key) == drift_digest(world, key).as_deref();
+        if is_accepted_drift { Decision::Settled } else { decision }
+    }
+
+    /// The API server's refusal of the very change that is decided on, if it has given one.
+    pub(super) fn refusal(&self, world: World<'_>, key: &Key, decision: Decision) -> Option<&Refusal> {
+        let refusal = self.targets.job(key)?.refusal.as_ref()?;
+        let is_same_change = matches!(decision, Decision::Do(Effect::Update | Effect::Repair | Effect::Adopt))
+            && world.mirror.get(key)?.uid() == refusal.uid
+            && refusal.claim_hash == claim_hash(world, key);
+        is_same_change.then_some(refusal)
+    }
+
+    /// Whether the next write deletes the target, either to release it or to recreate it.
+    pub(super) fn would_delete(&self, world: World<'_>, key: &Key, decision: Decision) -> bool {
+        decision == Decision::Do(Effect::Delete)
+            || self.refusal(world, key, decision).is_some_and(|refusal| refusal.is_recreatable)
+    }
+
+    /// Tells the brake whether the target is to be deleted.
+    pub(super) fn update_brake(&mut self, world: World<'_>, key: &Key, decision: Decision) {
+        if self.would_delete(world, key, decision)
+            && let Some(claimant) = world.responsible(key)
+            && let Some((object, _)) = world.own(key)
+        {
+            self.brake.intend(&claimant.planner, key, object.uid());
+        } else if matches!(decision, Decision::Leave(Reason::Held | Reason::KindMissing)) {
+            self.brake.suspend(key);
+        } else if let Some(job) = self.targets.job_mut(key)
+            && (job.to_confirm.cancelled_delete || self.brake.is_holding(key))
+        {
+            // An event alone must not shrink a held batch.
+            self.brake.suspend(key);
+            job.to_confirm.cancelled_delete = true;
+        } else {
+            self.brake.forget(key);
+        }
+    }
+
+    fn update_takeover(&mut self, world: World<'_>, key: &Key, decision: Decision, now: Instant) {
+        match decision {
+            Decision::Do(Effect::Disown) | Decision::Leave(Reason::Unmanaged) => {
+                self.targets.set_takeover(key, Takeover::Exists);
+            }
+            // Its finalizers are running, or it has gone and its replacement has not come.
+            Decision::Leave(Reason::Terminating | Reason::Held) => {}
+            Decision::Do(Effect::Create) => {
+                if self.targets.takeover(key) == Some(Takeover::Exists) {
+                    let recreate_at = now + RECREATE_DELAY;
+                    self.targets.set_takeover(key, Takeover::Deleted { recreate_at });
+                }
+            }
+            _ if world.winner(key).is_none() || world.mirror.get(key).is_some() => {
+                self.targets.clear_takeover(key);
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn give_verdict(&mut self, key: &Key, verdict: Verdict, step: &mut Step) {
+        self.report_if_new(key, &verdict, step);
+        self.targets.set_verdict(key, TargetVerdict { verdict, missing_permission: None });
+    }
+
+    /// Logs a verdict and raises its notice, unless the target has one with the same reason.
+    /// Returns whether the reason is new.
+    pub(super) fn report_if_new(&mut self, key: &Key, verdict: &Verdict, step: &mut Step) -> bool {
+        let reason = verdict.reason;
+        if self.targets.reason(key) == Some(reason) {
+            return false;
+        }
+        if reason.needs_attention() {
+            self.notices.raise(About::Target(key.clone()), step.now);
+        }
+        let is_notable = reason.needs_attention() || reason == Reason::Unavailable;
+        let is_logged_once_for_all = matches!(reason, Reason::KindMissing | Reason::DeletionHeld);
+        if is_notable && !is_logged_once_for_all {
+            let cause = self.cause_of(key).unwrap_or(&step.cause).clone();
+            step.out.reports.push(Report::Verdict { about: key.clone(), verdict: verdict.clone(), cause });
+        }
+        true
+    }
+}
+
+/// Adds the targets whose decision a change of the mirror can alter without altering a plan.
+fn add_affected_targets(world: World<'_>, diff: &Diff, stale: &mut BTreeSet<Key>) {
+    let Diff { key, old, new } = diff;
+    let is_marked = old.iter().chain(new).any(|object| object.marks().is_some());
+    if is_marked || !world.plans.claims_on(key).is_empty() {
+        stale.insert(key.clone());
+    }
+    if !key.kind().is_namespace() {
+        return;
+    }
+    let own_inside = || world.mirror.own_objects(Some(key.name())).map(|object| object.key.clone());
+    let was_terminating = old.as_ref().map(|namespace| namespace.terminating);
+    let is_terminating = new.as_ref().map(|namespace| namespace.terminating);
+    if was_terminating != is_terminating {
+        stale.extend(world.plans.targets_in(key.name()).cloned());
+        stale.extend(own_inside());
+    } else if !world.plans.held_subjects().is_empty() {
+        // The namespace may have withdrawn its consent from a held subject, whose plan has not read it.
+        stale.extend(own_inside());
+    }
+}
+
+/// The hash of the winning claim, which is empty when there is none.
+pub fn claim_hash(world: World<'_>, key: &Key) -> CompactString {
+    world.winner(key).map(|winner| winner.claim.body.hash.clone()).unwrap_or_default()
+}
+
+/// A digest of all that drift is judged by.
+pub fn drift_digest(world: World<'_>, key: &Key) -> Option<String> {
+    let (object, marks) = world.own(key)?;
+    Some(name::digest([object.uid(), &marks.hash, object.fields().unwrap_or_default()]))
+}
