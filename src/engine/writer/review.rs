@@ -200,12 +200,11 @@ impl Writer {
             }
             // Its finalizers are running, or it has gone and its replacement has not come.
             Decision::Leave(Reason::Terminating | Reason::Held) => {}
-            Decision::Do(Effect::Create) => {
-                if self.targets.takeover(key) == Some(Takeover::Exists) {
-                    let recreate_at = now + RECREATE_DELAY;
-                    self.targets.set_takeover(key, Takeover::Deleted { recreate_at });
-                }
+            Decision::Do(Effect::Create) if self.targets.takeover(key) == Some(Takeover::Exists) => {
+                let recreate_at = now + RECREATE_DELAY;
+                self.targets.set_takeover(key, Takeover::Deleted { recreate_at });
             }
+            Decision::Do(Effect::Create) => {}
             _ if world.winner(key).is_none() || world.mirror.get(key).is_some() => {
                 self.targets.clear_takeover(key);
             }
