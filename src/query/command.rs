@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::Fault;
 use super::selection::checked_namespace;
-use crate::object::{Key, Kind, KindSpec};
+use crate::object::{Key, Kind, KindSpec, name};
 use crate::syntax::{json, yaml};
 
 const MAX_OBJECTS: usize = 50;
@@ -35,25 +35,37 @@ pub struct Apply {
 
 impl Apply {
     pub fn parse(text: &str, namespace: Option<&str>, dry_run: bool, force: bool) -> Result<Self, Fault> {
-        let (namespace, wrong) = (checked_namespace(namespace)?, |cause| Fault::argument("yaml", cause));
-        let documents = yaml::parse_within(text, &mut { MAX_VALUES })
-            .map_err(|(line, cause)| wrong(format!("line {line}: {cause}")))?;
-        let unlist =
-            |mut one: Value| if one["kind"] == "List" { json::take_items(&mut one, "items") } else { vec![one] };
-        let objects: Vec<Value> = documents.into_iter().flat_map(unlist).collect();
-        if !(1..=MAX_OBJECTS).contains(&objects.len()) {
-            return Err(wrong(format!("it has {} objects, and must have from 1 to {MAX_OBJECTS}", objects.len())));
-        }
-        let keyed = objects.into_iter().enumerate().map(|(index, object)| {
-            let key = key_of(&object, namespace).map_err(|cause| wrong(format!("object {}: {cause}", index + 1)))?;
-            Ok((key, object))
-        });
-        let objects: Vec<(Key, Value)> = keyed.collect::<Result<_, Fault>>()?;
+        let namespace = checked_namespace(namespace)?;
+        let objects = keyed_objects(text, namespace).map_err(|cause| Fault::argument("yaml", cause))?;
+        let force_flag = if force { " --force-conflicts" } else { "" };
         let place = namespace.map(|namespace| format!(" -n {namespace}")).unwrap_or_default();
-        let flags = format!("{}{}{place}", if force { " --force-conflicts" } else { "" }, dry_run_flag(dry_run));
-        let command = format!("kubectl apply --server-side{flags} -f {}", input(text, &objects));
+        let flags = format!("{force_flag}{}{place}", dry_run_flag(dry_run));
+        let command = format!("kubectl apply --server-side{flags} -f {}", file_argument(text, &objects));
         Ok(Self { objects, dry_run, force, command })
     }
+}
+
+/// The objects in a YAML text, with each List replaced by its items.
+fn keyed_objects(text: &str, namespace: Option<&str>) -> Result<Vec<(Key, Value)>, String> {
+    let mut values_left = MAX_VALUES;
+    let documents = yaml::parse_within(text, &mut values_left);
+    let mut objects = Vec::new();
+    for mut document in documents.map_err(|(line, cause)| format!("line {line}: {cause}"))? {
+        if document["kind"] == "List" {
+            objects.extend(json::take_items(&mut document, "items"));
+        } else {
+            objects.push(document);
+        }
+    }
+    if !(1..=MAX_OBJECTS).contains(&objects.len()) {
+        return Err(format!("it has {} objects, and must have from 1 to {MAX_OBJECTS}", objects.len()));
+    }
+    let mut keyed = Vec::new();
+    for (index, object) in objects.into_iter().enumerate() {
+        let key = key_of(&object, namespace).map_err(|cause| format!("object {}: {cause}", index + 1))?;
+        keyed.push((key, object));
+    }
+    Ok(keyed)
 }
 
 fn key_of(object: &Value, namespace: Option<&str>) -> Result<Key, String> {
@@ -66,24 +78,26 @@ fn key_of(object: &Value, namespace: Option<&str>) -> Result<Key, String> {
     if kind.is_secret() && object["data"].is_null() && object["stringData"].is_null() {
         return Err("applying a Secret without data could empty it; write data: {} if you mean that".to_owned());
     }
-    Key::checked(&kind, own.or(namespace).unwrap_or_default(), json::text(object, "/metadata/name"))
-        .map_err(|error| error.0)
+    let namespace = own.or(namespace).unwrap_or_default();
+    Key::checked(&kind, namespace, json::text(object, "/metadata/name")).map_err(|error| error.0)
 }
 
-/// A here-document that no line of the text can end. A Secret is not repeated, and a shell's history is no place for it.
-fn input(text: &str, objects: &[(Key, Value)]) -> String {
+/// What follows `-f`: a here-document that no line of the text can end. A Secret is not repeated, since a shell's
+/// history is no place for it.
+fn file_argument(text: &str, objects: &[(Key, Value)]) -> String {
     if objects.iter().any(|(key, _)| key.kind().is_secret()) {
         return "YOUR-FILE.yaml".to_owned();
     }
-    // A terminal acts on control characters, tabs among them.
-    let rewrite = || objects.iter().map(|(_, object)| format!("---\n{}\n", json::yaml_safe(object))).collect();
-    let text = text.replace("\r\n", "\n");
-    let mut text: String = if text.contains(|c: char| c.is_control() && c != '\n') { rewrite() } else { text };
+    let mut text = text.replace("\r\n", "\n");
+    // A terminal acts on control characters, tabs among them, so such a text is written anew with escapes.
+    if text.contains(|c: char| c.is_control() && c != '\n') {
+        text = objects.iter().map(|(_, object)| format!("---\n{}\n", json::yaml_safe(object))).collect();
+    }
     if !text.ends_with('\n') {
         text.push('\n');
     }
-    let has_line = |end: &str| text.lines().any(|line| line == end);
-    let end = if has_line("EOF") { format!("EOF_{}", crate::object::name::digest([&text])) } else { "EOF".to_owned() };
+    let has_eof_line = text.lines().any(|line| line == "EOF");
+    let end = if has_eof_line { format!("EOF_{}", name::digest([&text])) } else { "EOF".to_owned() };
     format!("- <<'{end}'\n{text}{end}")
 }
 

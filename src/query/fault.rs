@@ -32,7 +32,7 @@ pub struct Fault {
 impl Code {
     pub fn because(self, message: impl Into<String>) -> Fault {
         let mut message = message.into();
-        // It may repeat an argument.
+        // The message may repeat an argument of any length.
         message.truncate(message.floor_char_boundary(2000));
         Fault { code: self, message }
     }
@@ -48,7 +48,7 @@ impl Fault {
         Code::Unavailable.because(format!("access is denied, because it could not be reviewed: {failure}"))
     }
 
-    /// As a list of GraphQL errors.
+    /// The fault as a list of GraphQL errors.
     pub fn errors(&self) -> Value {
         json!([{"message": self.message, "extensions": {"code": <&str>::from(self.code)}}])
     }

@@ -1,13 +1,15 @@
-//! GraphQL over the mirror. `schema` names the fields, and can reach the engine only through `gate`, which lets
-//! out what the viewer may see and nothing else. `docs/graphql.md` is the manual.
+//! GraphQL over the mirror. `schema` names the fields and `views` computes them. Both can reach the shard only through
+//! `access`, which checks what the viewer may see. `docs/graphql.md` is the manual.
 
+mod access;
 mod command;
 mod fault;
-mod gate;
 mod limits;
+mod mutations;
 mod page;
 mod schema;
 mod selection;
+mod views;
 
 use std::sync::{Arc, LazyLock};
 
@@ -15,18 +17,19 @@ use async_graphql::parser::types::OperationType;
 use async_graphql::{Request, Response};
 use futures::stream::{self, BoxStream, StreamExt};
 
+pub use access::Viewer;
 pub use fault::{Code, Fault};
-pub use gate::Viewer;
 pub use limits::{MAX_BODY_BYTES, Quota, Slot};
 
 use crate::shard::Shard;
 use crate::telemetry::process_metrics;
-use gate::{Gate, Source};
+use access::{IndexedShard, ViewerAccess};
+use limits::Budget;
 
 pub struct Queries {
-    /// Many workers are never asked, and need not have its code in memory.
+    /// Built at its first use, since many workers are never asked.
     schema: LazyLock<schema::Schema>,
-    source: Arc<Source>,
+    indexed: Arc<IndexedShard>,
     running: Quota,
     subscribed: Quota,
 }
@@ -38,7 +41,7 @@ impl Queries {
         }
         Self {
             schema: LazyLock::new(schema::build),
-            source: Source::new(shard.clone()),
+            indexed: IndexedShard::new(shard.clone()),
             running: Quota::new("requests", 32, 16),
             subscribed: Quota::new("subscriptions", 500, 100),
         }
@@ -48,7 +51,7 @@ impl Queries {
         self.schema.sdl()
     }
 
-    /// A query or a mutation.
+    /// Answers a query or a mutation.
     pub async fn answer(&self, viewer: &Viewer, mut request: Request) -> Result<Response, Fault> {
         let shape = limits::measure(&mut request)?;
         if shape.operation == OperationType::Subscription {
@@ -57,54 +60,61 @@ impl Queries {
         self.run(viewer, request, shape.fields).await
     }
 
-    /// Any operation. A query or a mutation has one response.
+    /// Answers any operation. A query or a mutation has one response.
     pub async fn stream(&self, viewer: &Viewer, mut request: Request) -> Result<BoxStream<'static, Response>, Fault> {
         let shape = limits::measure(&mut request)?;
         if shape.operation != OperationType::Subscription {
             return Ok(stream::iter([self.run(viewer, request, shape.fields).await?]).boxed());
         }
-        let running = Running::new(self.subscribed.take(viewer.name())?);
-        let mut responses = self.schema.execute_stream(request.data(Gate::new(&self.source, viewer, shape.fields)));
+        let counted = CountedSubscription::new(self.subscribed.take(viewer.name())?);
+        let mut responses = self.schema.execute_stream(request.data(self.access_for(viewer, shape.fields)));
         let responses = stream::poll_fn(move |context| {
-            let _held = &running;
-            aside(|| responses.poll_next_unpin(context))
+            // The stream owns this, so that the subscription counts until the stream is dropped.
+            let _counted = &counted;
+            without_blocking_events(|| responses.poll_next_unpin(context))
         });
         Ok(responses.boxed())
     }
 
     async fn run(&self, viewer: &Viewer, request: Request, fields: usize) -> Result<Response, Fault> {
-        let (_slot, _timer) = (self.running.take(viewer.name())?, process_metrics().query_seconds.start_timer());
-        let mut answer = Box::pin(self.schema.execute(request.data(Gate::new(&self.source, viewer, fields))));
-        let response = std::future::poll_fn(|context| aside(|| answer.as_mut().poll(context))).await;
-        process_metrics().queries.with_label_values(&[if response.is_ok() { "ok" } else { "error" }]).inc();
+        let _slot = self.running.take(viewer.name())?;
+        let _timer = process_metrics().query_seconds.start_timer();
+        let mut answer = Box::pin(self.schema.execute(request.data(self.access_for(viewer, fields))));
+        let response = std::future::poll_fn(|context| without_blocking_events(|| answer.as_mut().poll(context))).await;
+        let outcome = if response.is_ok() { "ok" } else { "error" };
+        process_metrics().queries.with_label_values(&[outcome]).inc();
         Ok(response)
     }
 
     /// What Knative's Backstage plugin asks for, made of what the viewer may see.
     pub async fn backstage_mesh(&self, viewer: &Viewer) -> Result<serde_json::Value, Fault> {
         let _slot = self.running.take(viewer.name())?;
-        Gate::new(&self.source, viewer, 1).backstage_mesh().await
+        views::mesh::for_backstage(&self.access_for(viewer, 1)).await
+    }
+
+    fn access_for(&self, viewer: &Viewer, fields: usize) -> ViewerAccess {
+        ViewerAccess::new(&self.indexed, viewer, Budget::new(fields))
     }
 }
 
-/// Resolvers compute without pause, and events must not wait for them.
-fn aside<T>(work: impl FnOnce() -> T) -> T {
+/// Gives this thread's other tasks to another thread, since resolvers compute without pause and events must not wait.
+fn without_blocking_events<T>(work: impl FnOnce() -> T) -> T {
     tokio::task::block_in_place(work)
 }
 
-/// Counts a subscription for as long as it lives.
-struct Running {
+/// Counts a subscription, in its quota and in the metric, for as long as it lives.
+struct CountedSubscription {
     _slot: Slot,
 }
 
-impl Running {
+impl CountedSubscription {
     fn new(slot: Slot) -> Self {
         process_metrics().subscriptions.inc();
         Self { _slot: slot }
     }
 }
 
-impl Drop for Running {
+impl Drop for CountedSubscription {
     fn drop(&mut self) {
         process_metrics().subscriptions.dec();
     }

@@ -38,8 +38,9 @@ impl Rank {
     }
 }
 
+/// A place in a sorted list. A cursor is its JSON, in base64.
 #[derive(Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
-pub struct Position(pub Rank, pub Vec<String>);
+pub struct Position(Rank, Vec<String>);
 
 impl Position {
     /// In the order of keys, and then of `more`.
@@ -47,13 +48,30 @@ impl Position {
         let parts = [key.namespace(), key.kind().plural(), key.kind().group(), key.name(), more];
         Self(Rank::Missing, parts.map(str::to_owned).into())
     }
+
+    /// In the order of ranks, and then of keys.
+    pub fn ranked(rank: Rank, key: &Key) -> Self {
+        let Self(_, parts) = Self::of(key, "");
+        Self(rank, parts)
+    }
+
+    fn of_cursor(cursor: &str) -> Result<Self, Fault> {
+        let position = BASE64.decode(cursor).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        position.ok_or_else(|| Fault::argument("after", "this is not a cursor; use a page's `next`"))
+    }
+
+    fn cursor(&self) -> Option<String> {
+        serde_json::to_vec(self).ok().map(|bytes| BASE64.encode(bytes))
+    }
 }
 
+/// The part of a sorted list that a request asks for.
 pub struct Window {
     first: usize,
     after: Option<Position>,
 }
 
+/// The items in a [`Window`], the length of the whole list, and the cursor of the next page.
 pub struct Cut<T> {
     pub items: Vec<T>,
     pub total: usize,
@@ -62,25 +80,26 @@ pub struct Cut<T> {
 
 impl Window {
     pub fn new(first: i32, after: Option<&str>) -> Result<Self, Fault> {
-        let first = usize::try_from(first).ok().filter(|first| *first <= MAX_PAGE);
-        let decode = |cursor| {
-            let position = BASE64.decode(cursor).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-            position.ok_or_else(|| Fault::argument("after", "this is not a cursor; use a page's `next`"))
+        let Ok(first @ 0..=MAX_PAGE) = usize::try_from(first) else {
+            return Err(Fault::argument("first", format!("use a number from 0 to {MAX_PAGE}")));
         };
-        Ok(Self {
-            first: first.ok_or_else(|| Fault::argument("first", format!("use a number from 0 to {MAX_PAGE}")))?,
-            after: after.map(decode).transpose()?,
-        })
+        Ok(Self { first, after: after.map(Position::of_cursor).transpose()? })
     }
 
     /// `sorted` is in the order of `position`, or in its reverse.
     pub fn cut<T>(&self, mut sorted: Vec<T>, is_reversed: bool, position: impl Fn(&T) -> Position) -> Cut<T> {
-        let is_behind =
-            |after: &Position, item: &T| if is_reversed { position(item) >= *after } else { position(item) <= *after };
-        let start = self.after.as_ref().map_or(0, |after| sorted.partition_point(|item| is_behind(after, item)));
-        let (total, end) = (sorted.len(), sorted.len().min(start + self.first));
+        let start = match &self.after {
+            None => 0,
+            Some(after) if is_reversed => sorted.partition_point(|item| position(item) >= *after),
+            Some(after) => sorted.partition_point(|item| position(item) <= *after),
+        };
+        let total = sorted.len();
+        let end = total.min(start + self.first);
         let items: Vec<T> = sorted.drain(start..end).collect();
-        let last = items.last().filter(|_| end < total).and_then(|last| serde_json::to_vec(&position(last)).ok());
-        Cut { items, total, next: last.map(|bytes| BASE64.encode(bytes)) }
+        let next = match items.last() {
+            Some(last) if end < total => position(last).cursor(),
+            _ => None,
+        };
+        Cut { items, total, next }
     }
 }

@@ -12,7 +12,7 @@ use crate::syntax::path::{FieldSelector, Path};
 const PARENT: &str = "$parent";
 const MAX_SELECTOR_BYTES: usize = 4096;
 
-/// As the caller wrote them.
+/// The arguments as the caller wrote them.
 #[derive(Default)]
 pub struct Arguments {
     pub schema: String,
@@ -32,16 +32,16 @@ pub struct Selection {
     /// What is known of an incomplete kind will do.
     pub partial: bool,
     /// The parent lacks a value that was asked for, so nothing is selected.
-    pub is_void: bool,
+    pub selects_nothing: bool,
 }
 
-/// A parent's values are only ever values: none of them is read as syntax.
-struct Filler<'a> {
+/// Fills in `$parent.…`. A parent's values are only ever values: none of them is read as syntax.
+struct ParentValues<'a> {
     parent: Option<&'a dyn Fn(&Path) -> Value>,
-    is_void: bool,
+    selects_nothing: bool,
 }
 
-impl Filler<'_> {
+impl ParentValues<'_> {
     /// None if the text does not refer to the parent.
     fn value(&self, text: &str) -> Result<Option<Value>, String> {
         let Some(path) = text.strip_prefix(PARENT).filter(|path| path.starts_with(['.', '['])) else { return Ok(None) };
@@ -56,30 +56,42 @@ impl Filler<'_> {
     fn text(&mut self, text: &str) -> Result<String, String> {
         let Some(value) = self.value(text)? else { return Ok(text.to_owned()) };
         let filled = path::as_text(&value).unwrap_or_default();
-        self.is_void |= filled.is_empty();
+        self.selects_nothing |= filled.is_empty();
         Ok(filled)
     }
 
     fn labels(&mut self, text: &str) -> Result<Selector, String> {
-        let end_of =
-            |text: &str| path::find_outside(text, |c| ",)".contains(c) || c.is_whitespace()).unwrap_or(text.len());
-        // A Service's selector is a map of labels, and a Deployment's a LabelSelector.
-        if let Some(whole) = if end_of(text) == text.len() { self.value(text)? } else { None } {
-            let Some(map) = whole.as_object().filter(|map| !map.is_empty()) else { return Ok(Selector::off()) };
-            let is_plain = map.values().all(Value::is_string);
-            let selector = if is_plain { serde_json::json!({"matchLabels": whole}) } else { whole };
-            return serde_json::from_value(selector).map_err(|error| error.to_string());
+        if word_length(text) == text.len()
+            && let Some(whole) = self.value(text)?
+        {
+            return selector_of(whole);
         }
-        let (mut filled, mut rest) = (String::new(), text);
+        let mut filled = String::new();
+        let mut rest = text;
         while let Some(start) = rest.find(PARENT) {
-            let (reference, after) = rest[start..].split_at(end_of(&rest[start..]));
+            let (reference, after) = rest[start..].split_at(word_length(&rest[start..]));
             let value = self.text(reference)?;
-            self.is_void |= !name::is_label_value(&value);
-            filled.extend([&rest[..start], if self.is_void { "x" } else { &value }]);
+            self.selects_nothing |= !name::is_label_value(&value);
+            filled.push_str(&rest[..start]);
+            // A placeholder lets the rest of the selector be checked.
+            filled.push_str(if self.selects_nothing { "x" } else { &value });
             rest = after;
         }
         Selector::parse(&(filled + rest))
     }
+}
+
+/// The length of a label selector's first word.
+fn word_length(text: &str) -> usize {
+    path::find_outside(text, |c| ",)".contains(c) || c.is_whitespace()).unwrap_or(text.len())
+}
+
+/// A Service's selector is a map of labels, and a Deployment's a LabelSelector.
+fn selector_of(value: Value) -> Result<Selector, String> {
+    let Some(map) = value.as_object().filter(|map| !map.is_empty()) else { return Ok(Selector::off()) };
+    let is_map_of_labels = map.values().all(Value::is_string);
+    let selector = if is_map_of_labels { serde_json::json!({"matchLabels": value}) } else { value };
+    serde_json::from_value(selector).map_err(|error| error.to_string())
 }
 
 impl Arguments {
@@ -95,25 +107,31 @@ impl Arguments {
             Some(parent) if path.is(&["metadata", "namespace"]) => parent.key.namespace().into(),
             _ => path.pick(&tree),
         };
-        let mut filler = Filler { parent: parent.map(|_| &look_up as _), is_void: false };
+        let mut values = ParentValues { parent: None, selects_nothing: false };
+        if parent.is_some() {
+            values.parent = Some(&look_up);
+        }
         let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
-        let spec = KindSpec::parse(&self.schema).map_err(|cause| Fault::argument("schema", cause))?;
-        let namespace = given(self.namespace).map(|text| filler.text(&text)).transpose();
-        let name = self.name.map(|text| filler.text(&text)).transpose();
-        let labels = given(self.label_selector).map(|text| filler.labels(text.trim())).transpose();
-        let fields = FieldSelector::parse_with(&self.field_selector.unwrap_or_default(), |value| filler.text(value));
+        let wrong = |argument: &'static str| move |cause: String| Fault::argument(argument, cause);
+
+        let spec = KindSpec::parse(&self.schema).map_err(wrong("schema"))?;
+        let namespace = given(self.namespace).map(|text| values.text(&text));
+        let namespace = namespace.transpose().map_err(wrong("namespace"))?;
+        let name = self.name.map(|text| values.text(&text));
+        let name = name.transpose().map_err(wrong("name"))?;
+        let labels = given(self.label_selector).map(|text| values.labels(text.trim()));
+        let labels = labels.transpose().map_err(wrong("labelSelector"))?;
+        let fields = FieldSelector::parse_with(&self.field_selector.unwrap_or_default(), |value| values.text(value));
         let selection = Selection {
-            namespace: namespace
-                .map_err(|cause| Fault::argument("namespace", cause))?
-                .filter(|_| !spec.kind.is_cluster_scoped()),
-            name: name.map_err(|cause| Fault::argument("name", cause))?,
-            labels: labels.map_err(|cause| Fault::argument("labelSelector", cause))?.unwrap_or_default(),
-            fields: fields.map_err(|cause| Fault::argument("fieldSelector", cause))?,
+            namespace: if spec.kind.is_cluster_scoped() { None } else { namespace },
+            name,
+            labels: labels.unwrap_or_default(),
+            fields: fields.map_err(wrong("fieldSelector"))?,
             partial: self.partial,
-            is_void: filler.is_void,
+            selects_nothing: values.selects_nothing,
             spec,
         };
-        if !selection.is_void {
+        if !selection.selects_nothing {
             checked_namespace(selection.namespace.as_deref())?;
             if selection.name.as_deref().is_some_and(|name| !name::is_path_segment(name)) {
                 return Err(Fault::argument("name", "no object can have this name"));
@@ -133,7 +151,7 @@ pub fn checked_namespace(namespace: Option<&str>) -> Result<Option<&str>, Fault>
 
 impl Selection {
     pub fn matches(&self, object: &Object) -> bool {
-        !self.is_void
+        !self.selects_nothing
             && self.namespace.as_ref().is_none_or(|namespace| namespace == object.key.namespace())
             && self.name.as_ref().is_none_or(|name| name == object.key.name())
             && self.labels.matches(&object.labels)

@@ -15,10 +15,12 @@ use crate::intake::http::Refusal;
 
 /// Bytes of all the bodies that are being read or handled.
 static BUDGET: Semaphore = Semaphore::const_new(96 << 20);
-const PATIENCE: Duration = Duration::from_secs(30);
-/// A client that is still sending when the connection closes sees a reset and not the refusal.
+const READ_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long a refused body is still read. A client that is still sending when the connection closes sees a reset and
+/// not the refusal.
 const DISCARD_FOR: Duration = Duration::from_secs(2);
 
+/// A whole body. It holds its share of the budget until it is dropped.
 pub struct Whole {
     pub bytes: Bytes,
     _budget: Option<SemaphorePermit<'static>>,
@@ -53,7 +55,7 @@ impl IntoResponse for Problem {
 }
 
 pub async fn read(mut body: Body, limit: usize) -> Result<Whole, Problem> {
-    let read = timeout(PATIENCE, collect(&mut body, limit)).await.unwrap_or(Err(Problem::CutShort));
+    let read = timeout(READ_TIMEOUT, collect(&mut body, limit)).await.unwrap_or(Err(Problem::CutShort));
     if matches!(read, Err(Problem::TooLarge | Problem::Overloaded)) {
         discard(&mut body).await;
     }
@@ -68,11 +70,14 @@ async fn collect(body: &mut Body, limit: usize) -> Result<Whole, Problem> {
     if body.size_hint().lower() > limit as u64 {
         return Err(Problem::TooLarge);
     }
-    let (mut bytes, mut budget) = (Vec::new(), None::<SemaphorePermit<'static>>);
+    let mut bytes = Vec::new();
+    let mut budget: Option<SemaphorePermit<'static>> = None;
     while let Some(frame) = body.frame().await {
         let Ok(chunk) = frame.map_err(|_| Problem::CutShort)?.into_data() else { continue };
-        let size =
-            u32::try_from(chunk.len()).ok().filter(|_| bytes.len() + chunk.len() <= limit).ok_or(Problem::TooLarge)?;
+        if bytes.len() + chunk.len() > limit {
+            return Err(Problem::TooLarge);
+        }
+        let size = u32::try_from(chunk.len()).map_err(|_| Problem::TooLarge)?;
         let permit = BUDGET.try_acquire_many(size).map_err(|_| Problem::Overloaded)?;
         match &mut budget {
             Some(held) => held.merge(permit),

@@ -9,33 +9,52 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 
 use super::refuse;
+use crate::catalog::Catalog;
 use crate::engine::Engine;
 use crate::object::name;
+use crate::settings::ClusterSettings;
 use crate::shard::Shard;
 
-pub fn refusal(engine: &Engine) -> Option<Response> {
-    let config = &engine.world().setup.settings;
-    let cause = if !config.catalog.enabled {
-        "catalog.enabled is false"
-    } else if config.cluster.paused {
-        "cluster.paused is set"
-    } else if engine.awaits_backstage() {
-        "the catalog is incomplete: Backstage has not yet said what Components it has"
-    } else if !engine.is_catalog_complete() {
-        "the catalog is incomplete: it needs a listing of each of its kinds, by cluster access, a relay or --replay"
+/// Calls `look` if the catalog may be served. Otherwise it returns why not.
+pub fn read_if_servable<T>(shard: &Shard, look: impl FnOnce(&Catalog) -> T) -> Result<T, &'static str> {
+    loop {
+        let snapshot = shard.snapshot();
+        check_settings(snapshot.settings())?;
+        let engine = shard.engine();
+        // A reload since the snapshot may have turned the catalog off, which leaves it complete and empty.
+        if Arc::ptr_eq(&snapshot.setup, engine.setup()) {
+            check_complete(&engine)?;
+            return Ok(look(engine.catalog()));
+        }
+    }
+}
+
+fn check_settings(settings: &ClusterSettings) -> Result<(), &'static str> {
+    if !settings.catalog.enabled {
+        Err("catalog.enabled is false")
+    } else if settings.cluster.paused {
+        Err("cluster.paused is set")
     } else {
-        return None;
-    };
-    Some(refuse(StatusCode::SERVICE_UNAVAILABLE, cause))
+        Ok(())
+    }
+}
+
+fn check_complete(engine: &Engine) -> Result<(), &'static str> {
+    if engine.awaits_backstage() {
+        Err("the catalog is incomplete: Backstage has not yet said what Components it has")
+    } else if !engine.is_catalog_complete() {
+        Err(
+            "the catalog is incomplete: it needs a listing of each of its kinds, by cluster access, a relay or --replay",
+        )
+    } else {
+        Ok(())
+    }
 }
 
 pub async fn feed(State(shard): State<Arc<Shard>>, headers: HeaderMap) -> Response {
-    let entities = {
-        let engine = shard.engine();
-        if let Some(refusal) = refusal(&engine) {
-            return refusal;
-        }
-        engine.catalog().sorted()
+    let entities = match read_if_servable(&shard, Catalog::sorted) {
+        Ok(entities) => entities,
+        Err(cause) => return refuse(StatusCode::SERVICE_UNAVAILABLE, cause),
     };
     let etag = format!("\"{}\"", name::digest(entities.iter().map(|entity| entity.json.as_bytes())));
     if super::is_cached(&headers, &etag) {

@@ -1,11 +1,8 @@
 //! Accepts connections, bounds their number, and closes those that make no progress.
 
-use std::io::{self, IoSlice};
-use std::pin::{Pin, pin};
+use std::io;
+use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::task::{Context, Poll};
 use std::time::Duration;
 
 use axum::Router;
@@ -15,16 +12,18 @@ use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use hyper_util::server::conn::auto::Builder;
 use hyper_util::service::TowerToHyperService;
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
-use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
 use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep};
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::senders::{Certified, RateLimitedLog};
+use super::activity::{Activity, RequestInProgress, WatchedStream};
+use super::rate_limited_log::RateLimitedLog;
+use super::senders::Certified;
 use super::tls;
 use crate::disk::Rotating;
 use crate::settings::Connections;
@@ -63,7 +62,7 @@ impl Server {
         let open = TaskTracker::new();
         while let Some(accepted) = stop.run_until_cancelled(self.accept(&listener)).await {
             if let Some(socket) = accepted {
-                open.spawn(self.clone().greet(socket, stop.child_token()));
+                open.spawn(self.clone().serve_socket(socket, stop.child_token()));
             }
         }
         drop(listener);
@@ -72,7 +71,7 @@ impl Server {
     }
 
     /// Beyond the bound, clients wait in the kernel's backlog.
-    async fn accept(&self, listener: &TcpListener) -> Option<Socket> {
+    async fn accept(&self, listener: &TcpListener) -> Option<WatchedStream> {
         let stream = match listener.accept().await {
             Ok((stream, _)) => stream,
             Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => return None,
@@ -87,36 +86,40 @@ impl Server {
         if self.is_crowded() && self.accept_log.is_due() {
             tracing::warn!("a listener has all the connections that it may, so new ones wait; see connections.max");
         }
-        let _room = self.room.clone().acquire_owned().await.ok()?;
+        let room = self.room.clone().acquire_owned().await.ok()?;
         let _ = stream.set_nodelay(true);
-        Some(Socket { stream, activity: Arc::default(), _room })
+        Some(WatchedStream::new(stream, room))
     }
 
     fn is_crowded(&self) -> bool {
         self.room.available_permits() == 0
     }
 
-    fn patience(&self) -> Duration {
+    fn idle_timeout(&self) -> Duration {
         if self.is_crowded() { self.timeout.min(CROWDED_TIMEOUT) } else { self.timeout }
     }
 
-    async fn greet(self: Arc<Self>, socket: Socket, stop: CancellationToken) {
+    /// Does the TLS handshake, if there is to be one, and then serves HTTP.
+    async fn serve_socket(self: Arc<Self>, socket: WatchedStream, stop: CancellationToken) {
         let activity = socket.activity.clone();
         let Some(tls) = self.tls.as_ref().map(|tls| tls.get().server) else {
-            return self.converse(socket, activity, None, &stop).await;
+            self.serve_http(socket, activity, None, &stop).await;
+            return;
         };
-        let (started, mut handshake) = (Instant::now(), TlsAcceptor::from(tls.clone()).accept(socket));
-        let shaken = loop {
+        let started = Instant::now();
+        let mut handshake = TlsAcceptor::from(tls.clone()).accept(socket);
+        let outcome = loop {
             match tokio::time::timeout(TICK, &mut handshake).await {
-                Ok(shaken) => break shaken,
-                Err(_) if stop.is_cancelled() || started.elapsed() >= self.patience() => return,
+                Ok(outcome) => break outcome,
+                Err(_) if stop.is_cancelled() || started.elapsed() >= self.idle_timeout() => return,
                 Err(_) => {}
             }
         };
-        match shaken {
+        match outcome {
             Ok(stream) => {
-                let certified_by = stream.get_ref().1.peer_certificates().map(|_| tls);
-                self.converse(stream, activity, certified_by, &stop).await;
+                let (_, session) = stream.get_ref();
+                let certified_by = if session.peer_certificates().is_some() { Some(tls) } else { None };
+                self.serve_http(stream, activity, certified_by, &stop).await;
             }
             // A TCP probe ends like this.
             Err(error) if matches!(error.kind(), io::ErrorKind::UnexpectedEof | io::ErrorKind::ConnectionReset) => {}
@@ -128,7 +131,7 @@ impl Server {
     }
 
     /// Returns when the connection has ended or become a WebSocket.
-    async fn converse(
+    async fn serve_http(
         &self,
         stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
         activity: Arc<Activity>,
@@ -139,119 +142,46 @@ impl Server {
             if certified_by.is_some() {
                 request.extensions_mut().insert(Certified);
             }
-            let (handling, response) = (Handling::new(&activity), self.routes.call(request));
+            let in_progress = RequestInProgress::new(&activity);
+            let response = self.routes.call(request);
             async move {
-                let _handling = handling;
+                let _in_progress = in_progress;
                 response.await
             }
         });
         let mut connection = pin!(self.http.serve_connection_with_upgrades(TokioIo::new(stream), service));
-        let (mut stopped, mut ticks) = (pin!(stop.cancelled()), interval_at(Instant::now() + TICK, TICK));
+        let mut stopped = pin!(stop.cancelled());
+        let mut ticks = interval_at(Instant::now() + TICK, TICK);
         // A process that was frozen has not watched its clients idle.
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let (mut idle, mut closing) = (Duration::ZERO, false);
+        let mut idle = Duration::ZERO;
+        let mut is_closing = false;
         loop {
             tokio::select! {
                 biased;
                 _ = connection.as_mut() => return,
-                () = stopped.as_mut(), if !closing => {}
+                () = stopped.as_mut(), if !is_closing => {}
                 _ = ticks.tick() => {
                     idle = if activity.take() { Duration::ZERO } else { idle + TICK };
-                    if closing && idle > self.patience() {
+                    if is_closing && idle > self.idle_timeout() {
                         return;
                     }
-                    if closing || idle < self.patience() && !self.is_outdated(certified_by.as_ref()) {
+                    if is_closing {
+                        continue;
+                    }
+                    if idle < self.idle_timeout() && !self.is_outdated(certified_by.as_ref()) {
                         continue;
                     }
                 }
             }
             connection.as_mut().graceful_shutdown();
-            closing = true;
+            is_closing = true;
         }
     }
 
     /// A certificate is checked once for each connection, so a connection must not outlast the CA that vouched for it.
     fn is_outdated(&self, certified_by: Option<&Arc<ServerConfig>>) -> bool {
-        certified_by.zip(self.tls.as_ref()).is_some_and(|(then, tls)| !Arc::ptr_eq(then, &tls.get().server))
-    }
-}
-
-/// Bytes from the client do not count, or one could hold a connection by trickling headers. A body has its own deadline.
-#[derive(Default)]
-struct Activity {
-    handling: AtomicUsize,
-    wrote: AtomicBool,
-}
-
-impl Activity {
-    /// Whether there has been any since the last call.
-    fn take(&self) -> bool {
-        self.wrote.swap(false, Relaxed) || self.handling.load(Relaxed) > 0
-    }
-}
-
-/// A request, from its headers until its response is ready or it is given up.
-struct Handling(Arc<Activity>);
-
-impl Handling {
-    fn new(activity: &Arc<Activity>) -> Self {
-        activity.handling.fetch_add(1, Relaxed);
-        Self(activity.clone())
-    }
-}
-
-impl Drop for Handling {
-    fn drop(&mut self) {
-        self.0.handling.fetch_sub(1, Relaxed);
-    }
-}
-
-/// It holds its own place under the bound, and so keeps it as a WebSocket.
-struct Socket {
-    stream: TcpStream,
-    activity: Arc<Activity>,
-    _room: OwnedSemaphorePermit,
-}
-
-impl Socket {
-    fn noted(&self, written: Poll<io::Result<usize>>) -> Poll<io::Result<usize>> {
-        if written.is_ready() {
-            self.activity.wrote.store(true, Relaxed);
-        }
-        written
-    }
-}
-
-impl AsyncRead for Socket {
-    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_read(cx, buffer)
-    }
-}
-
-impl AsyncWrite for Socket {
-    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        let written = Pin::new(&mut self.stream).poll_write(cx, bytes);
-        self.noted(written)
-    }
-
-    fn poll_write_vectored(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        slices: &[IoSlice<'_>],
-    ) -> Poll<io::Result<usize>> {
-        let written = Pin::new(&mut self.stream).poll_write_vectored(cx, slices);
-        self.noted(written)
-    }
-
-    fn is_write_vectored(&self) -> bool {
-        self.stream.is_write_vectored()
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_flush(cx)
-    }
-
-    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_shutdown(cx)
+        let (Some(then), Some(tls)) = (certified_by, &self.tls) else { return false };
+        !Arc::ptr_eq(then, &tls.get().server)
     }
 }

@@ -37,14 +37,17 @@ const HEADERS: [(HeaderName, &str); 6] = [
 ];
 
 pub fn routes() -> Router {
-    FILES.iter().fold(Router::new(), |router, &(file, text)| {
+    let mut router = Router::new();
+    for &(file, text) in FILES {
         let path = if file == "index.html" { "/".to_owned() } else { format!("/console/{file}") };
         let etag = format!("\"{}\"", name::digest([text]));
-        router.route(&path, get(move |headers: HeaderMap| async move { answer(file, text, etag, &headers) }))
-    })
+        let serve = move |headers: HeaderMap| async move { serve_file(file, text, etag, &headers) };
+        router = router.route(&path, get(serve));
+    }
+    router
 }
 
-fn answer(file: &str, text: &'static str, etag: String, headers: &HeaderMap) -> Response {
+fn serve_file(file: &str, text: &'static str, etag: String, headers: &HeaderMap) -> Response {
     if super::is_cached(headers, &etag) {
         return (StatusCode::NOT_MODIFIED, HEADERS, [(header::ETAG, etag)]).into_response();
     }

@@ -14,10 +14,9 @@ pub async fn mirror(State(shard): State<Arc<Shard>>) -> Response {
     let mirror = engine.world().mirror;
     let kinds = mirror.kinds().iter().map(|spec| {
         let kind = &spec.kind;
-        (
-            spec.group_resource(),
-            json!({"count": mirror.count(kind), "digest": mirror.digest(kind), "listed": mirror.is_listed(kind)}),
-        )
+        let state =
+            json!({"count": mirror.count(kind), "digest": mirror.digest(kind), "listed": mirror.is_listed(kind)});
+        (spec.group_resource(), state)
     });
     ([(CONTENT_TYPE, "application/json")], format!("{:#}\n", kinds.collect::<Value>())).into_response()
 }

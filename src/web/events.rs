@@ -13,9 +13,10 @@ use super::{body, refuse};
 use crate::fleet::Fleet;
 use crate::intake::http::{Mode, Refusal};
 use crate::intake::kafka::Record;
-use crate::intake::{MAX_BATCH_BYTES, event, forward, http};
+use crate::intake::{Envelope, MAX_BATCH_BYTES, event, forward, http};
 use crate::kafka::{AppendError, Kafka};
 use crate::publish::Outgoing;
+use crate::shard::Snapshot;
 use crate::telemetry::ClusterMetrics;
 
 /// A larger body takes long enough to parse that other requests should not wait behind it.
@@ -26,8 +27,22 @@ static HEAVY: Semaphore = Semaphore::const_new(2);
 const MAX_WAITING: usize = 1024;
 const MAX_IN_A_ROW: usize = 64;
 
-type Fault = (StatusCode, String);
-type Taken = (Vec<Record>, Option<Fault>);
+/// Why an event was not taken.
+struct Rejection {
+    status: StatusCode,
+    cause: String,
+}
+
+/// What has become of a request's events.
+#[derive(Default)]
+struct Receipt {
+    /// With Kafka: the events that have yet to be appended to the topic.
+    records: Vec<Record>,
+    /// The size of those events' data.
+    record_bytes: usize,
+    /// Why the first bad event was not taken.
+    rejection: Option<Rejection>,
+}
 
 pub struct Inbox {
     fleet: Arc<Fleet>,
@@ -37,28 +52,34 @@ pub struct Inbox {
 struct Posted {
     headers: HeaderMap,
     body: body::Whole,
+    answer: oneshot::Sender<Handled>,
+}
+
+struct Handled {
+    receipt: Receipt,
     /// The body comes back, since its share of the budget is held until Kafka has answered.
-    answer: oneshot::Sender<(Taken, body::Whole)>,
+    body: body::Whole,
 }
 
 impl Inbox {
     pub fn start(fleet: &Arc<Fleet>) -> Arc<Self> {
         let (light, waiting) = mpsc::channel(MAX_WAITING);
-        tokio::spawn(take_in_rows(fleet.clone(), waiting));
+        tokio::spawn(handle_light_requests(fleet.clone(), waiting));
         Arc::new(Self { fleet: fleet.clone(), light })
     }
 
-    /// None if the process is ending.
-    async fn hand_over(&self, headers: HeaderMap, body: body::Whole) -> Option<(Taken, body::Whole)> {
+    /// Has another task or thread handle the request, and waits for it. None if the process is ending.
+    async fn submit(&self, headers: HeaderMap, body: body::Whole) -> Option<Handled> {
         let (answer, answered) = oneshot::channel();
         let posted = Posted { headers, body, answer };
         if is_light(&posted.body.bytes) {
             self.light.send(posted).await.ok()?;
         } else {
-            let (turn, fleet) = (HEAVY.acquire().await.ok()?, self.fleet.clone());
+            let permit = HEAVY.acquire().await.ok()?;
+            let fleet = self.fleet.clone();
             tokio::task::spawn_blocking(move || {
-                posted.take(&fleet);
-                drop(turn);
+                posted.handle(&fleet);
+                drop(permit);
             });
         }
         answered.await.ok()
@@ -66,18 +87,23 @@ impl Inbox {
 }
 
 impl Posted {
-    fn take(self, fleet: &Arc<Fleet>) {
-        let _ = self.answer.send((take(fleet, &self.headers, &self.body.bytes), self.body));
+    fn handle(self, fleet: &Arc<Fleet>) {
+        let receipt = take_events(fleet, &self.headers, &self.body.bytes);
+        // The sender may have gone.
+        let _ = self.answer.send(Handled { receipt, body: self.body });
     }
 }
 
-/// One after another, events find the engine unlocked and in the CPU's cache.
-async fn take_in_rows(fleet: Arc<Fleet>, mut waiting: mpsc::Receiver<Posted>) {
+/// One task handles them in a row, so that events find the engine unlocked and in the CPU's cache.
+async fn handle_light_requests(fleet: Arc<Fleet>, mut waiting: mpsc::Receiver<Posted>) {
     while let Some(first) = waiting.recv().await {
         // Requests that have arrived meanwhile get to join the row.
         tokio::task::yield_now().await;
-        let row = std::iter::once(first).chain(std::iter::from_fn(|| waiting.try_recv().ok()));
-        row.take(MAX_IN_A_ROW).for_each(|posted| posted.take(&fleet));
+        first.handle(&fleet);
+        for _ in 1..MAX_IN_A_ROW {
+            let Ok(next) = waiting.try_recv() else { break };
+            next.handle(&fleet);
+        }
     }
 }
 
@@ -90,76 +116,93 @@ pub async fn receive(State(inbox): State<Arc<Inbox>>, request: Request) -> Respo
             return problem.into_response();
         }
     };
-    let Some(((records, mut fault), _body)) = inbox.hand_over(head.headers, body).await else {
+    let Some(Handled { receipt, body: _body }) = inbox.submit(head.headers, body).await else {
         return refuse(StatusCode::SERVICE_UNAVAILABLE, "stopping");
     };
+    let mut rejection = receipt.rejection;
     if let Some(kafka) = &inbox.fleet.kafka {
+        let by_kafka = append(kafka, receipt.records, &inbox.fleet.shard().metrics).await;
         // A 503 has the sender try again, so it goes before any other answer.
-        fault = append(kafka, records, &inbox.fleet.shard().metrics)
-            .await
-            .into_iter()
-            .chain(fault)
-            .max_by_key(|(status, _)| *status);
+        rejection = by_kafka.into_iter().chain(rejection).max_by_key(|rejection| rejection.status);
     }
-    let Some((status, cause)) = fault else { return StatusCode::ACCEPTED.into_response() };
+    let Some(Rejection { status, cause }) = rejection else { return StatusCode::ACCEPTED.into_response() };
     // The sender has the answer and the metric has the count. Anybody can post, so the log stays quiet.
     tracing::debug!(cause, "refused an event");
     refuse(status, cause)
 }
 
-/// Short, and with no sign of gzip, raw or in base64.
+/// Whether the body is short, and has no sign of gzip, raw or in base64.
 fn is_light(body: &[u8]) -> bool {
     static ENCODED_GZIP: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("H4sI"));
     body.len() <= MAX_LIGHT_BYTES && !body.starts_with(&[0x1f, 0x8b]) && ENCODED_GZIP.find(body).is_none()
 }
 
-/// Every good event of a batch is taken, or returned for Kafka. The fault is the first bad one's.
-fn take(fleet: &Arc<Fleet>, headers: &HeaderMap, bytes: &Bytes) -> Taken {
+/// Every good event of a batch goes into the mirror or, with Kafka, into the receipt.
+fn take_events(fleet: &Arc<Fleet>, headers: &HeaderMap, bytes: &Bytes) -> Receipt {
     let shard = fleet.shard();
     let snapshot = shard.snapshot();
     let is_batch = Mode::of_request(headers) == Mode::Batch;
-    let (mut records, mut first_fault, mut forwarded) = (Vec::new(), None, 0);
+    let mut receipt = Receipt::default();
     for (index, envelope) in http::decode(headers, bytes).enumerate() {
         // Compressed events grow on their way to Kafka.
-        let envelope = if forwarded > MAX_BATCH_BYTES { Err(Refusal::TooLarge) } else { envelope };
-        let fault = match envelope {
+        let envelope = if receipt.record_bytes > MAX_BATCH_BYTES { Err(Refusal::TooLarge) } else { envelope };
+        let rejection = match envelope {
             Err(Refusal::TooLarge) => {
                 shard.metrics.count_event("too_large");
-                Some((StatusCode::PAYLOAD_TOO_LARGE, Refusal::TooLarge.to_string()))
+                Some(Rejection { status: StatusCode::PAYLOAD_TOO_LARGE, cause: Refusal::TooLarge.to_string() })
             }
             Err(Refusal::Malformed(error)) => {
                 shard.metrics.count_event("malformed");
-                Some((StatusCode::BAD_REQUEST, error.to_string()))
+                Some(Rejection { status: StatusCode::BAD_REQUEST, cause: error.to_string() })
             }
-            Ok(envelope) => {
-                let to_forward = fleet.kafka.as_ref().map(|_| envelope.clone());
-                let intake = event::read(envelope, &snapshot.kinds, snapshot.listings());
-                let fault = intake.faults.first().map(|fault| (StatusCode::BAD_REQUEST, fault.to_string()));
-                match to_forward.filter(|_| fault.is_none() || !intake.observations.is_empty()) {
-                    Some(envelope) => {
-                        let (event, data) = forward::without_secrets(envelope, &snapshot.kinds);
-                        forwarded += data.len();
-                        records.push(Outgoing { event, data }.record());
-                    }
-                    None => shard.take(intake),
-                }
-                fault
-            }
+            Ok(envelope) => take_event(fleet, &snapshot, envelope, &mut receipt),
         };
-        let place = || if is_batch { format!("event {}: ", index + 1) } else { String::new() };
-        first_fault = first_fault.or(fault.map(|(status, cause)| (status, place() + &cause)));
+        if receipt.rejection.is_none()
+            && let Some(mut rejection) = rejection
+        {
+            if is_batch {
+                rejection.cause = format!("event {}: {}", index + 1, rejection.cause);
+            }
+            receipt.rejection = Some(rejection);
+        }
     }
-    (records, first_fault)
+    receipt
 }
 
-async fn append(kafka: &Kafka, records: Vec<Record>, metrics: &ClusterMetrics) -> Vec<Fault> {
-    let outcomes =
-        futures::future::join_all(records.into_iter().map(|record| kafka.append(&kafka.config.topic.0, record))).await;
-    let fault = |error: AppendError| {
-        metrics.count_event(if error.too_large { "too_large" } else { "overloaded" });
-        (if error.too_large { StatusCode::PAYLOAD_TOO_LARGE } else { StatusCode::SERVICE_UNAVAILABLE }, error.cause)
-    };
-    outcomes.into_iter().filter_map(Result::err).map(fault).collect()
+/// An event can be rejected and still have good observations, which are taken.
+fn take_event(
+    fleet: &Arc<Fleet>,
+    snapshot: &Snapshot,
+    envelope: Envelope<'_>,
+    receipt: &mut Receipt,
+) -> Option<Rejection> {
+    let for_kafka = if fleet.kafka.is_some() { Some(envelope.clone()) } else { None };
+    let intake = event::read(envelope, &snapshot.kinds, snapshot.listings());
+    let fault = intake.faults.first();
+    let rejection = fault.map(|fault| Rejection { status: StatusCode::BAD_REQUEST, cause: fault.to_string() });
+    let is_of_use = rejection.is_none() || !intake.observations.is_empty();
+    match for_kafka {
+        Some(envelope) if is_of_use => {
+            let (event, data) = forward::without_secrets(envelope, &snapshot.kinds);
+            receipt.record_bytes += data.len();
+            receipt.records.push(Outgoing { event, data }.record());
+        }
+        _ => fleet.shard().take(intake),
+    }
+    rejection
+}
+
+/// Appends the records to the topic, and returns a rejection for each that failed.
+async fn append(kafka: &Kafka, records: Vec<Record>, metrics: &ClusterMetrics) -> Vec<Rejection> {
+    let appends = records.into_iter().map(|record| kafka.append(&kafka.config.topic.0, record));
+    let mut rejections = Vec::new();
+    for outcome in futures::future::join_all(appends).await {
+        let Err(AppendError { too_large, cause, .. }) = outcome else { continue };
+        metrics.count_event(if too_large { "too_large" } else { "overloaded" });
+        let status = if too_large { StatusCode::PAYLOAD_TOO_LARGE } else { StatusCode::SERVICE_UNAVAILABLE };
+        rejections.push(Rejection { status, cause });
+    }
+    rejections
 }
 
 #[cfg(test)]

@@ -15,10 +15,10 @@ use crate::settings::Connections;
 
 /// How long a stop waits for requests under way.
 const GRACE: Duration = Duration::from_secs(5);
-/// A bound of its own, so that a crowd of senders keeps out no scrape.
+/// The ops listener has a bound of its own, so that a crowd of senders keeps out no scrape.
 const OPS_CONNECTIONS: NonZeroU16 = NonZeroU16::new(256).unwrap();
 
-/// It is resolved once, so that what is judged to be loopback is what gets bound.
+/// An address to listen on. It is resolved once, so that what is judged to be loopback is what gets bound.
 pub struct Address {
     pub given: String,
     flag: &'static str,
@@ -69,15 +69,19 @@ impl Listeners {
         Ok((self.main.local_addr()?, self.ops.local_addr()?))
     }
 
-    /// Returns once `stop` has been cancelled and the main listener's requests have ended. Metrics are served on.
+    /// Returns once `stop` has been cancelled and the main listener's requests have ended. The ops listener stays.
     pub async fn serve(self, routes: Routes, stop: CancellationToken) -> anyhow::Result<()> {
         let (listen, ops) = self.addresses()?;
         tracing::info!(%listen, %ops, tls = self.tls.is_some(), "listening");
         let ops_limits = Connections { max: OPS_CONNECTIONS, ..self.limits };
         tokio::spawn(Server::new(routes.ops, ops_limits, None).run(self.ops, CancellationToken::new()));
+        let grace_has_passed = async {
+            stop.cancelled().await;
+            tokio::time::sleep(GRACE).await;
+        };
         tokio::select! {
             () = Server::new(routes.main, self.limits, self.tls).run(self.main, stop.clone()) => {}
-            () = async { stop.cancelled().await; tokio::time::sleep(GRACE).await } => {}
+            () = grace_has_passed => {}
         }
         Ok(())
     }

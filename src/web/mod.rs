@@ -1,5 +1,7 @@
 //! The two listeners and their routes.
 
+mod activity;
+mod audit;
 mod body;
 mod catalog;
 mod connections;
@@ -8,6 +10,7 @@ mod debug;
 mod events;
 mod listeners;
 mod probes;
+mod rate_limited_log;
 mod reading;
 mod senders;
 pub mod tls;
@@ -16,7 +19,6 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
@@ -25,9 +27,8 @@ pub use listeners::{Address, Listeners};
 pub use senders::Guard;
 
 use crate::fleet::{Fleet, Reloader};
-use crate::intake::MAX_BATCH_BYTES;
 use crate::object::name;
-use crate::relay::{AuditError, Relay};
+use crate::relay::Relay;
 use probes::{Probed, Process};
 
 pub struct Routes {
@@ -51,42 +52,31 @@ impl Routes {
     }
 
     pub fn of_relay(relay: &Arc<Relay>, reloader: Arc<Reloader>, guard: Guard) -> Self {
-        let main = Router::new().route("/audit", guard.around(post(audit))).with_state(relay.clone());
+        let main = Router::new().route("/audit", guard.around(post(audit::receive))).with_state(relay.clone());
         Self { main, ops: Router::new() }.with_probes(Probed { process: Process::Relay(relay.clone()), reloader })
     }
 
     fn with_probes(self, probed: Probed) -> Self {
-        Self { main: self.main.merge(probed.probes()), ops: self.ops.merge(probed.probes()).merge(probed.metrics()) }
-    }
-}
-
-async fn audit(State(relay): State<Arc<Relay>>, request: Request) -> Response {
-    let body = match body::read(request.into_body(), MAX_BATCH_BYTES).await {
-        Ok(body) => body,
-        Err(problem) => return problem.into_response(),
-    };
-    match relay.publish_audit(&body.bytes).await {
-        Ok(()) => StatusCode::OK.into_response(),
-        Err(error @ AuditError::Malformed(_)) => refuse(StatusCode::BAD_REQUEST, error),
-        Err(error) => refuse(StatusCode::SERVICE_UNAVAILABLE, error),
+        let main = self.main.merge(probed.probes());
+        let ops = self.ops.merge(probed.probes()).merge(probed.metrics());
+        Self { main, ops }
     }
 }
 
 /// The token in the value of an Authorization header. It is never empty.
 fn bearer(value: &str) -> Option<&str> {
     let (scheme, token) = value.trim().split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+    if scheme.eq_ignore_ascii_case("bearer") { Some(token.trim()) } else { None }
 }
 
 /// Whether the client says that it has this version.
 fn is_cached(headers: &HeaderMap, etag: &str) -> bool {
-    headers
-        .get_all(http::header::IF_NONE_MATCH)
-        .iter()
-        .any(|known| known.to_str().is_ok_and(|known| known.contains(etag)))
+    let mut known = headers.get_all(http::header::IF_NONE_MATCH).iter();
+    known.any(|value| value.to_str().is_ok_and(|value| value.contains(etag)))
 }
 
-/// One line, under 512 bytes: a Broker copies the body into a dead letter, and a long one can crash its dispatcher.
+/// A refusal of one line, under 512 bytes. A Broker copies the body into the event for its dead letter sink, and a
+/// long one can crash its dispatcher.
 fn refuse(status: StatusCode, cause: impl ToString) -> Response {
     let mut line = name::printable(&cause.to_string());
     line.truncate(line.floor_char_boundary(500));

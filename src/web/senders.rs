@@ -1,7 +1,6 @@
 //! Who may post events. A sender is checked before its body is read.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use axum::extract::{Request, State};
 use axum::http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
@@ -10,16 +9,16 @@ use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::{self, Next};
 use axum::response::Response;
 use axum::routing::MethodRouter;
-use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
+use super::rate_limited_log::RateLimitedLog;
 use super::{bearer, body, refuse};
 use crate::cluster::Cluster;
 use crate::disk::{Rotating, Token};
 use crate::settings::{Checks, Oidc};
 use crate::telemetry::ClusterMetrics;
 
-/// On each request of a connection whose client certificate was verified.
+/// An extension on each request of a connection whose client certificate was verified.
 #[derive(Clone, Copy)]
 pub struct Certified;
 
@@ -34,7 +33,22 @@ pub struct Guard {
     metrics: Arc<ClusterMetrics>,
 }
 
-type Refusal = (StatusCode, String);
+/// Why a sender is not let in.
+struct Denial {
+    status: StatusCode,
+    cause: String,
+}
+
+impl Denial {
+    fn unauthorized(cause: String) -> Self {
+        Self { status: StatusCode::UNAUTHORIZED, cause }
+    }
+
+    /// The sender may be a good one, and tries again after a 503.
+    fn unavailable(cause: String) -> Self {
+        Self { status: StatusCode::SERVICE_UNAVAILABLE, cause }
+    }
+}
 
 impl Guard {
     pub fn new(
@@ -48,26 +62,32 @@ impl Guard {
             anyhow::bail!("{key}.tokenFile: {cause}");
         }
         anyhow::ensure!(checks.oidc.is_none() || cluster.is_some(), "{key}.oidc needs the API server");
-        let (oidc, takes_certificates) = (checks.oidc.clone().zip(cluster), checks.takes_certificates());
+        let oidc = checks.oidc.clone().zip(cluster);
+        let takes_certificates = checks.takes_certificates();
         Ok(Self { key, oidc, token, takes_certificates, log: RateLimitedLog::default(), metrics })
     }
 
-    /// Admitting anybody adds nothing to a request's way.
+    /// Puts the check before the route. If anybody may post, it adds nothing that a request would have to pass.
     pub fn around<S: Clone + Send + Sync + 'static>(self, route: MethodRouter<S>) -> MethodRouter<S> {
-        if self.oidc.is_none() && self.token.is_none() && !self.takes_certificates {
+        if !self.takes_tokens() && !self.takes_certificates {
             return route;
         }
-        route.route_layer(middleware::from_fn_with_state(Arc::new(self), admit))
+        route.route_layer(middleware::from_fn_with_state(Arc::new(self), check_sender))
     }
 
-    async fn check(&self, head: &Parts) -> Result<(), Refusal> {
+    fn takes_tokens(&self) -> bool {
+        self.oidc.is_some() || self.token.is_some()
+    }
+
+    async fn check(&self, head: &Parts) -> Result<(), Denial> {
         if self.takes_certificates && head.extensions.get::<Certified>().is_some() {
             return Ok(());
         }
         let key = self.key;
         let given = head.headers.get(AUTHORIZATION).and_then(|value| bearer(value.to_str().ok()?));
-        let Some(given) = given.filter(|_| self.oidc.is_some() || self.token.is_some()) else {
-            return Err((StatusCode::UNAUTHORIZED, format!("this needs {}; see {key}", self.wanted())));
+        let given = match given {
+            Some(given) if self.takes_tokens() => given,
+            _ => return Err(Denial::unauthorized(format!("this needs {}; see {key}", self.wanted()))),
         };
         let expected = self.token.as_ref().map(Rotating::get);
         // Digests are compared, so that the time taken says nothing about the token.
@@ -79,34 +99,38 @@ impl Guard {
             match cluster.identify(given, Some(audience)).await {
                 Ok(Some(who)) if subjects.allows(&who.username) => return Ok(()),
                 Ok(Some(who)) => {
-                    return Err((StatusCode::FORBIDDEN, format!("{} is not in {key}.oidc.subjects", who.username)));
+                    let cause = format!("{} is not in {key}.oidc.subjects", who.username);
+                    return Err(Denial { status: StatusCode::FORBIDDEN, cause });
                 }
                 Ok(None) => cause = format!("the token is invalid, has expired, or is not for the audience {audience}"),
-                Err(failure) => return Err(unavailable(format!("the token cannot be checked: {failure}"))),
+                Err(failure) => return Err(Denial::unavailable(format!("the token cannot be checked: {failure}"))),
             }
         }
         match expected {
-            Some(Err(cause)) => Err(unavailable(format!("{key}.tokenFile: {cause}"))),
-            _ => Err((StatusCode::UNAUTHORIZED, cause)),
+            Some(Err(cause)) => Err(Denial::unavailable(format!("{key}.tokenFile: {cause}"))),
+            _ => Err(Denial::unauthorized(cause)),
         }
     }
 
+    /// The credentials that would do, in words.
     fn wanted(&self) -> String {
-        let oidc = self.oidc.as_ref().map(|(oidc, _)| format!("a token for the audience {}", oidc.audience));
-        let token = self.token.as_ref().map(|_| "the bearer token".to_owned());
-        let certificate = self.takes_certificates.then(|| "a client certificate".to_owned());
-        [oidc, token, certificate].into_iter().flatten().collect::<Vec<_>>().join(" or ")
+        let mut choices = Vec::new();
+        if let Some((oidc, _)) = &self.oidc {
+            choices.push(format!("a token for the audience {}", oidc.audience));
+        }
+        if self.token.is_some() {
+            choices.push("the bearer token".to_owned());
+        }
+        if self.takes_certificates {
+            choices.push("a client certificate".to_owned());
+        }
+        choices.join(" or ")
     }
 }
 
-/// The sender may be a good one, and tries again after a 503.
-fn unavailable(cause: String) -> Refusal {
-    (StatusCode::SERVICE_UNAVAILABLE, cause)
-}
-
-async fn admit(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
+async fn check_sender(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
     let (head, mut stream) = request.into_parts();
-    let Err((status, cause)) = guard.check(&head).await else {
+    let Err(Denial { status, cause }) = guard.check(&head).await else {
         return next.run(Request::from_parts(head, stream)).await;
     };
     let outcome = if status.is_client_error() { "unauthorized" } else { "overloaded" };
@@ -120,19 +144,4 @@ async fn admit(State(guard): State<Arc<Guard>>, request: Request, next: Next) ->
         response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
     }
     response
-}
-
-/// For a line of the log that anybody who can connect could cause.
-#[derive(Default)]
-pub struct RateLimitedLog(Mutex<Option<Instant>>);
-
-impl RateLimitedLog {
-    pub fn is_due(&self) -> bool {
-        let mut last = self.0.lock();
-        let is_due = last.is_none_or(|last| last.elapsed() >= Duration::from_mins(1));
-        if is_due {
-            *last = Some(Instant::now());
-        }
-        is_due
-    }
 }

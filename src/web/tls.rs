@@ -17,7 +17,7 @@ use crate::settings::Tls;
 #[derive(Clone)]
 pub struct Loaded {
     pub server: Arc<ServerConfig>,
-    /// Of the files as last seen, good or not, so that each change is tried and logged once.
+    /// A digest of the files as last seen, good or not, so that each change is tried and logged once.
     seen: Arc<str>,
 }
 

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use crate::query::{Code, Fault};
 
-/// In one answer. Further fields that fail are just null.
+/// The errors in one answer. Further fields that fail are just null.
 const MAX_FAULTS: usize = 100;
 /// The items of all of an answer's lists, times the fields of its query.
 const MAX_VALUES: usize = 1_000_000;
@@ -44,13 +44,14 @@ impl Budget {
         Code::Limit.because(format!("an answer may take {} s; ask for less at a time", MAX_TIME.as_secs()))
     }
 
-    /// Reports whether there is room for one more.
+    /// Counts an error, and reports whether the answer has room for it.
     pub fn spend_fault(&self) -> bool {
         self.faults.fetch_add(1, Ordering::Relaxed) < MAX_FAULTS
     }
 
     pub fn spend_items(&self, items: usize) -> Result<(), Fault> {
-        if (self.items.fetch_add(items, Ordering::Relaxed) + items) * self.fields > MAX_VALUES {
+        let spent = self.items.fetch_add(items, Ordering::Relaxed) + items;
+        if spent * self.fields > MAX_VALUES {
             let most = MAX_VALUES / self.fields;
             return Err(Code::Limit.because(format!("a query with this many fields may return {most} items in all")));
         }
@@ -58,7 +59,8 @@ impl Budget {
     }
 
     pub fn spend_bytes(&self, bytes: usize) -> Result<(), Fault> {
-        if self.bytes.fetch_add(bytes, Ordering::Relaxed) + bytes > MAX_ANSWER_BYTES {
+        let spent = self.bytes.fetch_add(bytes, Ordering::Relaxed) + bytes;
+        if spent > MAX_ANSWER_BYTES {
             return Err(Code::Limit.because("an answer may hold 16 MiB of objects' content; ask for smaller pages"));
         }
         self.time_left().map(drop)
@@ -73,7 +75,8 @@ mod tests {
     fn after_ten_seconds_nothing_more_is_spent_until_the_next_answer() {
         let aged = |seconds| Budget { began: Instant::now() - Duration::from_secs(seconds), ..Budget::new(1) };
         assert!(aged(4).time_left().unwrap() <= Duration::from_secs(6));
-        let (late, refusal) = (aged(11), Code::Limit.because("an answer may take 10 s; ask for less at a time"));
+        let late = aged(11);
+        let refusal = Code::Limit.because("an answer may take 10 s; ask for less at a time");
         for outcome in [late.time_left().map(drop), late.spend_items(0), late.spend_bytes(0)] {
             assert_eq!(outcome, Err(refusal.clone()));
         }

@@ -15,6 +15,7 @@ pub struct Quota {
     held: Arc<Mutex<HashMap<String, usize>>>,
 }
 
+/// One place in a quota, which is given back when this is dropped.
 pub struct Slot {
     holder: String,
     held: Arc<Mutex<HashMap<String, usize>>>,
@@ -26,7 +27,8 @@ impl Quota {
     }
 
     pub fn take(&self, holder: &str) -> Result<Slot, Fault> {
-        let (mut held, Self { what, in_all, each, .. }) = (self.held.lock(), self);
+        let Self { what, in_all, each, .. } = self;
+        let mut held = self.held.lock();
         if held.get(holder) >= Some(each) || held.values().sum::<usize>() >= *in_all {
             let message = format!("too many {what} at once: {each} for each user, and {in_all} in all");
             return Err(Code::Overloaded.because(message));

@@ -9,10 +9,10 @@ const MAX_QUERY_BYTES: usize = 32 << 10;
 /// Enough for the introspection query of the usual tools.
 const MAX_DEPTH: usize = 24;
 const MAX_FIELDS: usize = 500;
-/// Of fields without arguments. Each repeats a value that is charged once.
+/// Aliases of fields without arguments. Each repeats a value that is charged once.
 const MAX_REPEATS: usize = 10;
 const MAX_ALIAS_BYTES: usize = 64;
-/// Of brackets in the text, which the parser follows by recursion.
+/// The depth of brackets in the text, which the parser follows by recursion.
 const MAX_NESTING: usize = 40;
 
 pub struct Shape {
@@ -21,7 +21,8 @@ pub struct Shape {
     pub fields: usize,
 }
 
-/// Comes before the library's own checks, whose cost doubles with each fragment that uses the next one twice.
+/// Checks the limits. It comes before the library's own checks, whose cost doubles with each fragment that uses the
+/// next one twice.
 pub fn measure(request: &mut Request) -> Result<Shape, Fault> {
     if request.query.len() > MAX_QUERY_BYTES {
         return Err(Code::Limit.because("a query may have 32 KiB; pass a manifest as a variable"));
@@ -37,24 +38,28 @@ pub fn measure(request: &mut Request) -> Result<Shape, Fault> {
     let (_, chosen) = chosen.ok_or_else(|| Fault::argument("operationName", "the query has no such operation"))?;
     let chosen = &chosen.node;
     // The library runs each root field of a subscription as one of its own, and passes over fragments there.
-    let is_one_field = matches!(&chosen.selection_set.node.items[..], [one] if matches!(one.node, Selection::Field(_)));
+    let top_level = &chosen.selection_set.node.items;
+    let is_one_field = matches!(&top_level[..], [one] if matches!(one.node, Selection::Field(_)));
     if chosen.ty == OperationType::Subscription && !is_one_field {
         return Err(Fault::argument("query", "a subscription has exactly one field at its top"));
     }
     // A variable is copied for each object whose field takes it.
-    let takes_manifest = |selection: &Selection| matches!(selection, Selection::Field(field) if field.node.name.node.starts_with("apply"));
-    if has_long_variables && !chosen.selection_set.node.items.iter().all(|selection| takes_manifest(&selection.node)) {
+    if has_long_variables && !top_level.iter().all(|selection| takes_manifest(&selection.node)) {
         return Err(Code::Limit.because("variables may have 32 KiB, except for apply and applyCommand"));
     }
     let mut tally = Tally::default();
     for (_, operation) in document.operations.iter() {
         count(document, &operation.node.selection_set.node, 1, &mut tally)?;
     }
-    // One that is not used is checked all the same.
+    // A fragment that is not used is checked all the same.
     for fragment in document.fragments.values() {
         count(document, &fragment.node.selection_set.node, 1, &mut Tally::default())?;
     }
     Ok(Shape { operation: chosen.ty, fields: tally.fields })
+}
+
+fn takes_manifest(selection: &Selection) -> bool {
+    matches!(selection, Selection::Field(field) if field.node.name.node.starts_with("apply"))
 }
 
 fn too_deep() -> Fault {
@@ -95,7 +100,9 @@ fn count(document: &ExecutableDocument, set: &SelectionSet, depth: usize, tally:
                 document.fragments.get(&spread.node.fragment_name.node).map(|fragment| &fragment.node.selection_set)
             }
         };
-        inner.map_or(Ok(()), |inner| count(document, &inner.node, depth + 1, tally))?;
+        if let Some(inner) = inner {
+            count(document, &inner.node, depth + 1, tally)?;
+        }
     }
     Ok(())
 }
@@ -111,18 +118,24 @@ fn nesting(mut text: &[u8]) -> usize {
         }
         text
     }
-    let (mut depth, mut deepest) = (0_usize, 0);
+    let mut depth = 0_usize;
+    let mut deepest = 0;
     while let Some((byte, rest)) = text.split_first() {
         text = match byte {
             b'#' => past(rest, &[b"\n", b"\r"], &[]),
-            // Without its end, the parser reads it as an empty string and the start of another.
+            // The parser reads a block string that has no end as an empty string and the start of another.
             b'"' if let Some(block) = rest.strip_prefix(b"\"\"") => {
-                Some(past(block, &[b"\"\"\""], &[b"\\\"\"\""])).filter(|after| !after.is_empty()).unwrap_or(&rest[1..])
+                let after = past(block, &[b"\"\"\""], &[b"\\\"\"\""]);
+                if after.is_empty() { &rest[1..] } else { after }
             }
             b'"' => past(rest, &[b"\""], &[b"\\\\", b"\\\""]),
             _ => rest,
         };
-        depth = (depth + usize::from(b"{[(".contains(byte))).saturating_sub(usize::from(b"}])".contains(byte)));
+        match byte {
+            b'{' | b'[' | b'(' => depth += 1,
+            b'}' | b']' | b')' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
         deepest = deepest.max(depth);
     }
     deepest

@@ -10,8 +10,10 @@ mod subscription;
 use async_graphql::{Context, OutputType, SimpleObject};
 
 use super::Fault;
-use super::gate::{EffectReport, Gate, VerdictReport};
+use super::access::ViewerAccess;
 use super::page::Cut;
+use super::views::effects::EffectReport;
+use super::views::verdicts::VerdictReport;
 use resource::Resource;
 use root::Namespace;
 
@@ -28,13 +30,13 @@ async fn answer<T>(work: impl Future<Output = Result<T, Fault>>) -> Answer<T> {
     Some(work.await)
 }
 
-/// For a field that is asked of every item in a list, and may fail for each.
-fn sparing<T>(gate: &Gate, answer: Answer<T>) -> Answer<T> {
-    answer.filter(|answer| answer.is_ok() || gate.budget().spend_fault())
+/// For a field that is asked of every item in a list, and may fail for each. Beyond the budget, it is just null.
+fn limit_faults<T>(access: &ViewerAccess, answer: Answer<T>) -> Answer<T> {
+    answer.filter(|answer| answer.is_ok() || access.budget().spend_fault())
 }
 
-/// Every request is given one before it is executed.
-fn gate<'a>(context: &Context<'a>) -> &'a Gate {
+/// Every request is given a `ViewerAccess` before it is executed.
+fn access_of<'a>(context: &Context<'a>) -> &'a ViewerAccess {
     context.data_unchecked()
 }
 

@@ -1,10 +1,10 @@
-//! `Mutation`
+//! The fields of `Mutation`.
 
 use async_graphql::{Context, Object};
 
-use super::{Answer, answer, gate};
+use super::{Answer, access_of, answer};
 use crate::query::command::Apply;
-use crate::query::gate::Outcome;
+use crate::query::mutations::{self, MutationReport};
 use crate::query::selection::Arguments;
 
 pub struct Mutation;
@@ -21,10 +21,11 @@ impl Mutation {
         namespace: Option<String>,
         #[graphql(default)] dry_run: bool,
         #[graphql(default)] force: bool,
-    ) -> Answer<Outcome> {
+    ) -> Answer<MutationReport> {
         answer(async {
-            gate(context).budget().spend_bytes(yaml.len())?;
-            gate(context).apply(Apply::parse(&yaml, namespace.as_deref(), dry_run, force)?).await
+            let access = access_of(context);
+            access.budget().spend_bytes(yaml.len())?;
+            mutations::apply(access, Apply::parse(&yaml, namespace.as_deref(), dry_run, force)?).await
         })
         .await
     }
@@ -37,8 +38,8 @@ impl Mutation {
         name: String,
         namespace: Option<String>,
         #[graphql(default)] dry_run: bool,
-    ) -> Answer<Outcome> {
+    ) -> Answer<MutationReport> {
         let arguments = Arguments { schema, namespace, name: Some(name), ..Arguments::default() };
-        answer(async { gate(context).delete(&arguments.parse(None)?, dry_run).await }).await
+        answer(async { mutations::delete(access_of(context), &arguments.parse(None)?, dry_run).await }).await
     }
 }

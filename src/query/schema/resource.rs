@@ -6,9 +6,13 @@ use async_graphql::{InputObject, Json, Object, SimpleObject};
 use serde_json::{Map, Value};
 
 use super::listing::Lister;
-use super::{Answer, Page, sparing};
-use crate::query::gate::{EffectReport, Gate, Seen, VerdictReport};
+use super::{Answer, Page, limit_faults};
+use crate::object::Actor;
+use crate::query::access::{ViewerAccess, VisibleObject};
 use crate::query::selection::Arguments;
+use crate::query::views::effects::{self, EffectReport};
+use crate::query::views::verdicts::{self, VerdictReport};
+use crate::query::views::{objects, owners};
 use crate::query::{Fault, command};
 use crate::syntax::path::Path;
 use crate::syntax::{json, yaml};
@@ -17,8 +21,8 @@ const MAX_PATHS: usize = 100;
 
 #[derive(Clone)]
 pub struct Resource {
-    pub gate: Gate,
-    pub object: Seen,
+    pub access: ViewerAccess,
+    pub object: VisibleObject,
     pub parent: Option<Arc<Resource>>,
 }
 
@@ -32,7 +36,8 @@ struct ResourceFieldInput {
 
 /// Who made a change, as an audit event said.
 #[derive(SimpleObject)]
-struct Actor {
+#[graphql(name = "Actor")]
+struct ActorReport {
     username: String,
     impersonated_user: Option<String>,
     verb: String,
@@ -41,43 +46,50 @@ struct Actor {
 
 struct ResourceMetadata<'a>(&'a Resource);
 
-fn some(text: &str) -> Option<&str> {
+fn non_empty(text: &str) -> Option<&str> {
     Some(text).filter(|text| !text.is_empty())
 }
 
 impl Resource {
     fn below(&self) -> Lister<'_> {
-        Lister { gate: &self.gate, parent: Some(self) }
+        Lister { access: &self.access, parent: Some(self) }
     }
 
+    /// Parses the object, if the answer has time left.
     fn tree(&self) -> Result<Value, Fault> {
-        self.gate.budget().time_left().map(|_| self.object.value())
+        self.access.budget().time_left()?;
+        Ok(self.object.value())
     }
 
-    /// For a part of the object, which goes into the answer.
-    fn weighed(&self, part: Value) -> Result<Value, Fault> {
-        self.gate.budget().spend_bytes(part.to_string().len()).map(|()| part)
+    /// Charges the budget for a part of the object that goes into the answer.
+    fn charged(&self, part: Value) -> Result<Value, Fault> {
+        self.access.budget().spend_bytes(part.to_string().len())?;
+        Ok(part)
     }
 
+    /// Charges the budget for the whole object, and parses it.
     fn whole(&self) -> Result<Value, Fault> {
-        self.gate.budget().spend_bytes(self.object.size()).and_then(|()| self.tree())
+        self.access.budget().spend_bytes(self.object.size())?;
+        self.tree()
     }
 
     fn pick(&self, fields: Vec<ResourceFieldInput>, root_field: &str) -> Result<Value, Fault> {
         if fields.len() > MAX_PATHS {
             return Err(Fault::argument("fields", format!("there may be {MAX_PATHS}")));
         }
-        let (root, tree) =
-            (Path::parse(root_field).map_err(|cause| Fault::argument("rootField", cause))?, self.tree()?);
-        let pick = |ResourceFieldInput { key, path: text }| {
+        let root = Path::parse(root_field).map_err(|cause| Fault::argument("rootField", cause))?;
+        let tree = self.tree()?;
+        let mut picked = Map::new();
+        for ResourceFieldInput { key, path: text } in fields {
             let path = Path::parse(&text).map_err(|cause| Fault::argument("path", cause))?;
             let below_root = root.then(&path);
-            let is_whole = path.starts_with(&root) && below_root.find(&tree).is_empty();
+            let includes_root = path.starts_with(&root) && below_root.find(&tree).is_empty();
+            let full_path = if includes_root { path } else { below_root };
             let name = key.unwrap_or(text);
-            self.gate.budget().spend_bytes(name.len())?;
-            Ok((name, self.weighed(if is_whole { path } else { below_root }.pick(&tree))?))
-        };
-        fields.into_iter().map(pick).collect::<Result<Map<_, _>, Fault>>().map(Value::Object)
+            self.access.budget().spend_bytes(name.len())?;
+            picked.insert(name, self.charged(full_path.pick(&tree))?);
+        }
+        Ok(Value::Object(picked))
     }
 }
 
@@ -94,7 +106,7 @@ impl Resource {
 
     /// What to pass as `schema` to get it again.
     async fn schema(&self) -> String {
-        self.gate.spec_of(&self.object).schema()
+        objects::spec_of(&self.access, &self.object).schema()
     }
 
     async fn metadata(&self) -> ResourceMetadata<'_> {
@@ -107,21 +119,21 @@ impl Resource {
         fields: Vec<ResourceFieldInput>,
         #[graphql(default = "spec")] root_field: String,
     ) -> Answer<Json<Value>> {
-        sparing(&self.gate, Some(self.pick(fields, &root_field).map(Json)))
+        limit_faults(&self.access, Some(self.pick(fields, &root_field).map(Json)))
     }
 
     /// The whole object, without managedFields.
     async fn raw(&self) -> Answer<Json<Value>> {
-        sparing(&self.gate, Some(self.whole().map(Json)))
+        limit_faults(&self.access, Some(self.whole().map(Json)))
     }
 
     async fn yaml(&self) -> Answer<String> {
-        sparing(&self.gate, Some(self.whole().map(|tree| yaml::write(&tree))))
+        limit_faults(&self.access, Some(self.whole().map(|tree| yaml::write(&tree))))
     }
 
     /// The command that prints it.
     async fn kubectl(&self) -> String {
-        command::on_object("get", &self.gate.spec_of(&self.object), &self.object.key, " -o yaml")
+        command::on_object("get", &objects::spec_of(&self.access, &self.object), &self.object.key, " -o yaml")
     }
 
     /// True for Secrets and CRDs, of which only the metadata is held.
@@ -135,10 +147,10 @@ impl Resource {
     }
 
     /// Who made this version. Null unless an audit event has said so.
-    async fn last_change(&self) -> Option<Actor> {
-        let crate::object::Actor { username, impersonated_user, verb, time, .. } =
-            Arc::unwrap_or_clone(self.gate.actor(&self.object)?);
-        Some(Actor { username, impersonated_user, verb, time })
+    async fn last_change(&self) -> Option<ActorReport> {
+        let actor = objects::actor(&self.access, &self.object)?;
+        let Actor { username, impersonated_user, verb, time, .. } = Arc::unwrap_or_clone(actor);
+        Some(ActorReport { username, impersonated_user, verb, time })
     }
 
     /// The object above it in the query.
@@ -163,7 +175,8 @@ impl Resource {
         sort_by: Option<String>,
         #[graphql(default)] partial: bool,
     ) -> Answer<Vec<Resource>> {
-        self.below().list(Arguments { schema, namespace, name, label_selector, field_selector, partial }, sort_by).await
+        let arguments = Arguments { schema, namespace, name, label_selector, field_selector, partial };
+        self.below().list(arguments, sort_by).await
     }
 
     /// The same list, of any length, a page at a time.
@@ -189,30 +202,31 @@ impl Resource {
         label_selector: Option<String>,
         field_selector: Option<String>,
     ) -> Answer<usize> {
-        self.below()
-            .count(Arguments { schema, namespace, label_selector, field_selector, ..Arguments::default() })
-            .await
+        let arguments = Arguments { schema, namespace, label_selector, field_selector, ..Arguments::default() };
+        self.below().count(arguments).await
     }
 
     /// Those of its ownerReferences that are mirrored.
     async fn owners(&self, #[graphql(default)] partial: bool) -> Answer<Vec<Resource>> {
-        let found = self.gate.owners(&self.object, partial).await;
-        sparing(&self.gate, Some(found.and_then(|found| self.below().resources(found))))
+        let found = owners::of(&self.access, &self.object, partial).await;
+        limit_faults(&self.access, Some(found.and_then(|found| self.below().resources(found))))
     }
 
     /// The mirrored objects whose ownerReferences name it.
     async fn dependents(&self, #[graphql(default)] partial: bool) -> Answer<Vec<Resource>> {
-        let found = self.gate.dependents(&self.object, partial).await;
-        sparing(&self.gate, Some(found.and_then(|found| self.below().resources(found))))
+        let found = owners::dependents(&self.access, &self.object, partial).await;
+        limit_faults(&self.access, Some(found.and_then(|found| self.below().resources(found))))
     }
 
     /// Why it exists, if it is one of chandler's targets.
     async fn why(&self) -> Answer<EffectReport> {
-        sparing(&self.gate, self.gate.why_of(&self.object).await.transpose())
+        let found = effects::on_key(&self.access, self.object.visible_key()).await;
+        limit_faults(&self.access, found.transpose())
     }
 
     async fn verdicts(&self) -> Answer<Vec<VerdictReport>> {
-        sparing(&self.gate, Some(self.gate.verdicts_on(&self.object).await))
+        let found = verdicts::on_key(&self.access, self.object.visible_key()).await;
+        limit_faults(&self.access, Some(found))
     }
 }
 
@@ -221,11 +235,12 @@ impl ResourceMetadata<'_> {
         if !self.0.object.mentions(name) {
             return Ok(Value::Null);
         }
-        self.0.weighed(json::take(&mut self.0.tree()?["metadata"], name))
+        self.0.charged(json::take(&mut self.0.tree()?["metadata"], name))
     }
 
     fn text(&self, name: &str) -> Answer<String> {
-        sparing(&self.0.gate, self.member(name).map(|value| value.as_str().map(str::to_owned)).transpose())
+        let text = self.member(name).map(|value| value.as_str().map(str::to_owned));
+        limit_faults(&self.0.access, text.transpose())
     }
 }
 
@@ -236,19 +251,20 @@ impl ResourceMetadata<'_> {
     }
 
     async fn namespace(&self) -> Option<&str> {
-        some(self.0.object.key.namespace())
+        non_empty(self.0.object.key.namespace())
     }
 
     async fn uid(&self) -> Option<&str> {
-        some(self.0.object.uid())
+        non_empty(self.0.object.uid())
     }
 
     async fn resource_version(&self) -> Option<&str> {
-        some(self.0.object.version_text())
+        non_empty(self.0.object.version_text())
     }
 
     async fn generation(&self) -> Answer<i64> {
-        sparing(&self.0.gate, self.member("generation").map(|value| value.as_i64()).transpose())
+        let generation = self.member("generation").map(|value| value.as_i64());
+        limit_faults(&self.0.access, generation.transpose())
     }
 
     async fn creation_timestamp(&self) -> Option<String> {
@@ -261,13 +277,13 @@ impl ResourceMetadata<'_> {
     }
 
     async fn labels(&self) -> Answer<Json<Value>> {
-        sparing(&self.0.gate, Some(self.0.weighed(self.0.object.labels.iter().collect()).map(Json)))
+        let labels = self.0.charged(self.0.object.labels.iter().collect());
+        limit_faults(&self.0.access, Some(labels.map(Json)))
     }
 
     async fn annotations(&self) -> Answer<Json<Value>> {
-        sparing(
-            &self.0.gate,
-            Some(self.member("annotations").map(|value| Json(if value.is_null() { Map::new().into() } else { value }))),
-        )
+        let or_empty = |value: Value| if value.is_null() { Map::new().into() } else { value };
+        let annotations = self.member("annotations").map(or_empty);
+        limit_faults(&self.0.access, Some(annotations.map(Json)))
     }
 }

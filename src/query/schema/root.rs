@@ -1,4 +1,4 @@
-//! `Query`
+//! The fields of `Query`, and of the kinds and namespaces that it lists.
 
 use std::convert::identity;
 
@@ -6,51 +6,55 @@ use async_graphql::{Context, Object, SimpleObject};
 
 use super::listing::Lister;
 use super::resource::Resource;
-use super::{Answer, Page, answer, gate, sparing};
+use super::{Answer, Page, access_of, answer, limit_faults};
 use crate::query::command::Apply;
-use crate::query::gate::{
-    EffectReport, EffectState, KindReport, KindState, Mesh, NamespaceReport, Status, Summary, VerdictFilter,
-    VerdictReport,
-};
 use crate::query::page::Window;
 use crate::query::selection::{Arguments, checked_namespace};
+use crate::query::views::effects::{self, EffectReport, EffectState};
+use crate::query::views::kinds::{self, KindReport, KindState};
+use crate::query::views::mesh::{self, MeshReport};
+use crate::query::views::namespaces::{self, NamespaceReport};
+use crate::query::views::status::{self, Status};
+use crate::query::views::summary::{self, Summary};
+use crate::query::views::verdicts::{self, VerdictFilter, VerdictReport};
 use crate::query::{Code, Fault};
 
 pub struct Query;
 
 #[derive(SimpleObject)]
-struct Viewer {
+#[graphql(name = "Viewer")]
+struct ViewerReport {
     /// Null without cluster access.
     username: Option<String>,
     groups: Vec<String>,
 }
 
-struct Kind(KindReport);
+struct KindFields(KindReport);
 
 pub struct Namespace(NamespaceReport);
 
-fn top<'a>(context: &Context<'a>) -> Lister<'a> {
-    Lister { gate: gate(context), parent: None }
+fn top_level<'a>(context: &Context<'a>) -> Lister<'a> {
+    Lister { access: access_of(context), parent: None }
 }
 
 /// Every answer holds and counts only what the viewer may see.
 #[Object]
 impl Query {
-    async fn viewer(&self, context: &Context<'_>) -> Viewer {
-        let known = gate(context).viewer().identity();
-        Viewer {
+    async fn viewer(&self, context: &Context<'_>) -> ViewerReport {
+        let known = access_of(context).viewer().identity();
+        ViewerReport {
             username: known.map(|who| who.username.clone()),
             groups: known.map(|who| who.groups.clone()).unwrap_or_default(),
         }
     }
 
     async fn status(&self, context: &Context<'_>) -> Status {
-        gate(context).status()
+        status::of_worker(access_of(context))
     }
 
     /// The kinds that are mirrored.
-    async fn kinds(&self, context: &Context<'_>) -> Vec<Kind> {
-        gate(context).kinds().into_iter().map(Kind).collect()
+    async fn kinds(&self, context: &Context<'_>) -> Vec<KindFields> {
+        kinds::all(access_of(context)).into_iter().map(KindFields).collect()
     }
 
     /// Null if it does not exist. `schema` is spelled like `pods/v1` or `deployments.apps/v1`.
@@ -61,7 +65,7 @@ impl Query {
         name: String,
         namespace: Option<String>,
     ) -> Answer<Resource> {
-        top(context).get(Arguments { schema, namespace, name: Some(name), ..Arguments::default() }).await
+        top_level(context).get(Arguments { schema, namespace, name: Some(name), ..Arguments::default() }).await
     }
 
     /// Up to 1,000 objects. `sortBy` is a path, and a `-` before it reverses the order.
@@ -77,7 +81,8 @@ impl Query {
         sort_by: Option<String>,
         #[graphql(default)] partial: bool,
     ) -> Answer<Vec<Resource>> {
-        top(context).list(Arguments { schema, namespace, name, label_selector, field_selector, partial }, sort_by).await
+        let arguments = Arguments { schema, namespace, name, label_selector, field_selector, partial };
+        top_level(context).list(arguments, sort_by).await
     }
 
     /// The same list, of any length, a page at a time.
@@ -94,7 +99,7 @@ impl Query {
         after: Option<String>,
     ) -> Answer<Page<Resource>> {
         let arguments = Arguments { schema, namespace, name: None, label_selector, field_selector, partial };
-        top(context).page(arguments, sort_by, first, after).await
+        top_level(context).page(arguments, sort_by, first, after).await
     }
 
     async fn generic_count(
@@ -105,14 +110,13 @@ impl Query {
         label_selector: Option<String>,
         field_selector: Option<String>,
     ) -> Answer<usize> {
-        top(context)
-            .count(Arguments { schema, namespace, label_selector, field_selector, ..Arguments::default() })
-            .await
+        let arguments = Arguments { schema, namespace, label_selector, field_selector, ..Arguments::default() };
+        top_level(context).count(arguments).await
     }
 
     /// Of one namespace, or of the cluster.
     async fn summary(&self, context: &Context<'_>, namespace: Option<String>) -> Answer<Summary> {
-        answer(async { gate(context).summary(checked_namespace(namespace.as_deref())?).await }).await
+        answer(async { summary::of(access_of(context), checked_namespace(namespace.as_deref())?).await }).await
     }
 
     /// The viewer's own, also without the permission to list namespaces. `search` is a part of the name.
@@ -125,9 +129,10 @@ impl Query {
         after: Option<String>,
     ) -> Answer<Page<Namespace>> {
         answer(async {
-            let (gate, window) = (gate(context), Window::new(first, after.as_deref())?);
-            let cut = gate.namespaces(&search.unwrap_or_default(), attention, &window).await?;
-            Ok(Page::new(cut, gate.status().complete, Namespace))
+            let access = access_of(context);
+            let window = Window::new(first, after.as_deref())?;
+            let cut = namespaces::page(access, &search.unwrap_or_default(), attention, &window).await?;
+            Ok(Page::new(cut, status::is_complete(access), Namespace))
         })
         .await
     }
@@ -144,10 +149,11 @@ impl Query {
         after: Option<String>,
     ) -> Answer<Page<VerdictReport>> {
         answer(async {
-            let (gate, window) = (gate(context), Window::new(first, after.as_deref())?);
+            let access = access_of(context);
+            let window = Window::new(first, after.as_deref())?;
             let filter = VerdictFilter { attention, planner, reason };
-            let cut = gate.verdicts(checked_namespace(namespace.as_deref())?, &filter, &window).await?;
-            Ok(Page::new(cut, gate.status().complete, identity))
+            let cut = verdicts::page(access, checked_namespace(namespace.as_deref())?, &filter, &window).await?;
+            Ok(Page::new(cut, status::is_complete(access), identity))
         })
         .await
     }
@@ -161,9 +167,10 @@ impl Query {
         after: Option<String>,
     ) -> Answer<Page<EffectReport>> {
         answer(async {
-            let (gate, window) = (gate(context), Window::new(first, after.as_deref())?);
-            let cut = gate.effects(checked_namespace(namespace.as_deref())?, state, &window).await?;
-            Ok(Page::new(cut, gate.status().complete, identity))
+            let access = access_of(context);
+            let window = Window::new(first, after.as_deref())?;
+            let cut = effects::page(access, checked_namespace(namespace.as_deref())?, state, &window).await?;
+            Ok(Page::new(cut, status::is_complete(access), identity))
         })
         .await
     }
@@ -177,12 +184,13 @@ impl Query {
         namespace: Option<String>,
     ) -> Answer<EffectReport> {
         let arguments = Arguments { schema, namespace, name: Some(name), ..Arguments::default() };
-        async { gate(context).why(&arguments.parse(None)?).await }.await.transpose()
+        let found = async { effects::on_named(access_of(context), &arguments.parse(None)?).await };
+        found.await.transpose()
     }
 
     /// Around one namespace, or in the whole cluster.
-    async fn event_mesh(&self, context: &Context<'_>, namespace: Option<String>) -> Answer<Mesh> {
-        answer(async { gate(context).mesh(checked_namespace(namespace.as_deref())?).await }).await
+    async fn event_mesh(&self, context: &Context<'_>, namespace: Option<String>) -> Answer<MeshReport> {
+        answer(async { mesh::around(access_of(context), checked_namespace(namespace.as_deref())?).await }).await
     }
 
     /// The kubectl command that does what the mutation `apply` would. It works while mutations are off.
@@ -194,13 +202,16 @@ impl Query {
         #[graphql(default)] dry_run: bool,
         #[graphql(default)] force: bool,
     ) -> Answer<String> {
-        let spent = gate(context).budget().spend_bytes(yaml.len());
-        Some(spent.and_then(|()| Apply::parse(&yaml, namespace.as_deref(), dry_run, force)).map(|apply| apply.command))
+        answer(async {
+            access_of(context).budget().spend_bytes(yaml.len())?;
+            Ok(Apply::parse(&yaml, namespace.as_deref(), dry_run, force)?.command)
+        })
+        .await
     }
 }
 
-#[Object]
-impl Kind {
+#[Object(name = "Kind")]
+impl KindFields {
     async fn schema(&self) -> &str {
         &self.0.schema
     }
@@ -221,8 +232,10 @@ impl Kind {
     /// The objects that are known. Null if the kind is not installed, or not the viewer's to list.
     async fn count(&self, context: &Context<'_>, namespace: Option<String>) -> Answer<usize> {
         let arguments = Arguments { schema: self.0.schema.clone(), namespace, partial: true, ..Arguments::default() };
-        let is_moot = |fault: &Fault| matches!(fault.code, Code::NotInstalled | Code::Forbidden);
-        top(context).count(arguments).await.filter(|count| !count.as_ref().is_err_and(is_moot))
+        match top_level(context).count(arguments).await {
+            Some(Err(Fault { code: Code::NotInstalled | Code::Forbidden, .. })) => None,
+            count => count,
+        }
     }
 }
 
@@ -239,10 +252,12 @@ impl Namespace {
 
     /// Its targets.
     async fn effects(&self, context: &Context<'_>) -> Answer<usize> {
-        sparing(gate(context), Some(gate(context).count_effects(&self.0.name).await))
+        let access = access_of(context);
+        limit_faults(access, Some(effects::count(access, &self.0.name).await))
     }
 
     async fn summary(&self, context: &Context<'_>) -> Answer<Summary> {
-        sparing(gate(context), Some(gate(context).summary(Some(&self.0.name)).await))
+        let access = access_of(context);
+        limit_faults(access, Some(summary::of(access, Some(&self.0.name)).await))
     }
 }

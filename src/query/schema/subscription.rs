@@ -1,19 +1,21 @@
-//! `Subscription`
+//! The fields of `Subscription`.
 
 use async_graphql::{Context, SimpleObject};
 use futures::{Stream, stream};
 
-use super::gate;
+use super::access_of;
 use super::resource::Resource;
-use crate::query::gate::{ChangeType, Pulse, Watch};
 use crate::query::selection::{Arguments, checked_namespace};
+use crate::query::views::pulse::Pulse;
+use crate::query::views::watch::{ChangeType, Watch};
 use crate::query::{Code, Fault};
 use crate::telemetry::process_metrics;
 
 pub struct Subscription;
 
 #[derive(SimpleObject)]
-struct Change {
+#[graphql(name = "Change")]
+struct ChangeReport {
     r#type: ChangeType,
     /// As it now is or, when it is deleted, as it last was.
     object: Option<Resource>,
@@ -41,12 +43,13 @@ impl Subscription {
         label_selector: Option<String>,
         field_selector: Option<String>,
         #[graphql(default)] partial: bool,
-    ) -> Result<impl Stream<Item = Result<Change, Fault>> + use<>, Fault> {
+    ) -> Result<impl Stream<Item = Result<ChangeReport, Fault>> + use<>, Fault> {
         let selection = Arguments { schema, namespace, name, label_selector, field_selector, partial }.parse(None)?;
-        Ok(stream::try_unfold(gate(context).watch(selection).await?, |mut watch: Watch| async {
-            let (r#type, object, gate) = watch.next().await.inspect_err(count_drop)?;
-            let object = object.map(|object| Resource { gate, object, parent: None });
-            Ok(Some((Change { r#type, object }, watch)))
+        let watch = Watch::start(access_of(context), selection).await?;
+        Ok(stream::try_unfold(watch, |mut watch: Watch| async {
+            let (change, access) = watch.next().await.inspect_err(count_drop)?;
+            let object = change.object.map(|object| Resource { access, object, parent: None });
+            Ok(Some((ChangeReport { r#type: change.ty, object }, watch)))
         }))
     }
 
@@ -57,9 +60,10 @@ impl Subscription {
         context: &Context<'_>,
         namespace: Option<String>,
     ) -> Result<impl Stream<Item = Result<u32, Fault>> + use<>, Fault> {
-        let pulse = gate(context).pulse(checked_namespace(namespace.as_deref())?).await?;
+        let pulse = Pulse::start(access_of(context), checked_namespace(namespace.as_deref())?).await?;
         Ok(stream::try_unfold(pulse, |mut pulse: Pulse| async {
-            Ok(Some((pulse.next().await.inspect_err(count_drop)?, pulse)))
+            let number = pulse.next().await.inspect_err(count_drop)?;
+            Ok(Some((number, pulse)))
         }))
     }
 }

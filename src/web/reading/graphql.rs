@@ -1,4 +1,4 @@
-//! `POST /graphql`
+//! `POST /graphql`: one query or mutation.
 
 use std::sync::Arc;
 
@@ -8,16 +8,17 @@ use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::response::Response;
 use serde_json::json;
 
-use super::{Reading, door, json, status_of};
+use super::{Reading, authenticator, json, status_of};
 use crate::query::{Code, Fault, MAX_BODY_BYTES};
 use crate::telemetry::process_metrics;
 use crate::web::body::{self, Problem};
 
 pub async fn answer(State(reading): State<Arc<Reading>>, request: Request) -> Response {
     let (head, stream) = request.into_parts();
-    // First, because a client that is still sending when it is refused sees a reset and not the refusal.
+    // The body is read first, because a client that is still sending when it is refused sees a reset and not
+    // the refusal.
     let body = body::read(stream, MAX_BODY_BYTES).await;
-    let viewer = match reading.door.admit(&head, door::token(&head)).await {
+    let viewer = match reading.authenticator.viewer(&head, authenticator::token(&head)).await {
         Ok(viewer) => viewer,
         Err(fault) => return refusal(status_of(&fault), &fault),
     };
@@ -39,13 +40,17 @@ pub async fn answer(State(reading): State<Arc<Reading>>, request: Request) -> Re
         Err(Problem::Overloaded) => Err(Code::Overloaded.because("overloaded: try again shortly")),
         Err(_) => Err(Code::BadArgument.because("the body ended early, or took too long")),
     };
-    match async { reading.queries.answer(&viewer, request?).await }.await {
+    let answered = match request {
+        Ok(request) => reading.queries.answer(&viewer, request).await,
+        Err(fault) => Err(fault),
+    };
+    match answered {
         Ok(response) => json(StatusCode::OK, serde_json::to_vec(&response).unwrap_or_default()),
         Err(fault) => refusal(status_of(&fault), &fault),
     }
 }
 
-pub fn count(fault: &Fault) {
+pub fn count_refusal(fault: &Fault) {
     let outcome = match fault.code {
         Code::Unauthenticated => "unauthenticated",
         Code::Overloaded | Code::Unavailable => "overloaded",
@@ -55,13 +60,13 @@ pub fn count(fault: &Fault) {
 }
 
 pub fn refusal(status: StatusCode, fault: &Fault) -> Response {
-    count(fault);
+    count_refusal(fault);
     let mut response = json(status, json!({"errors": fault.errors()}).to_string().into());
-    let advice = match status {
-        StatusCode::UNAUTHORIZED => Some((WWW_AUTHENTICATE, http::HeaderValue::from_static("Bearer"))),
-        StatusCode::SERVICE_UNAVAILABLE => Some((RETRY_AFTER, 1.into())),
-        _ => None,
-    };
-    response.headers_mut().extend(advice);
+    let headers = response.headers_mut();
+    if status == StatusCode::UNAUTHORIZED {
+        headers.insert(WWW_AUTHENTICATE, http::HeaderValue::from_static("Bearer"));
+    } else if status == StatusCode::SERVICE_UNAVAILABLE {
+        headers.insert(RETRY_AFTER, 1.into());
+    }
     response
 }

@@ -1,6 +1,6 @@
 //! The routes by which people and portals read the mirror.
 
-mod door;
+mod authenticator;
 mod graphql;
 mod socket;
 
@@ -10,19 +10,20 @@ use axum::Router;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
+use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 
 use super::{catalog, refuse};
 use crate::query::{Code, Fault, Queries, Quota};
 use crate::shard::Shard;
-use door::Door;
+use authenticator::Authenticator;
 
 struct Reading {
     shard: Arc<Shard>,
-    door: Door,
+    authenticator: Authenticator,
     queries: Queries,
-    /// Those that have yet to say who they are count as one user.
+    /// The open WebSockets. Those whose client has yet to say who it is count as one user.
     sockets: Quota,
 }
 
@@ -30,7 +31,7 @@ struct Reading {
 pub fn routes(shard: &Arc<Shard>, is_local: bool) -> Router {
     let reading = Reading {
         shard: shard.clone(),
-        door: Door::new(shard, is_local),
+        authenticator: Authenticator::new(shard, is_local),
         queries: Queries::new(shard),
         sockets: Quota::new("WebSockets", 500, 100),
     };
@@ -54,13 +55,17 @@ fn json(status: StatusCode, body: Vec<u8>) -> Response {
 
 async fn event_mesh(State(reading): State<Arc<Reading>>, request: Request) -> Response {
     let (head, _) = request.into_parts();
-    let answer = async {
-        let viewer = reading.door.admit_to_mesh(&head).await?;
-        let refusal = catalog::refusal(&reading.shard.engine());
-        Ok(match refusal {
-            Some(refusal) => refusal,
-            None => json(StatusCode::OK, reading.queries.backstage_mesh(&viewer).await?.to_string().into()),
-        })
-    };
-    answer.await.unwrap_or_else(|fault: Fault| refuse(status_of(&fault), fault.message))
+    match mesh_for_backstage(&reading, &head).await {
+        Ok(response) => response,
+        Err(fault) => refuse(status_of(&fault), fault.message),
+    }
+}
+
+async fn mesh_for_backstage(reading: &Reading, head: &Parts) -> Result<Response, Fault> {
+    let viewer = reading.authenticator.viewer_for_mesh(head).await?;
+    if let Err(cause) = catalog::read_if_servable(&reading.shard, |_| ()) {
+        return Ok(refuse(StatusCode::SERVICE_UNAVAILABLE, cause));
+    }
+    let mesh = reading.queries.backstage_mesh(&viewer).await?;
+    Ok(json(StatusCode::OK, mesh.to_string().into()))
 }

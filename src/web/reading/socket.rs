@@ -15,7 +15,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::{Instant, interval_at, timeout};
 
-use super::door::{self, Door};
+use super::authenticator::{self, Authenticator};
 use super::{Reading, graphql, status_of};
 use crate::query::{Code, Fault, MAX_BODY_BYTES, Slot, Viewer};
 use crate::telemetry::process_metrics;
@@ -23,8 +23,10 @@ use crate::web::bearer;
 
 const PROTOCOL: &str = "graphql-transport-ws";
 const MAX_OPERATIONS: usize = 20;
-/// For `connection_init` to come, and for the client to take one message.
-const PATIENCE: Duration = Duration::from_secs(10);
+/// How long a client has to send `connection_init`.
+const INIT_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a client has to take one message.
+const SEND_TIMEOUT: Duration = Duration::from_secs(10);
 /// A ping keeps proxies from closing the connection, and finds a client that has gone.
 const PING_EVERY: Duration = Duration::from_secs(15);
 
@@ -38,16 +40,56 @@ enum Incoming {
     Pong,
 }
 
-/// A close code and its reason. None if the client has gone.
-type End = Option<(u16, String)>;
-
-fn end<T>(code: u16, reason: impl Into<String>) -> Result<T, End> {
-    Err(Some((code, reason.into())))
+/// One message of an operation.
+enum OperationMessage {
+    Next(Value),
+    Error(Value),
+    Complete,
 }
 
-fn end_for(fault: Fault) -> End {
-    graphql::count(&fault);
-    Some((if matches!(fault.code, Code::Overloaded | Code::Unavailable) { 1013 } else { 4403 }, fault.message))
+impl OperationMessage {
+    /// An answer without data is an error.
+    fn of_answer(answer: Answer) -> Self {
+        match answer.data {
+            async_graphql::Value::Null if answer.is_err() => Self::Error(json!(answer.errors)),
+            _ => Self::Next(json!(answer)),
+        }
+    }
+
+    fn ends_operation(&self) -> bool {
+        !matches!(self, Self::Next(_))
+    }
+
+    fn into_json(self, id: &str) -> Value {
+        let (ty, payload) = match self {
+            Self::Next(payload) => ("next", payload),
+            Self::Error(payload) => ("error", payload),
+            Self::Complete => return json!({"type": "complete", "id": id}),
+        };
+        let mut message = json!({"type": ty, "id": id});
+        // `json!` would copy the payload.
+        message["payload"] = payload;
+        message
+    }
+}
+
+/// Why a connection ends.
+enum End {
+    ClientGone,
+    Close { code: u16, reason: String },
+}
+
+impl End {
+    /// Counts the fault as a refusal, and picks the close code for it.
+    fn of_fault(fault: Fault) -> Self {
+        graphql::count_refusal(&fault);
+        let code = if matches!(fault.code, Code::Overloaded | Code::Unavailable) { 1013 } else { 4403 };
+        Self::Close { code, reason: fault.message }
+    }
+}
+
+fn close<T>(code: u16, reason: impl Into<String>) -> Result<T, End> {
+    Err(End::Close { code, reason: reason.into() })
 }
 
 /// Without an upgrade it answers with the schema, which is the same for everybody.
@@ -57,7 +99,7 @@ pub async fn open(State(reading): State<Arc<Reading>>, request: Request) -> Resp
         return reading.queries.sdl().into_response();
     };
     let upgrade = upgrade.protocols([PROTOCOL]).max_message_size(MAX_BODY_BYTES).max_frame_size(MAX_BODY_BYTES);
-    let unnamed = Door::check_origin(&head).and_then(|()| match upgrade.selected_protocol() {
+    let unnamed = Authenticator::check_origin(&head).and_then(|()| match upgrade.selected_protocol() {
         Some(_) => reading.sockets.take("(unnamed)"),
         None => Err(Code::BadArgument.because(format!("ask for the subprotocol {PROTOCOL}"))),
     });
@@ -76,21 +118,22 @@ async fn serve(reading: &Arc<Reading>, head: Parts, socket: WebSocket, slot: Slo
         socket,
         slot,
         token: None,
-        is_greeted: false,
+        is_acknowledged: false,
         answers: SelectAll::new(),
         running: HashMap::new(),
     };
-    let Err(ending) = connection.converse().await;
+    let Err(ending) = connection.run().await;
     // The subscriptions go now, and the socket waits a while for a slow client to reach the reason.
-    let Connection { mut socket, slot: _slot, answers, is_greeted, .. } = connection;
+    let Connection { mut socket, slot: _slot, answers, is_acknowledged, .. } = connection;
     drop(answers);
-    if let Some((code, mut reason)) = ending {
+    if let End::Close { code, mut reason } = ending {
         reason.truncate(reason.floor_char_boundary(123));
-        let farewell = async {
+        let closing_handshake = async {
             let _ = socket.send(Message::Close(Some(CloseFrame { code, reason: reason.into() }))).await;
             while let Some(Ok(_)) = socket.recv().await {}
         };
-        let _ = timeout(if is_greeted { PATIENCE * 3 } else { Duration::from_secs(1) }, farewell).await;
+        let wait = if is_acknowledged { SEND_TIMEOUT * 3 } else { Duration::from_secs(1) };
+        let _ = timeout(wait, closing_handshake).await;
     }
 }
 
@@ -100,35 +143,35 @@ struct Connection<'a> {
     socket: WebSocket,
     slot: Slot,
     token: Option<String>,
-    is_greeted: bool,
+    is_acknowledged: bool,
     /// Each operation's messages, with its id.
-    answers: SelectAll<BoxStream<'static, (String, &'static str, Option<Value>)>>,
+    answers: SelectAll<BoxStream<'static, (String, OperationMessage)>>,
     running: HashMap<String, AbortHandle>,
 }
 
 impl Connection<'_> {
-    async fn converse(&mut self) -> Result<std::convert::Infallible, End> {
-        timeout(PATIENCE, self.greet()).await.unwrap_or_else(|_| end(4408, "Connection initialisation timeout"))?;
-        let (mut pings, mut heard) = (interval_at(Instant::now() + PING_EVERY, PING_EVERY), Instant::now());
+    async fn run(&mut self) -> Result<std::convert::Infallible, End> {
+        let initialised = timeout(INIT_TIMEOUT, self.initialise()).await;
+        initialised.unwrap_or_else(|_| close(4408, "Connection initialisation timeout"))?;
+        let mut pings = interval_at(Instant::now() + PING_EVERY, PING_EVERY);
+        let mut last_heard = Instant::now();
         loop {
             tokio::select! {
                 message = self.socket.recv() => {
-                    heard = Instant::now();
-                    self.take(parse(message)?).await?;
+                    last_heard = Instant::now();
+                    self.handle(parse(message)?).await?;
                 }
-                Some((id, ty, payload)) = self.answers.next() => {
-                    if ty != "next" {
-                        self.running.remove(&id).inspect(AbortHandle::abort);
+                Some((id, message)) = self.answers.next() => {
+                    if message.ends_operation() {
+                        self.stop_operation(&id);
                     }
-                    let mut message = json!({"type": ty, "id": id});
-                    if let Some(payload) = payload { message["payload"] = payload; }
-                    self.say(&message).await?;
+                    self.send_json(&message.into_json(&id)).await?;
                 }
                 _ = pings.tick() => {
                     // A token from a file may have been rotated.
                     self.viewer().await?;
-                    if heard.elapsed() > PING_EVERY * 4 {
-                        return end(1001, "no answer to pings");
+                    if last_heard.elapsed() > PING_EVERY * 4 {
+                        return close(1001, "no answer to pings");
                     }
                     self.send(Message::Ping(Default::default())).await?;
                 }
@@ -136,92 +179,117 @@ impl Connection<'_> {
         }
     }
 
-    async fn greet(&mut self) -> Result<(), End> {
+    async fn initialise(&mut self) -> Result<(), End> {
         let payload = loop {
             match parse(self.socket.recv().await)? {
                 Some(Incoming::ConnectionInit { payload }) => break payload.unwrap_or_default(),
-                Some(Incoming::Subscribe { .. }) => return end(4401, "Unauthorized"),
-                other => self.take(other).await?,
+                Some(Incoming::Subscribe { .. }) => return close(4401, "Unauthorized"),
+                other => self.handle(other).await?,
             }
         };
-        let mut members = payload.as_object().into_iter().flatten();
-        let given =
-            members.find(|(name, _)| name.eq_ignore_ascii_case("authorization")).and_then(|(_, value)| value.as_str());
-        self.token = given.and_then(bearer).or(door::token(&self.head)).map(str::to_owned);
+        self.token = token_in(&payload).or(authenticator::token(&self.head)).map(str::to_owned);
         let viewer = self.viewer().await?;
-        self.slot = self.reading.sockets.take(viewer.name()).map_err(end_for)?;
-        self.is_greeted = true;
-        self.say(&json!({"type": "connection_ack"})).await
+        self.slot = self.reading.sockets.take(viewer.name()).map_err(End::of_fault)?;
+        self.is_acknowledged = true;
+        self.send_json(&json!({"type": "connection_ack"})).await
     }
 
-    /// Asked anew each time, since a connection outlives any review.
+    /// Authenticates the client anew each time, since a connection outlives any review.
     async fn viewer(&mut self) -> Result<Viewer, End> {
-        self.reading.door.admit(&self.head, self.token.as_deref()).await.map_err(end_for)
+        self.reading.authenticator.viewer(&self.head, self.token.as_deref()).await.map_err(End::of_fault)
     }
 
-    async fn take(&mut self, message: Option<Incoming>) -> Result<(), End> {
+    async fn handle(&mut self, message: Option<Incoming>) -> Result<(), End> {
         match message {
-            Some(Incoming::ConnectionInit { .. }) => return end(4429, "Too many initialisation requests"),
+            Some(Incoming::ConnectionInit { .. }) => return close(4429, "Too many initialisation requests"),
             Some(Incoming::Subscribe { id, .. }) if self.running.contains_key(&id) => {
-                return end(4409, format!("Subscriber for {id} already exists"));
+                return close(4409, format!("Subscriber for {id} already exists"));
             }
             Some(Incoming::Subscribe { id, .. }) if self.running.len() >= MAX_OPERATIONS => {
                 let fault = Code::Limit.because(format!("a connection may have {MAX_OPERATIONS} operations at once"));
-                self.say(&json!({"type": "error", "id": id, "payload": fault.errors()})).await?;
+                self.send_json(&OperationMessage::Error(fault.errors()).into_json(&id)).await?;
             }
             Some(Incoming::Subscribe { id, payload }) => {
-                let (reading, viewer) = (self.reading.clone(), self.viewer().await?);
-                let (messages, handle) = stream::abortable(messages(reading, viewer, *payload));
+                let viewer = self.viewer().await?;
+                let (messages, handle) = stream::abortable(run_operation(self.reading.clone(), viewer, *payload));
                 self.running.insert(id.clone(), handle);
-                self.answers.push(messages.map(move |(ty, payload)| (id.clone(), ty, payload)).boxed());
+                self.answers.push(messages.map(move |message| (id.clone(), message)).boxed());
             }
-            Some(Incoming::Complete { id }) => _ = self.running.remove(&id).inspect(AbortHandle::abort),
-            Some(Incoming::Ping) => self.say(&json!({"type": "pong"})).await?,
+            Some(Incoming::Complete { id }) => self.stop_operation(&id),
+            Some(Incoming::Ping) => self.send_json(&json!({"type": "pong"})).await?,
             Some(Incoming::Pong) | None => {}
         }
         Ok(())
     }
 
-    async fn say(&mut self, message: &Value) -> Result<(), End> {
+    fn stop_operation(&mut self, id: &str) {
+        if let Some(handle) = self.running.remove(id) {
+            handle.abort();
+        }
+    }
+
+    async fn send_json(&mut self, message: &Value) -> Result<(), End> {
         self.send(message.to_string().into()).await
     }
 
     async fn send(&mut self, message: Message) -> Result<(), End> {
-        let Ok(sent) = timeout(PATIENCE, self.socket.send(message)).await else {
+        let Ok(sent) = timeout(SEND_TIMEOUT, self.socket.send(message)).await else {
             process_metrics().subscriptions_dropped.with_label_values(&["slow"]).inc_by(self.running.len() as u64);
-            return end(1013, "too slow: no message was taken for 10 s; subscribe again for the current state");
+            return close(1013, "too slow: no message was taken for 10 s; subscribe again for the current state");
         };
-        sent.map_err(|_| None)
+        sent.map_err(|_| End::ClientGone)
     }
+}
+
+/// The bearer token in the payload of `connection_init`.
+fn token_in(payload: &Value) -> Option<&str> {
+    let mut members = payload.as_object()?.iter();
+    let (_, value) = members.find(|(name, _)| name.eq_ignore_ascii_case("authorization"))?;
+    bearer(value.as_str()?)
 }
 
 /// None for a frame that is no message of the protocol.
 fn parse(frame: Option<Result<Message, axum::Error>>) -> Result<Option<Incoming>, End> {
     match frame {
-        None | Some(Ok(Message::Close(_))) => Err(None),
-        Some(Err(_)) => end(1009, "a message must be whole, and may have 1 MiB"),
+        None | Some(Ok(Message::Close(_))) => Err(End::ClientGone),
+        Some(Err(_)) => close(1009, "a message must be whole, and may have 1 MiB"),
         Some(Ok(Message::Ping(_) | Message::Pong(_))) => Ok(None),
         Some(Ok(message)) => serde_json::from_slice(&message.into_data())
             .map(Some)
-            .or_else(|error| end(4400, format!("not a message of {PROTOCOL}: {error}"))),
+            .or_else(|error| close(4400, format!("not a message of {PROTOCOL}: {error}"))),
     }
 }
 
-/// An operation's messages, by type and payload. An answer without data is an error, which ends the operation.
-fn messages(
-    reading: Arc<Reading>,
-    viewer: Viewer,
-    operation: Operation,
-) -> BoxStream<'static, (&'static str, Option<Value>)> {
-    let message = |answer: Answer| match answer.data {
-        async_graphql::Value::Null if answer.is_err() => ("error", Some(json!(answer.errors))),
-        _ => ("next", Some(json!(answer))),
-    };
+/// The operation starts when the stream is first polled.
+fn run_operation(reading: Arc<Reading>, viewer: Viewer, operation: Operation) -> BoxStream<'static, OperationMessage> {
     let started = async move {
-        match reading.queries.stream(&viewer, operation).await.inspect_err(graphql::count) {
-            Ok(answers) => answers.map(message).chain(stream::iter([("complete", None)])).boxed(),
-            Err(fault) => stream::iter([("error", Some(fault.errors()))]).boxed(),
+        match reading.queries.stream(&viewer, operation).await {
+            Ok(answers) => {
+                let messages = answers.map(OperationMessage::of_answer);
+                messages.chain(stream::iter([OperationMessage::Complete])).boxed()
+            }
+            Err(fault) => {
+                graphql::count_refusal(&fault);
+                stream::iter([OperationMessage::Error(fault.errors())]).boxed()
+            }
         }
     };
     stream::once(started).flatten().boxed()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_operation_goes_on_until_an_error_or_complete() {
+        for (message, ends_operation, expected) in [
+            (OperationMessage::Next(json!({})), false, json!({"type": "next", "id": "1", "payload": {}})),
+            (OperationMessage::Error(json!([])), true, json!({"type": "error", "id": "1", "payload": []})),
+            (OperationMessage::Complete, true, json!({"type": "complete", "id": "1"})),
+        ] {
+            assert_eq!(message.ends_operation(), ends_operation);
+            assert_eq!(message.into_json("1"), expected);
+        }
+    }
 }

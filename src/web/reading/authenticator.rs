@@ -1,7 +1,7 @@
 //! Who is asking. With cluster access the API server says; without, a token file does, or being on this machine.
 
 use std::net::IpAddr;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use axum::http::request::Parts;
@@ -9,15 +9,15 @@ use axum::http::uri::Authority;
 
 use crate::object::name;
 use crate::query::{Code, Fault, Viewer};
-use crate::settings::ClusterSettings;
 use crate::shard::Shard;
 use crate::web::bearer;
 
 /// Where oauth2-proxy puts the token, when it is in the request's path and when it is asked by an ingress.
 const FORWARDED: [&str; 2] = ["x-forwarded-access-token", "x-auth-request-access-token"];
 
-pub struct Door {
+pub struct Authenticator {
     shard: Arc<Shard>,
+    /// The listener is bound to a loopback address.
     is_local: bool,
 }
 
@@ -31,8 +31,8 @@ pub fn token(head: &Parts) -> Option<&str> {
 
 /// The file is read each time, so that it can be rotated. Digests are compared, so that the time taken says nothing.
 fn matches_file(token: Option<&str>, path: &Path, key: &str) -> Result<bool, Fault> {
-    let known =
-        std::fs::read_to_string(path).map_err(|_| Code::Unavailable.because(format!("{key} cannot be read")))?;
+    let unreadable = |_| Code::Unavailable.because(format!("{key} cannot be read"));
+    let known = std::fs::read_to_string(path).map_err(unreadable)?;
     Ok(token.is_some_and(|given| !given.is_empty() && name::digest([given]) == name::digest([known.trim()])))
 }
 
@@ -41,22 +41,17 @@ fn host(head: &Parts) -> &str {
 }
 
 fn is_loopback(authority: &str) -> bool {
-    authority.parse::<Authority>().is_ok_and(|authority| {
-        let address = authority.host().trim_matches(['[', ']']).parse::<IpAddr>();
-        authority.host().eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.is_loopback())
-    })
+    let Ok(authority) = authority.parse::<Authority>() else { return false };
+    let address = authority.host().trim_matches(['[', ']']).parse::<IpAddr>();
+    authority.host().eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.is_loopback())
 }
 
-impl Door {
+impl Authenticator {
     pub fn new(shard: &Arc<Shard>, is_local: bool) -> Self {
         Self { shard: shard.clone(), is_local }
     }
 
-    fn file(&self, key: fn(&ClusterSettings) -> &Option<PathBuf>) -> Option<PathBuf> {
-        key(self.shard.snapshot().settings()).clone()
-    }
-
-    /// A proxy may add a token to whatever a browser sends, also on behalf of another site's page.
+    /// Refuses a request from another site's page, since a proxy may add a token to whatever a browser sends.
     pub fn check_origin(head: &Parts) -> Result<(), Fault> {
         let Some(origin) = header(head, "origin") else { return Ok(()) };
         let mut ours = [host(head)].into_iter().chain(header(head, "x-forwarded-host"));
@@ -66,38 +61,41 @@ impl Door {
         Err(Code::Forbidden.because("the Origin is not this host; a proxy must pass on Host or X-Forwarded-Host"))
     }
 
-    pub async fn admit(&self, head: &Parts, token: Option<&str>) -> Result<Viewer, Fault> {
+    pub async fn viewer(&self, head: &Parts, token: Option<&str>) -> Result<Viewer, Fault> {
         Self::check_origin(head)?;
         if let Some(cluster) = &self.shard.cluster {
             return Viewer::of_token(cluster, token.unwrap_or_default()).await;
         }
-        let (code, cause) = match self.file(|config| &config.query.token_file) {
-            Some(path) if matches_file(token, &path, "query.tokenFile")? => return Ok(Viewer::Unrestricted),
-            Some(_) => (Code::Unauthenticated, "this needs the bearer token in query.tokenFile"),
-            // A sidecar's requests come from loopback too, so the listener's address decides, and not the peer's.
-            None if !self.is_local => (
-                Code::Forbidden,
-                "on a listener that is not on loopback, reading needs cluster access or query.tokenFile",
-            ),
-            // Any site can point a name of its own at 127.0.0.1.
-            None if !is_loopback(host(head)) => (
-                Code::Forbidden,
-                "without cluster access or query.tokenFile, the Host must be localhost or a loopback address",
-            ),
-            None => return Ok(Viewer::Unrestricted),
-        };
-        Err(code.because(cause))
+        if let Some(path) = &self.shard.snapshot().settings().query.token_file {
+            if matches_file(token, path, "query.tokenFile")? {
+                return Ok(Viewer::Unrestricted);
+            }
+            return Err(Code::Unauthenticated.because("this needs the bearer token in query.tokenFile"));
+        }
+        // A sidecar's requests come from loopback too, so the listener's address decides, and not the peer's.
+        if !self.is_local {
+            let cause = "on a listener that is not on loopback, reading needs cluster access or query.tokenFile";
+            return Err(Code::Forbidden.because(cause));
+        }
+        // Any site can point a name of its own at 127.0.0.1.
+        if !is_loopback(host(head)) {
+            let cause = "without cluster access or query.tokenFile, the Host must be localhost or a loopback address";
+            return Err(Code::Forbidden.because(cause));
+        }
+        Ok(Viewer::Unrestricted)
     }
 
     /// `catalog.meshTokenFile` opens all of the mesh. Without cluster access, nothing else then does.
-    pub async fn admit_to_mesh(&self, head: &Parts) -> Result<Viewer, Fault> {
-        match self.file(|config| &config.catalog.mesh_token_file) {
-            Some(path) if matches_file(token(head), &path, "catalog.meshTokenFile")? => Ok(Viewer::Unrestricted),
-            Some(_) if self.shard.cluster.is_none() => {
-                Err(Code::Unauthenticated.because("this needs the bearer token in catalog.meshTokenFile"))
+    pub async fn viewer_for_mesh(&self, head: &Parts) -> Result<Viewer, Fault> {
+        if let Some(path) = &self.shard.snapshot().settings().catalog.mesh_token_file {
+            if matches_file(token(head), path, "catalog.meshTokenFile")? {
+                return Ok(Viewer::Unrestricted);
             }
-            _ => self.admit(head, token(head)).await,
+            if self.shard.cluster.is_none() {
+                return Err(Code::Unauthenticated.because("this needs the bearer token in catalog.meshTokenFile"));
+            }
         }
+        self.viewer(head, token(head)).await
     }
 }
 
@@ -113,10 +111,10 @@ mod tests {
     async fn refusals(config: &str, is_local: bool, bearer: &str) -> [Option<Code>; 2] {
         let setup = Setup::load(&Source { name: "c".into(), text: config.into() }).unwrap();
         let origin = Origin::new(&setup.settings, "worker").unwrap();
-        let door = Door::new(&Shard::new(setup, Start::Events, origin, Sink::Stdout), is_local);
+        let authenticator = Authenticator::new(&Shard::new(setup, Start::Events, origin, Sink::Stdout), is_local);
         let request = http::Request::get("/").header("host", "localhost");
         let (head, ()) = request.header("authorization", format!("Bearer {bearer}")).body(()).unwrap().into_parts();
-        [door.admit(&head, token(&head)).await, door.admit_to_mesh(&head).await]
+        [authenticator.viewer(&head, token(&head)).await, authenticator.viewer_for_mesh(&head).await]
             .map(|answer| answer.err().map(|fault| fault.code))
     }
 
