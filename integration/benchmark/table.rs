@@ -106,7 +106,8 @@ impl Line {
             Target::AtMost(bound) => (format!("≤ {bound}"), ours <= bound),
         });
         let (target, is_met) = judged.unzip();
-        let result = is_met.filter(|_| is_judged).map(|is_met| if is_met { "met" } else { "**missed**" }.to_owned());
+        let judged = if is_judged { is_met } else { None };
+        let result = judged.map(|is_met| if is_met { "met" } else { "**missed**" }.to_owned());
         let ratio = ratio.map(|ratio| format!("{ratio:.2}×"));
         [Some(self.what.clone()), Some(self.ours.cell()), peer, theirs.map(Series::cell), ratio, target, result]
             .map(Option::unwrap_or_default)

@@ -29,7 +29,9 @@ fn every_mix_is_accepted_with_strict_validation_and_its_pods_are_restricted() {
         for workload in overlay.workloads() {
             let mut spec = workload["spec"]["template"]["spec"].clone();
             // Serving fills in a probe's port.
-            for probe in ["readinessProbe", "livenessProbe"].iter().filter(|_| workload["kind"] == "Service") {
+            let probes: &[&str] =
+                if workload["kind"] == "Service" { &["readinessProbe", "livenessProbe"] } else { &[] };
+            for probe in probes {
                 spec["containers"][0][probe]["httpGet"]["port"] = 8080.into();
             }
             let (status, answer) = admit(&spec);

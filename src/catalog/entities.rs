@@ -11,7 +11,7 @@ use super::filter::Match;
 use super::mesh::{Mesh, Subscriber};
 use super::parts::{Detail, EventType, Part, Route};
 use super::roles::Role;
-use super::{Config, Directory};
+use super::{CatalogInputs, Directory};
 use crate::object::{Key, Kind, Object, name, secret};
 use crate::protocol::component::DESCRIBES;
 use crate::protocol::{Reason, Verdict};
@@ -34,7 +34,7 @@ impl Entity {
 }
 
 pub struct Describer<'a> {
-    pub config: Config<'a>,
+    pub config: CatalogInputs<'a>,
     pub namesakes: &'a BTreeSet<Kind>,
     pub mesh: &'a Mesh,
     pub directory: Option<&'a Directory>,

@@ -8,7 +8,7 @@ use super::entities::allowed;
 use super::mesh::{Provided, Subscriber};
 use super::parts::Detail;
 use super::roles::Role;
-use super::{Catalog, Config};
+use super::{Catalog, CatalogInputs};
 use crate::mirror::Mirror;
 use crate::object::{Key, name};
 use crate::syntax::json;
@@ -42,7 +42,7 @@ impl Catalog {
     }
 
     /// The event mesh, made of the `visible` objects alone.
-    pub fn event_mesh(&self, config: Config<'_>, mirror: &Mirror, visible: &HashSet<Key>) -> Value {
+    pub fn event_mesh(&self, config: CatalogInputs<'_>, mirror: &Mirror, visible: &HashSet<Key>) -> Value {
         let sees = |key: &&Key| visible.contains(*key);
         let parts = self.mesh.iter().filter(|(key, _)| sees(key));
         let mut brokers = Vec::new();

@@ -77,7 +77,7 @@ impl Catalog {
             relation,
             is_certain: true,
         };
-        let hub = part.hub.as_ref().map(|hub| mirror.own_key(hub));
+        let hub = part.hub.as_ref().map(|hub| mirror.in_mirrored_version(hub));
         let from_hub = |relation| hub.iter().map(|hub| edge(hub, key, relation)).collect::<Vec<_>>();
         match &part.detail {
             Detail::Hub => from_hub(Relation::Sends),

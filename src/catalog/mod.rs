@@ -31,7 +31,7 @@ use parts::Part;
 
 /// All that the catalog takes from the config.
 #[derive(Clone, Copy)]
-pub struct Config<'a> {
+pub struct CatalogInputs<'a> {
     pub catalog: &'a settings::Catalog,
     pub cluster_name: &'a str,
     /// The `brokers` planner is on, and has the verdict on a Trigger that lacks its Broker.
@@ -65,7 +65,7 @@ pub fn changes_kinds(diffs: &[Diff]) -> bool {
 }
 
 impl Catalog {
-    pub fn update(&mut self, config: Config<'_>, mirror: &Mirror, diffs: &[Diff]) -> Vec<Revision> {
+    pub fn update(&mut self, config: CatalogInputs<'_>, mirror: &Mirror, diffs: &[Diff]) -> Vec<Revision> {
         let mut stale = BTreeSet::new();
         for diff in diffs {
             stale.extend(self.tracker.affected_by(diff));
@@ -77,7 +77,7 @@ impl Catalog {
     }
 
     /// Computes everything again, as after a change of config.
-    pub fn rebuild(&mut self, config: Config<'_>, mirror: &Mirror) -> Vec<Revision> {
+    pub fn rebuild(&mut self, config: CatalogInputs<'_>, mirror: &Mirror) -> Vec<Revision> {
         let mut stale: BTreeSet<Key> = self.entities.keys().cloned().collect();
         self.roles = roles::all(config.catalog, mirror);
         self.mesh = Mesh::default();
@@ -93,7 +93,7 @@ impl Catalog {
         self.recompute(config, mirror, stale)
     }
 
-    fn recompute(&mut self, config: Config<'_>, mirror: &Mirror, stale: BTreeSet<Key>) -> Vec<Revision> {
+    fn recompute(&mut self, config: CatalogInputs<'_>, mirror: &Mirror, stale: BTreeSet<Key>) -> Vec<Revision> {
         let describer =
             Describer { config, namesakes: &self.namesakes, mesh: &self.mesh, directory: self.directory.as_ref() };
         let mut revisions = Vec::new();

@@ -5,7 +5,7 @@ use std::time::Instant;
 use serde_json::{Value, json};
 
 use crate::engine::{Engine, Input, Setup};
-use crate::intake::files::{Files, Found};
+use crate::intake::files::{FileReader, Found};
 use crate::policy::Source;
 use crate::protocol::Reason;
 use crate::settings::Access;
@@ -61,13 +61,13 @@ fn engine_with(config: &str, more: &str) -> Engine {
     let mut engine = Engine::new(setup.clone(), Access::None, Instant::now());
     let mut components = Vec::new();
     let take = |found| match found {
-        Found::Record(intake) => {
+        Found::Document(intake) => {
             components.extend(intake.components);
-            engine.suppose(intake.observations, Instant::now());
+            engine.observe_as_fact(intake.observations, Instant::now());
         }
         Found::Fault(fault) => panic!("{fault}"),
     };
-    Files::new(&setup.kinds, "default", take).read("mesh", [MESH, more].concat().as_bytes(), true);
+    FileReader::new(&setup.kinds, "default", take).read("mesh", [MESH, more].concat().as_bytes(), true);
     engine.step(Input::ComponentsInFile(components), Instant::now());
     engine.step(Input::Replayed, Instant::now());
     engine

@@ -8,7 +8,7 @@ use chrono::{SecondsFormat, Utc};
 
 use super::serve::take_found;
 use crate::engine::Input;
-use crate::intake::files::Files;
+use crate::intake::files::FileReader;
 use crate::shard::Shard;
 
 const CLUSTER: &str = include_str!("demo/cluster.yaml");
@@ -18,11 +18,15 @@ const EVENTS: &str = include_str!("demo/events.yaml");
 /// That must not have begun, because only the events' results are to be printed.
 pub async fn run(shard: &Arc<Shard>, address: SocketAddr, ops: SocketAddr) {
     let feed = |text: &str| {
-        Files::new(&shard.kinds(), "default", |found| take_found(shard, found)).read("demo", text.as_bytes(), true);
+        FileReader::new(&shard.kinds(), "default", |found| take_found(shard, found)).read(
+            "demo",
+            text.as_bytes(),
+            true,
+        );
     };
     feed(CLUSTER);
     shard.step(Input::Replayed);
-    shard.results.abandon();
+    shard.results.keep_only_removals();
     tokio::spawn(shard.results.clone().deliver());
 
     tracing::info!("demo: in a made-up cluster, one team asks for a Broker, one opts out, and one adds an event type");

@@ -64,7 +64,7 @@ impl LiveCluster {
         let unknown: Vec<_> = claimed.filter(|key| !world.mirror.vouches_for(key) && is_served(key)).collect();
         let probes: Vec<_> = unknown
             .into_iter()
-            .map(|key| (self.engine.probe(&key), self.engine.world().mirror.own_key(&key)))
+            .map(|key| (self.engine.ask_for_get(&key), self.engine.world().mirror.in_mirrored_version(&key)))
             .collect();
         let cluster = &self.cluster;
         let mut answers =

@@ -9,7 +9,7 @@ use super::counted;
 use super::plan::PlanOptions;
 use crate::disk::read_inputs;
 use crate::engine::{Engine, Input};
-use crate::intake::files::{Files, Found};
+use crate::intake::files::{FileReader, Found};
 use crate::mirror::Mirror;
 use crate::object::{Change, Key, Kind, Object, Observation};
 
@@ -32,18 +32,18 @@ pub fn load_inputs(
     let mut components = Vec::new();
     let mut progress_at = clock() + PROGRESS_EVERY;
     let default_namespace = options.namespace.as_ref().map_or("default", |label| &label.0);
-    let files = Files::new(&kinds, default_namespace, |found| match found {
+    let files = FileReader::new(&kinds, default_namespace, |found| match found {
         Found::Fault(fault) => {
             faults += 1;
             note(fault);
         }
-        Found::Record(intake) => {
+        Found::Document(intake) => {
             records += 1;
             hints += intake.observations.iter().filter(|observation| is_hint(observation)).count();
             batch.extend(intake.observations);
             components.extend(intake.components);
             if batch.len() >= STEP_SIZE {
-                engine.suppose(std::mem::take(&mut batch), Instant::now());
+                engine.observe_as_fact(std::mem::take(&mut batch), Instant::now());
             }
             let now = clock();
             if now >= progress_at {
@@ -53,11 +53,11 @@ pub fn load_inputs(
         }
     });
     let mentioned = read_inputs(files, &options.inputs);
-    engine.suppose(batch, Instant::now());
+    engine.observe_as_fact(batch, Instant::now());
     if !components.is_empty() {
         engine.step(Input::ComponentsInFile(components), Instant::now());
     }
-    engine.suppose(implied_namespaces(engine.world().mirror, &mentioned), Instant::now());
+    engine.observe_as_fact(implied_namespaces(engine.world().mirror, &mentioned), Instant::now());
     if hints > 0 && !options.live && engine.world().mirror.count(Kind::namespace()) == 0 {
         note(format!("note: {} said that something changed, but not to what; add --live", counted(hints, "event")));
     }

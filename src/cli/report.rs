@@ -157,7 +157,7 @@ impl PlanReport {
             targets.iter().copied().filter(|key| world.decide(key) == Decision::Do(Effect::Delete)).collect();
         for key in &to_delete {
             if let (Some(claimant), Some((object, _))) = (world.responsible(key), world.own(key)) {
-                brake.intend(&claimant.planner, key, object.uid());
+                brake.note_deletion(&claimant.planner, key, object.uid());
             }
         }
         for key in &to_delete {

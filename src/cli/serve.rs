@@ -8,7 +8,7 @@ use super::{Exit, Listen, demo, load, stop_signal};
 use crate::disk::read_inputs;
 use crate::engine::Input;
 use crate::fleet::{Fleet, Loaded, Reloader};
-use crate::intake::files::{Files, Found};
+use crate::intake::files::{FileReader, Found};
 use crate::object::Cause;
 use crate::settings::Access;
 use crate::shard::Shard;
@@ -75,7 +75,7 @@ pub async fn run(options: ServeOptions, loaded: Loaded, path: Option<PathBuf>) -
 /// Gives a record from a file to the shard, or counts and logs a bad one.
 pub(super) fn take_found(shard: &Arc<Shard>, found: Found) {
     match found {
-        Found::Record(intake) => shard.take(intake),
+        Found::Document(intake) => shard.take(intake),
         Found::Fault(fault) => {
             shard.metrics.count_event("malformed");
             tracing::warn!(fault, "skipped a bad record");
@@ -84,7 +84,7 @@ pub(super) fn take_found(shard: &Arc<Shard>, found: Found) {
 }
 
 fn replay(shard: &Arc<Shard>, paths: &[PathBuf], access: Access) {
-    let mentioned = read_inputs(Files::new(&shard.kinds(), "default", |found| take_found(shard, found)), paths);
+    let mentioned = read_inputs(FileReader::new(&shard.kinds(), "default", |found| take_found(shard, found)), paths);
     // With cluster access, only the worker's own listing completes the mirror.
     if access == Access::None {
         let implied = load::implied_namespaces(shard.engine().world().mirror, &mentioned);

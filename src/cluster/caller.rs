@@ -19,13 +19,13 @@ pub struct Written {
     pub answer: Value,
 }
 
-pub enum Refusal {
+pub enum CallerError {
     /// The API server's status code, and its own words.
     Answered(u16, String),
     Failed(Failure),
 }
 
-impl From<Failure> for Refusal {
+impl From<Failure> for CallerError {
     fn from(failure: Failure) -> Self {
         Self::Failed(failure)
     }
@@ -41,7 +41,7 @@ impl Cluster {
 
 impl Caller {
     /// Applies an object as `kubectl apply --server-side` does, under the same field manager.
-    pub async fn apply(&self, key: &Key, object: &Value, dry_run: bool, force: bool) -> Result<Written, Refusal> {
+    pub async fn apply(&self, key: &Key, object: &Value, dry_run: bool, force: bool) -> Result<Written, CallerError> {
         let (resource, key) = self.locate(key).await?;
         let mut exchange = Exchange::on("patch", &resource, key.namespace(), key.name());
         exchange.url += &format!("?fieldManager=kubectl&fieldValidation=Strict&force={force}");
@@ -52,7 +52,7 @@ impl Caller {
         self.write(&exchange, &resource, &key).await
     }
 
-    pub async fn delete(&self, key: &Key, dry_run: bool) -> Result<Written, Refusal> {
+    pub async fn delete(&self, key: &Key, dry_run: bool) -> Result<Written, CallerError> {
         let (resource, key) = self.locate(key).await?;
         let options = json!({"propagationPolicy": "Background", "dryRun": dry_run.then_some(["All"])});
         let mut exchange = Exchange::on("delete", &resource, key.namespace(), key.name());
@@ -70,11 +70,11 @@ impl Caller {
         Ok((resource, key))
     }
 
-    async fn write(&self, exchange: &Exchange<'_>, resource: &Resource, key: &Key) -> Result<Written, Refusal> {
+    async fn write(&self, exchange: &Exchange<'_>, resource: &Resource, key: &Key) -> Result<Written, CallerError> {
         let (head, bytes) = self.0.exchange(exchange, TIMEOUT).await?;
         let answer = parse_answer(&bytes)?;
         if !head.status.is_success() {
-            return Err(Refusal::Answered(head.status.as_u16(), json::text(&answer, "/message").to_owned()));
+            return Err(CallerError::Answered(head.status.as_u16(), json::text(&answer, "/message").to_owned()));
         }
         let spec = KindSpec::read(&resource.kind).served_as(Some(resource.name.clone()));
         Ok(Written { spec, key: key.clone(), answer })

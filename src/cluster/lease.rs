@@ -16,7 +16,7 @@ const TRUSTED_FOR: Duration = Duration::from_secs(10);
 /// A renewal this old by our clock is over, however the clocks differ.
 const LONG_AGO: chrono::Duration = chrono::Duration::minutes(5);
 
-pub enum Tenure {
+pub enum LeaseHolder {
     /// `unbroken`: nobody else has held it since it was last ours.
     Ours {
         until: Instant,
@@ -46,12 +46,12 @@ impl Lease {
     }
 
     /// Takes the Lease if it is free, or renews it.
-    pub async fn claim(&mut self) -> Result<Tenure, Failure> {
+    pub async fn claim(&mut self) -> Result<LeaseHolder, Failure> {
         let until = Instant::now() + TRUSTED_FOR;
         if let Some(version) = self.held.clone() {
             match self.write(&version, true).await {
                 Err(failure) if failure.class == Class::Conflict => self.held = None,
-                renewed => return renewed.map(|()| Tenure::Ours { until, unbroken: true }),
+                renewed => return renewed.map(|()| LeaseHolder::Ours { until, unbroken: true }),
             }
         }
         let lease = self.read().await?.unwrap_or_default();
@@ -59,12 +59,12 @@ impl Lease {
         let version = json::text(&lease, "/metadata/resourceVersion");
         let unbroken = holder == self.identity;
         if !holder.is_empty() && !unbroken && !self.has_expired(&lease, version) {
-            return Ok(Tenure::Theirs(holder.to_owned()));
+            return Ok(LeaseHolder::Theirs(holder.to_owned()));
         }
         // Version 1 creates it or fails.
         match self.write(if version.is_empty() { "1" } else { version }, true).await {
-            Err(failure) if failure.class == Class::Conflict => Ok(Tenure::Theirs("another worker".to_owned())),
-            taken => taken.map(|()| Tenure::Ours { until, unbroken }),
+            Err(failure) if failure.class == Class::Conflict => Ok(LeaseHolder::Theirs("another worker".to_owned())),
+            taken => taken.map(|()| LeaseHolder::Ours { until, unbroken }),
         }
     }
 

@@ -21,8 +21,8 @@ use http_body_util::BodyExt;
 use kube::client::Body;
 use serde_json::Value;
 
-pub use caller::{Caller, Refusal, Written};
-pub use lease::{Lease, Tenure};
+pub use caller::{Caller, CallerError, Written};
+pub use lease::{Lease, LeaseHolder};
 pub use reading::{Page, WatchEnd};
 pub use reviews::{Action, Identity};
 pub use state::state_name;
@@ -179,7 +179,7 @@ impl Cluster {
         let deadline = if exchange.verb == "list" { TIMEOUT * 2 } else { TIMEOUT };
         let (head, bytes) = self.exchange(exchange, deadline).await?;
         if head.status.is_success() {
-            return Ok(Some(json::defused(bytes)));
+            return Ok(Some(json::rename_raw_marker(bytes)));
         }
         match failure::of_status(exchange, &head, &bytes) {
             Some(failure) => Err(failure),

@@ -177,7 +177,7 @@ impl Cluster {
             while let Some(line) = lines.next().await {
                 let line =
                     line.map_err(|error| Failure::new(Class::Unavailable, format!("the watch broke: {error}")))?;
-                let mut event = parse_answer(&json::defused(line.into()))?;
+                let mut event = parse_answer(&json::rename_raw_marker(line.into()))?;
                 let object = json::take(&mut event, "object");
                 let ty = json::text(&event, "/type");
                 if ty == "ERROR" {

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-use crate::intake::files::{Files, Found};
+use crate::intake::files::{FileReader, Found};
 
 /// In a folder, a file with one of these in its name is meant as input, so its faults are reported.
 const DATA_EXTENSIONS: &[&str] = &["json", "jsonl", "ndjson", "yaml", "yml", "log", "gz"];
 
 /// Gives everything to `files`, and returns the namespaces that hand-written objects were in.
-pub fn read_inputs(mut files: Files<'_, impl FnMut(Found)>, paths: &[PathBuf]) -> BTreeSet<String> {
+pub fn read_inputs(mut files: FileReader<'_, impl FnMut(Found)>, paths: &[PathBuf]) -> BTreeSet<String> {
     for path in paths {
         if path == Path::new("-") {
             files.read("stdin", std::io::stdin().lock(), true);
@@ -25,7 +25,7 @@ pub fn read_inputs(mut files: Files<'_, impl FnMut(Found)>, paths: &[PathBuf]) -
     files.into_mentioned_namespaces()
 }
 
-fn read_folder(files: &mut Files<'_, impl FnMut(Found)>, folder: &Path) {
+fn read_folder(files: &mut FileReader<'_, impl FnMut(Found)>, folder: &Path) {
     let is_hidden = |entry: &DirEntry| entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
     let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
     for entry in walk.filter_entry(|entry| !is_hidden(entry)) {
@@ -41,7 +41,7 @@ fn read_folder(files: &mut Files<'_, impl FnMut(Found)>, folder: &Path) {
     }
 }
 
-fn read_file(files: &mut Files<'_, impl FnMut(Found)>, path: &Path, is_input: bool) {
+fn read_file(files: &mut FileReader<'_, impl FnMut(Found)>, path: &Path, is_input: bool) {
     match File::open(path) {
         Ok(file) => files.read(&path.display().to_string(), file, is_input),
         Err(error) => files.report(format!("{}: {error}", path.display())),

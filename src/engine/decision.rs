@@ -229,7 +229,7 @@ impl<'a> World<'a> {
                 held.iter().any(|other| other.planner == claimant.planner)
             }
             Some(planner) => {
-                held.contains(claimant) && !planner.is_unwelcome(&claimant.subject, key, &mut View::new(self.mirror))
+                held.contains(claimant) && !planner.lacks_consent(&claimant.subject, key, &mut View::new(self.mirror))
             }
             // The planner may live on under another name.
             None => held.iter().any(|other| other.subject == claimant.subject),

@@ -115,12 +115,12 @@ impl Engine {
     }
 
     /// The `Ask` for a GET that the caller is about to make, and whose reply is to go into the mirror.
-    pub fn probe(&mut self, key: &Key) -> Ask {
+    pub fn ask_for_get(&mut self, key: &Key) -> Ask {
         Ask { asked: self.mirror.stamp(), purpose: Purpose::Hint(key.clone()) }
     }
 
     /// Takes what files say as fact, whatever the config says about confirming. Only `plan` may do that.
-    pub fn suppose(&mut self, observations: Vec<Observation>, now: Instant) {
+    pub fn observe_as_fact(&mut self, observations: Vec<Observation>, now: Instant) {
         for observation in observations {
             self.mirror.observe(observation.change);
         }

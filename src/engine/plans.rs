@@ -8,8 +8,8 @@ use super::Setup;
 use super::setup::Reconfigured;
 use crate::mirror::{Diff, Mirror};
 use crate::object::marks::MAX_CLAIMANTS;
-use crate::object::{Claimant, Key, Kind};
-use crate::planners::{Body, Claim, Hold, Plan, Planner, Policy};
+use crate::object::{Claimant, Key, KeyMap, Kind};
+use crate::planners::{Body, Claim, ClaimPolicy, Hold, Plan, Planner};
 use crate::protocol::{Download, Reason, Verdict};
 use crate::syntax::json;
 use crate::tracking::{Read, Tracker, View};
@@ -66,9 +66,7 @@ pub struct Revisions {
 pub struct Plans {
     subjects: HashMap<Claimant, Planned>,
     /// The claims on each target, the winner first. No list is empty.
-    targets: HashMap<Key, Vec<RankedClaim>>,
-    /// The same keys.
-    order: BTreeSet<Key>,
+    targets: KeyMap<Vec<RankedClaim>>,
     /// For a target whose claims pool a list: the winner's claim, with everybody's members.
     pools: HashMap<Key, RankedClaim>,
     held_subjects: HashSet<Claimant>,
@@ -214,10 +212,7 @@ impl Plans {
         ranked: Option<RankedClaim>,
         revisions: &mut Revisions,
     ) {
-        let claims = self.targets.entry(key.clone()).or_insert_with(|| {
-            self.order.insert(key.clone());
-            Vec::with_capacity(1)
-        });
+        let claims = self.targets.get_or_insert_with(key, || Vec::with_capacity(1));
         let former_place = claims.iter().position(|ranked| ranked.claimant == *claimant);
         let former = former_place.map(|place| claims.remove(place));
         if former != ranked {
@@ -236,7 +231,7 @@ impl Plans {
         match &claims[..] {
             [] => {
                 self.targets.remove(key);
-                self.order.remove(key);
+
                 // What was made for this target was held while it was claimed.
                 revisions.hold_lifted = true;
                 // Whoever was waiting for it now waits in vain.
@@ -263,12 +258,11 @@ impl Plans {
 
     /// The winning claim on every target, in key order.
     pub fn winners(&self) -> impl Iterator<Item = &RankedClaim> {
-        self.order.iter().filter_map(|key| self.winner(key))
+        self.targets.keys_in(None).filter_map(|key| self.winner(key))
     }
 
     pub fn targets_in<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = &'a Key> {
-        let from = self.order.range(Key::start_of(namespace)..);
-        from.take_while(move |key| key.namespace() == namespace)
+        self.targets.keys_in(Some(namespace))
     }
 
     pub fn subjects(&self) -> impl Iterator<Item = (&Claimant, Reason)> {
@@ -348,7 +342,7 @@ impl Plans {
     #[cfg(test)]
     pub fn assert_same_as(&self, other: &Self) {
         assert_eq!(self.subjects, other.subjects);
-        assert_eq!((&self.targets, &self.order), (&other.targets, &other.order));
+        assert_eq!(self.targets, other.targets);
         assert_eq!((&self.held_subjects, &self.held_targets), (&other.held_subjects, &other.held_targets));
     }
 }
@@ -390,7 +384,7 @@ fn pool(claims: &[RankedClaim]) -> Option<RankedClaim> {
             }
         }
     }
-    let policy = Policy { deferred: members.is_empty(), ..winner.claim.policy };
+    let policy = ClaimPolicy { deferred: members.is_empty(), ..winner.claim.policy };
     let mut content = winner.claim.body.content();
     content[field] = members.into();
     let claim = Claim { body: Body::new(&content), policy, ..winner.claim.clone() };

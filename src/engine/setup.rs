@@ -56,8 +56,8 @@ impl Setup {
         Ok(Arc::new(Self { settings, sections: config.sections.clone(), registry, kinds }))
     }
 
-    pub fn for_catalog(&self) -> catalog::Config<'_> {
-        catalog::Config {
+    pub fn for_catalog(&self) -> catalog::CatalogInputs<'_> {
+        catalog::CatalogInputs {
             catalog: &self.settings.catalog,
             cluster_name: &self.settings.cluster.name,
             plans_brokers: self.sections.brokers.enabled,

@@ -256,7 +256,7 @@ impl Engine {
     fn request(&mut self, purpose: Purpose, mut call: Call) -> Request {
         // A key from old marks, or from an archive, may have another version than the mirror's.
         if let Call::Get(key) = &mut call {
-            *key = self.mirror.own_key(key);
+            *key = self.mirror.in_mirrored_version(key);
         }
         Request { ask: Ask { asked: self.mirror.stamp(), purpose }, call }
     }

@@ -9,7 +9,7 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use crate::engine::Input;
-use crate::kafka::{Election, Kafka, Member, Reader, Start};
+use crate::kafka::{Election, Kafka, Member, StartOffset, TopicReader};
 use crate::protocol::State;
 use crate::settings::Access;
 use crate::shard::Shard;
@@ -40,8 +40,8 @@ pub async fn join(
 ) -> anyhow::Result<JoinHandle<()>> {
     let replica = Arc::new(Replica { shard, tenure: Mutex::default(), caught_up: CancellationToken::new() });
     // With cluster access a listing stands for the past.
-    let start = if replica.shard.cluster.is_some() { Start::End } else { Start::Beginning };
-    let reader = Reader::new(kafka.clone(), start, replica.shard.snapshot().listings())?;
+    let start = if replica.shard.cluster.is_some() { StartOffset::End } else { StartOffset::Beginning };
+    let reader = TopicReader::new(kafka.clone(), start, replica.shard.snapshot().listings())?;
     let member = Member::new(kafka, {
         let replica = replica.clone();
         move |election| replica.take_election(election)
@@ -73,7 +73,7 @@ pub async fn join(
         move || member.run(&stop)
     });
     // The first listing should follow the seek, or it has to be made twice.
-    if start == Start::End {
+    if start == StartOffset::End {
         let _ = timeout(Duration::from_secs(3), replica.caught_up.cancelled()).await;
     }
     Ok(tokio::spawn(async move {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use crate::cluster::{Cluster, Lease, Tenure};
+use crate::cluster::{Cluster, Lease, LeaseHolder};
 use crate::engine::Input;
 use crate::protocol::{Class, Failure};
 use crate::shard::Shard;
@@ -68,8 +68,8 @@ impl Candidate {
             return self.lease.give_up().await.map(|()| RENEW_EVERY);
         }
         let (until, unbroken) = match self.lease.claim().await? {
-            Tenure::Ours { until, unbroken } => (until, unbroken),
-            Tenure::Theirs(holder) => {
+            LeaseHolder::Ours { until, unbroken } => (until, unbroken),
+            LeaseHolder::Theirs(holder) => {
                 self.shard.step_down();
                 if self.is_news(holder.clone()) {
                     tracing::info!(holder, "waiting for the Lease");

@@ -37,7 +37,7 @@ impl Loaded {
         let successor = Self::new(source)?;
         let Some(key) = self.config.needs_restart_for(&successor.config) else { return Ok(successor) };
         let last_part = key.rsplit('.').next().unwrap_or(key);
-        Err(successor.source.error_at(last_part, format!("changing {key} needs a restart")))
+        Err(successor.source.error_at_key(last_part, format!("changing {key} needs a restart")))
     }
 }
 

@@ -16,17 +16,17 @@ const MAX_LOCATED_FAULTS: usize = 20;
 
 pub enum Found {
     /// What one document said. Its faults have been reported apart.
-    Record(Intake),
+    Document(Intake),
     /// `file:line: cause`
     Fault(String),
 }
 
-pub struct Files<'a, F> {
+pub struct FileReader<'a, F> {
     reader: DocumentReader<'a>,
     found: F,
 }
 
-impl<'a, F: FnMut(Found)> Files<'a, F> {
+impl<'a, F: FnMut(Found)> FileReader<'a, F> {
     pub fn new(kinds: &'a Kinds, default_namespace: &'a str, found: F) -> Self {
         Self { reader: DocumentReader { kinds, default_namespace, mentioned: BTreeSet::new() }, found }
     }
@@ -72,7 +72,7 @@ impl<'a, F: FnMut(Found)> Files<'a, F> {
                 };
                 self.report(format!("{name}:{line}: {fault}"));
             }
-            (self.found)(Found::Record(intake));
+            (self.found)(Found::Document(intake));
         }
     }
 }

@@ -60,7 +60,7 @@ pub fn decode<'a>(
     let only = match Mode::of_request(headers) {
         Mode::Binary => binary(headers, body.clone()).map_err(Refusal::from),
         Mode::Structured => structured(body),
-        Mode::Batch => match members(&json::defused(body.clone())) {
+        Mode::Batch => match members(&json::rename_raw_marker(body.clone())) {
             Ok(members) => return Box::new(members.into_iter().map(move |member| structured(&member).map(traced))),
             Err(error) => Err(error.into()),
         },

@@ -19,13 +19,13 @@ pub struct Record {
 }
 
 /// A record that is still in the client's buffer.
-pub struct Borrowed<'a> {
+pub struct BorrowedRecord<'a> {
     pub key: Option<&'a [u8]>,
     pub headers: Vec<(&'a str, Option<&'a [u8]>)>,
     pub payload: Option<&'a [u8]>,
 }
 
-impl<'a> Borrowed<'a> {
+impl<'a> BorrowedRecord<'a> {
     fn header(&self, wanted: &str) -> Option<&'a [u8]> {
         self.headers.iter().rev().find(|(name, _)| name.eq_ignore_ascii_case(wanted))?.1
     }
@@ -39,9 +39,9 @@ impl<'a> Borrowed<'a> {
 
 impl Record {
     #[cfg(test)]
-    pub fn borrowed(&self) -> Borrowed<'_> {
+    pub fn borrowed(&self) -> BorrowedRecord<'_> {
         let headers = self.headers.iter().map(|(name, value)| (name.as_str(), value.as_deref())).collect();
-        Borrowed { key: self.key.as_deref(), headers, payload: self.payload.as_deref() }
+        BorrowedRecord { key: self.key.as_deref(), headers, payload: self.payload.as_deref() }
     }
 
     pub fn size(&self) -> usize {
@@ -66,11 +66,11 @@ impl Record {
     }
 }
 
-pub fn read(record: &Borrowed<'_>, kinds: &Kinds, listings: Listings) -> Intake {
+pub fn read(record: &BorrowedRecord<'_>, kinds: &Kinds, listings: Listings) -> Intake {
     decode(record, kinds, listings).unwrap_or_else(Intake::from)
 }
 
-fn decode(record: &Borrowed<'_>, kinds: &Kinds, listings: Listings) -> Result<Intake, Malformed> {
+fn decode(record: &BorrowedRecord<'_>, kinds: &Kinds, listings: Listings) -> Result<Intake, Malformed> {
     let payload = Bytes::copy_from_slice(record.payload.unwrap_or_default());
     let read = |envelope: Envelope<'_>| Ok(event::read(envelope.traced(record.header("traceparent")), kinds, listings));
     if Mode::of(record.header("content-type").unwrap_or_default()) != Mode::Binary {

@@ -24,7 +24,7 @@ fn split(text: &[u8]) -> Result<(Value, Option<json::Members<'_>>), Malformed> {
 }
 
 pub fn read(text: Bytes, kinds: &Kinds, listings: Listings) -> Result<Vec<Observation>, Malformed> {
-    let text = json::defused(text);
+    let text = json::rename_raw_marker(text);
     let (data, items) = split(&text).map_err(|error| error.within("data"))?;
     let missing = |what: &str| Malformed(format!("a listing needs {what}"));
     let named = sighting::spec_of(&data, kinds).map_err(|_| missing("apiVersion and kind"))?;

@@ -41,11 +41,11 @@ pub struct Intake {
     /// From catalog-info files. No event has any.
     pub components: Vec<Component>,
     pub cause: Cause,
-    pub faults: Vec<Fault>,
+    pub faults: Vec<ItemFault>,
 }
 
 #[derive(Debug, PartialEq)]
-pub struct Fault {
+pub struct ItemFault {
     /// Which member of a list is bad, from 0.
     pub item: Option<usize>,
     pub error: Malformed,
@@ -55,7 +55,7 @@ impl Intake {
     fn add(&mut self, item: Option<usize>, read: Result<Vec<Observation>, Malformed>) {
         match read {
             Ok(observations) => self.observations.extend(observations),
-            Err(error) if self.faults.len() < MAX_FAULTS => self.faults.push(Fault { item, error }),
+            Err(error) if self.faults.len() < MAX_FAULTS => self.faults.push(ItemFault { item, error }),
             Err(_) => {}
         }
     }
@@ -63,11 +63,11 @@ impl Intake {
 
 impl From<Malformed> for Intake {
     fn from(error: Malformed) -> Self {
-        Self { faults: vec![Fault { item: None, error }], ..Self::default() }
+        Self { faults: vec![ItemFault { item: None, error }], ..Self::default() }
     }
 }
 
-impl std::fmt::Display for Fault {
+impl std::fmt::Display for ItemFault {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self.item {
             Some(index) => write!(f, "item {}: {}", index + 1, self.error),

@@ -19,7 +19,7 @@ use rdkafka::message::{Header, OwnedHeaders};
 use rdkafka::producer::{FutureProducer, FutureRecord};
 
 pub use member::{Election, Member};
-pub use reader::{Reader, Start};
+pub use reader::{StartOffset, TopicReader};
 
 use crate::intake::kafka::Record;
 use crate::settings;

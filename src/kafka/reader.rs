@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 use super::Kafka;
 use super::client::{Callbacks, describe_error, report_error};
 use super::progress::RecordId;
-use crate::intake::kafka::Borrowed;
+use crate::intake::kafka::BorrowedRecord;
 use crate::intake::{self, Intake, Listings};
 use crate::object::Kinds;
 use crate::panics;
@@ -39,15 +39,15 @@ struct RecordBatch {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Start {
+pub enum StartOffset {
     Beginning,
     End,
 }
 
-pub struct Reader {
+pub struct TopicReader {
     kafka: Arc<Kafka>,
     consumer: BaseConsumer<Callbacks>,
-    start: Start,
+    start: StartOffset,
     listings: Listings,
     assigned: BTreeSet<i32>,
     /// The partitions that have yet to reach their end for the first time, each with where that end was.
@@ -65,8 +65,8 @@ pub fn partitions(consumer: &BaseConsumer<Callbacks>, topic: &str) -> KafkaResul
     Ok(found.partitions().iter().map(|partition| partition.id()).collect())
 }
 
-impl Reader {
-    pub fn new(kafka: Arc<Kafka>, start: Start, listings: Listings) -> anyhow::Result<Self> {
+impl TopicReader {
+    pub fn new(kafka: Arc<Kafka>, start: StartOffset, listings: Listings) -> anyhow::Result<Self> {
         let note_ends = {
             let kafka = kafka.clone();
             move |statistics: Statistics| {
@@ -200,7 +200,7 @@ impl Reader {
         let mut ranges = Vec::new();
         for partition in &partitions(&self.consumer, topic)? - &self.assigned {
             let (low, end) = self.consumer.fetch_watermarks(topic, partition, REQUEST_TIMEOUT)?;
-            let from = if is_first && self.start == Start::End { end } else { low };
+            let from = if is_first && self.start == StartOffset::End { end } else { low };
             list.add_partition_offset(topic, partition, Offset::Offset(from))?;
             ranges.push((partition, from..end));
         }
@@ -222,7 +222,7 @@ impl Reader {
     }
 }
 
-fn borrow_record<'a>(message: &'a BorrowedMessage<'_>) -> Borrowed<'a> {
+fn borrow_record<'a>(message: &'a BorrowedMessage<'_>) -> BorrowedRecord<'a> {
     let mut headers = Vec::new();
     if let Some(all) = message.headers() {
         headers.reserve(all.count());
@@ -230,5 +230,5 @@ fn borrow_record<'a>(message: &'a BorrowedMessage<'_>) -> Borrowed<'a> {
         let found = (0..all.count()).filter_map(|index| panics::contain(|| all.try_get(index))?);
         headers.extend(found.map(|header| (header.key, header.value)));
     }
-    Borrowed { key: message.key(), headers, payload: message.payload() }
+    BorrowedRecord { key: message.key(), headers, payload: message.payload() }
 }

@@ -209,7 +209,7 @@ impl Mirror {
     }
 
     /// The same key, with its kind in the version that is mirrored.
-    pub fn own_key(&self, key: &Key) -> Key {
+    pub fn in_mirrored_version(&self, key: &Key) -> Key {
         self.spec(key.kind()).map_or_else(|| key.clone(), |spec| Key::new(&spec.kind, key.namespace(), key.name()))
     }
 

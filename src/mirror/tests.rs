@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::intake::audit::tests::captured_kinds;
-use crate::intake::files::{Files, Found};
+use crate::intake::files::{FileReader, Found};
 use crate::object::{Change, ListingPage, Version};
 
 fn mirror() -> Mirror {
@@ -160,10 +160,12 @@ fn captured(files: &[&str]) -> Vec<Change> {
         .collect();
     let mut changes = Vec::new();
     let collect = |found| match found {
-        Found::Record(intake) => changes.extend(intake.observations.into_iter().map(|observation| observation.change)),
+        Found::Document(intake) => {
+            changes.extend(intake.observations.into_iter().map(|observation| observation.change))
+        }
         Found::Fault(fault) => panic!("{fault}"),
     };
-    crate::disk::read_inputs(Files::new(&captured_kinds(), "default", collect), &paths);
+    crate::disk::read_inputs(FileReader::new(&captured_kinds(), "default", collect), &paths);
     changes
 }
 

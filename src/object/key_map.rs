@@ -43,6 +43,13 @@ impl<V> KeyMap<V> {
         self.values.insert(key, value)
     }
 
+    pub fn get_or_insert_with(&mut self, key: &Key, make: impl FnOnce() -> V) -> &mut V {
+        self.values.entry(key.clone()).or_insert_with(|| {
+            self.order.insert(key.clone());
+            make()
+        })
+    }
+
     pub fn remove(&mut self, key: &Key) -> Option<V> {
         let value = self.values.remove(key)?;
         self.order.remove(key);

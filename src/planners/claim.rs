@@ -14,7 +14,7 @@ use crate::syntax::json;
 pub struct Claim {
     pub target: Key,
     pub body: Arc<Body>,
-    pub policy: Policy,
+    pub policy: ClaimPolicy,
 }
 
 /// A target's content without its identity, so that ten thousand equal claims share one.
@@ -31,7 +31,7 @@ static BODIES: LazyLock<Mutex<HashMap<CompactString, Weak<Body>>>> = LazyLock::n
 
 /// How the engine treats a claim's target.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Policy {
+pub struct ClaimPolicy {
     pub on_release: OnRelease,
     pub adopt: Adopt,
     /// Somebody else's object of that name is as good as ours.
@@ -44,7 +44,7 @@ pub struct Policy {
     pub deferred: bool,
 }
 
-impl Default for Policy {
+impl Default for ClaimPolicy {
     fn default() -> Self {
         Self {
             on_release: OnRelease::Delete,

@@ -12,7 +12,7 @@ mod section;
 #[cfg(test)]
 mod tests;
 
-pub use claim::{Adopt, Body, Claim, Policy};
+pub use claim::{Adopt, Body, Claim, ClaimPolicy};
 pub use section::{Definition, Section, SharedSettings};
 
 use crate::object::{Key, Kind, KindSpec, Object, Selector};
@@ -47,7 +47,7 @@ pub trait Planner: Send + Sync {
 
     /// Whether the target's namespace is known not to want it. No hold keeps such a target, or a subject could keep
     /// what it has elsewhere by making itself unplannable.
-    fn is_unwelcome(&self, _subject: &Key, _target: &Key, _view: &mut View<'_>) -> bool {
+    fn lacks_consent(&self, _subject: &Key, _target: &Key, _view: &mut View<'_>) -> bool {
         false
     }
 

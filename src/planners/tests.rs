@@ -6,7 +6,7 @@ use std::time::Instant;
 use serde_json::Value;
 
 use crate::engine::{Engine, Input, Setup};
-use crate::intake::files::{Files, Found};
+use crate::intake::files::{FileReader, Found};
 use crate::policy::Source;
 use crate::settings::Access;
 use crate::syntax::yaml;
@@ -32,10 +32,10 @@ fn check(case: Case) {
     let name = &case.name;
     let mut engine = Engine::new(setup.clone(), Access::None, now);
     let take = |found| match found {
-        Found::Record(intake) => engine.suppose(intake.observations, now),
+        Found::Document(intake) => engine.observe_as_fact(intake.observations, now),
         Found::Fault(fault) => panic!("{fault}"),
     };
-    Files::new(&setup.kinds, "default", take).read(name, Value::from(case.objects).to_string().as_bytes(), true);
+    FileReader::new(&setup.kinds, "default", take).read(name, Value::from(case.objects).to_string().as_bytes(), true);
     engine.step(Input::Replayed, now);
 
     let world = engine.world();

@@ -24,7 +24,7 @@ use outbox::{Outbox, PendingResult};
 
 pub const MAX_BACKOFF: Duration = Duration::from_secs(5);
 
-pub struct Results {
+pub struct ResultPublisher {
     outbox: Mutex<Outbox>,
     arrived: Notify,
     origin: Origin,
@@ -36,7 +36,7 @@ fn count_result(metrics: &ClusterMetrics, ty: ResultType, outcome: &str) {
     metrics.results.with_label_values(&[ty.into(), outcome]).inc();
 }
 
-impl Results {
+impl ResultPublisher {
     pub fn new(origin: Origin, sink: Sink, metrics: Arc<ClusterMetrics>) -> Arc<Self> {
         for outcome in ["delivered", "retried", "coalesced", "refused", "dropped"] {
             register_at_zero(&metrics.results, ResultType::iter().map(|ty| [ty.into(), outcome]));
@@ -63,7 +63,7 @@ impl Results {
 
     /// Drops what waits, except removals. The next writer announces everything again, and an older
     /// result must not follow its newer one.
-    pub fn abandon(&self) {
+    pub fn keep_only_removals(&self) {
         self.outbox.lock().keep_only_removals();
     }
 

@@ -7,7 +7,7 @@ use super::command::{self, Apply};
 use super::selection::Selection;
 use super::views::reference::Reference;
 use super::{Code, Fault};
-use crate::cluster::{Caller, Refusal, Written};
+use crate::cluster::{Caller, CallerError, Written};
 use crate::object::{Key, Object};
 use crate::protocol::Class;
 use crate::syntax::yaml;
@@ -29,16 +29,16 @@ struct WrittenReport {
     yaml: Option<String>,
 }
 
-fn fault_of(key: &Key, refusal: Refusal) -> Fault {
+fn fault_of(key: &Key, refusal: CallerError) -> Fault {
     let (code, cause) = match refusal {
-        Refusal::Answered(401, cause) => (Code::Unauthenticated, cause),
-        Refusal::Answered(403, cause) => (Code::Forbidden, cause),
-        Refusal::Answered(409, cause) => (Code::Conflict, cause),
-        Refusal::Answered(429 | 502.., cause) => (Code::Unavailable, cause),
-        Refusal::Answered(_, cause) => (Code::Refused, cause),
-        Refusal::Failed(failure) if failure.class == Class::KindMissing => (Code::NotInstalled, failure.message),
-        Refusal::Failed(failure) if failure.class == Class::Rejected => (Code::Refused, failure.message),
-        Refusal::Failed(failure) => (Code::Unavailable, failure.message),
+        CallerError::Answered(401, cause) => (Code::Unauthenticated, cause),
+        CallerError::Answered(403, cause) => (Code::Forbidden, cause),
+        CallerError::Answered(409, cause) => (Code::Conflict, cause),
+        CallerError::Answered(429 | 502.., cause) => (Code::Unavailable, cause),
+        CallerError::Answered(_, cause) => (Code::Refused, cause),
+        CallerError::Failed(failure) if failure.class == Class::KindMissing => (Code::NotInstalled, failure.message),
+        CallerError::Failed(failure) if failure.class == Class::Rejected => (Code::Refused, failure.message),
+        CallerError::Failed(failure) => (Code::Unavailable, failure.message),
     };
     code.because(format!("{key}: {cause}"))
 }

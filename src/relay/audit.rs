@@ -46,7 +46,7 @@ impl Relay {
         let malformed = |error: serde_json::Error| {
             AuditError::Malformed(format!("no list of up to {} items, at line {}", json::MAX_MEMBERS, error.line()))
         };
-        let body = json::defused(body.clone());
+        let body = json::rename_raw_marker(body.clone());
         let list: EventList<'_> = serde_json::from_slice(&body).map_err(malformed)?;
         let setup = self.setup();
         let mut events = Vec::new();

@@ -89,7 +89,7 @@ impl Brake {
     }
 
     /// Notes that a planner wants a target deleted. All of a change's deletions are noted before the first asks to go.
-    pub fn intend(&mut self, planner: &CompactString, key: &Key, uid: &str) {
+    pub fn note_deletion(&mut self, planner: &CompactString, key: &Key, uid: &str) {
         let pending = self.planners.get(planner).and_then(|state| state.pending.get(key));
         if pending.into_iter().chain(self.approved.get(key)).any(|known| known == uid) {
             return;
@@ -192,10 +192,10 @@ mod tests {
     use super::*;
     use crate::object::Kind;
 
-    fn intend(brake: &mut Brake, planner: &str, namespaces: std::ops::Range<usize>, uid: &str) -> Vec<Key> {
+    fn note_deletion(brake: &mut Brake, planner: &str, namespaces: std::ops::Range<usize>, uid: &str) -> Vec<Key> {
         let keys: Vec<_> = namespaces.map(|n| Key::new(Kind::broker(), &format!("n{n}"), planner)).collect();
         for key in &keys {
-            brake.intend(&planner.into(), key, uid);
+            brake.note_deletion(&planner.into(), key, uid);
         }
         keys
     }
@@ -215,8 +215,8 @@ mod tests {
     fn a_large_batch_is_held_whole_and_only_its_digest_releases_it() {
         let mut brake = Brake::default();
         let now = Instant::now();
-        let large = intend(&mut brake, "a", 0..4, "u");
-        let small = intend(&mut brake, "b", 0..3, "u");
+        let large = note_deletion(&mut brake, "a", 0..4, "u");
+        let small = note_deletion(&mut brake, "b", 0..3, "u");
         assert_eq!((admitted(&mut brake, &large, now), admitted(&mut brake, &small, now)), (0, 3));
         brake.review(&[], 3, |_| true, now);
         let digest = [brake.batches()[0].digest.clone()];
@@ -224,7 +224,7 @@ mod tests {
         assert_eq!(brake.review(&digest, 3, |_| true, now), large);
         assert_eq!(admitted(&mut brake, &large, now), 4);
 
-        let recreated = intend(&mut brake, "a", 0..4, "new");
+        let recreated = note_deletion(&mut brake, "a", 0..4, "new");
         assert_eq!(admitted(&mut brake, &recreated, now), 0);
         assert!(brake.review(&digest, 3, |_| true, now).is_empty());
     }
@@ -233,7 +233,7 @@ mod tests {
     fn it_latches_with_the_refusal_that_makes_the_batch_certain() {
         let mut brake = Brake::default();
         let now = Instant::now();
-        let keys = intend(&mut brake, "a", 0..9, "u");
+        let keys = note_deletion(&mut brake, "a", 0..9, "u");
         assert_eq!((admitted(&mut brake, &keys[..3], now), brake.batches().len()), (0, 0));
         assert_eq!((admitted(&mut brake, &keys[3..4], now), brake.batches()[0].targets), (0, 9));
     }
@@ -243,7 +243,7 @@ mod tests {
         let mut brake = Brake::default();
         let now = Instant::now();
         let went = (0..5).map(|n| {
-            let keys = intend(&mut brake, "a", n..n + 1, "u");
+            let keys = note_deletion(&mut brake, "a", n..n + 1, "u");
             admitted(&mut brake, &keys, now)
         });
         assert_eq!(went.collect::<Vec<_>>(), [1, 1, 1, 0, 0]);
@@ -256,7 +256,7 @@ mod tests {
         for round in 0..3 {
             let now = Instant::now() + WINDOW * 2 * round as u32;
             brake.review(&[], 3, |_| true, now);
-            let keys = intend(&mut brake, "a", round * 3..round * 3 + 3, "u");
+            let keys = note_deletion(&mut brake, "a", round * 3..round * 3 + 3, "u");
             assert_eq!(admitted(&mut brake, &keys, now), 3);
         }
     }
@@ -265,7 +265,7 @@ mod tests {
     fn a_hold_survives_a_restart() {
         let mut brake = Brake::default();
         brake.inherit("a");
-        let keys = intend(&mut brake, "a", 0..1, "u");
+        let keys = note_deletion(&mut brake, "a", 0..1, "u");
         assert_eq!(admitted(&mut brake, &keys, Instant::now()), 0);
     }
 }

@@ -27,7 +27,7 @@ use crate::cluster::Cluster;
 use crate::engine::{Engine, Input, Outputs, Setup};
 use crate::object::Kinds;
 use crate::protocol::Outcome;
-use crate::publish::{Origin, Results, Sink};
+use crate::publish::{Origin, ResultPublisher, Sink};
 use crate::telemetry::ClusterMetrics;
 use clock::Alarm;
 use gauges::PublishedGauges;
@@ -47,7 +47,7 @@ pub struct Shard {
     /// None without cluster access.
     pub cluster: Option<Cluster>,
     pub feed: Feed,
-    pub results: Arc<Results>,
+    pub results: Arc<ResultPublisher>,
     pub metrics: Arc<ClusterMetrics>,
 }
 
@@ -81,7 +81,7 @@ impl Shard {
             last_event: Mutex::new(None),
             cluster,
             feed: Feed::default(),
-            results: Results::new(origin, sink, metrics.clone()),
+            results: ResultPublisher::new(origin, sink, metrics.clone()),
             metrics,
         })
     }
@@ -128,7 +128,7 @@ impl Shard {
             engine.renew_lead(until);
         }
         if matches!(input, Input::StepDown) {
-            self.results.abandon();
+            self.results.keep_only_removals();
         }
         let Outputs { outcome, results, requests, downloads, reports, diffs } = engine.step(input, Instant::now());
         // These are under the lock, so that they keep the order of their steps.

@@ -75,7 +75,7 @@ pub fn parse_pruned(raw: &RawValue) -> Value {
 /// serde_json refuses to skip over a map whose first key is its own marker for raw values, and any tenant can put that
 /// key in a custom resource. In compact JSON, as an API server writes it, this renames the key as `tree` would, so that
 /// it fails no list or batch.
-pub fn defused(bytes: Bytes) -> Bytes {
+pub fn rename_raw_marker(bytes: Bytes) -> Bytes {
     if bytes.contains(&b'$')
         && let Ok(text) = str::from_utf8(&bytes)
         && text.contains(tree::MARKER)
@@ -199,7 +199,7 @@ mod tests {
         let text = r#"{"$serde_json::private::RawValue":"[1]","a":"{\"$serde_json::private::RawValue"}"#;
         let renamed = text.replacen('$', "_$", 1);
         assert_eq!(parse(text.as_bytes()).unwrap().to_string(), renamed);
-        let list = defused(format!("[{text}]").into());
+        let list = rename_raw_marker(format!("[{text}]").into());
         let Members(members) = serde_json::from_slice(&list).unwrap();
         assert_eq!(parse_pruned(members[0]).to_string(), renamed);
     }

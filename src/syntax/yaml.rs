@@ -36,7 +36,7 @@ pub fn parse(text: &str) -> Result<Value, (usize, String)> {
 }
 
 fn parse_to_depth(text: &str, max_depth: usize) -> Result<Value, (usize, String)> {
-    if let Some(fault) = slip(text) {
+    if let Some(fault) = misplaced_no_break_space(text) {
         return Err(fault);
     }
     serde_saphyr::from_str_with_options(text, limited(text, max_depth)).map_err(|error| describe(&error))
@@ -44,7 +44,7 @@ fn parse_to_depth(text: &str, max_depth: usize) -> Result<Value, (usize, String)
 
 /// Finds a no-break space that stands for a plain one, and returns its line and a cause. Copying from a web page
 /// leaves these behind, and the parser would misread them or blame another line.
-pub fn slip(text: &str) -> Option<(usize, String)> {
+pub fn misplaced_no_break_space(text: &str) -> Option<(usize, String)> {
     fn shape(value: &Value, depth: usize) -> usize {
         depth + children(value).map(|child| shape(child, depth + 1)).sum::<usize>()
     }

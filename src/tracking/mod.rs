@@ -15,7 +15,7 @@ use crate::protocol::{Download, Downloaded};
 pub enum Read {
     /// One object, whether or not it existed.
     Object(Key),
-    Select(Place, Selector),
+    Select(SearchScope, Selector),
     Archive(Box<Download>),
     /// That the kind is not mirrored.
     Unmirrored(Kind),
@@ -23,7 +23,7 @@ pub enum Read {
 
 /// A kind, in one namespace or in all.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Place {
+pub struct SearchScope {
     pub kind: Kind,
     pub namespace: Option<CompactString>,
 }
@@ -64,7 +64,7 @@ impl<'a> View<'a> {
 
     /// The matches that are known, in key order. There may be more until the kind is listed.
     pub fn select(&mut self, kind: &Kind, namespace: Option<&str>, selector: &Selector) -> Vec<Arc<Object>> {
-        let place = Place { kind: kind.clone(), namespace: namespace.map(Into::into) };
+        let place = SearchScope { kind: kind.clone(), namespace: namespace.map(Into::into) };
         self.record(Read::Select(place, selector.clone()));
         self.mirror.select(kind, namespace, selector)
     }
@@ -103,7 +103,7 @@ impl<'a> View<'a> {
 pub struct Tracker<C> {
     reads: HashMap<C, Box<[Read]>>,
     by_object: HashMap<Key, HashSet<C>>,
-    by_place: HashMap<Place, HashSet<C>>,
+    by_place: HashMap<SearchScope, HashSet<C>>,
     by_download: HashMap<Download, HashSet<C>>,
 }
 
@@ -152,7 +152,7 @@ impl<C: Clone + Eq + Hash> Tracker<C> {
             return affected;
         }
         for namespace in [None, Some(diff.key.namespace().into())] {
-            let place = Place { kind: diff.key.kind().clone(), namespace };
+            let place = SearchScope { kind: diff.key.kind().clone(), namespace };
             let selects = |read: &Read| {
                 let Read::Select(at, selector) = read else { return false };
                 let mut versions = diff.old.iter().chain(&diff.new);

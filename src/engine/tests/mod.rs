@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::object::{Change, KindSpec, Object, Selector};
-use crate::planners::{Body, Claim, Definition, Hold, Plan, Planner, Policy};
+use crate::planners::{Body, Claim, ClaimPolicy, Definition, Hold, Plan, Planner};
 use crate::policy::{Offer, Registry, Source};
 use crate::protocol::{Announcement, Call, Class, Failure, Permission, Reason, Reply, ResultType, State};
 use crate::testing::simulation::{absent, event};
@@ -63,7 +63,7 @@ impl Planner for Exercise {
         let body = Body::new(
             &json!({"data": {"text": format!("{} {found} {lit}", subject.labels.get("says").unwrap_or(""))}}),
         );
-        let policy = Policy::default();
+        let policy = ClaimPolicy::default();
         Plan::claiming(vec![Claim { target, body, policy }], Reason::Selected, "")
     }
 }

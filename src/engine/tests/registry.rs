@@ -35,7 +35,7 @@ impl Planner for Counting {
         let claim = Claim {
             target: Key::new(&config_map(), subject.key.name(), self.name),
             body: Body::new(&json!({"data": {"says": self.says}})),
-            policy: Policy::default(),
+            policy: ClaimPolicy::default(),
         };
         Plan::claiming(vec![claim], Reason::Selected, "")
     }

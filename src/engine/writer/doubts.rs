@@ -4,7 +4,7 @@ use super::job::Job;
 use crate::engine::{Decision, Effect, World};
 use crate::mirror::Stamp;
 use crate::object::{Claimant, Key, Kind, Scope, Selector};
-use crate::tracking::{Place, Read};
+use crate::tracking::{Read, SearchScope};
 
 pub enum Doubt {
     Fetch(Key),
@@ -79,7 +79,7 @@ impl DoubtFinder<'_> {
         }
     }
 
-    fn about_search(&self, place: &Place) -> Option<Doubt> {
+    fn about_search(&self, place: &SearchScope) -> Option<Doubt> {
         let mirror = self.world.mirror;
         if self.delete_decided_at.is_some_and(|decided| !mirror.is_listed_since(&place.kind, decided)) {
             return Some(Doubt::Relist(place.kind.clone()));
@@ -115,7 +115,7 @@ struct Successors {
 impl Successors {
     fn of(world: World<'_>, target: &Key) -> Self {
         let registry = &world.setup.registry;
-        let search = |kind| Read::Select(Place { kind, namespace: None }, Selector::default());
+        let search = |kind| Read::Select(SearchScope { kind, namespace: None }, Selector::default());
         let mut successors = Self::default();
         for gone in world.recorded(target).iter().filter(|claimant| registry.planner_of(claimant).is_none()) {
             for planner in registry.planners_for(gone.subject.kind()) {

@@ -179,7 +179,7 @@ impl Writer {
             && let Some(claimant) = world.responsible(key)
             && let Some((object, _)) = world.own(key)
         {
-            self.brake.intend(&claimant.planner, key, object.uid());
+            self.brake.note_deletion(&claimant.planner, key, object.uid());
         } else if matches!(decision, Decision::Leave(Reason::Held | Reason::KindMissing)) {
             self.brake.suspend(key);
         } else if let Some(job) = self.targets.job_mut(key)

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::config::{Brokers, FullProfile};
 use crate::object::{Key, Kind, Labels, Object, Selector};
-use crate::planners::{Adopt, Body, Claim, Policy};
+use crate::planners::{Adopt, Body, Claim, ClaimPolicy};
 use crate::protocol::{Reason, Verdict};
 use crate::settings::Patterns;
 use crate::syntax::json;
@@ -77,12 +77,12 @@ impl BrokersContext {
 
     /// Makes the claim on one Broker. A Broker of that name that somebody else made satisfies it.
     pub fn claim_broker(&self, namespace: &str, name: &str, template: &BrokerTemplate) -> Claim {
-        let policy = Policy {
+        let policy = ClaimPolicy {
             on_release: self.config.on_release,
             adopt: if self.config.adopt { Adopt::Labelled(INJECTED_LABEL) } else { Adopt::Never },
             satisfied_by_other: true,
             immutable: IMMUTABLE_PATHS,
-            ..Policy::default()
+            ..ClaimPolicy::default()
         };
         let target = Key::new(Kind::broker(), namespace, name);
         Claim { target, body: template.body.clone(), policy }

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use super::BrokersContext;
 use super::config::{Addressable, Variable};
 use crate::object::{Key, Kind, KindSpec, Object, name};
-use crate::planners::{Body, Claim, Hold, Plan, Planner, Policy};
+use crate::planners::{Body, Claim, ClaimPolicy, Hold, Plan, Planner};
 use crate::protocol::Reason;
 use crate::syntax::json;
 use crate::tracking::View;
@@ -117,5 +117,5 @@ fn written_content(target: &Key, view: &mut View<'_>) -> Value {
 }
 
 fn claim_config_map(target: Key, data: Map<String, Value>) -> Claim {
-    Claim { target, body: Body::new(&json!({"data": data})), policy: Policy::default() }
+    Claim { target, body: Body::new(&json!({"data": data})), policy: ClaimPolicy::default() }
 }

@@ -14,7 +14,7 @@ pub use config::Exports;
 
 use super::consent::Allowance;
 use super::draft::Draft;
-use super::{Body, Claim, Definition, Plan, Planner, Policy, Section, SharedSettings, consent};
+use super::{Body, Claim, ClaimPolicy, Definition, Plan, Planner, Section, SharedSettings, consent};
 use crate::object::{Key, Kind, KindSpec, Object};
 use crate::protocol::{Reason, Verdict};
 use crate::tracking::{Unknown, View};
@@ -96,7 +96,7 @@ impl ExportsPlanner {
         };
         match formats::content(export, &endpoint, &self.config.cluster_domain.0) {
             Ok(content) => {
-                let claim = Claim { target: target.clone(), body: Body::new(&content), policy: Policy::default() };
+                let claim = Claim { target: target.clone(), body: Body::new(&content), policy: ClaimPolicy::default() };
                 if !draft.claim(claim) {
                     draft.note(bad_export(format!("{target} is exported twice, differently; the first counts")));
                 }
@@ -128,7 +128,7 @@ impl Planner for ExportsPlanner {
         false
     }
 
-    fn is_unwelcome(&self, subject: &Key, target: &Key, view: &mut View<'_>) -> bool {
+    fn lacks_consent(&self, subject: &Key, target: &Key, view: &mut View<'_>) -> bool {
         matches!(consent::refusal(subject, target, self.allowance(), view), Ok(Some(_)))
     }
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::Pipelines;
 use crate::object::{Key, Kind, OnRelease};
 use crate::planners::draft::{Draft, RBAC};
-use crate::planners::{Body, Claim, Policy};
+use crate::planners::{Body, Claim, ClaimPolicy};
 use crate::settings::Name;
 
 const ACCOUNT: &str = "kabanero-pipeline";
@@ -21,20 +21,20 @@ pub struct Layout {
     pub targets: Vec<String>,
 }
 
-fn new_claim(kind: Kind, namespace: &str, name: &str, content: &Value, policy: Policy) -> Claim {
+fn new_claim(kind: Kind, namespace: &str, name: &str, content: &Value, policy: ClaimPolicy) -> Claim {
     Claim { target: Key::new(&kind, namespace, name), body: Body::new(content), policy }
 }
 
 impl Layout {
     pub fn namespace_claim(&self) -> Claim {
-        let policy = Policy { on_release: OnRelease::Keep, satisfied_by_other: true, ..Policy::default() };
+        let policy = ClaimPolicy { on_release: OnRelease::Keep, satisfied_by_other: true, ..ClaimPolicy::default() };
         new_claim(Kind::namespace().clone(), "", &self.pipelines, &json!({}), policy)
     }
 
     /// Claims the account, its rights in its own namespace or everywhere, and a ConfigMap that describes the
     /// layout, in the control namespace and in the pipelines' namespace.
     pub fn claim_account(&self, config: &Pipelines, cluster_wide: bool, draft: &mut Draft) {
-        let policy = Policy { satisfied_by_other: true, ..Policy::default() };
+        let policy = ClaimPolicy { satisfied_by_other: true, ..ClaimPolicy::default() };
         let account = Kind::new("v1", "ServiceAccount");
         draft.claim(new_claim(account, &self.pipelines, ACCOUNT, &json!({}), policy));
         let role = &config.roles.pipeline;
@@ -52,7 +52,7 @@ impl Layout {
         let content = json!({"data": data});
         for namespace in [&self.control, &self.pipelines] {
             let kind = Kind::new("v1", "ConfigMap");
-            draft.claim(new_claim(kind, namespace, CONFIG_MAP, &content, Policy::default()));
+            draft.claim(new_claim(kind, namespace, CONFIG_MAP, &content, ClaimPolicy::default()));
         }
     }
 
@@ -72,6 +72,6 @@ impl Layout {
             "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": role.0},
             "subjects": [{"kind": "ServiceAccount", "namespace": self.pipelines, "name": ACCOUNT}],
         });
-        new_claim(kind, namespace, name, &content, Policy { pooled: Some("subjects"), ..Policy::default() })
+        new_claim(kind, namespace, name, &content, ClaimPolicy { pooled: Some("subjects"), ..ClaimPolicy::default() })
     }
 }

@@ -8,7 +8,7 @@ use url::Url;
 use super::Pipelines;
 use crate::object::Kind;
 use crate::planners::draft::{Draft, target_key, with_metadata};
-use crate::planners::{Body, Claim, Policy};
+use crate::planners::{Body, Claim, ClaimPolicy};
 use crate::protocol::{Archive, Download, Reason, Verdict};
 use crate::syntax::{json, yaml};
 use crate::tracking::View;
@@ -171,7 +171,7 @@ impl Activation<'_> {
             json::take(&mut object, field);
         }
         let content = with_metadata(object, &metadata["labels"], &metadata["annotations"])?;
-        Ok(Claim { target, body: Body::new(&content), policy: Policy::default() })
+        Ok(Claim { target, body: Body::new(&content), policy: ClaimPolicy::default() })
     }
 }
 

@@ -97,7 +97,7 @@ impl Planner for PipelinesPlanner {
         [&roles.pipeline, &roles.deploy, &roles.read].map(bind).into()
     }
 
-    fn is_unwelcome(&self, subject: &Key, target: &Key, view: &mut View<'_>) -> bool {
+    fn lacks_consent(&self, subject: &Key, target: &Key, view: &mut View<'_>) -> bool {
         !subject.kind().is_namespace()
             && matches!(kabanero::refusal(&self.context, subject, target.home(), view), Ok(Some(_)))
     }

@@ -16,7 +16,7 @@ pub use config::Rules;
 
 use super::consent::Allowance;
 use super::draft::Draft;
-use super::{Adopt, Claim, Definition, Plan, Planner, Policy, Section, SharedSettings, consent, not_selected};
+use super::{Adopt, Claim, ClaimPolicy, Definition, Plan, Planner, Section, SharedSettings, consent, not_selected};
 use crate::object::{Key, Kind, KindSpec, Object, OnRelease, Selector};
 use crate::protocol::Reason;
 use crate::settings::{Flaw, Located, Patterns};
@@ -215,10 +215,10 @@ impl RulePlanner {
         Some(Allowance { namespaces: &self.target_namespaces, config_key: "the rule's targetNamespaces" })
     }
 
-    fn policy(&self, target: &Key) -> Policy {
+    fn policy(&self, target: &Key) -> ClaimPolicy {
         let on_release = if self.keeps(target.kind()) { OnRelease::Keep } else { OnRelease::Delete };
         let adopt = if self.adopt { Adopt::Any } else { Adopt::Never };
-        Policy { on_release, adopt, ..Policy::default() }
+        ClaimPolicy { on_release, adopt, ..ClaimPolicy::default() }
     }
 }
 
@@ -252,7 +252,7 @@ impl Planner for RulePlanner {
         self.objects.iter().filter_map(ObjectTemplate::grant).collect()
     }
 
-    fn is_unwelcome(&self, subject: &Key, target: &Key, view: &mut View<'_>) -> bool {
+    fn lacks_consent(&self, subject: &Key, target: &Key, view: &mut View<'_>) -> bool {
         matches!(consent::refusal(subject, target, self.allowance(), view), Ok(Some(_)))
     }
 

@@ -28,7 +28,7 @@ impl Source {
         if let Some(index) = self.text.lines().position(|line| line.starts_with("```")) {
             return Err(self.error_on_line(index + 1, yaml::FENCED));
         }
-        if let Some((line, cause)) = yaml::slip(&self.text) {
+        if let Some((line, cause)) = yaml::misplaced_no_break_space(&self.text) {
             return Err(self.error_on_line(line, cause));
         }
         let parsed = serde_saphyr::from_multiple_with_options(&self.text, yaml::options(&self.text));
@@ -46,7 +46,7 @@ impl Source {
     pub fn parse(&self) -> Result<Config, ConfigError> {
         let parts = self.parts()?;
         let config = if parts.is_empty() { self.deserialize()? } else { self.merge(&parts)? };
-        config.check().map_err(|bad| self.error_at(bad.key, bad.message))?;
+        config.check().map_err(|bad| self.error_at_key(bad.key, bad.message))?;
         Ok(config)
     }
 
@@ -73,7 +73,7 @@ impl Source {
     }
 
     /// Makes an error at the first line that has the key, in the last file that has it.
-    pub fn error_at(&self, key: &str, message: impl std::fmt::Display) -> ConfigError {
+    pub fn error_at_key(&self, key: &str, message: impl std::fmt::Display) -> ConfigError {
         let has_key = |line: &str| line.split('#').next().is_some_and(|code| code.contains(&format!("{key}:")));
         let parts = self.parts().unwrap_or_default();
         let files = if parts.is_empty() { std::slice::from_ref(self) } else { &parts };

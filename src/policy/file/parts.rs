@@ -59,7 +59,7 @@ impl Source {
             // If the later list replaced the earlier, the earlier rules' targets would be deleted.
             if !own_rules.is_empty() {
                 if let Some(earlier) = file_with_rules {
-                    return Err(part.error_at("rules", format!("{earlier} has rules too; keep them in one file")));
+                    return Err(part.error_at_key("rules", format!("{earlier} has rules too; keep them in one file")));
                 }
                 file_with_rules = Some(&part.name);
                 rules = own_rules;

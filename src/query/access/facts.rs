@@ -243,7 +243,7 @@ impl<'a> Facts<'a> {
     }
 
     /// The mesh in the shape of Knative's Backstage plugin, made of the visible objects alone.
-    pub fn backstage_mesh(self, config: catalog::Config<'_>, visible: &VisibleKeys) -> Value {
+    pub fn backstage_mesh(self, config: catalog::CatalogInputs<'_>, visible: &VisibleKeys) -> Value {
         self.engine.catalog().event_mesh(config, self.mirror(), visible)
     }
 }

@@ -9,7 +9,7 @@ use http::{HeaderMap, HeaderValue};
 
 use super::*;
 use crate::intake::audit::tests::{captured_events, captured_kinds};
-use crate::intake::files::{Files, Found};
+use crate::intake::files::{FileReader, Found};
 use crate::intake::{self, Envelope, Intake, Listings, audit, event, forward};
 use crate::object::{Change, Kinds, Object};
 use crate::publish::Outgoing;
@@ -112,12 +112,12 @@ fn from_file(bytes: &[u8]) -> (Intake, Vec<String>) {
     let mut all = Intake::default();
     let mut faults = Vec::new();
     let take = |found| match found {
-        Found::Record(intake) => all.observations.extend(intake.observations),
+        Found::Document(intake) => all.observations.extend(intake.observations),
         Found::Fault(fault) => faults.push(fault),
     };
     // As large as the main thread's, on which files are read.
     let thread = std::thread::Builder::new().stack_size(8 << 20);
-    let read = || Files::new(&KINDS, "default", take).read("f", bytes, true);
+    let read = || FileReader::new(&KINDS, "default", take).read("f", bytes, true);
     std::thread::scope(|scope| {
         thread.spawn_scoped(scope, read).unwrap();
     });

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use super::*;
 use crate::engine::{Engine, Input, Setup};
-use crate::intake::files::{Files, Found};
+use crate::intake::files::{FileReader, Found};
 use crate::object::name;
 use crate::policy::Source;
 use crate::settings::Access;
@@ -20,11 +20,11 @@ pub fn planned(setup: &Arc<Setup>, objects: &Value) -> Engine {
     let mut engine = Engine::new(setup.clone(), Access::None, Instant::now());
     let now = Instant::now();
     let take = |found| {
-        if let Found::Record(intake) = found {
-            engine.suppose(intake.observations, now);
+        if let Found::Document(intake) = found {
+            engine.observe_as_fact(intake.observations, now);
         }
     };
-    Files::new(&setup.kinds, "default", take).read("f", objects.to_string().as_bytes(), true);
+    FileReader::new(&setup.kinds, "default", take).read("f", objects.to_string().as_bytes(), true);
     engine.step(Input::Replayed, now);
     engine
 }
@@ -35,9 +35,9 @@ pub fn claims(engine: &Engine) -> Vec<Value> {
     for (claimant, _) in world.plans.subjects() {
         world.explain(claimant);
     }
-    let checked = world.plans.winners().map(|stake| {
-        let key = &stake.claim.target;
-        let object = stake.claim.object();
+    let checked = world.plans.winners().map(|winner| {
+        let key = &winner.claim.target;
+        let object = winner.claim.object();
         assert!(name::is_path_segment(key.name()) && !key.name().is_empty(), "{key}");
         assert!(key.namespace().is_empty() || name::is_dns_label(key.namespace()), "{key}");
         assert!(!world.setup.settings.protected_namespaces.matches(key.home()), "{key}");

@@ -144,7 +144,7 @@ impl Run<'_> {
             self.history.iter().flat_map(|change| vec![change; self.rng.usize(1..3)]).collect();
         self.rng.shuffle(&mut events);
         let mut engine = Engine::new(self.engine.setup().clone(), Access::None, self.now);
-        engine.suppose(events.into_iter().map(|change| change.clone().into()).collect(), self.now);
+        engine.observe_as_fact(events.into_iter().map(|change| change.clone().into()).collect(), self.now);
         engine.step(Input::Replayed, self.now);
         let replayed = engine.world().mirror;
         let all = |mirror| -> BTreeMap<_, _> {
