@@ -33,10 +33,10 @@ pub enum Phase {
     /// For the deletion brake to let it go.
     HeldByBrake,
     /// For the target or a claim on it to change, because asking again would not help.
-    Stopped(Attempt),
+    Stopped,
 }
 
-/// What one try at a write has fetched. A wait for a retry or for the brake ends the attempt,
+/// What one try at a write has fetched. A wait for a retry, for the brake or for a change ends the attempt,
 /// because what was confirmed is old by then.
 #[derive(Default)]
 pub struct Attempt {
@@ -119,16 +119,16 @@ impl Phase {
     pub fn attempt(&self) -> Option<&Attempt> {
         match self {
             Self::Queued(attempt) | Self::Confirming(attempt) => Some(attempt),
-            Self::Writing(attempt, _) | Self::Stopped(attempt) => Some(attempt),
-            Self::WaitingToRetry | Self::HeldByBrake => None,
+            Self::Writing(attempt, _) => Some(attempt),
+            Self::WaitingToRetry | Self::HeldByBrake | Self::Stopped => None,
         }
     }
 
     pub fn attempt_mut(&mut self) -> Option<&mut Attempt> {
         match self {
             Self::Queued(attempt) | Self::Confirming(attempt) => Some(attempt),
-            Self::Writing(attempt, _) | Self::Stopped(attempt) => Some(attempt),
-            Self::WaitingToRetry | Self::HeldByBrake => None,
+            Self::Writing(attempt, _) => Some(attempt),
+            Self::WaitingToRetry | Self::HeldByBrake | Self::Stopped => None,
         }
     }
 
@@ -164,7 +164,7 @@ mod tests {
 
     #[test]
     fn what_was_fetched_before_a_wait_counts_for_nothing_after_it() {
-        for wait in [Phase::WaitingToRetry, Phase::HeldByBrake] {
+        for wait in [Phase::WaitingToRetry, Phase::HeldByBrake, Phase::Stopped] {
             let mut phase = confirming_after_one_get();
             phase.move_to(|_| wait);
             phase.move_to(Phase::Queued);

@@ -79,7 +79,7 @@ impl Writer {
     }
 
     pub(super) fn stop(&mut self, key: &Key) {
-        self.set_phase(key, Phase::Stopped);
+        self.set_phase(key, |_| Phase::Stopped);
         self.queue.finish(key);
     }
 

@@ -115,7 +115,7 @@ impl Writer {
             job.cause = step.cause.clone();
         }
         let keeps_waiting = match job.phase {
-            Phase::Queued(_) | Phase::Stopped(_) => false,
+            Phase::Queued(_) | Phase::Stopped => false,
             Phase::WaitingToRetry => !has_other_claim,
             // `update_brake` may just have taken the deletion out of the hold.
             Phase::HeldByBrake => self.brake.is_holding(key),
