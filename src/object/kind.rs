@@ -10,8 +10,6 @@ use std::sync::{Arc, LazyLock};
 #[derive(Clone)]
 pub struct Kind(Arc<Names>);
 
-/// Aligned apart from the reference count, which every thread writes.
-#[repr(align(64))]
 struct Names {
     /// The plural's first bytes, which settle most comparisons. One event makes dozens.
     start: u128,

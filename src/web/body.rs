@@ -83,10 +83,6 @@ async fn collect(body: &mut Body, limit: usize) -> Result<Whole, Problem> {
             Some(held) => held.merge(permit),
             None => budget = Some(permit),
         }
-        // The usual body is one chunk, and needs neither a copy nor a wait for its end.
-        if bytes.is_empty() && body.is_end_stream() {
-            return Ok(Whole { bytes: chunk, _budget: budget });
-        }
         bytes.extend_from_slice(&chunk);
     }
     Ok(Whole { bytes: bytes.into(), _budget: budget })
