@@ -11,6 +11,7 @@ mod recovery;
 mod relay;
 mod rules;
 mod safety;
+mod truth;
 mod writing;
 
 use serde_json::{Value, json};
