@@ -9,6 +9,8 @@ catalog: {enabled: false}
 rules:
 - name: team-defaults
   for: {apiVersion: v1, kind: Namespace, selector: {matchLabels: {tier: team}}}
+  # What a team adds to these objects is removed again.
+  mode: enforce
   when: "!('legacy' in object.metadata.labels)"
   objects:
   - apiVersion: v1

@@ -7,6 +7,7 @@ mod catalog;
 mod cli;
 mod cluster;
 mod disk;
+mod drift;
 mod engine;
 mod fleet;
 mod intake;

@@ -101,7 +101,11 @@ fn masked_field(object: &Value, name: &str) -> Value {
 fn varies(object: &Value, name: &str) -> bool {
     match name {
         // These three are digests of resource versions. `digests` checks the first two, and the third repeats an id.
-        "chandler.dev/hash" => object["chandler.dev/copied-keys"].is_string(),
+        // The release's hash of a templated Secret covered its values. `upgrade.rs` tests the migration.
+        "chandler.dev/hash" => {
+            object["chandler.dev/copied-keys"].is_string()
+                || object["chandler.dev/target"] == super::digests::TEMPLATED_SECRET
+        }
         "ce_id" => super::digests::is_relayed_change(object),
         "ce_causeid" => true,
         _ => VARYING_FIELDS.contains(&name),

@@ -29,6 +29,13 @@ pub fn copied_secret_hash(source: &Value) -> String {
     digest(&[claim, "Secret/platform/registry", uid, version])
 }
 
+pub const TEMPLATED_SECRET: &str = "Secret/shop/templated";
+
+/// The hash that later builds give the one Secret that `inputs/config.yaml` spells out. It covers no value.
+pub fn templated_secret_hash() -> String {
+    digest(&[r#"{"data":{"password":"(redacted)"}}"#])
+}
+
 /// The id of the result of a target's latest write.
 pub fn result_id(target: &Value) -> String {
     format!("{}-{}", text(target, "/metadata/uid"), mark(target, "writes"))

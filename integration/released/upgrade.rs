@@ -17,12 +17,17 @@ use crate::support::*;
 ///
 /// The API server gives each object a new uid and version. So the copied Secret's hash and the handover are computed
 /// for those, by the formulas in `digests`. Everything else is as it was recorded.
-fn restore(state_file: &str) -> Installation {
+fn restore_with(state_file: &str, templated_secret_hash: Option<String>) -> Installation {
     let installation = Installation::start(current_build());
     let cluster = &installation.bed.cluster;
     for mut target in files::read_objects("cluster/targets.jsonl") {
         if digests::is_copied_secret(&target) {
             let hash = digests::copied_secret_hash(&installation.get(SOURCE_SECRET));
+            target["metadata"]["annotations"]["chandler.dev/hash"] = json!(hash);
+        }
+        if let Some(hash) = &templated_secret_hash
+            && mark(&target, "target") == digests::TEMPLATED_SECRET
+        {
             target["metadata"]["annotations"]["chandler.dev/hash"] = json!(hash);
         }
         restore_object(cluster, &target);
@@ -32,6 +37,11 @@ fn restore(state_file: &str) -> Installation {
     restore_object(cluster, &state);
     restore_object(cluster, &files::read_object("cluster/lease-free.json"));
     installation
+}
+
+/// As it is once the templated Secret's hash has been migrated, which is the only write that an upgrade makes.
+fn restore(state_file: &str) -> Installation {
+    restore_with(state_file, Some(digests::templated_secret_hash()))
 }
 
 fn restore_object(cluster: &Cluster, recorded: &Value) {
@@ -70,6 +80,25 @@ fn run_without_writing(installation: &Installation) -> Vec<Value> {
     assert_eq!(writes_to_targets(installation), [""; 0]);
     assert_eq!(installation.targets(), targets);
     installation.bed.sink.take()
+}
+
+#[test]
+fn an_upgrade_writes_only_a_templated_secrets_marks_and_only_once() {
+    let installation = restore_with("cluster/state.json", None);
+    let before = installation.targets();
+    let mut worker = installation.worker(&installation.config);
+    await_settled(&worker, before.len());
+    worker.stop();
+
+    let after = installation.targets();
+    let changed: Vec<_> = before.iter().zip(&after).filter(|(before, after)| before != after).collect();
+    let [(old, new)] = changed[..] else { panic!("{changed:?}") };
+    assert_eq!(mark(new, "target"), digests::TEMPLATED_SECRET);
+    assert_eq!(mark(new, "hash"), digests::templated_secret_hash());
+    assert_eq!((&new["data"], &new["metadata"]["uid"]), (&old["data"], &old["metadata"]["uid"]));
+    assert_eq!(writes_to_targets(&installation).len(), 1);
+    assert_eq!(installation.bed.sink.take().len(), 1);
+    assert_eq!(run_without_writing(&installation), Vec::<Value>::new());
 }
 
 #[test]

@@ -1,21 +1,24 @@
-//! What an update would change, as a diff of YAML. Fields that are neither claimed nor ours are left out.
+//! What an update would change, as a diff of YAML. Fields that it would neither set nor remove are left out.
 
 use serde_json::{Map, Value};
 use similar::TextDiff;
 
+use crate::drift;
 use crate::engine::World;
+use crate::object::fields::FieldSet;
 use crate::object::{Key, marks};
 use crate::syntax::{json, yaml};
 
 pub fn of_target(world: World<'_>, key: &Key) -> String {
     let Some(winner) = world.winner(key) else { return String::new() };
     let Some(live) = world.mirror.get(key) else { return String::new() };
-    let fields: Value = live.fields().and_then(|entry| json::parse_bounded(entry.as_bytes()).ok()).unwrap_or_default();
-    let mut wanted = winner.claim.body.content();
-    let mut current = project(&live.value(), &wanted, &fields);
     if key.kind().is_secret() {
-        return "(A Secret's data is never read, so it is not compared.)".to_owned();
+        return "(A Secret's data is never shown.)".to_owned();
     }
+    let mut wanted = winner.claim.body.content();
+    drift::leave_out_controllers_fields(key.kind(), &mut wanted);
+    let removable = drift::removable_fields(live, &wanted, winner.claim.policy.mode);
+    let mut current = project(&live.value(), &wanted, Some(&removable), Some(&live.owners().others()));
     drop_marks(&mut wanted);
     drop_marks(&mut current);
     if wanted == current {
@@ -33,14 +36,22 @@ pub fn of_target(world: World<'_>, key: &Key) -> String {
         .collect()
 }
 
-/// Returns the part of `live` that the claim sets, or that an earlier claim set.
-fn project(live: &Value, claim: &Value, fields: &Value) -> Value {
+/// Returns the part of `live` that the claim sets, or that a write would remove.
+fn project(live: &Value, claim: &Value, removable: Option<&FieldSet>, others: Option<&FieldSet>) -> Value {
     let Some(members) = live.as_object() else { return live.clone() };
-    let owned = |name: &str| fields.get(format!("f:{name}"));
-    let is_atomic = fields.as_object().is_some_and(Map::is_empty);
-    let kept = members.iter().filter(|(name, _)| is_atomic || claim.get(name).is_some() || owned(name).is_some());
-    let inner = |name: &str| if is_atomic { fields } else { owned(name).unwrap_or(&Value::Null) };
-    Value::Object(kept.map(|(name, value)| (name.clone(), project(value, &claim[name], inner(name)))).collect())
+    let mut projected = Map::new();
+    for (field, value) in members {
+        let name = format!("f:{field}");
+        let removable = removable.and_then(|fields| fields.get(&name));
+        let others = others.and_then(|fields| fields.get(&name));
+        if claim.get(field).is_none() && removable.is_none() {
+            continue;
+        }
+        let is_owned_whole = removable.or(others).is_some_and(FieldSet::is_empty);
+        let part = if is_owned_whole { value.clone() } else { project(value, &claim[field], removable, others) };
+        projected.insert(field.clone(), part);
+    }
+    projected.into()
 }
 
 fn drop_marks(object: &mut Value) {

@@ -56,26 +56,29 @@ impl LiveCluster {
         Ok(Self { engine, cluster, state })
     }
 
-    /// Fetches the claimed targets that no listing has covered. Returns those that could not be fetched, and why.
+    /// Fetches the claimed targets that no listing has covered, and the Secrets whose values have to be compared.
+    /// Returns those that could not be fetched, and why.
     pub async fn fetch_targets(&mut self) -> Vec<(Key, String)> {
         let world = self.engine.world();
         let claimed = world.plans.winners().map(|winner| winner.claim.target.clone());
         let is_served = |key: &Key| world.mirror.trouble(key.kind()) != Some(&Trouble::Dormant);
-        let unknown: Vec<_> = claimed.filter(|key| !world.mirror.vouches_for(key) && is_served(key)).collect();
-        let probes: Vec<_> = unknown
-            .into_iter()
-            .map(|key| (self.engine.ask_for_get(&key), self.engine.world().mirror.in_mirrored_version(&key)))
-            .collect();
+        let is_unknown = |key: &Key| !world.mirror.vouches_for(key) || world.needs_comparison(key);
+        let unknown: Vec<Key> = claimed.filter(|key| is_unknown(key) && is_served(key)).collect();
+        let requests: Vec<_> = unknown.into_iter().map(|key| (self.engine.request_to_get(&key), key)).collect();
         let cluster = &self.cluster;
-        let mut answers =
-            stream::iter(probes).map(async |(ask, key)| (cluster.get(&key).await, ask, key)).buffer_unordered(16);
+        let send = async |(Request { ask, call }, key)| {
+            let mut answer = Reply::Done;
+            cluster.call(call, |reply| answer = reply).await;
+            (answer, ask, key)
+        };
+        let mut answers = stream::iter(requests).map(send).buffer_unordered(16);
         let mut failed = Vec::new();
         while let Some((answer, ask, key)) = answers.next().await {
             match answer {
-                Ok(object) => {
-                    self.engine.step(Input::Reply(ask, Reply::Object(object)), Instant::now());
+                Reply::Failed(failure) => failed.push((key, failure.message)),
+                reply => {
+                    self.engine.step(Input::Reply(ask, reply), Instant::now());
                 }
-                Err(failure) => failed.push((key, failure.message)),
             }
         }
         failed

@@ -12,6 +12,11 @@ use crate::syntax::json;
 
 /// Messages go into results, logs and Kubernetes Events.
 const MAX_MESSAGE: usize = 700;
+const UNFIT_BODY: &[&str] = &["failed to create typed patch object", "unable to convert unstructured object"];
+/// How validation says that a field cannot change.
+const IMMUTABLE: &[&str] = &["immutable", "cannot change", "may not change"];
+/// How it says so of a StatefulSet, a StorageClass and a PriorityClass. Others depend on those, so none is recreated.
+const FIXED: &[&str] = &["forbidden: updates to ", "may not be changed"];
 
 pub fn unreadable() -> Failure {
     Failure::new(Class::Unavailable, "the API server's answer is not what was asked for")
@@ -43,6 +48,9 @@ pub fn of_status(exchange: &Exchange<'_>, head: &Parts, body: &[u8]) -> Option<F
         _ if said.is_empty() => format!("the API server answered {}", head.status),
         _ => said[..said.floor_char_boundary(MAX_MESSAGE)].to_owned(),
     };
+    // Recreating an object, or removing others' fields from it, must not be a way round an admission policy.
+    let is_own_validation =
+        head.status == 422 && !said.contains("denied request") && !said.contains("denied the request");
     let class = match head.status.as_u16() {
         404 if !is_apply && Some(about_kind) == resource && about_name == exchange.name && !about_name.is_empty() => {
             return None;
@@ -62,13 +70,17 @@ pub fn of_status(exchange: &Exchange<'_>, head: &Parts, body: &[u8]) -> Option<F
         }
         // Knative's webhook.
         400 if said.to_lowercase().contains("immutable") => Class::Immutable { recreatable: false },
-        422 if is_immutable(said, causes) => Class::Immutable { recreatable: true },
-        // An apply that does not fit the schema is answered 500.
-        500 if said.contains("failed to create typed patch object") => Class::Rejected,
+        422 if is_own_validation && let Some(class) = immutable_class(causes) => class,
+        // An apply that does not fit the schema, or has a quantity that cannot be parsed, is answered 500.
+        500 if UNFIT_BODY.iter().any(|words| said.contains(words)) => Class::Rejected,
         401 | 408 | 500.. => Class::Unavailable,
         _ => Class::Rejected,
     };
-    Some(Failure::new(class, message.trim_end()))
+    let mut failure = Failure::new(class, message.trim_end());
+    if is_own_validation {
+        failure.invalid_fields = causes.iter().map(|cause| json::text(cause, "/field").to_owned()).collect();
+    }
+    Some(failure)
 }
 
 /// Names the missing permission, and how to grant it.
@@ -115,16 +127,14 @@ fn missing_permission(exchange: &Exchange<'_>, said: &str) -> Option<Permission>
     Some(Permission { verb: verb.to_owned(), resource: exchange.resource?.qualified_name() })
 }
 
-/// Only the API server's own validation counts, since recreating an object would get round an admission policy.
 /// Every cause has to be about immutability: a typo beside it must never lead to a deletion.
-fn is_immutable(said: &str, causes: &[Value]) -> bool {
-    let says_so = |cause: &Value| {
+fn immutable_class(causes: &[Value]) -> Option<Class> {
+    let says = |cause: &Value, wordings: &[&str]| {
         let message = json::text(cause, "/message").to_lowercase();
-        !json::text(cause, "/field").is_empty()
-            && ["immutable", "cannot change", "may not change"].iter().any(|words| message.contains(words))
+        !json::text(cause, "/field").is_empty() && wordings.iter().any(|words| message.contains(words))
     };
-    !said.contains("denied request")
-        && !said.contains("denied the request")
-        && !causes.is_empty()
-        && causes.iter().all(says_so)
+    if causes.is_empty() || !causes.iter().all(|cause| says(cause, IMMUTABLE) || says(cause, FIXED)) {
+        return None;
+    }
+    Some(Class::Immutable { recreatable: causes.iter().all(|cause| says(cause, IMMUTABLE)) })
 }

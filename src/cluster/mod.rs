@@ -1,11 +1,13 @@
 //! The only code that calls the API server. It moves bytes and names failures; the engine decides what follows.
 
+mod applying;
 mod caller;
 mod discovery;
 mod failure;
 mod lease;
 mod reading;
 mod reviews;
+mod secrets;
 mod state;
 mod writing;
 
@@ -108,9 +110,8 @@ impl Cluster {
                 self.list(&spec, selector.as_deref(), each).await.map(Reply::Listed)
             }
             Call::Get(key) => self.get(&key).await.map(Reply::Object),
-            Call::Apply { target, body, may_recreate, source } => {
-                self.apply(&target, body, may_recreate, source.as_deref()).await.map(Reply::Object)
-            }
+            Call::Compare { target, data } => self.compare(&target, &data).await,
+            Call::Apply { target, body, options } => self.apply(&target, body, options).await.map(Reply::Object),
             Call::Unmark(object) => self.unmark(&object).await.map(Reply::Object),
             Call::Delete(object) => self.delete(&object).await.map(Reply::Object),
             Call::Notify(notice) => self.notify(&notice).await.map(|()| Reply::Done),

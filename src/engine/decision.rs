@@ -7,12 +7,12 @@ use serde_json::Value;
 
 use super::Setup;
 use super::plans::{Plans, RankedClaim};
+use crate::drift::{self, Wanted};
 use crate::mirror::{Mirror, Trouble};
-use crate::object::marks::{COPIED_KEYS, MAX_CLAIMANTS};
-use crate::object::{Claimant, Key, Marks, Object, OnRelease, fields};
+use crate::object::marks::MAX_CLAIMANTS;
+use crate::object::{Claimant, Key, Marks, Mode, Object, OnRelease};
 use crate::planners::{Adopt, Claim, Planner};
 use crate::protocol::{Reason, Verdict};
-use crate::syntax::json;
 use crate::tracking::{Read, View};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::EnumIter)]
@@ -91,9 +91,10 @@ impl<'a> World<'a> {
         if let Some(reason) = self.obstacle(key, live) {
             return Decision::Leave(reason);
         }
+        let may_be_taken_over = claim.is_none_or(|claim| claim.policy.mode != Mode::Enforce);
         match (claim, live, own) {
-            (_, _, Some((object, _))) if object.unmanaged => Decision::Do(Effect::Disown),
-            (_, Some(object), None) if object.unmanaged => Decision::Leave(Reason::Unmanaged),
+            (_, _, Some((object, _))) if object.unmanaged && may_be_taken_over => Decision::Do(Effect::Disown),
+            (_, Some(object), None) if object.unmanaged && may_be_taken_over => Decision::Leave(Reason::Unmanaged),
             _ if self.is_held(key) => Decision::Leave(Reason::Held),
             (Some(claim), ..) if claim.policy.deferred => Decision::Leave(Reason::Waiting),
             (Some(claim), _, Some((object, marks))) => self.decide_on_own(claim, object, marks),
@@ -134,13 +135,30 @@ impl<'a> World<'a> {
             Decision::Leave(Reason::Held)
         } else if immutable_change(claim, object).is_some() {
             Decision::Leave(Reason::Immutable)
-        } else if marks.hash != claim.body.hash || marks.on_release != claim.policy.on_release || !same_claimants {
+        } else if marks.hash != claim.body.stored_hash()
+            || marks.on_release != claim.policy.on_release
+            || !same_claimants
+        {
             Decision::Do(Effect::Update)
-        } else if has_drifted(claim, object) {
+        } else if !drifted_paths(claim, object).is_empty() {
             Decision::Do(Effect::Repair)
+        } else if claim.body.has_secret_values()
+            && self.mirror.comparisons.is_equal(object, &claim.body.hash) != Some(true)
+        {
+            // Until it has been compared, it cannot be called up to date.
+            Decision::Do(Effect::Update)
         } else {
             Decision::Settled
         }
+    }
+
+    /// Whether the target is a Secret of ours whose values have yet to be compared with the claimed ones.
+    pub fn needs_comparison(&self, key: &Key) -> bool {
+        let Some(body) = self.winner(key).map(|winner| &winner.claim.body) else { return false };
+        body.has_secret_values()
+            && self.own(key).is_some_and(|(secret, marks)| {
+                marks.hash == body.stored_hash() && self.mirror.comparisons.is_equal(secret, &body.hash).is_none()
+            })
     }
 
     /// Decides about a target of ours that nobody claims.
@@ -311,22 +329,16 @@ fn immutable_change(claim: &Claim, object: &Object) -> Option<String> {
         path.iter().fold(value, |value, name| &value[name])
     }
     let content = claim.body.content();
+    if let Some(path) = drift::fixed_leftover(&content, object) {
+        return Some(path.to_owned());
+    }
     let mut set = claim.policy.immutable.iter().filter(|path| !at(&content, path).is_null());
     set.find(|path| differs(at(&content, path), at(&object.value(), path))).map(|path| path.join("."))
 }
 
-/// Whether a field of the claim has left our managedFields entry.
-fn has_drifted(claim: &Claim, object: &Object) -> bool {
-    let content = claim.body.content();
-    if claim.body.source.is_none() && content.as_object().is_some_and(serde_json::Map::is_empty) {
-        return false;
-    }
-    let Some(entry) = object.fields().and_then(|entry| json::parse_bounded::<Value>(entry.as_bytes()).ok()) else {
-        return true;
-    };
-    let live = object.value();
-    let owned_keys = entry["f:data"].as_object().map_or(0, |keys| keys.keys().filter(|key| *key != ".").count());
-    let copied_keys = live["metadata"]["annotations"][COPIED_KEYS].as_str().and_then(|count| count.parse().ok());
-    let lost_copied_key = claim.body.source.is_some() && copied_keys != Some(owned_keys);
-    lost_copied_key || !fields::cover(&entry, &content, &live)
+/// Where a target that was last written for this claim no longer agrees with it.
+pub fn drifted_paths(claim: &Claim, object: &Object) -> Vec<String> {
+    let wanted =
+        Wanted { content: claim.body.content(), mode: claim.policy.mode, is_copy: claim.body.source.is_some() };
+    drift::drifted_paths(wanted, object)
 }

@@ -107,7 +107,19 @@ impl Engine {
 
     /// Returns a reply that the writer has to see too, once plans have caught up with it.
     pub(super) fn fold_reply(&mut self, ask: Ask, reply: Reply, step: &mut Step) -> Option<(Purpose, Reply)> {
-        let Ask { asked, purpose } = ask;
+        let Ask { asked, purpose, secret_claim } = ask;
+        let reply = match (reply, secret_claim) {
+            (Reply::Compared { secret, is_equal }, Some(claim_hash)) => {
+                self.mirror.comparisons.put(&secret, claim_hash, is_equal);
+                Reply::Object(Some(secret))
+            }
+            // What we have just written needs no comparing.
+            (Reply::Object(Some(secret)), Some(claim_hash)) => {
+                self.mirror.comparisons.put(&secret, claim_hash, true);
+                Reply::Object(Some(secret))
+            }
+            (reply, _) => reply,
+        };
         if let Reply::Object(object) = &reply {
             if let Purpose::Hint(key) | Purpose::Confirm(key, _) | Purpose::Write(key, _) = &purpose {
                 self.mirror.answer(key, object.clone(), asked);
@@ -160,7 +172,7 @@ impl Engine {
                 self.mirror.answer_trouble(kind, reader::trouble_of(&failure), asked);
                 Some(failure)
             }
-            Reply::Object(_) | Reply::Done => return,
+            Reply::Object(_) | Reply::Compared { .. } | Reply::Done => return,
         };
         let is_normal = failure.as_ref().is_some_and(|failure| self.is_normal(kind, failure));
         let report = match &failure {

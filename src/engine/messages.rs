@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use compact_str::CompactString;
+
 use super::Setup;
 use crate::catalog::Directory;
 use crate::mirror::{Diff, Stamp};
@@ -53,6 +55,8 @@ pub struct Request {
 pub struct Ask {
     pub(super) asked: Stamp,
     pub(super) purpose: Purpose,
+    /// The hash of the claim whose secret values the request compares or writes.
+    pub(super) secret_claim: Option<CompactString>,
 }
 
 #[derive(Debug, Clone)]

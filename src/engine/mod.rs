@@ -38,6 +38,7 @@ pub use writer::Backlog;
 use crate::catalog::{self, Catalog};
 use crate::mirror::Mirror;
 use crate::object::{Key, Kind, Observation};
+use crate::protocol::Call;
 use crate::settings::Access;
 use downloads::Downloads;
 use leadership::Role;
@@ -114,9 +115,9 @@ impl Engine {
         self.use_kinds(now);
     }
 
-    /// The `Ask` for a GET that the caller is about to make, and whose reply is to go into the mirror.
-    pub fn ask_for_get(&mut self, key: &Key) -> Ask {
-        Ask { asked: self.mirror.stamp(), purpose: Purpose::Hint(key.clone()) }
+    /// A GET for the caller to make, whose reply is to go into the mirror.
+    pub fn request_to_get(&mut self, key: &Key) -> Request {
+        self.request(Purpose::Hint(key.clone()), Call::Get(key.clone()))
     }
 
     /// Takes what files say as fact, whatever the config says about confirming. Only `plan` may do that.

@@ -163,6 +163,11 @@ impl Engine {
         } else if let Some(standby) = &mut self.standby {
             standby.apply_changes(world, &revisions, is_reconfigured, entity_results.collect(), step);
         }
+        // A writer compares these in its jobs.
+        if !matches!(self.role, Role::Writing(..)) {
+            let changed = revisions.targets.keys().chain(diffs.iter().map(|diff| &diff.key));
+            step.out.hints.extend(changed.filter(|key| key.kind().is_secret() && world.needs_comparison(key)).cloned());
+        }
         match &mut self.role {
             Role::Announcing(announcer) => {
                 announcer.apply_changes(world, &revisions, is_reconfigured, &step.cause, &mut step.out);
@@ -253,11 +258,21 @@ impl Engine {
     }
 
     /// Stamps a call with the mirror's clock, so that its reply overrides all that came before it.
-    fn request(&mut self, purpose: Purpose, mut call: Call) -> Request {
+    pub(super) fn request(&mut self, purpose: Purpose, mut call: Call) -> Request {
         // A key from old marks, or from an archive, may have another version than the mirror's.
         if let Call::Get(key) = &mut call {
             *key = self.mirror.in_mirrored_version(key);
         }
-        Request { ask: Ask { asked: self.mirror.stamp(), purpose }, call }
+        let mut secret_claim = None;
+        if let Call::Get(key) | Call::Apply { target: key, .. } = &call
+            && let Some(winner) = self.plans.winner(key)
+            && winner.claim.body.has_secret_values()
+        {
+            secret_claim = Some(winner.claim.body.hash.clone());
+            if let Call::Get(target) = call {
+                call = Call::Compare { target, data: winner.claim.body.content()["data"].take() };
+            }
+        }
+        Request { ask: Ask { asked: self.mirror.stamp(), purpose, secret_claim }, call }
     }
 }

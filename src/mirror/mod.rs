@@ -5,6 +5,7 @@
 
 mod answers;
 mod archives;
+mod comparisons;
 mod deletions;
 mod events;
 mod kind_store;
@@ -19,6 +20,7 @@ pub use archives::Archives;
 pub use kind_store::Trouble;
 
 use crate::object::{Actor, Key, Kind, KindSpec, Kinds, Object, Scope, Selector, keys_within, name};
+use comparisons::Comparisons;
 use deletions::Deletions;
 use kind_store::KindStore;
 
@@ -40,6 +42,7 @@ pub struct Mirror {
     stores: BTreeMap<Kind, KindStore>,
     deletions: Deletions,
     pub archives: Archives,
+    pub comparisons: Comparisons,
     clock: Stamp,
     /// Whether to track what rests on events alone. Only a writer has a use for that.
     tracks_doubts: bool,
@@ -73,6 +76,7 @@ impl Mirror {
             }
             self.stores.insert(spec.kind.clone(), store);
         }
+        self.comparisons.keep_only(&kinds);
         self.kinds = kinds;
         unlisted
     }
@@ -99,6 +103,9 @@ impl Mirror {
 
     /// What changed since the last call: objects, and kinds that became listed or got into or out of trouble.
     pub fn take_changes(&mut self) -> (Vec<Diff>, BTreeSet<Kind>) {
+        for removal in self.diffs.iter().filter(|diff| diff.new.is_none()) {
+            self.comparisons.forget(&removal.key);
+        }
         (std::mem::take(&mut self.diffs), std::mem::take(&mut self.changed_kinds))
     }
 
@@ -233,6 +240,6 @@ impl Mirror {
     #[cfg(test)]
     pub fn footprint(&self) -> usize {
         let in_stores = self.stores.values().map(|store| store.len() + store.doubts.len());
-        self.deletions.footprint() + in_stores.sum::<usize>()
+        self.deletions.footprint() + self.comparisons.len() + in_stores.sum::<usize>()
     }
 }

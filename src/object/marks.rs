@@ -18,12 +18,14 @@ const ON_RELEASE: &str = "chandler.dev/on-release";
 const CLAIMANTS: &str = "chandler.dev/claimants";
 /// On a copy of a Secret: how many keys it was given. With fewer in our managedFields entry, it has drifted.
 pub const COPIED_KEYS: &str = "chandler.dev/copied-keys";
+/// On a target whose claim sets anything: the outline of that claim, which outlasts a restore.
+pub const FIELDS: &str = "chandler.dev/fields";
 /// The annotations that every target has.
 pub(super) const ANNOTATIONS: [&str; 5] = [TARGET, HASH, WRITES, ON_RELEASE, CLAIMANTS];
 
 /// Whether a label or annotation says whose an object is.
 pub fn is_ours(key: &str) -> bool {
-    [INSTANCE, UNMANAGED, COPIED_KEYS].contains(&key) || ANNOTATIONS.contains(&key)
+    [INSTANCE, UNMANAGED, COPIED_KEYS, FIELDS].contains(&key) || ANNOTATIONS.contains(&key)
 }
 
 /// How many claimants a target records.
@@ -119,7 +121,7 @@ impl Marks {
 
     /// A merge patch that removes the marks and nothing else.
     pub fn removal() -> Value {
-        let names = ANNOTATIONS.into_iter().chain([COPIED_KEYS]);
+        let names = ANNOTATIONS.into_iter().chain([COPIED_KEYS, FIELDS]);
         let annotations: Value = names.map(|name| (name, Value::Null)).collect();
         json!({"metadata": {"labels": {INSTANCE: null}, "annotations": annotations}})
     }

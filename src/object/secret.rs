@@ -24,6 +24,13 @@ pub fn repeats_data(annotation: &str) -> bool {
     REPEATING.contains(&annotation) || annotation.contains("last-applied")
 }
 
+/// Whether a whole Secret has each of these keys with its value. Line breaks mean nothing in base64.
+pub fn holds(secret: &Value, data: &Value) -> bool {
+    let packed = |value: &Value| value.as_str().unwrap_or_default().replace(['\r', '\n'], "");
+    let mut wanted = data.as_object().into_iter().flatten();
+    wanted.all(|(key, value)| secret["data"].get(key).is_some_and(|live| packed(live) == packed(value)))
+}
+
 /// Hides the values of a Secret that a planner composed, and keeps its keys.
 pub fn redact(secret: &mut Value) {
     for field in ["data", "stringData"] {

@@ -1,13 +1,13 @@
 //! An object as the mirror stores it: the metadata that decisions need, parsed, and the rest as compact JSON.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 
 use chrono::{DateTime, SecondsFormat, Timelike};
 use compact_str::CompactString;
 use serde_json::Value;
 
-use super::{Key, Kind, Labels, Marks, Version, fields, marks, secret};
+use super::fields::Owners;
+use super::{Key, Kind, Labels, Marks, Version, marks, secret};
 use crate::syntax::{Lean, LeanObject, Malformed, json};
 
 pub type Uid = CompactString;
@@ -34,8 +34,7 @@ pub struct Object {
 #[derive(Debug, Clone, PartialEq)]
 struct Marked {
     marks: Marks,
-    /// Our managedFields entry, as JSON.
-    fields: Option<Arc<str>>,
+    owners: Owners,
     /// The annotations are just what the marks would write, and so are not in the JSON.
     is_as_written: bool,
 }
@@ -44,11 +43,11 @@ impl Marked {
     /// None for an object without marks, whose managedFields are then never parsed.
     fn read(key: &Key, metadata: &Lean<'_>, managed_fields: impl FnOnce() -> Value) -> Option<Box<Self>> {
         let marks = Marks::read(key, metadata)?;
-        let fields = fields::ours(&managed_fields()).map(|entry| fields::shared(&entry));
+        let owners = Owners::read(&managed_fields());
         let annotations = metadata.get("annotations");
         let is_found = |(name, text): &(&str, String)| !text.is_empty() && annotations.text(name) == text;
         let is_as_written = marks.annotations(key).iter().all(is_found);
-        Some(Box::new(Self { marks, fields, is_as_written }))
+        Some(Box::new(Self { marks, owners, is_as_written }))
     }
 }
 
@@ -250,9 +249,9 @@ impl Object {
         self.marks().filter(|marks| marks.instance == instance)
     }
 
-    /// Our managedFields entry, on a marked object that has one.
-    pub fn fields(&self) -> Option<&str> {
-        self.marked.as_ref()?.fields.as_deref()
+    /// Who owns which fields. Only a marked object has any owner here.
+    pub fn owners(&self) -> Owners {
+        self.marked.as_ref().map(|marked| marked.owners.clone()).unwrap_or_default()
     }
 
     pub fn version_text(&self) -> &str {
@@ -319,10 +318,10 @@ mod tests {
         let value = json!({"metadata": {
             "name": "b", "namespace": "a", "labels": {marks::INSTANCE: "default"},
             "annotations": {"chandler.dev/target": "Broker.eventing.knative.dev/a/b"},
-            "managedFields": [{"manager": fields::MANAGER, "operation": "Apply", "fieldsV1": entry}],
+            "managedFields": [{"manager": crate::object::fields::MANAGER, "operation": "Apply", "fieldsV1": entry}],
         }});
         let object = Object::of_text(Kind::broker(), format!("{value:#}").as_bytes()).unwrap();
-        assert_eq!(object.fields(), Some(entry.to_string().as_str()));
+        assert_eq!(json!(object.owners().ours()), entry);
         assert_eq!(object, Object::parse(Kind::broker(), value).unwrap());
     }
 

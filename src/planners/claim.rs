@@ -7,7 +7,7 @@ use compact_str::CompactString;
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::object::{Key, Object, OnRelease, name};
+use crate::object::{Key, Mode, Object, OnRelease, name, secret};
 use crate::syntax::json;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -21,7 +21,10 @@ pub struct Claim {
 #[derive(Debug, PartialEq)]
 pub struct Body {
     json: Box<str>,
+    /// Tells bodies apart. It may cover a Secret's values, so only `stored_hash` may leave the process.
     pub hash: CompactString,
+    /// For a Secret whose values a rule spells out: the hash of all but those values.
+    hash_without_values: Option<CompactString>,
     /// The Secret whose data and type complete the body. They are fetched for the write, and never held.
     pub source: Option<Arc<Object>>,
 }
@@ -33,6 +36,7 @@ static BODIES: LazyLock<Mutex<HashMap<CompactString, Weak<Body>>>> = LazyLock::n
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct ClaimPolicy {
     pub on_release: OnRelease,
+    pub mode: Mode,
     pub adopt: Adopt,
     /// Somebody else's object of that name is as good as ours.
     pub satisfied_by_other: bool,
@@ -48,6 +52,7 @@ impl Default for ClaimPolicy {
     fn default() -> Self {
         Self {
             on_release: OnRelease::Delete,
+            mode: Mode::Repair,
             adopt: Adopt::Never,
             satisfied_by_other: false,
             immutable: &[],
@@ -69,16 +74,24 @@ pub enum Adopt {
 impl Body {
     /// `content` is a map, and its `metadata`, if any, has only maps of labels and annotations.
     pub fn new(content: &Value) -> Arc<Self> {
-        Self::intern(content, None)
+        Self::intern(content, None, None)
     }
 
     /// The hash covers the source's uid and version, and so changes with its data without being made from it.
     pub fn copy_of(content: &Value, source: Arc<Object>) -> Arc<Self> {
-        Self::intern(content, Some(source))
+        Self::intern(content, Some(source), None)
+    }
+
+    /// Its values are in no mark, so whether the live Secret has them is found out by comparing.
+    pub fn of_secret(content: &Value) -> Arc<Self> {
+        let mut redacted = content.clone();
+        secret::redact(&mut redacted);
+        let has_values = content["data"].as_object().is_some_and(|data| !data.is_empty());
+        Self::intern(content, None, has_values.then(|| name::digest([redacted.to_string()]).into()))
     }
 
     /// Returns the equal body that is already in use, or else a new one.
-    fn intern(content: &Value, source: Option<Arc<Object>>) -> Arc<Self> {
+    fn intern(content: &Value, source: Option<Arc<Object>>, hash_without_values: Option<CompactString>) -> Arc<Self> {
         let json = content.to_string();
         let origin = source
             .iter()
@@ -88,12 +101,22 @@ impl Body {
         // A forged source can have the version of a real one.
         if let Some(known) = known
             && known.source == source
+            && known.hash_without_values == hash_without_values
         {
             return known;
         }
-        let body = Arc::new(Self { json: json.into(), hash: hash.clone(), source });
+        let body = Arc::new(Self { json: json.into(), hash: hash.clone(), hash_without_values, source });
         BODIES.lock().insert(hash, Arc::downgrade(&body));
         body
+    }
+
+    /// The hash that goes into the marks.
+    pub fn stored_hash(&self) -> &CompactString {
+        self.hash_without_values.as_ref().unwrap_or(&self.hash)
+    }
+
+    pub fn has_secret_values(&self) -> bool {
+        self.hash_without_values.is_some()
     }
 
     pub fn content(&self) -> Value {

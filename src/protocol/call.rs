@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{Failure, State, Verdict};
-use crate::object::{Key, KindSpec, Object, Version};
+use crate::object::{Key, KindSpec, Mode, Object, Version};
 
 /// A call to the API server.
 #[derive(Debug, Clone)]
@@ -15,13 +15,16 @@ pub enum Call {
         selector: Option<String>,
     },
     Get(Key),
-    /// The body carries its preconditions. With `may_recreate`, a refused immutable change is checked further.
-    /// With a `source`, that version of that Secret gives the data.
+    /// Gets a Secret, and tells whether it has this data.
+    Compare {
+        target: Key,
+        data: Value,
+    },
+    /// The body carries its preconditions.
     Apply {
         target: Key,
         body: Value,
-        may_recreate: bool,
-        source: Option<Arc<Object>>,
+        options: ApplyOptions,
     },
     /// Removes our marks, from this version of this uid only.
     Unmark(Arc<Object>),
@@ -29,6 +32,17 @@ pub enum Call {
     Delete(Arc<Object>),
     Notify(Notice),
     SaveState(State),
+}
+
+#[derive(Debug, Clone)]
+pub struct ApplyOptions {
+    pub mode: Mode,
+    /// The object may have fields that must go, and that an apply alone would leave.
+    pub may_have_surplus: bool,
+    /// A change that is refused as immutable is checked further, for whether a new object would be accepted.
+    pub may_recreate: bool,
+    /// This version of this Secret gives the data.
+    pub source: Option<Arc<Object>>,
 }
 
 /// A Kubernetes Event.
@@ -52,6 +66,11 @@ pub enum Reply {
     Listed(Option<Version>),
     /// What the key holds after the call.
     Object(Option<Arc<Object>>),
+    /// The Secret that was compared, without its data.
+    Compared {
+        secret: Arc<Object>,
+        is_equal: bool,
+    },
     Done,
     Failed(Failure),
 }

@@ -7,11 +7,13 @@ use std::time::Duration;
 pub struct Failure {
     pub class: Class,
     pub message: String,
+    /// The fields that the API server's own validation refused, like `spec.ports[1].name`.
+    pub invalid_fields: Vec<String>,
 }
 
 impl Failure {
     pub fn new(class: Class, message: impl ToString) -> Self {
-        Self { class, message: message.to_string() }
+        Self { class, message: message.to_string(), invalid_fields: Vec::new() }
     }
 }
 

@@ -11,7 +11,7 @@ mod verdict;
 
 pub use announcement::{Announcement, ResultType};
 pub use archive::{Archive, Download, DownloadFailure, Downloaded};
-pub use call::{Call, Notice, Reply};
+pub use call::{ApplyOptions, Call, Notice, Reply};
 pub use component::Component;
 pub use failure::{Class, Failure, Permission};
 pub use report::{Outcome, Report};

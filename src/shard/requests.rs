@@ -38,7 +38,7 @@ impl Shard {
     fn span_of(&self, Request { ask, call }: &Request) -> Span {
         let (name, object) = match call {
             Call::List { spec, .. } => ("list", Some(spec.kind.to_string())),
-            Call::Get(key) => ("get", Some(key.to_string())),
+            Call::Get(key) | Call::Compare { target: key, .. } => ("get", Some(key.to_string())),
             Call::Apply { target, .. } => ("apply", Some(target.to_string())),
             Call::Unmark(object) => ("unmark", Some(object.key.to_string())),
             Call::Delete(object) => ("delete", Some(object.key.to_string())),

@@ -9,6 +9,7 @@ const ORDER: &[&str] = &[
     "panics",
     "syntax",
     "object",
+    "drift",
     "protocol",
     "settings",
     "mirror",

@@ -8,11 +8,12 @@ use super::calls::call_for;
 use super::doubts::{Doubt, first_doubt};
 use super::job::{Sent, ToConfirm};
 use super::results::release_id;
-use super::review::claim_hash;
+use super::review::{claim_hash, drift_digest};
 use super::targets::Takeover;
+use crate::engine::decision::drifted_paths;
 use crate::engine::messages::Purpose;
 use crate::engine::{Decision, Effect, Step, World};
-use crate::object::Key;
+use crate::object::{Key, Mode};
 use crate::protocol::{Reason, Verdict};
 use crate::schedule::Lane;
 
@@ -30,7 +31,7 @@ struct Delay {
 
 impl Writer {
     pub(super) fn advance(&mut self, world: World<'_>, key: &Key, term: u64, step: &mut Step) {
-        let decision = self.decide(world, key);
+        let decision = world.decide(key);
         let deletes = self.would_delete(world, key, decision);
         let Some(job) = self.targets.job_mut(key) else {
             // The job ended while it was queued.
@@ -75,6 +76,12 @@ impl Writer {
         } else if self.refusal(world, key, decision).is_some_and(|refusal| !refusal.is_recreatable) {
             // Asking again would get the same answer.
             self.stop(key);
+        } else if let Some(verdict) = self.verdict_on_lasting_drift(world, key, effect) {
+            if self.targets.reason(key) != Some(verdict.reason) {
+                self.announce_failed(world, key, verdict.clone(), None, &mut step.out);
+            }
+            self.give_verdict(key, verdict, step);
+            self.stop(key);
         } else if let Some(delay) = self.delay(world, key, effect, step.now) {
             self.give_verdict(key, delay.verdict, step);
             self.wait_to_retry(key, delay.until);
@@ -92,6 +99,20 @@ impl Writer {
         }
     }
 
+    /// None unless the target is as our own last write left it, and still differs from its claim.
+    fn verdict_on_lasting_drift(&self, world: World<'_>, key: &Key, effect: Effect) -> Option<Verdict> {
+        if effect != Effect::Repair || Some(self.targets.lasting_drift(key)?) != drift_digest(world, key).as_deref() {
+            return None;
+        }
+        let paths = drifted_paths(&world.winner(key)?.claim, world.mirror.get(key)?);
+        let message = format!(
+            "The API server took the write to {key}, and did not keep {} as claimed. \
+             An admission webhook may be changing it.",
+            paths.first()?
+        );
+        Some(Verdict::new(Reason::Rejected, message))
+    }
+
     fn delay(&self, world: World<'_>, key: &Key, effect: Effect, now: Instant) -> Option<Delay> {
         if effect == Effect::Create
             && let Some(Takeover::Deleted { recreate_at }) = self.targets.takeover(key)
@@ -102,7 +123,7 @@ impl Writer {
         let streak = self.targets.streak(key)?;
         let until = streak.next_write_at();
         if until > now && streak.claim_hash == claim_hash(world, key) {
-            return Some(Delay { verdict: fight_verdict(key), until });
+            return Some(Delay { verdict: fight_verdict(world, key), until });
         }
         None
     }
@@ -154,10 +175,12 @@ fn takeover_verdict(key: &Key) -> Verdict {
     Verdict::new(Reason::Unmanaged, message)
 }
 
-fn fight_verdict(key: &Key) -> Verdict {
+fn fight_verdict(world: World<'_>, key: &Key) -> Verdict {
+    let is_enforced = world.winner(key).is_some_and(|winner| winner.claim.policy.mode == Mode::Enforce);
+    let way_out = if is_enforced { "use mode: repair" } else { "annotate the object chandler.dev/unmanaged=true" };
     let message = format!(
         "Something else keeps changing or deleting {key}, so repairs now wait up to two minutes. \
-         Stop the other writer, or annotate the object chandler.dev/unmanaged=true."
+         Stop the other writer, or {way_out}."
     );
     Verdict::new(Reason::Fight, message)
 }

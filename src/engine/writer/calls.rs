@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
+use crate::drift;
 use crate::engine::{Effect, World};
 use crate::object::{Key, Marks, OnRelease};
 use crate::planners::Claim;
-use crate::protocol::Call;
+use crate::protocol::{ApplyOptions, Call};
 
 /// None if the effect has neither a target of ours nor a claim to act on.
 pub fn call_for(world: World<'_>, key: &Key, effect: Effect) -> Option<Call> {
@@ -19,12 +20,13 @@ pub fn call_for(world: World<'_>, key: &Key, effect: Effect) -> Option<Call> {
 fn apply(world: World<'_>, key: &Key, claim: &Claim) -> Call {
     // What is kept on release is taken to hold data.
     let is_disposable = !key.kind().holds_data() && claim.policy.on_release == OnRelease::Delete;
-    Call::Apply {
-        target: claim.target.clone(),
-        body: apply_body(world, claim),
+    let options = ApplyOptions {
+        mode: claim.policy.mode,
+        may_have_surplus: world.mirror.get(key).is_some_and(|live| drift::may_have_surplus(live)),
         may_recreate: world.own(key).is_some() && is_disposable,
         source: claim.body.source.clone(),
-    }
+    };
+    Call::Apply { target: claim.target.clone(), body: apply_body(world, claim), options }
 }
 
 /// The claim, with marks and preconditions.
@@ -39,7 +41,7 @@ fn apply_body(world: World<'_>, claim: &Claim) -> Value {
     };
     let marks = Marks {
         instance: world.setup.settings.instance.as_str().into(),
-        hash: claim.body.hash.clone(),
+        hash: claim.body.stored_hash().clone(),
         writes,
         on_release: claim.policy.on_release,
         claimants: world.claimants(key).cloned().collect(),

@@ -27,6 +27,9 @@ pub fn first_doubt(world: World<'_>, key: &Key, job: &Job, decision: Decision, d
     {
         return Some(doubt);
     }
+    if decision == Decision::Do(Effect::Update) && world.needs_comparison(key) {
+        return Some(Doubt::Fetch(key.clone()));
+    }
     finder.about_object(key, job.to_confirm.target)
 }
 

@@ -109,7 +109,7 @@ impl Writer {
             (effect, Some(claim), Some(object)) => {
                 self.announce_applied(world, object, sent, &cause, &mut step.out);
                 self.extend_streak(world, key, effect, claim, step.now);
-                self.accept_remaining_drift(world, key, object);
+                self.note_lasting_drift(world, key, object);
             }
             _ => {}
         }
@@ -133,14 +133,14 @@ impl Writer {
         self.targets.set_streak(key, streak);
     }
 
-    /// Accepts whatever looks like drift in the very version that our write made.
-    fn accept_remaining_drift(&mut self, world: World<'_>, key: &Key, written: &Object) {
-        self.targets.clear_accepted_drift(key);
+    /// Notes any drift in the very version that our write made. Another write would not help.
+    fn note_lasting_drift(&mut self, world: World<'_>, key: &Key, written: &Object) {
+        self.targets.clear_lasting_drift(key);
         if world.mirror.get(key).is_some_and(|live| live.version == written.version)
             && world.decide(key) == Decision::Do(Effect::Repair)
             && let Some(digest) = drift_digest(world, key)
         {
-            self.targets.accept_drift(key, digest);
+            self.targets.set_lasting_drift(key, digest);
         }
     }
 

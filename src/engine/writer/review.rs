@@ -84,7 +84,7 @@ impl Writer {
 
     /// Gives a target a job if it needs one, and ends its job if not.
     pub(super) fn review(&mut self, world: World<'_>, key: &Key, step: &mut Step) {
-        let decision = self.decide(world, key);
+        let decision = world.decide(key);
         // These two keep up with every change, also while a request is in flight.
         self.update_brake(world, key, decision);
         self.update_takeover(world, key, decision, step.now);
@@ -136,7 +136,7 @@ impl Writer {
         self.retries.cancel(key);
         self.announce_owed_result(world, key, decision, &cause, &mut step.out);
         if world.own(key).is_none() {
-            self.targets.clear_accepted_drift(key);
+            self.targets.clear_lasting_drift(key);
         }
         if let Decision::Leave(reason) = decision {
             self.give_verdict(key, world.explain_leaving(key, reason), step);
@@ -148,14 +148,6 @@ impl Writer {
     fn is_fighting(&self, key: &Key) -> bool {
         self.targets.reason(key) == Some(Reason::Fight)
             && self.targets.streak(key).is_some_and(|streak| streak.is_fight())
-    }
-
-    /// The decision, given what only the writer remembers.
-    pub(super) fn decide(&self, world: World<'_>, key: &Key) -> Decision {
-        let decision = world.decide(key);
-        let is_accepted_drift = decision == Decision::Do(Effect::Repair)
-            && self.targets.accepted_drift(key) == drift_digest(world, key).as_deref();
-        if is_accepted_drift { Decision::Settled } else { decision }
     }
 
     /// The API server's refusal of the very change that is decided on, if it has given one.
@@ -267,5 +259,7 @@ pub fn claim_hash(world: World<'_>, key: &Key) -> CompactString {
 /// A digest of all that drift is judged by.
 pub fn drift_digest(world: World<'_>, key: &Key) -> Option<String> {
     let (object, marks) = world.own(key)?;
-    Some(name::digest([object.uid(), &marks.hash, object.fields().unwrap_or_default()]))
+    let owners = object.owners();
+    let [ours, others] = owners.texts();
+    Some(name::digest([object.uid(), &marks.hash, ours, others]))
 }

@@ -26,8 +26,8 @@ struct Activity {
     verdict: Option<TargetVerdict>,
     takeover: Option<Takeover>,
     streak: Option<Streak>,
-    /// The digest of a target that looked drifted right after our own write. Another would not help.
-    accepted_drift: Option<String>,
+    /// The digest of a target that differed from its claim right after our own write. Another would not help.
+    lasting_drift: Option<String>,
 }
 
 /// What was last announced about a target.
@@ -67,7 +67,7 @@ pub struct Targets {
 
 impl Activity {
     fn is_empty(&self) -> bool {
-        matches!(self, Self { job: None, verdict: None, takeover: None, streak: None, accepted_drift: None })
+        matches!(self, Self { job: None, verdict: None, takeover: None, streak: None, lasting_drift: None })
     }
 }
 
@@ -183,16 +183,16 @@ impl Targets {
         keys
     }
 
-    pub fn accepted_drift(&self, key: &Key) -> Option<&str> {
-        self.activity(key)?.accepted_drift.as_deref()
+    pub fn lasting_drift(&self, key: &Key) -> Option<&str> {
+        self.activity(key)?.lasting_drift.as_deref()
     }
 
-    pub fn accept_drift(&mut self, key: &Key, digest: String) {
-        self.activity_or_default(key).accepted_drift = Some(digest);
+    pub fn set_lasting_drift(&mut self, key: &Key, digest: String) {
+        self.activity_or_default(key).lasting_drift = Some(digest);
     }
 
-    pub fn clear_accepted_drift(&mut self, key: &Key) {
-        self.take(key, |activity| &mut activity.accepted_drift);
+    pub fn clear_lasting_drift(&mut self, key: &Key) {
+        self.take(key, |activity| &mut activity.lasting_drift);
     }
 
     pub fn last_result(&self, key: &Key) -> Option<&LastResult> {
@@ -239,7 +239,7 @@ mod tests {
         targets.set_verdict(key, TargetVerdict { verdict, missing_permission: None });
         targets.set_takeover(key, Takeover::Exists);
         targets.set_streak(key, Streak { claim_hash: "h".into(), count: 1, last_write: now });
-        targets.accept_drift(key, "digest".to_owned());
+        targets.set_lasting_drift(key, "digest".to_owned());
         targets
     }
 
@@ -253,7 +253,7 @@ mod tests {
             &|targets| targets.clear_verdict(&key),
             &|targets| targets.clear_takeover(&key),
             &|targets| assert_eq!(targets.end_streaks(now + Duration::from_mins(1)).len(), 1),
-            &|targets| targets.clear_accepted_drift(&key),
+            &|targets| targets.clear_lasting_drift(&key),
         ];
         for first in 0..removals.len() {
             let mut targets = busy_target(&key, now);
@@ -273,7 +273,7 @@ mod tests {
         targets.remove_job(&key);
         targets.clear_verdict(&key);
         targets.clear_takeover(&key);
-        targets.clear_accepted_drift(&key);
+        targets.clear_lasting_drift(&key);
         assert!(targets.end_streaks(now + Duration::from_secs(30)).is_empty());
         targets.end_streaks(now + Duration::from_secs(31));
         assert!(targets.activity(&key).is_none() && targets.last_result(&key).is_some());

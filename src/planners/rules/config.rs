@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::object::{KindSpec, OnRelease, Selector};
+use crate::object::{KindSpec, Mode, OnRelease, Selector};
 use crate::settings::{Label, Located, Patterns};
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -30,6 +30,15 @@ pub struct Rule {
     pub on_release: Option<OnRelease>,
     #[serde(default)]
     pub adopt: bool,
+    #[serde(default)]
+    pub mode: Mode,
+}
+
+/// What an object has under `chandler`. It is never sent.
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a map, like {mode: enforce}")]
+pub struct ObjectOptions {
+    pub mode: Option<Mode>,
 }
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]

@@ -50,7 +50,11 @@ impl CopyTemplate {
         }
         let Some(original) = evaluator.view().get(&source)? else {
             let message = format!("{source} does not exist. Its copies stay as they are, and no new ones are made.");
-            return Ok(Some(RenderedTarget { target, body: Err(Verdict::new(Reason::SourceMissing, message)) }));
+            return Ok(Some(RenderedTarget {
+                target,
+                mode: None,
+                body: Err(Verdict::new(Reason::SourceMissing, message)),
+            }));
         };
 
         // Argo CD, Flux and Helm know their objects by labels and annotations, and would take the copy for theirs.
@@ -62,7 +66,7 @@ impl CopyTemplate {
         json::drop_nulls(&mut content);
         let content = with_metadata(content, &labels, &annotations)?;
         let body = if self.kind.is_secret() { Body::copy_of(&content, original) } else { Body::new(&content) };
-        Ok(Some(RenderedTarget { target, body: Ok(body) }))
+        Ok(Some(RenderedTarget { target, mode: None, body: Ok(body) }))
     }
 }
 

@@ -17,7 +17,7 @@ pub use config::Rules;
 use super::consent::Allowance;
 use super::draft::Draft;
 use super::{Adopt, Claim, ClaimPolicy, Definition, Plan, Planner, Section, SharedSettings, consent, not_selected};
-use crate::object::{Key, Kind, KindSpec, Object, OnRelease, Selector};
+use crate::object::{Key, Kind, KindSpec, Mode, Object, OnRelease, Selector};
 use crate::protocol::Reason;
 use crate::settings::{Flaw, Located, Patterns};
 use crate::tracking::{Unknown, View};
@@ -81,6 +81,7 @@ struct RulePlanner {
     target_namespaces: Patterns,
     on_release: Option<OnRelease>,
     adopt: bool,
+    mode: Mode,
 }
 
 /// Compiles a part of a rule, and gives any flaw that part's line.
@@ -119,6 +120,7 @@ impl RulePlanner {
             target_namespaces: written.target_namespaces.clone(),
             on_release: written.on_release,
             adopt: written.adopt,
+            mode: written.mode,
         })
     }
 
@@ -193,7 +195,7 @@ impl RulePlanner {
         view: &mut View<'_>,
     ) -> Result<Plan, RuleFailure> {
         let mut draft = Draft::default();
-        for RenderedTarget { target, body } in rendered {
+        for RenderedTarget { target, mode, body } in rendered {
             if target == subject.key {
                 return Err(format!("{target} is the rule's own subject, which a rule cannot claim").into());
             }
@@ -201,7 +203,7 @@ impl RulePlanner {
                 (Some(refusal), _) => draft.note(refusal),
                 (None, Err(why)) => draft.hold(target, why),
                 (None, Ok(body)) => {
-                    let claim = Claim { policy: self.policy(&target), target: target.clone(), body };
+                    let claim = Claim { policy: self.policy(&target, mode), target: target.clone(), body };
                     if !draft.claim(claim) {
                         return Err(format!("{target} is rendered twice, differently").into());
                     }
@@ -215,10 +217,10 @@ impl RulePlanner {
         Some(Allowance { namespaces: &self.target_namespaces, config_key: "the rule's targetNamespaces" })
     }
 
-    fn policy(&self, target: &Key) -> ClaimPolicy {
+    fn policy(&self, target: &Key, own_mode: Option<Mode>) -> ClaimPolicy {
         let on_release = if self.keeps(target.kind()) { OnRelease::Keep } else { OnRelease::Delete };
         let adopt = if self.adopt { Adopt::Any } else { Adopt::Never };
-        ClaimPolicy { on_release, adopt, ..ClaimPolicy::default() }
+        ClaimPolicy { on_release, mode: own_mode.unwrap_or(self.mode), adopt, ..ClaimPolicy::default() }
     }
 }
 

@@ -6,22 +6,27 @@ use base64::Engine as _;
 use serde_json::Value;
 
 use super::RuleFailure;
+use super::config::ObjectOptions;
 use super::evaluator::Evaluator;
 use super::expression::Declarations;
 use super::template::Template;
-use crate::object::{Key, Kind, name};
+use crate::object::{Key, Kind, Mode, name};
 use crate::planners::draft::{RBAC, target_key, with_metadata};
 use crate::planners::{Body, Grant};
 use crate::protocol::Verdict;
 use crate::settings::Flaw;
 use crate::syntax::json;
 
+/// The key of an object under which it has options for us.
+const OPTIONS: &str = "chandler";
 /// The size of the largest object that etcd takes.
 const MAX_BYTES: usize = 1536 << 10;
 
 /// One target of a rule, before it is known whether it may go where it says.
 pub struct RenderedTarget {
     pub target: Key,
+    /// None if the rule's holds.
+    pub mode: Option<Mode>,
     /// The target's body, or why the target is held.
     pub body: Result<Arc<Body>, Verdict>,
 }
@@ -29,6 +34,7 @@ pub struct RenderedTarget {
 /// One of a rule's `objects`, compiled.
 pub struct ObjectTemplate {
     pub kind: Kind,
+    mode: Option<Mode>,
     template: Template,
     /// The object as it is written, for what has to be known without a subject.
     written: Value,
@@ -52,10 +58,14 @@ impl ObjectTemplate {
                 format!("metadata.{key} cannot be set; metadata takes name, namespace, labels and annotations");
             return Err(Flaw { line: 0, near: key.clone(), message });
         }
+        let mut object = written.clone();
+        let options: Option<ObjectOptions> = serde_json::from_value(json::take(&mut object, OPTIONS))
+            .map_err(|error| Flaw { line: 0, near: format!("{OPTIONS}:"), message: format!("{OPTIONS}: {error}") })?;
         Ok(Self {
             kind: Kind::checked(api_version, kind)?,
-            template: Template::compile(written, declared)?,
-            written: written.clone(),
+            mode: options.unwrap_or_default().mode,
+            template: Template::compile(&object, declared)?,
+            written: object,
         })
     }
 
@@ -104,11 +114,11 @@ impl ObjectTemplate {
         }
         let content = with_metadata(object, &metadata["labels"], &metadata["annotations"])
             .map_err(|cause| format!("{target}: {cause}"))?;
-        let body = Body::new(&content);
+        let body = if self.kind.is_secret() { Body::of_secret(&content) } else { Body::new(&content) };
         if body.size() > MAX_BYTES {
             return Err(format!("{target} is larger than an API server takes").into());
         }
-        Ok(RenderedTarget { target, body: Ok(body) })
+        Ok(RenderedTarget { target, mode: self.mode, body: Ok(body) })
     }
 }
 

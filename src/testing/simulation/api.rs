@@ -1,11 +1,12 @@
-//! An API server in memory: versions, preconditions, server-side apply, finalizers and namespaces.
+//! An API server in memory: versions, preconditions, field owners, finalizers and namespaces.
 //! `integration/` tests the same behaviour against a real one.
 
 use std::collections::BTreeMap;
 
 use super::*;
+use crate::drift;
 use crate::object::{Marks, marks};
-use crate::protocol::State;
+use crate::protocol::{ApplyOptions, State};
 use crate::syntax::json;
 
 #[derive(Default)]
@@ -43,24 +44,6 @@ pub fn merge(value: &mut Value, patch: &Value) {
     }
 }
 
-/// A managedFields entry. Lists are atomic.
-fn fields_of(body: &Value) -> Value {
-    let members = body.as_object().into_iter().flatten();
-    Value::Object(members.map(|(name, member)| (format!("f:{name}"), fields_of(member))).collect())
-}
-
-/// Removes what `fields` names from an object or, with the prefix `f:`, from another entry.
-fn remove_fields(value: &mut Value, fields: &Value, prefix: &str) {
-    for (field, inside) in fields.as_object().into_iter().flatten() {
-        let name = format!("{prefix}{}", &field[2..]);
-        let Some(member) = value.get_mut(&name) else { continue };
-        remove_fields(member, inside, prefix);
-        if member.as_object().is_none_or(serde_json::Map::is_empty) {
-            json::take(value, &name);
-        }
-    }
-}
-
 fn failed(class: Class) -> Reply {
     Reply::Failed(Failure::new(class, "refused"))
 }
@@ -89,12 +72,25 @@ impl Api {
 
     /// Somebody else's patch, which takes the fields that it touches away from us.
     pub fn edit(&mut self, key: &Key, patch: &Value) -> Arc<Object> {
-        let mut value = self.objects.get(key).cloned().unwrap_or_default();
+        let before = self.objects.get(key).cloned().unwrap_or_default();
+        let mut value = before.clone();
         merge(&mut value, patch);
-        if let Some(entry) = value.pointer_mut("/metadata/managedFields/0/fieldsV1") {
-            remove_fields(entry, &fields_of(patch), "f:");
-        }
+        owners::note_update(&before, &mut value);
         self.store(key, value)
+    }
+
+    /// Somebody else's apply of the whole object.
+    pub fn share(&mut self, key: &Key) {
+        let mut value = self.objects[key].clone();
+        owners::add_second_owner(&mut value, "tenant");
+        self.store(key, value);
+    }
+
+    /// A restore from a backup that has no managedFields.
+    pub fn lose_owners(&mut self, key: &Key) {
+        let mut value = self.objects[key].clone();
+        json::take(&mut value["metadata"], "managedFields");
+        self.store(key, value);
     }
 
     /// Removes the object at once, whatever holds it.
@@ -136,9 +132,15 @@ impl Api {
                 return pages.chain([Reply::Listed(Version::parse(&self.version.to_string()))]).collect();
             }
             Call::Get(key) => Reply::Object(self.read(key)),
-            Call::Apply { target, body, may_recreate, source } => {
-                self.apply(target, body.clone(), *may_recreate, source.as_deref())
-            }
+            Call::Compare { target, data } => match self.read(target) {
+                Some(secret) => {
+                    let live = &self.objects[target]["data"];
+                    let is_equal = data.as_object().unwrap().iter().all(|(key, value)| live[key] == *value);
+                    Reply::Compared { secret, is_equal }
+                }
+                None => Reply::Object(None),
+            },
+            Call::Apply { target, body, options } => self.apply(target, body.clone(), options),
             Call::Unmark(object) | Call::Delete(object) => match self.read(&object.key) {
                 None => Reply::Object(None),
                 Some(live) if (live.uid(), &live.version) != (object.uid(), &object.version) => failed(Class::Conflict),
@@ -153,12 +155,14 @@ impl Api {
         }]
     }
 
-    fn apply(&mut self, key: &Key, mut body: Value, recreatable: bool, source: Option<&Object>) -> Reply {
-        if let Some(source) = source {
+    /// All that `cluster` and the API server do for one apply, at once.
+    fn apply(&mut self, key: &Key, mut body: Value, options: &ApplyOptions) -> Reply {
+        if let Some(source) = &options.source {
             if self.read(&source.key).is_none_or(|live| (live.uid(), &live.version) != (source.uid(), &source.version))
             {
                 return failed(Class::Conflict);
             }
+            body["type"] = "Opaque".into();
             body["data"] = self.objects[&source.key].get("data").cloned().unwrap_or(json!({}));
             body["metadata"]["annotations"][marks::COPIED_KEYS] =
                 body["data"].as_object().unwrap().len().to_string().into();
@@ -171,20 +175,24 @@ impl Api {
         } else if value.is_null() && !self.can_create(key) {
             return failed(Class::NamespaceGone);
         } else if !value["roleRef"].is_null() && value["roleRef"] != body["roleRef"] {
-            return failed(Class::Immutable { recreatable });
+            return failed(Class::Immutable { recreatable: options.may_recreate });
         }
-        let ours = value["metadata"]["managedFields"][0]["fieldsV1"].clone();
-        remove_fields(&mut value, &ours, "");
-        merge(&mut value, &body);
-        value["metadata"]["managedFields"] =
-            json!([{"manager": "chandler", "operation": "Apply", "fieldsV1": fields_of(&body)}]);
+        drift::record_outline(&mut body);
+        if !value.is_null() && json::items(&value, "/metadata/managedFields").is_empty() {
+            owners::add_second_owner(&mut value, "before-first-apply");
+        }
+        if options.may_have_surplus {
+            let surplus = drift::surplus(key.kind(), &value, &body, options.mode);
+            value["metadata"]["managedFields"] = drift::entries_after_seizing(&value, "v1", &surplus).into();
+        }
+        owners::apply(&mut value, &body);
         Reply::Object(Some(self.store(key, value)))
     }
 }
 
 pub fn key_of(call: &Call) -> Option<&Key> {
     match call {
-        Call::Get(key) | Call::Apply { target: key, .. } => Some(key),
+        Call::Get(key) | Call::Compare { target: key, .. } | Call::Apply { target: key, .. } => Some(key),
         Call::Unmark(object) | Call::Delete(object) => Some(&object.key),
         Call::List { .. } | Call::Notify(_) | Call::SaveState(_) => None,
     }
@@ -202,7 +210,7 @@ pub fn is_write(call: &Call) -> bool {
 pub fn describe(call: &Call) -> String {
     match call {
         Call::List { spec, .. } => format!("list {}", spec.kind),
-        Call::Get(key) => format!("get {key}"),
+        Call::Get(key) | Call::Compare { target: key, .. } => format!("get {key}"),
         Call::Apply { target, .. } => format!("apply {target}"),
         Call::Unmark(object) => format!("unmark {}", object.key),
         Call::Delete(object) => format!("delete {}", object.key),

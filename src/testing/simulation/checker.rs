@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::people::{CLOSED, FORGED, PASSWORD};
 use super::*;
 use crate::engine::Outputs;
-use crate::object::{Claimant, Marks, OnRelease, Uid};
+use crate::object::{Claimant, Marks, Mode, OnRelease, Uid};
 use crate::tracking::Read;
 
 /// How long ago a claimant may last have wanted nothing of a target that is deleted now. It allows for slow replies.
@@ -184,7 +184,12 @@ impl Checker {
             let is_sugar = before.labels.get("eventing.knative.dev/injected") == Some("true");
             let adopts = by == Some("adopter") || (by == Some("brokers") && setup.sections.brokers.adopt && is_sugar);
             assert!(is_ours || (adopts && before.marks().is_none()), "5: {} is not ours", before.key);
-            assert!(!before.unmanaged || matches!(call, Call::Unmark(_)), "5: {} was taken over", before.key);
+            let is_enforced = matches!(call, Call::Apply { options, .. } if options.mode == Mode::Enforce);
+            assert!(
+                !before.unmanaged || is_enforced || matches!(call, Call::Unmark(_)),
+                "5: {} was taken over",
+                before.key
+            );
         }
         if let Some(after) = after {
             self.ours.insert(after.uid().into());

@@ -36,6 +36,7 @@ const SETTINGS: &[(&str, &[&str])] = &[
     ("rules", &["~", LOOKUP, SEARCH]),
     ("rules", &["~", COPIES]),
     ("rules", &["~", CHILD, ADOPTER]),
+    ("rules", &["~", POLICY, ENFORCED]),
 ];
 
 const QUOTA: &str = r#"{name: quota, for: {apiVersion: v1, kind: Namespace, selector: tier},
@@ -57,6 +58,15 @@ const CHILD: &str = "{name: child, for: {apiVersion: v1, kind: ResourceQuota},
   objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: child}, data: {says: child}}]}";
 const ADOPTER: &str = "{name: adopter, adopt: true, for: {apiVersion: v1, kind: Namespace, selector: tier=tin},
   objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: x}, data: {says: adopted}}]}";
+
+/// Each has a field that goes when the tier changes. No tenant writes a name that starts with `claimed-`.
+const POLICY: &str = r#"{name: policy, for: {apiVersion: v1, kind: Namespace, selector: tier},
+  objects: [{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: x},
+    spec: {podSelector: {}, ingress: [], "claimed-${object.metadata.labels.tier}": set}},
+  {apiVersion: v1, kind: Secret, metadata: {name: spelled}, data: {says: "${object.metadata.labels.tier}"}}]}"#;
+const ENFORCED: &str = r#"{name: policy, mode: enforce, for: {apiVersion: v1, kind: Namespace, selector: tier},
+  objects: [{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: x},
+    spec: {podSelector: {}, "claimed-${object.metadata.labels.tier}-too": set}}]}"#;
 
 #[derive(Clone, Default)]
 pub struct Choices {

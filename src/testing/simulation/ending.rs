@@ -6,16 +6,27 @@ use super::configs::RESYNC;
 use super::run::Announced;
 use super::*;
 use crate::catalog::Catalog;
-use crate::engine::Decision;
+use crate::engine::{Decision, Effect};
 use crate::mirror::Mirror;
-use crate::object::Scope;
+use crate::object::{Mode, Scope};
 use crate::settings::Confirm;
 
-/// Whether every field of `wanted` is so in `live`.
+/// Whether every field of `wanted` is so in `live`. A list that is missing is empty.
 fn has(live: &Value, wanted: &Value) -> bool {
     match wanted.as_object() {
         Some(members) => members.iter().all(|(name, member)| has(&live[name], member)),
-        None => live == wanted,
+        None => live == wanted || (live.is_null() && *wanted == json!([])),
+    }
+}
+
+/// Guarantee 12, on the targets of the rule `policy`.
+fn check_nothing_remains(live: &Value, claimed: &Value, mode: Mode) {
+    let claimed = &claimed["spec"];
+    for (name, value) in live["spec"].as_object().into_iter().flatten() {
+        let was_claimed = name.starts_with("claimed-") || claimed.get(name).is_some() && name == "podSelector";
+        if was_claimed || mode == Mode::Enforce {
+            assert_eq!(Some(value), claimed.get(name), "12: spec.{name} is wrong in {live}");
+        }
     }
 }
 
@@ -56,7 +67,11 @@ impl Run<'_> {
         }
         let claimed = truth.plans.winners().map(|winner| &winner.claim.target);
         for key in claimed.chain(truth.mirror.own_objects(None).map(|object| &object.key)) {
-            let decision = truth.decide(key);
+            // No Secret is compared for the truth, so its values are checked below.
+            let decision = match truth.decide(key) {
+                Decision::Do(Effect::Update) if truth.needs_comparison(key) => Decision::Settled,
+                decision => decision,
+            };
             assert!(
                 !matches!(decision, Decision::Do(_)),
                 "2: {key} awaits {decision:?}, and not {:?}",
@@ -66,6 +81,7 @@ impl Run<'_> {
             let live = &self.api.objects[key];
             let claim = &truth.winner(key).unwrap().claim;
             assert!(has(live, &claim.object()), "2: {live} is not {}", claim.object());
+            check_nothing_remains(live, &claim.object(), claim.policy.mode);
             if let Some(source) = &claim.body.source {
                 assert!(
                     has(&live["data"], self.api.objects[&source.key].get("data").unwrap_or(&json!({}))),

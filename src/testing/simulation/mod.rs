@@ -6,6 +6,7 @@ pub mod api;
 mod checker;
 mod configs;
 mod ending;
+mod owners;
 mod people;
 mod run;
 mod truth;

@@ -72,6 +72,11 @@ fn patch(key: &Key, words: &[&str], rng: &mut Rng) -> Value {
         "Stack" => vec![("spec|versions", json!([{"pipelines": [pipeline]}]))],
         "Secret" => vec![("data|says", json!(format!("{PASSWORD}-{says}")))],
         "ConfigMap" => vec![("data|says", json!(says))],
+        "NetworkPolicy" => vec![
+            ("spec|podSelector|matchLabels", json!({"says": says})),
+            ("spec|ingress", json!([{}])),
+            ("spec|added", json!(says)),
+        ],
         _ => vec![("spec|says", json!(says))],
     };
     fields.push(("metadata|labels|tier", json!(pick(rng, &["gold", "gold", "tin"]))));
@@ -109,6 +114,13 @@ pub fn change_at_random(api: &mut Api, key: &Key, rng: &mut Rng) {
         Some(_) if !key.kind().is_namespace() && api.can_create(key) && rng.u8(..8) == 0 => {
             api.remove(key);
             api.edit(key, &patch);
+        }
+        Some(object) if object.marks().is_some() && rng.u8(..4) == 0 => {
+            if rng.bool() {
+                api.share(key)
+            } else {
+                api.lose_owners(key)
+            }
         }
         Some(_) => {
             api.edit(key, &patch);

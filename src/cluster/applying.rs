@@ -1,0 +1,234 @@
+//! One apply of a target, with the requests that it may need around it. `drift` says which fields to seize.
+//!
+//! Each request that changes the object has the uid and the version of the one before as its preconditions.
+
+use serde_json::{Value, json};
+
+use super::discovery::Resource;
+use super::reading::object_in;
+use super::writing::WriteResult;
+use super::{Cluster, Exchange, failure};
+use crate::drift::{self, Clash, Part};
+use crate::object::fields::FieldSet;
+use crate::object::{Key, Mode};
+use crate::protocol::{ApplyOptions, Class, Failure};
+use crate::syntax::json;
+
+struct Applying<'a> {
+    cluster: &'a Cluster,
+    resource: &'a Resource,
+    key: &'a Key,
+    /// Its resourceVersion is always the latest that we have made or seen.
+    body: Value,
+}
+
+impl Cluster {
+    pub(super) async fn apply(&self, key: &Key, mut body: Value, options: ApplyOptions) -> WriteResult {
+        let resource = self.resource(key.kind()).await?;
+        if resource.namespaced == key.namespace().is_empty() {
+            let scope = if resource.namespaced {
+                "needs a namespace"
+            } else {
+                "has no namespace; set metadata.namespace to \"\""
+            };
+            return Err(Failure::new(Class::Rejected, format!("a {} {scope}", key.kind())));
+        }
+        if let Some(source) = &options.source {
+            self.fill_from(source, &mut body).await?;
+        }
+        drift::leave_out_controllers_fields(key.kind(), &mut body);
+        drift::record_outline(&mut body);
+
+        let mut applying = Applying { cluster: self, resource: &resource, key, body };
+        let mut second_body = None;
+        if options.may_have_surplus || (applying.exists() && drift::may_empty_something(key.kind(), &applying.body)) {
+            let live = applying.get_live_with_entries().await?;
+            if let Some(first_body) = drift::without_emptied(key.kind(), &live, &applying.body, options.mode) {
+                second_body = Some(std::mem::replace(&mut applying.body, first_body));
+            }
+            applying.seize(&live, &drift::surplus(key.kind(), &live, &applying.body, options.mode)).await?;
+        }
+        let mut outcome = applying.send().await;
+        if let Err(refusal) = &outcome
+            && applying.seize_what_clashes(refusal).await?
+        {
+            outcome = applying.send().await;
+        }
+        if let (Ok(Some(written)), Some(body)) = (&outcome, second_body) {
+            applying.body = body;
+            applying.body["metadata"]["resourceVersion"] = written.version_text().into();
+            outcome = applying.send().await;
+        }
+        match outcome {
+            Err(refusal) => Err(applying.explain(refusal, &options).await?),
+            written => written,
+        }
+    }
+}
+
+impl Applying<'_> {
+    fn exchange(&self, verb: &'static str) -> Exchange<'_> {
+        Exchange::on(verb, self.resource, self.key.namespace(), self.key.name())
+    }
+
+    async fn send(&self) -> WriteResult {
+        let exchange = Exchange::apply(self.resource, self.key.namespace(), self.key.name(), &self.body);
+        let answer = self.cluster.send(&exchange).await?.ok_or_else(failure::unreadable)?;
+        object_in(&answer, self.resource, self.key).map(Some)
+    }
+
+    fn exists(&self) -> bool {
+        self.body["metadata"]["uid"].is_string()
+    }
+
+    fn preconditions(&self) -> Value {
+        let metadata = &self.body["metadata"];
+        json!({"uid": metadata["uid"], "resourceVersion": metadata["resourceVersion"]})
+    }
+
+    fn conflict(&self) -> Failure {
+        Failure::new(Class::Conflict, format!("{} has changed", self.key))
+    }
+
+    /// The object with its managedFields, if it is still as the preconditions say. A Secret comes without its data.
+    async fn get_live(&self) -> Result<Value, Failure> {
+        let live = self.cluster.send_for_json(&self.exchange("get")).await?.unwrap_or_default();
+        let is_same = |field: &str| live["metadata"][field] == self.body["metadata"][field];
+        if is_same("uid") && is_same("resourceVersion") { Ok(live) } else { Err(self.conflict()) }
+    }
+
+    /// Takes the answer to a write that changed only the object's managedFields.
+    fn note_version(&mut self, answer: Option<Value>) -> Result<Value, Failure> {
+        let live = answer.ok_or_else(|| self.conflict())?;
+        self.body["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
+        Ok(live)
+    }
+
+    /// An apply of no field has the API server list all that an object without managedFields has, in one entry.
+    async fn get_live_with_entries(&mut self) -> Result<Value, Failure> {
+        let live = self.get_live().await?;
+        if !json::items(&live, "/metadata/managedFields").is_empty() {
+            return Ok(live);
+        }
+        let mut bare = json!({"apiVersion": self.body["apiVersion"], "kind": self.body["kind"]});
+        bare["metadata"] = self.preconditions();
+        bare["metadata"]["name"] = self.key.name().into();
+        let exchange = Exchange::apply(self.resource, self.key.namespace(), self.key.name(), &bare);
+        let answer = self.cluster.send_for_json(&exchange).await?;
+        self.note_version(answer)
+    }
+
+    async fn seize(&mut self, live: &Value, fields: &FieldSet) -> Result<(), Failure> {
+        if fields.is_empty() {
+            return Ok(());
+        }
+        let entries = drift::entries_after_seizing(live, json::text(&self.body, "/apiVersion"), fields);
+        let mut patch = json!({"metadata": self.preconditions()});
+        patch["metadata"]["managedFields"] = entries.into();
+        let exchange = Exchange { body: Some(("application/merge-patch+json", &patch)), ..self.exchange("patch") };
+        let answer = self.cluster.send_for_json(&exchange).await?;
+        self.note_version(answer).map(drop)
+    }
+
+    /// Seizes the fewest parts of the object without which the API server would take the body. Returns false, having
+    /// changed nothing, if there are none.
+    async fn seize_what_clashes(&mut self, refusal: &Failure) -> Result<bool, Failure> {
+        if !self.exists() || refusal.class != Class::Rejected || refusal.invalid_fields.is_empty() {
+            return Ok(false);
+        }
+        let live = self.get_live().await?;
+        let clash = Clash::new(&live, &self.body);
+        for suspects in clash.suspects(&refusal.invalid_fields) {
+            if self.is_valid_without(&clash, &suspects).await? {
+                let clashing = self.narrow_down(&clash, suspects).await?;
+                if clashing.is_empty() {
+                    break;
+                }
+                self.seize(&live, &Clash::fields_of(&clashing)).await?;
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Lets each suspect stay that the body turns out to be valid beside.
+    async fn narrow_down(&self, clash: &Clash<'_>, suspects: Vec<Part>) -> Result<Vec<Part>, Failure> {
+        let mut clashing = suspects.clone();
+        for suspect in &suspects {
+            let others: Vec<Part> = clashing.iter().filter(|part| *part != suspect).cloned().collect();
+            if self.is_valid_without(clash, &others).await? {
+                clashing = others;
+            }
+        }
+        Ok(clashing)
+    }
+
+    /// Asks by a dry run.
+    async fn is_valid_without(&self, clash: &Clash<'_>, parts: &[Part]) -> Result<bool, Failure> {
+        let patch = clash.patch_without(parts);
+        let mut exchange = Exchange { body: Some(("application/json-patch+json", &patch)), ..self.exchange("patch") };
+        exchange.url += "?dryRun=All";
+        match self.cluster.send(&exchange).await {
+            Ok(answer) => Ok(answer.is_some()),
+            Err(failure) if matches!(failure.class, Class::Rejected | Class::Immutable { .. }) => Ok(false),
+            Err(failure) => Err(failure),
+        }
+    }
+
+    /// Adds what the API server's refusal leaves out: the cause, and whether recreating the object would help.
+    async fn explain(&self, mut refusal: Failure, options: &ApplyOptions) -> Result<Failure, Failure> {
+        match (&refusal.class, &options.source) {
+            (Class::Immutable { recreatable: true }, _) => {
+                let recreatable = options.may_recreate
+                    && !self.is_only_about_additions(options.mode).await?
+                    && self.would_be_created().await?;
+                refusal.class = Class::Immutable { recreatable };
+            }
+            // A StatefulSet's refusal names the fields that may change, and not the one that did.
+            (Class::Immutable { .. }, _) if refusal.invalid_fields == ["spec"] => {
+                let mut paths = drift::changed_paths(&self.body, &self.get_live().await?);
+                let may_change =
+                    |path: &str| path.split('.').any(|field| refusal.message.contains(&format!("'{field}'")));
+                paths.retain(|path| !may_change(path));
+                if !paths.is_empty() {
+                    refusal.message = format!("{} cannot be changed: {}", paths.join(", "), refusal.message);
+                }
+            }
+            (Class::Rejected, Some(source)) if !refusal.invalid_fields.is_empty() => {
+                let ty = json::text(&self.body, "/type");
+                refusal.message += &format!(", to a copy of {}, which is of type {ty:?}", source.key);
+            }
+            _ => {}
+        }
+        Ok(refusal)
+    }
+
+    /// An object whose claimed fields are all right is not deleted to get rid of one that somebody has added.
+    async fn is_only_about_additions(&self, mode: Mode) -> Result<bool, Failure> {
+        if mode != Mode::Enforce {
+            return Ok(false);
+        }
+        let live = self.get_live().await?;
+        Ok(drift::has_additions(self.key.kind(), &live, &self.body)
+            && drift::changed_paths(&self.body, &live).is_empty())
+    }
+
+    /// A dry-run create gets as far as "already exists" only if permissions, validation and admission all let it.
+    async fn would_be_created(&self) -> Result<bool, Failure> {
+        let mut fresh = self.body.clone();
+        if let Some(metadata) = fresh["metadata"].as_object_mut() {
+            metadata.retain(|name, _| name != "uid" && name != "resourceVersion");
+        }
+        let mut exchange = Exchange::on("create", self.resource, self.key.namespace(), "");
+        exchange.body = Some(("application/json", &fresh));
+        exchange.url += "?dryRun=All&fieldValidation=Strict";
+        match self.cluster.send(&exchange).await {
+            Ok(_) => Ok(true),
+            Err(failure) => match failure.class {
+                Class::Conflict => Ok(true),
+                Class::Throttled(_) | Class::Unreachable | Class::Unavailable | Class::Rejected => Err(failure),
+                _ => Ok(false),
+            },
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! What particular kinds do that managedFields does not show.
+
+use serde_json::Value;
+
+use super::lookup::name_of_field;
+use crate::object::fields::FieldSet;
+use crate::object::{Kind, Object};
+use crate::syntax::json;
+
+/// Where the built-in kinds have a pod's spec.
+const POD_SPECS: &[&[&str]] =
+    &[&["spec"], &["spec", "template", "spec"], &["spec", "jobTemplate", "spec", "template", "spec"]];
+/// Two names of one field in a pod's spec. The API server fills in either from the other.
+const TWIN_FIELDS: [&str; 2] = ["serviceAccountName", "serviceAccount"];
+/// The API server gives a Job's pods these labels, and a selector for them.
+const JOB_LABELS: &[&str] =
+    &["controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name"];
+
+/// A custom resource is stored as it is sent, while a built-in kind loses its `0`, `""`, `false`, `[]` and `{}`.
+pub fn keeps_empty_values(kind: &Kind) -> bool {
+    kind.group().contains('.') && !kind.group().ends_with(".k8s.io")
+}
+
+/// A change of a Service's type clears the fields that do not go with it, and leaves them in their owner's entry.
+pub fn clears_fields_silently(kind: &Kind) -> bool {
+    kind.is_core("services")
+}
+
+fn is_aggregated_role(kind: &Kind, claim: &Value) -> bool {
+    (kind.group(), kind.plural()) == ("rbac.authorization.k8s.io", "clusterroles")
+        && claim["aggregationRule"].is_object()
+}
+
+/// An aggregated ClusterRole is written with `rules: []`, and its rules are the controller's to fill in.
+pub fn leave_out_controllers_fields(kind: &Kind, claim: &mut Value) {
+    if is_aggregated_role(kind, claim) && json::items(claim, "/rules").is_empty() {
+        json::take(claim, "rules");
+    }
+}
+
+/// Fields that the cluster fills in and that cannot go again. Whoever owns them, they are no addition.
+pub fn left_to_the_cluster(kind: &Kind, claim: &Value) -> FieldSet {
+    let mut fields = FieldSet::default();
+    let mut add = |path: &[&str]| fields.add_all(&field_at(path));
+    match (kind.group(), kind.plural()) {
+        _ if is_aggregated_role(kind, claim) => add(&["rules"]),
+        ("", "persistentvolumeclaims") => {
+            add(&["spec", "volumeName"]);
+            add(&["spec", "storageClassName"]);
+        }
+        ("batch", "jobs") => {
+            add(&["spec", "selector"]);
+            for label in JOB_LABELS {
+                add(&["spec", "template", "metadata", "labels", label]);
+            }
+        }
+        _ => {}
+    }
+    fields
+}
+
+pub fn may_have_twin_fields(object: &Object) -> bool {
+    object.mentions(TWIN_FIELDS[0])
+}
+
+/// Both twins, wherever the claim has dropped one. The other would bring its value back.
+pub fn dropped_twin_fields(live: &Value, earlier: &Value, claim: &Value) -> FieldSet {
+    let mut fields = FieldSet::default();
+    for path in POD_SPECS {
+        let twins_in = |object: &Value| {
+            let pod_spec = path.iter().fold(object, |value, field| &value[field]);
+            TWIN_FIELDS.iter().filter(|twin| pod_spec.get(twin).is_some()).count()
+        };
+        if twins_in(earlier) > 0 && twins_in(claim) == 0 && twins_in(live) == TWIN_FIELDS.len() {
+            for twin in TWIN_FIELDS {
+                fields.add_all(&field_at(&[path, &[twin][..]].concat()));
+            }
+        }
+    }
+    fields
+}
+
+/// The path of a field that the claim does not set, and that the API server keeps without a word if an apply drops it.
+pub fn fixed_leftover(claim: &Value, object: &Object) -> Option<&'static str> {
+    if !object.key.kind().is_core("services") || !object.mentions(r#""clusterIP":"None""#) {
+        return None;
+    }
+    let spec = &claim["spec"];
+    let asks_for_an_address = spec["clusterIP"].as_str().is_none_or(str::is_empty)
+        && json::items(spec, "/clusterIPs").is_empty()
+        && spec["type"] != "ExternalName";
+    (asks_for_an_address && object.value()["spec"]["clusterIP"] == "None").then_some("spec.clusterIP")
+}
+
+fn field_at(path: &[&str]) -> FieldSet {
+    FieldSet::of_path(&path.iter().map(|field| name_of_field(field)).collect::<Vec<_>>())
+}
