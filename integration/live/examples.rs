@@ -82,11 +82,11 @@ fn a_quota_a_network_policy_and_a_role_binding_for_each_team() {
     assert_ne!(shows(&bed, binding, "/roleRef/name", json!("admin"))["metadata"]["uid"], first["metadata"]["uid"]);
     shows(&bed, "/api/v1/namespaces/stays/resourcequotas/default", "/spec/hard/pods", json!("30"));
 
-    // What somebody adds stays, and what they change or remove comes back.
+    // The rule enforces, so what somebody adds goes, and what they change or remove comes back.
     bed.cluster.patch(quota, &json!({"spec": {"hard": {"pods": "9", "services": "3"}}}));
     bed.cluster.patch(binding, &json!({"subjects": [{"kind": "Group", "name": "intruders"}]}));
     bed.cluster.patch(policy, &json!({"spec": {"ingress": null}}));
-    shows(&bed, quota, "/spec/hard", json!({"pods": "1k", "services": "3"}));
+    shows(&bed, quota, "/spec/hard", json!({"pods": "1k"}));
     shows(&bed, binding, "/subjects/0/name", json!("one"));
     shows(&bed, policy, "/spec/ingress", json!([{"from": [{"podSelector": {}}]}]));
 

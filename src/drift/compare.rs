@@ -27,6 +27,10 @@ pub fn drifted_paths(Wanted { mut content, mode, is_copy }: Wanted, object: &Obj
     let kind = object.key.kind();
     let live = object.value();
     let ours = object.owners().ours();
+    if ours.is_empty() {
+        // Our entry has at least the marks. Without it, nothing shows what has been edited.
+        return vec!["metadata.managedFields".to_owned()];
+    }
     let others = object.owners().others();
     let mut comparison = Comparison { kind, paths: Vec::new() };
     if is_copy && !add_copied_fields(&mut content, &ours, &live) {

@@ -247,3 +247,9 @@ fn a_custom_resources_map_or_list_is_left_out_of_the_apply_that_empties_it() {
     assert_eq!(first_of(Live::custom(json!({}), json!({"f:spec": {"f:set": {}}}), Value::Null)), None);
     assert_eq!(first_of(Live::built_in(json!({}), ours(), Value::Null)), None);
 }
+
+#[test]
+fn a_target_without_our_entry_is_not_trusted_even_if_its_claim_has_only_empty_values() {
+    let edited = json!({"spec": {"podSelector": {"matchLabels": {"a": "b"}}}});
+    assert!(!Live::built_in(edited, Value::Null, Value::Null).is_right(&json!({"spec": {"podSelector": {}}})));
+}
