@@ -22,7 +22,8 @@ impl Live {
         let entries = entries.map(
             |(manager, operation, fields)| json!({"manager": manager, "operation": operation, "fieldsV1": fields}),
         );
-        value["metadata"] = json!({"namespace": "n", "name": "x", "managedFields": entries.collect::<Value>()});
+        let namespace = if kind.is_cluster_scoped() { "" } else { "n" };
+        value["metadata"] = json!({"namespace": namespace, "name": "x", "managedFields": entries.collect::<Value>()});
         let marks = Marks {
             instance: "default".into(),
             hash: "h".into(),
@@ -30,7 +31,7 @@ impl Live {
             on_release: OnRelease::Keep,
             claimants: Vec::new(),
         };
-        marks.write(&Key::new(&kind, "n", "x"), &mut value);
+        marks.write(&Key::new(&kind, namespace, "x"), &mut value);
         Self { kind, value }
     }
 
