@@ -12,6 +12,7 @@ mod engine;
 mod fleet;
 mod intake;
 mod kafka;
+mod lead;
 mod mirror;
 mod object;
 mod panics;
@@ -32,7 +33,8 @@ mod tracking;
 mod web;
 
 /// glibc's allocator is slow to free on one thread what another has allocated, and keeps what a burst has used.
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+/// The unit tests have an allocator that counts.
+#[cfg(all(target_os = "linux", target_arch = "x86_64", not(test)))]
 #[global_allocator]
 static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 

@@ -1,9 +1,11 @@
 //! CloudEvents SQL: comparisons, LIKE, IN, EXISTS and logic. Functions and arithmetic parse, and have no known value.
 
+use std::borrow::Cow;
 use std::iter::Peekable;
 use std::vec::IntoIter;
 
-use super::filter::{Attributes, Match};
+use super::filter::{Attributes, Effort, Match};
+use super::like::Pattern;
 
 /// Tenants write expressions, so their length is bounded, and so is the depth of the parser and of the tree.
 const MAX_BYTES: usize = 8192;
@@ -24,7 +26,7 @@ pub enum Expression {
     Not(Box<Expression>),
     /// AND, OR, XOR or a comparison.
     Binary(String, Box<Expression>, Box<Expression>),
-    Like(Box<Expression>, String),
+    Like(Box<Expression>, Pattern),
     In(Box<Expression>, Vec<Expression>),
     Opaque,
 }
@@ -115,7 +117,7 @@ impl Parser {
         let test = match self.take(&["LIKE", "IN"]).as_deref() {
             Some("LIKE") => {
                 let Token::Text(pattern) = self.0.next()? else { return None };
-                Expression::Like(operand.into(), pattern)
+                Expression::Like(operand.into(), Pattern::parse(&pattern))
             }
             Some(_) => {
                 self.take(&["("])?;
@@ -172,11 +174,11 @@ impl Parser {
 }
 
 impl Literal {
-    fn text(&self) -> String {
+    fn text(&self) -> Cow<'_, str> {
         match self {
-            Self::Text(text) => text.clone(),
-            Self::Number(number) => number.to_string(),
-            Self::Truth(truth) => truth.to_string(),
+            Self::Text(text) => text.into(),
+            Self::Number(number) => number.to_string().into(),
+            Self::Truth(truth) => truth.to_string().into(),
         }
     }
 
@@ -206,41 +208,45 @@ impl Literal {
 }
 
 impl Expression {
-    fn value(&self, attributes: &Attributes) -> Option<Literal> {
+    fn value(&self, attributes: &Attributes, effort: &mut Effort) -> Option<Literal> {
         match self {
             Self::Literal(literal) => Some(literal.clone()),
-            Self::Attribute(name) => attributes.get(name)?.clone().map(Literal::Text),
+            Self::Attribute(name) => {
+                let text = attributes.get(name)?.as_ref()?;
+                effort.spend(text.len())?;
+                Some(Literal::Text(text.clone()))
+            }
             Self::Opaque => None,
-            test => match test.matches(attributes) {
+            test => match test.matches(attributes, effort) {
                 Match::Maybe => None,
                 answer => Some(Literal::Truth(answer == Match::Yes)),
             },
         }
     }
 
-    pub fn matches(&self, attributes: &Attributes) -> Match {
+    pub fn matches(&self, attributes: &Attributes, effort: &mut Effort) -> Match {
         let known = |answer: Option<bool>| answer.map_or(Match::Maybe, Match::from);
         match self {
             Self::Literal(_) | Self::Attribute(_) | Self::Opaque => {
-                known(self.value(attributes).and_then(|value| value.text().to_lowercase().parse().ok()))
+                known(self.value(attributes, effort).and_then(|value| value.text().to_lowercase().parse().ok()))
             }
             Self::Exists(name) if attributes.contains_key(name) => Match::Yes,
             Self::Exists(_) => Match::Maybe,
-            Self::Not(inner) => !inner.matches(attributes),
+            Self::Not(inner) => !inner.matches(attributes, effort),
             Self::Like(operand, pattern) => {
-                known(operand.value(attributes).map(|value| is_like(&value.text(), pattern)))
+                known(operand.value(attributes, effort).and_then(|value| pattern.matches(&value.text(), effort)))
             }
             Self::In(operand, members) => {
-                let Some(value) = operand.value(attributes) else { return Match::Maybe };
+                let Some(value) = operand.value(attributes, effort) else { return Match::Maybe };
                 members
                     .iter()
-                    .map(|member| known(member.value(attributes).map(|member| value.equals(&member))))
+                    .map(|member| known(member.value(attributes, effort).map(|member| value.equals(&member))))
                     .max()
                     .unwrap_or(Match::No)
             }
             Self::Binary(operator, left, right) if ["AND", "OR", "XOR"].contains(&operator.as_str()) => {
-                let left = left.matches(attributes);
-                let right = right.matches(attributes);
+                let left = left.matches(attributes, effort);
+                let right = right.matches(attributes, effort);
                 match operator.as_str() {
                     "AND" => left.min(right),
                     "OR" => left.max(right),
@@ -248,25 +254,9 @@ impl Expression {
                 }
             }
             Self::Binary(operator, left, right) => {
-                let values = left.value(attributes).zip(right.value(attributes));
+                let values = left.value(attributes, effort).zip(right.value(attributes, effort));
                 known(values.and_then(|(left, right)| left.compare(operator, &right)))
             }
         }
     }
-}
-
-/// `%` is any text and `_` any character, unless a backslash comes first.
-fn is_like(text: &str, pattern: &str) -> bool {
-    // The wildcards are moved to two noncharacters, since the matcher has no escapes.
-    let mut chars = pattern.chars().peekable();
-    let mut translated = String::new();
-    while let Some(c) = chars.next() {
-        translated.push(match c {
-            '\\' => chars.next_if(|next| "%_".contains(*next)).unwrap_or(c),
-            '%' => '\u{fdd0}',
-            '_' => '\u{fdd1}',
-            _ => c,
-        });
-    }
-    wildmatch::WildMatchPattern::<'\u{fdd0}', '\u{fdd1}'>::new(&translated).matches(text)
 }

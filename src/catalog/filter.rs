@@ -35,6 +35,23 @@ impl std::ops::Not for Match {
 /// The attributes that every event of a type has, with the value where that is fixed. Any other may be there or not.
 pub type Attributes = BTreeMap<String, Option<String>>;
 
+/// How many more bytes of attributes the CESQL of one filter may go through for one type. Past that, what it reads
+/// counts as not known.
+pub struct Effort(usize);
+
+impl Default for Effort {
+    fn default() -> Self {
+        Self(2 << 20)
+    }
+}
+
+impl Effort {
+    pub fn spend(&mut self, bytes: usize) -> Option<()> {
+        self.0 = self.0.checked_sub(bytes)?;
+        Some(())
+    }
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub enum Test {
     Exact(String),
@@ -102,6 +119,10 @@ impl Filter {
     }
 
     pub fn matches(&self, attributes: &Attributes) -> Match {
+        self.matches_within(attributes, &mut Effort::default())
+    }
+
+    fn matches_within(&self, attributes: &Attributes, effort: &mut Effort) -> Match {
         match self {
             Self::Attribute(name, test) => match (attributes.get(name), test) {
                 (Some(_), Test::Exists) => Match::Yes,
@@ -110,10 +131,14 @@ impl Filter {
                 (Some(Some(value)), Test::Suffix(end)) => value.ends_with(end).into(),
                 _ => Match::Maybe,
             },
-            Self::All(filters) => filters.iter().map(|filter| filter.matches(attributes)).min().unwrap_or(Match::Yes),
-            Self::Any(filters) => filters.iter().map(|filter| filter.matches(attributes)).max().unwrap_or(Match::No),
-            Self::Not(filter) => !filter.matches(attributes),
-            Self::Sql(expression) => expression.matches(attributes),
+            Self::All(filters) => {
+                filters.iter().map(|filter| filter.matches_within(attributes, effort)).min().unwrap_or(Match::Yes)
+            }
+            Self::Any(filters) => {
+                filters.iter().map(|filter| filter.matches_within(attributes, effort)).max().unwrap_or(Match::No)
+            }
+            Self::Not(filter) => !filter.matches_within(attributes, effort),
+            Self::Sql(expression) => expression.matches(attributes, effort),
             Self::Unknown => Match::Maybe,
         }
     }

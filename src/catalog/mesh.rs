@@ -126,6 +126,11 @@ impl Mesh {
 
     /// Sets or removes a part, and adds to `stale` whatever may be described differently because of that.
     pub fn put(&mut self, key: &Key, part: Option<Part>, stale: &mut BTreeSet<Key>) {
+        // Most changes are to an object's status, and no neighbour's concern.
+        if self.parts.get(key) == part.as_ref() {
+            stale.insert(key.clone());
+            return;
+        }
         self.add_neighbours(key, stale);
         if let Some(former) = self.parts.remove(key) {
             for place in index_keys(key, &former) {
@@ -166,6 +171,13 @@ impl Mesh {
             }
             Detail::Source(_) => {}
         }
+    }
+
+    /// How many filters it may take to describe the part.
+    pub fn match_count(&self, key: &Key) -> usize {
+        let is_route = self.route(key).is_some();
+        let hubs = self.hubs_of(key).filter_map(|hub| self.attached.get(hub));
+        hubs.map(|attached| if is_route { attached.types.len() } else { attached.routes.len() }).sum()
     }
 
     /// The EventTypes that name the hub as theirs.

@@ -7,6 +7,7 @@ mod entities;
 mod event_mesh;
 pub mod filter;
 mod graph;
+mod like;
 mod mesh;
 mod parts;
 mod roles;
@@ -28,6 +29,9 @@ use crate::tracking::{Tracker, View};
 use entities::Describer;
 use mesh::Mesh;
 use parts::Part;
+
+/// Matching costs more the longer the filter or the type is.
+const BYTES_MATCHED_PER_UNIT: usize = 100;
 
 /// All that the catalog takes from the config.
 #[derive(Clone, Copy)]
@@ -52,10 +56,12 @@ pub struct Catalog {
     generation: u64,
 }
 
-pub struct Revision {
-    pub source: Key,
-    pub entity: Entity,
-    pub is_removal: bool,
+/// What describing an object has done.
+pub struct Described {
+    /// The entity that it had, if it now has none or one with another reference.
+    pub removed: Option<Entity>,
+    pub is_changed: bool,
+    pub work: usize,
 }
 
 /// Whether the changes alter which kinds are Sources or Channels.
@@ -65,19 +71,19 @@ pub fn changes_kinds(diffs: &[Diff]) -> bool {
 }
 
 impl Catalog {
-    pub fn update(&mut self, config: CatalogInputs<'_>, mirror: &Mirror, diffs: &[Diff]) -> Vec<Revision> {
-        let mut stale = BTreeSet::new();
+    /// Takes in changes. Returns the objects that have to be described again.
+    pub fn update(&mut self, diffs: &[Diff]) -> BTreeSet<Key> {
+        let mut stale: BTreeSet<Key> = self.tracker.affected_by_any(diffs).cloned().collect();
         for diff in diffs {
-            stale.extend(self.tracker.affected_by(diff));
             if let Some(role) = self.roles.get(diff.key.kind()) {
                 self.mesh.put(&diff.key, diff.new.as_ref().map(|object| Part::parse(*role, object)), &mut stale);
             }
         }
-        self.recompute(config, mirror, stale)
+        stale
     }
 
-    /// Computes everything again, as after a change of config.
-    pub fn rebuild(&mut self, config: CatalogInputs<'_>, mirror: &Mirror) -> Vec<Revision> {
+    /// Starts again from the mirror, as after a change of config. Everything then has to be described again.
+    pub fn rebuild(&mut self, config: CatalogInputs<'_>, mirror: &Mirror) -> BTreeSet<Key> {
         let mut stale: BTreeSet<Key> = self.entities.keys().cloned().collect();
         self.roles = roles::all(config.catalog, mirror);
         self.mesh = Mesh::default();
@@ -90,38 +96,31 @@ impl Catalog {
                 self.mesh.put(&object.key, Some(Part::parse(*role, object)), &mut stale);
             }
         }
-        self.recompute(config, mirror, stale)
+        stale
     }
 
-    fn recompute(&mut self, config: CatalogInputs<'_>, mirror: &Mirror, stale: BTreeSet<Key>) -> Vec<Revision> {
+    /// Brings the entity of one object up to date.
+    pub fn describe(&mut self, config: CatalogInputs<'_>, mirror: &Mirror, source: &Key) -> Described {
         let describer =
             Describer { config, namesakes: &self.namesakes, mesh: &self.mesh, directory: self.directory.as_ref() };
-        let mut revisions = Vec::new();
-        for source in stale {
-            let mut view = View::new(mirror);
-            let entity = mirror
-                .get(&source)
-                .zip(self.mesh.get(&source))
-                .map(|(object, part)| describer.describe(object, part, &mut view));
-            self.tracker.set(&source, view.into_reads());
-            let former = match entity.clone() {
-                Some(entity) => self.entities.insert(source.clone(), entity),
-                None => self.entities.remove(&source),
-            };
-            let is_changed = former.as_ref().map(|former| &former.json) != entity.as_ref().map(|entity| &entity.json);
-            if let Some(former) = former
-                && entity.as_ref().is_none_or(|entity| entity.reference != former.reference)
-            {
-                revisions.push(Revision { source: source.clone(), entity: former, is_removal: true });
-            }
-            if is_changed && let Some(entity) = entity {
-                revisions.push(Revision { source, entity, is_removal: false });
-            }
-        }
-        if !revisions.is_empty() {
-            self.generation += 1;
-        }
-        revisions
+        let mut view = View::new(mirror);
+        let object = mirror.get(source);
+        let entity =
+            object.zip(self.mesh.get(source)).map(|(object, part)| describer.describe(object, part, &mut view));
+        let size = object.map_or(0, |object| object.size());
+        let work = view.work()
+            + size
+            + self.mesh.match_count(source) * (1 + size / BYTES_MATCHED_PER_UNIT)
+            + entity.as_ref().map_or(0, |entity| entity.json.len());
+        self.tracker.set(source, view.into_reads());
+        let former = match entity.clone() {
+            Some(entity) => self.entities.insert(source.clone(), entity),
+            None => self.entities.remove(source),
+        };
+        let is_changed = former.as_ref().map(|former| &former.json) != entity.as_ref().map(|entity| &entity.json);
+        self.generation += u64::from(is_changed);
+        let removed = former.filter(|former| entity.as_ref().is_none_or(|entity| entity.reference != former.reference));
+        Described { removed, is_changed, work }
     }
 
     /// A digest of all entities. A handover records it, so that the next writer can tell whether anything is left
@@ -136,6 +135,10 @@ impl Catalog {
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&Key, &Entity)> {
         self.entities.iter()
+    }
+
+    pub fn entity(&self, source: &Key) -> Option<&Entity> {
+        self.entities.get(source)
     }
 
     pub fn finding(&self, key: &Key) -> Option<&Verdict> {

@@ -8,7 +8,7 @@ use super::roles::Role;
 use crate::object::{Key, Kind, Object};
 use crate::syntax::json::{items, text};
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Part {
     pub role: Role,
     /// As the object spells it, since a discovered kind is known only by its resource.
@@ -18,7 +18,7 @@ pub struct Part {
     pub detail: Detail,
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub enum Detail {
     Hub,
     /// With the types that its status declares.
@@ -27,7 +27,7 @@ pub enum Detail {
     Route(Route),
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct EventType {
     pub attributes: Attributes,
     pub schema_url: String,
@@ -36,7 +36,7 @@ pub struct EventType {
 }
 
 /// A Trigger or a Subscription.
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Route {
     pub filter: Filter,
     /// What the subscriber may be, likeliest first. Empty for a URI outside the cluster.

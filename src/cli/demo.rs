@@ -26,7 +26,10 @@ pub async fn run(shard: &Arc<Shard>, address: SocketAddr, ops: SocketAddr) {
     };
     feed(CLUSTER);
     shard.step(Input::Replayed);
-    shard.results.keep_only_removals();
+    while shard.engine().postponed_count() > 0 {
+        shard.step(Input::Tick);
+    }
+    shard.results.keep_only(|_| false);
     tokio::spawn(shard.results.clone().deliver());
 
     tracing::info!("demo: in a made-up cluster, one team asks for a Broker, one opts out, and one adds an event type");

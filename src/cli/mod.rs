@@ -129,7 +129,8 @@ fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
     if std::env::var_os("TOKIO_WORKER_THREADS").is_none() {
         builder.worker_threads(std::thread::available_parallelism().map_or(1, |cores| cores.get().min(4)));
     }
-    builder.enable_all().build()
+    // Every subscription may compute on a thread of its own, and the engine's ticks must still get one.
+    builder.max_blocking_threads(1024).enable_all().build()
 }
 
 /// Returns a token that is cancelled by SIGTERM or Ctrl-C. A second signal ends the process at once.

@@ -109,7 +109,7 @@ async fn plan_live(options: &PlanOptions, setup: Arc<Setup>) -> Result<Planned, 
     let faults = load_inputs(&mut live.engine, options, Instant::now, note);
     download_archives(&mut live.engine).await;
     let unfetched = live.fetch_targets().await.into_iter().collect();
-    let findings = LiveFindings { unfetched, braked: live.state.braked };
+    let findings = LiveFindings { unfetched, state: live.state };
     Ok(Planned { engine: live.engine, findings: Some(findings), faults })
 }
 

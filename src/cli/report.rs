@@ -7,15 +7,15 @@ use std::time::Instant;
 use super::{counted, diff};
 use crate::engine::{Decision, Effect, Engine, World};
 use crate::object::{Claimant, Key, name};
-use crate::protocol::{Reason, Verdict};
-use crate::schedule::Brake;
+use crate::protocol::{Reason, State, Verdict};
+use crate::schedule::{Brake, Evidence};
 
 /// What only `--live` knows.
 pub struct LiveFindings {
     /// Targets that could not be fetched, and why.
     pub unfetched: BTreeMap<Key, String>,
     /// Planners whose deletions the worker is holding.
-    pub braked: BTreeSet<String>,
+    pub state: State,
 }
 
 #[derive(Default)]
@@ -150,14 +150,16 @@ impl PlanReport {
         let cluster = &world.setup.settings.cluster;
         let now = Instant::now();
         let mut brake = Brake::default();
-        for planner in &live.braked {
+        let mut state = live.state.clone();
+        state.planners.extend(world.setup.registry.names().map(str::to_owned));
+        for planner in &state.braked {
             brake.inherit(planner);
         }
         let to_delete: Vec<&Key> =
             targets.iter().copied().filter(|key| world.decide(key) == Decision::Do(Effect::Delete)).collect();
         for key in &to_delete {
             if let (Some(claimant), Some((object, _))) = (world.responsible(key), world.own(key)) {
-                brake.note_deletion(&claimant.planner, key, object.uid());
+                brake.note_deletion(state.trusted_name(&claimant.planner), key, object.uid(), Evidence::MarksAlone);
             }
         }
         for key in &to_delete {

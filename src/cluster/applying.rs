@@ -170,6 +170,7 @@ impl Applying<'_> {
         exchange.url += "?dryRun=All";
         match self.cluster.send(&exchange).await {
             Ok(answer) => Ok(answer.is_some()),
+            Err(failure) if failure.retry_after.is_some() => Err(failure),
             Err(failure) if matches!(failure.class, Class::Rejected | Class::Immutable { .. }) => Ok(false),
             Err(failure) => Err(failure),
         }

@@ -13,6 +13,7 @@ use crate::syntax::json;
 /// Messages go into results, logs and Kubernetes Events.
 const MAX_MESSAGE: usize = 700;
 const UNFIT_BODY: &[&str] = &["failed to create typed patch object", "unable to convert unstructured object"];
+const QUOTA: &[&str] = &["exceeded quota: ", "failed quota: ", "status unknown for quota: "];
 /// How validation says that a field cannot change.
 const IMMUTABLE: &[&str] = &["immutable", "cannot change", "may not change"];
 /// How it says so of a StatefulSet, a StorageClass and a PriorityClass. Others depend on those, so none is recreated.
@@ -51,6 +52,8 @@ pub fn of_status(exchange: &Exchange<'_>, head: &Parts, body: &[u8]) -> Option<F
     // Recreating an object, or removing others' fields from it, must not be a way round an admission policy.
     let is_own_validation =
         head.status == 422 && !said.contains("denied request") && !said.contains("denied the request");
+    // The API server puts these words before whatever a webhook says.
+    let is_from_webhook = said.contains("admission webhook \"");
     let class = match head.status.as_u16() {
         404 if !is_apply && Some(about_kind) == resource && about_name == exchange.name && !about_name.is_empty() => {
             return None;
@@ -63,11 +66,8 @@ pub fn of_status(exchange: &Exchange<'_>, head: &Parts, body: &[u8]) -> Option<F
             Class::Forbidden(permission)
         }
         409 | 410 => Class::Conflict,
-        429 => {
-            let seconds =
-                head.headers.get(http::header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-            Class::Throttled(Duration::from_secs(seconds.unwrap_or(1).clamp(1, 300)))
-        }
+        429 if is_from_webhook => Class::Rejected,
+        429 => Class::Throttled(retry_after(head)),
         // Knative's webhook.
         400 if said.to_lowercase().contains("immutable") => Class::Immutable { recreatable: false },
         422 if is_own_validation && let Some(class) = immutable_class(causes) => class,
@@ -80,7 +80,16 @@ pub fn of_status(exchange: &Exchange<'_>, head: &Parts, body: &[u8]) -> Option<F
     if is_own_validation {
         failure.invalid_fields = causes.iter().map(|cause| json::text(cause, "/field").to_owned()).collect();
     }
+    if head.status == 429 && is_from_webhook {
+        failure.retry_after = Some(retry_after(head));
+    }
+    failure.is_quota = head.status == 403 && QUOTA.iter().any(|words| said.contains(words));
     Some(failure)
+}
+
+fn retry_after(head: &Parts) -> Duration {
+    let seconds = head.headers.get(http::header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+    Duration::from_secs(seconds.unwrap_or(1).clamp(1, 300))
 }
 
 /// Names the missing permission, and how to grant it.

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use chrono::{DateTime, SecondsFormat, Utc};
+use chrono::{SecondsFormat, Utc};
 use serde_json::{Value, json};
 
 use super::{Cluster, Exchange, built_in, failure, state_name};
@@ -13,8 +13,6 @@ use crate::syntax::json;
 const DURATION: Duration = Duration::from_secs(15);
 /// How long the holder goes on writing after a renewal. The difference is the margin for requests in flight.
 const TRUSTED_FOR: Duration = Duration::from_secs(10);
-/// A renewal this old by our clock is over, however the clocks differ.
-const LONG_AGO: chrono::Duration = chrono::Duration::minutes(5);
 
 pub enum LeaseHolder {
     /// `unbroken`: nobody else has held it since it was last ours.
@@ -58,7 +56,7 @@ impl Lease {
         let holder = json::text(&lease, "/spec/holderIdentity");
         let version = json::text(&lease, "/metadata/resourceVersion");
         let unbroken = holder == self.identity;
-        if !holder.is_empty() && !unbroken && !self.has_expired(&lease, version) {
+        if !holder.is_empty() && !unbroken && !self.has_expired(version) {
             return Ok(LeaseHolder::Theirs(holder.to_owned()));
         }
         // Version 1 creates it or fails.
@@ -80,14 +78,13 @@ impl Lease {
         }
     }
 
-    fn has_expired(&mut self, lease: &Value, version: &str) -> bool {
+    fn has_expired(&mut self, version: &str) -> bool {
         let since = match &self.observed {
             Some(observed) if observed.version == version => observed.since,
             _ => Instant::now(),
         };
         self.observed = Some(ObservedVersion { version: version.to_owned(), since });
-        let renewed = DateTime::parse_from_rfc3339(json::text(lease, "/spec/renewTime"));
-        since.elapsed() > DURATION || renewed.is_ok_and(|renewed| Utc::now() - renewed.to_utc() > LONG_AGO)
+        since.elapsed() > DURATION
     }
 
     async fn read(&self) -> Result<Option<Value>, Failure> {

@@ -5,6 +5,7 @@ mod caller;
 mod discovery;
 mod failure;
 mod lease;
+mod paging;
 mod reading;
 mod reviews;
 mod secrets;
@@ -29,12 +30,14 @@ pub use reading::{Page, WatchEnd};
 pub use reviews::{Action, Identity};
 pub use state::state_name;
 
+use crate::lead::Permit;
 use crate::object::Kind;
 use crate::protocol::{Call, Class, Failure, Reply};
 use crate::settings::ClusterSettings;
 use crate::syntax::json;
 use crate::telemetry::ClusterMetrics;
 use discovery::{Discovery, Resource};
+use paging::PageSizes;
 use reviews::Reviews;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -45,6 +48,9 @@ pub struct Cluster {
     /// It has no credentials, and is for [`Caller`]s.
     anonymous: kube::Client,
     bearer: Option<Arc<str>>,
+    /// If there is one, nothing is written once it has lapsed.
+    permit: Option<Permit>,
+    page_sizes: Arc<PageSizes>,
     discovery: Arc<Discovery>,
     reviews: Arc<Reviews>,
     pub metrics: Arc<ClusterMetrics>,
@@ -93,6 +99,8 @@ impl Cluster {
             client: open(kubeconfig)?,
             anonymous: open(bare)?,
             bearer: None,
+            permit: None,
+            page_sizes: Arc::default(),
             discovery: Arc::default(),
             metrics: Arc::default(),
             reviews: Arc::new(Reviews::new(settings.query.review_cache.0)),
@@ -100,6 +108,10 @@ impl Cluster {
             namespace,
             is_namespace_chosen: settings.cluster.namespace.is_some(),
         })
+    }
+
+    pub fn with_permit(&self, permit: Permit) -> Self {
+        Self { permit: Some(permit), ..self.clone() }
     }
 
     /// Makes a call, and passes on its replies: several for a listing, and otherwise one.
@@ -147,6 +159,9 @@ impl Cluster {
             // The API server reads an apply's body as YAML.
             bytes = json::yaml_safe(body).into_bytes();
         }
+        if exchange.body.is_some() && self.permit.as_ref().is_some_and(|permit| !permit.is_valid()) {
+            return Err(Failure::new(Class::Unreachable, "this process is no longer the writer"));
+        }
         let request = request.body(Body::from(bytes)).map_err(|error| Failure::new(Class::Rejected, error))?;
         let timer = self.metrics.api_seconds.with_label_values(&[exchange.verb]).start_timer();
         let response = self.client.send(request).await;
@@ -158,6 +173,16 @@ impl Cluster {
 
     /// The whole response, whatever its status.
     async fn exchange(&self, exchange: &Exchange<'_>, deadline: Duration) -> Result<(Parts, Bytes), Failure> {
+        self.exchange_within(exchange, deadline, usize::MAX).await?.ok_or_else(failure::unreadable)
+    }
+
+    /// None if the body passes `max_bytes`. The rest of it is then not read.
+    async fn exchange_within(
+        &self,
+        exchange: &Exchange<'_>,
+        deadline: Duration,
+        max_bytes: usize,
+    ) -> Result<Option<(Parts, Bytes)>, Failure> {
         let whole = async {
             let (head, mut body) = self.open(exchange).await?.into_parts();
             let mut bytes = Vec::new();
@@ -167,8 +192,11 @@ impl Cluster {
                 if let Some(chunk) = frame.data_ref() {
                     bytes.extend_from_slice(chunk);
                 }
+                if bytes.len() > max_bytes {
+                    return Ok(None);
+                }
             }
-            Ok((head, bytes.into()))
+            Ok(Some((head, bytes.into())))
         };
         let late =
             |_| Failure::new(Class::Unavailable, format!("the API server did not answer in {} s", deadline.as_secs()));
@@ -177,15 +205,19 @@ impl Cluster {
 
     /// The body of a successful response, or none if the API server says that this very object does not exist.
     async fn send(&self, exchange: &Exchange<'_>) -> Result<Option<Bytes>, Failure> {
-        let deadline = if exchange.verb == "list" { TIMEOUT * 2 } else { TIMEOUT };
-        let (head, bytes) = self.exchange(exchange, deadline).await?;
+        let (head, bytes) = self.exchange(exchange, TIMEOUT).await?;
+        self.body_of(exchange, &head, bytes)
+    }
+
+    fn body_of(&self, exchange: &Exchange<'_>, head: &Parts, bytes: Bytes) -> Result<Option<Bytes>, Failure> {
         if head.status.is_success() {
             return Ok(Some(json::rename_raw_marker(bytes)));
         }
-        match failure::of_status(exchange, &head, &bytes) {
-            Some(failure) => Err(failure),
-            None => Ok(None),
+        let Some(failure) = failure::of_status(exchange, head, &bytes) else { return Ok(None) };
+        if failure.retry_after.is_some() {
+            self.metrics.webhook_throttles.inc();
         }
+        Err(failure)
     }
 
     async fn send_for_json(&self, exchange: &Exchange<'_>) -> Result<Option<Value>, Failure> {

@@ -17,7 +17,7 @@ use crate::object::{Key, Kind, KindSpec, Object, Version};
 use crate::protocol::{Class, Failure};
 use crate::syntax::{LeanObject, Malformed, json};
 
-const PAGE_SIZE: usize = 500;
+const PAGE_TIMEOUT: Duration = Duration::from_mins(1);
 /// How often a listing starts over when its continue token has expired.
 const MAX_RESTARTS: usize = 3;
 /// How long after its timeout a watch that has not ended counts as dead.
@@ -112,13 +112,18 @@ impl Cluster {
         let resource = self.discover(&spec.kind).await?;
         let mut token = String::new();
         let mut restarts = 0;
+        let mut paging = self.page_sizes.begin(&spec.kind);
         loop {
             let mut exchange = Exchange::on("list", &resource, "", "");
-            exchange.url += &format!("?limit={PAGE_SIZE}{}", selector_parameter(selector));
+            exchange.url += &format!("?limit={}{}", paging.objects, selector_parameter(selector));
             if !token.is_empty() {
                 exchange.url += &format!("&continue={}", escape(&token));
             }
-            let bytes = match self.send(&exchange).await {
+            let Some((head, bytes)) = self.exchange_within(&exchange, PAGE_TIMEOUT, paging.max_bytes()).await? else {
+                paging.note_page_too_large();
+                continue;
+            };
+            let bytes = match self.body_of(&exchange, &head, bytes) {
                 Err(failure) if failure.class == Class::Conflict && restarts < MAX_RESTARTS => {
                     token.clear();
                     restarts += 1;
@@ -131,9 +136,12 @@ impl Cluster {
                 answer => answer?.ok_or_else(failure::unreadable)?,
             };
             let list: ListAnswer<'_> = serde_json::from_slice(&bytes).map_err(|_| failure::unreadable())?;
-            each(Page { first: token.is_empty(), items: list.items.unwrap_or_default(), resource: &resource });
+            let items = list.items.unwrap_or_default();
+            paging.note_page(items.len(), bytes.len());
+            each(Page { first: token.is_empty(), items, resource: &resource });
             token = json::text(&list.metadata, "/continue").to_owned();
             if token.is_empty() {
+                self.page_sizes.end(&spec.kind, &paging);
                 return Ok(Version::parse(json::text(&list.metadata, "/resourceVersion")));
             }
         }

@@ -18,11 +18,15 @@ pub fn state_name(instance: &str) -> String {
 
 fn encode(state: &State) -> Value {
     let lines = |lines: Vec<String>| lines.into_iter().map(|line| line + "\n").collect::<String>();
-    json!({
+    let mut data = json!({
         "kinds": lines(state.kinds.iter().map(Kind::qualified).collect()),
         "braked": lines(state.braked.iter().cloned().collect()),
         "handover": lines(state.handover.iter().map(|(what, digest)| format!("{what} {digest}")).collect()),
-    })
+    });
+    if !state.planners.is_empty() {
+        data["planners"] = lines(state.planners.iter().cloned().collect()).into();
+    }
+    data
 }
 
 fn decode(data: &Value) -> State {
@@ -30,6 +34,7 @@ fn decode(data: &Value) -> State {
         |key: &str| data[key].as_str().unwrap_or_default().lines().map(str::trim).filter(|line| !line.is_empty());
     State {
         kinds: lines("kinds").filter_map(Kind::from_qualified).collect(),
+        planners: lines("planners").map(str::to_owned).collect(),
         braked: lines("braked").map(str::to_owned).collect(),
         handover: lines("handover")
             .filter_map(|line| line.split_once(' '))
@@ -62,6 +67,7 @@ impl Cluster {
         let mut all = State::default();
         for state in found.iter().map(|found| decode(&found["data"])) {
             all.kinds.extend(state.kinds);
+            all.planners.extend(state.planners);
             all.braked.extend(state.braked);
         }
         Ok(all)
@@ -108,5 +114,9 @@ mod tests {
         let state = decode(&stored);
         assert!(state.kinds.contains(Kind::broker()));
         assert_eq!(encode(&state), stored);
+
+        let with_planners = State { planners: ["brokers".into(), "quota".into()].into(), ..state };
+        assert_eq!(encode(&with_planners)["planners"], "brokers\nquota\n");
+        assert_eq!(decode(&encode(&with_planners)), with_planners);
     }
 }

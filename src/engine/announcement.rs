@@ -9,6 +9,7 @@ use crate::catalog::Entity;
 use crate::object::{Cause, Claimant, Key, secret};
 use crate::planners::Claim;
 use crate::protocol::{Announcement, ResultType, Verdict};
+use crate::syntax::SharedText;
 
 /// A result about a target.
 pub struct EffectResult<'a> {
@@ -53,6 +54,6 @@ impl Announcement {
     }
 
     fn new(ty: ResultType, key: Arc<str>, about: &Key, data: &Value, cause: &Cause) -> Self {
-        Self { ty, id: None, key, namespace: about.home().to_owned(), data: data.to_string(), cause: cause.clone() }
+        Self { ty, id: None, key, about: about.clone(), data: SharedText::new(&data.to_string()), cause: cause.clone() }
     }
 }

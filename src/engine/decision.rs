@@ -81,6 +81,13 @@ impl<'a> World<'a> {
         self.plans.explain(self.setup, self.mirror, claimant)
     }
 
+    /// The bytes that deciding about the target reads. Those of a target without a claim are not looked at.
+    pub fn size_of(&self, key: &Key) -> usize {
+        let live = || self.mirror.get(key).map_or(0, |live| live.size());
+        self.winner(key).map_or(0, |winner| winner.claim.body.size() + live())
+    }
+
+    /// The decision by the plans as they are. `awaited_plans` says whether it may be acted on.
     pub fn decide(&self, key: &Key) -> Decision {
         let claim = self.winner(key).map(|winner| &winner.claim);
         let live = self.mirror.get(key);
@@ -221,12 +228,14 @@ impl<'a> World<'a> {
         Some(first)
     }
 
-    /// Whether every kind that a planner has subjects of is listed, or is not served at all.
+    /// Whether every kind that a planner has subjects of is listed, or is not served at all, and they are planned.
     pub fn knows_subjects_of(&self, name: &str) -> bool {
         let registry = &self.setup.registry;
         let is_known = |kind| self.mirror.is_sound(kind) || self.mirror.trouble(kind) == Some(&Trouble::Dormant);
         let mut planners = registry.planners().filter(|planner| planner.name() == name);
-        !registry.is_invalid_or_unknown(name) && planners.all(|planner| is_known(planner.subject()))
+        !registry.is_invalid_or_unknown(name)
+            && planners.all(|planner| is_known(planner.subject()))
+            && self.plans.unplanned.planners().all(|waiting| waiting != name)
     }
 
     fn is_held(&self, key: &Key) -> bool {
@@ -252,8 +261,7 @@ impl<'a> World<'a> {
             // The planner may live on under another name.
             None => held.iter().any(|other| other.subject == claimant.subject),
         };
-        let still_claims =
-            |claimant: &Claimant| self.plans.claims_on(key).iter().any(|ranked| ranked.claimant == *claimant);
+        let still_claims = |claimant: &Claimant| self.plans.is_claiming(claimant, key);
         held_by_name
             || last_owners.iter().any(|claimant| self.is_undefined(claimant))
             || (!held.is_empty() && former.iter().filter(|claimant| !still_claims(claimant)).any(holds))

@@ -5,20 +5,26 @@ use std::sync::Arc;
 use super::messages::Purpose;
 use super::{Ask, Engine, Step, reader};
 use crate::mirror::{Stamp, Trouble};
-use crate::object::{Cause, Change, Key, Kind, ListingPage, Observation, Scope, Version};
+use crate::object::{Cause, Change, Key, Kind, ListingPage, Object, Observation, Scope, Version};
 use crate::protocol::{Outcome, Reply, Report};
 use crate::schedule::Lane;
 use crate::settings::{Access, Confirm};
+
+/// How much the mirror holds on the word of events alone, where the API server can be asked.
+const MAX_UNCONFIRMED_BYTES: usize = 128 << 20;
+/// Objects above this size may fill only a quarter of that, so that they leave room for the usual ones.
+const LARGE_OBJECT: usize = 32 << 10;
 
 impl Engine {
     pub(super) fn fold_event(&mut self, observations: Vec<Observation>, step: &mut Step) -> Outcome {
         // A batch may have many actors, and then each result takes its own subject's from the mirror.
         let first = observations.first().and_then(|observation| observation.actor.clone());
-        step.cause.actor = first.filter(|first| observations.iter().all(|other| other.actor.as_ref() == Some(first)));
+        step.occasion.cause.actor =
+            first.filter(|first| observations.iter().all(|other| other.actor.as_ref() == Some(first)));
         let mut outcome = Outcome::Ignored;
         for Observation { change, actor } in observations {
             let key = if actor.is_some() { change.key().cloned() } else { None };
-            let cause = Cause { actor: actor.clone(), ..step.cause.clone() };
+            let cause = Cause { actor: actor.clone(), ..step.occasion.cause.clone() };
             outcome = outcome.max(self.fold_change(change, &cause, step));
             if let (Some(key), Some(actor)) = (key, actor) {
                 self.mirror.attribute(&key, actor);
@@ -48,7 +54,7 @@ impl Engine {
                 self.fold_hint(object.key.clone(), None, true, cause, step)
             }
             Change::Seen(object) if !self.mirror.is_in_scope(&object) => Outcome::Ignored,
-            Change::Seen(object) if confirms_all => {
+            Change::Seen(object) if confirms_all || (can_read && !self.has_room_for_unconfirmed(&object)) => {
                 self.fold_hint(object.key.clone(), object.version.as_ref(), true, cause, step)
             }
             Change::Absent { key, .. } | Change::Gone { key, .. } if confirms_all => {
@@ -88,6 +94,13 @@ impl Engine {
         }
         self.reader.hint(key, cause, step.now);
         Outcome::Hint
+    }
+
+    /// Whether an event's word may be taken for the object. If not, it is fetched, and a forged one is not found.
+    fn has_room_for_unconfirmed(&self, object: &Object) -> bool {
+        let size = object.size();
+        let max = if size > LARGE_OBJECT { MAX_UNCONFIRMED_BYTES / 4 } else { MAX_UNCONFIRMED_BYTES };
+        self.mirror.bytes_from_events() + size <= max
     }
 
     fn is_dormant(&self, kind: &Kind) -> bool {
@@ -142,9 +155,9 @@ impl Engine {
             Purpose::Hint(key) => {
                 self.repairs.note_any_change(key);
                 let failure = if let Reply::Failed(failure) = &reply { Some(failure) } else { None };
-                step.cause = self.reader.end_get(key, failure, step.now);
-                step.lane = Lane::Fresh;
-                if let Some(actor) = &step.cause.actor {
+                step.occasion.cause = self.reader.end_get(key, failure, step.now);
+                step.occasion.lane = Lane::Fresh;
+                if let Some(actor) = &step.occasion.cause.actor {
                     self.mirror.attribute(key, actor.clone());
                 }
                 None

@@ -3,10 +3,12 @@
 use std::time::Instant;
 
 use super::announcer::Announcer;
+use super::messages::Purpose;
 use super::standby::Standby;
 use super::writer::Writer;
 use super::{Engine, Step};
 use crate::protocol::{Announcement, ResultType, State};
+use crate::schedule::Worklist;
 use crate::settings::Access;
 
 pub(super) enum Role {
@@ -67,7 +69,7 @@ impl Engine {
         }
     }
 
-    pub(super) fn is_announcing(&self) -> bool {
+    pub fn is_announcing(&self) -> bool {
         match &self.role {
             Role::Following => false,
             Role::Announcing(_) => true,
@@ -89,6 +91,21 @@ impl Engine {
         }
     }
 
+    /// Whether the request was made by the present writer.
+    pub(super) fn is_of_this_term(&self, purpose: &Purpose) -> bool {
+        matches!(&self.role, Role::Writing(leadership, _) if purpose.term() == Some(leadership.term()))
+    }
+
+    /// Whether a result from an earlier time as the leader says that something has gone which is still gone.
+    pub fn is_true_removal(&self, result: &Announcement) -> bool {
+        match result.ty {
+            ResultType::Released => self.world().own(&result.about).is_none(),
+            ResultType::Withdrawn => self.plans.winner(&result.about).is_none(),
+            ResultType::Removed => self.catalog.entity(&result.about).is_none_or(|now| now.reference != result.key),
+            _ => false,
+        }
+    }
+
     /// Extends the time until which this process may write.
     pub fn renew_lead(&mut self, until: Instant) {
         if let Role::Writing(leadership, _) = &mut self.role {
@@ -102,13 +119,13 @@ impl Engine {
         if !leadership.may_write(now) {
             return None;
         }
-        let announced_catalog = self.catalog_owed.clone().unwrap_or_else(|| self.catalog.digest());
-        Some(writer.handover(announced_catalog))
+        Some(writer.handover(self.announced_catalog()))
     }
 
     /// For a replica that has caught up with the shared stream, and may now be asked to lead.
     pub(super) fn become_standby(&mut self, now: Instant) {
         self.is_behind = false;
+        self.catalog_has_gaps = true;
         self.standby = Some(Standby::new(self.world(), self.access));
         // A listing from before the stream was joined leaves a gap.
         if self.access != Access::None {
@@ -122,7 +139,10 @@ impl Engine {
         }
         if self.access != Access::Write {
             self.begin_announcing(String::new(), step);
-            self.role = Role::Announcing(Announcer::of_everything(self.world(), &step.cause, &mut step.out));
+            let of_standby = self.standby.as_mut().and_then(Standby::take_announcer);
+            let mut announcer = of_standby.unwrap_or_else(|| Announcer::new(self.world()));
+            announcer.owe_everything(self.world(), step);
+            self.role = Role::Announcing(announcer);
         } else if !self.setup.settings.cluster.paused {
             self.last_term += 1;
             self.track_written(state.kinds.clone(), step.now);
@@ -138,6 +158,7 @@ impl Engine {
             self.standby = Some(Standby::new(self.world(), self.access));
         }
         self.role = Role::Following;
+        self.unreviewed = Worklist::default();
     }
 
     fn list_every_kind(&mut self, now: Instant) {
@@ -151,18 +172,6 @@ impl Engine {
             step.out.results.extend(standby.take_removals(step.now));
         }
         self.catalog_owed = Some(announced_catalog);
-    }
-
-    pub(super) fn announce_catalog_if_owed(&mut self, step: &mut Step) {
-        // Without Backstage's answer, every entity would be announced as having lost its consumers.
-        if !self.is_announcing() || self.awaits_backstage() {
-            return;
-        }
-        let Some(announced) = self.catalog_owed.take() else { return };
-        if announced != self.catalog.digest() {
-            let announce = |(source, entity)| Announcement::of_entity(ResultType::Updated, source, entity, &step.cause);
-            step.out.results.extend(self.catalog.iter().map(announce));
-        }
     }
 }
 

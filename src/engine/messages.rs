@@ -42,6 +42,8 @@ pub struct Outputs {
     pub reports: Vec<Report>,
     /// What changed in the mirror, for subscriptions and indexes.
     pub diffs: Vec<Diff>,
+    /// The units of work that the step has done.
+    pub work: usize,
 }
 
 #[derive(Debug, Clone)]
@@ -91,4 +93,6 @@ pub(super) struct Pending {
     /// From the writer to the reader: objects to fetch and kinds to list.
     pub hints: Vec<Key>,
     pub relists: Vec<Kind>,
+    /// Targets to review, for which the step has no room.
+    pub reviews: Vec<Key>,
 }

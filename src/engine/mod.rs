@@ -2,10 +2,13 @@
 //!
 //! A `step` folds its input into the mirror (`fold`), plans again whatever read the change (`plans`), decides about
 //! each affected target (`decision`), and lets the `reader` and the `writer` start the requests that are due.
-//! `leadership` says whether this engine announces and writes at all.
+//! `leadership` says whether this engine announces and writes at all. What is too much for one step is done in
+//! `slices` by later ones, and `awaiting` says which decisions have to wait for that.
 
 mod announcement;
 mod announcer;
+mod awaiting;
+mod cataloguing;
 mod decision;
 mod downloads;
 mod fold;
@@ -16,6 +19,7 @@ mod progress;
 mod reader;
 mod repairs;
 mod setup;
+mod slices;
 mod standby;
 mod status;
 mod step;
@@ -33,12 +37,15 @@ pub use messages::{Ask, Input, Outputs, Request};
 pub use plans::{Changed, Plans};
 pub use progress::{Progress, Stage};
 pub use setup::Setup;
+#[cfg(test)]
+pub use step::Occasion;
 pub use writer::Backlog;
 
 use crate::catalog::{self, Catalog};
 use crate::mirror::Mirror;
 use crate::object::{Key, Kind, Observation};
 use crate::protocol::Call;
+use crate::schedule::Worklist;
 use crate::settings::Access;
 use downloads::Downloads;
 use leadership::Role;
@@ -53,9 +60,17 @@ pub struct Engine {
     access: Access,
     mirror: Mirror,
     plans: plans::Plans,
+    /// Targets that the writer or the announcer has yet to look at again.
+    unreviewed: Worklist<Key, step::Occasion>,
+    /// How much of one sort of work a step does.
+    slice: usize,
+    last_step_at: Instant,
     catalog: Catalog,
     /// The catalog has to be computed from scratch.
     catalog_is_stale: bool,
+    undescribed: Worklist<Key, cataloguing::Undescribed>,
+    /// What has made the catalog's inputs complete is still being described, so entities may be missing.
+    catalog_has_gaps: bool,
     /// A new leader has yet to announce the catalog, unless that has this digest, which the last one announced.
     catalog_owed: Option<String>,
     reader: Reader,
@@ -82,8 +97,13 @@ impl Engine {
             access,
             mirror: Mirror::new(access == Access::Write),
             plans: plans::Plans::default(),
+            unreviewed: Worklist::default(),
+            slice: usize::MAX,
+            last_step_at: now,
             catalog: Catalog::default(),
             catalog_is_stale: true,
+            undescribed: Worklist::default(),
+            catalog_has_gaps: false,
             catalog_owed: None,
             reader: Reader::default(),
             repairs: Repairs::default(),
@@ -97,6 +117,11 @@ impl Engine {
         };
         engine.use_kinds(now);
         engine
+    }
+
+    /// From now on a step leaves what passes this much work to ticks. Until then, each step finishes all its work.
+    pub fn work_in_slices_of(&mut self, slice: usize) {
+        self.slice = slice;
     }
 
     /// For a run over files. See [`Mirror::remember_every_deletion`].

@@ -52,8 +52,12 @@ impl Engine {
             return None;
         }
         let world = self.world();
+        if world.awaited_plans(key, world.recorded(key).iter()).is_some() {
+            return Some(Progress { stage: Stage::Pending, effect: None, reason: None });
+        }
         // A writer that has nothing to do or say about a claimed target of ours has found it settled.
         let is_known_settled = self.started_writer().is_some_and(|writer| !writer.has_job_or_verdict(key))
+            && !self.unreviewed.contains(key)
             && world.own(key).is_some()
             && world.winner(key).is_some();
         let decision = if is_known_settled { Decision::Settled } else { world.decide(key) };

@@ -1,13 +1,13 @@
 //! With cluster access: when each kind is listed, and how hints become GETs.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
 use super::messages::{Pending, Purpose};
 use crate::mirror::Trouble;
 use crate::object::{Cause, Key, Kind, Kinds};
 use crate::protocol::{Call, Class, Failure, Reason, Verdict};
-use crate::schedule::backoff;
+use crate::schedule::{Turns, backoff};
 
 const MAX_LISTINGS: usize = 8;
 const MAX_GETS: usize = 8;
@@ -41,8 +41,8 @@ struct Listing {
 pub struct Reader {
     listings: BTreeMap<Kind, Listing>,
     serial: u64,
-    /// The keys that wait for a GET, in order.
-    hints: VecDeque<Key>,
+    /// The keys that wait for a GET.
+    hints: Turns<Key>,
     /// The cause of every hint that no GET has been sent for.
     hint_causes: HashMap<Key, Cause>,
     gets_in_flight: HashMap<Key, Cause>,
@@ -93,7 +93,7 @@ impl Reader {
         }
         let was_hinted = self.hint_causes.insert(key.clone(), cause.clone()).is_some();
         if !was_hinted && !self.gets_in_flight.contains_key(&key) {
-            self.hints.push_back(key);
+            self.hints.push(key.namespace(), key.clone());
         }
     }
 
@@ -163,7 +163,7 @@ impl Reader {
         }
         // Hinted again in the meantime, so the answer may be too old.
         if self.hint_causes.contains_key(key) {
-            self.hints.push_back(key.clone());
+            self.hints.push(key.namespace(), key.clone());
         }
         cause
     }
@@ -179,7 +179,7 @@ impl Reader {
         }
         self.paused_until = self.paused_until.filter(|until| *until > now);
         while self.paused_until.is_none() && self.gets_in_flight.len() < MAX_GETS {
-            let Some(key) = self.hints.pop_front() else { break };
+            let Some(key) = self.hints.pop() else { break };
             self.gets_in_flight.insert(key.clone(), self.hint_causes.remove(&key).unwrap_or_default());
             out.calls.push((Purpose::Hint(key.clone()), Call::Get(key)));
         }

@@ -7,6 +7,7 @@ use crate::catalog;
 use crate::object::{Kind, KindSpec, Kinds, Scope};
 use crate::planners::Sections;
 use crate::policy::{Config, ConfigError, Registry, Source};
+use crate::protocol::Permission;
 use crate::settings::ClusterSettings;
 
 pub struct Setup {
@@ -54,6 +55,11 @@ impl Setup {
             kinds.add(spec)?;
         }
         Ok(Arc::new(Self { settings, sections: config.sections.clone(), registry, kinds }))
+    }
+
+    /// Whether each team grants the permission in its own namespace.
+    pub fn is_delegated(&self, permission: &Permission) -> bool {
+        self.kinds.iter().any(|spec| spec.delegated && spec.group_resource() == permission.resource)
     }
 
     pub fn for_catalog(&self) -> catalog::CatalogInputs<'_> {

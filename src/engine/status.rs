@@ -31,7 +31,10 @@ impl Engine {
         // Without cluster access, kinds that only their CRD reveals are not mirrored.
         let discovered = catalog::discovered(config, &self.mirror).into_iter().map(|(spec, _)| spec);
         let mut kinds = catalog::uses(config).into_iter().chain(discovered);
-        !self.is_behind && !self.awaits_backstage() && kinds.all(|spec| self.mirror.is_settled(&spec.kind))
+        !self.is_behind
+            && !self.catalog_has_gaps
+            && !self.awaits_backstage()
+            && kinds.all(|spec| self.mirror.is_settled(&spec.kind))
     }
 
     pub fn awaits_backstage(&self) -> bool {
@@ -53,13 +56,13 @@ impl Engine {
         !self.is_draining && (self.access == Access::None || self.reader.is_ready)
     }
 
-    /// Targets that wait for a write or a retry.
+    /// Targets that wait for a write or a retry, and whatever has yet to be looked at to tell.
     pub fn backlog(&self) -> usize {
-        self.writer().map_or(0, Writer::backlog)
+        self.writer().map_or(0, |writer| writer.backlog() + self.postponed_count())
     }
 
     pub fn backlog_parts(&self) -> Backlog {
-        self.writer().map(Writer::backlog_parts).unwrap_or_default()
+        self.writer().map(|writer| writer.backlog_parts(self.world())).unwrap_or_default()
     }
 
     /// The event that a request under way was made for.
@@ -121,8 +124,11 @@ impl Engine {
     pub fn verdict_counts(&self) -> BTreeMap<(&str, Reason), usize> {
         let world = self.world();
         let subjects = self.plans.subjects().map(|(claimant, reason)| (claimant.planner.as_str(), reason));
-        let targets = self.writer().into_iter().flat_map(Writer::reasons);
-        let targets = targets.filter_map(|(key, reason)| Some((world.responsible(key)?.planner.as_str(), reason)));
+        let targets = self.started_writer().into_iter().flat_map(|writer| {
+            writer
+                .reasons()
+                .filter_map(move |(key, reason)| Some((writer.trusted_name(world.responsible(key)?), reason)))
+        });
         let findings = self.catalog.iter().filter_map(|(_, entity)| Some(("catalog", entity.finding.as_ref()?.reason)));
         let mut counts = BTreeMap::new();
         for planner_and_reason in subjects.chain(targets).chain(findings) {

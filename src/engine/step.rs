@@ -1,6 +1,5 @@
 //! One step of the engine: it takes an input, brings all else up to date with it, and starts what is due.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -9,26 +8,52 @@ use super::messages::{Ask, Input, Outputs, Pending, Purpose, Request};
 use super::plans::{Changed, Revisions};
 use super::setup::Reconfigured;
 use super::{Engine, Setup, World};
-use crate::catalog::{self, Revision};
+use crate::catalog;
 use crate::mirror::{Diff, Trouble};
 use crate::object::{Cause, Kind};
-use crate::protocol::{Announcement, Call, Class, Download, Outcome, Reply, ResultType};
-use crate::schedule::Lane;
+use crate::protocol::{Call, Class, Download, Outcome, Reply};
+use crate::schedule::{Lane, Work};
 use crate::settings::Access;
+
+/// On whose account work is done. It stays with work that is left to a later step.
+#[derive(Clone)]
+pub struct Occasion {
+    /// The event for which jobs are begun and results announced.
+    pub cause: Cause,
+    /// The lane of the jobs that are queued.
+    pub lane: Lane,
+    /// How many of our own writes in a row have led here.
+    pub write_depth: u32,
+}
+
+impl Default for Occasion {
+    fn default() -> Self {
+        Self { cause: Cause::default(), lane: Lane::Backfill, write_depth: 0 }
+    }
+}
+
+impl Occasion {
+    /// For work that is called for again before it is done.
+    pub fn merge(&mut self, later: &Self) {
+        if self.cause.id.is_none() {
+            self.cause = later.cause.clone();
+        }
+        self.lane = self.lane.min(later.lane);
+        self.write_depth = self.write_depth.max(later.write_depth);
+    }
+}
 
 /// One step in progress.
 pub(super) struct Step {
     pub now: Instant,
-    /// The event on whose account the step begins jobs and announces results.
-    pub cause: Cause,
-    /// The lane of the jobs that the step queues.
-    pub lane: Lane,
-    /// If the input is the reply to a successful write: how many of our writes in a row have led here.
-    pub write_depth: u32,
+    pub occasion: Occasion,
+    pub work: Work,
     /// The digest of an archive whose download has just ended.
     pub downloaded: Option<String>,
     /// The input is a listing that should agree with the mirror.
     pub is_resync: bool,
+    /// The plans want other archives than before.
+    pub wants_other_archives: bool,
     pub out: Pending,
 }
 
@@ -45,33 +70,42 @@ impl Engine {
     pub fn step(&mut self, input: Input, now: Instant) -> Outputs {
         let mut step = Step {
             now,
-            cause: Cause::default(),
-            lane: Lane::Backfill,
-            write_depth: 0,
+            occasion: Occasion::default(),
+            work: Work::new(self.slice),
             downloaded: None,
             is_resync: false,
+            wants_other_archives: false,
             out: Pending::default(),
         };
         self.mirror.expire(now);
+        self.last_step_at = now;
+        let is_tick = matches!(input, Input::Tick);
         let taken = self.take_input(input, &mut step);
         let outcome = taken.outcome;
-        let wants_other_archives = self.propagate(taken, &mut step);
+        self.propagate(taken, &mut step);
         let mut downloads = Vec::new();
         if !self.is_draining {
+            if is_tick {
+                self.catch_up(&mut step);
+            }
             self.send_writer_requests(&mut step);
+            self.review_or_postpone(&mut step);
             self.announce_catalog_if_owed(&mut step);
             self.send_reader_requests(&mut step);
-            downloads = self.start_downloads(wants_other_archives, now);
+            downloads = self.start_downloads(step.wants_other_archives, now);
         }
         let Pending { results, calls, reports, diffs, .. } = step.out;
         let requests = calls.into_iter().map(|(purpose, call)| self.request(purpose, call)).collect();
-        Outputs { outcome, results, requests, downloads, reports, diffs }
+        Outputs { outcome, results, requests, downloads, reports, diffs, work: step.work.done() }
     }
 
     /// When to step with `Tick`, if nothing comes sooner.
     pub fn wake_at(&self) -> Option<Instant> {
         if self.is_draining {
             return None;
+        }
+        if self.postponed_count() > 0 {
+            return Some(self.last_step_at);
         }
         let writer = self.started_writer().map(|writer| writer.wake_at());
         let times = [writer, self.reader.wake_at(), self.downloads.wake_at(), self.repairs.wake_at()];
@@ -82,8 +116,8 @@ impl Engine {
         let mut taken = Taken::default();
         match input {
             Input::Event(observations, cause) => {
-                step.cause = cause;
-                step.lane = Lane::Fresh;
+                step.occasion.cause = cause;
+                step.occasion.lane = Lane::Fresh;
                 taken.outcome = self.fold_event(observations, step);
             }
             Input::Replayed => self.mirror.assume_complete(),
@@ -95,6 +129,7 @@ impl Engine {
             }
             Input::Components(directory) => {
                 self.catalog_is_stale |= self.catalog.directory.as_ref() != Some(&directory);
+                self.catalog_has_gaps |= self.catalog.directory.is_none();
                 self.catalog.directory = Some(directory);
             }
             Input::ComponentsInFile(components) => {
@@ -135,8 +170,7 @@ impl Engine {
     }
 
     /// Brings the plans, the catalog and the role up to date with the mirror.
-    /// Returns whether the plans want other archives than before.
-    fn propagate(&mut self, taken: Taken, step: &mut Step) -> bool {
+    fn propagate(&mut self, taken: Taken, step: &mut Step) {
         let (diffs, shifted_kinds) = self.mirror.take_changes();
         if step.is_resync {
             self.repairs.suspect(&self.mirror, &diffs, self.setup.settings.cluster.resync.0, step.now);
@@ -146,22 +180,42 @@ impl Engine {
             self.use_kinds(step.now);
             self.catalog_is_stale = true;
         }
-        let revisions = self.update_plans(&diffs, &shifted_kinds, taken.reconfigured.as_ref(), step);
-        let wants_other_archives = revisions.wants_other_archives;
-        let is_reconfigured = taken.reconfigured.is_some();
-        let entities = self.update_catalog(&diffs, is_reconfigured);
-        let entity_results = entities.iter().map(|Revision { source, entity, is_removal }| {
-            let ty = if *is_removal { ResultType::Removed } else { ResultType::Updated };
-            Announcement::of_entity(ty, source, entity, &step.cause)
-        });
+        // Plans may be left to a later step, so they have to know by now whether our own write has led to them.
+        let writer_reply = taken.writer_reply.filter(|(purpose, _)| self.is_of_this_term(purpose));
+        if let Some(writer) = self.started_writer() {
+            writer.trace_to_own_write(writer_reply.as_ref(), &diffs, &mut step.occasion);
+        }
+        let config = taken.reconfigured.as_ref();
+        let changed = Changed { diffs: &diffs, kinds: &shifted_kinds, archive: step.downloaded.as_deref(), config };
+        let revisions = self.plans.update(&self.setup, &self.mirror, changed, &mut step.occasion, &mut step.work);
+        let is_reconfigured = config.is_some();
+        self.catalog_is_stale |= is_reconfigured;
+        self.catalog_has_gaps |= !shifted_kinds.is_empty();
+        self.update_catalog(&diffs, step);
 
         let world = World { setup: &self.setup, mirror: &self.mirror, plans: &self.plans };
-        if self.is_announcing() {
-            // While the whole catalog is owed, only what it will not show has to be said.
-            let is_catalog_announced = self.catalog_owed.is_none();
-            step.out.results.extend(entity_results.filter(|result| is_catalog_announced || result.ty.is_removal()));
-        } else if let Some(standby) = &mut self.standby {
-            standby.apply_changes(world, &revisions, is_reconfigured, entity_results.collect(), step);
+        if let Role::Writing(_, writer) = &mut self.role
+            && let Some((purpose, reply)) = writer_reply
+        {
+            writer.take_reply(world, purpose, reply, step);
+        }
+        let affects_everything = is_reconfigured || !shifted_kinds.is_empty();
+        self.apply_changes(revisions, &diffs, affects_everything, step);
+        step.out.diffs = diffs;
+    }
+
+    /// Has the role act on what has changed in the plans and in the mirror.
+    pub(super) fn apply_changes(&mut self, revisions: Revisions, diffs: &[Diff], everything: bool, step: &mut Step) {
+        step.wants_other_archives |= revisions.wants_other_archives;
+        // An absent CRD is looked for only while a target waits for it.
+        for key in revisions.targets.keys() {
+            if self.mirror.trouble(key.kind()) == Some(&Trouble::Dormant) {
+                step.out.relists.push(key.kind().clone());
+            }
+        }
+        let world = World { setup: &self.setup, mirror: &self.mirror, plans: &self.plans };
+        if let Some(standby) = &mut self.standby {
+            standby.apply_changes(&revisions, everything, step);
         }
         // A writer compares these in its jobs.
         if !matches!(self.role, Role::Writing(..)) {
@@ -169,60 +223,26 @@ impl Engine {
             step.out.hints.extend(changed.filter(|key| key.kind().is_secret() && world.needs_comparison(key)).cloned());
         }
         match &mut self.role {
-            Role::Announcing(announcer) => {
-                announcer.apply_changes(world, &revisions, is_reconfigured, &step.cause, &mut step.out);
-            }
+            Role::Announcing(announcer) => announcer.apply_changes(&revisions, everything, step),
             Role::Writing(leadership, writer) if leadership.has_started() => {
-                if let Some((purpose, reply)) = taken.writer_reply
-                    && purpose.term() == Some(leadership.term())
-                {
-                    writer.take_reply(world, purpose, reply, step);
-                }
-                let affects_everything = is_reconfigured || !shifted_kinds.is_empty();
-                writer.apply_changes(world, revisions, &diffs, affects_everything, step);
+                writer.apply_changes(world, revisions, diffs, everything, step);
             }
             Role::Writing(..) | Role::Following => {}
         }
-        step.out.diffs = diffs;
-        wants_other_archives
-    }
-
-    fn update_plans(
-        &mut self,
-        diffs: &[Diff],
-        kinds: &BTreeSet<Kind>,
-        config: Option<&Reconfigured>,
-        step: &mut Step,
-    ) -> Revisions {
-        let changed = Changed { diffs, kinds, archive: step.downloaded.as_deref(), config };
-        let revisions = self.plans.update(&self.setup, &self.mirror, changed);
-        // An absent CRD is looked for only while a target waits for it.
-        for key in revisions.targets.keys() {
-            if self.mirror.trouble(key.kind()) == Some(&Trouble::Dormant) {
-                step.out.relists.push(key.kind().clone());
-            }
-        }
-        revisions
-    }
-
-    fn update_catalog(&mut self, diffs: &[Diff], is_reconfigured: bool) -> Vec<Revision> {
-        let config = self.setup.for_catalog();
-        let is_stale = std::mem::take(&mut self.catalog_is_stale);
-        if is_stale || is_reconfigured {
-            self.catalog.rebuild(config, &self.mirror)
-        } else {
-            self.catalog.update(config, &self.mirror, diffs)
-        }
+        self.review_or_postpone(step);
     }
 
     /// Starts a new writer once every kind is listed, and has the writer send what is due.
     fn send_writer_requests(&mut self, step: &mut Step) {
         let Role::Writing(leadership, writer) = &mut self.role else { return };
+        let starts = !leadership.has_started() && self.reader.all_ended();
+        let started_after = starts.then(|| self.plans.unplanned.note_loss_of_any_claim());
         let world = World { setup: &self.setup, mirror: &self.mirror, plans: &self.plans };
         let mut announced_catalog = None;
-        if !leadership.has_started() && self.reader.all_ended() {
+        step.work.begin_slice();
+        if let Some(serial) = started_after {
             leadership.start();
-            announced_catalog = Some(writer.start(world, step));
+            announced_catalog = Some(writer.start(world, serial, step));
         }
         writer.send_due(world, leadership, step);
         if *writer.written_kinds() != self.written {

@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::kind_store::{Floor, PartialListing};
+use super::kind_store::{Floor, PartialListing, Teller};
 use super::{Mirror, Stamp, Trouble};
 use crate::object::{Key, Kind, Object, Version};
 
@@ -36,10 +36,10 @@ impl Mirror {
                     return;
                 }
                 self.deletions.forget_gone(object.uid());
-                self.put(key, Some(object));
+                self.put(key, Some(object), Teller::ApiServer);
             }
             None if overrides => {
-                self.put(key, None);
+                self.put(key, None, Teller::ApiServer);
                 let stamp = self.stamp();
                 // The version that was held may be forged, so the absence does not keep it.
                 self.deletions.record_absence(key, None, stamp);
@@ -111,7 +111,7 @@ impl Mirror {
         });
         let left_out: Vec<Key> = left_out.map(|entry| entry.object.key.clone()).collect();
         for key in &left_out {
-            self.put(key, None);
+            self.put(key, None, Teller::ApiServer);
         }
         self.deletions.forget_absences_before(kind, asked);
         let Some(store) = self.stores.get_mut(kind) else { return };

@@ -4,11 +4,9 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::Mirror;
-use super::kind_store::{Floor, PartialListing};
-use crate::object::{Actor, Change, Key, ListingPage, Object, Scope, Uid, Version, marks};
+use super::kind_store::{Floor, Teller};
+use crate::object::{Actor, Change, Key, Object, Scope, Uid, Version, marks};
 
-/// Listings in progress per kind. Two relays and their retries need no more.
-const MAX_PARTIALS: usize = 8;
 /// Doubts per kind beyond one for each object held.
 const MAX_SPARE_DOUBTS: usize = 20_000;
 
@@ -60,17 +58,21 @@ impl Mirror {
         }
     }
 
-    fn merge_seen(&mut self, object: Arc<Object>) -> bool {
+    pub(super) fn merge_seen(&mut self, object: Arc<Object>) -> bool {
+        let under_floor = self.stores.get(object.key.kind()).is_none_or(|store| store.is_under_floor(&object));
+        !under_floor && self.merge_by_version(object)
+    }
+
+    pub(super) fn merge_by_version(&mut self, object: Arc<Object>) -> bool {
         let key = object.key.clone();
-        let under_floor = self.stores.get(key.kind()).is_none_or(|store| store.is_under_floor(&object));
-        if under_floor || !self.is_in_scope(&object) || !self.is_newer(&object) {
+        if !self.is_in_scope(&object) || !self.is_newer(&object) {
             return false;
         }
         // A gone uid is invisible, but its version still supersedes whatever had the key before it.
         if self.deletions.gone_since(object.uid()).is_some() {
             return self.remove(&key, object.version.clone());
         }
-        let changed = self.put(&key, Some(object));
+        let changed = self.put(&key, Some(object), Teller::Event);
         if changed {
             self.doubt(&key);
         }
@@ -96,7 +98,7 @@ impl Mirror {
     }
 
     fn remove(&mut self, key: &Key, version: Option<Version>) -> bool {
-        let changed = self.put(key, None);
+        let changed = self.put(key, None, Teller::Event);
         let stamp = self.stamp();
         self.deletions.record_absence(key, version, stamp);
         if changed {
@@ -116,47 +118,6 @@ impl Mirror {
             store.doubts.clear();
             store.doubts_overflowed_at = Some(self.clock);
         }
-    }
-
-    /// A page's items count at once. What the listing leaves out counts when all its pages are in.
-    fn add_page(&mut self, page: ListingPage) -> bool {
-        let ListingPage { kind, id, version, page, pages, items, hints } = page;
-        let keys: Vec<Key> = items.iter().map(|item| item.key.clone()).collect();
-        let mut changed = false;
-        for item in items {
-            changed |= self.merge_seen(item);
-        }
-        let stamp = self.stamp();
-        let Some(store) = self.stores.get_mut(&kind) else { return false };
-
-        let known = store.partials.iter().position(|partial| partial.id == id);
-        let earlier_pages = known.and_then(|index| store.partials.remove(index));
-        let mut partial = earlier_pages.unwrap_or(PartialListing { id, ..PartialListing::default() });
-        partial.pages.insert(page);
-        partial.members.extend(keys);
-        partial.exempt.extend(hints);
-        if (partial.pages.len() as u64) < pages {
-            store.partials.push_front(partial);
-            store.partials.truncate(MAX_PARTIALS);
-            return changed;
-        }
-        let version = Some(version);
-        if store.floor.as_ref().is_some_and(|floor| floor.version >= version) {
-            return changed;
-        }
-        let is_member = |key: &Key| partial.members.contains(key) || partial.exempt.contains(key);
-        let left_out = store.objects(None).filter(|held| held.version <= version && !is_member(&held.key));
-        let left_out: Vec<Key> = left_out.map(|held| held.key.clone()).collect();
-        store.floor = Some(Floor { version, stamp, exempt: partial.exempt });
-        if !store.listed {
-            store.listed = true;
-            self.changed_kinds.insert(kind);
-            changed = true;
-        }
-        for key in &left_out {
-            changed |= self.put(key, None);
-        }
-        changed
     }
 
     /// Declares that what has been folded in is all there is, as at the end of a replay.

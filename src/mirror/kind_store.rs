@@ -20,6 +20,14 @@ pub struct HeldObject {
     /// When the mirror last received something that set this entry.
     pub stamp: Stamp,
     pub actor: Option<Arc<Actor>>,
+    /// An event has brought it, and the API server has not given it since.
+    is_from_event: bool,
+}
+
+impl HeldObject {
+    fn bytes_from_event(&self) -> usize {
+        if self.is_from_event { self.object.size() } else { 0 }
+    }
 }
 
 /// The latest complete listing. Whatever is no newer and was not in it no longer exists.
@@ -34,9 +42,29 @@ pub struct Floor {
 #[derive(Default)]
 pub struct PartialListing {
     pub id: String,
+    /// When its first page was received.
+    pub began: Stamp,
     pub pages: HashSet<u64>,
     pub members: HashSet<Key>,
     pub exempt: HashSet<Key>,
+}
+
+/// The complete listings that events have brought lately, whatever their versions.
+#[derive(Default)]
+pub struct PastListings {
+    /// The latest comes first.
+    pub ids: VecDeque<String>,
+    /// When the first page of the latest was received.
+    pub began: Stamp,
+    /// What the latest left out, and could not remove because of its version.
+    pub missed: HashSet<Key>,
+}
+
+/// Who has told the mirror of an object.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Teller {
+    Event,
+    ApiServer,
 }
 
 pub struct KindStore {
@@ -44,6 +72,9 @@ pub struct KindStore {
     entries: KeyMap<HeldObject>,
     pub floor: Option<Floor>,
     pub partials: VecDeque<PartialListing>,
+    pub past_listings: PastListings,
+    /// The size of the objects that rest on events alone.
+    pub bytes_from_events: usize,
     pub listed: bool,
     /// When the worker's latest complete listing was asked for.
     pub listing_asked: Stamp,
@@ -61,6 +92,8 @@ impl KindStore {
             entries: KeyMap::default(),
             floor: None,
             partials: VecDeque::new(),
+            past_listings: PastListings::default(),
+            bytes_from_events: 0,
             listed: false,
             listing_asked: Stamp::default(),
             trouble: None,
@@ -74,6 +107,7 @@ impl KindStore {
         self.trouble = None;
         self.floor = None;
         self.partials.clear();
+        self.past_listings = PastListings::default();
     }
 
     pub fn len(&self) -> usize {
@@ -110,16 +144,21 @@ impl KindStore {
     }
 
     /// Sets or removes the object under a key. None if that changed nothing.
-    pub fn put(&mut self, key: &Key, object: Option<Arc<Object>>, stamp: Stamp) -> Option<Diff> {
+    pub fn put(&mut self, key: &Key, object: Option<Arc<Object>>, teller: Teller, stamp: Stamp) -> Option<Diff> {
+        let is_from_event = teller == Teller::Event;
         let Some(mut object) = object else {
             let entry = self.entries.remove(key)?;
+            self.bytes_from_events -= entry.bytes_from_event();
             return Some(Diff { key: key.clone(), old: Some(entry.object), new: None });
         };
+        self.bytes_from_events += if is_from_event { object.size() } else { 0 };
         let Some(entry) = self.entries.get_mut(key) else {
-            let entry = HeldObject { object: object.clone(), stamp, actor: None };
+            let entry = HeldObject { object: object.clone(), stamp, actor: None, is_from_event };
             self.entries.insert(object.key.clone(), entry);
             return Some(Diff { key: key.clone(), old: None, new: Some(object) });
         };
+        self.bytes_from_events -= entry.bytes_from_event();
+        entry.is_from_event = is_from_event;
         entry.stamp = stamp;
         if entry.object == object {
             return None;

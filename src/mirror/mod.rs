@@ -1,7 +1,8 @@
 //! The known objects of the kinds in use, and the rule by which observations merge into them.
 //!
 //! Events merge by resourceVersion (`events`), so their order does not matter. The API server's answers override
-//! every event that came before the request (`answers`), which heals lost and forged events.
+//! every event that came before the request (`answers`), which heals lost and forged events. Without those answers,
+//! the `listings` that events bring do the healing.
 
 mod answers;
 mod archives;
@@ -9,6 +10,7 @@ mod comparisons;
 mod deletions;
 mod events;
 mod kind_store;
+mod listings;
 #[cfg(test)]
 mod tests;
 
@@ -19,10 +21,10 @@ use std::time::Instant;
 pub use archives::Archives;
 pub use kind_store::Trouble;
 
-use crate::object::{Actor, Key, Kind, KindSpec, Kinds, Object, Scope, Selector, keys_within, name};
+use crate::object::{Actor, Key, Kind, KindSpec, Kinds, Object, Scope, keys_within, name};
 use comparisons::Comparisons;
 use deletions::Deletions;
-use kind_store::KindStore;
+use kind_store::{KindStore, Teller};
 
 /// A logical clock that orders what the mirror received and what the engine asked.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -138,10 +140,6 @@ impl Mirror {
         self.stores.get(kind).into_iter().flat_map(move |store| store.objects(namespace))
     }
 
-    pub fn select(&self, kind: &Kind, namespace: Option<&str>, selector: &Selector) -> Vec<Arc<Object>> {
-        self.objects_in(kind, namespace).filter(|object| selector.matches(&object.labels)).cloned().collect()
-    }
-
     /// The objects that carry this instance's marks, in one namespace or in all.
     pub fn own_objects<'a>(&'a self, namespace: Option<&'a str>) -> impl Iterator<Item = &'a Arc<Object>> {
         let may_own = |store: &&KindStore| self.kinds.may_own(&store.spec.kind);
@@ -152,6 +150,11 @@ impl Mirror {
 
     pub fn count(&self, kind: &Kind) -> usize {
         self.stores.get(kind).map_or(0, KindStore::len)
+    }
+
+    /// The size of the objects that events have brought, and that the API server has not given since.
+    pub fn bytes_from_events(&self) -> usize {
+        self.stores.values().map(|store| store.bytes_from_events).sum()
     }
 
     /// Equal on two replicas when they hold the same versions of the same objects.
@@ -225,13 +228,13 @@ impl Mirror {
     }
 
     /// Sets what is held under a key, and reports whether that changed anything.
-    fn put(&mut self, key: &Key, object: Option<Arc<Object>>) -> bool {
+    fn put(&mut self, key: &Key, object: Option<Arc<Object>>, teller: Teller) -> bool {
         let stamp = self.stamp();
         let Some(store) = self.stores.get_mut(key.kind()) else { return false };
         if object.is_some() {
             self.deletions.forget_absence(key);
         }
-        let Some(diff) = store.put(key, object, stamp) else { return false };
+        let Some(diff) = store.put(key, object, teller, stamp) else { return false };
         self.diffs.push(diff);
         true
     }

@@ -84,6 +84,42 @@ fn a_listing_is_a_floor_once_all_its_pages_are_in() {
     assert_eq!(merged(vec![seen("u", 5), later, first, second]), "b@3 c@11");
 }
 
+fn listing(id: &str, version: u128, items: Vec<Arc<Object>>) -> Change {
+    let Change::Page(whole) = page(1, 1, items) else { unreachable!() };
+    Change::Page(ListingPage { id: id.to_owned(), version: at(version).unwrap(), ..whole })
+}
+
+fn in_order(changes: &[Change]) -> String {
+    let mut mirror = mirror();
+    for change in changes {
+        mirror.observe(change.clone());
+    }
+    held(&mirror)
+}
+
+#[test]
+fn an_object_of_any_version_goes_when_two_distinct_listings_after_it_leave_it_out() {
+    let high = || seen("u", 999);
+    let empty = |id, version| listing(id, version, Vec::new());
+    let with_it = |id, version| listing(id, version, vec![named("a", "u", 5)]);
+    for (changes, expected) in [
+        (vec![high(), empty("1", 10), empty("2", 11)], ""),
+        // An idle cluster's listings have one version, and a restored one's have lower ones.
+        (vec![high(), empty("1", 10), empty("2", 10)], ""),
+        (vec![with_it("0", 1000), empty("1", 10), empty("2", 11)], ""),
+        (vec![high(), empty("1", 10)], "u@999"),
+        (vec![high(), empty("1", 10), empty("1", 10)], "u@999"),
+        (vec![empty("1", 10), high(), empty("2", 11), empty("1", 10)], "u@999"),
+        (vec![high(), empty("1", 10), with_it("2", 11), empty("3", 12)], "u@999"),
+        (vec![high(), empty("1", 10), seen("u", 1000), empty("2", 11)], "u@1000"),
+        (vec![page(1, 2, Vec::new()), high(), page(2, 2, Vec::new()), empty("2", 11)], "u@999"),
+        // Two old listings that arrive late remove what exists, and the next one brings it back.
+        (vec![with_it("3", 12), empty("1", 3), empty("2", 4), with_it("4", 13)], "u@5"),
+    ] {
+        assert_eq!(in_order(&changes), expected, "{changes:?}");
+    }
+}
+
 #[test]
 fn an_answer_overrides_earlier_events_even_with_a_lower_version() {
     let mut mirror = mirror();

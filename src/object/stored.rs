@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::fields::Owners;
 use super::{Key, Kind, Labels, Marks, Version, marks, secret};
-use crate::syntax::{Lean, LeanObject, Malformed, json};
+use crate::syntax::{Lean, LeanObject, Malformed, SharedText, json};
 
 pub type Uid = CompactString;
 
@@ -26,8 +26,8 @@ pub struct Object {
     /// In another API version than the one that its kind prefers.
     pub is_converted: bool,
     marked: Option<Box<Marked>>,
-    /// The uid, followed by the JSON that [`Self::rest`] returns.
-    text: Box<str>,
+    /// The uid, followed by the JSON that [`Self::with_rest`] gives.
+    text: SharedText,
     uid_length: usize,
 }
 
@@ -107,7 +107,7 @@ impl Object {
             unmanaged: metadata.get("annotations").text(marks::UNMANAGED) == "true",
             is_converted: tree.text("apiVersion") != kind.api_version(),
             marked,
-            text: Box::default(),
+            text: SharedText::default(),
             uid_length: text.len(),
             key,
         };
@@ -118,18 +118,17 @@ impl Object {
             tree.remove(|name, _| matches!(name, "apiVersion" | "kind"));
         }
         tree.write(&mut text);
-        // The text is copied, so that the object keeps none of the buffer's spare room.
-        Ok(Self { text: text.as_str().into(), ..object })
+        Ok(Self { text: SharedText::with_head(&text, object.uid_length), ..object })
     }
 
     /// The uid, which is empty in a hand-written manifest.
     pub fn uid(&self) -> &str {
-        &self.text[..self.uid_length]
+        &self.text.head()[..self.uid_length]
     }
 
     /// JSON with sorted keys. It lacks managedFields, a Secret's data, and whatever the fields give back exactly.
-    fn rest(&self) -> &str {
-        &self.text[self.uid_length..]
+    fn with_rest<T>(&self, read: impl FnOnce(&str) -> T) -> T {
+        read(&self.text.text()[self.uid_length..])
     }
 
     fn has_its_kinds_names(&self) -> bool {
@@ -165,7 +164,7 @@ impl Object {
 
     /// Builds the tree anew; callers turn it into a small typed struct and drop it.
     pub fn value(&self) -> Value {
-        let mut value = json::parse_own(self.rest());
+        let mut value = self.with_rest(json::parse_own);
         if self.has_its_kinds_names() {
             value["apiVersion"] = self.key.kind().api_version().into();
             value["kind"] = self.key.kind().name().into();
@@ -224,8 +223,8 @@ impl Object {
     }
 
     /// Deserializes the stored JSON, which lacks whatever this struct has a field for.
-    pub(super) fn read_rest<'a, T: serde::Deserialize<'a>>(&'a self) -> Option<T> {
-        json::parse_bounded(self.rest().as_bytes()).ok()
+    pub(super) fn read_rest<T: serde::de::DeserializeOwned>(&self) -> Option<T> {
+        self.with_rest(|rest| json::parse_bounded(rest.as_bytes()).ok())
     }
 
     /// About the length of its JSON.
@@ -237,7 +236,7 @@ impl Object {
 
     /// A quick way to rule out that the object has a key or a value, other than those that have a field here.
     pub fn mentions(&self, text: &str) -> bool {
-        self.rest().contains(text)
+        self.with_rest(|rest| rest.contains(text))
     }
 
     /// The marks of whichever instance owns the object.

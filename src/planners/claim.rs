@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::object::{Key, Mode, Object, OnRelease, name, secret};
-use crate::syntax::json;
+use crate::syntax::{SharedText, json};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Claim {
@@ -20,7 +20,7 @@ pub struct Claim {
 /// A target's content without its identity, so that ten thousand equal claims share one.
 #[derive(Debug, PartialEq)]
 pub struct Body {
-    json: Box<str>,
+    json: SharedText,
     /// Tells bodies apart. It may cover a Secret's values, so only `stored_hash` may leave the process.
     pub hash: CompactString,
     /// For a Secret whose values a rule spells out: the hash of all but those values.
@@ -105,7 +105,7 @@ impl Body {
         {
             return known;
         }
-        let body = Arc::new(Self { json: json.into(), hash: hash.clone(), hash_without_values, source });
+        let body = Arc::new(Self { json: SharedText::new(&json), hash: hash.clone(), hash_without_values, source });
         BODIES.lock().insert(hash, Arc::downgrade(&body));
         body
     }
@@ -120,7 +120,7 @@ impl Body {
     }
 
     pub fn content(&self) -> Value {
-        json::parse_own(&self.json)
+        json::parse_own(&self.json.text())
     }
 
     pub fn size(&self) -> usize {

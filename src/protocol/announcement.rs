@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::object::Cause;
+use crate::object::{Cause, Key};
+use crate::syntax::SharedText;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::EnumIter)]
 pub enum ResultType {
@@ -36,8 +37,9 @@ pub struct Announcement {
     pub id: Option<String>,
     /// The target's path or the entity's ref. Results are ordered, and coalesce, by this.
     pub key: Arc<str>,
-    pub namespace: String,
+    /// The target, or the object that the entity describes.
+    pub about: Key,
     /// The event's data, as JSON.
-    pub data: String,
+    pub data: SharedText,
     pub cause: Cause,
 }

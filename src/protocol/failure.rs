@@ -9,11 +9,15 @@ pub struct Failure {
     pub message: String,
     /// The fields that the API server's own validation refused, like `spec.ports[1].name`.
     pub invalid_fields: Vec<String>,
+    /// An admission webhook has answered 429, and asks for this wait. It speaks for this object alone.
+    pub retry_after: Option<Duration>,
+    /// The namespace's ResourceQuota has refused the object.
+    pub is_quota: bool,
 }
 
 impl Failure {
     pub fn new(class: Class, message: impl ToString) -> Self {
-        Self { class, message: message.to_string(), invalid_fields: Vec::new() }
+        Self { class, message: message.to_string(), invalid_fields: Vec::new(), retry_after: None, is_quota: false }
     }
 }
 
@@ -26,6 +30,7 @@ pub enum Class {
     Conflict,
     /// The namespace is terminating or missing.
     NamespaceGone,
+    /// The API server itself asks that all requests wait.
     Throttled(Duration),
     /// `recreatable`: the new object would be accepted if the old one were gone.
     Immutable {

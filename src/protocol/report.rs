@@ -47,5 +47,6 @@ pub enum Report {
         verdict: Verdict,
         cause: Cause,
     },
+    Warning(String),
     Problem(String),
 }

@@ -4,13 +4,26 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::object::Kind;
 
+/// Stands for every planner that only marks tell of. No real planner can have this name.
+const UNKNOWN_PLANNER: &str = "(unknown)";
+
 /// What one writer leaves for the next, in a ConfigMap.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct State {
     /// The kinds of which targets may exist.
     pub kinds: BTreeSet<Kind>,
+    /// The planners that a writer's config has had, and of which targets may exist.
+    pub planners: BTreeSet<String>,
     /// The planners whose deletions are held.
     pub braked: BTreeSet<String>,
     /// After a clean stop, digests of all that was announced: per kind of target, and for the catalog.
     pub handover: BTreeMap<String, String>,
+}
+
+impl State {
+    /// The name under which a planner in a target's marks is counted. Tenants can write marks, so only a name that
+    /// has been in a config may reach a metric or this state.
+    pub fn trusted_name(&self, planner: &str) -> &str {
+        self.planners.get(planner).or(self.braked.get(planner)).map_or(UNKNOWN_PLANNER, String::as_str)
+    }
 }

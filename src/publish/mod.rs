@@ -2,33 +2,40 @@
 
 mod outbox;
 mod outgoing;
+mod pace;
 mod sink;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use parking_lot::Mutex;
 use strum::IntoEnumIterator;
 use tokio::sync::Notify;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::sleep_until;
 
 pub use outgoing::{Origin, Outgoing};
 pub use sink::{Delivery, Sink};
 
+use crate::lead::Lead;
 use crate::protocol::{Announcement, ResultType};
 use crate::schedule::backoff;
 use crate::telemetry::{ClusterMetrics, Span, SpanKind, observe_since, register_at_zero};
 use outbox::{Outbox, PendingResult};
+use pace::Pace;
+use sink::FailureExtent;
 
 pub const MAX_BACKOFF: Duration = Duration::from_secs(5);
+/// How often the lead is looked at while results wait for it.
+const LEAD_CHECK_INTERVAL: Duration = Duration::from_millis(100);
 
 pub struct ResultPublisher {
     outbox: Mutex<Outbox>,
     arrived: Notify,
     origin: Origin,
     sink: Sink,
+    lead: Lead,
     metrics: Arc<ClusterMetrics>,
 }
 
@@ -36,8 +43,13 @@ fn count_result(metrics: &ClusterMetrics, ty: ResultType, outcome: &str) {
     metrics.results.with_label_values(&[ty.into(), outcome]).inc();
 }
 
+/// A tenth of a second after the first failure, doubling up to `MAX_BACKOFF`.
+fn pause_after(failures: u32) -> Duration {
+    backoff(failures, MAX_BACKOFF * 5) / 5
+}
+
 impl ResultPublisher {
-    pub fn new(origin: Origin, sink: Sink, metrics: Arc<ClusterMetrics>) -> Arc<Self> {
+    pub fn new(origin: Origin, sink: Sink, lead: Lead, metrics: Arc<ClusterMetrics>) -> Arc<Self> {
         for outcome in ["delivered", "retried", "coalesced", "refused", "dropped"] {
             register_at_zero(&metrics.results, ResultType::iter().map(|ty| [ty.into(), outcome]));
         }
@@ -46,6 +58,7 @@ impl ResultPublisher {
             arrived: Notify::new(),
             origin,
             sink,
+            lead,
             metrics,
         })
     }
@@ -61,10 +74,9 @@ impl ResultPublisher {
         }
     }
 
-    /// Drops what waits, except removals. The next writer announces everything again, and an older
-    /// result must not follow its newer one.
-    pub fn keep_only_removals(&self) {
-        self.outbox.lock().keep_only_removals();
+    /// Drops what waits, except the latest result of a key if `is_kept` says so.
+    pub fn keep_only(&self, is_kept: impl Fn(&Announcement) -> bool) {
+        self.outbox.lock().keep_only(is_kept);
     }
 
     pub fn pending(&self) -> usize {
@@ -79,58 +91,79 @@ impl ResultPublisher {
     /// Sends results to the sink as they come, and retries them. It never returns.
     pub async fn deliver(self: Arc<Self>) {
         let mut sending = FuturesUnordered::new();
-        let mut failures = 0;
-        let mut resume_at = Instant::now();
+        let mut pace = Pace::new(self.sink.concurrency(), Instant::now());
         loop {
-            // A sink that is failing gets one result at a time.
-            let max_in_flight = if failures > 0 { 1 } else { self.sink.concurrency() };
-            while sending.len() < max_in_flight && resume_at <= Instant::now() {
-                let Some(pending) = self.outbox.lock().take() else { break };
+            let now = Instant::now();
+            while let Some(pending) = self.take_next(&mut pace, now) {
                 sending.push(self.send(pending));
             }
-            let (pending, delivery) = tokio::select! {
-                Some(sent) = sending.next() => sent,
-                () = self.arrived.notified() => continue,
-                () = sleep_until(resume_at), if resume_at > Instant::now() => continue,
-                // The pause may end between the two looks at the clock.
-                () = tokio::time::sleep(Duration::from_millis(250)), if failures > 0 => continue,
-            };
-            let ty = pending.announcement.ty;
-            match delivery {
-                Delivery::Done => {
-                    if failures > 0 {
-                        tracing::info!("the results sink is taking events again");
-                    }
-                    failures = 0;
-                    count_result(&self.metrics, ty, "delivered");
-                    observe_since(&self.metrics.result_seconds, pending.announcement.cause.arrived);
-                    self.outbox.lock().settle(&pending, true);
+            let wake_at = self.wake_at(&pace, now);
+            tokio::select! {
+                Some((pending, delivery)) = sending.next() => self.take_answer(pending, delivery, &mut pace),
+                () = self.arrived.notified() => {}
+                () = sleep_until(wake_at.unwrap_or(now).into()), if wake_at.is_some() => {}
+            }
+        }
+    }
+
+    fn take_next(&self, pace: &mut Pace, now: Instant) -> Option<PendingResult> {
+        if !pace.may_send(now) || !self.lead.is_held() {
+            return None;
+        }
+        let mut outbox = self.outbox.lock();
+        let retry = if pace.may_retry(now) { outbox.take_retry(now) } else { None };
+        let pending = retry.or_else(|| outbox.take())?;
+        pace.note_sent(&pending);
+        Some(pending)
+    }
+
+    /// When a result may be sent that may not now, unless an answer or a new result comes sooner.
+    fn wake_at(&self, pace: &Pace, now: Instant) -> Option<Instant> {
+        let outbox = self.outbox.lock();
+        let lead_check = (outbox.len() > 0 && !self.lead.is_held()).then(|| now + LEAD_CHECK_INTERVAL);
+        let times = [lead_check, outbox.next_retry_at()].into_iter().flatten().chain(pace.ends_of_pauses());
+        times.filter(|at| *at > now).min()
+    }
+
+    fn take_answer(&self, pending: PendingResult, delivery: Delivery, pace: &mut Pace) {
+        let now = Instant::now();
+        let ty = pending.announcement.ty;
+        pace.note_answer(&pending, &delivery, now);
+        let mut outbox = self.outbox.lock();
+        let was_failing = outbox.is_failing();
+        match delivery {
+            Delivery::Done => {
+                count_result(&self.metrics, ty, "delivered");
+                observe_since(&self.metrics.result_seconds, pending.announcement.cause.arrived);
+                outbox.settle(&pending, true);
+                if was_failing && !outbox.is_failing() {
+                    tracing::info!("the results sink is taking events again");
                 }
-                Delivery::Later { cause, after } => {
-                    if failures == 0 {
-                        tracing::warn!(cause, "the results sink is failing; results wait and are retried");
-                    }
-                    failures += 1;
-                    resume_at = Instant::now() + after.unwrap_or_else(|| backoff(failures, MAX_BACKOFF * 5) / 5);
-                    count_result(&self.metrics, ty, "retried");
-                    self.outbox.lock().put_back(pending);
+            }
+            Delivery::Later { cause, after, extent } => {
+                if !was_failing {
+                    let result = &*pending.announcement.key;
+                    tracing::warn!(cause, result, "the results sink is failing; results wait and are retried");
                 }
-                Delivery::Refused { cause, .. } => {
-                    tracing::error!(
-                        cause,
-                        result = &*pending.announcement.key,
-                        traceparent = pending.announcement.cause.traceparent.as_deref(),
-                        "the results sink refused a result for good"
-                    );
-                    count_result(&self.metrics, ty, "refused");
-                    self.outbox.lock().settle(&pending, false);
-                }
+                count_result(&self.metrics, ty, "retried");
+                let retry_at = now + after.unwrap_or_else(|| pause_after(pending.failures + 1));
+                outbox.put_back(pending, (extent == FailureExtent::ThisEvent).then_some(retry_at));
+            }
+            Delivery::Refused { cause, .. } => {
+                tracing::error!(
+                    cause,
+                    result = &*pending.announcement.key,
+                    traceparent = pending.announcement.cause.traceparent.as_deref(),
+                    "the results sink refused a result for good"
+                );
+                count_result(&self.metrics, ty, "refused");
+                outbox.settle(&pending, false);
             }
         }
     }
 
     async fn send(&self, pending: PendingResult) -> (PendingResult, Delivery) {
-        let Announcement { ty, key, namespace, data, cause, .. } = &pending.announcement;
+        let Announcement { ty, key, about, data, cause, .. } = &pending.announcement;
         let mut span = Span::start("send result", SpanKind::Producer, cause.traceparent.as_deref());
         span.set("cloudevents.event_id", Some(&pending.id));
         span.set("cloudevents.event_type", Some(<&str>::from(*ty)));
@@ -138,12 +171,12 @@ impl ResultPublisher {
         let traceparent = span.traceparent();
         let extensions = [
             ("partitionkey", Some(&**key)),
-            ("namespace", Some(namespace.as_str()).filter(|namespace| !namespace.is_empty())),
+            ("namespace", Some(about.home()).filter(|namespace| !namespace.is_empty())),
             ("causeid", cause.id.as_deref()),
             ("traceparent", traceparent.as_deref().or(cause.traceparent.as_deref())),
         ];
         let extensions = extensions.into_iter().filter_map(|(name, value)| Some((name, value?)));
-        let outgoing = self.origin.event((*ty).into(), &pending.id, key, extensions, data.clone().into());
+        let outgoing = self.origin.event((*ty).into(), &pending.id, key, extensions, data.text().into_owned().into());
         let outgoing = outgoing.with_time(pending.time);
         let delivery = self.sink.send(&outgoing).await;
         if let Delivery::Later { cause, .. } | Delivery::Refused { cause, .. } = &delivery {

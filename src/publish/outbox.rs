@@ -1,18 +1,25 @@
 //! Results that wait for the sink: in order per target, and no more of them than there are targets.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
+use std::time::Instant;
 
 use chrono::{DateTime, Utc};
 
 use crate::protocol::Announcement;
+use crate::schedule::{Timers, Turns};
+use crate::syntax::SharedSize;
 use crate::telemetry::ClusterMetrics;
 
-/// Beyond this many waiting results, or this many for one target, only each target's latest is kept.
+/// Beyond this many waiting results or bytes, or this many for one target, only each target's latest is kept.
 const MAX_UNCOALESCED: usize = 10_000;
+const MAX_UNCOALESCED_BYTES: usize = 32 << 20;
 const MAX_PER_KEY: usize = 16;
 /// Removals are about things that no longer exist, so nothing else bounds them.
 const MAX_REMOVALS: usize = 50_000;
+const MAX_REMOVAL_BYTES: usize = 128 << 20;
+/// Removals above this size may fill only half of that, so that they leave room for the usual ones.
+const LARGE_RESULT: usize = 16 << 10;
 
 /// A result with the id and time that it keeps through retries.
 #[derive(Debug)]
@@ -20,23 +27,53 @@ pub struct PendingResult {
     pub id: String,
     pub time: DateTime<Utc>,
     pub announcement: Announcement,
+    /// How often in a row the sink had failed its key's results, when it was given out.
+    pub failures: u32,
 }
 
+/// The results of one key, oldest first.
+#[derive(Default)]
+struct Line {
+    results: VecDeque<PendingResult>,
+    failures: u32,
+}
+
+/// Each key in `lines` is in flight, or else in just one of `ready`, `retries` and `due_retries`.
 #[derive(Default)]
 pub struct Outbox {
-    /// The keys with a result to send and none in flight.
-    ready: VecDeque<Arc<str>>,
-    /// The results of each key, oldest first. Every key that is ready or in flight has an entry.
-    waiting: HashMap<Arc<str>, VecDeque<PendingResult>>,
-    /// How many results are waiting or in flight.
-    pending_count: usize,
-    /// How many of the pending results are removals.
-    removal_count: usize,
-    /// A result has been put back, and none has been delivered since.
-    is_sink_failing: bool,
+    lines: HashMap<Arc<str>, Line>,
+    ready: Turns<Arc<str>>,
+    retries: Timers<Arc<str>>,
+    /// By their failures, so that results which always fail come after one that has failed once.
+    due_retries: BTreeMap<u32, VecDeque<Arc<str>>>,
+    /// How many lines have failures.
+    failing_count: usize,
+    /// Of the results that are waiting or in flight.
+    all: Amount,
+    removals: Amount,
+    /// The sink was found down, and has not answered since.
+    is_sink_down: bool,
     /// The sink has refused a result for good, at some time.
     has_lost_result: bool,
     metrics: Arc<ClusterMetrics>,
+}
+
+#[derive(Default)]
+struct Amount {
+    count: usize,
+    size: SharedSize,
+}
+
+impl Amount {
+    fn add(&mut self, result: &Announcement) {
+        self.count += 1;
+        self.size.add(&result.data);
+    }
+
+    fn remove(&mut self, result: &Announcement) {
+        self.count -= 1;
+        self.size.remove(&result.data);
+    }
 }
 
 impl Outbox {
@@ -46,97 +83,144 @@ impl Outbox {
 
     pub fn push(&mut self, mut announcement: Announcement) {
         let key = announcement.key.clone();
-        let is_crowded = self.is_sink_failing || self.pending_count >= MAX_UNCOALESCED;
-        if let Some(queue) = self.waiting.get_mut(&key)
-            && (is_crowded || queue.len() >= MAX_PER_KEY)
+        let is_crowded = self.all.count >= MAX_UNCOALESCED || self.all.size.bytes() >= MAX_UNCOALESCED_BYTES;
+        if let Some(line) = self.lines.get_mut(&key)
+            && (is_crowded || self.is_sink_down || line.failures > 0 || line.results.len() >= MAX_PER_KEY)
         {
-            for superseded in std::mem::take(queue) {
+            for superseded in std::mem::take(&mut line.results) {
                 self.discard_superseded(&superseded);
             }
         }
-        if announcement.ty.is_removal() && self.removal_count >= MAX_REMOVALS {
-            super::count_result(&self.metrics, announcement.ty, "dropped");
-            // Keys that are left without a result must not pile up either.
-            if self.ready.len() > self.pending_count + 1000 {
-                self.forget_empty_ready_keys();
+        if announcement.ty.is_removal() {
+            if !self.has_room_for_removal(&announcement) {
+                super::count_result(&self.metrics, announcement.ty, "dropped");
+                // Keys that are left without a result must not pile up either.
+                if self.ready.len() > self.all.count + 1000 {
+                    self.forget_empty_ready_keys();
+                }
+                return;
             }
-            return;
+            self.removals.add(&announcement);
         }
-        self.pending_count += 1;
-        self.removal_count += usize::from(announcement.ty.is_removal());
+        self.all.add(&announcement);
         let id = announcement.id.take().unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
-        let waiting = self.waiting.entry(key.clone()).or_insert_with(|| {
-            self.ready.push_back(key);
-            VecDeque::with_capacity(1)
+        let line = self.lines.entry(key.clone()).or_insert_with(|| {
+            self.ready.push(announcement.about.home(), key);
+            Line { results: VecDeque::with_capacity(1), failures: 0 }
         });
-        waiting.push_back(PendingResult { id, time: Utc::now(), announcement });
+        line.results.push_back(PendingResult { id, time: Utc::now(), announcement, failures: 0 });
+    }
+
+    fn has_room_for_removal(&self, removal: &Announcement) -> bool {
+        let max_bytes = if removal.data.len() > LARGE_RESULT { MAX_REMOVAL_BYTES / 2 } else { MAX_REMOVAL_BYTES };
+        self.removals.count < MAX_REMOVALS && self.removals.size.bytes() < max_bytes
     }
 
     fn forget_empty_ready_keys(&mut self) {
-        self.ready.retain(|key| {
-            let is_empty = self.waiting.get(key).is_some_and(VecDeque::is_empty);
-            if is_empty {
-                self.waiting.remove(key);
-            }
-            !is_empty
-        });
+        let mut ready = std::mem::take(&mut self.ready);
+        while let Some(key) = ready.pop() {
+            self.make_ready(&key);
+        }
     }
 
-    /// Gives out the next result. No other with its key is given out until it is settled or put back.
+    /// Gives out the next result that has not failed. No other with its key is given out until it is settled or put
+    /// back.
     pub fn take(&mut self) -> Option<PendingResult> {
         loop {
-            let key = self.ready.pop_front()?;
-            if let Some(pending) = self.waiting.get_mut(&key).and_then(VecDeque::pop_front) {
+            let key = self.ready.pop()?;
+            if let Some(pending) = self.take_first_of(&key) {
                 return Some(pending);
             }
-            self.waiting.remove(&key);
         }
+    }
+
+    /// Like `take`, for the results that have failed and are due again.
+    pub fn take_retry(&mut self, now: Instant) -> Option<PendingResult> {
+        while let Some(key) = self.retries.pop_due(now) {
+            let failures = self.lines.get(&key).map_or(0, |line| line.failures);
+            self.due_retries.entry(failures).or_default().push_back(key);
+        }
+        loop {
+            let mut fewest_failures = self.due_retries.first_entry()?;
+            let Some(key) = fewest_failures.get_mut().pop_front() else {
+                fewest_failures.remove();
+                continue;
+            };
+            if let Some(pending) = self.take_first_of(&key) {
+                return Some(pending);
+            }
+        }
+    }
+
+    pub fn next_retry_at(&self) -> Option<Instant> {
+        self.retries.next()
+    }
+
+    /// Forgets the key if it has no result.
+    fn take_first_of(&mut self, key: &Arc<str>) -> Option<PendingResult> {
+        let line = self.lines.get_mut(key)?;
+        let Some(first) = line.results.pop_front() else {
+            self.forget(key);
+            return None;
+        };
+        Some(PendingResult { failures: line.failures, ..first })
     }
 
     /// Ends a result that was given out, which the sink has taken or refused for good.
     pub fn settle(&mut self, pending: &PendingResult, delivered: bool) {
-        if delivered {
-            self.is_sink_failing = false;
-        } else {
-            self.has_lost_result = true;
-        }
+        self.is_sink_down = false;
+        self.has_lost_result |= !delivered;
         self.uncount(pending);
-        self.unblock(&pending.announcement.key);
-    }
-
-    /// Takes back a result that has to be retried, and keeps only the latest of its key.
-    /// The key goes to the back, so that a result that the sink keeps failing on holds up no other.
-    pub fn put_back(&mut self, pending: PendingResult) {
-        self.is_sink_failing = true;
-        let key = pending.announcement.key.clone();
-        let mut queue = self.waiting.remove(&key).unwrap_or_default();
-        queue.push_front(pending);
-        for superseded in queue.drain(..queue.len() - 1) {
-            self.discard_superseded(&superseded);
+        let key = &pending.announcement.key;
+        if let Some(line) = self.lines.get_mut(key) {
+            self.failing_count -= usize::from(std::mem::take(&mut line.failures) > 0);
         }
-        self.waiting.insert(key.clone(), queue);
-        self.unblock(&key);
+        self.make_ready(key);
     }
 
-    /// Drops every waiting result, except a removal that is the latest of its key.
-    pub fn keep_only_removals(&mut self) {
+    /// Takes back a result that has to be sent again, and keeps only the latest of its key. With `retry_at` the key
+    /// waits until then, apart from the others. Without, the sink is down, and the key is not to blame.
+    pub fn put_back(&mut self, pending: PendingResult, retry_at: Option<Instant>) {
+        self.is_sink_down = retry_at.is_none();
+        let key = pending.announcement.key.clone();
+        let line = self.lines.entry(key.clone()).or_default();
+        line.results.push_front(pending);
+        let superseded: Vec<PendingResult> = line.results.drain(..line.results.len() - 1).collect();
+        match retry_at {
+            Some(at) => {
+                self.failing_count += usize::from(line.failures == 0);
+                line.failures += 1;
+                self.retries.set(&key, at);
+            }
+            None => self.make_ready(&key),
+        }
+        for pending in &superseded {
+            self.discard_superseded(pending);
+        }
+    }
+
+    /// Drops every waiting result, except the latest of a key if `is_kept` says so.
+    pub fn keep_only(&mut self, is_kept: impl Fn(&Announcement) -> bool) {
         let mut dropped = Vec::new();
-        for queue in self.waiting.values_mut() {
-            let removal = queue.pop_back_if(|last| last.announcement.ty.is_removal());
-            dropped.extend(std::mem::replace(queue, removal.into_iter().collect()));
+        for line in self.lines.values_mut() {
+            let kept = line.results.pop_back_if(|last| is_kept(&last.announcement));
+            dropped.extend(std::mem::replace(&mut line.results, kept.into_iter().collect()));
         }
         for pending in &dropped {
             self.discard_superseded(pending);
         }
     }
 
-    /// Makes a key ready again now that none of its results is in flight, or forgets it if none waits.
-    fn unblock(&mut self, key: &Arc<str>) {
-        if self.waiting.get(key).is_some_and(|waiting| !waiting.is_empty()) {
-            self.ready.push_back(key.clone());
-        } else {
-            self.waiting.remove(key);
+    /// For a key that is neither in flight nor queued. It is forgotten if no result waits.
+    fn make_ready(&mut self, key: &Arc<str>) {
+        match self.lines.get(key).and_then(|line| line.results.front()) {
+            Some(first) => self.ready.push(first.announcement.about.home(), key.clone()),
+            None => self.forget(key),
         }
+    }
+
+    fn forget(&mut self, key: &Arc<str>) {
+        self.failing_count -= usize::from(self.lines.remove(key).is_some_and(|line| line.failures > 0));
     }
 
     fn discard_superseded(&mut self, pending: &PendingResult) {
@@ -145,31 +229,40 @@ impl Outbox {
     }
 
     fn uncount(&mut self, pending: &PendingResult) {
-        self.pending_count -= 1;
-        self.removal_count -= usize::from(pending.announcement.ty.is_removal());
+        self.all.remove(&pending.announcement);
+        if pending.announcement.ty.is_removal() {
+            self.removals.remove(&pending.announcement);
+        }
     }
 
     pub fn len(&self) -> usize {
-        self.pending_count
+        self.all.count
+    }
+
+    /// Whether the sink is down, or has failed a result that it has not taken since.
+    pub fn is_failing(&self) -> bool {
+        self.is_sink_down || self.failing_count > 0
     }
 
     pub fn is_clean(&self) -> bool {
-        self.pending_count == 0 && !self.has_lost_result
+        self.all.count == 0 && !self.has_lost_result
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::object::Key;
     use crate::protocol::ResultType;
+    use crate::syntax::SharedText;
 
     fn result(ty: ResultType, key: &str, data: &str) -> Announcement {
         Announcement {
             ty,
             id: None,
             key: key.into(),
-            namespace: String::new(),
-            data: data.into(),
+            about: Key::of_namespace(key.split('/').next().unwrap()),
+            data: SharedText::new(data),
             cause: Default::default(),
         }
     }
@@ -178,7 +271,7 @@ mod tests {
         let mut sent = Vec::new();
         while let Some(pending) = outbox.take() {
             outbox.settle(&pending, true);
-            sent.push(pending.announcement.data);
+            sent.push(pending.announcement.data.text().into_owned());
         }
         sent
     }
@@ -193,7 +286,7 @@ mod tests {
         assert_eq!(drain(&mut outbox), ["b1"]);
         outbox.settle(&first, true);
         assert_eq!(drain(&mut outbox), ["a2"]);
-        assert!(outbox.is_clean() && outbox.waiting.is_empty());
+        assert!(outbox.is_clean() && outbox.lines.is_empty());
     }
 
     #[test]
@@ -202,14 +295,61 @@ mod tests {
         outbox.push(result(ResultType::Applied, "a", "first"));
         let pending = outbox.take().unwrap();
         let id = pending.id.clone();
-        outbox.put_back(pending);
+        outbox.put_back(pending, None);
         let again = outbox.take().unwrap();
         assert_eq!(again.id, id);
         for n in 0..100 {
             outbox.push(result(ResultType::Applied, "a", &n.to_string()));
         }
-        outbox.put_back(again);
+        outbox.put_back(again, None);
         assert_eq!(drain(&mut outbox), ["99"]);
+    }
+
+    #[test]
+    fn a_result_that_fails_waits_apart_and_one_that_has_failed_less_is_retried_first() {
+        let mut outbox = Outbox::default();
+        let now = Instant::now();
+        outbox.push(result(ResultType::Applied, "always", ""));
+        let always = outbox.take().unwrap();
+        outbox.put_back(always, Some(now));
+        let always = outbox.take_retry(now).unwrap();
+        outbox.put_back(always, Some(now));
+        for (key, data) in [("once", ""), ("never", "1"), ("never", "2")] {
+            outbox.push(result(ResultType::Applied, key, data));
+        }
+        let once = outbox.take().unwrap();
+        outbox.put_back(once, Some(now));
+        assert_eq!(drain(&mut outbox), ["1", "2"]);
+        for key in ["once", "always"] {
+            assert!(outbox.is_failing());
+            let retry = outbox.take_retry(now).unwrap();
+            assert_eq!(&*retry.announcement.key, key);
+            outbox.settle(&retry, true);
+        }
+        assert!(!outbox.is_failing() && outbox.is_clean() && outbox.lines.is_empty());
+    }
+
+    #[test]
+    fn a_namespace_with_many_results_is_ahead_of_another_by_one() {
+        let mut outbox = Outbox::default();
+        for n in 0..100 {
+            outbox.push(result(ResultType::Applied, &format!("busy/{n}"), "busy"));
+        }
+        outbox.push(result(ResultType::Applied, "quiet", "quiet"));
+        assert_eq!(drain(&mut outbox)[1], "quiet");
+    }
+
+    #[test]
+    fn large_removals_are_bounded_in_bytes_and_leave_room_for_small_ones() {
+        let mut outbox = Outbox::default();
+        let large = |n: usize| (0..5000).map(|line| format!("{n} {line:192}")).collect::<String>();
+        for n in 0..80 {
+            outbox.push(result(ResultType::Withdrawn, &n.to_string(), &large(n)));
+        }
+        let kept = outbox.len();
+        assert!(kept < 80 && outbox.all.size.bytes() < MAX_REMOVAL_BYTES / 2 + (2 << 20), "{kept}");
+        outbox.push(result(ResultType::Withdrawn, "small", ""));
+        assert_eq!(outbox.len(), kept + 1);
     }
 
     #[test]
@@ -220,6 +360,6 @@ mod tests {
             outbox.push(result(ResultType::Released, &n.to_string(), ""));
         }
         assert!(outbox.len() <= MAX_REMOVALS + MAX_UNCOALESCED);
-        assert!(outbox.waiting.len() <= MAX_REMOVALS + MAX_UNCOALESCED && outbox.ready.len() <= outbox.waiting.len());
+        assert!(outbox.lines.len() <= MAX_REMOVALS + MAX_UNCOALESCED && outbox.ready.len() <= outbox.lines.len());
     }
 }

@@ -35,8 +35,30 @@ pub enum Sink {
 #[derive(Debug)]
 pub enum Delivery {
     Done,
-    Later { cause: String, after: Option<Duration> },
-    Refused { cause: String, too_large: bool },
+    /// `after`: the sink has asked for this wait.
+    Later {
+        cause: String,
+        after: Option<Duration>,
+        extent: FailureExtent,
+    },
+    Refused {
+        cause: String,
+        too_large: bool,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FailureExtent {
+    /// The sink cannot be reached, or has asked everybody to slow down.
+    AllEvents,
+    /// The sink may well take others.
+    ThisEvent,
+}
+
+impl Delivery {
+    fn sink_down(cause: String) -> Self {
+        Self::Later { cause, after: None, extent: FailureExtent::AllEvents }
+    }
 }
 
 impl Sink {
@@ -81,17 +103,18 @@ impl Sink {
                 // The standard output is flushed at the end of each line.
                 match writing.await.unwrap_or_else(|stopping| Err(stopping.into())) {
                     Ok(()) => Delivery::Done,
-                    Err(error) => Delivery::Later { cause: format!("stdout: {error}"), after: None },
+                    Err(error) => Delivery::sink_down(format!("stdout: {error}")),
                 }
             }
             Self::Http { client, url, token } => match token.as_ref().map(Rotating::get).transpose() {
                 Ok(token) => post(client, url, token.as_deref(), outgoing).await,
-                Err(cause) => Delivery::Later { cause, after: None },
+                Err(cause) => Delivery::sink_down(cause),
             },
             Self::Kafka(kafka, topic) => match kafka.append(topic, outgoing.record()).await {
                 Ok(()) => Delivery::Done,
                 Err(error) if error.too_large => Delivery::Refused { cause: error.cause, too_large: true },
-                Err(error) => Delivery::Later { cause: error.cause, after: None },
+                // One partition can be without a leader while the others work.
+                Err(error) => Delivery::Later { cause: error.cause, after: None, extent: FailureExtent::ThisEvent },
             },
         }
     }
@@ -121,7 +144,8 @@ async fn post(client: &reqwest::Client, url: &Url, token: Option<&str>, outgoing
             // The URL may hold a password.
             let error = error.without_url();
             let root = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source()).last();
-            return Delivery::Later { cause: root.map(ToString::to_string).unwrap_or_default(), after: None };
+            let extent = if error.is_connect() { FailureExtent::AllEvents } else { FailureExtent::ThisEvent };
+            return Delivery::Later { cause: root.map(ToString::to_string).unwrap_or_default(), after: None, extent };
         }
     };
     let status = response.status();
@@ -129,11 +153,13 @@ async fn post(client: &reqwest::Client, url: &Url, token: Option<&str>, outgoing
     let after = response.headers().get(http::header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
     // Reading a short body lets the connection be used again.
     let _ = response.chunk().await;
-    match status.as_u16() {
-        200..300 => Delivery::Done,
-        // These are about this event. Anything else is about the sink or the way to it, which somebody can put right.
-        code @ (400 | 413 | 415 | 422) => Delivery::Refused { cause, too_large: code == 413 },
-        _ => Delivery::Later { cause, after: after.map(|seconds: u64| Duration::from_secs(seconds.clamp(1, 60))) },
+    let after = after.map(|seconds: u64| Duration::from_secs(seconds.clamp(1, 60)));
+    match (status.as_u16(), after) {
+        (200..300, _) => Delivery::Done,
+        // These are about this event for good. Anything else somebody can put right.
+        (code @ (400 | 413 | 415 | 422), _) => Delivery::Refused { cause, too_large: code == 413 },
+        (429, _) | (503, Some(_)) => Delivery::Later { cause, after, extent: FailureExtent::AllEvents },
+        _ => Delivery::Later { cause, after, extent: FailureExtent::ThisEvent },
     }
 }
 

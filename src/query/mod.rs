@@ -19,7 +19,7 @@ use futures::stream::{self, BoxStream, StreamExt};
 
 pub use access::Viewer;
 pub use fault::{Code, Fault};
-pub use limits::{MAX_BODY_BYTES, Quota, Slot};
+pub use limits::{MAX_BODY_BYTES, Quota, Slot, counted_bytes};
 
 use crate::shard::Shard;
 use crate::telemetry::process_metrics;
@@ -32,6 +32,7 @@ pub struct Queries {
     indexed: Arc<IndexedShard>,
     running: Quota,
     subscribed: Quota,
+    answers_being_made: Quota,
 }
 
 impl Queries {
@@ -44,6 +45,7 @@ impl Queries {
             indexed: IndexedShard::new(shard.clone()),
             running: Quota::new("requests", 32, 16),
             subscribed: Quota::new("subscriptions", 500, 100),
+            answers_being_made: Quota::of_mebibytes("answers being made", 128, 96),
         }
     }
 
@@ -93,7 +95,7 @@ impl Queries {
     }
 
     fn access_for(&self, viewer: &Viewer, fields: usize) -> ViewerAccess {
-        ViewerAccess::new(&self.indexed, viewer, Budget::new(fields))
+        ViewerAccess::new(&self.indexed, viewer, Budget::new(fields, self.answers_being_made.empty_slot(viewer.name())))
     }
 }
 

@@ -1,16 +1,22 @@
-//! When an effect runs: order, rate, backoff and the deletion brake. Time is always passed in.
+//! When work is done: order, slices, rate, backoff and the deletion brake. Time is always passed in.
 
 mod brake;
 mod queue;
 mod rate;
 mod timers;
+mod turns;
+mod work;
+mod worklist;
 
 use std::time::Duration;
 
-pub use brake::{Batch, Brake};
-pub use queue::{Lane, Queue};
+pub use brake::{Batch, Brake, Evidence};
+pub use queue::{Lane, Load, Queue};
 pub use rate::Rate;
 pub use timers::Timers;
+pub use turns::Turns;
+pub use work::{SLICE, WORK_PER_ITEM, Work};
+pub use worklist::{Extent, Place, Worklist};
 
 /// Half a second after the first failure, doubling up to `cap`.
 pub fn backoff(failures: u32, cap: Duration) -> Duration {

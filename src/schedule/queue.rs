@@ -1,6 +1,6 @@
 //! The order in which jobs may send a request. Each is queued once, so the queue is no longer than the plan.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use compact_str::CompactString;
 
@@ -8,8 +8,9 @@ use crate::object::{Key, Kind};
 
 /// Limits on requests in flight. A kind behind a slow webhook, or one busy tenant, can take only a share.
 const MAX_RUNNING: usize = 32;
-const MAX_PER_KIND: usize = 16;
 const MAX_PER_NAMESPACE: usize = 4;
+/// A namespace has this many targets served before those that other namespaces queue later.
+const TARGETS_PER_ROUND: usize = 64;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Lane {
@@ -21,22 +22,45 @@ pub enum Lane {
     Backfill,
 }
 
-/// A target's place in the queue: by lane, and then by arrival.
+/// What a target's requests may cost. Each load of a kind has room of its own.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Load {
+    Usual,
+    /// The last request failed, and the next may hang as long.
+    Failing,
+    /// The target has so many bytes that they have to be limited.
+    Large,
+}
+
+impl Load {
+    fn max_running_per_kind(self) -> usize {
+        match self {
+            Self::Usual => 16,
+            Self::Failing => 4,
+            Self::Large => 2,
+        }
+    }
+}
+
+/// A target's place in the queue: by lane, then by how many its namespace had queued, and then by arrival.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Ticket {
     lane: Lane,
+    round: usize,
     number: u64,
+    load: Load,
 }
 
+/// The targets of one kind and one load.
 #[derive(Default)]
-struct PerKind {
+struct Share {
     ready: BTreeMap<Ticket, Key>,
     running: usize,
 }
 
-impl PerKind {
-    fn can_start(&self) -> bool {
-        self.running < MAX_PER_KIND && !self.ready.is_empty()
+impl Share {
+    fn can_start(&self, load: Load) -> bool {
+        self.running < load.max_running_per_kind() && !self.ready.is_empty()
     }
 }
 
@@ -44,6 +68,7 @@ impl PerKind {
 struct PerNamespace {
     /// Targets that are set aside until something in the namespace finishes.
     blocked: BTreeMap<Ticket, Key>,
+    queued: usize,
     running: usize,
     /// ServiceAccounts that are queued or running.
     accounts: BTreeSet<Key>,
@@ -52,8 +77,8 @@ struct PerNamespace {
 #[derive(Default)]
 pub struct Queue {
     tickets: HashMap<Key, Ticket>,
-    running: HashSet<Key>,
-    kinds: BTreeMap<Kind, PerKind>,
+    running: HashMap<Key, Load>,
+    shares: BTreeMap<(Kind, Load), Share>,
     namespaces: HashMap<CompactString, PerNamespace>,
     issued: u64,
 }
@@ -64,35 +89,38 @@ fn is_account(key: &Key) -> bool {
 
 impl Queue {
     /// Queues a target, or moves it to a faster lane. A running target must be finished first.
-    pub fn push(&mut self, key: &Key, lane: Lane) {
-        let kind = self.kinds.entry(key.kind().clone()).or_default();
-        if let Some(ticket) = self.tickets.get(key) {
-            if ticket.lane <= lane {
-                return;
-            }
-            kind.ready.remove(ticket);
-            if let Some(namespace) = self.namespaces.get_mut(key.namespace()) {
+    pub fn push(&mut self, key: &Key, lane: Lane, load: Load) {
+        let namespace = self.namespaces.entry(key.namespace().into()).or_default();
+        let has_rounds = lane != Lane::Continuing && !key.namespace().is_empty();
+        let round = if has_rounds { namespace.queued / TARGETS_PER_ROUND } else { 0 };
+        // A flood of events from one namespace must not hold up the retries and the backfill of the others.
+        let lane = if round > 0 { Lane::Backfill } else { lane };
+        match self.tickets.get(key) {
+            Some(ticket) if ticket.lane <= lane => return,
+            Some(ticket) => {
+                self.shares.entry((key.kind().clone(), ticket.load)).or_default().ready.remove(ticket);
                 namespace.blocked.remove(ticket);
             }
+            None => namespace.queued += 1,
+        }
+        if is_account(key) {
+            namespace.accounts.insert(key.clone());
         }
         self.issued += 1;
-        let ticket = Ticket { lane, number: self.issued };
-        kind.ready.insert(ticket, key.clone());
+        let ticket = Ticket { lane, round, number: self.issued, load };
+        self.shares.entry((key.kind().clone(), load)).or_default().ready.insert(ticket, key.clone());
         self.tickets.insert(key.clone(), ticket);
-        if is_account(key) {
-            self.namespaces.entry(key.namespace().into()).or_default().accounts.insert(key.clone());
-        }
     }
 
     /// The next target, which counts as running until `finish`.
     pub fn pop(&mut self) -> Option<Key> {
         while self.running.len() < MAX_RUNNING {
-            let startable = self.kinds.iter_mut().filter(|(_, kind)| kind.can_start());
-            let (_, kind) = startable.min_by_key(|(name, kind)| {
+            let startable = self.shares.iter_mut().filter(|((_, load), share)| share.can_start(*load));
+            let (_, share) = startable.min_by_key(|((kind, _), share)| {
                 // Within a lane, Namespaces go first.
-                kind.ready.keys().next().map(|ticket| (ticket.lane, !name.is_namespace(), ticket.number))
+                share.ready.keys().next().map(|ticket| (ticket.lane, !kind.is_namespace(), *ticket))
             })?;
-            let (ticket, key) = kind.ready.pop_first()?;
+            let (ticket, key) = share.ready.pop_first()?;
             let namespace = self.namespaces.entry(key.namespace().into()).or_default();
             let awaited_account = if is_account(&key) { None } else { namespace.accounts.first().cloned() };
             let is_full = namespace.running >= MAX_PER_NAMESPACE && !key.namespace().is_empty();
@@ -100,16 +128,17 @@ impl Queue {
                 namespace.blocked.insert(ticket, key);
                 // What a fresh target waits for is as urgent as it is.
                 if let Some(account) = awaited_account
-                    && !self.running.contains(&account)
+                    && let Some(Ticket { load, .. }) = self.tickets.get(&account).copied()
                 {
-                    self.push(&account, ticket.lane);
+                    self.push(&account, ticket.lane, load);
                 }
                 continue;
             }
+            namespace.queued -= 1;
             namespace.running += 1;
-            kind.running += 1;
+            share.running += 1;
             self.tickets.remove(&key);
-            self.running.insert(key.clone());
+            self.running.insert(key.clone(), ticket.load);
             return Some(key);
         }
         None
@@ -118,21 +147,17 @@ impl Queue {
     /// Frees the room of a running target. It does nothing for any other.
     pub fn finish(&mut self, key: &Key) {
         let Some(namespace) = self.namespaces.get_mut(key.namespace()) else { return };
-        if !self.running.remove(key) {
-            return;
-        }
+        let Some(load) = self.running.remove(key) else { return };
         namespace.running -= 1;
         namespace.accounts.remove(key);
-        if let Some(kind) = self.kinds.get_mut(key.kind()) {
-            kind.running -= 1;
-        }
+        self.shares.entry((key.kind().clone(), load)).or_default().running -= 1;
         // While ServiceAccounts are pending, only they can use the room.
         let eligible = namespace.blocked.iter().filter(|(_, key)| namespace.accounts.is_empty() || is_account(key));
         let freed: Vec<Ticket> = eligible.map(|(ticket, _)| *ticket).take(MAX_PER_NAMESPACE).collect();
         for (ticket, key) in freed.into_iter().filter_map(|ticket| namespace.blocked.remove_entry(&ticket)) {
-            self.kinds.entry(key.kind().clone()).or_default().ready.insert(ticket, key);
+            self.shares.entry((key.kind().clone(), ticket.load)).or_default().ready.insert(ticket, key);
         }
-        if namespace.running == 0 && namespace.blocked.is_empty() && namespace.accounts.is_empty() {
+        if namespace.running == 0 && namespace.queued == 0 {
             self.namespaces.remove(key.namespace());
         }
     }
@@ -144,7 +169,7 @@ impl Queue {
 
     #[cfg(test)]
     pub fn is_running(&self, key: &Key) -> bool {
-        self.running.contains(key)
+        self.running.contains_key(key)
     }
 
     pub fn running(&self) -> usize {
@@ -158,12 +183,14 @@ impl Queue {
 
     /// Whether `pop` has anything to look at.
     pub fn has_ready(&self) -> bool {
-        self.running.len() < MAX_RUNNING && self.kinds.values().any(PerKind::can_start)
+        self.running.len() < MAX_RUNNING && self.shares.iter().any(|((_, load), share)| share.can_start(*load))
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::collections::HashSet;
+
     use super::*;
 
     fn key(kind: &str, namespace: &str, name: usize) -> Key {
@@ -178,9 +205,9 @@ mod tests {
     fn a_fresh_target_overtakes_a_backfill() {
         let mut queue = Queue::default();
         for n in 0..100 {
-            queue.push(&key("ConfigMap", &format!("n{n}"), 0), Lane::Backfill);
+            queue.push(&key("ConfigMap", &format!("n{n}"), 0), Lane::Backfill, Load::Usual);
         }
-        queue.push(&key("ConfigMap", "n70", 0), Lane::Fresh);
+        queue.push(&key("ConfigMap", "n70", 0), Lane::Fresh, Load::Usual);
         assert_eq!(queue.pop().unwrap().namespace(), "n70");
         assert_eq!(queue.tickets.len(), 99);
     }
@@ -192,7 +219,7 @@ mod tests {
         let account = key("ServiceAccount", "a", 0);
         let namespace = key("Namespace", "", 0);
         for key in [&pod, &account, &namespace] {
-            queue.push(key, Lane::Backfill);
+            queue.push(key, Lane::Backfill, Load::Usual);
         }
         assert_eq!(pop_all(&mut queue), [namespace, account.clone()]);
         queue.finish(&account);
@@ -203,14 +230,37 @@ mod tests {
     fn a_stuck_kind_or_tenant_leaves_room_for_others() {
         let mut queue = Queue::default();
         for n in 0..100 {
-            queue.push(&key("Stuck", &format!("n{n}"), 0), Lane::Fresh);
+            queue.push(&key("Stuck", &format!("n{n}"), 0), Lane::Fresh, Load::Usual);
         }
         for n in 0..100 {
-            queue.push(&key("ConfigMap", "busy", n), Lane::Fresh);
+            queue.push(&key("ConfigMap", "busy", n), Lane::Fresh, Load::Usual);
         }
-        queue.push(&key("ConfigMap", "quiet", 0), Lane::Backfill);
+        queue.push(&key("ConfigMap", "quiet", 0), Lane::Backfill, Load::Usual);
         let running = pop_all(&mut queue);
         assert_eq!((running.len(), running[20].namespace()), (21, "quiet"));
+    }
+
+    #[test]
+    fn large_and_failing_targets_leave_their_kinds_room_to_the_others() {
+        let mut queue = Queue::default();
+        for n in 0..100 {
+            queue.push(&key("ConfigMap", &format!("large{n}"), 0), Lane::Fresh, Load::Large);
+            queue.push(&key("ConfigMap", &format!("failing{n}"), 0), Lane::Fresh, Load::Failing);
+        }
+        queue.push(&key("ConfigMap", "quiet", 0), Lane::Backfill, Load::Usual);
+        let running = pop_all(&mut queue);
+        assert_eq!((running.len(), running[6].namespace()), (7, "quiet"));
+    }
+
+    #[test]
+    fn a_flood_from_one_namespace_is_ahead_of_another_by_one_round() {
+        let mut queue = Queue::default();
+        for n in 0..5000 {
+            queue.push(&key("ConfigMap", "busy", n), Lane::Fresh, Load::Usual);
+        }
+        queue.push(&key("ConfigMap", "quiet", 0), Lane::Backfill, Load::Usual);
+        let mut one_at_a_time = std::iter::from_fn(|| queue.pop().inspect(|key| queue.finish(key)));
+        assert_eq!(one_at_a_time.position(|key| key.namespace() == "quiet"), Some(TARGETS_PER_ROUND));
     }
 
     #[test]
@@ -224,7 +274,11 @@ mod tests {
                 let kind = rng.choice(["Pod", "ServiceAccount", "ConfigMap"]).unwrap();
                 let target = key(kind, rng.choice(["a", "b"]).unwrap(), rng.usize(..12));
                 if round < 300 && !queue.is_running(&target) {
-                    queue.push(&target, rng.choice([Lane::Continuing, Lane::Fresh, Lane::Backfill]).unwrap());
+                    queue.push(
+                        &target,
+                        rng.choice([Lane::Continuing, Lane::Fresh, Lane::Backfill]).unwrap(),
+                        rng.choice([Load::Usual, Load::Failing, Load::Large]).unwrap(),
+                    );
                     owed.insert(target);
                 }
                 running.extend(pop_all(&mut queue).into_iter().inspect(|key| assert!(owed.remove(key))));

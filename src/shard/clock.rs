@@ -45,7 +45,9 @@ impl Shard {
     /// Runs for ever.
     pub async fn keep_time(self: Arc<Self>) {
         loop {
-            self.step(Input::Tick);
+            // A slice of work must not hold up a thread that answers probes.
+            let shard = self.clone();
+            let _ = tokio::task::spawn_blocking(move || shard.step(Input::Tick)).await;
             self.alarm.wait().await;
         }
     }

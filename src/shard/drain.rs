@@ -16,7 +16,8 @@ impl Shard {
     pub async fn drain(self: &Arc<Self>) {
         self.step(Input::Drain);
         let deadline = Instant::now() + DRAIN;
-        while (self.engine().has_writes_in_flight() || self.results.pending() > 0) && Instant::now() < deadline {
+        let may_send_more = || self.results.pending() > 0 && self.snapshot().is_leading;
+        while (self.engine().has_writes_in_flight() || may_send_more()) && Instant::now() < deadline {
             tokio::time::sleep(Duration::from_millis(10)).await;
         }
         // An engine that drains asks for no ticks, and the handover needs the latest renewal of the lead.

@@ -12,6 +12,7 @@ use super::Shard;
 use crate::engine::{Backlog, Engine};
 use crate::mirror::{Mirror, Trouble};
 use crate::object::Kind;
+use crate::protocol::Permission;
 use crate::telemetry::Gauges;
 
 /// How long a scrape waits for a new count. After that it gets the last one, because the engine is busy.
@@ -91,6 +92,11 @@ fn state_of(mirror: &Mirror, kind: &Kind) -> &'static str {
 
 fn measure_plans(engine: &Engine, gauges: &Gauges) {
     gauges.set("targets", "Targets that are claimed.", engine.world().plans.winners().count());
+    gauges.set(
+        "work_postponed",
+        "Subjects, targets and entities that wait for a slice of work.",
+        engine.postponed_count(),
+    );
     gauges.set("catalog_entities", "Entities in the catalog.", engine.catalog().iter().len());
     let mut all = Vec::new();
     let mut urgent = Vec::new();
@@ -109,13 +115,18 @@ fn measure_plans(engine: &Engine, gauges: &Gauges) {
 fn measure_writer(engine: &Engine, gauges: &Gauges) {
     let is_writer = engine.is_writer(Instant::now());
     gauges.set("writer", "1 while this process announces results and, with write access, writes.", is_writer.into());
-    let Backlog { due, failing } = engine.backlog_parts();
+    let Backlog { due, failing, failing_for_teams } = engine.backlog_parts();
     gauges.set("effects_pending", "Targets that wait for a write or a retry.", engine.backlog());
     gauges.set("effects_due", "Pending targets that wait only for their turn or for an answer.", due);
     gauges.set("effects_failing", "Pending targets whose latest attempt failed.", failing);
+    gauges.set("effects_failing_for_teams", "Failing targets that a team has to put right.", failing_for_teams);
     let held = engine.held_batches().into_iter().map(|batch| ([batch.planner.to_string()], batch.targets));
     gauges.set_each("deletions_held", "Deletions that the brake holds.", ["planner"], held);
-    let missing = engine.missing_permissions().into_iter().map(|missing| ([missing.verb, missing.resource], 1));
+    let missing = engine.missing_permissions();
+    let series = |missing: &Permission| ([missing.verb.clone(), missing.resource.clone()], 1);
     let help = "1 for each permission that the API server has refused.";
-    gauges.set_each("permission_missing", help, ["verb", "resource"], missing);
+    gauges.set_each("permission_missing", help, ["verb", "resource"], missing.iter().map(series));
+    let delegated = missing.iter().filter(|missing| engine.setup().is_delegated(missing));
+    let help = "1 for each refused permission that is the teams' to grant.";
+    gauges.set_each("permission_missing_for_teams", help, ["verb", "resource"], delegated.map(series));
 }

@@ -20,14 +20,16 @@ use std::time::{Duration, Instant};
 use parking_lot::{Mutex, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use tokio::task::block_in_place;
 
-pub use feed::{Feed, Interest, MAX_BEHIND};
+pub use feed::{Changes, Feed, Interest, MAX_BEHIND, MAX_BYTES_PER_USER};
 pub use snapshot::Snapshot;
 
 use crate::cluster::Cluster;
 use crate::engine::{Engine, Input, Outputs, Setup};
+use crate::lead::Lead;
 use crate::object::Kinds;
 use crate::protocol::Outcome;
 use crate::publish::{Origin, ResultPublisher, Sink};
+use crate::schedule::SLICE;
 use crate::telemetry::ClusterMetrics;
 use clock::Alarm;
 use gauges::PublishedGauges;
@@ -39,8 +41,7 @@ pub struct Shard {
     engine: RwLock<Engine>,
     snapshot: Mutex<Arc<Snapshot>>,
     gauges: PublishedGauges,
-    /// A renewal of the lead that the next step has yet to take in.
-    renewal: Mutex<Option<Instant>>,
+    lead: Lead,
     alarm: Alarm,
     /// When the latest readable event arrived.
     last_event: Mutex<Option<Instant>>,
@@ -65,6 +66,7 @@ impl Shard {
     pub fn new(setup: Arc<Setup>, start: Start, origin: Origin, sink: Sink) -> Arc<Self> {
         let access = setup.settings.cluster.access;
         let mut engine = Engine::new(setup, access, Instant::now());
+        engine.work_in_slices_of(SLICE);
         if matches!(start, Start::History) {
             engine.await_history();
         }
@@ -72,16 +74,17 @@ impl Shard {
         // The client counts its requests, so the shard's metrics are the client's.
         let metrics = cluster.as_ref().map(|cluster| cluster.metrics.clone()).unwrap_or_default();
         reports::register_series(&metrics, engine.setup());
+        let lead = Lead::default();
         Arc::new(Self {
             snapshot: Mutex::new(Arc::new(Snapshot::of(&engine))),
             gauges: PublishedGauges::new(&engine),
             engine: RwLock::new(engine),
-            renewal: Mutex::new(None),
             alarm: Alarm::default(),
             last_event: Mutex::new(None),
             cluster,
             feed: Feed::default(),
-            results: ResultPublisher::new(origin, sink, metrics.clone()),
+            results: ResultPublisher::new(origin, sink, lead.clone(), metrics.clone()),
+            lead,
             metrics,
         })
     }
@@ -107,12 +110,14 @@ impl Shard {
 
     /// Extends the time until which this process may write. It never waits for a step.
     pub fn renew_lead(&self, until: Instant) {
-        *self.renewal.lock() = Some(until);
+        self.lead.extend(until);
     }
 
     /// Makes sure that this process does not lead.
     pub fn step_down(self: &Arc<Self>) {
         if self.snapshot().is_leading {
+            // Nothing more is sent, even while the step waits for the engine.
+            self.lead.end();
             self.step(Input::StepDown);
         }
     }
@@ -123,31 +128,53 @@ impl Shard {
     }
 
     pub fn step(self: &Arc<Self>, input: Input) -> Outcome {
+        if let Input::Lead(_, Some(until)) = &input {
+            self.lead.extend(*until);
+        }
         let mut engine = self.engine_mut();
-        if let Some(until) = self.renewal.lock().take() {
+        if let Some(until) = self.lead.until() {
             engine.renew_lead(until);
         }
-        if matches!(input, Input::StepDown) {
-            self.results.keep_only_removals();
-        }
-        let Outputs { outcome, results, requests, downloads, reports, diffs } = engine.step(input, Instant::now());
+        let was_announcing = engine.is_announcing();
+        let Outputs { outcome, results, requests, downloads, reports, diffs, work } =
+            engine.step(input, Instant::now());
         // These are under the lock, so that they keep the order of their steps.
+        self.follow_lead(was_announcing, &engine);
         self.publish_snapshot(&engine);
         self.results.push(results);
         self.feed.publish(&diffs);
         self.alarm.ring_no_later_than(engine.wake_at());
-        drop(engine);
+        let permit = self.lead.permit();
+        if engine.postponed_count() > 0 {
+            // Whoever waits for the engine gets it before the next slice.
+            RwLockWriteGuard::unlock_fair(engine);
+        } else {
+            drop(engine);
+        }
 
+        self.metrics.work.inc_by(work as u64);
         for report in reports {
             reports::log(&self.metrics, report);
         }
         for request in requests {
-            self.send(request);
+            self.send(request, permit.clone());
         }
         for download in downloads {
             self.download(download);
         }
         outcome
+    }
+
+    /// The next writer announces everything again, and an older result must not follow its newer one. It cannot know
+    /// of removals, so those wait until this process leads again, and go out then if they are still true.
+    fn follow_lead(&self, was_announcing: bool, engine: &Engine) {
+        if was_announcing && !engine.is_announcing() {
+            self.lead.end();
+            self.results.keep_only(|result| result.ty.is_removal());
+        } else if !was_announcing && engine.is_announcing() {
+            self.results.keep_only(|result| engine.is_true_removal(result));
+            self.lead.begin();
+        }
     }
 
     fn publish_snapshot(&self, engine: &Engine) {

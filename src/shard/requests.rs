@@ -5,12 +5,13 @@ use std::sync::Arc;
 use super::Shard;
 use crate::archives;
 use crate::engine::{Input, Request};
+use crate::lead::Permit;
 use crate::protocol::{Call, Download, Reply};
 use crate::telemetry::{Span, SpanKind};
 
 impl Shard {
-    pub(super) fn send(self: &Arc<Self>, request: Request) {
-        let Some(cluster) = self.cluster.clone() else { return };
+    pub(super) fn send(self: &Arc<Self>, request: Request, permit: Permit) {
+        let Some(cluster) = self.cluster.as_ref().map(|cluster| cluster.with_permit(permit)) else { return };
         let shard = self.clone();
         let mut span = if Span::are_exported() { self.span_of(&request) } else { Span::default() };
         let Request { ask, call } = request;

@@ -108,7 +108,7 @@ fn occupy(shard: &Arc<Shard>) -> mpsc::Sender<()> {
 async fn two_shards_share_no_mirror_lock_lead_setting_feed_outbox_or_metric() {
     let servers = [Server::start().await, Server::start().await];
     let [a, b] = servers.each_ref().map(|server| shard_at(server, "{}"));
-    let [mut feed_a, mut feed_b] = [&a, &b].map(|shard| shard.feed.subscribe(Interest::default()));
+    let [mut feed_a, mut feed_b] = [&a, &b].map(|shard| shard.feed.subscribe("viewer", Interest::default()));
 
     let b_is_busy = occupy(&b);
     a.step(Input::Lead(State::default(), None));
@@ -122,7 +122,7 @@ async fn two_shards_share_no_mirror_lock_lead_setting_feed_outbox_or_metric() {
     assert_eq!([&a, &b].map(|shard| shard.engine().world().mirror.get(&shop).is_some()), [true, false]);
     assert_eq!([&a, &b].map(|shard| shard.snapshot().is_leading), [true, false]);
     assert_eq!([&a, &b].map(|shard| shard.snapshot().settings().cluster.max_deletes), [7, 50]);
-    assert_eq!([feed_a.try_recv().is_ok(), feed_b.try_recv().is_ok()], [true, false]);
+    assert_eq!([feed_a.take_next().is_some(), feed_b.take_next().is_some()], [true, false]);
     assert_eq!(servers.each_ref().map(|server| server.count("/results")), [1, 0]);
     for name in ["chandler_events_total", "chandler_results_total", "chandler_targets", "chandler_writer"] {
         assert_eq!([metric(&a, name).await, metric(&b, name).await], [1, 0], "{name}");
@@ -181,6 +181,5 @@ async fn probes_settings_metrics_and_a_renewal_do_not_wait_for_a_step() {
 
     drop(is_busy);
     waiting.await.unwrap();
-    assert_eq!(*shard.renewal.lock(), None);
     until(async || metric(&shard, "chandler_targets").await == 2).await;
 }

@@ -3,10 +3,12 @@
 pub mod json;
 mod lean;
 pub mod path;
+mod shared;
 mod tree;
 pub mod yaml;
 
 pub use lean::{Lean, LeanObject};
+pub use shared::{SharedSize, SharedText};
 
 /// Input that cannot be understood. The message names the cause and never quotes a value, which might be a secret.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

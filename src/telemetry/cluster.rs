@@ -1,7 +1,7 @@
 //! What is counted about one cluster, as it happens.
 
 use prometheus::proto::MetricFamily;
-use prometheus::{Histogram, HistogramVec, IntCounterVec, Registry};
+use prometheus::{Histogram, HistogramVec, IntCounter, IntCounterVec, Registry};
 
 use super::{counter, histogram, histogram_options, registered};
 
@@ -20,12 +20,15 @@ pub struct ClusterMetrics {
     pub effect_seconds: Histogram,
     pub api_requests: IntCounterVec,
     pub api_seconds: HistogramVec,
+    pub webhook_throttles: IntCounter,
+    pub work: IntCounter,
 }
 
 impl Default for ClusterMetrics {
     fn default() -> Self {
         let registry = Registry::new();
         let counter = |name, help, labels| counter(&registry, name, help, labels);
+        let unlabelled = |name, help| counter(name, help, &[]).with_label_values::<&str>(&[]);
         let latency = |name, help| histogram(&registry, name, help, LATENCIES);
         let api_seconds =
             histogram_options("api_request_duration", "Time until the API server's answer begins.", LATENCIES);
@@ -43,6 +46,11 @@ impl Default for ClusterMetrics {
                 &["verb", "code"],
             ),
             api_seconds: registered(&registry, HistogramVec::new(api_seconds, &["verb"])),
+            webhook_throttles: unlabelled(
+                "webhook_throttles",
+                "Writes that an admission webhook has answered with 429.",
+            ),
+            work: unlabelled("work", "Units of work done to plan subjects and to compare targets."),
             registry,
         }
     }

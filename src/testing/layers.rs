@@ -20,6 +20,7 @@ const ORDER: &[&str] = &[
     "schedule",
     "engine",
     "intake",
+    "lead",
     "telemetry",
     "disk",
     "archives",

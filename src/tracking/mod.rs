@@ -1,15 +1,28 @@
 //! Which computation read what, so that a change recomputes exactly what depends on it.
 
+mod memo;
+
+use std::any::Any;
 use std::collections::HashSet;
 use std::hash::Hash;
 use std::sync::Arc;
 
 use compact_str::CompactString;
+use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashMapExt};
+use indexmap::IndexSet;
+
+pub use memo::Memo;
 
 use crate::mirror::{Diff, Mirror};
 use crate::object::{Key, Kind, Object, Selector};
 use crate::protocol::{Download, Downloaded};
+use memo::Basis;
+
+/// The work of finding one object, or of testing its labels.
+const WORK_PER_READ: usize = 10;
+/// Most computations look at only a little of what they read.
+const BYTES_READ_PER_UNIT: usize = 8;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Read {
@@ -46,19 +59,71 @@ pub struct Unknown(pub Kind);
 /// A read-only view of the mirror that records what was asked of it.
 pub struct View<'a> {
     mirror: &'a Mirror,
-    reads: Vec<Read>,
+    reads: IndexSet<Read, RandomState>,
+    work: usize,
+    memo: Option<&'a mut Memo>,
 }
 
 impl<'a> View<'a> {
     pub fn new(mirror: &'a Mirror) -> Self {
-        Self { mirror, reads: Vec::new() }
+        Self { mirror, reads: IndexSet::default(), work: 0, memo: None }
+    }
+
+    pub fn with_memo(mirror: &'a Mirror, memo: &'a mut Memo) -> Self {
+        Self { memo: Some(memo), ..Self::new(mirror) }
+    }
+
+    /// What `derive` makes of an object that this view has given. One `purpose` always stands for one function, so
+    /// that other computations can use the result.
+    pub fn derive_from<T: Any + Send + Sync>(
+        &mut self,
+        object: &Object,
+        purpose: &str,
+        derive: impl FnOnce() -> T,
+    ) -> Arc<T> {
+        self.derive(Basis::Object(object.key.clone()), purpose, object.size(), |_| derive())
+    }
+
+    /// Like `derive_from`, for all the known objects of a kind, in one namespace or in all. It records the search.
+    pub fn derive_from_all<T: Any + Send + Sync>(
+        &mut self,
+        place: SearchScope,
+        purpose: &str,
+        derive: impl FnOnce(&mut Self, Vec<Arc<Object>>) -> T,
+    ) -> Arc<T> {
+        self.record(Read::Select(place.clone(), Selector::default()));
+        self.derive(Basis::All(place.clone()), purpose, 0, |view| {
+            let objects = view.select(&place.kind, place.namespace.as_deref(), &Selector::default());
+            derive(view, objects)
+        })
+    }
+
+    fn derive<T: Any + Send + Sync>(
+        &mut self,
+        basis: Basis,
+        purpose: &str,
+        bytes: usize,
+        derive: impl FnOnce(&mut Self) -> T,
+    ) -> Arc<T> {
+        if let Some(known) = self.memo.as_ref().and_then(|memo| memo.get(&basis, purpose)) {
+            return known;
+        }
+        self.work += bytes;
+        let derived = Arc::new(derive(self));
+        if let Some(memo) = &mut self.memo {
+            memo.put(basis, purpose, derived.clone(), bytes);
+        }
+        derived
     }
 
     pub fn get(&mut self, key: &Key) -> Result<Option<Arc<Object>>, Unknown> {
         self.record(Read::Object(key.clone()));
         match self.mirror.get(key) {
             None if !self.mirror.is_listed(key.kind()) => Err(Unknown(key.kind().clone())),
-            held => Ok(held.cloned()),
+            held => {
+                self.work += held.map_or(0, |object| object.size() / BYTES_READ_PER_UNIT);
+                Ok(held.cloned())
+            }
         }
     }
 
@@ -66,7 +131,8 @@ impl<'a> View<'a> {
     pub fn select(&mut self, kind: &Kind, namespace: Option<&str>, selector: &Selector) -> Vec<Arc<Object>> {
         let place = SearchScope { kind: kind.clone(), namespace: namespace.map(Into::into) };
         self.record(Read::Select(place, selector.clone()));
-        self.mirror.select(kind, namespace, selector)
+        let objects = self.mirror.objects_in(kind, namespace).inspect(|_| self.work += WORK_PER_READ);
+        objects.filter(|object| selector.matches(&object.labels)).cloned().collect()
     }
 
     /// None until it has been downloaded, which asking for it brings about.
@@ -89,13 +155,21 @@ impl<'a> View<'a> {
     }
 
     fn record(&mut self, read: Read) {
-        if !self.reads.contains(&read) {
-            self.reads.push(read);
-        }
+        self.work += WORK_PER_READ;
+        self.reads.insert(read);
+    }
+
+    /// Counts what the computation does beside reading. The unit is one byte parsed.
+    pub fn add_work(&mut self, units: usize) {
+        self.work += units;
+    }
+
+    pub fn work(&self) -> usize {
+        self.work
     }
 
     pub fn into_reads(self) -> Vec<Read> {
-        self.reads
+        self.reads.into_iter().collect()
     }
 }
 
@@ -103,7 +177,7 @@ impl<'a> View<'a> {
 pub struct Tracker<C> {
     reads: HashMap<C, Box<[Read]>>,
     by_object: HashMap<Key, HashSet<C>>,
-    by_place: HashMap<SearchScope, HashSet<C>>,
+    by_place: HashMap<SearchScope, HashMap<Selector, HashSet<C>>>,
     by_download: HashMap<Download, HashSet<C>>,
 }
 
@@ -122,7 +196,13 @@ impl<C: Clone + Eq + Hash> Tracker<C> {
         for read in self.reads.remove(reader).unwrap_or_default() {
             match read {
                 Read::Object(key) => unlink(&mut self.by_object, &key, reader),
-                Read::Select(place, _) => unlink(&mut self.by_place, &place, reader),
+                Read::Select(place, selector) => {
+                    let Some(by_selector) = self.by_place.get_mut(&place) else { continue };
+                    unlink(by_selector, &selector, reader);
+                    if by_selector.is_empty() {
+                        self.by_place.remove(&place);
+                    }
+                }
                 Read::Archive(download) => unlink(&mut self.by_download, &download, reader),
                 Read::Unmirrored(_) => {}
             }
@@ -130,7 +210,9 @@ impl<C: Clone + Eq + Hash> Tracker<C> {
         for read in &reads {
             let readers = match read {
                 Read::Object(key) => self.by_object.entry(key.clone()).or_default(),
-                Read::Select(place, _) => self.by_place.entry(place.clone()).or_default(),
+                Read::Select(place, selector) => {
+                    self.by_place.entry(place.clone()).or_default().entry(selector.clone()).or_default()
+                }
                 Read::Archive(download) => self.by_download.entry(Download::clone(download)).or_default(),
                 Read::Unmirrored(_) => continue,
             };
@@ -145,23 +227,24 @@ impl<C: Clone + Eq + Hash> Tracker<C> {
         self.reads.get(reader).map_or(&[], |reads| reads)
     }
 
-    /// The computations whose result the change can alter.
-    pub fn affected_by(&self, diff: &Diff) -> Vec<C> {
-        let mut affected: Vec<C> = self.readers_of_object(&diff.key).cloned().collect();
-        if self.by_place.is_empty() {
-            return affected;
+    /// The computations whose result any of the changes can alter. One may come more than once.
+    pub fn affected_by_any(&self, diffs: &[Diff]) -> impl Iterator<Item = &C> + use<'_, C> {
+        let mut groups: Vec<&HashSet<C>> = diffs.iter().filter_map(|diff| self.by_object.get(&diff.key)).collect();
+        // However many changes a search has seen, its readers are gone through once.
+        let mut changed_searches = HashSet::new();
+        for diff in if self.by_place.is_empty() { &[] } else { diffs } {
+            for namespace in [None, Some(diff.key.namespace().into())] {
+                let place = SearchScope { kind: diff.key.kind().clone(), namespace };
+                let Some((place, by_selector)) = self.by_place.get_key_value(&place) else { continue };
+                for (selector, readers) in by_selector {
+                    let is_selected = diff.old.iter().chain(&diff.new).any(|object| selector.matches(&object.labels));
+                    if is_selected && changed_searches.insert((place, selector)) {
+                        groups.push(readers);
+                    }
+                }
+            }
         }
-        for namespace in [None, Some(diff.key.namespace().into())] {
-            let place = SearchScope { kind: diff.key.kind().clone(), namespace };
-            let selects = |read: &Read| {
-                let Read::Select(at, selector) = read else { return false };
-                let mut versions = diff.old.iter().chain(&diff.new);
-                *at == place && versions.any(|object| selector.matches(&object.labels))
-            };
-            let readers = self.by_place.get(&place).into_iter().flatten();
-            affected.extend(readers.filter(|reader| self.reads_of(reader).iter().any(selects)).cloned());
-        }
-        affected
+        groups.into_iter().flatten()
     }
 
     pub fn downloads(&self) -> HashSet<&Download> {
@@ -223,7 +306,8 @@ mod tests {
             tracker.set(&reader, view.into_reads());
         }
         let affected = |old, new: Option<Arc<Object>>| {
-            tracker.affected_by(&Diff { key: new.clone().unwrap().key.clone(), old, new })
+            let diff = Diff { key: new.clone().unwrap().key.clone(), old, new };
+            tracker.affected_by_any(&[diff]).copied().collect::<Vec<_>>()
         };
         assert_eq!(affected(None, broker("a", "tin")), ["absence"]);
         assert_eq!(affected(None, broker("c", "gold")), ["gold anywhere"]);

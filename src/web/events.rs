@@ -6,7 +6,7 @@ use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
-use memchr::memmem::Finder;
+use regex_automata::meta::Regex;
 use tokio::sync::{Semaphore, mpsc, oneshot};
 
 use super::{body, refuse};
@@ -131,10 +131,17 @@ pub async fn receive(State(inbox): State<Arc<Inbox>>, request: Request) -> Respo
     refuse(status, cause)
 }
 
-/// Whether the body is short, and has no sign of gzip, raw or in base64.
+/// Whether the body is short, and cannot unpack to anything longer.
+///
+/// Gzip comes raw, or as base64 in a string named `data` or `data_base64`, at any depth of JSON within JSON. An escape
+/// could spell such a name, so any counts but those that encoders use for `<`, `>` and `&`.
 fn is_light(body: &[u8]) -> bool {
-    static ENCODED_GZIP: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("H4sI"));
-    body.len() <= MAX_LIGHT_BYTES && !body.starts_with(&[0x1f, 0x8b]) && ENCODED_GZIP.find(body).is_none()
+    static MAY_HOLD_GZIP: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern =
+            r#"(?-u)data_base64|data\\*"[\s\\nrt]*:[\s\\nrt]*"|\\u00(?:[014-7]|2[0-57-9a-fA-F]|3[0-9abdfABDF])"#;
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    body.len() <= MAX_LIGHT_BYTES && !body.starts_with(&[0x1f, 0x8b]) && !MAY_HOLD_GZIP.is_match(body)
 }
 
 /// Every good event of a batch goes into the mirror or, with Kafka, into the receipt.
@@ -218,8 +225,32 @@ mod tests {
         let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
         encoder.write_all(&vec![b' '; 1 << 20]).unwrap();
         let gzip = encoder.finish().unwrap();
-        let wrapped = |bytes: &[u8]| format!(r#"{{"data_base64":"{}"}}"#, BASE64_STANDARD.encode(bytes));
-        assert!(!is_light(&gzip) && !is_light(wrapped(&gzip).as_bytes()));
-        assert!(is_light(wrapped(&gzip[3..]).as_bytes()));
+        assert!(!is_light(&gzip));
+
+        // An escape within a line of a log is itself escaped, and base64 within base64 hides every sign of gzip.
+        let pubsub = |bytes: &[u8]| {
+            format!(r#"{{"message": {{"data" :\n"{}"}}}}"#, BASE64_STANDARD.encode(bytes)).replace("\\n", "\n")
+        };
+        let logged =
+            |line: &str| serde_json::json!({"category": "kube-audit", "properties": {"log": line}}).to_string();
+        let escaped = |text: &str| text.replace("H4sI", r"\u0048\u0034sI").replace("data", r"d\u0061ta");
+        let once = pubsub(&gzip);
+        for body in [
+            format!(r#"{{"data_base64":"{}"}}"#, BASE64_STANDARD.encode(&once)),
+            pubsub(once.as_bytes()),
+            escaped(&once),
+            logged(&once),
+            logged(&logged(&escaped(&once))),
+            logged(&once).replace(r#"\""#, r"\u0022"),
+        ] {
+            assert!(body.len() < MAX_LIGHT_BYTES && !is_light(body.as_bytes()), "{body}");
+        }
+    }
+
+    #[test]
+    fn the_usual_event_is_light() {
+        let event =
+            r#"{"specversion":"1.0","data":{"metadata":{"name":"a"},"data":{"page":"\u003cp\u003e\u0026 \u00e9"}}}"#;
+        assert!(is_light(event.as_bytes()));
     }
 }

@@ -48,7 +48,8 @@ spec:
             summary: "{{ $labels.job }} refuses its config file, and would not start with it."
             runbook: docs/monitoring.md#chandlerconfigrefused
         - alert: ChandlerPermissionMissing
-          expr: max by (namespace, verb, resource) (chandler_permission_missing) == 1
+          expr: |
+            max by (namespace, verb, resource) (chandler_permission_missing unless chandler_permission_missing_for_teams) == 1
           for: 5m
           labels: {severity: warning}
           annotations:
@@ -129,7 +130,7 @@ spec:
             summary: The brake holds {{ $value }} deletions by {{ $labels.planner }} until somebody decides.
             runbook: docs/monitoring.md#chandlerdeletionsheld
         - alert: ChandlerEffectsFailing
-          expr: max by (namespace) (chandler_effects_failing) > 0
+          expr: max by (namespace) (chandler_effects_failing - chandler_effects_failing_for_teams) > 0
           for: 15m
           labels: {severity: warning}
           annotations:
@@ -153,7 +154,9 @@ spec:
             runbook: docs/monitoring.md#chandlereffectsslow
         - alert: ChandlerApiErrors
           expr: |
-            sum by (namespace, job) (rate(chandler_api_requests_total{code=~"0|401|429|5.."}[5m]))
+            sum by (namespace, job) (
+              rate(chandler_api_requests_total{code=~"0|401|429|5.."}[5m]) or -rate(chandler_webhook_throttles_total[5m])
+            )
             / sum by (namespace, job) (rate(chandler_api_requests_total[5m])) > 0.1
           for: 10m
           labels: {severity: warning}

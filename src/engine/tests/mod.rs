@@ -1,6 +1,8 @@
 //! Scripted cases for the core, driven without I/O and on a clock that the tests move.
 
+mod cost;
 mod deleting;
+mod fairness;
 mod planning;
 mod registry;
 mod scripted;

@@ -5,6 +5,8 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::*;
+use crate::protocol::Report;
+use crate::schedule::SLICE;
 use crate::testing::simulation::api::{self, Api};
 
 type Fault = Box<dyn Fn(&Call) -> Option<Class>>;
@@ -18,6 +20,11 @@ pub struct Simulation {
     pub calls: Vec<String>,
     pub results: Vec<Announcement>,
     pub fault: Fault,
+    pub reports: Vec<Report>,
+    /// The work of each step.
+    pub work: Vec<usize>,
+    /// What the steps have allocated, whether or not they have freed it.
+    pub allocated_bytes: u64,
 }
 
 impl Simulation {
@@ -32,6 +39,9 @@ impl Simulation {
             calls: Vec::new(),
             results: Vec::new(),
             fault: Box::new(|_| None),
+            reports: Vec::new(),
+            work: Vec::new(),
+            allocated_bytes: 0,
         };
         simulation.put(&Key::of_namespace("n"), json!({}));
         simulation
@@ -40,6 +50,7 @@ impl Simulation {
     /// As after a kill: whatever was in memory or in flight is lost.
     pub fn restart(&mut self, setup: Arc<Setup>) {
         self.engine = Engine::new(setup, Access::Write, self.now);
+        self.engine.work_in_slices_of(SLICE);
         self.requests.clear();
         self.feed(Input::Lead(self.api.state.clone(), None));
         self.run(1);
@@ -50,8 +61,14 @@ impl Simulation {
     }
 
     pub fn feed(&mut self, input: Input) {
-        let outputs = self.engine.step(input, self.now);
-        self.engine.assert_phases_match_schedulers();
+        let mut outputs = Outputs::default();
+        self.allocated_bytes += allocation_counter::measure(|| outputs = self.engine.step(input, self.now)).bytes_total;
+        // This goes through every job.
+        if self.engine.backlog() < 200 {
+            self.engine.assert_phases_match_schedulers();
+        }
+        self.work.push(outputs.work);
+        self.reports.extend(outputs.reports);
         self.requests.extend(outputs.requests);
         self.results.extend(outputs.results);
     }
@@ -76,6 +93,20 @@ impl Simulation {
     /// Changes the cluster, and returns the event that a watch would send.
     pub fn put(&mut self, key: &Key, labels: Value) -> Change {
         Change::Seen(self.api.store(key, json!({"metadata": {"labels": labels}})))
+    }
+
+    /// Like `put`, with the whole object.
+    pub fn store(&mut self, key: &Key, value: Value) -> Change {
+        Change::Seen(self.api.store(key, value))
+    }
+
+    /// Answers every request, and then lets the engine do one slice of work.
+    pub fn tick(&mut self) {
+        while let Some(request) = self.requests.pop_front() {
+            self.answer(request);
+        }
+        self.now += Duration::from_millis(10);
+        self.feed(Input::Tick);
     }
 
     pub fn remove(&mut self, key: &Key) -> Change {

@@ -15,7 +15,7 @@ use crate::engine::messages::Purpose;
 use crate::engine::{Decision, Effect, Step, World};
 use crate::object::{Key, Mode};
 use crate::protocol::{Reason, Verdict};
-use crate::schedule::Lane;
+use crate::schedule::{Lane, WORK_PER_ITEM};
 
 /// How many of our own writes in a row may each call for another.
 const MAX_DEPTH: u32 = 16;
@@ -31,13 +31,19 @@ struct Delay {
 
 impl Writer {
     pub(super) fn advance(&mut self, world: World<'_>, key: &Key, term: u64, step: &mut Step) {
-        let decision = world.decide(key);
-        let deletes = self.would_delete(world, key, decision);
-        let Some(job) = self.targets.job_mut(key) else {
+        if self.targets.job(key).is_none() {
             // The job ended while it was queued.
             self.queue.finish(key);
             return;
-        };
+        }
+        if self.awaited_plans(world, key).is_some() {
+            self.wait_for_plans(key);
+            return;
+        }
+        step.work.add(WORK_PER_ITEM + world.size_of(key));
+        let decision = world.decide(key);
+        let deletes = self.would_delete(world, key, decision);
+        let Some(job) = self.targets.job_mut(key) else { return };
         if deletes {
             job.to_confirm.delete_decided_at.get_or_insert(world.mirror.clock());
         } else {

@@ -7,10 +7,15 @@ use crate::mirror::Stamp;
 use crate::object::marks::MAX_CLAIMANTS;
 use crate::object::{Cause, Claimant, Key, Uid};
 use crate::planners::Claim;
+use crate::schedule::{Lane, Load};
 
 pub struct Job {
     pub phase: Phase,
     pub cause: Cause,
+    /// The fastest lane that the job has been asked for in. It returns there from a wait for plans.
+    pub lane: Lane,
+    /// The claim and the target together pass the size of a usual request.
+    pub is_large: bool,
     pub to_confirm: ToConfirm,
     /// Claimants that withdrew or changed their claim, perhaps on an event's word alone.
     pub former_claimants: Vec<Claimant>,
@@ -30,6 +35,8 @@ pub enum Phase {
     Writing(Attempt, Box<Sent>),
     /// For its time in `Writer::retries`, or for a claim other than the one that failed.
     WaitingToRetry,
+    /// For subjects to be planned, whose plans bear on the target.
+    WaitingForPlans,
     /// For the deletion brake to let it go.
     HeldByBrake,
     /// For the target or a claim on it to change, because asking again would not help.
@@ -72,6 +79,18 @@ pub struct Failures {
     pub count: u32,
     /// The hash of the claim that the latest one was about.
     pub claim_hash: CompactString,
+    /// Of the latest one.
+    pub matter: Matter,
+}
+
+/// Whose business a failure is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Matter {
+    Platform,
+    /// A quota, a webhook's 429, or a permission that the team has not granted.
+    Team,
+    /// Any other refusal within a namespace. It is the team's, unless the planner is refused in many.
+    TeamIfRare,
 }
 
 /// The API server refused to change this object to this claim, because a field is immutable.
@@ -88,6 +107,8 @@ impl Job {
         Self {
             phase: Phase::Queued(Attempt::default()),
             cause,
+            lane: Lane::Backfill,
+            is_large: false,
             to_confirm: ToConfirm::default(),
             former_claimants: Vec::new(),
             depth: 0,
@@ -103,10 +124,20 @@ impl Job {
         }
     }
 
+    pub fn load(&self) -> Load {
+        if self.is_large {
+            Load::Large
+        } else if self.failures.is_some() {
+            Load::Failing
+        } else {
+            Load::Usual
+        }
+    }
+
     /// Returns how many failures there have been, with this one.
-    pub fn count_failure(&mut self, claim_hash: CompactString) -> u32 {
+    pub fn count_failure(&mut self, claim_hash: CompactString, matter: Matter) -> u32 {
         let count = self.failures.as_ref().map_or(0, |failures| failures.count) + 1;
-        self.failures = Some(Failures { count, claim_hash });
+        self.failures = Some(Failures { count, claim_hash, matter });
         count
     }
 }
@@ -120,7 +151,7 @@ impl Phase {
         match self {
             Self::Queued(attempt) | Self::Confirming(attempt) => Some(attempt),
             Self::Writing(attempt, _) => Some(attempt),
-            Self::WaitingToRetry | Self::HeldByBrake | Self::Stopped => None,
+            Self::WaitingToRetry | Self::WaitingForPlans | Self::HeldByBrake | Self::Stopped => None,
         }
     }
 
@@ -128,7 +159,7 @@ impl Phase {
         match self {
             Self::Queued(attempt) | Self::Confirming(attempt) => Some(attempt),
             Self::Writing(attempt, _) => Some(attempt),
-            Self::WaitingToRetry | Self::HeldByBrake | Self::Stopped => None,
+            Self::WaitingToRetry | Self::WaitingForPlans | Self::HeldByBrake | Self::Stopped => None,
         }
     }
 
@@ -164,7 +195,7 @@ mod tests {
 
     #[test]
     fn what_was_fetched_before_a_wait_counts_for_nothing_after_it() {
-        for wait in [Phase::WaitingToRetry, Phase::HeldByBrake, Phase::Stopped] {
+        for wait in [Phase::WaitingToRetry, Phase::WaitingForPlans, Phase::HeldByBrake, Phase::Stopped] {
             let mut phase = confirming_after_one_get();
             phase.move_to(|_| wait);
             phase.move_to(Phase::Queued);

@@ -6,6 +6,7 @@
 //! takes the answers.
 
 mod advance;
+mod brake_log;
 mod calls;
 mod doubts;
 mod handover;
@@ -21,14 +22,16 @@ mod status;
 mod streak;
 mod targets;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::time::{Duration, Instant};
 
 use super::leadership::Leadership;
+use super::plans::Serial;
 use super::{Step, World};
 use crate::object::Key;
 use crate::protocol::State;
-use crate::schedule::{Batch, Brake, Lane, Queue, Rate, Timers};
+use crate::schedule::{Brake, Lane, Queue, Rate, Timers};
+use brake_log::BrakeLog;
 use notices::Notices;
 use periodic::CHECK_INTERVAL;
 use state_store::StateStore;
@@ -44,7 +47,12 @@ pub struct Writer {
     queue: Queue,
     /// When each job that waits for a retry is queued again.
     retries: Timers<Key>,
+    /// The targets to review again when more has been planned.
+    awaiting_plans: BTreeSet<Key>,
+    /// The last change before this writer started. It has not seen a claim end that this or an earlier one ended.
+    started_after: Serial,
     brake: Brake,
+    brake_log: BrakeLog,
     /// For each GET in flight, by the key that it fetches: the targets whose jobs wait for it.
     awaited_gets: HashMap<Key, Vec<Key>>,
     rate: Rate,
@@ -52,8 +60,6 @@ pub struct Writer {
     state: StateStore,
     next_check_at: Instant,
     next_resync_at: Instant,
-    /// The held batches that the log has been told of.
-    reported_batches: Vec<Batch>,
 }
 
 impl Writer {
@@ -66,20 +72,23 @@ impl Writer {
             targets: Targets::default(),
             queue: Queue::default(),
             retries: Timers::default(),
+            awaiting_plans: BTreeSet::new(),
+            started_after: Serial::default(),
             brake,
+            brake_log: BrakeLog::default(),
             awaited_gets: HashMap::new(),
             rate: Rate::new(now),
             notices: Notices::new(now),
             state: StateStore::new(state),
             next_check_at: now,
             next_resync_at: now,
-            reported_batches: Vec::new(),
         }
     }
 
     /// Begins, on a mirror that was just listed.
     /// Returns the digest of the catalog that was last announced, which is empty if unknown.
-    pub fn start(&mut self, world: World<'_>, step: &mut Step) -> String {
+    pub fn start(&mut self, world: World<'_>, last_change: Serial, step: &mut Step) -> String {
+        self.started_after = last_change;
         self.next_resync_at = step.now + world.setup.settings.cluster.resync.0;
         let announced_catalog = self.accept_handover(world);
         self.review_all(world, step);
@@ -103,7 +112,8 @@ impl Writer {
             self.enqueue(&key, Lane::Backfill);
         }
         let term = leadership.term();
-        while self.state.is_saved() && self.rate.ready_at() <= now {
+        step.work.begin_slice();
+        while self.state.is_saved() && self.rate.ready_at() <= now && !step.work.is_slice_used_up() {
             let Some(key) = self.queue.pop() else { break };
             self.advance(world, &key, term, step);
         }

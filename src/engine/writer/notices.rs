@@ -1,6 +1,6 @@
 //! Verdicts that need attention, as Kubernetes Events in the namespace of the team that they concern.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -9,7 +9,7 @@ use crate::engine::World;
 use crate::engine::messages::{Pending, Purpose};
 use crate::object::{Cause, Claimant, Key, Object, name};
 use crate::protocol::{Call, Class, Failure, Notice, Reason, Report, Verdict};
-use crate::schedule::{Rate, Timers};
+use crate::schedule::{Rate, Timers, Turns};
 use crate::tracking::Read;
 
 /// The API server drops an Event after an hour.
@@ -33,6 +33,13 @@ impl About {
         }
     }
 
+    fn namespace(&self) -> &str {
+        match self {
+            Self::Subject(claimant) => claimant.subject.home(),
+            Self::Target(key) => key.home(),
+        }
+    }
+
     fn target(&self) -> Option<&Key> {
         match self {
             Self::Subject(_) => None,
@@ -50,6 +57,9 @@ struct Posted {
 
 pub struct Notices {
     due: Timers<About>,
+    /// Those whose time has come. They are posted slowly, so one namespace's must not all go first.
+    ready: Turns<About>,
+    is_ready: HashSet<About>,
     posted: HashMap<About, Posted>,
     rate: Rate,
     in_flight: Option<About>,
@@ -60,6 +70,8 @@ impl Notices {
     pub fn new(now: Instant) -> Self {
         Self {
             due: Timers::default(),
+            ready: Turns::default(),
+            is_ready: HashSet::new(),
             posted: HashMap::new(),
             rate: Rate::new(now),
             in_flight: None,
@@ -76,8 +88,18 @@ impl Notices {
     }
 
     pub fn send_due(&mut self, world: World<'_>, targets: &Targets, term: u64, now: Instant, out: &mut Pending) {
+        while let Some(about) = self.due.pop_due(now) {
+            if self.is_ready.insert(about.clone()) {
+                self.ready.push(about.namespace(), about.clone());
+            }
+        }
         while self.in_flight.is_none() && self.rate.ready_at() <= now {
-            let Some(about) = self.due.pop_due(now) else { return };
+            let Some(about) = self.ready.pop() else { return };
+            self.is_ready.remove(&about);
+            if about.claimant(world).is_some_and(|claimant| world.plans.unplanned.contains(claimant)) {
+                self.due.set(&about, now + Duration::from_secs(1));
+                continue;
+            }
             let Some(notice) = self.new_notice(world, targets, &about, now) else {
                 // What was posted is remembered until its refresh, so that a flapping verdict is posted once.
                 if let Some(posted) = self.recently_posted(&about, now) {
@@ -159,6 +181,9 @@ impl Notices {
     pub fn wake_at(&self) -> Option<Instant> {
         if self.in_flight.is_some() {
             return None;
+        }
+        if !self.ready.is_empty() {
+            return Some(self.rate.ready_at());
         }
         self.due.next().map(|due| due.max(self.rate.ready_at()))
     }

@@ -7,7 +7,7 @@ use super::job::Job;
 use crate::engine::{Step, World};
 use crate::mirror::Trouble;
 use crate::object::{Cause, Key, Kind};
-use crate::protocol::{Reason, Report};
+use crate::protocol::Reason;
 use crate::schedule::Lane;
 
 pub const CHECK_INTERVAL: Duration = Duration::from_millis(500);
@@ -20,6 +20,7 @@ impl Writer {
 
         let has_job = |kind: &Kind| self.targets.keys_with_job().any(|key| key.kind() == kind);
         self.state.drop_finished_kinds(world, has_job);
+        self.state.drop_finished_planners(world);
 
         let ended = self.targets.end_streaks(now);
         for key in ended {
@@ -40,18 +41,14 @@ impl Writer {
     /// Queues the deletions that the brake lets go, and logs and saves what it still holds.
     fn review_brake(&mut self, world: World<'_>, step: &mut Step) {
         let cluster = &world.setup.settings.cluster;
+        // A deletion whose claimant waits to be planned has not been noted yet.
         let is_known = |planner: &str| world.knows_subjects_of(planner);
         let freed = self.brake.review(&cluster.approved_deletes, cluster.max_deletes, is_known, step.now);
         for key in freed {
             self.enqueue(&key, Lane::Backfill);
         }
-        let batches = self.brake.batches();
-        for batch in &batches {
-            if !self.reported_batches.contains(batch) {
-                step.out.reports.push(Report::Problem(batch.to_string()));
-            }
-        }
-        self.reported_batches = batches;
+        self.brake_log.report_batches(&self.brake, step.now, &mut step.out.reports);
+        self.brake_log.report_approvals(&cluster.approved_deletes, &self.brake, step.now, &mut step.out.reports);
         self.state.set_braked(self.brake.latched());
     }
 
@@ -61,12 +58,12 @@ impl Writer {
             if world.mirror.trouble(key.kind()) == Some(&Trouble::Forbidden) {
                 let job = self.targets.job_or_insert_with(key, || Job::new(Cause::default()));
                 job.to_confirm.target = true;
-                self.review(world, key, step);
+                self.schedule(world, key, step);
             }
         }
         let held: Vec<Key> = self.targets.keys_with_reason(Reason::Held).cloned().collect();
         for key in &held {
-            self.review(world, key, step);
+            self.review_soon(world, key, step);
         }
     }
 }

@@ -9,6 +9,7 @@
 //!                           │       ┌─ failed ──────┘                                    │
 //!                           ├─► Writing ─────── a conflict, or the target is recreated ──┤
 //!                           │       └─ succeeded: the job ends                           │
+//!                           ├─► WaitingForPlans ─ they are made ─────────────────────────┤
 //!                           ├─► HeldByBrake ─── approved, or no longer held ─────────────┤
 //!                           ├─► Stopped ─────── reviewed after any change ───────────────┘
 //!                           └─► nothing is left to do: the job ends
@@ -20,12 +21,12 @@
 use std::time::Instant;
 
 use super::Writer;
-use super::job::{Attempt, Phase, Sent};
+use super::job::{Attempt, Job, Phase, Sent};
 use crate::engine::Step;
 use crate::engine::messages::Purpose;
 use crate::object::Key;
 use crate::protocol::Call;
-use crate::schedule::Lane;
+use crate::schedule::{Lane, Load};
 
 impl Writer {
     fn set_phase(&mut self, key: &Key, next: impl FnOnce(Attempt) -> Phase) {
@@ -37,7 +38,7 @@ impl Writer {
     /// Queues the job or, if it is queued, moves it to a faster lane.
     pub(super) fn enqueue(&mut self, key: &Key, lane: Lane) {
         self.set_phase(key, Phase::Queued);
-        self.queue.push(key, lane);
+        self.queue.push(key, lane, self.targets.job(key).map_or(Load::Usual, Job::load));
     }
 
     /// Has the job wait for a GET of `doubted`, and sends one unless one is in flight.
@@ -72,6 +73,12 @@ impl Writer {
         self.retries.set(key, until);
     }
 
+    pub(super) fn wait_for_plans(&mut self, key: &Key) {
+        self.set_phase(key, |_| Phase::WaitingForPlans);
+        self.queue.finish(key);
+        self.awaiting_plans.insert(key.clone());
+    }
+
     /// For a deletion that the brake has just refused.
     pub(super) fn wait_for_brake(&mut self, key: &Key) {
         self.set_phase(key, |_| Phase::HeldByBrake);
@@ -95,6 +102,7 @@ impl Writer {
             assert_eq!(awaits_get, matches!(phase, Phase::Confirming(_)), "{key}");
             assert_eq!(self.retries.get(key).is_some(), matches!(phase, Phase::WaitingToRetry), "{key}");
             assert!(!self.brake.is_holding(key) || matches!(phase, Phase::HeldByBrake), "{key}");
+            assert!(self.awaiting_plans.contains(key) || !matches!(phase, Phase::WaitingForPlans), "{key}");
             in_flight += usize::from(phase.has_request_in_flight());
         }
         assert_eq!(self.queue.running(), in_flight);

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::job::{Job, Refusal, Sent};
+use super::job::{Job, Matter, Refusal, Sent};
 use super::review::{claim_hash, drift_digest};
 use super::streak::Streak;
 use super::targets::TargetVerdict;
@@ -95,7 +95,7 @@ impl Writer {
         step.out.reports.push(Report::Wrote {
             effect: sent.effect.into(),
             target: key.clone(),
-            planner: sent.claimant.as_ref().map(|claimant| claimant.planner.to_string()).unwrap_or_default(),
+            planner: sent.claimant.as_ref().map(|claimant| self.trusted_name(claimant).to_owned()).unwrap_or_default(),
             cause: cause.clone(),
         });
         match (sent.effect, &sent.claim, object) {
@@ -113,10 +113,6 @@ impl Writer {
             }
             _ => {}
         }
-        // Whatever this write calls for has the same cause, and is as urgent as an event.
-        step.cause = cause;
-        step.lane = Lane::Fresh;
-        step.write_depth = depth + 1;
         self.review(world, key, step);
         if let Some(next_job) = self.targets.job_mut(key) {
             next_job.depth = depth;
@@ -153,14 +149,15 @@ impl Writer {
             return;
         }
         let Some(job) = self.targets.job_mut(key) else { return };
-        let failures = job.count_failure(claim_hash(world, key));
+        let failures = job.count_failure(claim_hash(world, key), matter_of(world, request));
         prepare_next_try(world, job, request, &mut step.out);
         let next_try_differs = matches!(class, Class::Conflict | Class::Immutable { recreatable: true });
         if next_try_differs && failures <= MAX_IMMEDIATE_RETRIES {
             self.continue_attempt(world, key, step);
             return;
         }
-        self.wait_to_retry(key, step.now + backoff(failures, MAX_BACKOFF));
+        let wait = backoff(failures, MAX_BACKOFF).max(request.failure.retry_after.unwrap_or_default());
+        self.wait_to_retry(key, step.now + wait);
         if let Some(reason) = reason_for(class) {
             // A new claim that fails like the last one is news all the same.
             if failures == 1 {
@@ -194,6 +191,18 @@ fn pause_for_all(class: &Class) -> Option<Duration> {
         Class::Throttled(pause) => Some(*pause),
         Class::Unreachable => Some(OUTAGE_PAUSE),
         _ => None,
+    }
+}
+
+fn matter_of(world: World<'_>, request: &FailedRequest<'_>) -> Matter {
+    let Failure { class, is_quota, retry_after, .. } = request.failure;
+    match class {
+        _ if request.target.namespace().is_empty() => Matter::Platform,
+        Class::Forbidden(permission) if world.setup.is_delegated(permission) => Matter::Team,
+        Class::NamespaceGone => Matter::Team,
+        Class::Rejected if *is_quota || retry_after.is_some() => Matter::Team,
+        Class::Rejected | Class::Immutable { .. } | Class::Conflict => Matter::TeamIfRare,
+        _ => Matter::Platform,
     }
 }
 

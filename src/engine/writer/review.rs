@@ -9,14 +9,20 @@ use super::Writer;
 use super::job::{Job, Phase, Refusal};
 use super::notices::About;
 use super::targets::{Takeover, TargetVerdict};
+use crate::engine::awaiting::AwaitedPlans;
+use crate::engine::messages::Purpose;
 use crate::engine::plans::Revisions;
+use crate::engine::step::Occasion;
 use crate::engine::{Decision, Effect, Step, World};
 use crate::mirror::Diff;
-use crate::object::{Key, name};
-use crate::protocol::{Reason, Report, Verdict};
+use crate::object::{Claimant, Key, name};
+use crate::protocol::{Reason, Reply, Report, Verdict};
+use crate::schedule::{Evidence, Lane, WORK_PER_ITEM};
 
 /// How long a target that a team took over and then deleted is not recreated.
 const RECREATE_DELAY: Duration = Duration::from_mins(5);
+/// A claim and its target that have more bytes than this together count as large.
+const MAX_USUAL_SIZE: usize = 128 << 10;
 
 impl Writer {
     /// Reviews every target that a step's changes can bear on, and with `everything` all the others too.
@@ -28,42 +34,75 @@ impl Writer {
         everything: bool,
         step: &mut Step,
     ) {
-        for claimant in revisions.troubled {
-            self.notices.raise(About::Subject(claimant), step.now);
+        for claimant in &revisions.troubled {
+            self.notices.raise(About::Subject(claimant.clone()), step.now);
         }
-        let depth = self.depth_of(diffs).max(step.write_depth);
-        let mut stale: BTreeSet<Key> = revisions.targets.keys().cloned().collect();
+        let Revisions { targets: revised, hold_lifted, serial, .. } = revisions;
+        let mut stale = BTreeSet::new();
         for diff in diffs {
             add_affected_targets(world, diff, &mut stale);
         }
         // A hold can also end because a claimant no longer reads a kind that is in trouble.
-        if revisions.hold_lifted {
+        if hold_lifted {
             stale.extend(self.targets.keys_with_reason(Reason::Held).cloned());
-        }
-        for key in &stale {
-            self.review(world, key, step);
+            stale.extend(self.awaiting_plans.iter().cloned());
         }
         if everything {
-            self.review_all(world, step);
+            self.state.add_planners(world);
         }
-        for (key, withdrawn) in revisions.targets {
+        for (key, withdrawn) in revised {
+            stale.remove(&key);
+            if serial > self.started_after {
+                self.note_ended_claims(world, &key, &withdrawn);
+            }
+            if step.work.is_slice_used_up() && world.winner(&key).is_some() {
+                // Until the review, the job keeps what the revision says.
+                self.schedule(world, &key, step);
+                step.out.reviews.push(key.clone());
+            } else {
+                self.review(world, &key, step);
+            }
             let Some(job) = self.targets.job_mut(&key) else { continue };
-            job.depth = depth;
+            job.depth = step.occasion.write_depth;
             for claimant in withdrawn {
                 job.add_former_claimant(claimant);
             }
         }
+        if everything {
+            self.review_all(world, step);
+            return;
+        }
+        for key in &stale {
+            self.review_soon(world, key, step);
+        }
     }
 
-    /// How many of our own writes in a row led to these changes. A write may come back as an event
-    /// sooner than as its reply.
-    fn depth_of(&self, diffs: &[Diff]) -> u32 {
-        let jobs = diffs.iter().filter_map(|diff| self.targets.job(&diff.key));
-        let writing = jobs.filter(|job| matches!(job.phase, Phase::Writing(..)));
-        writing.map(|job| job.depth + 1).max().unwrap_or(0)
+    /// Whatever one of our own writes calls for has the write's cause, is as urgent as an event, and is one deeper.
+    pub fn trace_to_own_write(&self, reply: Option<&(Purpose, Reply)>, diffs: &[Diff], occasion: &mut Occasion) {
+        if let Some((Purpose::Write(key, _), Reply::Object(_))) = reply
+            && let Some(job) = self.targets.job(key)
+        {
+            *occasion = Occasion { cause: job.cause.clone(), lane: Lane::Fresh, write_depth: job.depth + 1 };
+        }
+        // A write may come back as an event sooner than as its reply.
+        for job in diffs.iter().filter_map(|diff| self.targets.job(&diff.key)) {
+            if matches!(job.phase, Phase::Writing(..)) {
+                occasion.write_depth = occasion.write_depth.max(job.depth + 1);
+            }
+        }
+    }
+
+    fn note_ended_claims(&mut self, world: World<'_>, key: &Key, withdrawn: &[Claimant]) {
+        // The marks are still to come if the target is being created.
+        let recorded = world.recorded(key).first();
+        let is_recorded = |claimant: &&Claimant| recorded.is_none_or(|recorded| recorded.planner == claimant.planner);
+        if let Some(claimant) = withdrawn.iter().find(is_recorded) {
+            self.targets.set_ended_claim(key, claimant.planner.clone());
+        }
     }
 
     pub(super) fn review_all(&mut self, world: World<'_>, step: &mut Step) {
+        self.state.add_planners(world);
         let mut all: BTreeSet<Key> = world.plans.winners().map(|winner| winner.claim.target.clone()).collect();
         all.extend(self.targets.reasons().map(|(key, _)| key.clone()));
         all.extend(self.targets.keys_with_job().cloned());
@@ -72,7 +111,7 @@ impl Writer {
             all.insert(object.key.clone());
         }
         for key in &all {
-            self.review(world, key, step);
+            self.review_soon(world, key, step);
         }
         for (claimant, reason) in world.plans.subjects() {
             if reason.needs_attention() {
@@ -82,8 +121,29 @@ impl Writer {
         self.next_check_at = step.now;
     }
 
+    /// Reviews a target without a claim at once. Comparing one with its claim may have to wait for a later step.
+    pub(super) fn review_soon(&mut self, world: World<'_>, key: &Key, step: &mut Step) {
+        if world.winner(key).is_some() {
+            step.out.reviews.push(key.clone());
+        } else {
+            self.review(world, key, step);
+        }
+    }
+
     /// Gives a target a job if it needs one, and ends its job if not.
-    pub(super) fn review(&mut self, world: World<'_>, key: &Key, step: &mut Step) {
+    pub fn review(&mut self, world: World<'_>, key: &Key, step: &mut Step) {
+        step.work.add(WORK_PER_ITEM);
+        if let Some(awaited) = self.awaited_plans(world, key) {
+            // The brake has to know of a likely deletion before any other of the same change asks to go.
+            if awaited == AwaitedPlans::Successors && world.winner(key).is_none() {
+                self.update_brake(world, key, world.decide(key));
+            }
+            self.awaiting_plans.insert(key.clone());
+            self.schedule(world, key, step);
+            return;
+        }
+        self.awaiting_plans.remove(key);
+        step.work.add(world.size_of(key));
         let decision = world.decide(key);
         // These two keep up with every change, also while a request is in flight.
         self.update_brake(world, key, decision);
@@ -102,19 +162,34 @@ impl Writer {
         }
     }
 
+    pub(super) fn awaited_plans(&self, world: World<'_>, key: &Key) -> Option<AwaitedPlans> {
+        if world.plans.unplanned.is_empty() {
+            return None;
+        }
+        let unrecorded = self.targets.job(key).into_iter().flat_map(|job| &job.former_claimants);
+        world.awaited_plans(key, world.recorded(key).iter().chain(unrecorded))
+    }
+
     /// Makes sure that the target has a job, and queues that unless it has to go on waiting.
-    fn schedule(&mut self, world: World<'_>, key: &Key, step: &Step) {
-        let job = self.targets.job_or_insert_with(key, || Job::new(step.cause.clone()));
+    pub(super) fn schedule(&mut self, world: World<'_>, key: &Key, step: &Step) {
+        let job = self.targets.job_or_insert_with(key, || Job::new(step.occasion.cause.clone()));
+        if job.phase.has_request_in_flight() {
+            return;
+        }
+        job.is_large = world.size_of(key) > MAX_USUAL_SIZE;
+        job.lane = job.lane.min(step.occasion.lane);
         // A different claim deserves a try at once. The same one waits for its retry.
         let has_other_claim = job.failures.as_ref().is_some_and(|failed| failed.claim_hash != claim_hash(world, key));
         if has_other_claim {
             job.failures = None;
             self.retries.cancel(key);
         }
-        if step.cause.id.is_some() && (has_other_claim || job.cause.id.is_none()) {
-            job.cause = step.cause.clone();
+        if step.occasion.cause.id.is_some() && (has_other_claim || job.cause.id.is_none()) {
+            job.cause = step.occasion.cause.clone();
         }
+        let lane = if matches!(job.phase, Phase::WaitingForPlans) { job.lane } else { step.occasion.lane };
         let keeps_waiting = match job.phase {
+            Phase::WaitingForPlans => self.awaiting_plans.contains(key),
             Phase::Queued(_) | Phase::Stopped => false,
             Phase::WaitingToRetry => !has_other_claim,
             // `update_brake` may just have taken the deletion out of the hold.
@@ -122,7 +197,7 @@ impl Writer {
             Phase::Confirming(_) | Phase::Writing(..) => true,
         };
         if !keeps_waiting {
-            self.enqueue(key, step.lane);
+            self.enqueue(key, lane);
         }
     }
 
@@ -131,12 +206,15 @@ impl Writer {
     pub(super) fn conclude(&mut self, world: World<'_>, key: &Key, decision: Decision, step: &mut Step) {
         let cause = match self.targets.remove_job(key) {
             Some(job) => job.cause,
-            None => step.cause.clone(),
+            None => step.occasion.cause.clone(),
         };
         self.retries.cancel(key);
         self.announce_owed_result(world, key, decision, &cause, &mut step.out);
         if world.own(key).is_none() {
             self.targets.clear_lasting_drift(key);
+        }
+        if world.own(key).is_none() || decision == Decision::Settled {
+            self.targets.clear_ended_claim(key);
         }
         if let Decision::Leave(reason) = decision {
             self.give_verdict(key, world.explain_leaving(key, reason), step);
@@ -171,11 +249,14 @@ impl Writer {
             && let Some(claimant) = world.responsible(key)
             && let Some((object, _)) = world.own(key)
         {
-            self.brake.note_deletion(&claimant.planner, key, object.uid());
+            let has_ended = self.targets.ended_claim(key) == Some(&claimant.planner);
+            let evidence = if has_ended { Evidence::ClaimEnded } else { Evidence::MarksAlone };
+            let planner = self.state.wanted().trusted_name(&claimant.planner);
+            self.brake.note_deletion(planner, key, object.uid(), evidence);
         } else if matches!(decision, Decision::Leave(Reason::Held | Reason::KindMissing)) {
             self.brake.suspend(key);
         } else if let Some(job) = self.targets.job_mut(key)
-            && (job.to_confirm.cancelled_delete || self.brake.is_holding(key))
+            && (job.to_confirm.cancelled_delete || self.brake.is_in_held_batch(key))
         {
             // An event alone must not shrink a held batch.
             self.brake.suspend(key);
@@ -222,7 +303,7 @@ impl Writer {
         let is_notable = reason.needs_attention() || reason == Reason::Unavailable;
         let is_logged_once_for_all = matches!(reason, Reason::KindMissing | Reason::DeletionHeld);
         if is_notable && !is_logged_once_for_all {
-            let cause = self.cause_of(key).unwrap_or(&step.cause).clone();
+            let cause = self.cause_of(key).unwrap_or(&step.occasion.cause).clone();
             step.out.reports.push(Report::Verdict { about: key.clone(), verdict: verdict.clone(), cause });
         }
         true

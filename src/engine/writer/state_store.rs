@@ -55,6 +55,19 @@ impl StateStore {
         });
     }
 
+    pub fn add_planners(&mut self, world: World<'_>) {
+        self.wanted.planners.extend(world.setup.registry.names().map(str::to_owned));
+    }
+
+    /// Drops the planners that have left the config, and that no target names any more.
+    pub fn drop_finished_planners(&mut self, world: World<'_>) {
+        self.wanted.planners.retain(|name| {
+            let mut claimants = world.mirror.own_objects(None).flat_map(|object| world.recorded(&object.key));
+            world.setup.registry.names().any(|present| present == name)
+                || claimants.any(|claimant| claimant.planner == name)
+        });
+    }
+
     pub fn is_saved(&self) -> bool {
         self.in_flight.is_none() && self.failure.is_none() && self.wanted == self.saved
     }

@@ -1,11 +1,16 @@
 //! What the engine may ask of the writer between steps.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::Writer;
-use crate::object::{Cause, Key, Kind};
+use super::job::Matter;
+use crate::engine::World;
+use crate::object::{Cause, Claimant, Key, Kind};
 use crate::protocol::{Permission, Reason, Verdict};
 use crate::schedule::Batch;
+
+/// A planner that is refused in more namespaces than this is at fault itself.
+const MAX_REFUSING_NAMESPACES: usize = 2;
 
 /// The jobs that are neither held nor put off on purpose.
 #[derive(Default)]
@@ -14,6 +19,8 @@ pub struct Backlog {
     pub due: usize,
     /// Their latest attempt failed.
     pub failing: usize,
+    /// Those of the failing ones that a team has to put right, and not the platform.
+    pub failing_for_teams: usize,
 }
 
 impl Writer {
@@ -21,9 +28,32 @@ impl Writer {
         self.targets.keys_with_job().len()
     }
 
-    pub fn backlog_parts(&self) -> Backlog {
-        let failing = self.targets.jobs().filter(|(_, job)| job.failures.is_some()).count();
-        Backlog { due: self.queue.unfinished(), failing }
+    pub fn backlog_parts(&self, world: World<'_>) -> Backlog {
+        let mut backlog = Backlog { due: self.queue.unfinished(), ..Backlog::default() };
+        let mut refused_by_planner: HashMap<Option<&str>, Vec<&str>> = HashMap::new();
+        for (key, job) in self.targets.jobs() {
+            let Some(failures) = &job.failures else { continue };
+            backlog.failing += 1;
+            match failures.matter {
+                Matter::Platform => {}
+                Matter::Team => backlog.failing_for_teams += 1,
+                Matter::TeamIfRare => {
+                    let planner = world.responsible(key).map(|claimant| self.trusted_name(claimant));
+                    refused_by_planner.entry(planner).or_default().push(key.namespace());
+                }
+            }
+        }
+        for namespaces in refused_by_planner.values() {
+            if namespaces.iter().collect::<HashSet<_>>().len() <= MAX_REFUSING_NAMESPACES {
+                backlog.failing_for_teams += namespaces.len();
+            }
+        }
+        backlog
+    }
+
+    /// The name under which the claimant's planner is counted.
+    pub fn trusted_name(&self, claimant: &Claimant) -> &str {
+        self.state.wanted().trusted_name(&claimant.planner)
     }
 
     /// The event that the target's job is for.

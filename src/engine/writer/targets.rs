@@ -5,6 +5,7 @@
 
 use std::time::Instant;
 
+use compact_str::CompactString;
 use foldhash::{HashMap, HashSet};
 
 use super::job::Job;
@@ -28,6 +29,8 @@ struct Activity {
     streak: Option<Streak>,
     /// The digest of a target that differed from its claim right after our own write. Another would not help.
     lasting_drift: Option<String>,
+    /// The planner whose claim this writer has seen end or change, until the target is settled or gone.
+    ended_claim: Option<CompactString>,
 }
 
 /// What was last announced about a target.
@@ -67,7 +70,10 @@ pub struct Targets {
 
 impl Activity {
     fn is_empty(&self) -> bool {
-        matches!(self, Self { job: None, verdict: None, takeover: None, streak: None, lasting_drift: None })
+        matches!(
+            self,
+            Self { job: None, verdict: None, takeover: None, streak: None, lasting_drift: None, ended_claim: None }
+        )
     }
 }
 
@@ -193,6 +199,18 @@ impl Targets {
 
     pub fn clear_lasting_drift(&mut self, key: &Key) {
         self.take(key, |activity| &mut activity.lasting_drift);
+    }
+
+    pub fn ended_claim(&self, key: &Key) -> Option<&CompactString> {
+        self.activity(key)?.ended_claim.as_ref()
+    }
+
+    pub fn set_ended_claim(&mut self, key: &Key, planner: CompactString) {
+        self.activity_or_default(key).ended_claim = Some(planner);
+    }
+
+    pub fn clear_ended_claim(&mut self, key: &Key) {
+        self.take(key, |activity| &mut activity.ended_claim);
     }
 
     pub fn last_result(&self, key: &Key) -> Option<&LastResult> {

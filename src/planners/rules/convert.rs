@@ -1,39 +1,52 @@
 //! Converts values between JSON and CEL.
 
-use std::sync::Arc;
+use std::collections::HashMap;
 
 use base64::Engine as _;
 use cel::Value as Cel;
+use cel::common::types::{CelBool, CelDouble, CelInt, CelList, CelMap, CelMapKey, CelNull, CelString};
+use cel::common::value::Val;
 use cel::objects::{Key as CelKey, Map, OptionalValue};
 use serde_json::{Value, json};
 
+use super::shared::Shared;
 use crate::object::Object;
 
+/// A text up to this length is as quickly copied as shared.
+const MAX_COPIED_TEXT: usize = 256;
+
 /// Converts an object. Its labels and annotations are always there to be read, if only as empty maps.
-pub fn object_to_cel(object: &Object) -> Cel {
+pub fn object_to_cel(object: &Object) -> Box<dyn Val> {
     let mut value = object.value();
     for map in ["labels", "annotations"] {
         if value["metadata"][map].is_null() {
             value["metadata"][map] = json!({});
         }
     }
-    to_cel(&value)
+    to_cel(value)
 }
 
 /// Converts JSON. Whole numbers become `int`, as in Kubernetes' own CEL.
-pub fn to_cel(value: &Value) -> Cel {
+pub fn to_cel(value: Value) -> Box<dyn Val> {
     match value {
-        Value::Null => Cel::Null,
-        Value::Bool(truth) => Cel::Bool(*truth),
-        Value::Number(number) => {
-            number.as_i64().map_or_else(|| Cel::Float(number.as_f64().unwrap_or_default()), Cel::Int)
+        Value::Null => Box::new(CelNull),
+        Value::Bool(truth) => Box::new(CelBool::from(truth)),
+        Value::Number(number) => match number.as_i64() {
+            Some(whole) => Box::new(CelInt::from(whole)),
+            None => Box::new(CelDouble::from(number.as_f64().unwrap_or_default())),
+        },
+        Value::String(text) if text.len() <= MAX_COPIED_TEXT => Box::new(CelString::from(text)),
+        Value::String(text) => Shared::boxed(CelString::from(text)),
+        Value::Array(items) => list_of(items.into_iter().map(to_cel).collect()),
+        Value::Object(map) => {
+            let members = map.into_iter().map(|(key, value)| (CelMapKey::String(key.into()), to_cel(value)));
+            Shared::boxed(CelMap::from(members.collect::<HashMap<_, _>>()))
         }
-        Value::String(text) => text.as_str().into(),
-        Value::Array(items) => Cel::List(Arc::new(items.iter().map(to_cel).collect())),
-        Value::Object(map) => Cel::Map(Map {
-            map: Arc::new(map.iter().map(|(key, value)| (key.as_str().into(), to_cel(value))).collect()),
-        }),
     }
+}
+
+pub fn list_of(members: Vec<Box<dyn Val>>) -> Box<dyn Val> {
+    Shared::boxed(CelList::from(members))
 }
 
 /// Converts a result. Returns None for an empty optional, which a list or a map leaves out.

@@ -1,5 +1,7 @@
 //! `copy`: a Secret or a ConfigMap that is kept equal to its source.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use super::evaluator::Evaluator;
@@ -7,7 +9,7 @@ use super::expression::Declarations;
 use super::target::{RenderedTarget, key_with_default_namespace};
 use super::template::Template;
 use super::{RuleFailure, config};
-use crate::object::Kind;
+use crate::object::{Kind, Object};
 use crate::planners::Body;
 use crate::planners::draft::with_metadata;
 use crate::protocol::{Reason, Verdict};
@@ -17,6 +19,8 @@ use crate::syntax::json;
 pub struct CopyTemplate {
     pub kind: Kind,
     written: config::Copy,
+    /// Copies of one source that have the same purpose have the same body.
+    purpose: String,
     name: Template,
     to_namespace: Option<Template>,
     to_name: Option<Template>,
@@ -27,6 +31,7 @@ impl CopyTemplate {
         let text = |text: &Option<String>| text.as_ref().map(|text| Template::compile_text(text, declared)).transpose();
         Ok(Self {
             kind: Kind::new("v1", written.kind.into()),
+            purpose: format!("copy with {:?} and {:?}", written.labels, written.annotations),
             name: Template::compile_text(&written.name, declared)?,
             to_namespace: text(&written.to.namespace)?,
             to_name: text(&written.to.name)?,
@@ -57,6 +62,11 @@ impl CopyTemplate {
             }));
         };
 
+        let body = evaluator.view().derive_from(&original, &self.purpose, || self.body_of(&original));
+        Ok(Some(RenderedTarget { target, mode: None, body: Ok(Result::clone(&body)?) }))
+    }
+
+    fn body_of(&self, original: &Arc<Object>) -> Result<Arc<Body>, String> {
         // Argo CD, Flux and Helm know their objects by labels and annotations, and would take the copy for theirs.
         let mut value = original.value();
         let labels = pick(&value["metadata"]["labels"], &self.written.labels);
@@ -65,8 +75,7 @@ impl CopyTemplate {
             json!({"data": json::take(&mut value, "data"), "binaryData": json::take(&mut value, "binaryData")});
         json::drop_nulls(&mut content);
         let content = with_metadata(content, &labels, &annotations)?;
-        let body = if self.kind.is_secret() { Body::copy_of(&content, original) } else { Body::new(&content) };
-        Ok(Some(RenderedTarget { target, mode: None, body: Ok(body) }))
+        Ok(if self.kind.is_secret() { Body::copy_of(&content, original.clone()) } else { Body::new(&content) })
     }
 }
 

@@ -1,35 +1,31 @@
 //! Evaluating expressions for one subject: JSON in, JSON out, and every read through the view.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use cel::extractors::Arguments;
-use cel::objects::{Key as CelKey, Map};
-use cel::{Context, ExecutionError, Value as Cel};
-use parking_lot::Mutex;
+use cel::common::types::CelNull;
+use cel::common::value::Val;
+use cel::{Context, Value as Cel};
 use serde_json::Value;
 
 use super::RuleFailure;
-use super::convert::{object_to_cel, to_cel, to_json};
-use super::expression::{ENV, Expression, LOOKUP, RANGE, SHORTEN};
-use crate::object::{Key, Kind, KindSpec, Object, Selector, name};
+use super::budget::whole_weight;
+use super::convert::{list_of, object_to_cel, to_cel, to_json};
+use super::expression::{ENV, Expression};
+use super::functions::{self, CallState, MAX_LOOKUPS};
+use crate::object::{Key, Kind, KindSpec, Object};
 use crate::panics;
-use crate::tracking::{Unknown, View};
+use crate::tracking::{SearchScope, Unknown, View};
 
-/// The limits for one subject. Tenants choose how long their lists are, and planning holds up everything else.
-const MAX_ITERATIONS: usize = 50_000;
-const MAX_LOOKUPS: usize = 500;
+/// How much one subject may look up, as JSON.
+const MAX_LOOKUP_BYTES: usize = 32 << 20;
+/// The purpose under which objects and lists in CEL's form are shared between subjects.
+const AS_CEL: &str = "cel";
 
-/// The arguments of a `lookup`.
-type LookupArguments = Vec<String>;
-
-/// What the evaluator shares with the functions that CEL calls. Those cannot borrow the view, so `lookup` notes
-/// what it lacks, and the expression is run again with the answers.
-#[derive(Default)]
-struct CallState {
-    answers: HashMap<LookupArguments, Cel>,
-    unanswered: Vec<LookupArguments>,
-    iterations: usize,
+/// What a `lookup` has found.
+#[derive(Clone)]
+struct Found {
+    value: Box<dyn Val>,
+    bytes: usize,
 }
 
 pub struct Evaluator<'a, 'm> {
@@ -39,22 +35,32 @@ pub struct Evaluator<'a, 'm> {
     /// The context is made when it is first needed, since many rules have no expression.
     context: Option<Context<'static, 'static>>,
     /// An `item` that has been set, and is not in the context yet.
-    item: Option<Cel>,
+    item: Option<Box<dyn Val>>,
     /// Whether `namespaceObject` has been put in the context.
     has_namespace: bool,
-    calls: Arc<Mutex<CallState>>,
+    looked_up_bytes: usize,
+    calls: Arc<CallState>,
 }
 
 impl<'a, 'm> Evaluator<'a, 'm> {
     pub fn new(subject: &'a Object, lookups: &'a [KindSpec], view: &'a mut View<'m>) -> Self {
-        Self { subject, lookups, view, context: None, item: None, has_namespace: false, calls: Arc::default() }
+        Self {
+            subject,
+            lookups,
+            view,
+            context: None,
+            item: None,
+            has_namespace: false,
+            looked_up_bytes: 0,
+            calls: Arc::default(),
+        }
     }
 
     pub fn view(&mut self) -> &mut View<'m> {
         self.view
     }
 
-    pub fn set_item(&mut self, item: &Value) {
+    pub fn set_item(&mut self, item: Value) {
         self.item = Some(to_cel(item));
     }
 
@@ -62,128 +68,105 @@ impl<'a, 'm> Evaluator<'a, 'm> {
     pub fn evaluate(&mut self, expression: &Expression) -> Result<Option<Value>, RuleFailure> {
         let mut context = self.context.take().unwrap_or_else(|| new_context(self.subject, &self.calls));
         if let Some(item) = self.item.take() {
-            context.add_variable_from_value("item", item);
+            context.add_variable_as_val("item", item);
         }
         if expression.needs_namespace && !self.has_namespace {
             self.has_namespace = true;
-            context.add_variable_from_value("namespaceObject", self.namespace_object()?);
+            context.add_variable_as_val("namespaceObject", self.namespace_object()?);
         }
+        *self.calls.constant_regexes.lock() = expression.regexes.clone();
         let fail = |cause: String| {
             RuleFailure::Error(format!("`{}` failed: {}", expression.source, &cause[..cause.floor_char_boundary(300)]))
         };
         let outcome = loop {
-            let outcome = panics::contain(|| context.resolve(&expression.tree));
-            let unanswered = std::mem::take(&mut self.calls.lock().unanswered);
+            let outcome = self.run(expression, &context);
+            let unanswered = std::mem::take(&mut self.calls.lookups.lock().unanswered);
             if unanswered.is_empty() {
                 break outcome;
             }
             for question in unanswered {
-                if self.calls.lock().answers.len() >= MAX_LOOKUPS {
+                if self.calls.lookups.lock().answers.len() >= MAX_LOOKUPS {
                     return Err(fail(format!("more than {MAX_LOOKUPS} lookups for one subject")));
                 }
-                let answer = self.look_up(&question)?;
-                self.calls.lock().answers.insert(question, answer);
+                let found = self.look_up(&question)?;
+                self.looked_up_bytes += found.bytes;
+                if self.looked_up_bytes > MAX_LOOKUP_BYTES {
+                    let limit = MAX_LOOKUP_BYTES >> 20;
+                    return Err(fail(format!("the lookups for one subject find more than {limit} MiB of objects")));
+                }
+                self.calls.lookups.lock().answers.insert(question, found.value);
             }
         };
         self.context = Some(context);
-        if self.calls.lock().iterations > MAX_ITERATIONS {
-            return Err(fail(format!("more than {MAX_ITERATIONS} iterations for one subject")));
-        }
-        let outcome = outcome.ok_or_else(|| fail("the evaluator gave up".to_owned()))?;
-        let value = outcome.map_err(|error| fail(error.to_string()))?;
-        to_json(&value).map_err(fail)
+        outcome.and_then(|value| to_json(&value)).map_err(fail)
     }
 
-    fn namespace_object(&mut self) -> Result<Cel, RuleFailure> {
+    /// Runs the expression once, with the answers that its lookups have so far.
+    fn run(&mut self, expression: &Expression, context: &Context<'_, '_>) -> Result<Cel, String> {
+        let budget = &self.calls.budget;
+        let work_before = budget.work();
+        let outcome = panics::contain(|| {
+            budget.charge(expression.fixed_work);
+            let value = Cel::resolve_val(&expression.tree, context)?;
+            budget.charge(whole_weight(value.as_ref()));
+            Cel::try_from(value.as_ref())
+        });
+        self.view.add_work(budget.work() - work_before);
+        match outcome {
+            Some(outcome) => outcome.map_err(|error| error.to_string()),
+            None => Err(budget.excess().unwrap_or_else(|| "the evaluator gave up".to_owned())),
+        }
+    }
+
+    fn namespace_object(&mut self) -> Result<Box<dyn Val>, RuleFailure> {
         let home = self.subject.key.home();
         if home.is_empty() {
-            return Ok(Cel::Null);
+            return Ok(Box::new(CelNull));
         }
         if self.subject.key.kind().is_namespace() {
             return Ok(object_to_cel(self.subject));
         }
         match self.view.get(&Key::of_namespace(home))? {
-            Some(namespace) => Ok(object_to_cel(&namespace)),
+            Some(namespace) => Ok(as_cel(self.view, &namespace)),
             // An object's namespace exists, so it has only not been heard of yet.
             None => Err(Unknown(Kind::namespace().clone()).into()),
         }
     }
 
-    fn look_up(&mut self, question: &[String]) -> Result<Cel, RuleFailure> {
-        let [api_version, kind, namespace, name @ ..] = question else { return Ok(Cel::Null) };
+    fn look_up(&mut self, question: &[String]) -> Result<Found, RuleFailure> {
+        let nothing = || Found { value: Box::new(CelNull), bytes: 0 };
+        let [api_version, kind, namespace, name @ ..] = question else { return Ok(nothing()) };
         let kind = Kind::new(api_version, kind);
         let kind = self.lookups.iter().map(|spec| &spec.kind).find(|declared| **declared == kind).unwrap_or(&kind);
         if let [name] = name {
             // Nothing can have a name that is not valid.
-            let Ok(key) = Key::checked(kind, namespace, name) else { return Ok(Cel::Null) };
-            return Ok(self.view.get(&key)?.map_or(Cel::Null, |object| object_to_cel(&object)));
+            let Ok(key) = Key::checked(kind, namespace, name) else { return Ok(nothing()) };
+            let Some(object) = self.view.get(&key)? else { return Ok(nothing()) };
+            return Ok(Found { value: as_cel(self.view, &object), bytes: object.size() });
         }
-        let namespace = if namespace.is_empty() { None } else { Some(namespace.as_str()) };
-        let found = self.view.select(kind, namespace, &Selector::default());
+        let namespace = if namespace.is_empty() { None } else { Some(namespace.into()) };
+        let found =
+            self.view.derive_from_all(SearchScope { kind: kind.clone(), namespace }, AS_CEL, |view, objects| {
+                let bytes = objects.iter().map(|object| object.size()).sum();
+                if bytes > MAX_LOOKUP_BYTES {
+                    return Found { bytes, ..nothing() };
+                }
+                Found { value: list_of(objects.iter().map(|object| as_cel(view, object)).collect()), bytes }
+            });
         if !self.view.is_listed(kind) {
             return Err(Unknown(kind.clone()).into());
         }
-        Ok(Cel::List(Arc::new(found.iter().map(|object| object_to_cel(object)).collect())))
+        Ok(Found::clone(&found))
     }
 }
 
-fn new_context(subject: &Object, calls: &Arc<Mutex<CallState>>) -> Context<'static, 'static> {
+fn as_cel(view: &mut View<'_>, object: &Object) -> Box<dyn Val> {
+    view.derive_from(object, AS_CEL, || object_to_cel(object)).clone_as_boxed()
+}
+
+fn new_context(subject: &Object, calls: &Arc<CallState>) -> Context<'static, 'static> {
     let mut context = Context::with_env(ENV.clone());
-    context.add_variable_from_value("object", object_to_cel(subject));
-    let range_calls = calls.clone();
-    let lookup_calls = calls.clone();
-    let added = [
-        context.add_function(RANGE, move |range: Cel| Ok::<_, ExecutionError>(count_range(&range_calls, range))),
-        context.add_function(LOOKUP, move |Arguments(arguments): Arguments| answer_lookup(&lookup_calls, &arguments)),
-        context.add_function(SHORTEN, shorten),
-    ];
-    debug_assert!(added.iter().all(Result::is_ok));
+    context.add_variable_as_val("object", object_to_cel(subject));
+    functions::add_all(&mut context, calls);
     context
-}
-
-/// Implements [`RANGE`]: counts a comprehension's iterations, and turns a map into its sorted keys.
-fn count_range(calls: &Mutex<CallState>, range: Cel) -> Cel {
-    let range = match range {
-        Cel::Map(Map { map }) => {
-            let mut keys: Vec<&CelKey> = map.keys().collect();
-            keys.sort();
-            Cel::List(Arc::new(keys.into_iter().map(Cel::from).collect()))
-        }
-        other => other,
-    };
-    let mut calls = calls.lock();
-    calls.iterations += if let Cel::List(items) = &range { items.len().max(1) } else { 1 };
-    // This unwinds, because an outer `all` or `exists` would swallow an error and go on to its next member.
-    if calls.iterations > MAX_ITERATIONS {
-        std::panic::resume_unwind(Box::new(()));
-    }
-    range
-}
-
-/// Implements [`LOOKUP`]: gives the answer if it is known, and otherwise notes the question.
-fn answer_lookup(calls: &Mutex<CallState>, arguments: &[Cel]) -> Result<Cel, ExecutionError> {
-    let mut question = LookupArguments::new();
-    for argument in arguments {
-        let Cel::String(text) = argument else {
-            return Err(ExecutionError::function_error(LOOKUP, "its arguments must be strings"));
-        };
-        question.push(text.to_string());
-    }
-    let mut calls = calls.lock();
-    if let Some(answer) = calls.answers.get(&question) {
-        return Ok(answer.clone());
-    }
-    if !calls.unanswered.contains(&question) && calls.unanswered.len() <= MAX_LOOKUPS {
-        calls.unanswered.push(question);
-    }
-    // Going on with null finds the expression's other questions in the same run.
-    Ok(Cel::Null)
-}
-
-/// Implements [`SHORTEN`].
-fn shorten(text: Arc<String>, limit: i64) -> Result<Cel, ExecutionError> {
-    match usize::try_from(limit) {
-        Ok(limit @ 16..) => Ok(Cel::from(name::shorten(&text, limit))),
-        _ => Err(ExecutionError::function_error(SHORTEN, "the limit must be 16 or more")),
-    }
 }

@@ -5,13 +5,11 @@ use std::sync::{Arc, LazyLock};
 use cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, IdedExpr, LiteralValue};
 use cel::{Context, Env, ExecutionError, extensions};
 
+use super::metering::{ConstantRegexes, add_meters};
 use crate::object::{Kind, KindSpec};
 use crate::panics;
 use crate::settings::Flaw;
 
-/// A function that wraps whatever a comprehension ranges over.
-/// It puts a map's keys in order, and counts the work.
-pub const RANGE: &str = "@range";
 pub const LOOKUP: &str = "lookup";
 pub const SHORTEN: &str = "shorten";
 const PARSER_STACK: usize = 64 << 20;
@@ -35,6 +33,9 @@ pub struct Expression {
     pub source: String,
     pub tree: IdedExpr,
     pub needs_namespace: bool,
+    pub regexes: Arc<ConstantRegexes>,
+    /// What it costs to evaluate, without what `tree` charges as it runs.
+    pub fixed_work: usize,
 }
 
 impl Expression {
@@ -49,7 +50,9 @@ impl Expression {
         }
         prepare(&mut tree, &mut bound, declared).map_err(flaw)?;
         let needs_namespace = tree.references().has_variable("namespaceObject");
-        Ok(Self { needs_namespace, source: source.to_owned(), tree })
+        let mut regexes = ConstantRegexes::new();
+        let fixed_work = add_meters(&mut tree, &mut regexes);
+        Ok(Self { needs_namespace, source: source.to_owned(), tree, regexes: Arc::new(regexes), fixed_work })
     }
 
     /// Compiles a `when` or a `forEach`, where `${…}` around the whole is allowed and not needed.
@@ -75,7 +78,7 @@ fn parse(source: &str) -> Result<IdedExpr, String> {
     })
 }
 
-/// Checks every name, and wraps every comprehension's range.
+/// Checks every name. A function's whole name, such as `base64.encode`, is put into its call.
 fn prepare(node: &mut IdedExpr, bound: &mut Vec<String>, declared: Declarations<'_>) -> Result<(), String> {
     let children: Vec<&mut IdedExpr> = match &mut node.expr {
         Expr::Ident(name) if bound.contains(name) || is_known(Expr::Ident(name.clone())) => Vec::new(),
@@ -86,8 +89,10 @@ fn prepare(node: &mut IdedExpr, bound: &mut Vec<String>, declared: Declarations<
         Expr::Call(call) => {
             let is_qualified = is_qualified(call, bound);
             check_call(call, is_qualified, declared)?;
-            let target = if is_qualified { None } else { call.target.as_deref_mut() };
-            target.into_iter().chain(&mut call.args).collect()
+            if let Some(Expr::Ident(prefix)) = call.target.take_if(|_| is_qualified).map(|target| target.expr) {
+                call.func_name = format!("{prefix}.{}", call.func_name);
+            }
+            call.target.as_deref_mut().into_iter().chain(&mut call.args).collect()
         }
         Expr::Comprehension(comprehension) => return prepare_comprehension(comprehension, bound, declared),
         Expr::List(list) => list.elements.iter_mut().collect(),
@@ -110,17 +115,13 @@ fn prepare(node: &mut IdedExpr, bound: &mut Vec<String>, declared: Declarations<
     Ok(())
 }
 
-/// Wraps the range in [`RANGE`], and checks the other parts with the comprehension's own variables bound.
+/// Checks the range, and then the other parts with the comprehension's own variables bound.
 fn prepare_comprehension(
     comprehension: &mut ComprehensionExpr,
     bound: &mut Vec<String>,
     declared: Declarations<'_>,
 ) -> Result<(), String> {
     prepare(&mut comprehension.iter_range, bound, declared)?;
-    let range = std::mem::take(&mut comprehension.iter_range);
-    let wrapped = CallExpr { func_name: RANGE.to_owned(), target: None, args: vec![range] };
-    comprehension.iter_range.expr = Expr::Call(wrapped);
-
     let bound_outside = bound.len();
     bound.push(comprehension.iter_var.clone());
     bound.push(comprehension.accu_var.clone());

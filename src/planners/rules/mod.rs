@@ -1,10 +1,16 @@
 //! Rules: effects that the config describes. Each rule is a planner of its own, compiled when the config loads.
 
+mod budget;
 mod config;
 mod convert;
 mod copy;
 mod evaluator;
+#[cfg(test)]
+mod evaluator_tests;
 mod expression;
+mod functions;
+mod metering;
+mod shared;
 mod target;
 mod template;
 #[cfg(test)]
@@ -141,7 +147,7 @@ impl RulePlanner {
         }
         let mut rendered = Vec::new();
         for item in self.items(&mut evaluator)? {
-            evaluator.set_item(&item);
+            evaluator.set_item(item);
             for object in &self.objects {
                 rendered.push(object.render(&mut evaluator)?);
             }

@@ -7,13 +7,12 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde_json::Value;
-use tokio::sync::mpsc::Receiver;
 
 use super::{UncheckedObject, ViewerAccess};
 use crate::mirror::Diff;
 use crate::object::{Key, Kind, Kinds, Object};
 use crate::query::{Fault, without_blocking_events};
-use crate::shard::{Interest, Shard};
+use crate::shard::{Changes, Interest, Shard};
 use crate::syntax::path::Path;
 use crate::syntax::{json, path};
 
@@ -60,7 +59,7 @@ struct Index {
     by: IndexedBy,
     /// The mirror's kinds when the index was built. A new config can drop a kind's objects without telling the feed.
     kinds: Arc<Kinds>,
-    changes: Receiver<Diff>,
+    changes: Changes,
     objects: HashMap<String, BTreeMap<Key, Arc<Object>>>,
 }
 
@@ -68,7 +67,7 @@ impl Index {
     fn build(shard: &Shard, kind: &Kind, by: &IndexedBy) -> Self {
         let engine = shard.engine();
         let mirror = engine.world().mirror;
-        let changes = shard.feed.subscribe(Interest { kind: Some(kind.clone()), namespace: None });
+        let changes = shard.feed.subscribe("(indexes)", Interest { kind: Some(kind.clone()), namespace: None });
         let kinds = mirror.kinds().clone();
         let objects: Vec<Arc<Object>> = mirror.objects(kind).cloned().collect();
         drop(engine);
@@ -97,9 +96,7 @@ impl Index {
 
     /// Applies the changes that are waiting. Returns false if the queue has overflowed, so that some were missed.
     fn catch_up(&mut self) -> bool {
-        while !self.changes.is_closed()
-            && let Ok(Diff { key, old, new }) = self.changes.try_recv()
-        {
+        while let Some(Diff { key, old, new }) = self.changes.take_next() {
             if let Some(old) = old {
                 self.remove(&key, &old);
             }
@@ -107,7 +104,7 @@ impl Index {
                 self.add(&new);
             }
         }
-        !self.changes.is_closed()
+        !self.changes.is_cut_off()
     }
 }
 

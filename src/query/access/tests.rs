@@ -34,7 +34,11 @@ async fn tenants_access() -> ViewerAccess {
     let shard = Shard::new(setup, Start::Events, origin, Sink::Stdout);
     add_namespace(&shard, "mine");
     add_namespace(&shard, "theirs");
-    ViewerAccess::new(&IndexedShard::new(shard), &viewer, Budget::new(1))
+    ViewerAccess::new(
+        &IndexedShard::new(shard),
+        &viewer,
+        Budget::new(1, crate::query::Quota::of_mebibytes("answers", 1, 1).empty_slot("")),
+    )
 }
 
 fn add_namespace(shard: &Arc<Shard>, name: &str) {

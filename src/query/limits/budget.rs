@@ -3,6 +3,9 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
+
+use super::{Slot, counted_bytes};
 use crate::query::{Code, Fault};
 
 /// The errors in one answer. Further fields that fail are just null.
@@ -19,21 +22,29 @@ pub struct Budget {
     bytes: AtomicUsize,
     faults: AtomicUsize,
     began: Instant,
+    /// The answer's part of the room that all answers have while they are made.
+    room: Mutex<Slot>,
 }
 
 impl Budget {
-    pub fn new(fields: usize) -> Self {
+    pub fn new(fields: usize, room: Slot) -> Self {
         Self {
             fields,
             items: AtomicUsize::new(0),
             bytes: AtomicUsize::new(0),
             faults: AtomicUsize::new(0),
             began: Instant::now(),
+            room: Mutex::new(room),
         }
     }
 
     pub fn renewed(&self) -> Self {
-        Self::new(self.fields)
+        Self::new(self.fields, self.room.lock().another())
+    }
+
+    /// Finds room for something that outlasts the answer.
+    pub fn hold(&self, bytes: usize) -> Result<Slot, Fault> {
+        self.room.lock().another().grown_to(counted_bytes(bytes))
     }
 
     pub fn time_left(&self) -> Result<Duration, Fault> {
@@ -63,6 +74,7 @@ impl Budget {
         if spent > MAX_ANSWER_BYTES {
             return Err(Code::Limit.because("an answer may hold 16 MiB of objects' content; ask for smaller pages"));
         }
+        self.room.lock().grow_to(counted_bytes(spent))?;
         self.time_left().map(drop)
     }
 }
@@ -70,10 +82,14 @@ impl Budget {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::query::Quota;
 
     #[test]
     fn after_ten_seconds_nothing_more_is_spent_until_the_next_answer() {
-        let aged = |seconds| Budget { began: Instant::now() - Duration::from_secs(seconds), ..Budget::new(1) };
+        let aged = |seconds| Budget {
+            began: Instant::now() - Duration::from_secs(seconds),
+            ..Budget::new(1, Quota::new("", 0, 0).empty_slot(""))
+        };
         assert!(aged(4).time_left().unwrap() <= Duration::from_secs(6));
         let late = aged(11);
         let refusal = Code::Limit.because("an answer may take 10 s; ask for less at a time");

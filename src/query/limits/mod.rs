@@ -5,7 +5,7 @@ mod quota;
 mod shape;
 
 pub use budget::Budget;
-pub use quota::{Quota, Slot};
+pub use quota::{Quota, Slot, counted_bytes};
 pub use shape::measure;
 
 pub const MAX_BODY_BYTES: usize = 1 << 20;

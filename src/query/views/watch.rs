@@ -11,8 +11,8 @@ use super::objects::{listable_kind, retain_matching};
 use crate::object::KindSpec;
 use crate::query::access::{ChangeQueue, UncheckedChange, Verb, ViewerAccess, VisibleObject};
 use crate::query::selection::Selection;
-use crate::query::{Code, Fault};
-use crate::shard::MAX_BEHIND;
+use crate::query::{Code, Fault, Slot};
+use crate::shard::{MAX_BEHIND, MAX_BYTES_PER_USER};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Enum)]
 pub enum ChangeType {
@@ -44,6 +44,8 @@ pub struct Watch {
     mirrored_as: KindSpec,
     changes: ChangeQueue,
     unsent: VecDeque<VisibleChange>,
+    /// The room for the list of the current objects, until that has been sent.
+    room_for_current: Option<Slot>,
 }
 
 impl Watch {
@@ -56,17 +58,27 @@ impl Watch {
         let (current, changes) = access.list_and_subscribe(&mirrored.spec.kind, namespace);
         let mut current = access.visible_objects(Verb::Watch(namespace), current).await?;
         retain_matching(access, &selection, &mut current, |object| selection.matches(object))?;
+        let room_for_current = Some(access.budget().hold(current.len() * size_of::<VisibleChange>())?);
         let added = current.into_iter().map(|object| VisibleChange::new(ChangeType::Added, object));
         let unsent = added.chain([VisibleChange { ty: ChangeType::Synced, object: None }]).collect();
-        Ok(Self { grants: Grants::new(access), selection, mirrored_as: mirrored.spec, changes, unsent })
+        Ok(Self {
+            grants: Grants::new(access),
+            selection,
+            mirrored_as: mirrored.spec,
+            changes,
+            unsent,
+            room_for_current,
+        })
     }
 
     /// The next change, and a new access for whatever else is asked about its object.
     pub async fn next(&mut self) -> Result<(VisibleChange, ViewerAccess), Fault> {
         loop {
             if self.changes.has_overflowed() {
-                let message =
-                    format!("the subscription fell {MAX_BEHIND} changes behind; subscribe again for the current state");
+                let message = format!(
+                    "the subscription fell {MAX_BEHIND} changes behind, or up to {} MiB; subscribe again for the current state",
+                    MAX_BYTES_PER_USER >> 20
+                );
                 return Err(Code::TooSlow.because(message));
             }
             if self.grants.recheck_at <= Instant::now() {
@@ -75,6 +87,9 @@ impl Watch {
             }
             if let Some(change) = self.unsent.pop_front() {
                 return Ok((change, self.grants.access.renewed()));
+            }
+            if self.room_for_current.take().is_some() {
+                self.unsent.shrink_to_fit();
             }
             if let Ok(Some(change)) = timeout_at(self.grants.recheck_at, self.changes.next()).await {
                 self.queue_if_visible(change).await?;

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::catalog::cesql;
-use crate::catalog::filter::{Attributes, Match};
+use crate::catalog::filter::{Attributes, Filter, Match};
 use crate::object::{Labels, Selector};
 use crate::syntax::path::{FieldSelector, Path, Term};
 use crate::syntax::yaml;
@@ -47,13 +47,13 @@ fn cesql_means_what_it_says_and_knowing_less_never_turns_an_answer_round() {
     };
     seeds::each(5000, |rng| {
         let (text, holds) = cesql(rng, 3);
-        assert_eq!(cesql::parse(&text).unwrap().matches(&attributes(Some("10"))), holds.into(), "{text}");
+        assert_eq!(Filter::Sql(cesql::parse(&text).unwrap()).matches(&attributes(Some("10"))), holds.into(), "{text}");
         let text = mutate_text(rng, &[text], &words);
-        let Some(expression) = cesql::parse(&text) else { return };
+        let Some(expression) = cesql::parse(&text).map(Filter::Sql) else { return };
         let known = expression.matches(&attributes(Some("10")));
         let vague = expression.matches(&attributes(None));
         assert!(vague == Match::Maybe || vague == known, "{text}");
-        if let Some(opposite) = cesql::parse(&format!("NOT ({text})")) {
+        if let Some(opposite) = cesql::parse(&format!("NOT ({text})")).map(Filter::Sql) {
             assert_eq!(opposite.matches(&attributes(Some("10"))), !known, "{text}");
         }
     });

@@ -101,7 +101,7 @@ impl Run<'_> {
             let data = self
                 .sink
                 .get(&entity.reference)
-                .map(|Announced { result, .. }| serde_json::from_str(&result.data).unwrap());
+                .map(|Announced { result, .. }| serde_json::from_str(&result.data.text()).unwrap());
             assert_eq!(data, Some(json!({"ref": entity.reference, "entity": entity.value()})), "10: an entity");
         }
     }

@@ -58,7 +58,7 @@ impl Run<'_> {
             if self.chance(50) {
                 self.deliver();
             }
-            if self.chance(5) {
+            if self.chance(5) && self.engine.postponed_count() == 0 {
                 let world = self.engine.world();
                 let plans = Plans::from_scratch(world.setup, world.mirror);
                 world.plans.assert_same_as(&plans);

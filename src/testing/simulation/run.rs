@@ -10,6 +10,7 @@ use super::truth::Truth;
 use super::*;
 use crate::engine::Request;
 use crate::protocol::{Announcement, Download, DownloadFailure, Report};
+use crate::schedule::SLICE;
 
 /// How much goes wrong, each in hundredths.
 #[derive(Debug, Clone, Copy, Default)]
@@ -215,6 +216,10 @@ impl<'r> Run<'r> {
         self.log_line("restart");
         let setup = if changed { self.publish() } else { self.engine.setup().clone() };
         self.engine = Engine::new(setup, Access::Write, self.now);
+        // The smallest slice has every subject planned in a step of its own.
+        let slice = pick(self.rng, &[1, 1, 3000, 20_000, SLICE]);
+        self.log_line(format!("slice: {slice}"));
+        self.engine.work_in_slices_of(slice);
         self.process += 1;
         self.in_flight = 0;
         self.outbox.clear();
@@ -287,10 +292,10 @@ impl<'r> Run<'r> {
     pub fn run_for(&mut self, time: Duration) {
         let end = self.now + time;
         for _ in 0..100_000 {
-            let wake = self.engine.wake_at();
+            let wake = self.engine.wake_at().map(|at| at.max(self.now));
             let arrival = self.network.keys().next().map(|(at, _)| *at);
             let Some(next) = wake.into_iter().chain(arrival).min().filter(|at| *at <= end) else {
-                self.now = end;
+                self.now = self.now.max(end);
                 return;
             };
             self.now = self.now.max(next);
@@ -300,6 +305,10 @@ impl<'r> Run<'r> {
                 self.receive(message);
             } else {
                 self.step(Input::Tick);
+                // A slice takes time, in which more arrives.
+                if self.engine.postponed_count() > 0 {
+                    self.now += Duration::from_millis(self.rng.u64(..10));
+                }
             }
         }
         panic!("11: the worker never rests");

@@ -1,9 +1,10 @@
 //! What an all-knowing worker would plan. No event reaches it, so it does not depend on the merge rule.
 
 use super::*;
-use crate::engine::Changed;
+use crate::engine::{Changed, Occasion};
 use crate::mirror::Mirror;
 use crate::protocol::Download;
+use crate::schedule::Work;
 
 pub struct Truth {
     setup: Arc<Setup>,
@@ -39,6 +40,8 @@ impl Truth {
             &self.setup,
             &self.mirror,
             Changed { diffs: &diffs, kinds: &shifted, archive: None, config: None },
+            &mut Occasion::default(),
+            &mut Work::new(usize::MAX),
         );
     }
 

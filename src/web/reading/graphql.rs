@@ -44,10 +44,8 @@ pub async fn answer(State(reading): State<Arc<Reading>>, request: Request) -> Re
         Ok(request) => reading.queries.answer(&viewer, request).await,
         Err(fault) => Err(fault),
     };
-    match answered {
-        Ok(response) => json(StatusCode::OK, serde_json::to_vec(&response).unwrap_or_default()),
-        Err(fault) => refusal(status_of(&fault), &fault),
-    }
+    let response = answered.and_then(|answer| reading.respond(&viewer, &answer));
+    response.unwrap_or_else(|fault| refusal(status_of(&fault), &fault))
 }
 
 pub fn count_refusal(fault: &Fault) {

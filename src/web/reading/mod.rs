@@ -13,9 +13,11 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
+use bytes::Bytes;
+use serde::Serialize;
 
 use super::{catalog, refuse};
-use crate::query::{Code, Fault, Queries, Quota};
+use crate::query::{Code, Fault, Queries, Quota, Slot, Viewer, counted_bytes};
 use crate::shard::Shard;
 use authenticator::Authenticator;
 
@@ -25,6 +27,29 @@ struct Reading {
     queries: Queries,
     /// The open WebSockets. Those whose client has yet to say who it is count as one user.
     sockets: Quota,
+    /// Answers that their clients have yet to take. A WebSocket counts with its longest message, since its buffer
+    /// keeps that size.
+    unread: Quota,
+}
+
+/// An answer that has its room among the unread ones until the last of it is sent.
+struct UnreadAnswer {
+    body: Vec<u8>,
+    _room: Slot,
+}
+
+impl AsRef<[u8]> for UnreadAnswer {
+    fn as_ref(&self) -> &[u8] {
+        &self.body
+    }
+}
+
+impl Reading {
+    fn respond(&self, viewer: &Viewer, answer: &impl Serialize) -> Result<Response, Fault> {
+        let body = serde_json::to_vec(answer).unwrap_or_default();
+        let room = self.unread.empty_slot(viewer.name()).grown_to(counted_bytes(body.len()))?;
+        Ok(json(StatusCode::OK, Bytes::from_owner(UnreadAnswer { body, _room: room })))
+    }
 }
 
 /// `is_local`: the listener is bound to a loopback address.
@@ -34,6 +59,7 @@ pub fn routes(shard: &Arc<Shard>, is_local: bool) -> Router {
         authenticator: Authenticator::new(shard, is_local),
         queries: Queries::new(shard),
         sockets: Quota::new("WebSockets", 500, 100),
+        unread: Quota::of_mebibytes("unread answers", 128, 96),
     };
     let router = Router::new().route("/graphql", get(socket::open).post(graphql::answer));
     router.route("/v1/getEventMesh", get(event_mesh)).with_state(Arc::new(reading))
@@ -49,7 +75,7 @@ fn status_of(fault: &Fault) -> StatusCode {
 }
 
 /// Each viewer's answer is their own, so no cache may keep it.
-fn json(status: StatusCode, body: Vec<u8>) -> Response {
+fn json(status: StatusCode, body: Bytes) -> Response {
     (status, [(CONTENT_TYPE, "application/json"), (CACHE_CONTROL, "no-store")], body).into_response()
 }
 
@@ -67,5 +93,5 @@ async fn mesh_for_backstage(reading: &Reading, head: &Parts) -> Result<Response,
         return Ok(refuse(StatusCode::SERVICE_UNAVAILABLE, cause));
     }
     let mesh = reading.queries.backstage_mesh(&viewer).await?;
-    Ok(json(StatusCode::OK, mesh.to_string().into()))
+    reading.respond(&viewer, &mesh)
 }

@@ -11,17 +11,19 @@ use axum::extract::{FromRequestParts, Request, State};
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use futures::stream::{self, AbortHandle, BoxStream, SelectAll, StreamExt};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::time::{Instant, interval_at, timeout};
 
 use super::authenticator::{self, Authenticator};
 use super::{Reading, graphql, status_of};
-use crate::query::{Code, Fault, MAX_BODY_BYTES, Slot, Viewer};
+use crate::query::{Code, Fault, MAX_BODY_BYTES, Slot, Viewer, counted_bytes};
 use crate::telemetry::process_metrics;
 use crate::web::bearer;
 
 const PROTOCOL: &str = "graphql-transport-ws";
+/// The user of a connection whose client has yet to say who it is.
+const UNNAMED: &str = "(unnamed)";
 const MAX_OPERATIONS: usize = 20;
 /// How long a client has to send `connection_init`.
 const INIT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -42,7 +44,7 @@ enum Incoming {
 
 /// One message of an operation.
 enum OperationMessage {
-    Next(Value),
+    Next(Box<Answer>),
     Error(Value),
     Complete,
 }
@@ -52,7 +54,7 @@ impl OperationMessage {
     fn of_answer(answer: Answer) -> Self {
         match answer.data {
             async_graphql::Value::Null if answer.is_err() => Self::Error(json!(answer.errors)),
-            _ => Self::Next(json!(answer)),
+            _ => Self::Next(Box::new(answer)),
         }
     }
 
@@ -60,16 +62,19 @@ impl OperationMessage {
         !matches!(self, Self::Next(_))
     }
 
-    fn into_json(self, id: &str) -> Value {
-        let (ty, payload) = match self {
-            Self::Next(payload) => ("next", payload),
-            Self::Error(payload) => ("error", payload),
-            Self::Complete => return json!({"type": "complete", "id": id}),
-        };
-        let mut message = json!({"type": ty, "id": id});
-        // `json!` would copy the payload.
-        message["payload"] = payload;
-        message
+    /// Only the text is left, so that a client that does not read keeps one copy of its message.
+    fn into_text(self, id: &str) -> String {
+        #[derive(Serialize)]
+        struct Next<'a> {
+            id: &'a str,
+            payload: Box<Answer>,
+            r#type: &'static str,
+        }
+        match self {
+            Self::Next(payload) => serde_json::to_string(&Next { id, payload, r#type: "next" }).unwrap_or_default(),
+            Self::Error(payload) => json!({"type": "error", "id": id, "payload": payload}).to_string(),
+            Self::Complete => json!({"type": "complete", "id": id}).to_string(),
+        }
     }
 }
 
@@ -100,7 +105,7 @@ pub async fn open(State(reading): State<Arc<Reading>>, request: Request) -> Resp
     };
     let upgrade = upgrade.protocols([PROTOCOL]).max_message_size(MAX_BODY_BYTES).max_frame_size(MAX_BODY_BYTES);
     let unnamed = Authenticator::check_origin(&head).and_then(|()| match upgrade.selected_protocol() {
-        Some(_) => reading.sockets.take("(unnamed)"),
+        Some(_) => reading.sockets.take(UNNAMED),
         None => Err(Code::BadArgument.because(format!("ask for the subprotocol {PROTOCOL}"))),
     });
     match unnamed {
@@ -117,6 +122,7 @@ async fn serve(reading: &Arc<Reading>, head: Parts, socket: WebSocket, slot: Slo
         head,
         socket,
         slot,
+        buffer_room: reading.unread.empty_slot(UNNAMED),
         token: None,
         is_acknowledged: false,
         answers: SelectAll::new(),
@@ -124,7 +130,7 @@ async fn serve(reading: &Arc<Reading>, head: Parts, socket: WebSocket, slot: Slo
     };
     let Err(ending) = connection.run().await;
     // The subscriptions go now, and the socket waits a while for a slow client to reach the reason.
-    let Connection { mut socket, slot: _slot, answers, is_acknowledged, .. } = connection;
+    let Connection { mut socket, slot: _slot, buffer_room: _room, answers, is_acknowledged, .. } = connection;
     drop(answers);
     if let End::Close { code, mut reason } = ending {
         reason.truncate(reason.floor_char_boundary(123));
@@ -142,6 +148,7 @@ struct Connection<'a> {
     head: Parts,
     socket: WebSocket,
     slot: Slot,
+    buffer_room: Slot,
     token: Option<String>,
     is_acknowledged: bool,
     /// Each operation's messages, with its id.
@@ -165,7 +172,7 @@ impl Connection<'_> {
                     if message.ends_operation() {
                         self.stop_operation(&id);
                     }
-                    self.send_json(&message.into_json(&id)).await?;
+                    self.send_text(message.into_text(&id)).await?;
                 }
                 _ = pings.tick() => {
                     // A token from a file may have been rotated.
@@ -190,6 +197,7 @@ impl Connection<'_> {
         self.token = token_in(&payload).or(authenticator::token(&self.head)).map(str::to_owned);
         let viewer = self.viewer().await?;
         self.slot = self.reading.sockets.take(viewer.name()).map_err(End::of_fault)?;
+        self.buffer_room = self.reading.unread.empty_slot(viewer.name());
         self.is_acknowledged = true;
         self.send_json(&json!({"type": "connection_ack"})).await
     }
@@ -207,7 +215,7 @@ impl Connection<'_> {
             }
             Some(Incoming::Subscribe { id, .. }) if self.running.len() >= MAX_OPERATIONS => {
                 let fault = Code::Limit.because(format!("a connection may have {MAX_OPERATIONS} operations at once"));
-                self.send_json(&OperationMessage::Error(fault.errors()).into_json(&id)).await?;
+                self.send_text(OperationMessage::Error(fault.errors()).into_text(&id)).await?;
             }
             Some(Incoming::Subscribe { id, payload }) => {
                 let viewer = self.viewer().await?;
@@ -229,12 +237,24 @@ impl Connection<'_> {
     }
 
     async fn send_json(&mut self, message: &Value) -> Result<(), End> {
-        self.send(message.to_string().into()).await
+        self.send_text(message.to_string()).await
+    }
+
+    async fn send_text(&mut self, text: String) -> Result<(), End> {
+        if let Err(fault) = self.buffer_room.grow_to(counted_bytes(text.len())) {
+            self.count_as_too_slow();
+            return Err(End::of_fault(fault));
+        }
+        self.send(text.into()).await
+    }
+
+    fn count_as_too_slow(&self) {
+        process_metrics().subscriptions_dropped.with_label_values(&["slow"]).inc_by(self.running.len() as u64);
     }
 
     async fn send(&mut self, message: Message) -> Result<(), End> {
         let Ok(sent) = timeout(SEND_TIMEOUT, self.socket.send(message)).await else {
-            process_metrics().subscriptions_dropped.with_label_values(&["slow"]).inc_by(self.running.len() as u64);
+            self.count_as_too_slow();
             return close(1013, "too slow: no message was taken for 10 s; subscribe again for the current state");
         };
         sent.map_err(|_| End::ClientGone)
@@ -284,12 +304,16 @@ mod tests {
     #[test]
     fn an_operation_goes_on_until_an_error_or_complete() {
         for (message, ends_operation, expected) in [
-            (OperationMessage::Next(json!({})), false, json!({"type": "next", "id": "1", "payload": {}})),
+            (
+                OperationMessage::Next(Box::default()),
+                false,
+                json!({"type": "next", "id": "1", "payload": {"data": null}}),
+            ),
             (OperationMessage::Error(json!([])), true, json!({"type": "error", "id": "1", "payload": []})),
             (OperationMessage::Complete, true, json!({"type": "complete", "id": "1"})),
         ] {
             assert_eq!(message.ends_operation(), ends_operation);
-            assert_eq!(message.into_json("1"), expected);
+            assert_eq!(message.into_text("1").parse::<Value>().unwrap(), expected);
         }
     }
 }

@@ -1,0 +1,210 @@
+//! Who claims what: every subject's latest plan, indexed by target.
+//!
+//! `replanning` finds and plans the subjects that a change bears on, and leaves what does not fit into one step to
+//! `unplanned`. `storing` keeps the indexes.
+
+mod replanning;
+mod storing;
+mod unplanned;
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use foldhash::HashMap;
+
+pub use replanning::Changed;
+pub use unplanned::Serial;
+
+use super::Setup;
+use crate::mirror::Mirror;
+use crate::object::{Claimant, Key, KeyMap};
+use crate::planners::{Claim, Plan};
+use crate::protocol::{Download, Reason, Verdict};
+use crate::tracking::{Memo, Read, Tracker, View};
+use storing::{is_overruled, place_of};
+use unplanned::Unplanned;
+
+/// One subject's claim on a target, with what ranks it among the others.
+#[derive(Debug, Clone, PartialEq)]
+pub struct RankedClaim {
+    pub claimant: Claimant,
+    pub claim: Claim,
+    /// When the subject was created.
+    created: i64,
+}
+
+/// What is kept of a subject's plan, beside its claims. Planning again gives the verdict's sentence.
+#[derive(Debug, Clone, PartialEq)]
+struct Planned {
+    reason: Reason,
+    /// When the subject was created.
+    created: i64,
+    targets: Box<[Key]>,
+    holds: Box<[Key]>,
+    awaits: Option<Key>,
+}
+
+/// What planning changed.
+#[derive(Default)]
+pub struct Revisions {
+    /// The targets whose claims changed, each with the claimants that withdrew or changed theirs.
+    pub targets: BTreeMap<Key, Vec<Claimant>>,
+    /// Subjects whose verdict may have come to need attention.
+    pub troubled: Vec<Claimant>,
+    /// Something that was held, or that waited for plans, may be free.
+    pub hold_lifted: bool,
+    /// The targets that a hold has left, and the subjects that have stopped holding.
+    unheld: Vec<Key>,
+    /// The oldest change that is behind these.
+    pub serial: Serial,
+    pub wants_other_archives: bool,
+}
+
+#[derive(Default)]
+pub struct Plans {
+    subjects: HashMap<Claimant, Planned>,
+    /// The claims on each target, the winner first. No list is empty.
+    targets: KeyMap<Vec<RankedClaim>>,
+    /// For a target whose claims pool a list: the winner's claim, with everybody's members.
+    pools: HashMap<Key, RankedClaim>,
+    held_subjects: HashSet<Claimant>,
+    /// The targets that are held by name, each with its holders.
+    held_targets: HashMap<Key, BTreeSet<Claimant>>,
+    tracker: Tracker<Claimant>,
+    /// The verdicts of the plans that cost too much to make again for the sake of a sentence.
+    kept_verdicts: HashMap<Claimant, Verdict>,
+    pub unplanned: Unplanned,
+    /// It is empty whenever no subject waits.
+    memo: Memo,
+}
+
+impl Plans {
+    pub fn claims_on(&self, target: &Key) -> &[RankedClaim] {
+        self.targets.get(target).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn winner(&self, target: &Key) -> Option<&RankedClaim> {
+        self.pools.get(target).or_else(|| self.claims_on(target).first())
+    }
+
+    pub fn downloads(&self) -> HashSet<&Download> {
+        self.tracker.downloads()
+    }
+
+    /// The winning claim on every target, in key order.
+    pub fn winners(&self) -> impl Iterator<Item = &RankedClaim> {
+        self.targets.keys_in(None).filter_map(|key| self.winner(key))
+    }
+
+    pub fn targets_in<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = &'a Key> {
+        self.targets.keys_in(Some(namespace))
+    }
+
+    pub fn subjects(&self) -> impl Iterator<Item = (&Claimant, Reason)> {
+        let concerned = self.subjects.iter().filter(|(_, planned)| planned.reason != Reason::NotApplicable);
+        concerned.map(|(claimant, planned)| (claimant, self.reason_of(claimant, planned)))
+    }
+
+    /// None if the planner has nothing to say about the subject.
+    pub fn reason(&self, claimant: &Claimant) -> Option<Reason> {
+        let planned = self.subjects.get(claimant).filter(|planned| planned.reason != Reason::NotApplicable)?;
+        Some(self.reason_of(claimant, planned))
+    }
+
+    pub fn reads_of(&self, claimant: &Claimant) -> &[Read] {
+        self.tracker.reads_of(claimant)
+    }
+
+    pub fn holders_of(&self, target: &Key) -> impl Iterator<Item = &Claimant> {
+        self.held_targets.get(target).into_iter().flatten()
+    }
+
+    pub fn held_subjects(&self) -> &HashSet<Claimant> {
+        &self.held_subjects
+    }
+
+    fn reason_of(&self, claimant: &Claimant, planned: &Planned) -> Reason {
+        if planned.awaits.as_ref().is_some_and(|key| self.targets.contains_key(key)) {
+            Reason::Waiting
+        } else if !planned.reason.needs_attention() && self.overruling(claimant).is_some() {
+            Reason::Overruled
+        } else {
+            planned.reason
+        }
+    }
+
+    /// Whether the claimant has a claim on the target.
+    pub fn is_claiming(&self, claimant: &Claimant, target: &Key) -> bool {
+        let planned = self.subjects.get(claimant);
+        planned.is_some_and(|planned| place_of(self.claims_on(target), claimant, planned.created).is_ok())
+    }
+
+    /// A winning claim that differs from this claimant's own on the same target.
+    pub fn overruling(&self, claimant: &Claimant) -> Option<&RankedClaim> {
+        let planned = self.subjects.get(claimant)?;
+        planned.targets.iter().find_map(|key| {
+            let claims = self.claims_on(key);
+            let place = place_of(claims, claimant, planned.created).ok()?;
+            if is_overruled(claims, place) { claims.first() } else { None }
+        })
+    }
+
+    /// Why the subject claims what it does, or nothing.
+    pub fn explain(&self, setup: &Setup, mirror: &Mirror, claimant: &Claimant) -> Verdict {
+        let verdict_and_awaited = match self.kept_verdicts.get(claimant).zip(self.subjects.get(claimant)) {
+            Some((verdict, planned)) => Some((verdict.clone(), planned.awaits.clone())),
+            None => {
+                run_planner(setup, mirror, claimant, &mut View::new(mirror)).map(|plan| (plan.verdict, plan.awaits))
+            }
+        };
+        match (verdict_and_awaited, self.overruling(claimant)) {
+            (Some((verdict, _)), Some(RankedClaim { claimant: winner, claim, .. }))
+                if !verdict.reason.needs_attention() =>
+            {
+                let Claimant { subject, planner } = winner;
+                let message = format!("{subject} ({planner}) wants a different {}, and came first.", claim.target);
+                Verdict::new(Reason::Overruled, message)
+            }
+            (Some((_, Some(key))), _) if self.targets.contains_key(&key) => {
+                Verdict::new(Reason::Waiting, format!("{key} does not exist yet, and is claimed."))
+            }
+            (Some((verdict, _)), _) => verdict,
+            (None, _) if let Some(verdict) = setup.registry.why_not_ready(&claimant.planner) => verdict,
+            (None, _) if setup.registry.planner_of(claimant).is_none() => Verdict::new(
+                Reason::PlannerGone,
+                format!("The config no longer has {} for this kind.", claimant.planner),
+            ),
+            (None, _) => Verdict::new(Reason::SubjectGone, format!("{} no longer exists.", claimant.subject)),
+        }
+    }
+
+    #[cfg(test)]
+    pub fn footprint(&self) -> usize {
+        self.subjects.len()
+            + self.targets.len()
+            + self.held_subjects.len()
+            + self.held_targets.len()
+            + self.tracker.footprint()
+            + self.kept_verdicts.len()
+            + self.unplanned.footprint()
+    }
+
+    #[cfg(test)]
+    pub fn assert_same_as(&self, other: &Self) {
+        assert_eq!(self.subjects, other.subjects);
+        assert_eq!(self.targets, other.targets);
+        assert_eq!((&self.held_subjects, &self.held_targets), (&other.held_subjects, &other.held_targets));
+    }
+}
+
+/// Runs the planner, and enforces what no planner may override.
+fn run_planner(setup: &Setup, mirror: &Mirror, claimant: &Claimant, view: &mut View<'_>) -> Option<Plan> {
+    let mut plan = setup.registry.planner_of(claimant)?.plan(mirror.get(&claimant.subject)?, view);
+    let is_protected = |claim: &mut Claim| setup.settings.protected_namespaces.matches(claim.target.home());
+    let refused = plan.claims.extract_if(.., is_protected).last();
+    if let Some(claim) = refused
+        && !plan.verdict.reason.needs_attention()
+    {
+        plan.verdict = Verdict::new(Reason::Protected, format!("protectedNamespaces rules out {}.", claim.target));
+    }
+    Some(plan)
+}

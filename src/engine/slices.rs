@@ -1,0 +1,85 @@
+//! Work that is too much for one step. Ticks do it a slice at a time, so that other inputs and readers come between.
+//!
+//! Three sorts are put off: planning a subject, reviewing a target, and describing an entity. The writer reviews a
+//! target without a claim at once, which is cheap, so that the brake knows all of a change's deletions before the
+//! first asks to go.
+
+use super::leadership::Role;
+use super::plans::Revisions;
+use super::step::Occasion;
+use super::{Engine, Step, World};
+use crate::object::Key;
+use crate::schedule::{Extent, Place};
+
+impl Engine {
+    /// How many subjects, targets and entities wait for a later step.
+    pub fn postponed_count(&self) -> usize {
+        self.plans.unplanned.len() + self.unreviewed.len() + self.undescribed.len()
+    }
+
+    /// Does a slice of each sort of work, for each extent.
+    pub(super) fn catch_up(&mut self, step: &mut Step) {
+        let mut hold_lifted = false;
+        for extent in Extent::ALL {
+            step.work.begin_slice();
+            while !step.work.is_slice_used_up()
+                && let Some((mut revisions, occasion)) =
+                    self.plans.plan_next(&self.setup, &self.mirror, extent, &mut step.work)
+            {
+                step.occasion = occasion;
+                // Whatever is held is looked at once for all of these.
+                hold_lifted |= std::mem::take(&mut revisions.hold_lifted);
+                self.apply_changes(revisions, &[], false, step);
+            }
+            self.plans.unplanned.end_turn(extent);
+        }
+        step.occasion = Occasion::default();
+        if hold_lifted {
+            let mut revisions = Revisions::default();
+            revisions.hold_lifted = true;
+            self.apply_changes(revisions, &[], false, step);
+        }
+        for extent in Extent::ALL {
+            step.work.begin_slice();
+            while !step.work.is_slice_used_up()
+                && let Some((key, occasion)) = self.unreviewed.pop(extent)
+            {
+                step.occasion = occasion;
+                self.review(&key, step);
+            }
+            self.unreviewed.end_turn(extent);
+            self.describe_slice(extent, step);
+        }
+        step.occasion = Occasion::default();
+    }
+
+    /// Takes the reviews that the role has asked for, as far as the slice goes, and leaves the rest to ticks.
+    pub(super) fn review_or_postpone(&mut self, step: &mut Step) {
+        let keys = std::mem::take(&mut step.out.reviews);
+        let extent = Extent::of(keys.len());
+        for key in keys {
+            if step.work.is_slice_used_up() || step.work.is_costly(self.world().size_of(&key)) {
+                let place = Place { extent, source: key.kind().plural(), namespace: key.home() };
+                self.unreviewed.add(&key, place, || step.occasion.clone()).merge(&step.occasion);
+            } else {
+                self.review(&key, step);
+            }
+        }
+    }
+
+    fn review(&mut self, key: &Key, step: &mut Step) {
+        let world = World { setup: &self.setup, mirror: &self.mirror, plans: &self.plans };
+        match &mut self.role {
+            Role::Announcing(announcer) => {
+                let result = announcer.review(world, key, step);
+                step.out.results.extend(result);
+            }
+            Role::Writing(_, writer) => writer.review(world, key, step),
+            Role::Following => {
+                if let Some(standby) = &mut self.standby {
+                    standby.review(world, key, step);
+                }
+            }
+        }
+    }
+}
