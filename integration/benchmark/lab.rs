@@ -11,6 +11,7 @@ use crate::support::{Cluster, Server, free_port, http, until};
 
 pub struct Lab {
     pub cluster: Cluster,
+    pub token: String,
     kubeconfig: PathBuf,
     /// How many labelled namespaces there are.
     pub namespaces: Cell<usize>,
@@ -36,7 +37,7 @@ impl Lab {
                 "subjects": [{"kind": "ServiceAccount", "name": "bench", "namespace": "chandler"}]}),
         ];
         let token = cluster.grant(&manifests.map(|manifest| manifest.to_string()).join("\n---\n"));
-        Self { kubeconfig: cluster.kubeconfig(&cluster.url, &token), cluster, namespaces: Cell::new(0) }
+        Self { kubeconfig: cluster.kubeconfig(&cluster.url, &token), token, cluster, namespaces: Cell::new(0) }
     }
 
     pub fn start_load(&self, arguments: &str) -> Peer {

@@ -6,6 +6,7 @@
 mod events;
 mod growth;
 mod lab;
+mod neighbour;
 mod processes;
 mod provisioning;
 mod query;
@@ -27,12 +28,13 @@ struct Bench {
 
 type Row = fn(&Bench) -> Vec<Line>;
 
-/// Those that need no cluster come first, so that none runs beside them. The others only ever add namespaces.
-const ROWS: [(&str, Row); 8] = [
+/// Those that need no shared cluster come first, so that it does not run beside them. The others only ever add namespaces.
+const ROWS: [(&str, Row); 9] = [
     ("http", events::http),
     ("kafka", events::kafka),
     ("catalog", growth::catalog),
     ("mirror", growth::mirror),
+    ("neighbour", neighbour::noisy),
     ("graphql", query::graphql),
     ("backfill", provisioning::backfill),
     ("latency", provisioning::latency),

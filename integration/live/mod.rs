@@ -5,6 +5,7 @@ mod catalog;
 mod commands;
 mod examples;
 mod exports;
+mod fairness;
 mod pipelines;
 mod reading;
 mod recovery;

@@ -110,6 +110,17 @@ cases:
     series:
       chandler_deletions_held{planner="brokers"}: _x5 200x4 stale
   - {alert: ChandlerEffectsFailing, quiet: [14, 21], fires: 16, series: {"chandler_effects_failing{}": 2x19 0x9}}
+  # One team has its own matters throughout: a quota, a Secret that it has not granted, and a webhook that answers 429.
+  - alert: ChandlerEffectsFailing
+    quiet: [20, 44]
+    fires: 46
+    series:
+      chandler_effects_failing{}: 3x29 4x29
+      chandler_effects_failing_for_teams{}: 3x59
+      chandler_permission_missing{verb="get",resource="secrets"}: 1x59
+      chandler_permission_missing_for_teams{verb="get",resource="secrets"}: 1x59
+      chandler_api_requests_total{code="429"}: 0+60x59
+      chandler_webhook_throttles_total{}: 0+60x59
   - {alert: ChandlerEffectsStalled, quiet: [20, 32], fires: 27, series: {"chandler_effects_total{}": 0+1x10 10x18 11+1x9}}
   - alert: ChandlerEffectsSlow
     quiet: [14, 27]

@@ -103,3 +103,23 @@ fn a_bad_sink_binding_is_refused_at_start_by_name() {
         assert!(finished.status == 2 && finished.stderr.contains(name), "{}", finished.stderr);
     }
 }
+
+#[test]
+fn results_that_the_sink_keeps_failing_hold_up_none_that_it_would_take() {
+    let sink = Sink::start();
+    sink.fail_only("/bad");
+    sink.fail_with(500);
+    let worker = Chandler::new(&["serve"]).env("K_SINK", &sink.url).start();
+    for name in (0..300).map(|number| format!("bad{number}")) {
+        worker.send(&watch_event("add", &made_up_namespace(&name, "1", "enabled")));
+    }
+    until("each has failed", || sink.refused() >= 300);
+    let before = sink.refused();
+    worker.send(&watch_event("add", &made_up_namespace("good", "1", "enabled")));
+    until("the good one is delivered", || sink.events().len() == 1);
+    assert!(sink.refused() < before + 300, "it has waited for a retry of every other");
+
+    sink.fail_with(0);
+    worker.settles();
+    assert_eq!(sink.events().len(), 301);
+}

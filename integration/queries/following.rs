@@ -130,3 +130,23 @@ fn the_protocol_is_kept_and_its_breaches_are_named() {
         assert_eq!(socket.hear()["closed"], code);
     }
 }
+
+#[test]
+fn subscribers_that_never_read_are_cut_off_by_bytes_and_one_that_reads_goes_on() {
+    let large = |version: usize| pod("a/large", version, json!({"spec": {"text": version.to_string().repeat(500_000)}}));
+    let (worker, client) = holding("query: {kinds: [pods/v1]}", &[large(10)]);
+    let mut idle = [(); 5].map(|()| client.subscribe(r#"watch(schema: "pods/v1") { object { spec } }"#));
+    let mut reading = client.watch(r#"schema: "pods/v1""#);
+    assert_eq!([reading.change(), reading.change()], ["ADDED a/large", "SYNCED"]);
+    until("all have subscribed", || worker.metric("subscriptions ") == 6);
+    // These are 60 MB, and far fewer changes than a queue may have.
+    for version in 11..71 {
+        worker.send(&watch_event("update", &large(version)));
+        assert_eq!(reading.change(), "MODIFIED a/large");
+    }
+    for socket in &mut idle {
+        let messages = std::iter::repeat_with(|| socket.hear());
+        let (taken, last) = messages.enumerate().find(|(_, said)| said["type"] != "next" || said["payload"]["errors"].is_array()).unwrap();
+        assert!(taken < 40 && last.to_string().contains("subscribe again"), "{taken}: {last}");
+    }
+}

@@ -1,6 +1,6 @@
 //! GraphQL: without a cluster on made-up objects, and under a real API server's RBAC.
 
-mod client;
+pub mod client;
 mod following;
 mod guards;
 mod reading;

@@ -8,6 +8,8 @@ mod cluster;
 mod kafka;
 mod proxy;
 mod sink;
+mod tenant;
+mod webhook;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -26,6 +28,7 @@ pub use cluster::Cluster;
 pub use kafka::{Kafka, Record};
 pub use proxy::{Fault, Proxy};
 pub use sink::Sink;
+pub use webhook::ThrottlingWebhook;
 
 pub const INJECTION: &str = "eventing.knative.dev/injection";
 

@@ -13,6 +13,8 @@ use tokio_util::task::AbortOnDropHandle;
 struct Shared {
     events: Mutex<Vec<Value>>,
     failure: AtomicU16,
+    /// If it is not empty, only events whose subject has it fail.
+    failing_subjects: Mutex<String>,
     refused: AtomicUsize,
 }
 
@@ -27,7 +29,10 @@ impl Sink {
         let shared = Arc::<Shared>::default();
         let state = shared.clone();
         let receive = move |headers: HeaderMap, body: Bytes| async move {
-            if let Ok(status) = StatusCode::from_u16(state.failure.load(Ordering::SeqCst)) {
+            let subject = headers.get("ce-subject").map_or("", |subject| subject.to_str().unwrap());
+            if let Ok(status) = StatusCode::from_u16(state.failure.load(Ordering::SeqCst))
+                && subject.contains(state.failing_subjects.lock().as_str())
+            {
                 state.refused.fetch_add(1, Ordering::SeqCst);
                 return status;
             }
@@ -47,6 +52,11 @@ impl Sink {
     /// 0 ends the failure.
     pub fn fail_with(&self, status: u16) {
         self.shared.failure.store(status, Ordering::SeqCst);
+    }
+
+    /// From now on a failure is only for events whose subject has this in it.
+    pub fn fail_only(&self, part_of_subject: &str) {
+        *self.shared.failing_subjects.lock() = part_of_subject.to_owned();
     }
 
     pub fn refused(&self) -> usize {

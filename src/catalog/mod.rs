@@ -99,6 +99,16 @@ impl Catalog {
         stale
     }
 
+    /// For comparing with a catalog that was kept up to date.
+    #[cfg(test)]
+    pub fn from_scratch(config: CatalogInputs<'_>, mirror: &Mirror) -> Self {
+        let mut catalog = Self::default();
+        for source in catalog.rebuild(config, mirror) {
+            catalog.describe(config, mirror, &source);
+        }
+        catalog
+    }
+
     /// Brings the entity of one object up to date.
     pub fn describe(&mut self, config: CatalogInputs<'_>, mirror: &Mirror, source: &Key) -> Described {
         let describer =

@@ -130,7 +130,8 @@ spec:
             summary: The brake holds {{ $value }} deletions by {{ $labels.planner }} until somebody decides.
             runbook: docs/monitoring.md#chandlerdeletionsheld
         - alert: ChandlerEffectsFailing
-          expr: max by (namespace) (chandler_effects_failing - chandler_effects_failing_for_teams) > 0
+          expr: |
+            max by (namespace) (chandler_effects_failing - chandler_effects_failing_for_teams or chandler_effects_failing) > 0
           for: 15m
           labels: {severity: warning}
           annotations:

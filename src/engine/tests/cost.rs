@@ -40,6 +40,7 @@ fn assert_cost_follows_size(usual_n: usize, shape: Shape) {
         let n = usual_n + rng.usize(..usual_n / 2);
         let [small, large] = [n, 10 * n].map(|n| {
             let mut simulation = shape(n, rng);
+            simulation.api.page_size = Some(500);
             simulation.start();
             simulation.run(30);
             assert_eq!(simulation.engine.backlog(), 0);

@@ -59,9 +59,8 @@ fn incremental_planning_always_equals_planning_from_scratch() {
             if index == 40 {
                 engine.step(Input::Replayed, Instant::now());
             }
-            let mut catalog = Catalog::default();
             let plans = Plans::from_scratch(&engine.setup, &engine.mirror);
-            catalog.rebuild(engine.setup.for_catalog(), &engine.mirror);
+            let catalog = Catalog::from_scratch(engine.setup.for_catalog(), &engine.mirror);
             engine.plans.assert_same_as(&plans);
             assert_eq!(engine.catalog.sorted(), catalog.sorted(), "seed {seed}");
         }

@@ -68,7 +68,9 @@ impl Writer {
 
     /// Carries out a decision that the API server has confirmed, or says why not.
     fn act_on_confirmed(&mut self, world: World<'_>, key: &Key, decision: Decision, term: u64, step: &mut Step) {
-        self.update_brake(world, key, decision);
+        if !self.keep_in_brake(world, key, decision) {
+            self.brake.forget(key);
+        }
         let Decision::Do(effect) = decision else {
             self.queue.finish(key);
             self.conclude(world, key, decision, step);

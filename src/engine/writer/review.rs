@@ -243,8 +243,24 @@ impl Writer {
             || self.refusal(world, key, decision).is_some_and(|refusal| refusal.is_recreatable)
     }
 
-    /// Tells the brake whether the target is to be deleted.
-    pub(super) fn update_brake(&mut self, world: World<'_>, key: &Key, decision: Decision) {
+    /// Tells the brake whether the target is to be deleted, by a decision that may rest on events alone.
+    fn update_brake(&mut self, world: World<'_>, key: &Key, decision: Decision) {
+        if self.keep_in_brake(world, key, decision) {
+            return;
+        }
+        if let Some(job) = self.targets.job_mut(key)
+            && (job.to_confirm.cancelled_delete || self.brake.is_in_held_batch(key))
+        {
+            // An event alone must not shrink a held batch.
+            self.brake.suspend(key);
+            job.to_confirm.cancelled_delete = true;
+        } else {
+            self.brake.forget(key);
+        }
+    }
+
+    /// Notes a deletion that is due, and keeps one about which nothing is known. Returns false for any other decision.
+    pub(super) fn keep_in_brake(&mut self, world: World<'_>, key: &Key, decision: Decision) -> bool {
         if self.would_delete(world, key, decision)
             && let Some(claimant) = world.responsible(key)
             && let Some((object, _)) = world.own(key)
@@ -255,15 +271,10 @@ impl Writer {
             self.brake.note_deletion(planner, key, object.uid(), evidence);
         } else if matches!(decision, Decision::Leave(Reason::Held | Reason::KindMissing)) {
             self.brake.suspend(key);
-        } else if let Some(job) = self.targets.job_mut(key)
-            && (job.to_confirm.cancelled_delete || self.brake.is_in_held_batch(key))
-        {
-            // An event alone must not shrink a held batch.
-            self.brake.suspend(key);
-            job.to_confirm.cancelled_delete = true;
         } else {
-            self.brake.forget(key);
+            return false;
         }
+        true
     }
 
     fn update_takeover(&mut self, world: World<'_>, key: &Key, decision: Decision, now: Instant) {

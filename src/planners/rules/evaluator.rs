@@ -148,7 +148,7 @@ impl<'a, 'm> Evaluator<'a, 'm> {
         let found =
             self.view.derive_from_all(SearchScope { kind: kind.clone(), namespace }, AS_CEL, |view, objects| {
                 let bytes = objects.iter().map(|object| object.size()).sum();
-                if bytes > MAX_LOOKUP_BYTES {
+                if bytes > MAX_LOOKUP_BYTES || !view.is_listed(kind) {
                     return Found { bytes, ..nothing() };
                 }
                 Found { value: list_of(objects.iter().map(|object| as_cel(view, object)).collect()), bytes }

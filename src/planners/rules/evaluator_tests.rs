@@ -152,7 +152,7 @@ fn what_a_tenant_can_make_costly_is_stopped() {
             .replace("T +", "object.spec.text +")
             .replace("T:", "object.spec.text:")
             .replace('M', "object.spec.members");
-        let cause = evaluate(&source, &spec).map(drop).unwrap_err();
+        let cause = evaluate(&source, &spec).map(drop).expect_err(&source);
         assert!(cause.starts_with("more than 10000000 units of work"), "{source}: {cause}");
     }
 }

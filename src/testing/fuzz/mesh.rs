@@ -82,8 +82,7 @@ fn after_every_change_the_catalog_is_as_if_rebuilt_and_subscriptions_get_the_typ
             engine.step(Input::Event(vec![change.into()], Cause::default()), Instant::now());
 
             let catalog = engine.catalog();
-            let mut rebuilt = Catalog::default();
-            rebuilt.rebuild(setup.for_catalog(), engine.world().mirror);
+            let rebuilt = Catalog::from_scratch(setup.for_catalog(), engine.world().mirror);
             assert_eq!((catalog.sorted(), catalog.footprint()), (rebuilt.sorted(), rebuilt.footprint()));
             for (subscription, channel) in of_kind(&hubs_by_part, "Subscription") {
                 let carried =

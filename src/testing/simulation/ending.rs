@@ -94,8 +94,7 @@ impl Run<'_> {
         }
         assert_eq!(self.engine.backlog(), 0, "11: jobs are left");
 
-        let mut catalog = Catalog::default();
-        catalog.rebuild(truth.setup.for_catalog(), truth.mirror);
+        let catalog = Catalog::from_scratch(truth.setup.for_catalog(), truth.mirror);
         assert_eq!(self.engine.catalog().sorted(), catalog.sorted(), "2: the catalog");
         for (_, entity) in catalog.iter() {
             let data = self
