@@ -94,20 +94,26 @@ fn prepare(cluster: &Cluster, sizes: &Sizes) {
     cluster.apply(&in_noisy("v1", "ConfigMap", "members", json!({"data": {"all": members.join(",")}})));
     cluster.apply(&in_noisy("v1", "ConfigMap", "big", json!({"data": {"text": letters(sizes.copied_bytes)}})));
     let contests = json!({"metadata": {"labels": {"contests": "yes"}}});
-    apply_all(cluster, sizes.claimants, |number| in_noisy("v1", "ServiceAccount", &format!("a{number}"), contests.clone()));
+    apply_all(cluster, sizes.claimants, |number| {
+        in_noisy("v1", "ServiceAccount", &format!("a{number}"), contests.clone())
+    });
     cluster.forbid_config_maps_by_quota("t1");
 }
 
 fn misuse_the_cluster(cluster: &Cluster, sizes: &Sizes) {
     let ports: Value = (1..=sizes.ports).map(|port| json!({"name": format!("p{port}"), "port": port})).collect();
-    let annotations = json!({"chandler.dev/exports": "[{kind: Service, name: exported}, {kind: ConfigMap, name: exported}]"});
+    let annotations =
+        json!({"chandler.dev/exports": "[{kind: Service, name: exported}, {kind: ConfigMap, name: exported}]"});
     let service = json!({"metadata": {"annotations": annotations}, "spec": {"clusterIP": "None", "ports": ports}});
     cluster.apply(&in_noisy("v1", "Service", "wide", service));
     let ty = json!({"spec": {"broker": "default", "type": "a".repeat(sizes.copied_bytes / 2)}});
     cluster.apply(&in_noisy("eventing.knative.dev/v1beta2", "EventType", "long", ty));
     let filters = json!([{"cesql": format!("type LIKE '{}b'", "%a".repeat(3900))}]);
-    let trigger = json!({"spec": {"broker": "default", "filters": filters, "subscriber": {"uri": "https://example.com"}}});
-    apply_all(cluster, 10, |number| in_noisy("eventing.knative.dev/v1", "Trigger", &format!("t{number}"), trigger.clone()));
+    let trigger =
+        json!({"spec": {"broker": "default", "filters": filters, "subscriber": {"uri": "https://example.com"}}});
+    apply_all(cluster, 10, |number| {
+        in_noisy("eventing.knative.dev/v1", "Trigger", &format!("t{number}"), trigger.clone())
+    });
     for number in 0..=sizes.max_deletes {
         let namespace = format!("t{}", number + 2);
         cluster.imitate_marks(&namespace, "as-real", "nested");
@@ -119,7 +125,9 @@ fn forge_events(worker: &Server, sizes: &Sizes) {
     let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     encoder.write_all(format!("{{{}}}", " ".repeat(sizes.copied_bytes * 8)).as_bytes()).unwrap();
     let packed = BASE64_STANDARD.encode(encoder.finish().unwrap()).replacen("H4sI", r"\u00484sI", 1);
-    let envelope = format!(r#"{{"specversion": "1.0", "id": "1", "source": "s", "type": "dev.chandler.audit", "data": {{"message": {{"data": "{packed}"}}}}}}"#);
+    let envelope = format!(
+        r#"{{"specversion": "1.0", "id": "1", "source": "s", "type": "dev.chandler.audit", "data": {{"message": {{"data": "{packed}"}}}}}}"#
+    );
     let structured = [("content-type", "application/cloudevents+json")];
     let mut padding = letters(sizes.copied_bytes * 10 / 3).into_bytes();
     for number in 0..sizes.forged {
@@ -189,7 +197,8 @@ pub fn noisy(bench: &Bench) -> Vec<Line> {
     let sink = Sink::start();
     sink.fail_only("/big");
     sink.fail_with(500);
-    let quiet_config = format!("cluster: {{access: write, maxDeletes: {}}}\nresults: {{sink: '{}'}}\n", sizes.max_deletes, sink.url);
+    let quiet_config =
+        format!("cluster: {{access: write, maxDeletes: {}}}\nresults: {{sink: '{}'}}\n", sizes.max_deletes, sink.url);
     let noisy_config = format!("{quiet_config}rules:{RULES}");
     let mut worker = lab.worker(&quiet_config);
     lists_and_settles(&worker);
@@ -200,7 +209,8 @@ pub fn noisy(bench: &Bench) -> Vec<Line> {
     let began = Instant::now();
     let (brokers, probes) = std::thread::scope(|scope| {
         let ends_run = EndsRun(&is_over);
-        let brokers = scope.spawn(|| sample(&is_over, Duration::from_secs(1), |number| time_broker(&lab.cluster, number)));
+        let brokers =
+            scope.spawn(|| sample(&is_over, Duration::from_secs(1), |number| time_broker(&lab.cluster, number)));
         let probes = scope.spawn(|| sample(&is_over, Duration::from_millis(50), |number| time_probe(&worker, number)));
         worker.reconfigure(&noisy_config);
         let forging = scope.spawn(|| forge_events(&worker, &sizes));
@@ -225,7 +235,8 @@ pub fn noisy(bench: &Bench) -> Vec<Line> {
     assert_eq!(metric("deletions_held{"), 2 * (sizes.max_deletes + 1));
     assert!(metric("results_pending ") >= sizes.namespaces - 2 && !worker.get("/metrics").1.contains("RuleError"));
     let log = worker.process.log();
-    let lapses = log.matches("waiting for the Lease").count() + log.matches("nothing is written without the Lease").count();
+    let lapses =
+        log.matches("waiting for the Lease").count() + log.matches("nothing is written without the Lease").count();
     let (peak, cpu) = (megabytes(&worker.process, "VmHWM"), cpu_seconds(&worker.process));
 
     worker.stop();
@@ -236,7 +247,8 @@ pub fn noisy(bench: &Bench) -> Vec<Line> {
     }
     let line = |what: &str, figure: f64| Line::alone(what, Series::new(vec![figure]));
     vec![
-        line(&format!("Namespace to Broker, the slowest of {}, ms", brokers.len()), brokers[brokers.len() - 1]).target(AtMost(1000.0)),
+        line(&format!("Namespace to Broker, the slowest of {}, ms", brokers.len()), brokers[brokers.len() - 1])
+            .target(AtMost(1000.0)),
         line("The median of those, ms", brokers[brokers.len() / 2]),
         line(&format!("The slowest of {} probes, ms", probes.len()), probes[probes.len() - 1]).target(AtMost(100.0)),
         line("Renewals of the Lease that failed", lapses as f64).target(AtMost(0.0)),

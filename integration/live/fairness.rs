@@ -41,16 +41,21 @@ fn quotas_and_a_secret_that_is_not_granted_are_counted_as_the_teams_matters() {
     }
     let annotations = json!({"chandler.dev/exports": "[{kind: Secret, name: orders}]"});
     let metadata = json!({"namespace": "a", "name": "orders", "annotations": annotations});
-    bed.cluster.apply(&json!({"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": {"ports": [{"port": 80}]}}));
+    bed.cluster.apply(
+        &json!({"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": {"ports": [{"port": 80}]}}),
+    );
     bed.event("a", "Forbidden");
-    let counts = ["effects_failing ", "effects_failing_for_teams ", "permission_missing{", "permission_missing_for_teams{"];
+    let counts =
+        ["effects_failing ", "effects_failing_for_teams ", "permission_missing{", "permission_missing_for_teams{"];
     assert_eq!(counts.map(|name| worker.metric(name)), [4, 4, 1, 1]);
 }
 
 #[test]
 fn imitated_marks_hold_no_real_deletion_and_their_names_reach_no_metric_and_no_state() {
     let bed = Bed::new();
-    let config = |approved: &str| format!("cluster: {{access: write, maxDeletes: 3, approvedDeletes: [{approved}]}}\n{SETTINGS_RULE}");
+    let config = |approved: &str| {
+        format!("cluster: {{access: write, maxDeletes: 3, approvedDeletes: [{approved}]}}\n{SETTINGS_RULE}")
+    };
     bed.labelled("real", json!({"settings": "on"}));
     for number in 0..4 {
         let namespace = format!("n{number}");
@@ -105,9 +110,12 @@ fn a_lease_whose_holders_clock_is_behind_is_not_taken_while_it_is_renewed() {
     let token = bed.token(WRITE);
     let renew = || {
         let behind = chrono::Utc::now() - chrono::Duration::minutes(6);
-        let spec = json!({"holderIdentity": "slow", "renewTime": behind.to_rfc3339_opts(chrono::SecondsFormat::Micros, true)});
+        let spec =
+            json!({"holderIdentity": "slow", "renewTime": behind.to_rfc3339_opts(chrono::SecondsFormat::Micros, true)});
         let metadata = json!({"namespace": "chandler", "name": "chandler-state-default"});
-        bed.cluster.apply(&json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": metadata, "spec": spec}));
+        bed.cluster.apply(
+            &json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": metadata, "spec": spec}),
+        );
     };
     renew();
     let worker = bed.worker_as(&token, WRITE);

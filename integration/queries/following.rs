@@ -133,7 +133,8 @@ fn the_protocol_is_kept_and_its_breaches_are_named() {
 
 #[test]
 fn subscribers_that_never_read_are_cut_off_by_bytes_and_one_that_reads_goes_on() {
-    let large = |version: usize| pod("a/large", version, json!({"spec": {"text": version.to_string().repeat(500_000)}}));
+    let large =
+        |version: usize| pod("a/large", version, json!({"spec": {"text": version.to_string().repeat(500_000)}}));
     let (worker, client) = holding("query: {kinds: [pods/v1]}", &[large(10)]);
     let mut idle = [(); 5].map(|()| client.subscribe(r#"watch(schema: "pods/v1") { object { spec } }"#));
     let mut reading = client.watch(r#"schema: "pods/v1""#);
@@ -146,7 +147,10 @@ fn subscribers_that_never_read_are_cut_off_by_bytes_and_one_that_reads_goes_on()
     }
     for socket in &mut idle {
         let messages = std::iter::repeat_with(|| socket.hear());
-        let (taken, last) = messages.enumerate().find(|(_, said)| said["type"] != "next" || said["payload"]["errors"].is_array()).unwrap();
+        let (taken, last) = messages
+            .enumerate()
+            .find(|(_, said)| said["type"] != "next" || said["payload"]["errors"].is_array())
+            .unwrap();
         assert!(taken < 40 && last.to_string().contains("subscribe again"), "{taken}: {last}");
     }
 }

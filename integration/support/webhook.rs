@@ -81,7 +81,9 @@ impl ThrottlingWebhook {
         }));
         let path = format!("/api/v1/namespaces/{namespace}/configmaps?dryRun=All");
         let probe = json!({"metadata": {"name": "probe"}});
-        until("the webhook is in force", || cluster.request(reqwest::Method::POST, &path, "application/json", &probe).0 == 429);
+        until("the webhook is in force", || {
+            cluster.request(reqwest::Method::POST, &path, "application/json", &probe).0 == 429
+        });
         Self { reviews, _task: task }
     }
 

@@ -129,7 +129,8 @@ impl Api {
                 let all = self.objects.keys().filter(|key| *key.kind() == spec.kind).filter_map(|key| self.read(key));
                 let is_selected = |object: &Arc<Object>| object.labels.get(marks::INSTANCE) == Some("default");
                 let items: Vec<_> = all.filter(|object| selector.is_none() || is_selected(object)).collect();
-                let pages = items.chunks(self.page_size.unwrap_or(2)).chain(items.is_empty().then_some(&[][..])).enumerate();
+                let pages =
+                    items.chunks(self.page_size.unwrap_or(2)).chain(items.is_empty().then_some(&[][..])).enumerate();
                 let pages = pages.map(|(index, items)| Reply::Page { items: items.to_vec(), first: index == 0 });
                 return pages.chain([Reply::Listed(Version::parse(&self.version.to_string()))]).collect();
             }
