@@ -118,16 +118,21 @@ fn a_lease_whose_holders_clock_is_behind_is_not_taken_while_it_is_renewed() {
         );
     };
     renew();
+    let (sender, at_lease) = std::sync::mpsc::channel();
+    bed.proxy.inject(move |request| {
+        if request.contains(LEASE) {
+            sender.send(request.to_owned()).ok();
+        }
+        None
+    });
     let worker = bed.worker_as(&token, WRITE);
-    let mut looks = 0;
+    let mut looks = Vec::new();
     until("it has looked at the Lease three times", || {
         renew();
-        let requests = bed.proxy.take();
-        let at_lease: Vec<_> = requests.iter().filter(|request| request.contains(LEASE)).collect();
-        assert!(at_lease.iter().all(|request| request.starts_with("GET")), "{at_lease:?}");
-        looks += at_lease.len();
-        looks >= 3
+        looks.extend(at_lease.try_iter());
+        looks.len() >= 3
     });
+    assert!(looks.iter().all(|request| request.starts_with("GET")), "{looks:?}");
     assert!(worker.logs("waiting for the Lease").contains("slow"));
     worker.settles();
 }

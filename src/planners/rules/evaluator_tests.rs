@@ -145,6 +145,7 @@ fn what_a_tenant_can_make_costly_is_stopped() {
         "M.exists(m, {T: 1}.size() == 0)",
         "T.matches(object.spec.pattern)",
         "lists.range(40).exists(n, lists.range(100000).size() == n)",
+        "lists.range(40).exists(n, T.split('').size() == n)",
         "M.map(m, timestamp('2026-01-01T00:00:00Z') + duration(m.substring(7) + 's')).distinct()",
     ] {
         let source = source.replace("T.", "object.spec.text.").replace("T)", "object.spec.text)");

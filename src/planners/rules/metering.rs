@@ -15,6 +15,8 @@ pub const RANGE: &str = "@range";
 /// `@guarded(name, target, arguments…)` stands for a call that can cost far more than its operands weigh.
 pub const GUARDED: &str = "@guarded";
 const GUARDED_NAMES: [&str; 6] = ["distinct", "indexOf", "join", "lastIndexOf", "matches", "replace"];
+/// These make far more values than their operands weigh, so their result is charged.
+const EXPANDING_NAMES: [&str; 2] = ["lists.range", "split"];
 /// What evaluating one node of an expression costs.
 const NODE_WORK: usize = 4;
 
@@ -62,6 +64,9 @@ pub fn add_meters(node: &mut IdedExpr, regexes: &mut ConstantRegexes) -> usize {
         Expr::Literal(LiteralValue::String(text)) => text.inner().len() / BYTES_PER_UNIT,
         Expr::Literal(_) | Expr::Ident(_) | Expr::Struct(_) | Expr::Unspecified => 0,
     };
+    if matches!(&node.expr, Expr::Call(call) if EXPANDING_NAMES.contains(&call.func_name.as_str())) {
+        wrap(node, Use::Copied.into(), None);
+    }
     NODE_WORK + inside
 }
 
