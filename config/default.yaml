@@ -91,11 +91,12 @@ brokers:
   triggerSelector: ""
   name: default
   # Unset, these three come from the cluster's own defaults. Knative never changes a Broker's class or config.
+  # The class Kafka needs a config, and a delivery with a deadLetterSink needs a retry.
   # class: Kafka
   # config: {apiVersion: v1, kind: ConfigMap, namespace: knative-eventing, name: kafka-broker-config}
   # delivery: {retry: 5, backoffPolicy: exponential, backoffDelay: PT0.5S, deadLetterSink: {uri: "http://…"}}
   # The first profile that selects a namespace overrides name, class, config or delivery for it.
-  # - {namespaceSelector: tier=gold, class: Kafka}
+  # - {namespaceSelector: tier=gold, delivery: {retry: 10}}
   profiles: []
   # Take over the Brokers that Knative's sugar controller made.
   adopt: false

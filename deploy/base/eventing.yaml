@@ -11,15 +11,27 @@ spec:
     deadLetterSink:
       ref: {apiVersion: eventing.knative.dev/v1, kind: Broker, name: chandler-dead-letters}
 ---
-# What the worker never took. Add a Trigger to keep these; the next resync repairs the loss either way.
+# What the worker never took, and results that a subscriber never took. Add a Trigger to keep these.
 apiVersion: eventing.knative.dev/v1
 kind: Broker
 metadata: {name: chandler-dead-letters, namespace: chandler}
+spec:
+  # This is part of the time that a result takes.
+  delivery: {retry: 1, backoffPolicy: linear, backoffDelay: PT0.2S, timeout: PT1S}
 ---
 # Subscribe here for dev.chandler.effect.* and dev.chandler.catalog.*.
 apiVersion: eventing.knative.dev/v1
 kind: Broker
 metadata: {name: chandler-results, namespace: chandler}
+spec:
+  # The stock Broker answers only when every subscriber has finished, and the worker waits ten seconds for that.
+  delivery:
+    retry: 2
+    backoffPolicy: exponential
+    backoffDelay: PT0.2S
+    timeout: PT2S
+    deadLetterSink:
+      ref: {apiVersion: eventing.knative.dev/v1, kind: Broker, name: chandler-dead-letters}
 ---
 apiVersion: eventing.knative.dev/v1
 kind: Trigger

@@ -39,6 +39,8 @@ fn configured(config: &settings::Catalog) -> impl Iterator<Item = (KindSpec, Rol
     let built_in = BUILT_IN.iter().flat_map(|(api_version, names, role)| {
         names.iter().map(|name| (KindSpec::read(&Kind::in_any_version(api_version, name)), *role))
     });
+    let integration_source = Kind::in_any_version("sources.knative.dev/v1alpha1", "IntegrationSource");
+    let built_in = built_in.chain([(KindSpec { optional: true, ..KindSpec::read(&integration_source) }, Role::Source)]);
     let listed = [(&config.channels, Role::Channel), (&config.sources, Role::Source)];
     built_in.chain(listed.into_iter().flat_map(|(specs, role)| specs.iter().map(move |spec| (spec.clone(), role))))
 }

@@ -37,6 +37,7 @@ pub fn load_inputs(
             faults += 1;
             note(fault);
         }
+        Found::Remark(remark) => note(remark),
         Found::Document(intake) => {
             records += 1;
             hints += intake.observations.iter().filter(|observation| is_hint(observation)).count();
@@ -88,7 +89,8 @@ mod tests {
     /// What is said while five records are read, each of which takes this long.
     fn notes(each: Duration) -> Vec<String> {
         let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, "---\n{apiVersion: v1, kind: Namespace, metadata: {name: a}}\n".repeat(5)).unwrap();
+        std::fs::write(&file, "---\n{apiVersion: v1, kind: Namespace, metadata: {name: a, uid: u}}\n".repeat(5))
+            .unwrap();
         let inputs = vec![file.path().to_owned()];
         let options = PlanOptions {
             output: OutputFormat::Text,

@@ -107,6 +107,12 @@ fn execute(Cli { config: path, command }: Cli) -> Result<(), Exit> {
     }
     let source = path.as_deref().map(read_config).transpose()?.unwrap_or_default();
     let loaded = Loaded::new(source)?;
+    // A server has them in its log.
+    if !matches!(command, Command::Serve(_) | Command::Relay(_)) {
+        for warning in loaded.warnings() {
+            note(format!("warning: {warning}"));
+        }
+    }
     let runtime = runtime().map_err(Exit::failed)?;
     let outcome = runtime.block_on(async {
         match command {

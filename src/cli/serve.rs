@@ -76,6 +76,7 @@ pub async fn run(options: ServeOptions, loaded: Loaded, path: Option<PathBuf>) -
 pub(super) fn take_found(shard: &Arc<Shard>, found: Found) {
     match found {
         Found::Document(intake) => shard.take(intake),
+        Found::Remark(remark) => tracing::warn!("{remark}"),
         Found::Fault(fault) => {
             shard.metrics.count_event("malformed");
             tracing::warn!(fault, "skipped a bad record");

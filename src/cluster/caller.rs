@@ -33,9 +33,9 @@ impl From<Failure> for CallerError {
 
 impl Cluster {
     pub fn as_caller(&self, token: &Arc<str>) -> Caller {
-        let client = self.anonymous.clone();
+        let login = self.anonymous.clone();
         let bearer = Some(token.clone());
-        Caller(Self { client, bearer, discovery: Arc::default(), ..self.clone() })
+        Caller(Self { login, bearer, discovery: Arc::default(), ..self.clone() })
     }
 }
 

@@ -30,6 +30,13 @@ pub struct Lease {
     held: Option<String>,
     /// Somebody else's version, and when we first saw it. Expiry is judged by our own clock.
     observed: Option<ObservedVersion>,
+    /// Set when the Lease is taken from a live holder, which may go on writing until its last renewal runs out.
+    taken_over: Option<Takeover>,
+}
+
+struct Takeover {
+    from: String,
+    safe_at: Instant,
 }
 
 struct ObservedVersion {
@@ -38,13 +45,33 @@ struct ObservedVersion {
 }
 
 impl Lease {
-    pub fn new(cluster: Cluster) -> Self {
-        let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "chandler".to_owned());
-        Self { cluster, identity: format!("{host}_{}", uuid::Uuid::new_v4()), held: None, observed: None }
+    /// `name` says who holds it, to people and to other revisions.
+    pub fn new(cluster: Cluster, name: &str) -> Self {
+        let identity = format!("{name}_{}", uuid::Uuid::new_v4());
+        Self { cluster, identity, held: None, observed: None, taken_over: None }
     }
 
-    /// Takes the Lease if it is free, or renews it.
-    pub async fn claim(&mut self) -> Result<LeaseHolder, Failure> {
+    /// Takes the Lease if it is free or if `may_take_over_from` says so of its holder, or renews it.
+    pub async fn claim(&mut self, may_take_over_from: impl Fn(&str) -> bool) -> Result<LeaseHolder, Failure> {
+        let holder = self.take_or_renew(may_take_over_from).await?;
+        Ok(match (holder, self.unfinished_takeover()) {
+            (LeaseHolder::Ours { .. }, Some(takeover)) => LeaseHolder::Theirs(takeover.from.clone()),
+            (holder, _) => holder,
+        })
+    }
+
+    fn unfinished_takeover(&self) -> Option<&Takeover> {
+        self.taken_over.as_ref().filter(|takeover| takeover.safe_at > Instant::now())
+    }
+
+    /// Looks at the Lease, so that a later claim knows how long it has been without a renewal.
+    pub async fn observe(&mut self) -> Result<(), Failure> {
+        let lease = self.read().await?.unwrap_or_default();
+        self.has_expired(json::text(&lease, "/metadata/resourceVersion"));
+        Ok(())
+    }
+
+    async fn take_or_renew(&mut self, may_take_over_from: impl Fn(&str) -> bool) -> Result<LeaseHolder, Failure> {
         let until = Instant::now() + TRUSTED_FOR;
         if let Some(version) = self.held.clone() {
             match self.write(&version, true).await {
@@ -57,7 +84,10 @@ impl Lease {
         let version = json::text(&lease, "/metadata/resourceVersion");
         let unbroken = holder == self.identity;
         if !holder.is_empty() && !unbroken && !self.has_expired(version) {
-            return Ok(LeaseHolder::Theirs(holder.to_owned()));
+            if !may_take_over_from(holder) {
+                return Ok(LeaseHolder::Theirs(holder.to_owned()));
+            }
+            self.taken_over = Some(Takeover { from: holder.to_owned(), safe_at: Instant::now() + DURATION });
         }
         // Version 1 creates it or fails.
         match self.write(if version.is_empty() { "1" } else { version }, true).await {
@@ -68,7 +98,8 @@ impl Lease {
 
     /// Lets the next worker start at once.
     pub async fn give_up(&mut self) -> Result<(), Failure> {
-        if self.held.take().is_none() {
+        // A Lease that was only just taken over has to run out, since its former holder may still write.
+        if self.held.take().is_none() || self.unfinished_takeover().is_some() {
             return Ok(());
         }
         // A renewal may have been cut off, so the version that we remember may be old.

@@ -4,10 +4,14 @@ mod applying;
 mod caller;
 mod discovery;
 mod failure;
+mod kubeconfig;
 mod lease;
+mod login;
 mod paging;
+mod plugin;
 mod reading;
 mod reviews;
+mod route;
 mod secrets;
 mod state;
 mod writing;
@@ -15,7 +19,6 @@ mod writing;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow};
 use bytes::Bytes;
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, USER_AGENT};
 use http::response::Parts;
@@ -37,6 +40,7 @@ use crate::settings::ClusterSettings;
 use crate::syntax::json;
 use crate::telemetry::ClusterMetrics;
 use discovery::{Discovery, Resource};
+use login::Login;
 use paging::PageSizes;
 use reviews::Reviews;
 
@@ -44,9 +48,9 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
 pub struct Cluster {
-    client: kube::Client,
+    login: Login,
     /// It has no credentials, and is for [`Caller`]s.
-    anonymous: kube::Client,
+    anonymous: Login,
     bearer: Option<Arc<str>>,
     /// If there is one, nothing is written once it has lapsed.
     permit: Option<Permit>,
@@ -59,6 +63,7 @@ pub struct Cluster {
     namespace: Arc<str>,
     /// Whether the config names the namespace. If not, it is wherever the process happens to run.
     is_namespace_chosen: bool,
+    pod_namespace: Arc<str>,
 }
 
 /// One HTTP request.
@@ -76,9 +81,9 @@ struct Exchange<'a> {
 impl Cluster {
     /// Finds the cluster as kubectl does. It makes no request, since the API server may be down.
     pub async fn connect(settings: &ClusterSettings) -> anyhow::Result<Self> {
-        let advice = "no cluster found; set KUBECONFIG, or run in a pod with a ServiceAccount";
-        let kubeconfig = kube::Config::infer().await.map_err(|error| anyhow!("{advice}: {error}"))?;
-        Self::new(kubeconfig, settings)
+        let cluster = Self::new(kubeconfig::find()?, settings)?;
+        cluster.login.sign_in_if_interactive().await?;
+        Ok(cluster)
     }
 
     /// A client of the API server that `kubeconfig` describes. Its clones share its caches and its metrics.
@@ -94,10 +99,10 @@ impl Cluster {
         let mut bare = kubeconfig.clone();
         bare.auth_info = Default::default();
         bare.headers = Vec::new();
-        let open = |config| kube::Client::try_from(config).context("the kubeconfig cannot be used");
         Ok(Self {
-            client: open(kubeconfig)?,
-            anonymous: open(bare)?,
+            pod_namespace: kubeconfig.default_namespace.as_str().into(),
+            login: Login::new(kubeconfig)?,
+            anonymous: Login::new(bare)?,
             bearer: None,
             permit: None,
             page_sizes: Arc::default(),
@@ -159,16 +164,18 @@ impl Cluster {
             // The API server reads an apply's body as YAML.
             bytes = json::yaml_safe(body).into_bytes();
         }
+        // A plugin may take long, so the permit is checked after it.
+        let session = self.login.session().await?;
         if exchange.body.is_some() && self.permit.as_ref().is_some_and(|permit| !permit.is_valid()) {
             return Err(Failure::new(Class::Unreachable, "this process is no longer the writer"));
         }
         let request = request.body(Body::from(bytes)).map_err(|error| Failure::new(Class::Rejected, error))?;
         let timer = self.metrics.api_seconds.with_label_values(&[exchange.verb]).start_timer();
-        let response = self.client.send(request).await;
+        let response = session.send(request).await;
         timer.observe_duration();
         let code = response.as_ref().map_or(0, |response| response.status().as_u16());
         self.metrics.api_requests.with_label_values(&[exchange.verb, &code.to_string()]).inc();
-        response.map_err(|error| failure::of_transport(&error))
+        response
     }
 
     /// The whole response, whatever its status.

@@ -17,6 +17,8 @@ pub enum Input {
     Replayed,
     /// The reader of a shared stream has caught up with it. From now on this process may be asked to lead.
     CaughtUp,
+    /// Events may have been missed.
+    Relist,
     Reply(Ask, Reply),
     Downloaded(Download, Downloaded),
     /// Backstage's answer.

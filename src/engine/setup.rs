@@ -85,6 +85,7 @@ impl Setup {
     /// The kinds that plans and the catalog depend on. Without cluster access, the others are of no use.
     pub fn kinds_read(&self) -> Kinds {
         let mut kinds = Kinds::new(&self.settings.instance);
+        kinds.are_only_relayed = true;
         for spec in self.kinds.iter().filter(|spec| spec.scope == Scope::Everything) {
             kinds.add_if_new(spec.clone());
         }

@@ -143,6 +143,11 @@ impl Engine {
             Input::Setup(setup) => taken.reconfigured = Some(self.reconfigure(setup, step.now)),
             Input::Lead(state, until) => self.lead(state, until, step),
             Input::CaughtUp => self.become_standby(step.now),
+            Input::Relist => {
+                for spec in self.mirror.kinds().iter() {
+                    self.reader.list_soon(&spec.kind, step.now);
+                }
+            }
             Input::StepDown => self.step_down(),
             Input::Drain => self.is_draining = true,
             Input::Tick => {}

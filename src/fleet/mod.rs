@@ -2,11 +2,14 @@
 //! Backstage and the config file.
 
 mod backstage;
+mod election;
 mod group;
-mod lease;
+mod mandate;
 mod reload;
+mod revision;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use prometheus::proto::MetricFamily;
 use tokio::task::JoinHandle;
@@ -16,26 +19,47 @@ pub use reload::{Loaded, Reloader};
 
 use crate::backstage::Backstage;
 use crate::cluster::Cluster;
-use crate::engine::Input;
 use crate::kafka::Kafka;
-use crate::protocol::State;
 use crate::publish::{Origin, Sink};
 use crate::settings::{Access, ProcessSettings};
 use crate::shard::{Shard, Start};
 use crate::telemetry::{Gauges, process_metrics, register_at_zero};
+use election::Candidate;
+use mandate::Mandate;
+use revision::Revision;
+
+/// Why a revision that Knative routes nothing to refuses events, and does not serve the catalog's feed.
+pub const SUPERSEDED: &str = "this revision does not get the events; ask again, to reach the one that does";
+/// How long a stop waits for the Kafka group to take note.
+const LEAVE_WITHIN: Duration = Duration::from_secs(5);
 
 pub struct Fleet {
     shard: Arc<Shard>,
     pub kafka: Option<Arc<Kafka>>,
     backstage: Option<Arc<Backstage>>,
+    /// Set at the start, if Knative Serving runs this process.
+    revision: OnceLock<Arc<Revision>>,
     /// Cancelled when the process begins to stop, after which nothing more is read from Kafka.
     draining: CancellationToken,
-    /// Cancelled once the shards have drained, which gives up the Lease or leaves the group.
-    resigning: CancellationToken,
 }
 
-/// The task that keeps this process in the election, if there is one.
-pub struct Candidacy(Option<JoinHandle<()>>);
+/// The tasks that keep this process in the election.
+pub struct Candidacy {
+    standing: StoppableTask,
+    membership: Option<StoppableTask>,
+}
+
+struct StoppableTask {
+    stop: CancellationToken,
+    task: JoinHandle<()>,
+}
+
+impl StoppableTask {
+    async fn stop(self) {
+        self.stop.cancel();
+        let _ = tokio::time::timeout(LEAVE_WITHIN, self.task).await;
+    }
+}
 
 impl Fleet {
     /// Sets up every client that the config asks for. It makes no request, since any of the servers may be down.
@@ -70,8 +94,8 @@ impl Fleet {
             shard,
             kafka,
             backstage: backstage.map(Arc::new),
+            revision: OnceLock::new(),
             draining: CancellationToken::new(),
-            resigning: CancellationToken::new(),
         })
     }
 
@@ -91,27 +115,32 @@ impl Fleet {
     }
 
     async fn enter_election(&self) -> anyhow::Result<Candidacy> {
-        let shard = self.shard.clone();
-        let resigning = self.resigning.clone();
-        let may_write = shard.snapshot().settings().cluster.access == Access::Write;
-        let task = match (&self.kafka, &self.shard.cluster) {
-            (Some(kafka), _) => Some(group::join(shard, kafka.clone(), self.draining.clone(), resigning).await?),
-            (None, Some(cluster)) if may_write => Some(lease::hold(shard, cluster.clone(), resigning).await),
-            (None, _) => {
-                shard.step(Input::Lead(State::default(), None));
-                None
-            }
-        };
-        Ok(Candidacy(task))
+        let revision = Revision::follow(&self.shard).await;
+        if let Some(revision) = &revision {
+            self.revision.get_or_init(|| revision.clone());
+        }
+        let mandate = Mandate::new(self.shard.clone(), self.kafka.is_some());
+        let candidate = Candidate::new(self.shard.clone(), mandate.clone(), revision);
+        let mut membership = None;
+        if let Some(kafka) = &self.kafka {
+            let caught_up = group::read_topic(self.shard.clone(), kafka.clone(), self.draining.clone()).await?;
+            let member = group::member(&self.shard, kafka.clone(), mandate, caught_up)?;
+            let stop = CancellationToken::new();
+            let task = group::join(member, candidate.is_in_group.clone(), stop.clone());
+            membership = Some(StoppableTask { stop, task });
+        }
+        let stop = CancellationToken::new();
+        let task = candidate.stand(stop.clone()).await;
+        Ok(Candidacy { standing: StoppableTask { stop, task }, membership })
     }
 
-    /// Drains the shard, and only then lets another process take over.
-    pub async fn stop(&self, Candidacy(task): Candidacy) {
+    /// Drains the shard, and only then lets another process take over. The Lease is free before the group elects.
+    pub async fn stop(&self, candidacy: Candidacy) {
         self.draining.cancel();
         self.shard.drain().await;
-        self.resigning.cancel();
-        if let Some(task) = task {
-            let _ = task.await;
+        candidacy.standing.stop().await;
+        if let Some(membership) = candidacy.membership {
+            membership.stop().await;
         }
     }
 
@@ -120,7 +149,17 @@ impl Fleet {
     }
 
     pub fn is_ready(&self) -> bool {
-        self.shard.snapshot().is_ready
+        self.shard.snapshot().is_ready && !self.is_superseded()
+    }
+
+    /// Whether Knative has routed events to this revision, and now routes them to another.
+    pub fn is_superseded(&self) -> bool {
+        self.revision.get().is_some_and(|revision| revision.is_superseded())
+    }
+
+    /// False for a revision whose mirror only its resyncs keep up.
+    pub fn gets_events(&self) -> bool {
+        self.revision.get().is_none_or(|revision| revision.gets_events())
     }
 
     pub async fn gather_metrics(&self) -> Vec<MetricFamily> {

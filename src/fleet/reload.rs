@@ -29,6 +29,18 @@ impl Loaded {
         Ok(Self { source, config, setup })
     }
 
+    /// Each is `file:line: what is most likely not meant`.
+    pub fn warnings(&self) -> Vec<String> {
+        let warnings = self.config.sections.warnings().into_iter();
+        warnings.map(|warning| self.source.error_at_key(warning.key, warning.message).0).collect()
+    }
+
+    fn log_warnings(&self) {
+        for warning in self.warnings() {
+            tracing::warn!("{warning}");
+        }
+    }
+
     /// Checks a later version for a process that started with this one.
     fn check_successor(&self, source: Source) -> Result<Self, ConfigError> {
         if source.text.trim().is_empty() {
@@ -49,6 +61,7 @@ pub struct Reloader {
 impl Reloader {
     /// Passes on each good version of the file after `first`. A pipe, as from `<(…)`, can be read only once.
     pub fn start(path: Option<PathBuf>, first: Loaded, take: impl FnMut(&Loaded) + Send + 'static) -> Arc<Self> {
+        first.log_warnings();
         let reloader = Arc::<Self>::default();
         if let Some(path) = path.filter(|path| path.is_file() || path.is_dir()) {
             tokio::spawn(reloader.clone().watch_file(path, first, take));
@@ -74,6 +87,7 @@ impl Reloader {
             process_metrics().reloads.with_label_values(&[if checked.is_ok() { "loaded" } else { "refused" }]).inc();
             match checked {
                 Ok(loaded) => {
+                    loaded.log_warnings();
                     take(&loaded);
                     tracing::info!("config reloaded");
                 }

@@ -13,6 +13,8 @@ use cloudevents::message::{self, BinaryDeserializer, BinarySerializer, MessageAt
 use cloudevents::{AttributesReader, Event};
 use serde_json::Value;
 
+use super::MAX_BATCH_BYTES;
+use super::payload::Payload;
 use crate::object::Cause;
 use crate::syntax::{Malformed, json};
 
@@ -21,7 +23,7 @@ const REQUIRED: [&str; 4] = ["specversion", "id", "source", "type"];
 #[derive(Debug, Clone)]
 pub struct Envelope<'a> {
     head: Head<'a>,
-    data: EventData,
+    data: Payload,
 }
 
 #[derive(Debug, Clone)]
@@ -29,22 +31,6 @@ enum Head<'a> {
     /// Attributes that leave the SDK nothing to check. Building its event would cost more than reading the object.
     Plain(RawAttributes<'a>),
     Checked(Box<Event>),
-}
-
-#[derive(Debug, Clone)]
-enum EventData {
-    Bytes(Bytes),
-    Json(Value),
-}
-
-impl EventData {
-    /// CloudWatch compresses what it ships.
-    fn inflated(self) -> Result<Self, Malformed> {
-        match self {
-            Self::Bytes(bytes) => super::audit::inflate(bytes).map(Self::Bytes).map_err(|error| error.within("data")),
-            json => Ok(json),
-        }
-    }
 }
 
 #[derive(Debug, Clone)]
@@ -91,11 +77,11 @@ impl<'a> Envelope<'a> {
         let attributes = RawAttributes(attributes);
         check_required(|name| attributes.get(name))?;
         if attributes.are_plain() {
-            return Ok(Self { head: Head::Plain(attributes), data: EventData::Bytes(data) });
+            return Ok(Self { head: Head::Plain(attributes), data: Payload::Bytes(data) });
         }
         let time = attributes.get("time").to_owned();
         let event = attributes.into_event().map_err(|error| explain_invalid(&time, error))?;
-        Ok(Self { head: Head::Checked(event.into()), data: EventData::Bytes(data) })
+        Ok(Self { head: Head::Checked(event.into()), data: Payload::Bytes(data) })
     }
 
     pub fn structured(mut value: Value) -> Result<Self, Malformed> {
@@ -109,8 +95,8 @@ impl<'a> Envelope<'a> {
         let data = match (json::take(&mut value, "data"), json::take(&mut value, "data_base64")) {
             (Value::Null, Value::String(text)) => decode(&text)?,
             (Value::String(text), Value::Null) if encoded => decode(&text)?,
-            (Value::String(text), Value::Null) => EventData::Bytes(text.into()),
-            (data, Value::Null) => EventData::Json(data),
+            (Value::String(text), Value::Null) => Payload::Bytes(text.into()),
+            (data, Value::Null) => Payload::Json(data),
             _ => return Err(Malformed::new("not a valid CloudEvent: data_base64 must be a string, and excludes data")),
         };
         if value.as_object().into_iter().flatten().any(|(_, value)| value.is_object() || value.is_array()) {
@@ -124,7 +110,7 @@ impl<'a> Envelope<'a> {
     /// Takes the transport's own `traceparent` header, which is what Knative sends, unless the event has one.
     pub fn traced(mut self, header: Option<&'a [u8]>) -> Self {
         let Some(header) = header else { return self };
-        if self.traceparent().is_some() {
+        if self.extension("traceparent").is_some() {
             return self;
         }
         let header = text_of(header);
@@ -135,10 +121,10 @@ impl<'a> Envelope<'a> {
         self
     }
 
-    fn traceparent(&self) -> Option<Cow<'_, str>> {
+    pub fn extension(&self, name: &str) -> Option<Cow<'_, str>> {
         match &self.head {
-            Head::Plain(attributes) => attributes.find("traceparent").map(Cow::from),
-            Head::Checked(event) => event.extension("traceparent").map(|value| value.to_string().into()),
+            Head::Plain(attributes) => attributes.find(name).map(Cow::from),
+            Head::Checked(event) => event.extension(name).map(|value| value.to_string().into()),
         }
     }
 
@@ -164,44 +150,39 @@ impl<'a> Envelope<'a> {
             Head::Plain(attributes) => attributes.get("id"),
             Head::Checked(event) => event.id(),
         };
-        Cause { id: bounded(id), traceparent: self.traceparent().and_then(|text| bounded(&text)), ..Cause::default() }
+        let traceparent = self.extension("traceparent").and_then(|text| bounded(&text));
+        Cause { id: bounded(id), traceparent, ..Cause::default() }
     }
 
     /// The data, unless it has been parsed already.
     pub fn text(&self) -> Option<&[u8]> {
-        if let EventData::Bytes(bytes) = &self.data { Some(bytes) } else { None }
+        if let Payload::Bytes(bytes) = &self.data { Some(bytes) } else { None }
     }
 
-    pub fn bytes(&self) -> Bytes {
-        match &self.data {
-            EventData::Bytes(bytes) => bytes.clone(),
-            EventData::Json(Value::Null) => Bytes::new(),
-            EventData::Json(value) => value.to_string().into(),
-        }
+    /// The data as it came.
+    pub fn into_payload(self) -> Payload {
+        self.data
+    }
+
+    fn into_inflated(self) -> Result<Payload, Malformed> {
+        self.data.inflated(&mut { MAX_BATCH_BYTES }).map_err(|error| error.within("data"))
     }
 
     /// The data, for a reader that parses it in parts.
     pub fn into_text(self) -> Result<Bytes, Malformed> {
-        Ok(Self { data: self.data.inflated()?, ..self }.bytes())
+        Ok(match self.into_inflated()? {
+            Payload::Bytes(bytes) => bytes,
+            Payload::Json(Value::Null) => Bytes::new(),
+            Payload::Json(value) => value.to_string().into(),
+        })
     }
 
     /// The data, which the event's type says is JSON.
     pub fn into_json(self) -> Result<Value, Malformed> {
-        match self.data.inflated()? {
-            EventData::Json(value) => Ok(value),
-            EventData::Bytes(bytes) if bytes.is_empty() => Ok(Value::Null),
-            EventData::Bytes(bytes) => json::parse(&bytes).map_err(|error| error.within("data")),
-        }
-    }
-
-    /// The data of an event of an unknown type, if it is a JSON object or array. Only passing a limit is an error.
-    pub fn into_json_if_any(self) -> Result<Value, Malformed> {
-        match self.data.inflated()? {
-            EventData::Json(value) => Ok(value),
-            EventData::Bytes(bytes) if matches!(bytes.trim_ascii_start().first(), Some(b'{' | b'[')) => {
-                Ok(json::parse_if_valid(&bytes).map_err(|error| error.within("data"))?.unwrap_or_default())
-            }
-            EventData::Bytes(_) => Ok(Value::Null),
+        match self.into_inflated()? {
+            Payload::Json(value) => Ok(value),
+            Payload::Bytes(bytes) if bytes.is_empty() => Ok(Value::Null),
+            Payload::Bytes(bytes) => json::parse(&bytes).map_err(|error| error.within("data")),
         }
     }
 }
@@ -218,9 +199,9 @@ fn check_required<'a>(attribute: impl Fn(&str) -> &'a str) -> Result<(), Malform
     }
 }
 
-fn decode(text: &str) -> Result<EventData, Malformed> {
+fn decode(text: &str) -> Result<Payload, Malformed> {
     let bytes = BASE64_STANDARD.decode(text).map_err(|_| Malformed::new("the event's data is not valid base64"))?;
-    Ok(EventData::Bytes(bytes.into()))
+    Ok(Payload::Bytes(bytes.into()))
 }
 
 fn invalid(error: impl std::fmt::Display) -> Malformed {

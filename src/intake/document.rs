@@ -6,10 +6,15 @@ use bytes::Bytes;
 use http::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::Value;
 
-use super::{Envelope, Intake, Listings, audit, event, sighting};
-use crate::object::{Kinds, Observation, name};
+use super::audit::{self, Declared};
+use super::payload::Payload;
+use super::{Envelope, Intake, Listings, event, sighting};
+use crate::object::{Key, Kinds, Observation, name};
 use crate::protocol::Component;
 use crate::syntax::{Malformed, json};
+
+/// The fault of a document that is well formed, and is none of ours.
+pub const FOREIGN: &str = "not a CloudEvent, audit event, watch event or Kubernetes object";
 
 pub struct DocumentReader<'a> {
     pub kinds: &'a Kinds,
@@ -17,6 +22,8 @@ pub struct DocumentReader<'a> {
     pub default_namespace: &'a str,
     /// The namespaces that hand-written objects are in. Their Namespace may have been left out.
     pub mentioned: BTreeSet<String>,
+    /// The hand-written objects that have been read since this was last emptied.
+    pub defined: Vec<Key>,
 }
 
 impl DocumentReader<'_> {
@@ -29,7 +36,7 @@ impl DocumentReader<'_> {
             return Envelope::structured(value)
                 .map_or_else(Intake::from, |envelope| event::read(envelope, self.kinds, Listings::Facts));
         } else if audit::recognises(&value) {
-            audit::read(value, self.kinds, &mut intake);
+            return audit::read(Payload::Json(value), Declared::Audit, self.kinds);
         } else if let Value::Array(members) = value {
             self.read_members(members, &mut intake);
         } else if kind.ends_with("List") && value.get("items").is_some_and(|items| items.is_array() || items.is_null())
@@ -46,7 +53,7 @@ impl DocumentReader<'_> {
         } else if value.get("apiVersion").is_some() || !kind.is_empty() {
             intake.add(None, self.object(value));
         } else {
-            intake.add(None, Err(Malformed::new("not a CloudEvent, audit event, watch event or Kubernetes object")));
+            intake.add(None, Err(Malformed::new(FOREIGN)));
         }
         intake
     }
@@ -111,6 +118,7 @@ impl DocumentReader<'_> {
             if let Some(namespace) = metadata["namespace"].as_str().filter(|namespace| name::is_dns_label(namespace)) {
                 self.mentioned.insert(namespace.to_owned());
             }
+            self.defined.extend(spec.and_then(|spec| sighting::key_of(&spec.kind, metadata).ok()));
         }
         sighting::seen(value, self.kinds)
     }

@@ -1,49 +1,56 @@
 //! What a CloudEvent says about the cluster, by its type.
 
-use serde_json::Value;
-
-use super::{Envelope, Intake, Listings, audit, listing, sighting};
-use crate::object::{Kinds, Observation};
-use crate::syntax::Malformed;
+use super::audit::{self, Declared};
+use super::{Envelope, Intake, Listings, listing, sighting};
+use crate::object::Kinds;
 
 pub const RESOURCE_PREFIX: &str = "dev.knative.apiserver.resource.";
 pub const REFERENCE_PREFIX: &str = "dev.knative.apiserver.ref.";
 pub const AUDIT: &str = "dev.chandler.audit";
 pub const LISTING: &str = "dev.chandler.listing";
 
-type ReadData = fn(Value, &Kinds) -> Result<Vec<Observation>, Malformed>;
+/// What an event's type says that its data is.
+#[derive(Clone, Copy)]
+pub enum Content {
+    Object,
+    DeletedObject,
+    Reference,
+    Listing,
+    Audit(Declared),
+    /// Our own results are never input, whatever they hold, so they cannot loop.
+    Result,
+}
+
+impl Content {
+    pub fn of(ty: &str) -> Self {
+        match (ty.strip_prefix(RESOURCE_PREFIX), ty.strip_prefix(REFERENCE_PREFIX)) {
+            (Some("add" | "update"), _) => Self::Object,
+            (Some("delete"), _) => Self::DeletedObject,
+            (_, Some("add" | "update" | "delete")) => Self::Reference,
+            _ if ty == LISTING => Self::Listing,
+            _ if ty == AUDIT => Self::Audit(Declared::Audit),
+            _ if ty.starts_with("dev.chandler.") => Self::Result,
+            _ => Self::Audit(Declared::Anything),
+        }
+    }
+}
 
 /// An event of no interest yields nothing, and no fault.
 pub fn read(envelope: Envelope<'_>, kinds: &Kinds, listings: Listings) -> Intake {
-    let mut intake = Intake { cause: envelope.cause(), ..Intake::default() };
-    let ty = envelope.ty();
-    if let (Some("add" | "update"), Some(text)) = (ty.strip_prefix(RESOURCE_PREFIX), envelope.text())
-        && let Some(observations) = sighting::seen_in_text(text, kinds)
-    {
-        return Intake { observations, ..intake };
-    }
-    if ty == LISTING {
-        intake.add(None, envelope.into_text().and_then(|text| listing::read(text, kinds, listings)));
-        return intake;
-    }
-    let is_audit = ty == AUDIT;
-    let reader: Option<ReadData> = match (ty.strip_prefix(RESOURCE_PREFIX), ty.strip_prefix(REFERENCE_PREFIX)) {
-        (Some("add" | "update"), _) => Some(sighting::seen),
-        (Some("delete"), _) => Some(sighting::deleted),
-        (_, Some("add" | "update" | "delete")) => Some(sighting::referenced),
-        // Our own results are never input, whatever they hold, so they cannot loop.
-        _ if ty.starts_with("dev.chandler.") && !is_audit => return intake,
-        _ => None,
+    let cause = envelope.cause();
+    let observations = match Content::of(envelope.ty()) {
+        Content::Object => match envelope.text().and_then(|text| sighting::seen_in_text(text, kinds)) {
+            Some(observations) => Ok(observations),
+            None => envelope.into_json().and_then(|data| sighting::seen(data, kinds)),
+        },
+        Content::DeletedObject => envelope.into_json().and_then(|data| sighting::deleted(data, kinds)),
+        Content::Reference => envelope.into_json().and_then(|data| sighting::referenced(data, kinds)),
+        Content::Listing => envelope.into_text().and_then(|text| listing::read(text, kinds, listings)),
+        Content::Audit(declared) => return Intake { cause, ..audit::read(envelope.into_payload(), declared, kinds) },
+        Content::Result => Ok(Vec::new()),
     };
-    if let Some(reader) = reader {
-        intake.add(None, envelope.into_json().and_then(|data| reader(data, kinds)));
-        return intake;
+    match observations {
+        Ok(observations) => Intake { observations, cause, ..Intake::default() },
+        Err(error) => Intake { cause, ..error.into() },
     }
-    let data = if is_audit { envelope.into_json() } else { envelope.into_json_if_any() };
-    match data {
-        Ok(data) if is_audit || audit::recognises(&data) => audit::read(data, kinds, &mut intake),
-        Ok(_) => {}
-        Err(error) => intake.add(None, Err(error)),
-    }
-    intake
 }

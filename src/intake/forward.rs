@@ -1,12 +1,22 @@
 //! Makes an event fit to pass on. A topic has more readers, and a longer memory, than one HTTP request.
 
 use bytes::Bytes;
-use cloudevents::{AttributesWriter, Event};
-use serde_json::Value;
+use cloudevents::{AttributesReader, AttributesWriter, Event};
+use serde_json::{Map, Value};
 
-use super::{Envelope, audit};
+use super::audit::{self, Declared};
+use super::event::Content;
+use super::kafka::Record;
+use super::payload::Payload;
+use super::{Envelope, Intake, MAX_FORWARDED_BYTES};
 use crate::object::{Kind, Kinds, marks, secret};
 use crate::syntax::json;
+
+/// The extension that lists the topics to which we have appended an event, each by its digest.
+const APPENDED_TO: &str = "chandlertopics";
+const REFERENCE_FIELDS: &[&str] = &["apiVersion", "kind", "namespace", "name"];
+const LISTING_FIELDS: &[&str] =
+    &["apiVersion", "kind", "id", "selector", "resourceVersion", "page", "pages", "items", "hints"];
 
 /// Drops Secret data, and managedFields except on a target, whose drift is judged by them.
 pub fn trim(kind: &Kind, object: &mut Value) {
@@ -20,38 +30,86 @@ pub fn trim(kind: &Kind, object: &mut Value) {
     }
 }
 
-/// The event as it came, except that Secret data is gone and audit events are cut down to the writes that count.
-pub fn without_secrets(envelope: Envelope<'_>, kinds: &Kinds) -> (Event, Bytes) {
+/// The events to pass on for one that said `intake`. They hold what was understood of it, and no Secret data.
+pub fn understood_part(envelope: Envelope<'_>, intake: &Intake, kinds: &Kinds) -> Vec<(Event, Bytes)> {
+    let Some(first) = intake.observations.first() else { return Vec::new() };
+    let is_secret = first.change.kind().is_secret();
     let mut event = envelope.event();
-    let original = envelope.bytes();
-    let mut data = envelope.into_json_if_any().unwrap_or_default();
-    if audit::recognises(&data) || cloudevents::AttributesReader::ty(&event) == super::event::AUDIT {
-        event.set_datacontenttype(Some("application/json"));
-        return (event, reduced_writes(data, kinds).into());
-    }
-    if data["kind"] != "Secret" || data["apiVersion"] != "v1" {
-        return (event, original);
-    }
-    if let Some(items) = data.get_mut("items").and_then(Value::as_array_mut) {
-        for item in items {
-            secret::strip(item);
-        }
-    } else if data["metadata"].is_object() {
-        secret::strip(&mut data);
-    }
     event.set_datacontenttype(Some("application/json"));
-    (event, data.to_string().into())
+    let data = match Content::of(envelope.ty()) {
+        Content::Result => return Vec::new(),
+        Content::Audit(declared) => return numbered(&event, lists_of_writes(envelope.into_payload(), declared, kinds)),
+        Content::Reference => envelope.into_json().map(|data| only(REFERENCE_FIELDS, data).to_string().into()),
+        Content::Object | Content::DeletedObject if is_secret => envelope.into_json().map(|mut object| {
+            secret::strip(&mut object);
+            object.to_string().into()
+        }),
+        Content::Listing if is_secret => envelope.into_json().map(|data| listing_of_secrets(data).to_string().into()),
+        Content::Object | Content::DeletedObject | Content::Listing => envelope.into_text(),
+    };
+    data.map(|data| vec![(event, data)]).unwrap_or_default()
 }
 
-/// An EventList of those audit events in the data that are writes to a kind in use, each cut down.
-fn reduced_writes(data: Value, kinds: &Kinds) -> String {
-    let mut writes = Vec::new();
-    audit::each_event(data, |_, event| {
-        if let Ok(event) = event
-            && let Some(spec) = audit::written_kind(&event, kinds)
-        {
-            writes.push(audit::reduce(&spec.kind, event).to_string());
+fn only(fields: &[&str], mut data: Value) -> Value {
+    let present = fields.iter().filter_map(|field| data.as_object_mut()?.remove_entry(*field));
+    present.collect::<Map<_, _>>().into()
+}
+
+fn listing_of_secrets(data: Value) -> Value {
+    let mut listing = only(LISTING_FIELDS, data);
+    for item in listing.get_mut("items").and_then(Value::as_array_mut).into_iter().flatten() {
+        secret::strip(item);
+    }
+    for hint in listing.get_mut("hints").and_then(Value::as_array_mut).into_iter().flatten() {
+        *hint = only(REFERENCE_FIELDS, hint.take());
+    }
+    listing
+}
+
+/// The writes to kinds in use, each cut down, in EventLists of a size that a topic takes.
+fn lists_of_writes(payload: Payload, declared: Declared, kinds: &Kinds) -> Vec<Bytes> {
+    let mut lists: Vec<Vec<String>> = Vec::new();
+    let mut bytes_in_last = 0;
+    // The faults have been reported by the first reading.
+    let _ = audit::each_event(payload, declared, |_, event| {
+        let Ok(event) = event else { return };
+        let Some(spec) = audit::written_kind(&event, kinds) else { return };
+        let write = audit::reduce(&spec.kind, event).to_string();
+        let bytes = write.len();
+        bytes_in_last += bytes;
+        match lists.last_mut() {
+            Some(last) if bytes_in_last <= MAX_FORWARDED_BYTES => last.push(write),
+            _ => {
+                lists.push(vec![write]);
+                bytes_in_last = bytes;
+            }
         }
     });
-    format!(r#"{{"apiVersion":"audit.k8s.io/v1","items":[{}],"kind":"EventList"}}"#, writes.join(","))
+    let to_list = |items: String| format!(r#"{{"apiVersion":"audit.k8s.io/v1","items":[{items}],"kind":"EventList"}}"#);
+    lists.into_iter().map(|items| to_list(items.join(",")).into()).collect()
+}
+
+/// One event for each part of the data. All but the first have their number in their id.
+fn numbered(event: &Event, parts: Vec<Bytes>) -> Vec<(Event, Bytes)> {
+    let with_number = |(data, number): (Bytes, usize)| {
+        let mut part = event.clone();
+        if number > 1 {
+            part.set_id(format!("{}-{number}", event.id()));
+        }
+        (part, data)
+    };
+    parts.into_iter().zip(1..).map(with_number).collect()
+}
+
+/// Notes in an event in binary mode that it is being appended to the topic with this digest.
+pub fn mark_as_appended(record: &mut Record, topic_digest: &str) {
+    let header = format!("ce_{APPENDED_TO}");
+    let earlier = record.headers.extract_if(.., |(name, _)| *name == header).filter_map(|(_, value)| value);
+    let digests: Vec<Bytes> = earlier.chain([Bytes::from(topic_digest.to_owned())]).collect();
+    record.headers.push((header, Some(digests.join(&b'.').into())));
+}
+
+/// Whether the event has come out of that topic, as when the topic is a Broker's and a Trigger posts it to us.
+pub fn was_appended(envelope: &Envelope<'_>, topic_digest: &str) -> bool {
+    envelope.extension(APPENDED_TO).is_some_and(|digests| digests.split('.').any(|digest| digest == topic_digest))
 }

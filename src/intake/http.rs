@@ -6,8 +6,11 @@ use bytes::Bytes;
 use http::{HeaderMap, HeaderValue};
 use percent_encoding::percent_decode;
 
+use super::audit::{self, Declared};
 use super::cloudevent::text_of;
-use super::{Envelope, MAX_BATCH_BYTES, MAX_EVENT_BYTES};
+use super::payload::{Payload, inflate};
+use super::{Envelope, MAX_BATCH_BYTES, MAX_EVENT_BYTES, event};
+use crate::object::name;
 use crate::syntax::{Malformed, json};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -57,15 +60,42 @@ pub fn decode<'a>(
     // The header is bounded here, since a batch has it copied for each member.
     let traceparent = headers.get("traceparent").map(HeaderValue::as_bytes).filter(|value| value.len() <= 256);
     let traced = move |envelope: Envelope<'a>| envelope.traced(traceparent);
-    let only = match Mode::of_request(headers) {
-        Mode::Binary => binary(headers, body.clone()).map_err(Refusal::from),
-        Mode::Structured => structured(body),
-        Mode::Batch => match members(&json::rename_raw_marker(body.clone())) {
+    let only = match (check_encoding(headers), Mode::of_request(headers)) {
+        (Err(error), _) => Err(error.into()),
+        (Ok(()), Mode::Binary) if headers.contains_key("ce-specversion") => {
+            binary(headers, body.clone()).map_err(Refusal::from)
+        }
+        (Ok(()), Mode::Binary) => bare_audit(body).map_err(Refusal::from),
+        (Ok(()), Mode::Structured) => inflate(body.clone()).map_err(Refusal::from).and_then(|text| structured(&text)),
+        (Ok(()), Mode::Batch) => match inflate(body.clone()).and_then(|text| members(&json::rename_raw_marker(text))) {
             Ok(members) => return Box::new(members.into_iter().map(move |member| structured(&member).map(traced))),
             Err(error) => Err(error.into()),
         },
     };
     Box::new(std::iter::once(only.map(traced)))
+}
+
+/// Gzip is known by its first bytes, whether or not a header announces it.
+pub fn check_encoding(headers: &HeaderMap) -> Result<(), Malformed> {
+    let encoding = headers.get(http::header::CONTENT_ENCODING).map_or(&[][..], HeaderValue::as_bytes);
+    let encoding = text_of(encoding).trim().to_ascii_lowercase();
+    if ["br", "compress", "deflate", "lz4", "snappy", "zlib", "zstd"].contains(&encoding.as_str()) {
+        return Err(Malformed(format!("Content-Encoding {encoding} is not supported; use gzip, or none")));
+    }
+    Ok(())
+}
+
+/// Makes an event of audit records that a shipper has posted without any attributes.
+fn bare_audit(body: &Bytes) -> Result<Envelope<'static>, Malformed> {
+    if !audit::each_event(Payload::Bytes(body.clone()), Declared::Anything, |_, _| {})? {
+        return Err(Malformed::new(
+            "not a CloudEvent: send ce-specversion, ce-id, ce-source and ce-type headers, \
+             or the content type application/cloudevents+json",
+        ));
+    }
+    let id = name::digest([body]);
+    let attributes = [("specversion", "1.0"), ("id", &id), ("source", "/shipper"), ("type", event::AUDIT)];
+    Envelope::binary(attributes.map(|(name, value)| (name.into(), value.to_owned().into())).into(), body.clone())
 }
 
 fn members(batch: &Bytes) -> Result<Vec<Bytes>, Malformed> {
@@ -88,12 +118,6 @@ fn structured(bytes: &[u8]) -> Result<Envelope<'static>, Refusal> {
 }
 
 fn binary(headers: &HeaderMap, body: Bytes) -> Result<Envelope<'_>, Malformed> {
-    if !headers.contains_key("ce-specversion") {
-        return Err(Malformed::new(
-            "not a CloudEvent: send ce-specversion, ce-id, ce-source and ce-type headers, \
-             or the content type application/cloudevents+json",
-        ));
-    }
     let mut attributes = Vec::with_capacity(headers.len());
     for (name, value) in headers {
         match name.as_str().strip_prefix("ce-") {

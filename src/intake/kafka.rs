@@ -4,9 +4,11 @@ use std::borrow::Cow;
 
 use bytes::Bytes;
 
+use super::audit::{self, Declared};
 use super::cloudevent::text_of;
 use super::http::Mode;
-use super::{Envelope, Intake, Listings, audit, event};
+use super::payload::{self, Payload};
+use super::{Envelope, Intake, Listings, event};
 use crate::object::Kinds;
 use crate::syntax::{Malformed, json};
 
@@ -74,7 +76,7 @@ fn decode(record: &BorrowedRecord<'_>, kinds: &Kinds, listings: Listings) -> Res
     let payload = Bytes::copy_from_slice(record.payload.unwrap_or_default());
     let read = |envelope: Envelope<'_>| Ok(event::read(envelope.traced(record.header("traceparent")), kinds, listings));
     if Mode::of(record.header("content-type").unwrap_or_default()) != Mode::Binary {
-        return read(Envelope::structured(json::parse(&payload)?)?);
+        return read(Envelope::structured(json::parse(&payload::inflate(payload)?)?)?);
     }
     if record.header("ce_specversion").is_some() {
         let mut attributes = Vec::with_capacity(record.headers.len());
@@ -87,20 +89,18 @@ fn decode(record: &BorrowedRecord<'_>, kinds: &Kinds, listings: Listings) -> Res
         }
         return read(Envelope::binary(attributes, payload)?);
     }
-    let mut intake = Intake::default();
     // A record without a payload only deletes its key from a compacted topic.
     if payload.is_empty() {
-        return Ok(intake);
+        return Ok(Intake::default());
     }
-    let value = json::parse(&audit::inflate(payload)?)?;
-    if value.get("specversion").is_some() {
-        return read(Envelope::structured(value)?);
-    }
-    if !audit::recognises(&value) {
-        return Err(Malformed::new("neither a CloudEvent nor an audit event"));
-    }
-    audit::read(value, kinds, &mut intake);
-    Ok(intake)
+    let text = payload::inflate(payload)?;
+    let records = match json::parse_if_valid(&text)? {
+        Ok(value) if value.get("specversion").is_some() => return read(Envelope::structured(value)?),
+        Ok(value) if value.is_array() || audit::recognises(&value) => Payload::Json(value),
+        Ok(_) => return Err(Malformed::new("neither a CloudEvent nor an audit event")),
+        Err(_) => Payload::Bytes(text),
+    };
+    Ok(audit::read(records, Declared::Audit, kinds))
 }
 
 fn attribute_of(header: &str) -> Option<Cow<'_, str>> {

@@ -9,6 +9,7 @@ pub mod forward;
 pub mod http;
 pub mod kafka;
 mod listing;
+pub mod payload;
 mod sighting;
 mod splitter;
 
@@ -52,6 +53,11 @@ pub struct ItemFault {
 }
 
 impl Intake {
+    fn has_only_foreign_records(&self) -> bool {
+        let is_foreign = |fault: &ItemFault| fault.error.0.ends_with(document::FOREIGN);
+        !self.faults.is_empty() && self.faults.iter().all(is_foreign) && self.observations.is_empty()
+    }
+
     fn add(&mut self, item: Option<usize>, read: Result<Vec<Observation>, Malformed>) {
         match read {
             Ok(observations) => self.observations.extend(observations),

@@ -18,7 +18,7 @@ pub struct Document {
     /// Where the document starts or, if it is broken, where the fault is.
     pub line: usize,
     pub value: Result<Value, Malformed>,
-    text: Vec<u8>,
+    pub text: Vec<u8>,
 }
 
 impl Document {
@@ -50,8 +50,18 @@ struct Line {
     bytes: Bytes,
 }
 
+/// What the text is, which decides what it may hold.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Text {
+    /// JSON and YAML, up to a dump of a whole cluster.
+    File,
+    /// JSON alone, within the limits of an event.
+    Body,
+}
+
 pub struct Splitter<R> {
     reader: R,
+    text: Text,
     lines_read: usize,
     /// Lines that were read and belong to a later document.
     ahead: VecDeque<Line>,
@@ -60,8 +70,8 @@ pub struct Splitter<R> {
 }
 
 impl<R: BufRead> Splitter<R> {
-    pub fn new(reader: R) -> Self {
-        Self { reader, lines_read: 0, ahead: VecDeque::new(), is_after_broken_json: false }
+    pub fn new(reader: R, text: Text) -> Self {
+        Self { reader, text, lines_read: 0, ahead: VecDeque::new(), is_after_broken_json: false }
     }
 
     pub fn lines_read(&self) -> usize {
@@ -91,7 +101,15 @@ impl<R: BufRead> Splitter<R> {
                 self.is_after_broken_json = false;
                 continue;
             }
-            return Ok(Some(if self.starts_json(content)? { self.json(line)? } else { self.yaml(line)? }));
+            return Ok(Some(match self.text {
+                Text::File if self.starts_json(content)? => self.json(line)?,
+                Text::File => self.yaml(line)?,
+                Text::Body if matches!(content[0], b'{' | b'[') => self.json(line)?,
+                Text::Body => {
+                    let error = Malformed::new("not valid JSON: a record starts with { or [");
+                    Document { line: line.number, value: Err(error), text: Vec::new() }
+                }
+            }));
         }
         Ok(None)
     }
@@ -162,7 +180,11 @@ impl<R: BufRead> Splitter<R> {
                 next = self.next_line()?;
             }
         }
-        match json::parse_document(&text).map_err(|error| json_fault(start, &error, &text)) {
+        let parsed = match self.text {
+            Text::File => json::parse_document(&text),
+            Text::Body => json::parse_within_limits(&text),
+        };
+        match parsed.map_err(|error| json_fault(start, &error, &text)) {
             Ok(value) => Ok(Document { line: start, value: Ok(value), text }),
             Err((line, error)) => {
                 self.unread_later_documents(start, &text);
@@ -273,7 +295,7 @@ mod tests {
 
     /// Each document as `line:n`, where n is its member `n`, or `line:bad`.
     fn split(text: &str) -> String {
-        let mut splitter = Splitter::new(text.as_bytes());
+        let mut splitter = Splitter::new(text.as_bytes(), Text::File);
         let read = std::iter::from_fn(|| splitter.next().unwrap());
         let show = |document: Document| {
             format!("{}:{}", document.line, document.value.map_or("bad".into(), |v| v["n"].to_string()))
@@ -305,7 +327,11 @@ mod tests {
     #[test]
     fn members_of_a_list_know_their_line() {
         for text in ["{\n \"items\": [\n  {},\n\n  {}\n ]\n}", "kind: List\nitems:\n- a:\n  - b\n- c: 1\n"] {
-            assert_eq!(Splitter::new(text.as_bytes()).next().unwrap().unwrap().line_of_item(1), 5, "{text}");
+            assert_eq!(
+                Splitter::new(text.as_bytes(), Text::File).next().unwrap().unwrap().line_of_item(1),
+                5,
+                "{text}"
+            );
         }
     }
 

@@ -1,10 +1,10 @@
-//! What the three clients share: their properties, and how their errors reach the log.
+//! What the clients share: their properties, and how their errors reach the log.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context as _, anyhow, ensure};
+use anyhow::{Context as _, anyhow, bail, ensure};
 use parking_lot::Mutex;
 use rdkafka::client::ClientContext;
 use rdkafka::config::{ClientConfig, FromClientConfigAndContext, RDKafkaLogLevel};
@@ -30,7 +30,32 @@ impl Properties {
                 .with_context(|| format!("kafka.propertyFiles: cannot read {}", path.display()))?;
             properties.push((name.clone(), content.trim_end_matches(['\r', '\n']).to_owned()));
         }
-        Ok(Self(properties))
+        let properties = Self(properties);
+        properties.check_login()?;
+        Ok(properties)
+    }
+
+    /// Refuses a login that librdkafka would try for ever without a word, or blame on how it was compiled.
+    fn check_login(&self) -> anyhow::Result<()> {
+        let is = |name: &str, wanted: &str| self.get(name).is_some_and(|value| value.eq_ignore_ascii_case(wanted));
+        if !is("security.protocol", "SASL_SSL") && !is("security.protocol", "SASL_PLAINTEXT") {
+            return Ok(());
+        }
+        let has_tokens = is("sasl.oauthbearer.method", "oidc") || is("enable.sasl.oauthbearer.unsecure.jwt", "true");
+        match self.get("sasl.mechanism").or(self.get("sasl.mechanisms")) {
+            None | Some("GSSAPI") => bail!(
+                "kafka.properties: GSSAPI (Kerberos), the default sasl.mechanism, is not supported; \
+                 use PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER"
+            ),
+            Some("OAUTHBEARER") if is("sasl.oauthbearer.metadata.authentication.type", "aws_iam") => {
+                bail!("kafka.properties: aws_iam is not supported; use SCRAM-SHA-512 or a client certificate")
+            }
+            Some("OAUTHBEARER") if !has_tokens => bail!(
+                "kafka.properties: OAUTHBEARER needs sasl.oauthbearer.method: oidc, and a token endpoint; \
+                 see docs/kafka.md"
+            ),
+            Some(_) => Ok(()),
+        }
     }
 
     /// Creates a client. The operator's properties override `defaults`, and may not change `fixed`, on which the
@@ -39,7 +64,7 @@ impl Properties {
         &self,
         defaults: &[(&str, &str)],
         fixed: &[(&str, &str)],
-        context: Callbacks,
+        mut context: Callbacks,
     ) -> anyhow::Result<T> {
         let common = [
             ("client.id", "chandler"),
@@ -57,6 +82,10 @@ impl Properties {
             ensure!(conflict.is_none(), "kafka.properties: {name} cannot be changed, because the worker depends on it");
             client.set(name, value);
         }
+        context.shows_debug_log = self.get("debug").is_some();
+        if context.on_topic_id.is_some() {
+            client.set("debug", self.get("debug").map_or("topic".to_owned(), |contexts| format!("{contexts},topic")));
+        }
         let is_debugging = client.get("debug").is_some();
         client.set_log_level(if is_debugging { RDKafkaLogLevel::Debug } else { RDKafkaLogLevel::Warning });
         client.create_with_context(context).map_err(|error| match error {
@@ -64,6 +93,10 @@ impl Properties {
             KafkaError::ClientConfig(_, description, ..) => anyhow!("kafka.properties: {description}"),
             other => anyhow!("kafka: {other}"),
         })
+    }
+
+    pub fn with(&self, name: &str, value: &str) -> Self {
+        Self(self.0.iter().cloned().chain([(name.to_owned(), value.to_owned())]).collect())
     }
 
     pub fn get(&self, wanted: &str) -> Option<&str> {
@@ -79,15 +112,28 @@ pub struct Callbacks {
     pub on_statistics: Hook<Statistics>,
     /// This is called with the revoked partitions, before the group can give them to anybody else.
     pub on_revoke: Hook<Vec<i32>>,
+    /// This is called when the client learns its topic's id, and again if the topic is made anew. The client then
+    /// goes on from its old offsets, and tells of the id only in its debug log.
+    pub on_topic_id: Hook<String>,
+    /// `Properties::create` sets this if the operator has asked for that log.
+    pub shows_debug_log: bool,
+}
+
+/// Finds the new id in `Topic NAME changed id from OLD to NEW`.
+fn topic_id_in(message: &str) -> Option<&str> {
+    Some(message.split_once(" changed id from ")?.1.split_once(" to ")?.1.trim())
 }
 
 impl ClientContext for Callbacks {
     /// The client's own log is kept quiet, since whatever matters also comes to `error`.
     fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
-        if matches!(level, RDKafkaLogLevel::Debug) {
-            tracing::info!(facility, "{message}");
-        } else {
+        if let (Some(hook), Some(id)) = (&self.on_topic_id, topic_id_in(message)) {
+            hook(id.to_owned());
+        }
+        if !matches!(level, RDKafkaLogLevel::Debug) {
             tracing::debug!(facility, "{message}");
+        } else if self.shows_debug_log {
+            tracing::info!(facility, "{message}");
         }
     }
 

@@ -1,16 +1,17 @@
 //! The only code that talks to Kafka.
 //!
-//! A worker has three clients. The `reader` assigns itself every partition and feeds the mirror. The `member` joins
+//! A worker has three sorts of client. The `reader` assigns itself every partition and feeds the mirror. The `member` joins
 //! the consumer group and reads nothing: it is there to be elected, and to commit what the reader has folded in.
-//! The producer appends events, results and dead letters.
+//! The producers append events, results and dead letters.
 
 mod client;
+mod commit_note;
 mod dead_letter;
 mod member;
 mod progress;
 mod reader;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -21,7 +22,9 @@ use rdkafka::producer::{FutureProducer, FutureRecord};
 pub use member::{Election, Member};
 pub use reader::{StartOffset, TopicReader};
 
+use crate::intake::forward::mark_as_appended;
 use crate::intake::kafka::Record;
+use crate::object::name;
 use crate::settings;
 use client::{Callbacks, Properties};
 use progress::PartitionProgress;
@@ -32,7 +35,11 @@ const APPEND_TIMEOUT: Duration = Duration::from_secs(9);
 pub struct Kafka {
     pub config: settings::Kafka,
     properties: Properties,
+    /// Stands for `config.topic` on these brokers, in the events that are appended to it.
+    pub topic_digest: String,
     producer: FutureProducer<Callbacks>,
+    /// It sends each record in a batch of its own, and is made when a batch is first found too large.
+    unbatched_producer: OnceLock<Option<FutureProducer<Callbacks>>>,
     progress: Mutex<PartitionProgress>,
 }
 
@@ -51,31 +58,24 @@ impl Kafka {
             return Ok(None);
         }
         let properties = Properties::read(config)?;
-        let defaults = [
-            ("linger.ms", "1"),
-            ("message.timeout.ms", "8000"),
-            ("message.max.bytes", "5000000"),
-            // So that a missing topic is reported as that, before the message times out.
-            ("topic.metadata.propagation.max.ms", "2000"),
-            // As Java clients partition.
-            ("partitioner", "murmur2_random"),
-        ];
-        let producer = properties.create(&defaults, &[("enable.idempotence", "true")], Callbacks::default())?;
-        Ok(Some(Arc::new(Self { config: config.clone(), properties, producer, progress: Mutex::default() })))
+        Ok(Some(Arc::new(Self {
+            config: config.clone(),
+            topic_digest: name::digest([&config.brokers, &config.topic.0]),
+            producer: create_producer(&properties)?,
+            unbatched_producer: OnceLock::new(),
+            properties,
+            progress: Mutex::default(),
+        })))
     }
 
     /// Appends a record, and succeeds only once the broker has acknowledged it.
-    pub async fn append(&self, topic: &str, record: Record) -> Result<(), AppendError> {
-        let mut headers = OwnedHeaders::new();
-        for (name, value) in &record.headers {
-            headers = headers.insert(Header { key: name, value: value.as_deref() });
+    pub async fn append(&self, topic: &str, mut record: Record) -> Result<(), AppendError> {
+        if topic == self.config.topic.0 {
+            mark_as_appended(&mut record, &self.topic_digest);
         }
-        let key = record.key.as_deref();
-        let payload = record.payload.as_deref();
-        let outgoing = FutureRecord { key, payload, ..FutureRecord::to(topic).headers(headers) };
-        let code = match tokio::time::timeout(APPEND_TIMEOUT, self.producer.send(outgoing, Duration::ZERO)).await {
-            Ok(Ok(_)) => return Ok(()),
-            Ok(Err((error, _))) => error.rdkafka_error_code().unwrap_or(RDKafkaErrorCode::Unknown),
+        let code = match tokio::time::timeout(APPEND_TIMEOUT, self.send_batched_or_alone(topic, &record)).await {
+            Ok(Ok(())) => return Ok(()),
+            Ok(Err(code)) => code,
             Err(_) => RDKafkaErrorCode::MessageTimedOut,
         };
         let timed_out = matches!(code, RDKafkaErrorCode::MessageTimedOut | RDKafkaErrorCode::QueueFull);
@@ -87,8 +87,46 @@ impl Kafka {
         Err(AppendError { cause, too_large: code == RDKafkaErrorCode::MessageSizeTooLarge, timed_out })
     }
 
+    /// A topic's size limit is on a batch, and every record of a batch that passes it is refused as too large.
+    async fn send_batched_or_alone(&self, topic: &str, record: &Record) -> Result<(), RDKafkaErrorCode> {
+        let sent = send(&self.producer, topic, record).await;
+        if sent != Err(RDKafkaErrorCode::MessageSizeTooLarge) {
+            return sent;
+        }
+        let create = || create_producer(&self.properties.with("batch.num.messages", "1")).ok();
+        match self.unbatched_producer.get_or_init(create) {
+            Some(producer) => send(producer, topic, record).await,
+            None => sent,
+        }
+    }
+
     /// Counts the records that are in the topic and not yet in the mirror.
     pub fn lag(&self) -> usize {
         self.progress.lock().lag()
     }
+}
+
+fn create_producer(properties: &Properties) -> anyhow::Result<FutureProducer<Callbacks>> {
+    let defaults = [
+        ("linger.ms", "1"),
+        ("message.timeout.ms", "8000"),
+        ("message.max.bytes", "5000000"),
+        // So that a missing topic is reported as that, before the message times out.
+        ("topic.metadata.propagation.max.ms", "2000"),
+        // As Java clients partition.
+        ("partitioner", "murmur2_random"),
+    ];
+    properties.create(&defaults, &[("enable.idempotence", "true")], Callbacks::default())
+}
+
+async fn send(producer: &FutureProducer<Callbacks>, topic: &str, record: &Record) -> Result<(), RDKafkaErrorCode> {
+    let mut headers = OwnedHeaders::new();
+    for (name, value) in &record.headers {
+        headers = headers.insert(Header { key: name, value: value.as_deref() });
+    }
+    let key = record.key.as_deref();
+    let payload = record.payload.as_deref();
+    let outgoing = FutureRecord { key, payload, ..FutureRecord::to(topic).headers(headers) };
+    let sent = producer.send(outgoing, Duration::ZERO).await;
+    sent.map(drop).map_err(|(error, _)| error.rdkafka_error_code().unwrap_or(RDKafkaErrorCode::Unknown))
 }

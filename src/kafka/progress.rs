@@ -25,6 +25,10 @@ pub struct DeadLetter {
 
 #[derive(Default)]
 pub struct PartitionProgress {
+    /// Of the topic that all these offsets are in.
+    topic_id: Option<String>,
+    /// How often the topic has been made anew.
+    generation: u64,
     /// Per partition, the first offset that is not yet in the mirror.
     folded: BTreeMap<i32, i64>,
     /// Per partition, the offset after the last record in the topic.
@@ -35,6 +39,22 @@ pub struct PartitionProgress {
 }
 
 impl PartitionProgress {
+    /// Forgets every offset if the topic had another id before.
+    pub fn set_topic_id(&mut self, id: String) {
+        if self.topic_id.as_ref().is_some_and(|known| *known != id) {
+            *self = Self { generation: self.generation + 1, ..Self::default() };
+        }
+        self.topic_id = Some(id);
+    }
+
+    pub fn topic_id(&self) -> Option<String> {
+        self.topic_id.clone()
+    }
+
+    pub fn generation(&self) -> u64 {
+        self.generation
+    }
+
     pub fn fold_up_to(&mut self, partition: i32, next: i64) {
         self.folded.insert(partition, next);
     }

@@ -36,6 +36,8 @@ struct RecordBatch {
     /// For each partition, the offset after its last record in the batch.
     ends: BTreeMap<i32, i64>,
     is_caught_up: bool,
+    /// Of the topic that the offsets are in.
+    generation: u64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -52,6 +54,8 @@ pub struct TopicReader {
     assigned: BTreeSet<i32>,
     /// The partitions that have yet to reach their end for the first time, each with where that end was.
     behind: BTreeMap<i32, i64>,
+    /// Of the topic whose partitions are assigned.
+    generation: u64,
 }
 
 /// Asks for the topic's partitions. The caller need not log an error, since that has been done.
@@ -90,32 +94,45 @@ impl TopicReader {
             ("enable.partition.eof", "true"),
             ("auto.offset.reset", "earliest"),
         ];
-        let context = Callbacks { on_statistics: Some(Box::new(note_ends)), ..Callbacks::default() };
+        let note_topic_id = {
+            let kafka = kafka.clone();
+            move |id: String| kafka.progress.lock().set_topic_id(id)
+        };
+        let context = Callbacks {
+            on_statistics: Some(Box::new(note_ends)),
+            on_topic_id: Some(Box::new(note_topic_id)),
+            ..Callbacks::default()
+        };
         let consumer = kafka.properties.create(&defaults, &fixed, context)?;
-        Ok(Self { kafka, consumer, start, listings, assigned: BTreeSet::new(), behind: BTreeMap::new() })
+        Ok(Self { kafka, consumer, start, listings, assigned: BTreeSet::new(), behind: BTreeMap::new(), generation: 0 })
     }
 
     /// Blocks until `stop`. This thread reads records and another folds them in, since each is half of the work.
-    /// `caught_up` is called once.
+    /// `caught_up` is called once, and `restarted` whenever the topic has been made anew.
     pub fn run(
         mut self,
         stop: &CancellationToken,
         kinds: impl Fn() -> Arc<Kinds>,
         mut fold: impl FnMut(Intake) + Send,
         caught_up: impl FnOnce() + Send,
+        restarted: impl Fn(),
     ) {
         let kafka = self.kafka.clone();
         let (sender, batches) = sync_channel::<RecordBatch>(2);
         std::thread::scope(|scope| {
             scope.spawn(move || {
                 let mut caught_up = Some(caught_up);
-                for RecordBatch { intakes, ends, is_caught_up } in batches {
+                for RecordBatch { intakes, ends, is_caught_up, generation } in batches {
                     for intake in intakes {
                         fold(intake);
                     }
-                    for (partition, next) in ends {
-                        kafka.progress.lock().fold_up_to(partition, next);
+                    let mut progress = kafka.progress.lock();
+                    if progress.generation() == generation {
+                        for (partition, next) in ends {
+                            progress.fold_up_to(partition, next);
+                        }
                     }
+                    drop(progress);
                     if is_caught_up && let Some(caught_up) = caught_up.take() {
                         caught_up();
                     }
@@ -123,6 +140,10 @@ impl TopicReader {
             });
             let mut look_at = Instant::now();
             while !stop.is_cancelled() {
+                if self.start_again_if_recreated() {
+                    restarted();
+                    look_at = Instant::now();
+                }
                 if Instant::now() >= look_at {
                     // A failure has reached the log through the client's context.
                     let _ = self.assign_new_partitions();
@@ -137,10 +158,29 @@ impl TopicReader {
         });
     }
 
+    /// Lets go of the partitions of a topic that has been made anew, so that they are read from their beginning.
+    fn start_again_if_recreated(&mut self) -> bool {
+        let generation = self.kafka.progress.lock().generation();
+        if generation == self.generation
+            || self.consumer.assignment().and_then(|all| self.consumer.incremental_unassign(&all)).is_err()
+        {
+            return false;
+        }
+        tracing::warn!(
+            topic = self.kafka.config.topic.0,
+            "the Kafka topic has been made anew; reading it from its start"
+        );
+        self.generation = generation;
+        self.start = StartOffset::Beginning;
+        self.assigned.clear();
+        self.behind.clear();
+        true
+    }
+
     /// Waits a little for a first record, and not at all for more.
     fn next_batch(&mut self, kinds: impl Fn() -> Arc<Kinds>) -> RecordBatch {
         let kinds = LazyCell::new(kinds);
-        let mut batch = RecordBatch::default();
+        let mut batch = RecordBatch { generation: self.generation, ..RecordBatch::default() };
         let mut bytes = 0;
         while batch.intakes.len() < MAX_BATCH_RECORDS && bytes < MAX_BATCH_BYTES {
             let timeout = if batch.ends.is_empty() { Duration::from_millis(100) } else { Duration::ZERO };

@@ -187,7 +187,8 @@ impl Mirror {
         self.stores.get(kind).is_none_or(|KindStore { spec, listed, trouble, .. }| {
             *listed
                 || (spec.scope == Scope::Marked && trouble.is_some())
-                || (spec.delegated && *trouble == Some(Trouble::Forbidden))
+                || ((spec.delegated || spec.optional) && *trouble == Some(Trouble::Forbidden))
+                || (spec.optional && self.kinds.are_only_relayed)
         })
     }
 

@@ -200,6 +200,7 @@ fn captured(files: &[&str]) -> Vec<Change> {
             changes.extend(intake.observations.into_iter().map(|observation| observation.change))
         }
         Found::Fault(fault) => panic!("{fault}"),
+        Found::Remark(_) => {}
     };
     crate::disk::read_inputs(FileReader::new(&captured_kinds(), "default", collect), &paths);
     changes

@@ -30,6 +30,14 @@ pub enum Change {
 }
 
 impl Change {
+    pub fn kind(&self) -> &Kind {
+        match self {
+            Self::Seen(object) => object.key.kind(),
+            Self::Absent { key, .. } | Self::Gone { key, .. } | Self::Hint { key, .. } => key.kind(),
+            Self::KindHint(kind) | Self::Page(ListingPage { kind, .. }) => kind,
+        }
+    }
+
     pub fn key(&self) -> Option<&Key> {
         match self {
             Self::Seen(object) => Some(&object.key),

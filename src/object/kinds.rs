@@ -25,6 +25,8 @@ pub struct KindSpec {
     pub written: bool,
     /// Permissions on it are for each namespace's owner to grant, so it is normal that it cannot be listed.
     pub delegated: bool,
+    /// It was built in after the first release, whose RBAC and relay leave it out. Nothing waits for what they lack.
+    pub optional: bool,
 }
 
 /// Resources that are known to have no namespace. Others say so themselves, by arriving without one.
@@ -67,6 +69,7 @@ impl KindSpec {
             scope: Scope::Everything,
             written: false,
             delegated: false,
+            optional: false,
         }
     }
 
@@ -153,6 +156,8 @@ pub struct Kinds {
     specs: BTreeMap<Kind, KindSpec>,
     /// Kinds that this config or an earlier one has written.
     pub recorded: BTreeSet<Kind>,
+    /// There is no cluster access, so a kind is listed only if a relay does it.
+    pub are_only_relayed: bool,
 }
 
 impl Kinds {
@@ -182,6 +187,7 @@ impl Kinds {
             known.kind = if named.is_named() { Kind::new(strict.api_version(), named.name()) } else { strict.clone() };
         }
         known.delegated &= spec.delegated;
+        known.optional &= spec.optional;
         known.scope = known.scope.max(spec.scope);
         known.written |= spec.written;
         Ok(())

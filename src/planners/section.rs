@@ -6,7 +6,7 @@ use serde::de::{Deserialize, MapAccess};
 use serde_json::Value;
 
 use super::Planner;
-use crate::settings::{Flaw, Patterns};
+use crate::settings::{BadKey, Flaw, Patterns};
 
 /// The type of one key of the config file.
 pub trait Section {
@@ -16,6 +16,11 @@ pub trait Section {
     /// Returns one definition for each name that the section has.
     /// A definition that is turned off still has its name, and no planner.
     fn define(&self, shared: SharedSettings<'_>) -> Vec<Definition>;
+
+    /// What is allowed, and is most likely not meant.
+    fn warnings(&self) -> Vec<BadKey> {
+        Vec::new()
+    }
 
     /// Adjusts the section of an earlier and of a later config file, before the later is merged over the earlier.
     fn prepare_merge(_earlier: &mut Value, _later: &mut Value) {}
@@ -78,6 +83,10 @@ macro_rules! sections {
 
             pub fn define(&self, shared: SharedSettings<'_>) -> Vec<Definition> {
                 [$(self.$key.define(shared),)*].into_iter().flatten().collect()
+            }
+
+            pub fn warnings(&self) -> Vec<crate::settings::BadKey> {
+                [$(self.$key.warnings(),)*].concat()
             }
 
             /// Has each section adjust its own key of two whole files, before they are merged.

@@ -6,7 +6,7 @@ use std::time::Instant;
 use serde_json::Value;
 
 use crate::engine::{Engine, Input, Setup};
-use crate::intake::files::{FileReader, Found};
+use crate::intake::files::{Chosen, FileReader, Found};
 use crate::policy::Source;
 use crate::settings::Access;
 use crate::syntax::yaml;
@@ -34,8 +34,13 @@ fn check(case: Case) {
     let take = |found| match found {
         Found::Document(intake) => engine.observe_as_fact(intake.observations, now),
         Found::Fault(fault) => panic!("{fault}"),
+        Found::Remark(_) => {}
     };
-    FileReader::new(&setup.kinds, "default", take).read(name, Value::from(case.objects).to_string().as_bytes(), true);
+    FileReader::new(&setup.kinds, "default", take).read(
+        name,
+        Value::from(case.objects).to_string().as_bytes(),
+        Chosen::ByName,
+    );
     engine.step(Input::Replayed, now);
 
     let world = engine.world();

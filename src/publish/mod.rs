@@ -4,6 +4,7 @@ mod outbox;
 mod outgoing;
 mod pace;
 mod sink;
+mod trust;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -77,6 +78,10 @@ impl ResultPublisher {
     /// Drops what waits, except the latest result of a key if `is_kept` says so.
     pub fn keep_only(&self, is_kept: impl Fn(&Announcement) -> bool) {
         self.outbox.lock().keep_only(is_kept);
+    }
+
+    pub fn sink_digest(&self) -> String {
+        self.sink.digest()
     }
 
     pub fn pending(&self) -> usize {

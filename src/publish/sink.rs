@@ -6,25 +6,29 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{anyhow, bail};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use url::Url;
 
 use super::Outgoing;
+use super::trust::TrustingClient;
 use crate::disk::{Rotating, Token};
 use crate::kafka::Kafka;
+use crate::object::name;
 use crate::settings::HttpUrl;
 
 /// What the HTTP binding says to encode in a header, besides anything outside ASCII.
 const ENCODED: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'%');
 /// Where a SinkBinding mounts its token, if its sink has an audience.
 const BOUND_TOKEN: &str = "/oidc/token";
+/// Where a SinkBinding mounts the cluster's trust bundles.
+const BOUND_BUNDLES: &str = "/knative-custom-certs";
 
 pub enum Sink {
     /// One structured CloudEvent a line.
     Stdout,
     Http {
-        client: reqwest::Client,
+        client: Rotating<TrustingClient>,
         url: Url,
         token: Option<Rotating<Token>>,
     },
@@ -70,21 +74,23 @@ impl Sink {
             (None, Some(bound)) => bound.parse().map_err(|error| anyhow!("K_SINK: {error}"))?,
             (None, None) => return Ok(None),
         };
-        // Following a redirect would turn the POST into a GET, and lose the event.
-        let mut client =
-            reqwest::Client::builder().timeout(Duration::from_secs(10)).redirect(reqwest::redirect::Policy::none());
-        if let Some(pem) = variable("K_CA_CERTS") {
-            let certificates = reqwest::Certificate::from_pem_bundle(pem.as_bytes()).unwrap_or_default();
-            ensure!(!certificates.is_empty(), "K_CA_CERTS must hold certificates in PEM, and not the name of a file");
-            client = client.tls_certs_merge(certificates);
-        }
+        let given_cas = variable("K_CA_CERTS").unwrap_or_default();
+        let client = TrustingClient::rotating(given_cas, BOUND_BUNDLES.into())?;
         let token_file = token_for(token_file, given.is_none(), Path::new(BOUND_TOKEN));
         let token = token_file.map(|path| Rotating::token(path.to_owned()));
         if let Some(Err(cause)) = token.as_ref().map(Rotating::get) {
             bail!("the token for the sink: {cause}");
         }
-        let client = client.build().context("cannot set up TLS for the sink")?;
         Ok(Some(Self::Http { client, url, token }))
+    }
+
+    /// Tells one sink from another. It is stored in the cluster, so it is made without the URL's password.
+    pub fn digest(&self) -> String {
+        match self {
+            Self::Stdout => name::digest(["stdout"]),
+            Self::Http { url, .. } => name::digest([&url[url::Position::BeforeHost..]]),
+            Self::Kafka(kafka, topic) => name::digest([&kafka.config.brokers, topic]),
+        }
     }
 
     pub fn concurrency(&self) -> usize {
@@ -107,7 +113,7 @@ impl Sink {
                 }
             }
             Self::Http { client, url, token } => match token.as_ref().map(Rotating::get).transpose() {
-                Ok(token) => post(client, url, token.as_deref(), outgoing).await,
+                Ok(token) => post(&client.get().client, url, token.as_deref(), outgoing).await,
                 Err(cause) => Delivery::sink_down(cause),
             },
             Self::Kafka(kafka, topic) => match kafka.append(topic, outgoing.record()).await {

@@ -7,10 +7,12 @@ use futures::{StreamExt, stream};
 use serde_json::Value;
 
 use super::Relay;
-use crate::intake::{audit, event};
+use crate::intake::audit::{self, Declared};
+use crate::intake::event;
+use crate::intake::payload::{Payload, inflate};
 use crate::object::{Kind, name};
 use crate::publish::{Delivery, Outgoing};
-use crate::syntax::json;
+use crate::syntax::{Malformed, json};
 use crate::telemetry::process_metrics;
 
 /// How long a batch may take. The API server waits 30 s, and then retries the whole batch.
@@ -19,9 +21,34 @@ const BATCH_TIMEOUT: Duration = Duration::from_secs(9);
 #[derive(Debug, thiserror::Error)]
 pub enum AuditError {
     #[error("not an audit EventList: {0}")]
-    Malformed(String),
+    Malformed(Malformed),
     #[error("the sink has not taken every event of the batch")]
     Unpublished,
+}
+
+/// Passes on every audit event in the body that can be read, and returns the first fault.
+fn each_item(body: &Bytes, mut take: impl FnMut(Value)) -> Result<(), Malformed> {
+    #[derive(serde::Deserialize)]
+    struct EventList<'a> {
+        #[serde(borrow)]
+        items: json::Members<'a>,
+    }
+    let body = json::rename_raw_marker(inflate(body.clone())?);
+    // The API server's own list is read item by item, so that one tenant's odd object fails no other.
+    if body.trim_ascii_start().starts_with(b"{")
+        && let Ok(EventList { items }) = serde_json::from_slice(&body)
+    {
+        for item in items.0 {
+            take(json::parse_pruned(item));
+        }
+        return Ok(());
+    }
+    let mut first_fault = None;
+    audit::each_event(Payload::Bytes(body), Declared::Audit, |_, item| match item {
+        Ok(item) => take(item),
+        Err(error) => first_fault = first_fault.take().or(Some(error)),
+    })?;
+    first_fault.map_or(Ok(()), Err)
 }
 
 impl Relay {
@@ -37,30 +64,19 @@ impl Relay {
     }
 
     async fn publish_batch(&self, body: &Bytes) -> Result<(), AuditError> {
-        #[derive(serde::Deserialize)]
-        struct EventList<'a> {
-            #[serde(borrow)]
-            items: json::Members<'a>,
-        }
-        // serde's own message could quote the body.
-        let malformed = |error: serde_json::Error| {
-            AuditError::Malformed(format!("no list of up to {} items, at line {}", json::MAX_MEMBERS, error.line()))
-        };
-        let body = json::rename_raw_marker(body.clone());
-        let list: EventList<'_> = serde_json::from_slice(&body).map_err(malformed)?;
         let setup = self.setup();
         let mut events = Vec::new();
-        for item in list.items.0.into_iter().map(json::parse_pruned) {
+        let first_fault = each_item(body, |item| {
             if let Some(spec) = audit::written_kind(&item, &setup.kinds) {
                 events.push(self.audit_event(&spec.kind, item));
             }
-        }
+        });
         let deliveries: Vec<_> = events.iter().map(|event| self.publish(event)).collect();
         let all_done = stream::iter(deliveries)
             .buffer_unordered(self.sink.concurrency())
             .fold(true, async |done, delivery| done && matches!(delivery, Delivery::Done));
         if tokio::time::timeout(BATCH_TIMEOUT, all_done).await == Ok(true) {
-            Ok(())
+            first_fault.map_err(AuditError::Malformed)
         } else {
             Err(AuditError::Unpublished)
         }

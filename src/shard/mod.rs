@@ -4,10 +4,10 @@
 //! a step reads the published `snapshot` or `gauges`, and never takes the engine's lock.
 
 mod clock;
-mod drain;
 mod events;
 mod feed;
 mod gauges;
+mod handover;
 mod reports;
 mod requests;
 mod snapshot;

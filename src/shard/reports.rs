@@ -4,7 +4,7 @@ use strum::IntoEnumIterator;
 
 use crate::engine::{Effect, Setup};
 use crate::object::name::printable;
-use crate::protocol::{Outcome, Report};
+use crate::protocol::{Outcome, Reason, Report};
 use crate::settings::Access;
 use crate::telemetry::{ClusterMetrics, observe_since, register_at_zero};
 
@@ -25,8 +25,11 @@ pub fn register_series(metrics: &ClusterMetrics, setup: &Setup) {
 pub fn log(metrics: &ClusterMetrics, report: Report) {
     match report {
         Report::Listed { kind, objects } => tracing::info!(%kind, objects, "listed"),
-        Report::Unlisted { kind, verdict, is_normal: true } => {
+        Report::Unlisted { kind, verdict, is_normal: true } if verdict.reason == Reason::KindMissing => {
             tracing::debug!(%kind, reason = %verdict.reason, "{}", verdict.message)
+        }
+        Report::Unlisted { kind, verdict, is_normal: true } => {
+            tracing::info!(%kind, reason = %verdict.reason, "not listed, since each team grants it for its own targets")
         }
         Report::Unlisted { kind, verdict, .. } => {
             tracing::error!(%kind, reason = %verdict.reason, "{}", verdict.message)

@@ -40,9 +40,14 @@ pub fn parse(bytes: &[u8]) -> Result<Value, Malformed> {
     parse_if_valid(bytes)?.map_err(|error| Malformed(format!("not valid JSON: {error}")))
 }
 
+/// Passing a limit is an error of the category `Data`.
+pub fn parse_within_limits(bytes: &[u8]) -> serde_json::Result<Value> {
+    tree::build(bytes, MAX_DEPTH, &mut { MAX_TREE_BYTES })
+}
+
 /// The outer error is a limit, and the inner one the syntax.
 pub fn parse_if_valid(bytes: &[u8]) -> Result<serde_json::Result<Value>, Malformed> {
-    match tree::build(bytes, MAX_DEPTH, &mut { MAX_TREE_BYTES }) {
+    match parse_within_limits(bytes) {
         Err(error) if error.is_data() => Err(Malformed::new(cause_of(&error))),
         parsed => Ok(parsed),
     }

@@ -3,6 +3,7 @@
 pub mod json;
 mod lean;
 pub mod path;
+mod plain_scalars;
 mod shared;
 mod tree;
 pub mod yaml;

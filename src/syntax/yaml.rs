@@ -5,6 +5,7 @@ use serde_json::Value;
 use serde_saphyr::{Error, Options};
 
 use super::json::{self, MAX_DEPTH};
+pub use super::plain_scalars::quote_texts;
 
 pub const FENCED: &str = "a Markdown code fence; remove the lines that start with ```";
 /// The parser recurses with large frames. Files are read on the main thread, and all else on a stack of 2 MiB.
@@ -39,7 +40,7 @@ fn parse_to_depth(text: &str, max_depth: usize) -> Result<Value, (usize, String)
     if let Some(fault) = misplaced_no_break_space(text) {
         return Err(fault);
     }
-    serde_saphyr::from_str_with_options(text, limited(text, max_depth)).map_err(|error| describe(&error))
+    serde_saphyr::from_str_with_options(&quote_texts(text), limited(text, max_depth)).map_err(|error| describe(&error))
 }
 
 /// Finds a no-break space that stands for a plain one, and returns its line and a cause. Copying from a web page
@@ -78,7 +79,7 @@ pub fn parse_all(text: &str) -> Result<Vec<Value>, (usize, String)> {
 
 fn documents(text: &str, options: Options) -> Result<Vec<Value>, (usize, String)> {
     let documents: Vec<Value> =
-        serde_saphyr::from_multiple_with_options(text, options).map_err(|error| describe(&error))?;
+        serde_saphyr::from_multiple_with_options(&quote_texts(text), options).map_err(|error| describe(&error))?;
     Ok(documents.into_iter().filter(|document| !document.is_null()).collect())
 }
 
@@ -108,7 +109,7 @@ pub fn parse_plain(text: &str) -> Result<Value, (usize, String)> {
         with_snippet: false,
         budget: serde_saphyr::budget! { max_aliases: 0, max_nodes: 5000, max_depth: 8 },
     };
-    serde_saphyr::from_str_with_options(text, options).map_err(|error| describe(&error))
+    serde_saphyr::from_str_with_options(&quote_texts(text), options).map_err(|error| describe(&error))
 }
 
 fn describe(error: &Error) -> (usize, String) {

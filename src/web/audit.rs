@@ -8,13 +8,18 @@ use axum::response::{IntoResponse, Response};
 
 use super::{body, refuse};
 use crate::intake::MAX_BATCH_BYTES;
+use crate::intake::http::check_encoding;
 use crate::relay::{AuditError, Relay};
 
 pub async fn receive(State(relay): State<Arc<Relay>>, request: Request) -> Response {
-    let body = match body::read(request.into_body(), MAX_BATCH_BYTES).await {
+    let (head, stream) = request.into_parts();
+    let body = match body::read(stream, MAX_BATCH_BYTES).await {
         Ok(body) => body,
         Err(problem) => return problem.into_response(),
     };
+    if let Err(error) = check_encoding(&head.headers) {
+        return refuse(StatusCode::BAD_REQUEST, error);
+    }
     match relay.publish_audit(&body.bytes).await {
         Ok(()) => StatusCode::OK.into_response(),
         Err(error @ AuditError::Malformed(_)) => refuse(StatusCode::BAD_REQUEST, error),

@@ -4,13 +4,14 @@
 use std::sync::Arc;
 
 use axum::extract::State;
-use axum::http::header::{CONTENT_TYPE, ETAG};
+use axum::http::header::{CONNECTION, CONTENT_TYPE, ETAG};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 
 use super::refuse;
 use crate::catalog::Catalog;
 use crate::engine::Engine;
+use crate::fleet::{Fleet, SUPERSEDED};
 use crate::object::name;
 use crate::settings::ClusterSettings;
 use crate::shard::Shard;
@@ -50,8 +51,12 @@ fn check_complete(engine: &Engine) -> Result<(), &'static str> {
     }
 }
 
-pub async fn feed(State(shard): State<Arc<Shard>>, headers: HeaderMap) -> Response {
-    let entities = match read_if_servable(&shard, Catalog::sorted) {
+pub async fn feed(State(fleet): State<Arc<Fleet>>, headers: HeaderMap) -> Response {
+    if !fleet.gets_events() {
+        // A new connection may lead to another pod.
+        return ([(CONNECTION, "close")], refuse(StatusCode::SERVICE_UNAVAILABLE, SUPERSEDED)).into_response();
+    }
+    let entities = match read_if_servable(fleet.shard(), Catalog::sorted) {
         Ok(entities) => entities,
         Err(cause) => return refuse(StatusCode::SERVICE_UNAVAILABLE, cause),
     };

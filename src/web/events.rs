@@ -9,11 +9,12 @@ use bytes::Bytes;
 use regex_automata::meta::Regex;
 use tokio::sync::{Semaphore, mpsc, oneshot};
 
+use super::rate_limited_log::RateLimitedLog;
 use super::{body, refuse};
-use crate::fleet::Fleet;
+use crate::fleet::{Fleet, SUPERSEDED};
 use crate::intake::http::{Mode, Refusal};
 use crate::intake::kafka::Record;
-use crate::intake::{Envelope, MAX_BATCH_BYTES, event, forward, http};
+use crate::intake::{Envelope, Intake, MAX_BATCH_BYTES, event, forward, http, payload};
 use crate::kafka::{AppendError, Kafka};
 use crate::publish::Outgoing;
 use crate::shard::Snapshot;
@@ -119,6 +120,10 @@ pub async fn receive(State(inbox): State<Arc<Inbox>>, request: Request) -> Respo
     let Some(Handled { receipt, body: _body }) = inbox.submit(head.headers, body).await else {
         return refuse(StatusCode::SERVICE_UNAVAILABLE, "stopping");
     };
+    // This comes last, so that the routed revision, which lists once it has taken over, knows all that was accepted.
+    if inbox.fleet.is_superseded() {
+        return refuse(StatusCode::SERVICE_UNAVAILABLE, SUPERSEDED);
+    }
     let mut rejection = receipt.rejection;
     if let Some(kafka) = &inbox.fleet.kafka {
         let by_kafka = append(kafka, receipt.records, &inbox.fleet.shard().metrics).await;
@@ -141,7 +146,7 @@ fn is_light(body: &[u8]) -> bool {
             r#"(?-u)data_base64|data\\*"[\s\\nrt]*:[\s\\nrt]*"|\\u00(?:[014-7]|2[0-57-9a-fA-F]|3[0-9abdfABDF])"#;
         Regex::new(pattern).expect("the pattern is valid")
     });
-    body.len() <= MAX_LIGHT_BYTES && !body.starts_with(&[0x1f, 0x8b]) && !MAY_HOLD_GZIP.is_match(body)
+    body.len() <= MAX_LIGHT_BYTES && !payload::is_gzip(body) && !MAY_HOLD_GZIP.is_match(body)
 }
 
 /// Every good event of a batch goes into the mirror or, with Kafka, into the receipt.
@@ -183,20 +188,35 @@ fn take_event(
     envelope: Envelope<'_>,
     receipt: &mut Receipt,
 ) -> Option<Rejection> {
-    let for_kafka = if fleet.kafka.is_some() { Some(envelope.clone()) } else { None };
-    let intake = event::read(envelope, &snapshot.kinds, snapshot.listings());
-    let fault = intake.faults.first();
-    let rejection = fault.map(|fault| Rejection { status: StatusCode::BAD_REQUEST, cause: fault.to_string() });
-    let is_of_use = rejection.is_none() || !intake.observations.is_empty();
-    match for_kafka {
-        Some(envelope) if is_of_use => {
-            let (event, data) = forward::without_secrets(envelope, &snapshot.kinds);
-            receipt.record_bytes += data.len();
-            receipt.records.push(Outgoing { event, data }.record());
+    let Some(kafka) = &fleet.kafka else {
+        let intake = event::read(envelope, &snapshot.kinds, snapshot.listings());
+        let rejection = rejection_of(&intake);
+        fleet.shard().take(intake);
+        return rejection;
+    };
+    if forward::was_appended(&envelope, &kafka.topic_digest) {
+        static LOG: LazyLock<RateLimitedLog> = LazyLock::new(RateLimitedLog::default);
+        if LOG.is_due() {
+            tracing::warn!("events from kafka.topic are also posted to the worker; remove the Trigger that posts them");
         }
-        _ => fleet.shard().take(intake),
+        fleet.shard().take(Intake::default());
+        return None;
+    }
+    let intake = event::read(envelope.clone(), &snapshot.kinds, snapshot.listings());
+    let rejection = rejection_of(&intake);
+    let events = forward::understood_part(envelope, &intake, &snapshot.kinds);
+    if events.is_empty() {
+        fleet.shard().take(intake);
+    }
+    for (event, data) in events {
+        receipt.record_bytes += data.len();
+        receipt.records.push(Outgoing { event, data }.record());
     }
     rejection
+}
+
+fn rejection_of(intake: &Intake) -> Option<Rejection> {
+    intake.faults.first().map(|fault| Rejection { status: StatusCode::BAD_REQUEST, cause: fault.to_string() })
 }
 
 /// Appends the records to the topic, and returns a rejection for each that failed.

@@ -45,7 +45,7 @@ impl Routes {
             .merge(console::routes())
             .merge(reading::routes(shard, address.ip().is_loopback()));
         let ops = Router::new()
-            .route("/catalog-info.yaml", get(catalog::feed))
+            .route("/catalog-info.yaml", get(catalog::feed).with_state(fleet.clone()))
             .route("/debug/mirror", get(debug::mirror))
             .with_state(shard.clone());
         Self { main, ops }.with_probes(Probed { process: Process::Worker(fleet.clone()), reloader })

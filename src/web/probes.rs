@@ -44,7 +44,7 @@ async fn readiness(State(probed): State<Probed>) -> Response {
     if is_ready {
         "ok\n".into_response()
     } else {
-        refuse(StatusCode::SERVICE_UNAVAILABLE, "not ready: still listing, or stopping")
+        refuse(StatusCode::SERVICE_UNAVAILABLE, "not ready: still listing, stopping, or replaced by another revision")
     }
 }
 

@@ -30,8 +30,3 @@ patches:
       template:
         spec:
           containers: [{name: relay, env: [{name: K_SINK, $patch: delete}]}]
-# The consumer group elects the writer, so there is no Lease.
-- target: {kind: Role, name: chandler}
-  patch: |
-    - {op: test, path: /rules/0/resources/0, value: leases}
-    - {op: remove, path: /rules/0}

@@ -6,6 +6,7 @@
 use serde_json::{Value, json};
 
 use super::{Exit, name_for};
+use crate::cli::note;
 use crate::engine::Setup;
 use crate::planners::brokers::Brokers;
 use crate::settings::ClusterSettings;
@@ -17,6 +18,14 @@ pub fn objects(setup: &Setup, version: &str) -> Result<Vec<Value>, Exit> {
     let brokers = &setup.sections.brokers;
     if !brokers.enabled {
         return Err(Exit::usage("brokers.enabled is false, so there is no Broker to give to a Trigger"));
+    }
+    if let Some(profile) = brokers.full_profiles().iter().find(|profile| profile.name != "default") {
+        note(format!(
+            "warning: Knative refuses a Trigger with the annotation {} unless its Broker is called default, \
+             and this policy fills in {}; select such Triggers with brokers.triggerSelector",
+            Brokers::INJECTION,
+            profile.name
+        ));
     }
     let variables = variables(settings, brokers);
     let name = name_for(settings, Some("trigger-broker"));

@@ -13,6 +13,7 @@ use crate::planners::Grant;
 use crate::settings::{Access, Label, ProcessSettings};
 
 const RBAC: &str = "rbac.authorization.k8s.io";
+const SERVING: &str = "serving.knative.dev";
 
 pub fn objects(
     setup: &Setup,
@@ -47,12 +48,29 @@ pub fn objects(
         // The Lease and the state are created by apply, which is what lets `create` be limited to a name.
         let state = state_name(&settings.instance);
         let verbs = ["get", "create", "patch"];
-        if !process.kafka.is_on() {
-            own_rules.push(rule_for_name("coordination.k8s.io", "leases", &state, &verbs));
-        }
+        own_rules.push(rule_for_name("coordination.k8s.io", "leases", &state, &verbs));
         own_rules.push(rule_for_name("", "configmaps", &state, &verbs));
     }
-    Ok(account(&name, &namespace, cluster_rules, own_rules))
+    // Under Knative the worker asks its own Service which revision gets the events.
+    if has_readers && setup.kinds.by_resource(SERVING, "services").is_none() {
+        own_rules.push(rule_for_name(SERVING, "services", &name, &["get"]));
+    }
+    let mut objects = account(&name, &namespace, cluster_rules, own_rules);
+    if has_readers && settings.catalog.enabled {
+        objects.push(source_observer_binding(&name, &namespace));
+    }
+    Ok(objects)
+}
+
+/// Knative's role can read every kind of Source that is installed, which the catalog finds by its CRD.
+fn source_observer_binding(account: &str, namespace: &str) -> Value {
+    json!({
+        "apiVersion": format!("{RBAC}/v1"),
+        "kind": "ClusterRoleBinding",
+        "metadata": {"name": format!("{account}-source-observer")},
+        "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": "source-observer"},
+        "subjects": [{"kind": "ServiceAccount", "name": account, "namespace": namespace}],
+    })
 }
 
 /// Returns the rules that let the planners bind and write roles, and warns of those that cannot be limited.

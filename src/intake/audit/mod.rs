@@ -11,9 +11,10 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-pub use envelopes::{each_event, inflate, recognises};
+pub use envelopes::{Declared, each_event, recognises};
 pub use reduce::reduce;
 
+use super::payload::Payload;
 use super::{Intake, sighting};
 use crate::object::{Actor, Change, Key, Kind, KindSpec, Kinds, Object, Observation};
 use crate::syntax::{Malformed, json};
@@ -21,8 +22,16 @@ use crate::syntax::{Malformed, json};
 /// Subresources that take a write verb and change nothing in their parent.
 const INERT: &[&str] = &["token", "exec", "attach", "portforward", "proxy", "log"];
 
-pub fn read(value: Value, kinds: &Kinds, intake: &mut Intake) {
-    each_event(value, |index, event| intake.add(index, event.and_then(|event| observe(event, kinds))));
+pub fn read(payload: Payload, declared: Declared, kinds: &Kinds) -> Intake {
+    let mut intake = Intake::default();
+    let take = |index, event: Result<Value, Malformed>| intake.add(index, event.and_then(|it| observe(it, kinds)));
+    match each_event(payload, declared, take) {
+        // Broken JSON in somebody else's event is no fault of ours to report.
+        Ok(false) if declared == Declared::Anything => intake.faults.clear(),
+        Ok(_) => {}
+        Err(error) => intake.add(None, Err(error.within("data"))),
+    }
+    intake
 }
 
 /// The kind that the event wrote to, if it is a completed, successful, real write to a kind in use.
@@ -54,9 +63,6 @@ fn is_dry_run(event: &Value) -> bool {
 }
 
 fn observe(mut event: Value, kinds: &Kinds) -> Result<Vec<Observation>, Malformed> {
-    if !event["stage"].is_string() || !event["verb"].is_string() {
-        return Err(Malformed::new("not an audit event: it needs stage and verb"));
-    }
     let Some(spec) = written_kind(&event, kinds) else { return Ok(Vec::new()) };
     let response = json::take(&mut event, "responseObject");
     let actor = Arc::new(Actor {

@@ -58,8 +58,9 @@ pub fn reduce(kind: &Kind, mut event: Value) -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::intake::audit;
     use crate::intake::audit::tests::{captured_events, captured_kinds};
-    use crate::intake::{Intake, audit};
+    use crate::intake::payload::Payload;
 
     #[test]
     fn a_reduced_event_says_the_same_and_holds_no_secret() {
@@ -70,9 +71,7 @@ mod tests {
             let reduced = reduce(&spec.kind, event.clone());
             assert!(!reduced.to_string().contains("made-up-") && !reduced.to_string().contains("bWFkZS11c"));
             let [whole, less] = [event, reduced].map(|event| {
-                let mut intake = Intake::default();
-                audit::read(event, &kinds, &mut intake);
-                intake
+                audit::read(Payload::Json(event), audit::Declared::Audit, &kinds)
                     .observations
                     .into_iter()
                     .map(|observation| format!("{:?}", observation.change))

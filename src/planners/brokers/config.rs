@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::object::{Kind, OnRelease, Selector, name};
-use crate::settings::{Label, Name, values};
+use crate::settings::{BadKey, Label, Name, values};
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
@@ -97,6 +97,27 @@ pub struct FullProfile {
     pub class: Option<String>,
     pub config: Option<Reference>,
     pub delivery: Option<Delivery>,
+}
+
+impl FullProfile {
+    pub fn warnings(&self) -> Vec<BadKey> {
+        let mut warnings = Vec::new();
+        if self
+            .delivery
+            .as_ref()
+            .is_some_and(|delivery| delivery.dead_letter_sink.is_some() && delivery.retry.is_none())
+        {
+            let message = "a delivery with a deadLetterSink and no retry dead-letters an event at its first failure, \
+                           because Knative's default retries apply only if delivery is unset; set retry";
+            warnings.push(BadKey { key: "deadLetterSink", message });
+        }
+        if self.class.as_ref().is_some_and(|class| class.starts_with("Kafka")) && self.config.is_none() {
+            let message = "a Kafka Broker without config gets the cluster's default, which is usually for another \
+                           class; it then never becomes ready, and cannot be changed; set config";
+            warnings.push(BadKey { key: "class", message });
+        }
+        warnings
+    }
 }
 
 /// Knative's KReference.

@@ -51,9 +51,9 @@ impl Planner for EnvPlanner {
         for (Variable(variable), addressable) in &config.env {
             let key = self.key_of(addressable, namespace);
             if let Ok(Some(object)) = view.get(&key)
-                && let Some(url) = address_of(&object)
+                && let Some(address) = address_of(&object)
             {
-                data.insert(variable.clone(), url.into());
+                self.set_variables(&mut data, variable, |field, _| &address[field]);
             } else {
                 missing.push(MissingAddress { variable, key });
             }
@@ -70,15 +70,32 @@ impl Planner for EnvPlanner {
         }
         let written = written_content(&target, view);
         for MissingAddress { variable, .. } in missing {
-            if let Some(last_url) = written["data"].get(variable) {
-                data.insert(variable.to_owned(), last_url.clone());
-            }
+            self.set_variables(&mut data, variable, |_, name| &written["data"][name]);
         }
         Plan::claiming(vec![claim_config_map(target, data)], Reason::Waiting, message)
     }
 }
 
 impl EnvPlanner {
+    /// Sets the variable for an address's URL, and beside it those for its audience and its CA, if it has them.
+    /// `value_of` is given the address's field and the variable's name.
+    fn set_variables<'a>(
+        &self,
+        data: &mut Map<String, Value>,
+        variable: &str,
+        value_of: impl Fn(&str, &str) -> &'a Value,
+    ) {
+        let stem = variable.strip_suffix("_URL").unwrap_or(variable);
+        let beside = [("audience", format!("{stem}_AUDIENCE")), ("CACerts", format!("{stem}_CA_CERTS"))];
+        let is_free = |name: &String| !self.context.config.env.contains_key(&Variable(name.clone()));
+        let beside = beside.into_iter().filter(|(_, name)| is_free(name));
+        for (field, name) in beside.chain([("url", variable.to_owned())]) {
+            if let Some(text) = value_of(field, &name).as_str().filter(|text| !text.is_empty()) {
+                data.insert(name, text.into());
+            }
+        }
+    }
+
     /// Finds the object that a variable refers to. By default, that is the namespace's own Broker.
     fn key_of(&self, addressable: &Addressable, namespace: &Object) -> Key {
         let default_name = &self.context.template_for(&namespace.labels).name;
@@ -96,16 +113,17 @@ struct MissingAddress<'a> {
     key: Key,
 }
 
-fn address_of(addressable: &Object) -> Option<String> {
+/// Knative's Addressable: `url`, and perhaps `audience` and `CACerts`.
+fn address_of(addressable: &Object) -> Option<Value> {
     let value = addressable.value();
-    let preferred = json::text(&value, "/status/address/url");
-    let listed = json::items(&value, "/status/addresses").iter().map(|address| json::text(address, "/url"));
-    if let Some(url) = [preferred].into_iter().chain(listed).find(|url| !url.is_empty()) {
-        return Some(url.to_owned());
+    let mut addresses = [&value["status"]["address"]].into_iter().chain(json::items(&value, "/status/addresses"));
+    if let Some(address) = addresses.find(|address| !json::text(address, "/url").is_empty()) {
+        return Some(address.clone());
     }
     // Knative treats a plain Service as addressable too.
     let key = &addressable.key;
-    if key.kind().is_core("services") { Some(format!("http://{}.{}.svc", key.name(), key.namespace())) } else { None }
+    let is_service = key.kind().is_core("services");
+    is_service.then(|| json!({"url": format!("http://{}.{}.svc", key.name(), key.namespace())}))
 }
 
 /// Returns the target as it is in the cluster, or null unless it exists and has marks.

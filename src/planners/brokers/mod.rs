@@ -18,6 +18,8 @@ use serde_json::{Map, Value};
 pub use config::Brokers;
 
 use super::{Definition, Planner, Section, SharedSettings};
+use crate::settings::BadKey;
+use config::FullProfile;
 use context::BrokersContext;
 use env::EnvPlanner;
 use namespaces::NamespacePlanner;
@@ -47,6 +49,17 @@ impl Section for Brokers {
         let mut brokers = Definition::new(NAME, self, Ok(broker_planners));
         brokers.keeps_all = self.keeps_released_brokers();
         vec![brokers, Definition::new(ENV_NAME, self, Ok(env_planners))]
+    }
+
+    fn warnings(&self) -> Vec<BadKey> {
+        let mut warnings: Vec<BadKey> = Vec::new();
+        let profiles = if self.enabled { self.full_profiles() } else { Vec::new() };
+        for warning in profiles.iter().flat_map(FullProfile::warnings) {
+            if !warnings.contains(&warning) {
+                warnings.push(warning);
+            }
+        }
+        warnings
     }
 
     fn prepare_merge(earlier: &mut Value, later: &mut Value) {

@@ -31,7 +31,8 @@ impl Source {
         if let Some((line, cause)) = yaml::misplaced_no_break_space(&self.text) {
             return Err(self.error_on_line(line, cause));
         }
-        let parsed = serde_saphyr::from_multiple_with_options(&self.text, yaml::options(&self.text));
+        let parsed =
+            serde_saphyr::from_multiple_with_options(&yaml::quote_texts(&self.text), yaml::options(&self.text));
         let mut documents: Vec<Option<Config>> = parsed.map_err(|error| {
             let line = yaml::line_of(&error).unwrap_or(1);
             self.error_on_line(line, explain(&error, &self.text))

@@ -77,7 +77,7 @@ pub fn all(access: &ViewerAccess) -> Vec<KindReport> {
 
 /// Fails if one of the kinds has yet to be listed, and is expected to be.
 pub(super) fn demand_listed<'a>(access: &ViewerAccess, specs: impl Iterator<Item = &'a KindSpec>) -> Result<(), Fault> {
-    let mut expected = specs.filter(|spec| spec.scope == Scope::Everything && !spec.delegated);
+    let mut expected = specs.filter(|spec| spec.scope == Scope::Everything && !spec.delegated && !spec.optional);
     match access.read(|facts| expected.find_map(|spec| gap_in(facts, spec))) {
         Some(gap) => Err(gap),
         None => Ok(()),

@@ -9,7 +9,7 @@ use http::{HeaderMap, HeaderValue};
 
 use super::*;
 use crate::intake::audit::tests::{captured_events, captured_kinds};
-use crate::intake::files::{FileReader, Found};
+use crate::intake::files::{Chosen, FileReader, Found};
 use crate::intake::{self, Envelope, Intake, Listings, audit, event, forward};
 use crate::object::{Change, Kinds, Object};
 use crate::publish::Outgoing;
@@ -114,10 +114,11 @@ fn from_file(bytes: &[u8]) -> (Intake, Vec<String>) {
     let take = |found| match found {
         Found::Document(intake) => all.observations.extend(intake.observations),
         Found::Fault(fault) => faults.push(fault),
+        Found::Remark(_) => {}
     };
     // As large as the main thread's, on which files are read.
     let thread = std::thread::Builder::new().stack_size(8 << 20);
-    let read = || FileReader::new(&KINDS, "default", take).read("f", bytes, true);
+    let read = || FileReader::new(&KINDS, "default", take).read("f", bytes, Chosen::ByName);
     std::thread::scope(|scope| {
         thread.spawn_scoped(scope, read).unwrap();
     });
@@ -139,8 +140,7 @@ fn an_event_says_the_same_by_every_route() {
         assert_eq!(seen(&from_file(text.as_bytes()).0), seen(&direct), "{text}");
 
         // Passed on through Kafka, it is about the same objects, and nothing is deleted that was not.
-        if direct.faults.is_empty() {
-            let (event, data) = forward::without_secrets(envelope, &KINDS);
+        for (event, data) in forward::understood_part(envelope, &direct, &KINDS) {
             let forwarded = intake::kafka::read(&Outgoing { event, data }.record().borrowed(), &KINDS, Listings::Facts);
             check(&forwarded);
             let is_gone = |change: &&Change| matches!(change, Change::Gone { .. } | Change::Absent { .. });
