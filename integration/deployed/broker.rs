@@ -1,4 +1,6 @@
-//! Stands in for the Broker `chandler-events`: it passes events to the worker as the overlay's Triggers say.
+//! Stands in for the overlay's Brokers.
+
+use std::time::Duration;
 
 use axum::body::Bytes;
 use axum::http::{HeaderMap, StatusCode};
@@ -19,6 +21,7 @@ pub fn passes(trigger: &Value, ty: &str) -> bool {
     each(&trigger["spec"]["filters"]).iter().all(|filter| holds(filter, ty))
 }
 
+/// `chandler-events`, which passes events to the worker as the overlay's Triggers say.
 pub fn start(cluster: &Cluster, overlay: &Overlay, worker: &str) -> (String, AbortOnDropHandle<()>) {
     let with_token = |trigger: &Value| {
         assert_eq!(
@@ -43,6 +46,43 @@ pub fn start(cluster: &Cluster, overlay: &Overlay, worker: &str) -> (String, Abo
         let request =
             token.iter().fold(client.post(&worker).headers(headers), |request, token| request.bearer_auth(token));
         request.body(body).send().await.map_or(StatusCode::BAD_GATEWAY, |response| response.status())
+    };
+    serve(axum::Router::new().route("/", axum::routing::post(receive)))
+}
+
+/// As Knative's stock Broker does, it answers only once every subscriber has finished, by the named Broker's delivery.
+/// If the sender hangs up, the delivery is abandoned.
+pub fn synchronous(
+    overlay: &Overlay,
+    name: &str,
+    subscribers: &[&str],
+    dead_letters: &str,
+) -> (String, AbortOnDropHandle<()>) {
+    let delivery = &overlay.named("Broker", name)["spec"]["delivery"];
+    let period = |field: &str, default: f64| {
+        Duration::from_secs_f64(text(&delivery[field]).trim_matches(['P', 'T', 'S']).parse().unwrap_or(default))
+    };
+    let retries = delivery["retry"].as_u64().unwrap_or(if delivery.is_null() { 10 } else { 0 }) as u32;
+    let delay = period("backoffDelay", 0.2);
+    let client = reqwest::Client::builder().no_proxy().timeout(period("timeout", 600.0)).build().unwrap();
+    let dead_letters = delivery.get("deadLetterSink").map(|_| dead_letters.to_owned());
+    let subscribers = Vec::from_iter(subscribers.iter().map(ToString::to_string));
+    let receive = move |headers: HeaderMap, body: Bytes| async move {
+        let (client, headers, body, dead_letters) = (&client, &headers, &body, &dead_letters);
+        let deliver = move |subscriber: String| async move {
+            for url in [subscriber].iter().chain(dead_letters) {
+                for attempt in 0..=retries {
+                    tokio::time::sleep(if attempt == 0 { Duration::ZERO } else { delay * (1 << attempt) }).await;
+                    let sent = client.post(url).headers(headers.clone()).body(body.clone()).send().await;
+                    if sent.is_ok_and(|response| response.status().is_success()) {
+                        return true;
+                    }
+                }
+            }
+            false
+        };
+        let taken = futures::future::join_all(subscribers.into_iter().map(deliver)).await;
+        if taken.contains(&false) { StatusCode::BAD_GATEWAY } else { StatusCode::ACCEPTED }
     };
     serve(axum::Router::new().route("/", axum::routing::post(receive)))
 }

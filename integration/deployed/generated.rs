@@ -14,7 +14,12 @@ fn permissions(objects: &[Value], account: &str) -> BTreeSet<String> {
         let (wanted, place) = (&binding["roleRef"], binding["metadata"]["namespace"].as_str().unwrap_or("the cluster"));
         let role =
             objects.iter().find(|role| role["kind"] == wanted["kind"] && role["metadata"]["name"] == wanted["name"]);
-        for rule in each(&role.unwrap()["rules"]) {
+        let Some(role) = role else {
+            lines.insert(format!("in {place}: what {} may get and \"list\"", wanted["name"]));
+            assert_eq!(wanted["name"], "source-observer");
+            continue;
+        };
+        for rule in each(&role["rules"]) {
             let names = rule.get("resourceNames").cloned().unwrap_or(json!(["*"]));
             let parts = [&rule["verbs"], &rule["resources"], &rule["apiGroups"], &names];
             lines.extend(parts.into_iter().fold(vec![format!("in {place}:")], |starts, words| {

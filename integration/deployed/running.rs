@@ -103,7 +103,7 @@ fn without_knative_the_relay_shows_its_token_and_the_api_server_its_certificate(
 }
 
 #[test]
-fn with_kafka_the_replicas_elect_a_writer_without_a_lease() {
+fn with_kafka_the_replicas_elect_a_writer_that_holds_the_lease() {
     let (cluster, kafka) = (cluster_with_crds(), Kafka::start());
     ["chandler-results", "chandler-dead-letters"].iter().for_each(|topic| kafka.create_topic(topic, 1));
     let overlay =
@@ -113,6 +113,23 @@ fn with_kafka_the_replicas_elect_a_writer_without_a_lease() {
     let relay = Pod::start(&cluster, &overlay, "chandler-relay", &[], 0);
     gets_broker(&cluster, "shop");
     until("one is the writer", || workers.iter().map(|worker| worker.server.metric("writer ")).sum::<u64>() == 1);
+    assert!(workers.iter().any(|worker| worker.server.process.log().contains("holding the Lease")));
     until("the result is in its topic", || !kafka.records("chandler-results").is_empty());
     workers.iter().for_each(|worker| assert_nothing_was_refused([worker, &relay]));
+}
+
+#[test]
+fn a_dead_or_hanging_subscriber_of_the_results_costs_the_others_nothing() {
+    let (cluster, overlay) = (cluster_with_crds(), Overlay::with("relay"));
+    overlay.apply(&cluster);
+    let (healthy, dead_letters) = (Sink::start(), Sink::start());
+    let (hanging, _task) = serve(axum::Router::new().fallback(std::future::pending::<()>));
+    let dead = format!("http://127.0.0.1:{}", free_port());
+    let (dead_letter_broker, _task) = broker::synchronous(&overlay, "chandler-dead-letters", &[&dead_letters.url], "");
+    let subscribers = [&*healthy.url, &hanging, &dead];
+    let (results, _task) = broker::synchronous(&overlay, "chandler-results", &subscribers, &dead_letter_broker);
+    ask_for_broker(&cluster, "shop");
+    let worker = Pod::start(&cluster, &overlay, "chandler", &[("chandler-results", &results)], 0);
+    until("the result counts as delivered", || worker.server.metric("results_total{outcome=\"delivered\"") == 1);
+    assert_eq!((healthy.events().len(), dead_letters.events().len()), (1, 2));
 }

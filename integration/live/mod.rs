@@ -6,12 +6,16 @@ mod commands;
 mod examples;
 mod exports;
 mod fairness;
+mod kubeconfigs;
 mod pipelines;
 mod reading;
 mod recovery;
 mod relay;
+mod revisions;
 mod rules;
 mod safety;
+mod shippers;
+mod sources;
 mod truth;
 mod writing;
 

@@ -1,11 +1,14 @@
 //! With `cluster.access: none`: no server but chandler and a sink.
 
 mod conformance;
+mod folders;
 mod limits;
 mod plan;
 mod results;
 mod saved;
 mod serve;
+mod shipped;
+mod warnings;
 
 /// Mirrors every kind in the captures.
 const ALL_KINDS: &str =

@@ -123,3 +123,24 @@ fn results_that_the_sink_keeps_failing_hold_up_none_that_it_would_take() {
     worker.settles();
     assert_eq!(sink.events().len(), 301);
 }
+
+#[test]
+fn a_result_that_a_kafka_broker_would_not_take_goes_without_its_object() {
+    let data = "{a: '${object.metadata.annotations.a}', b: '${object.metadata.annotations.a}'}";
+    let object = format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: c}}, data: {data}}}");
+    let config = format!("rules: [{{name: r, for: {{apiVersion: v1, kind: Namespace}}, objects: [{object}]}}]");
+    let worker = Chandler::new(&["serve"]).config(&config).start();
+    for (name, bytes) in [("fits", 490_000), ("large", 510_000)] {
+        let mut namespace = made_up_namespace(name, "1", "other");
+        namespace["metadata"]["annotations"]["a"] = "x".repeat(bytes).into();
+        worker.send(&watch_event("add", &namespace));
+    }
+    let results = found("both are announced", || Some(worker.results()).filter(|results| results.len() == 2));
+    let summary = |result: &serde_json::Value| {
+        let data = &result["data"];
+        format!("{} {} {}", data["target"]["namespace"], data["object"]["kind"], data["truncated"])
+    };
+    let mut summaries = Vec::from_iter(results.iter().map(summary));
+    summaries.sort();
+    assert_eq!(summaries, [r#""fits" "ConfigMap" null"#, r#""large" null true"#]);
+}

@@ -1,8 +1,11 @@
 //! Against a real Apache Kafka.
 
+mod election;
+mod forwarding;
 mod group;
 mod records;
 mod soak;
+mod topics;
 
 use crate::support::*;
 

@@ -8,12 +8,6 @@ use serde_json::{Value, json};
 
 use super::*;
 
-fn audit_event(name: &str) -> Value {
-    json!({"apiVersion": "audit.k8s.io/v1", "kind": "Event", "level": "RequestResponse", "auditID": name, "stage": "ResponseComplete",
-        "verb": "create", "objectRef": {"resource": "namespaces", "name": name}, "responseStatus": {"code": 201},
-        "responseObject": made_up_namespace(name, "1", "enabled")})
-}
-
 #[test]
 fn every_form_of_record_is_read_and_an_aborted_one_is_not() {
     let kafka = Kafka::start();
@@ -185,12 +179,13 @@ fn a_posted_event_is_acknowledged_only_once_it_is_in_kafka_and_without_secret_da
     }
     events.iter().for_each(|event| posted.send(event));
     let records = kafka.records("k8s-events");
-    assert_eq!(records.len(), events.len());
+    let [appended, ignored] = [records.len() as u64, events.len() as u64 - records.len() as u64];
+    assert!(appended > 20 && ignored > 20, "{appended} {ignored}");
     let all = String::from_utf8(records.into_iter().flat_map(|record| record.payload.unwrap()).collect()).unwrap();
     assert!(all.contains("\"Secret\""));
     assert_no_secret(&all);
     until("both have it all", || {
-        [&posted, &other].iter().all(|replica| replica.metric("events_total") == events.len() as u64)
+        [&posted, &other].map(|replica| replica.metric("events_total")) == [appended + ignored, appended]
     });
     assert!(posted.mirror() == other.mirror() && other.mirror()["secrets"]["count"] == 1);
 

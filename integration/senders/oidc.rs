@@ -2,7 +2,6 @@
 
 use base64::Engine as _;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
-use rcgen::SigningKey;
 
 use super::*;
 
@@ -36,13 +35,7 @@ fn aged(bed: &Bed, token: &str, seconds: u64) -> String {
     for time in ["iat", "nbf", "exp"] {
         claims[time] = (claims[time].as_u64().unwrap() - seconds).into();
     }
-    let signed = format!("{}.{}", parts[0], BASE64.encode(claims.to_string()));
-    // DER has a sequence of two integers, and a JWT wants each in half of its signature.
-    let der = bed.cluster.signing_key().sign(signed.as_bytes()).unwrap();
-    let (r, rest) = der[4..].split_at(der[3].into());
-    let zeros = vec![0; BASE64.decode(parts[2]).unwrap().len() / 2];
-    let fixed = |integer: &[u8]| [&zeros[..], integer].concat().split_off(integer.len());
-    format!("{signed}.{}", BASE64.encode([fixed(r), fixed(&rest[2..])].concat()))
+    sign_jwt(&bed.cluster.signing_key(), &format!("{}.{}", parts[0], BASE64.encode(claims.to_string())))
 }
 
 #[test]

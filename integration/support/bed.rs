@@ -33,9 +33,13 @@ impl Bed {
         self.cluster.grant(&Chandler::new(&["manifests", "rbac", "--relay"]).config(config).run().ok())
     }
 
+    /// A worker that has yet to be started, and has no sink.
+    pub fn serve_as(&self, token: &str, config: &str) -> Chandler {
+        Chandler::new(&["serve"]).config(config).env("KUBECONFIG", self.cluster.kubeconfig(&self.proxy.url, token))
+    }
+
     pub fn worker_as(&self, token: &str, config: &str) -> Server {
-        let kubeconfig = self.cluster.kubeconfig(&self.proxy.url, token);
-        Chandler::new(&["serve"]).config(config).env("KUBECONFIG", kubeconfig).env("K_SINK", &self.sink.url).start()
+        self.serve_as(token, config).env("K_SINK", &self.sink.url).start()
     }
 
     pub fn worker(&self, config: &str) -> Server {

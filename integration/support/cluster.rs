@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use super::{Process, certificates, documents, free_port, until, upstream};
 
-const ADMIN_TOKEN: &str = "admin-token";
+pub const ADMIN_TOKEN: &str = "admin-token";
 
 pub struct Cluster {
     pub url: String,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine as _};
 use rdkafka::admin::{AdminClient, AdminOptions, NewPartitions, NewTopic, TopicReplication};
 use rdkafka::client::DefaultClientContext;
 use rdkafka::consumer::{BaseConsumer, Consumer};
@@ -11,18 +12,19 @@ use rdkafka::error::KafkaError;
 use rdkafka::message::{Header, Headers, OwnedHeaders};
 use rdkafka::producer::{FutureProducer, FutureRecord};
 use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{Process, certificates, free_port, runtime, until};
+use super::{Process, certificates, free_port, runtime, sign_jwt, until};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Kafka {
     pub address: String,
-    /// Takes the user `worker` with the password `made-up-password`, by SCRAM-SHA-512 or PLAIN.
+    /// Takes the user `worker` with the password `made-up-password`, by SCRAM-SHA-512 or PLAIN, and a `token`.
     pub secure_address: String,
     pub ca: String,
+    token_key: rcgen::KeyPair,
     process: Option<Process>,
     dir: TempDir,
 }
@@ -40,6 +42,7 @@ fn java(class: &str) -> Command {
         "-Xmx512m",
         "-XX:TieredStopAtLevel=1",
         "-XX:+UseSerialGC",
+        "-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls=file:jwks.json",
         "-cp",
         &(variable("CHANDLER_TEST_KAFKA") + "/*"),
         class,
@@ -64,7 +67,12 @@ impl Kafka {
             listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT
             ssl.keystore.type=PEM
             ssl.keystore.location=server.pem
-            sasl.enabled.mechanisms=SCRAM-SHA-512,PLAIN
+            sasl.enabled.mechanisms=SCRAM-SHA-512,PLAIN,OAUTHBEARER
+            listener.name.sasl_ssl.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required;
+            listener.name.sasl_ssl.oauthbearer.sasl.server.callback.handler.class=org.apache.kafka.common.security.oauthbearer.OAuthBearerValidatorCallbackHandler
+            sasl.oauthbearer.jwks.endpoint.url=file:jwks.json
+            sasl.oauthbearer.expected.audience=kafka
+            sasl.oauthbearer.expected.issuer=test
             listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
             listener.name.sasl_ssl.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required user_worker=\"made-up-password\";
             offsets.topic.replication.factor=1
@@ -76,6 +84,10 @@ impl Kafka {
         );
         std::fs::write(dir.path().join("server.properties"), properties).unwrap();
         std::fs::write(dir.path().join("server.pem"), key + &certificate).unwrap();
+        let token_key = rcgen::KeyPair::generate().unwrap();
+        let [x, y] = [1, 33].map(|start| BASE64.encode(&token_key.public_key_raw()[start..start + 32]));
+        let keys = json!({"keys": [{"kty": "EC", "crv": "P-256", "kid": "1", "x": x, "y": y}]});
+        std::fs::write(dir.path().join("jwks.json"), keys.to_string()).unwrap();
         let mut format = java("kafka.tools.StorageTool");
         format.args(["format", "--standalone", "-t", "Y2hhbmRsZXItdGVzdGluZw", "-c", "server.properties"]);
         let output = format
@@ -84,12 +96,20 @@ impl Kafka {
             .output()
             .unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        let mut kafka = Self { address, secure_address, ca, process: None, dir };
+        let mut kafka = Self { address, secure_address, ca, token_key, process: None, dir };
         kafka.restart();
         [("k8s-events", 6), ("results", 3), ("dead", 1)]
             .into_iter()
             .for_each(|(name, partitions)| kafka.create_topic(name, partitions));
         kafka
+    }
+
+    /// As an OIDC provider would issue it.
+    pub fn token(&self) -> String {
+        let now = chrono::Utc::now().timestamp();
+        let claims = json!({"iss": "test", "aud": "kafka", "sub": "worker", "iat": now, "exp": now + 600});
+        let parts = [json!({"alg": "ES256", "kid": "1"}), claims].map(|part| BASE64.encode(part.to_string()));
+        sign_jwt(&self.token_key, &parts.join("."))
     }
 
     pub fn kill(&mut self) {
@@ -129,9 +149,21 @@ impl Kafka {
     }
 
     pub fn create_topic(&self, name: &str, partitions: i32) {
+        self.create(&NewTopic::new(name, partitions, TopicReplication::Fixed(1)));
+    }
+
+    pub fn create_topic_with_size_limit(&self, name: &str, bytes: &str) {
+        self.create(&NewTopic::new(name, 1, TopicReplication::Fixed(1)).set("max.message.bytes", bytes));
+    }
+
+    fn create(&self, topic: &NewTopic<'_>) {
         let admin: AdminClient<DefaultClientContext> = self.client().create().unwrap();
-        let topic = NewTopic::new(name, partitions, TopicReplication::Fixed(1));
-        runtime().block_on(admin.create_topics([&topic], &AdminOptions::new())).unwrap().remove(0).unwrap();
+        runtime().block_on(admin.create_topics([topic], &AdminOptions::new())).unwrap().remove(0).unwrap();
+    }
+
+    pub fn delete_topic(&self, name: &str) {
+        let admin: AdminClient<DefaultClientContext> = self.client().create().unwrap();
+        runtime().block_on(admin.delete_topics(&[name], &AdminOptions::new())).unwrap().remove(0).unwrap();
     }
 
     pub fn grow_topic(&self, name: &str, partitions: usize) {

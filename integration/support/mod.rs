@@ -7,8 +7,10 @@ mod chandler;
 mod cluster;
 mod kafka;
 mod proxy;
+mod shipped;
 mod sink;
 mod tenant;
+mod tls;
 mod webhook;
 
 use std::io::Write;
@@ -20,14 +22,16 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-pub use authority::{Authority, Issued, https};
+pub use authority::{Authority, Issued, https, sign_jwt};
 pub use backstage::Backstage;
 pub use bed::{BROKERS, Bed, broker_path};
 pub use chandler::{Chandler, Finished, Server};
-pub use cluster::Cluster;
-pub use kafka::{Kafka, Record};
+pub use cluster::{ADMIN_TOKEN, Cluster};
+pub use kafka::{Kafka, Producer, Record};
 pub use proxy::{Fault, Proxy};
+pub use shipped::{audit_event, gzip, shipped_bodies};
 pub use sink::Sink;
+pub use tls::serve_tls;
 pub use webhook::ThrottlingWebhook;
 
 pub const INJECTION: &str = "eventing.knative.dev/injection";

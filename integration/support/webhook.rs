@@ -1,57 +1,23 @@
 //! An admission webhook that tells the API server to come back in a minute.
 
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use axum::body::Bytes;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::{Value, json};
-use tokio::net::{TcpListener, TcpStream};
-use tokio_rustls::TlsAcceptor;
-use tokio_rustls::rustls::ServerConfig;
-use tokio_rustls::rustls::pki_types::pem::PemObject;
-use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use tokio_rustls::server::TlsStream;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Cluster, certificates, runtime, until};
+use super::{Cluster, serve_tls, until};
 
 pub struct ThrottlingWebhook {
     reviews: Arc<AtomicUsize>,
     _task: AbortOnDropHandle<()>,
 }
 
-struct TlsListener(TcpListener, TlsAcceptor);
-
-impl axum::serve::Listener for TlsListener {
-    type Io = TlsStream<TcpStream>;
-    type Addr = SocketAddr;
-
-    async fn accept(&mut self) -> (Self::Io, SocketAddr) {
-        loop {
-            let (stream, address) = self.0.accept().await.unwrap();
-            if let Ok(stream) = self.1.accept(stream).await {
-                return (stream, address);
-            }
-        }
-    }
-
-    fn local_addr(&self) -> std::io::Result<SocketAddr> {
-        self.0.local_addr()
-    }
-}
-
 impl ThrottlingWebhook {
     /// Answers 429 to every creation of a Broker or a ConfigMap in a namespace that exists. It is in force on return.
     pub fn start(cluster: &Cluster, namespace: &str) -> Self {
-        let (authority, certificate, key) = certificates();
-        let chain = vec![CertificateDer::from_pem_slice(certificate.as_bytes()).unwrap()];
-        let key = PrivateKeyDer::from_pem_slice(key.as_bytes()).unwrap();
-        let tls = ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key).unwrap();
-        let listener = runtime().block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
-        let url = format!("https://{}/", listener.local_addr().unwrap());
-
         let reviews = Arc::<AtomicUsize>::default();
         let count = reviews.clone();
         let refuse = move |body: Bytes| async move {
@@ -62,9 +28,7 @@ impl ThrottlingWebhook {
             review["response"] = json!({"uid": request["uid"], "allowed": false, "status": status});
             ([("content-type", "application/json")], review.to_string())
         };
-        let router = axum::Router::new().route("/", axum::routing::post(refuse));
-        let serving = async { axum::serve(TlsListener(listener, Arc::new(tls).into()), router).await.unwrap() };
-        let task = AbortOnDropHandle::new(runtime().spawn(serving));
+        let (url, authority, task) = serve_tls(axum::Router::new().route("/", axum::routing::post(refuse)));
 
         cluster.apply(&json!({
             "apiVersion": "admissionregistration.k8s.io/v1",
