@@ -59,7 +59,7 @@ kafka:
   brokers: ""
   # Where events are read from, and where the relay and POST / put them.
   topic: k8s-events
-  # Replicas in one group elect one writer.
+  # Replicas in one group elect one writer. Give each instance its own.
   group: chandler
   # resultsTopic: chandler-results
   # Where records that cannot be read go. Unset: they are only logged and counted.
