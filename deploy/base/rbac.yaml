@@ -96,6 +96,13 @@ rules:
   - get
   - list
 - apiGroups:
+  - sources.knative.dev
+  resources:
+  - integrationsources
+  verbs:
+  - get
+  - list
+- apiGroups:
   - sinks.knative.dev
   resources:
   - jobsinks
@@ -228,6 +235,19 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
   name: chandler
+subjects:
+- kind: ServiceAccount
+  name: chandler
+  namespace: chandler
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: chandler-source-observer
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: source-observer
 subjects:
 - kind: ServiceAccount
   name: chandler

@@ -46,9 +46,9 @@ fn syslog_ng_ships_the_api_servers_log_with_the_config_in_the_manual() {
     until("every namespace is planned", || worker.metric("targets ") == 301);
     assert!(worker.metric("events_total") < 100, "the lines came one at a time");
     assert_eq!(worker.metric("events_total{outcome=\"malformed\""), 0);
-    let answer =
-        Client::new(&worker).data(r#"{ get(schema: "namespaces/v1", name: "large") { lastChange { username } } }"#);
-    assert_eq!(answer["get"]["lastChange"]["username"], "admin");
+    let large =
+        Client::new(&worker).one(r#"genericGet(schema: "namespaces/v1", name: "large") { lastChange { username } }"#);
+    assert_eq!(large["lastChange"]["username"], "admin");
 }
 
 #[test]

@@ -111,7 +111,7 @@ fn without_an_exporter_a_traceparent_reaches_the_log_and_the_results_unchanged()
     worker.send(&hint);
     let line: Value = serde_json::from_str(&worker.logs(r#""reason":"Rejected""#)).unwrap();
     assert_eq!(line["traceparent"], hint["traceparent"]);
-    assert_eq!((worker.metric("effects_failing"), worker.metric("spans_total")), (1, 0));
+    assert_eq!((worker.metric("effects_failing "), worker.metric("spans_total")), (1, 0));
 }
 
 #[test]

@@ -136,7 +136,7 @@ fn subscribers_that_never_read_are_cut_off_by_bytes_and_one_that_reads_goes_on()
     let large =
         |version: usize| pod("a/large", version, json!({"spec": {"text": version.to_string().repeat(500_000)}}));
     let (worker, client) = holding("query: {kinds: [pods/v1]}", &[large(10)]);
-    let mut idle = [(); 5].map(|()| client.subscribe(r#"watch(schema: "pods/v1") { object { spec } }"#));
+    let mut idle = [(); 5].map(|()| client.subscribe(r#"watch(schema: "pods/v1") { object { raw } }"#));
     let mut reading = client.watch(r#"schema: "pods/v1""#);
     assert_eq!([reading.change(), reading.change()], ["ADDED a/large", "SYNCED"]);
     until("all have subscribed", || worker.metric("subscriptions ") == 6);

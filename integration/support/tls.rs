@@ -38,7 +38,9 @@ pub fn serve_tls(router: axum::Router) -> (String, String, AbortOnDropHandle<()>
     let (authority, certificate, key) = certificates();
     let chain = vec![CertificateDer::from_pem_slice(certificate.as_bytes()).unwrap()];
     let key = PrivateKeyDer::from_pem_slice(key.as_bytes()).unwrap();
-    let tls = ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key).unwrap();
+    let provider = Arc::new(tokio_rustls::rustls::crypto::aws_lc_rs::default_provider());
+    let builder = ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
+    let tls = builder.with_no_client_auth().with_single_cert(chain, key).unwrap();
     let listener = runtime().block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
     let url = format!("https://{}/", listener.local_addr().unwrap());
     let serving = async { axum::serve(TlsListener(listener, Arc::new(tls).into()), router).await.unwrap() };

@@ -101,10 +101,13 @@ impl<R: BufRead> Splitter<R> {
                 self.is_after_broken_json = false;
                 continue;
             }
+            let is_json = match self.text {
+                Text::File => self.starts_json(content)?,
+                Text::Body => matches!(content[0], b'{' | b'['),
+            };
             return Ok(Some(match self.text {
-                Text::File if self.starts_json(content)? => self.json(line)?,
+                _ if is_json => self.json(line)?,
                 Text::File => self.yaml(line)?,
-                Text::Body if matches!(content[0], b'{' | b'[') => self.json(line)?,
                 Text::Body => {
                     let error = Malformed::new("not valid JSON: a record starts with { or [");
                     Document { line: line.number, value: Err(error), text: Vec::new() }

@@ -22,7 +22,7 @@ pub fn quote_texts(yaml: &str) -> Cow<'_, str> {
     let mut quoted = String::with_capacity(yaml.len());
     let mut copied_until = 0;
     for (event, span) in Parser::new_from_str(yaml).map_while(Result::ok) {
-        if let Event::Scalar(scalar, ScalarStyle::Plain, _, None) = event
+        if let Event::Scalar { value: scalar, style: ScalarStyle::Plain { .. }, tag: None, .. } = event
             && is_text_to_kubectl(&scalar)
             && let Some(range) = span.byte_range()
             && range.start >= copied_until

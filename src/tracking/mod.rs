@@ -62,11 +62,13 @@ pub struct View<'a> {
     reads: IndexSet<Read, RandomState>,
     work: usize,
     memo: Option<&'a mut Memo>,
+    /// The memo has saved it some work, so doing the same alone may cost far more.
+    pub has_used_memo: bool,
 }
 
 impl<'a> View<'a> {
     pub fn new(mirror: &'a Mirror) -> Self {
-        Self { mirror, reads: IndexSet::default(), work: 0, memo: None }
+        Self { mirror, reads: IndexSet::default(), work: 0, memo: None, has_used_memo: false }
     }
 
     pub fn with_memo(mirror: &'a Mirror, memo: &'a mut Memo) -> Self {
@@ -106,6 +108,7 @@ impl<'a> View<'a> {
         derive: impl FnOnce(&mut Self) -> T,
     ) -> Arc<T> {
         if let Some(known) = self.memo.as_ref().and_then(|memo| memo.get(&basis, purpose)) {
+            self.has_used_memo = true;
             return known;
         }
         self.work += bytes;

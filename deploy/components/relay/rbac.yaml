@@ -96,6 +96,13 @@ rules:
   - list
   - watch
 - apiGroups:
+  - sources.knative.dev
+  resources:
+  - integrationsources
+  verbs:
+  - list
+  - watch
+- apiGroups:
   - sinks.knative.dev
   resources:
   - jobsinks

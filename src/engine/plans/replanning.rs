@@ -139,6 +139,7 @@ impl Plans {
         let mut view = View::with_memo(mirror, &mut self.memo);
         let plan = run_planner(setup, mirror, claimant, &mut view);
         let work_of_view = view.work();
+        let has_used_memo = view.has_used_memo;
         let reads = view.into_reads();
         let claims = plan.iter().flat_map(|plan| &plan.claims);
         let planners_work = work_of_view + claims.clone().map(|claim| WORK_PER_ITEM + claim.body.size()).sum::<usize>();
@@ -149,7 +150,7 @@ impl Plans {
             self.unplanned.note_costly(&claimant.planner);
         }
         match &plan {
-            Some(plan) if all_work > MAX_WORK_TO_EXPLAIN => {
+            Some(plan) if has_used_memo || all_work > MAX_WORK_TO_EXPLAIN => {
                 self.kept_verdicts.insert(claimant.clone(), plan.verdict.clone())
             }
             _ => self.kept_verdicts.remove(claimant),

@@ -81,7 +81,7 @@ fn patch(key: &Key, words: &[&str], rng: &mut Rng) -> Value {
     };
     fields.push(("metadata|labels|tier", json!(pick(rng, &["gold", "gold", "tin"]))));
     match rng.u8(..40) {
-        0 => fields.push(("metadata|annotations|chandler.dev/unmanaged", json!("true"))),
+        0 | 4 | 5 => fields.push(("metadata|annotations|chandler.dev/unmanaged", json!("true"))),
         1 => fields.push(("metadata|labels|chandler.dev/instance", Value::Null)),
         2 | 3 => fields.push(("metadata|finalizers", json!(["example.com/slow"]))),
         _ => {}
