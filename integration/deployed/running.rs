@@ -120,7 +120,7 @@ fn with_kafka_the_replicas_elect_a_writer_that_holds_the_lease() {
 
 #[test]
 fn a_dead_or_hanging_subscriber_of_the_results_costs_the_others_nothing() {
-    let (cluster, overlay) = (cluster_with_crds(), Overlay::with("relay"));
+    let (cluster, overlay) = (cluster_with_crds(), Overlay::with_config("relay", Some("catalog: {enabled: false}")));
     overlay.apply(&cluster);
     let (healthy, dead_letters) = (Sink::start(), Sink::start());
     let (hanging, _task) = serve(axum::Router::new().fallback(std::future::pending::<()>));

@@ -112,8 +112,9 @@ fn an_exec_plugin_runs_again_after_a_401_and_when_its_certificate_expires() {
     let kubeconfig = plugin.kubeconfig(&cluster);
     plugin.answers(json!({"token": ADMIN_TOKEN}));
     cluster.kubectl(&format!("get namespaces --kubeconfig {}", kubeconfig.display()));
+    let runs = plugin.runs();
     plan(&kubeconfig).run().ok();
-    assert_eq!(plugin.runs(), 2);
+    assert_eq!(plugin.runs(), runs + 1);
 
     let certificate = |until_year, expiry: Option<chrono::DateTime<chrono::Utc>>| {
         let Issued { certificate, key } = authority.issue_to_administrator(until_year);

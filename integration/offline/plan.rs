@@ -100,7 +100,7 @@ fn a_bad_record_is_reported_with_file_and_line_and_the_rest_is_planned() {
     );
     let places: Vec<&str> = finished.stderr.lines().map(|line| line.split(": ").next().unwrap()).collect();
     let expected =
-        ["in/events.log:2", "in/events.log:4", "in/events.log:6", "in/events.log:7", "missing.yaml", "error"];
+        ["in/events.log:2", "in/events.log:4", "in/events.log:6", "in/events.log:7", "missing.yaml", "note", "error"];
     assert_eq!(places, expected, "{}", finished.stderr);
 }
 

@@ -71,8 +71,9 @@ fn transcript(formats: &[&str], input: &str, command: impl Fn(&[&str]) -> Chandl
     for format in formats {
         let finished = command(&words(&format!("plan {format}"))).run();
         text += &format!("$ chandler plan {format} {input}\n{}", finished.stdout);
-        // Only a slow machine prints its progress.
-        for line in finished.stderr.lines().filter(|line| !line.ends_with("records so far")) {
+        // Only a slow machine prints its progress, and the release passed files over without a note.
+        let is_kept = |line: &&str| !line.ends_with("records so far") && !line.starts_with("note: passed over");
+        for line in finished.stderr.lines().filter(is_kept) {
             text += &format!("stderr: {line}\n");
         }
         text += &format!("exit {}\n", finished.status);

@@ -49,11 +49,12 @@ pub fn https(trusted: &Authority, own: Option<&Issued>) -> reqwest::blocking::Cl
     })
 }
 
-/// Adds an ES256 signature to `header.claims`.
+/// Adds an ECDSA signature to `header.claims`.
 pub fn sign_jwt(key: &rcgen::KeyPair, signed: &str) -> String {
     // DER has a sequence of two integers, and a JWT wants each in half of its signature.
     let der = key.sign(signed.as_bytes()).unwrap();
     let (r, rest) = der[4..].split_at(der[3].into());
-    let fixed = |integer: &[u8]| [&[0; 32], integer].concat().split_off(integer.len());
+    let zeros = vec![0; key.public_key_raw().len() / 2];
+    let fixed = |integer: &[u8]| [&zeros[..], integer].concat().split_off(integer.len());
     format!("{signed}.{}", BASE64_URL_SAFE_NO_PAD.encode([fixed(r), fixed(&rest[2..])].concat()))
 }

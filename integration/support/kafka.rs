@@ -42,7 +42,6 @@ fn java(class: &str) -> Command {
         "-Xmx512m",
         "-XX:TieredStopAtLevel=1",
         "-XX:+UseSerialGC",
-        "-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls=file:jwks.json",
         "-cp",
         &(variable("CHANDLER_TEST_KAFKA") + "/*"),
         class,
@@ -51,11 +50,17 @@ fn java(class: &str) -> Command {
     command
 }
 
+/// Where the broker finds the key that tokens are signed with.
+fn keys_url(dir: &TempDir) -> String {
+    format!("file:{}/jwks.json", dir.path().display())
+}
+
 impl Kafka {
     /// With `k8s-events`, of six partitions, and `results` and `dead`.
     pub fn start() -> Self {
         let (dir, (ca, certificate, key)) = (TempDir::new().unwrap(), certificates());
         let [address, secure_address, controller] = [(); 3].map(|()| format!("127.0.0.1:{}", free_port()));
+        let keys_url = keys_url(&dir);
         let properties = format!(
             "process.roles=broker,controller
             node.id=1
@@ -70,7 +75,7 @@ impl Kafka {
             sasl.enabled.mechanisms=SCRAM-SHA-512,PLAIN,OAUTHBEARER
             listener.name.sasl_ssl.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required;
             listener.name.sasl_ssl.oauthbearer.sasl.server.callback.handler.class=org.apache.kafka.common.security.oauthbearer.OAuthBearerValidatorCallbackHandler
-            sasl.oauthbearer.jwks.endpoint.url=file:jwks.json
+            sasl.oauthbearer.jwks.endpoint.url={keys_url}
             sasl.oauthbearer.expected.audience=kafka
             sasl.oauthbearer.expected.issuer=test
             listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
@@ -84,7 +89,7 @@ impl Kafka {
         );
         std::fs::write(dir.path().join("server.properties"), properties).unwrap();
         std::fs::write(dir.path().join("server.pem"), key + &certificate).unwrap();
-        let token_key = rcgen::KeyPair::generate().unwrap();
+        let token_key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap();
         let [x, y] = [1, 33].map(|start| BASE64.encode(&token_key.public_key_raw()[start..start + 32]));
         let keys = json!({"keys": [{"kty": "EC", "crv": "P-256", "kid": "1", "x": x, "y": y}]});
         std::fs::write(dir.path().join("jwks.json"), keys.to_string()).unwrap();
@@ -118,8 +123,9 @@ impl Kafka {
 
     pub fn restart(&mut self) {
         self.kill();
+        let allowed = format!("-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls={}", keys_url(&self.dir));
         let mut process = Process::spawn(
-            java("kafka.Kafka").arg("server.properties").current_dir(&self.dir),
+            java("kafka.Kafka").env("JAVA_TOOL_OPTIONS", allowed).arg("server.properties").current_dir(&self.dir),
             self.dir.path().join("kafka.log"),
         );
         until("Kafka is up", || {

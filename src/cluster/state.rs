@@ -26,6 +26,9 @@ fn encode(state: &State) -> Value {
     if !state.planners.is_empty() {
         data["planners"] = lines(state.planners.iter().cloned().collect()).into();
     }
+    if let Some(sink) = &state.sink {
+        data["sink"] = format!("{sink}\n").into();
+    }
     data
 }
 
@@ -40,6 +43,7 @@ fn decode(data: &Value) -> State {
             .filter_map(|line| line.split_once(' '))
             .map(|(a, b)| (a.to_owned(), b.to_owned()))
             .collect(),
+        sink: lines("sink").next().map(str::to_owned),
     }
 }
 
@@ -115,7 +119,8 @@ mod tests {
         assert!(state.kinds.contains(Kind::broker()));
         assert_eq!(encode(&state), stored);
 
-        let with_planners = State { planners: ["brokers".into(), "quota".into()].into(), ..state };
+        let planners = ["brokers".into(), "quota".into()].into();
+        let with_planners = State { planners, sink: Some("abc".to_owned()), ..state };
         assert_eq!(encode(&with_planners)["planners"], "brokers\nquota\n");
         assert_eq!(decode(&encode(&with_planners)), with_planners);
     }

@@ -125,6 +125,7 @@ impl Engine {
     /// For a replica that has caught up with the shared stream, and may now be asked to lead.
     pub(super) fn become_standby(&mut self, now: Instant) {
         self.is_behind = false;
+        self.mirror.is_order_arbitrary = false;
         self.catalog_has_gaps = true;
         self.standby = Some(Standby::new(self.world(), self.access));
         // A listing from before the stream was joined leaves a gap.

@@ -132,6 +132,7 @@ impl Engine {
     /// Nothing counts as complete until `CaughtUp`.
     pub fn await_history(&mut self) {
         self.is_behind = true;
+        self.mirror.is_order_arbitrary = true;
     }
 
     /// Also mirrors our targets of these kinds, which the config may no longer mention.

@@ -42,6 +42,10 @@ impl Mirror {
             store.partials.truncate(MAX_PARTIALS);
             return changed;
         }
+        if self.is_order_arbitrary {
+            // Nothing counts as received before it.
+            listing.began = Stamp::default();
+        }
         let gone = store.take_listing(listing, version, is_newest, stamp);
         if !store.listed {
             store.listed = true;

@@ -48,6 +48,8 @@ pub struct Mirror {
     clock: Stamp,
     /// Whether to track what rests on events alone. Only a writer has a use for that.
     tracks_doubts: bool,
+    /// While files or a topic's history are read, a listing that comes after an object may be far older than it.
+    pub is_order_arbitrary: bool,
     diffs: Vec<Diff>,
     /// Kinds that became listed, or got into or out of trouble.
     changed_kinds: BTreeSet<Kind>,
@@ -61,6 +63,7 @@ impl Mirror {
     /// For a run over files, which ends, and whose events may be in any order over any span of time.
     pub fn remember_every_deletion(&mut self) {
         self.deletions.unbounded = true;
+        self.is_order_arbitrary = true;
     }
 
     /// Returns the kinds that need a listing, because they are new or their scope or version changed.

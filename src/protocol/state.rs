@@ -18,6 +18,8 @@ pub struct State {
     pub braked: BTreeSet<String>,
     /// After a clean stop, digests of all that was announced: per kind of target, and for the catalog.
     pub handover: BTreeMap<String, String>,
+    /// The digest of the sink that the handover is about. The first release left none.
+    pub sink: Option<String>,
 }
 
 impl State {

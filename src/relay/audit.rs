@@ -5,6 +5,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures::{StreamExt, stream};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::Relay;
 use crate::intake::audit::{self, Declared};
@@ -31,14 +32,17 @@ fn each_item(body: &Bytes, mut take: impl FnMut(Value)) -> Result<(), Malformed>
     #[derive(serde::Deserialize)]
     struct EventList<'a> {
         #[serde(borrow)]
-        items: json::Members<'a>,
+        items: &'a RawValue,
     }
     let body = json::rename_raw_marker(inflate(body.clone())?);
     // The API server's own list is read item by item, so that one tenant's odd object fails no other.
     if body.trim_ascii_start().starts_with(b"{")
         && let Ok(EventList { items }) = serde_json::from_slice(&body)
     {
-        for item in items.0 {
+        // serde's own message could quote the body.
+        let not_a_list = |_| Malformed(format!("no list of up to {} items", json::MAX_MEMBERS));
+        let json::Members(items) = serde_json::from_str(items.get()).map_err(not_a_list)?;
+        for item in items {
             take(json::parse_pruned(item));
         }
         return Ok(());

@@ -12,15 +12,12 @@ const DRAIN: Duration = Duration::from_secs(10);
 /// How long a revision that is replaced waits for the same. Nobody writes for the new one meanwhile.
 const HAND_OVER_WITHIN: Duration = Duration::from_secs(2);
 const SAVE_WITHIN: Duration = Duration::from_secs(3);
-/// The entry in a handover that has the sink's digest. The first release wrote none.
-const SINK: &str = "sink";
 
 impl Shard {
     /// What was announced to another sink is announced again.
     pub fn lead(self: &Arc<Self>, mut state: State, until: Option<Instant>) {
-        if state.handover.get(SINK).is_some_and(|sink| *sink != self.results.sink_digest()) {
-            // The entry itself stays, so that the writer has something to wipe before it writes.
-            state.handover.retain(|entry, _| entry == SINK);
+        if state.sink.as_ref().is_some_and(|sink| *sink != self.results.sink_digest()) {
+            state.handover.clear();
         }
         self.step(Input::Lead(state, until));
     }
@@ -58,9 +55,7 @@ impl Shard {
         if !self.results.is_clean() || engine.has_writes_in_flight() {
             return None;
         }
-        let mut state = engine.handover(Instant::now())?;
-        state.handover.insert(SINK.to_owned(), self.results.sink_digest());
-        Some(state)
+        Some(State { sink: Some(self.results.sink_digest()), ..engine.handover(Instant::now())? })
     }
 
     async fn save(&self, handover: Option<State>) {

@@ -153,12 +153,13 @@ impl Run<'_> {
         self.expect_no_writes(5, "3: a kill causes writes");
     }
 
-    /// A worker without cluster access gets every genuine event, repeated and in any order.
+    /// A worker without cluster access finds every genuine event in its topic's history, repeated and in any order.
     pub fn check_order(&mut self) {
         let mut events: Vec<&Change> =
             self.history.iter().flat_map(|change| vec![change; self.rng.usize(1..3)]).collect();
         self.rng.shuffle(&mut events);
         let mut engine = Engine::new(self.engine.setup().clone(), Access::None, self.now);
+        engine.await_history();
         engine.observe_as_fact(events.into_iter().map(|change| change.clone().into()).collect(), self.now);
         engine.step(Input::Replayed, self.now);
         let replayed = engine.world().mirror;
