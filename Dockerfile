@@ -1,6 +1,6 @@
 FROM rust:1.95-slim-bookworm AS build
 RUN apt-get update \
- && apt-get install --yes --no-install-recommends build-essential pkg-config libssl-dev zlib1g-dev ca-certificates
+ && apt-get install --yes --no-install-recommends build-essential cmake pkg-config libssl-dev zlib1g-dev ca-certificates
 WORKDIR /build
 
 # The dependencies alone, so that a change to src/ reuses this layer.

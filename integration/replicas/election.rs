@@ -38,7 +38,7 @@ fn with_the_first_releases_rbac_a_worker_on_kafka_warns_and_writes() {
     assert!(warning.contains("WARN") && warning.contains("leases.coordination.k8s.io"), "{warning}");
     bed.cluster.grant(&rbac);
     worker.logs("holding the Lease");
-    assert_eq!(worker.process.log().matches("elected the writer").count(), 1);
+    worker.settles();
 }
 
 #[test]

@@ -59,9 +59,9 @@ fn a_token_from_an_oidc_provider_logs_in_and_what_cannot_is_refused_by_name() {
     let token = kafka.token();
     let issue = move |headers: HeaderMap| async move {
         if headers["authorization"] != format!("Basic {}", BASE64_STANDARD.encode("worker:made-up-secret")) {
-            return (StatusCode::UNAUTHORIZED, String::new());
+            return Err(StatusCode::UNAUTHORIZED);
         }
-        (StatusCode::OK, json!({"access_token": token}).to_string())
+        Ok(([("content-type", "application/json")], json!({"access_token": token}).to_string()))
     };
     let (provider, provider_ca, _task) = serve_tls(axum::Router::new().route("/", axum::routing::post(issue)));
     let with = |mut properties: serde_json::Value, secret: &str| {
