@@ -31,7 +31,7 @@ const RULES: &str = r#"
 - name: texts
   for: {apiVersion: v1, kind: Namespace}
   lookups: [serviceaccounts/v1]
-  when: object.metadata.name.matches('^\w[\w-]{0,62}$') && lookup('v1', 'ServiceAccount', '').size() > 0
+  when: object.metadata.name.matches(r'^\w[\w-]{0,62}$') && lookup('v1', 'ServiceAccount', '').size() > 0
   objects:
   - apiVersion: v1
     kind: ConfigMap

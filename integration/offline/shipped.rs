@@ -58,3 +58,12 @@ fn what_cannot_be_read_is_refused_with_its_cause_and_costs_no_other_record() {
     until("the whole records are planned", || worker.metric("targets ") == 2);
     assert_eq!(worker.post(&FOREIGN, "{somebody else's").0, 202);
 }
+
+#[test]
+fn the_events_of_a_batch_share_what_a_request_may_unpack_to() {
+    let worker = Chandler::new(&["serve"]).start();
+    let event = in_event(&gzip(&" ".repeat(12 << 20)));
+    let batch = format!("[{event},{event},{event}]");
+    let answer = worker.post(&[("content-type", "application/cloudevents-batch+json")], batch);
+    assert_eq!(answer, (400, "event 3: data: it unpacks to more than 32 MiB\n".to_owned()));
+}

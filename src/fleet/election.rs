@@ -158,8 +158,7 @@ impl Candidate {
         if lease_until.is_some() && self.is_news("ours") {
             tracing::info!("holding the Lease");
         }
-        // The group may have taken the election away and given it back between two looks.
-        Ok(if terms.election.is_some() { RETRY_EVERY } else { RENEW_EVERY })
+        Ok(RENEW_EVERY)
     }
 
     /// None if this worker may lead without the Lease.

@@ -13,8 +13,7 @@ use cloudevents::message::{self, BinaryDeserializer, BinarySerializer, MessageAt
 use cloudevents::{AttributesReader, Event};
 use serde_json::Value;
 
-use super::MAX_BATCH_BYTES;
-use super::payload::Payload;
+use super::payload::{Payload, Room};
 use crate::object::Cause;
 use crate::syntax::{Malformed, json};
 
@@ -164,13 +163,13 @@ impl<'a> Envelope<'a> {
         self.data
     }
 
-    fn into_inflated(self) -> Result<Payload, Malformed> {
-        self.data.inflated(&mut { MAX_BATCH_BYTES }).map_err(|error| error.within("data"))
+    fn into_inflated(self, room: &mut Room) -> Result<Payload, Malformed> {
+        self.data.inflated(room).map_err(|error| error.within("data"))
     }
 
     /// The data, for a reader that parses it in parts.
-    pub fn into_text(self) -> Result<Bytes, Malformed> {
-        Ok(match self.into_inflated()? {
+    pub fn into_text(self, room: &mut Room) -> Result<Bytes, Malformed> {
+        Ok(match self.into_inflated(room)? {
             Payload::Bytes(bytes) => bytes,
             Payload::Json(Value::Null) => Bytes::new(),
             Payload::Json(value) => value.to_string().into(),
@@ -178,8 +177,8 @@ impl<'a> Envelope<'a> {
     }
 
     /// The data, which the event's type says is JSON.
-    pub fn into_json(self) -> Result<Value, Malformed> {
-        match self.into_inflated()? {
+    pub fn into_json(self, room: &mut Room) -> Result<Value, Malformed> {
+        match self.into_inflated(room)? {
             Payload::Json(value) => Ok(value),
             Payload::Bytes(bytes) if bytes.is_empty() => Ok(Value::Null),
             Payload::Bytes(bytes) => json::parse(&bytes).map_err(|error| error.within("data")),

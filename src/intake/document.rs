@@ -7,7 +7,7 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::Value;
 
 use super::audit::{self, Declared};
-use super::payload::Payload;
+use super::payload::{Payload, Room};
 use super::{Envelope, Intake, Listings, event, sighting};
 use crate::object::{Key, Kinds, Observation, name};
 use crate::protocol::Component;
@@ -36,7 +36,7 @@ impl DocumentReader<'_> {
             return Envelope::structured(value)
                 .map_or_else(Intake::from, |envelope| event::read(envelope, self.kinds, Listings::Facts));
         } else if audit::recognises(&value) {
-            return audit::read(Payload::Json(value), Declared::Audit, self.kinds);
+            return audit::read(Payload::Json(value), Declared::Audit, self.kinds, &mut Room::default());
         } else if let Value::Array(members) = value {
             self.read_members(members, &mut intake);
         } else if kind.ends_with("List") && value.get("items").is_some_and(|items| items.is_array() || items.is_null())

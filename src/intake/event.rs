@@ -1,6 +1,7 @@
 //! What a CloudEvent says about the cluster, by its type.
 
 use super::audit::{self, Declared};
+use super::payload::Room;
 use super::{Envelope, Intake, Listings, listing, sighting};
 use crate::object::Kinds;
 
@@ -37,16 +38,23 @@ impl Content {
 
 /// An event of no interest yields nothing, and no fault.
 pub fn read(envelope: Envelope<'_>, kinds: &Kinds, listings: Listings) -> Intake {
+    read_within(envelope, kinds, listings, &mut Room::default())
+}
+
+/// For one of several events that share their room.
+pub fn read_within(envelope: Envelope<'_>, kinds: &Kinds, listings: Listings, room: &mut Room) -> Intake {
     let cause = envelope.cause();
     let observations = match Content::of(envelope.ty()) {
         Content::Object => match envelope.text().and_then(|text| sighting::seen_in_text(text, kinds)) {
             Some(observations) => Ok(observations),
-            None => envelope.into_json().and_then(|data| sighting::seen(data, kinds)),
+            None => envelope.into_json(room).and_then(|data| sighting::seen(data, kinds)),
         },
-        Content::DeletedObject => envelope.into_json().and_then(|data| sighting::deleted(data, kinds)),
-        Content::Reference => envelope.into_json().and_then(|data| sighting::referenced(data, kinds)),
-        Content::Listing => envelope.into_text().and_then(|text| listing::read(text, kinds, listings)),
-        Content::Audit(declared) => return Intake { cause, ..audit::read(envelope.into_payload(), declared, kinds) },
+        Content::DeletedObject => envelope.into_json(room).and_then(|data| sighting::deleted(data, kinds)),
+        Content::Reference => envelope.into_json(room).and_then(|data| sighting::referenced(data, kinds)),
+        Content::Listing => envelope.into_text(room).and_then(|text| listing::read(text, kinds, listings)),
+        Content::Audit(declared) => {
+            return Intake { cause, ..audit::read(envelope.into_payload(), declared, kinds, room) };
+        }
         Content::Result => Ok(Vec::new()),
     };
     match observations {

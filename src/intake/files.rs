@@ -173,9 +173,10 @@ fn is_kustomization(document: &Value) -> bool {
 }
 
 fn is_helm_template(text: &[u8]) -> bool {
-    let signs = ["{{-", "{{ .Values", "{{ .Release", "{{ .Chart", "{{ include", "{{ if", "{{ range", "{{/*"];
-    // An event that is cut short may quote a template.
-    !text.starts_with(b"{\"") && signs.iter().any(|sign| memchr::memmem::find(text, sign.as_bytes()).is_some())
+    let has = |part: &str| memchr::memmem::find(text, part.as_bytes()).is_some();
+    // An event may quote a template, and other tools than Helm have Go's braces.
+    let names_helms_objects = has("{{") && [".Values", ".Release.", ".Chart.", "include \""].into_iter().any(has);
+    text.starts_with(b"{{") || (names_helms_objects && !text.starts_with(b"{"))
 }
 
 /// UTF-8 from gzip, and from UTF-16 with a byte order mark, which is what PowerShell's `>` writes.

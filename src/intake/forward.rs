@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::audit::{self, Declared};
 use super::event::Content;
 use super::kafka::Record;
-use super::payload::Payload;
+use super::payload::{Payload, Room};
 use super::{Envelope, Intake, MAX_FORWARDED_BYTES};
 use crate::object::{Kind, Kinds, marks, secret};
 use crate::syntax::json;
@@ -36,16 +36,19 @@ pub fn understood_part(envelope: Envelope<'_>, intake: &Intake, kinds: &Kinds) -
     let is_secret = first.change.kind().is_secret();
     let mut event = envelope.event();
     event.set_datacontenttype(Some("application/json"));
+    let room = &mut Room::default();
     let data = match Content::of(envelope.ty()) {
         Content::Result => return Vec::new(),
         Content::Audit(declared) => return numbered(&event, lists_of_writes(envelope.into_payload(), declared, kinds)),
-        Content::Reference => envelope.into_json().map(|data| only(REFERENCE_FIELDS, data).to_string().into()),
-        Content::Object | Content::DeletedObject if is_secret => envelope.into_json().map(|mut object| {
+        Content::Reference => envelope.into_json(room).map(|data| only(REFERENCE_FIELDS, data).to_string().into()),
+        Content::Object | Content::DeletedObject if is_secret => envelope.into_json(room).map(|mut object| {
             secret::strip(&mut object);
             object.to_string().into()
         }),
-        Content::Listing if is_secret => envelope.into_json().map(|data| listing_of_secrets(data).to_string().into()),
-        Content::Object | Content::DeletedObject | Content::Listing => envelope.into_text(),
+        Content::Listing if is_secret => {
+            envelope.into_json(room).map(|data| listing_of_secrets(data).to_string().into())
+        }
+        Content::Object | Content::DeletedObject | Content::Listing => envelope.into_text(room),
     };
     data.map(|data| vec![(event, data)]).unwrap_or_default()
 }
@@ -71,7 +74,7 @@ fn lists_of_writes(payload: Payload, declared: Declared, kinds: &Kinds) -> Vec<B
     let mut lists: Vec<Vec<String>> = Vec::new();
     let mut bytes_in_last = 0;
     // The faults have been reported by the first reading.
-    let _ = audit::each_event(payload, declared, |_, event| {
+    let _ = audit::each_event(payload, declared, &mut Room::default(), |_, event| {
         let Ok(event) = event else { return };
         let Some(spec) = audit::written_kind(&event, kinds) else { return };
         let write = audit::reduce(&spec.kind, event).to_string();

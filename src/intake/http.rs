@@ -8,7 +8,7 @@ use percent_encoding::percent_decode;
 
 use super::audit::{self, Declared};
 use super::cloudevent::text_of;
-use super::payload::{Payload, inflate};
+use super::payload::{Payload, Room, inflate};
 use super::{Envelope, MAX_BATCH_BYTES, MAX_EVENT_BYTES, event};
 use crate::object::name;
 use crate::syntax::{Malformed, json};
@@ -87,7 +87,7 @@ pub fn check_encoding(headers: &HeaderMap) -> Result<(), Malformed> {
 
 /// Makes an event of audit records that a shipper has posted without any attributes.
 fn bare_audit(body: &Bytes) -> Result<Envelope<'static>, Malformed> {
-    if !audit::each_event(Payload::Bytes(body.clone()), Declared::Anything, |_, _| {})? {
+    if !audit::each_event(Payload::Bytes(body.clone()), Declared::Anything, &mut Room::default(), |_, _| {})? {
         return Err(Malformed::new(
             "not a CloudEvent: send ce-specversion, ce-id, ce-source and ce-type headers, \
              or the content type application/cloudevents+json",
@@ -177,7 +177,7 @@ mod tests {
         ] {
             let envelope = request(&[("content-type", content_type)], &body).remove(0).unwrap();
             assert_eq!(envelope.event().id(), "inner");
-            assert_eq!(envelope.into_json().unwrap()["a"], 1);
+            assert_eq!(envelope.into_json(&mut Room::default()).unwrap()["a"], 1);
         }
     }
 

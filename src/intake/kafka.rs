@@ -7,7 +7,7 @@ use bytes::Bytes;
 use super::audit::{self, Declared};
 use super::cloudevent::text_of;
 use super::http::Mode;
-use super::payload::{self, Payload};
+use super::payload::{self, Payload, Room};
 use super::{Envelope, Intake, Listings, event};
 use crate::object::Kinds;
 use crate::syntax::{Malformed, json};
@@ -100,7 +100,7 @@ fn decode(record: &BorrowedRecord<'_>, kinds: &Kinds, listings: Listings) -> Res
         Ok(_) => return Err(Malformed::new("neither a CloudEvent nor an audit event")),
         Err(_) => Payload::Bytes(text),
     };
-    Ok(audit::read(records, Declared::Audit, kinds))
+    Ok(audit::read(records, Declared::Audit, kinds, &mut Room::default()))
 }
 
 fn attribute_of(header: &str) -> Option<Cow<'_, str>> {

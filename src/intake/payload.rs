@@ -21,12 +21,20 @@ pub enum Payload {
     Json(Value),
 }
 
+/// How many bytes one request or record may yet unpack to, in all its parts together.
+pub struct Room(usize);
+
+impl Default for Room {
+    fn default() -> Self {
+        Self(MAX_BATCH_BYTES)
+    }
+}
+
 /// A record and, if there are several, its place among them.
 type OnRecord<'a> = &'a mut dyn FnMut(Option<usize>, Result<Value, Malformed>);
 
 impl Payload {
-    /// `room` is how many bytes may yet be unpacked.
-    pub fn inflated(self, room: &mut usize) -> Result<Self, Malformed> {
+    pub fn inflated(self, room: &mut Room) -> Result<Self, Malformed> {
         match self {
             Self::Bytes(bytes) => inflate_within(bytes, room).map(Self::Bytes),
             json => Ok(json),
@@ -103,10 +111,10 @@ pub fn is_gzip(bytes: &[u8]) -> bool {
 
 /// The content if the bytes are gzip, of however many members, and otherwise themselves.
 pub fn inflate(bytes: Bytes) -> Result<Bytes, Malformed> {
-    inflate_within(bytes, &mut { MAX_BATCH_BYTES })
+    inflate_within(bytes, &mut Room::default())
 }
 
-fn inflate_within(bytes: Bytes, room: &mut usize) -> Result<Bytes, Malformed> {
+fn inflate_within(bytes: Bytes, Room(room): &mut Room) -> Result<Bytes, Malformed> {
     if !is_gzip(&bytes) {
         return Ok(bytes);
     }

@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use super::Relay;
 use crate::intake::audit::{self, Declared};
 use crate::intake::event;
-use crate::intake::payload::{Payload, inflate};
+use crate::intake::payload::{Payload, Room, inflate};
 use crate::object::{Kind, name};
 use crate::publish::{Delivery, Outgoing};
 use crate::syntax::{Malformed, json};
@@ -48,7 +48,7 @@ fn each_item(body: &Bytes, mut take: impl FnMut(Value)) -> Result<(), Malformed>
         return Ok(());
     }
     let mut first_fault = None;
-    audit::each_event(Payload::Bytes(body), Declared::Audit, |_, item| match item {
+    audit::each_event(Payload::Bytes(body), Declared::Audit, &mut Room::default(), |_, item| match item {
         Ok(item) => take(item),
         Err(error) => first_fault = first_fault.take().or(Some(error)),
     })?;

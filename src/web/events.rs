@@ -41,6 +41,7 @@ struct Receipt {
     records: Vec<Record>,
     /// The size of those events' data.
     record_bytes: usize,
+    room: payload::Room,
     /// Why the first bad event was not taken.
     rejection: Option<Rejection>,
 }
@@ -189,7 +190,7 @@ fn take_event(
     receipt: &mut Receipt,
 ) -> Option<Rejection> {
     let Some(kafka) = &fleet.kafka else {
-        let intake = event::read(envelope, &snapshot.kinds, snapshot.listings());
+        let intake = event::read_within(envelope, &snapshot.kinds, snapshot.listings(), &mut receipt.room);
         let rejection = rejection_of(&intake);
         fleet.shard().take(intake);
         return rejection;
@@ -202,7 +203,7 @@ fn take_event(
         fleet.shard().take(Intake::default());
         return None;
     }
-    let intake = event::read(envelope.clone(), &snapshot.kinds, snapshot.listings());
+    let intake = event::read_within(envelope.clone(), &snapshot.kinds, snapshot.listings(), &mut receipt.room);
     let rejection = rejection_of(&intake);
     let events = forward::understood_part(envelope, &intake, &snapshot.kinds);
     if events.is_empty() {

@@ -5,8 +5,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
 use super::gke;
-use crate::intake::MAX_BATCH_BYTES;
-use crate::intake::payload::Payload;
+use crate::intake::payload::{Payload, Room};
 use crate::syntax::{Malformed, json};
 
 /// Envelopes within envelopes, as when a shipper wraps a CloudWatch batch.
@@ -80,10 +79,11 @@ pub fn recognises(value: &Value) -> bool {
 pub fn each_event(
     payload: Payload,
     declared: Declared,
+    room: &mut Room,
     mut found: impl FnMut(Option<usize>, Result<Value, Malformed>),
 ) -> Result<bool, Malformed> {
-    let mut unwrapper = Unwrapper { found: &mut found, room: MAX_BATCH_BYTES };
-    let payload = payload.inflated(&mut unwrapper.room)?;
+    let payload = payload.inflated(room)?;
+    let mut unwrapper = Unwrapper { found: &mut found, room };
     if declared == Declared::Anything && !payload.may_hold_records() {
         return Ok(false);
     }
@@ -109,8 +109,7 @@ fn checked(event: Value) -> Result<Value, Malformed> {
 
 struct Unwrapper<'a> {
     found: OnEvent<'a>,
-    /// How much more may be inflated, in all members together.
-    room: usize,
+    room: &'a mut Room,
 }
 
 impl Unwrapper<'_> {
@@ -159,7 +158,7 @@ impl Unwrapper<'_> {
 
     /// A provider's stream carries other logs too, and those are no fault.
     fn open_payload(&mut self, payload: Payload, place: &str, index: Option<usize>, layer: usize) {
-        let read = payload.inflated(&mut self.room).and_then(|payload| {
+        let read = payload.inflated(self.room).and_then(|payload| {
             if !payload.may_hold_records() {
                 return Ok(());
             }
@@ -195,7 +194,10 @@ mod tests {
 
     fn events_in(value: Value) -> Vec<(Option<usize>, Result<Value, Malformed>)> {
         let mut all = Vec::new();
-        each_event(Payload::Json(value), Declared::Audit, |index, event| all.push((index, event))).unwrap();
+        each_event(Payload::Json(value), Declared::Audit, &mut Room::default(), |index, event| {
+            all.push((index, event))
+        })
+        .unwrap();
         all
     }
 

@@ -14,7 +14,7 @@ use serde_json::Value;
 pub use envelopes::{Declared, each_event, recognises};
 pub use reduce::reduce;
 
-use super::payload::Payload;
+use super::payload::{Payload, Room};
 use super::{Intake, sighting};
 use crate::object::{Actor, Change, Key, Kind, KindSpec, Kinds, Object, Observation};
 use crate::syntax::{Malformed, json};
@@ -22,10 +22,10 @@ use crate::syntax::{Malformed, json};
 /// Subresources that take a write verb and change nothing in their parent.
 const INERT: &[&str] = &["token", "exec", "attach", "portforward", "proxy", "log"];
 
-pub fn read(payload: Payload, declared: Declared, kinds: &Kinds) -> Intake {
+pub fn read(payload: Payload, declared: Declared, kinds: &Kinds, room: &mut Room) -> Intake {
     let mut intake = Intake::default();
     let take = |index, event: Result<Value, Malformed>| intake.add(index, event.and_then(|it| observe(it, kinds)));
-    match each_event(payload, declared, take) {
+    match each_event(payload, declared, room, take) {
         // Broken JSON in somebody else's event is no fault of ours to report.
         Ok(false) if declared == Declared::Anything => intake.faults.clear(),
         Ok(_) => {}

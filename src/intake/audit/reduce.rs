@@ -71,7 +71,7 @@ mod tests {
             let reduced = reduce(&spec.kind, event.clone());
             assert!(!reduced.to_string().contains("made-up-") && !reduced.to_string().contains("bWFkZS11c"));
             let [whole, less] = [event, reduced].map(|event| {
-                audit::read(Payload::Json(event), audit::Declared::Audit, &kinds)
+                audit::read(Payload::Json(event), audit::Declared::Audit, &kinds, &mut Default::default())
                     .observations
                     .into_iter()
                     .map(|observation| format!("{:?}", observation.change))
