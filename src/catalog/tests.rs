@@ -5,7 +5,7 @@ use std::time::Instant;
 use serde_json::{Value, json};
 
 use crate::engine::{Engine, Input, Setup};
-use crate::intake::files::{Chosen, FileReader, Found};
+use crate::intake::files::{ChosenBy, FileReader, Found};
 use crate::policy::Source;
 use crate::protocol::Reason;
 use crate::settings::Access;
@@ -68,7 +68,7 @@ fn engine_with(config: &str, more: &str) -> Engine {
         Found::Fault(fault) => panic!("{fault}"),
         Found::Remark(_) => {}
     };
-    FileReader::new(&setup.kinds, "default", take).read("mesh", [MESH, more].concat().as_bytes(), Chosen::ByName);
+    FileReader::new(&setup.kinds, "default", take).read("mesh", [MESH, more].concat().as_bytes(), ChosenBy::Name);
     engine.step(Input::ComponentsInFile(components), Instant::now());
     engine.step(Input::Replayed, Instant::now());
     engine

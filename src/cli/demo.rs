@@ -8,7 +8,7 @@ use chrono::{SecondsFormat, Utc};
 
 use super::serve::take_found;
 use crate::engine::Input;
-use crate::intake::files::{Chosen, FileReader};
+use crate::intake::files::{ChosenBy, FileReader};
 use crate::shard::Shard;
 
 const CLUSTER: &str = include_str!("demo/cluster.yaml");
@@ -21,7 +21,7 @@ pub async fn run(shard: &Arc<Shard>, address: SocketAddr, ops: SocketAddr) {
         FileReader::new(&shard.kinds(), "default", |found| take_found(shard, found)).read(
             "demo",
             text.as_bytes(),
-            Chosen::ByName,
+            ChosenBy::Name,
         );
     };
     feed(CLUSTER);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-use crate::intake::files::{Chosen, FileReader, Found, Renderer};
+use crate::intake::files::{ChosenBy, FileReader, Found, Renderer};
 
 /// In a folder, a file with one of these in its name is meant as input, so its faults are reported.
 const DATA_EXTENSIONS: &[&str] = &["json", "jsonl", "ndjson", "yaml", "yml", "log", "gz"];
@@ -16,11 +16,11 @@ const KUSTOMIZATION_NAMES: &[&str] = &["kustomization.yaml", "kustomization.yml"
 pub fn read_inputs(mut files: FileReader<'_, impl FnMut(Found)>, paths: &[PathBuf]) -> BTreeSet<String> {
     for path in paths {
         if path == Path::new("-") {
-            files.read("stdin", std::io::stdin().lock(), Chosen::ByName);
+            files.read("stdin", std::io::stdin().lock(), ChosenBy::Name);
         } else if path.is_dir() {
             read_folder(&mut files, path);
         } else {
-            read_file(&mut files, path, Chosen::ByName);
+            read_file(&mut files, path, ChosenBy::Name);
         }
     }
     files.finish()
@@ -41,9 +41,9 @@ fn read_folder(files: &mut FileReader<'_, impl FnMut(Found)>, folder: &Path) {
                 if KUSTOMIZATION_NAMES.contains(&name.as_str()) {
                     files.ask_to_render(Renderer::Kustomize, &entry.path().display().to_string());
                 } else if name.split('.').skip(1).any(|part| DATA_EXTENSIONS.contains(&part)) {
-                    read_file(files, entry.path(), Chosen::ByExtension);
+                    read_file(files, entry.path(), ChosenBy::Extension);
                 } else {
-                    read_file(files, entry.path(), Chosen::ByFolder);
+                    read_file(files, entry.path(), ChosenBy::Folder);
                 }
             }
             Ok(_) => {}
@@ -52,7 +52,7 @@ fn read_folder(files: &mut FileReader<'_, impl FnMut(Found)>, folder: &Path) {
     }
 }
 
-fn read_file(files: &mut FileReader<'_, impl FnMut(Found)>, path: &Path, chosen: Chosen) {
+fn read_file(files: &mut FileReader<'_, impl FnMut(Found)>, path: &Path, chosen: ChosenBy) {
     match File::open(path) {
         Ok(file) => files.read(&path.display().to_string(), file, chosen),
         Err(error) => files.report(format!("{}: {error}", path.display())),

@@ -29,13 +29,13 @@ pub enum Found {
 
 /// Why a file is read.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Chosen {
+pub enum ChosenBy {
     /// The user has named it.
-    ByName,
+    Name,
     /// It is in a folder, and has the extension of a data file. It is passed over if it is well formed and foreign.
-    ByExtension,
+    Extension,
     /// It is in a folder. It is passed over if its first document is bad.
-    ByFolder,
+    Folder,
 }
 
 /// A tool whose input is not yet what the cluster would get.
@@ -94,7 +94,7 @@ impl<'a, F: FnMut(Found)> FileReader<'a, F> {
         self.reader.mentioned
     }
 
-    pub fn read(&mut self, name: &str, source: impl Read, chosen: Chosen) {
+    pub fn read(&mut self, name: &str, source: impl Read, chosen: ChosenBy) {
         let mut splitter = match text_of(source) {
             Ok(text) => Splitter::new(text, Text::File),
             Err(error) => {
@@ -102,7 +102,7 @@ impl<'a, F: FnMut(Found)> FileReader<'a, F> {
                 return;
             }
         };
-        let mut is_input = chosen == Chosen::ByName;
+        let mut is_input = chosen == ChosenBy::Name;
         // These wait until it is known whether the file is input.
         let mut faults = Vec::new();
         loop {
@@ -123,7 +123,7 @@ impl<'a, F: FnMut(Found)> FileReader<'a, F> {
             let mut intake = value.map_or_else(Intake::from, |value| self.reader.read(value));
             let is_foreign = intake.has_only_foreign_records();
             let is_bad = is_foreign || intake.faults.iter().any(|fault| fault.item.is_none());
-            if !is_input && is_bad && chosen == Chosen::ByFolder {
+            if !is_input && is_bad && chosen == ChosenBy::Folder {
                 break;
             }
             if is_broken && is_helm_template(&document.text) {

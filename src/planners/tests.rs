@@ -6,7 +6,7 @@ use std::time::Instant;
 use serde_json::Value;
 
 use crate::engine::{Engine, Input, Setup};
-use crate::intake::files::{Chosen, FileReader, Found};
+use crate::intake::files::{ChosenBy, FileReader, Found};
 use crate::policy::Source;
 use crate::settings::Access;
 use crate::syntax::yaml;
@@ -39,7 +39,7 @@ fn check(case: Case) {
     FileReader::new(&setup.kinds, "default", take).read(
         name,
         Value::from(case.objects).to_string().as_bytes(),
-        Chosen::ByName,
+        ChosenBy::Name,
     );
     engine.step(Input::Replayed, now);
 

@@ -7,11 +7,13 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Instant;
 
 use compact_str::CompactString;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
+use super::reading_pace::ReadingPace;
 use crate::mirror::Diff;
 use crate::object::{Key, Kind};
 
@@ -71,6 +73,8 @@ struct Reader {
     interest: Interest,
     queue: Mutex<Queue>,
     changed: Notify,
+    /// Its user's.
+    pace: Arc<ReadingPace>,
 }
 
 impl Reader {
@@ -97,6 +101,13 @@ impl Changes {
         Some(queued.diff)
     }
 
+    /// Waits until the reader's user may be sent an object of this size.
+    pub async fn wait_to_send(&self, bytes: usize) {
+        if let Some(turn) = self.0.pace.take_turn(bytes, Instant::now()) {
+            tokio::time::sleep_until(turn.into()).await;
+        }
+    }
+
     /// Waits for a change. None once the reader is cut off. No change is lost if the wait is cancelled.
     pub async fn next(&mut self) -> Option<Diff> {
         loop {
@@ -119,6 +130,7 @@ impl Drop for Changes {
 #[derive(Default)]
 struct User {
     readers: Vec<Arc<Reader>>,
+    pace: Arc<ReadingPace>,
     bytes: Arc<AtomicUsize>,
 }
 
@@ -163,13 +175,15 @@ pub struct Feed {
 impl Feed {
     /// Call it with the engine held, and the changes follow on what is read there without a gap.
     pub fn subscribe(&self, user: &str, interest: Interest) -> Changes {
-        let reader = Arc::new(Reader { interest, queue: Mutex::default(), changed: Notify::new() });
         let mut users = self.users.lock();
         users.retain(|_, user| {
             user.readers.retain(|reader| !reader.queue.lock().is_closed);
             !user.readers.is_empty()
         });
-        users.entry(user.to_owned()).or_default().readers.push(reader.clone());
+        let user = users.entry(user.to_owned()).or_default();
+        let reader =
+            Arc::new(Reader { interest, queue: Mutex::default(), changed: Notify::new(), pace: user.pace.clone() });
+        user.readers.push(reader.clone());
         Changes(reader)
     }
 

@@ -8,6 +8,7 @@ mod events;
 mod feed;
 mod gauges;
 mod handover;
+mod reading_pace;
 mod reports;
 mod requests;
 mod snapshot;

@@ -1,6 +1,6 @@
 //! The shard's feed, with its objects unchecked.
 
-use super::{UncheckedObject, ViewerAccess};
+use super::{UncheckedObject, ViewerAccess, VisibleObject};
 use crate::mirror::Diff;
 use crate::object::{Key, Kind};
 use crate::shard::{Changes, Interest, MAX_BEHIND};
@@ -23,6 +23,10 @@ impl ChangeQueue {
     pub async fn next(&mut self) -> Option<UncheckedChange> {
         let Diff { old, new, .. } = self.0.next().await?;
         Some(UncheckedChange { old: old.map(UncheckedObject), new: new.map(UncheckedObject) })
+    }
+
+    pub async fn wait_to_send(&self, object: &VisibleObject) {
+        self.0.wait_to_send(object.size()).await;
     }
 
     /// Takes the changes that are waiting now, and returns their keys.

@@ -86,6 +86,9 @@ impl Watch {
                 self.check_kind()?;
             }
             if let Some(change) = self.unsent.pop_front() {
+                if let Some(object) = &change.object {
+                    self.changes.wait_to_send(object).await;
+                }
                 return Ok((change, self.grants.access.renewed()));
             }
             if self.room_for_current.take().is_some() {

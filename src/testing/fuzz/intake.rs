@@ -9,7 +9,7 @@ use http::{HeaderMap, HeaderValue};
 
 use super::*;
 use crate::intake::audit::tests::{captured_events, captured_kinds};
-use crate::intake::files::{Chosen, FileReader, Found};
+use crate::intake::files::{ChosenBy, FileReader, Found};
 use crate::intake::{self, Envelope, Intake, Listings, audit, event, forward};
 use crate::object::{Change, Kinds, Object};
 use crate::publish::Outgoing;
@@ -118,7 +118,7 @@ fn from_file(bytes: &[u8]) -> (Intake, Vec<String>) {
     };
     // As large as the main thread's, on which files are read.
     let thread = std::thread::Builder::new().stack_size(8 << 20);
-    let read = || FileReader::new(&KINDS, "default", take).read("f", bytes, Chosen::ByName);
+    let read = || FileReader::new(&KINDS, "default", take).read("f", bytes, ChosenBy::Name);
     std::thread::scope(|scope| {
         thread.spawn_scoped(scope, read).unwrap();
     });

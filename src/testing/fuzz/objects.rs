@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use super::*;
 use crate::engine::{Engine, Input, Setup};
-use crate::intake::files::{Chosen, FileReader, Found};
+use crate::intake::files::{ChosenBy, FileReader, Found};
 use crate::object::name;
 use crate::policy::Source;
 use crate::settings::Access;
@@ -24,7 +24,7 @@ pub fn planned(setup: &Arc<Setup>, objects: &Value) -> Engine {
             engine.observe_as_fact(intake.observations, now);
         }
     };
-    FileReader::new(&setup.kinds, "default", take).read("f", objects.to_string().as_bytes(), Chosen::ByName);
+    FileReader::new(&setup.kinds, "default", take).read("f", objects.to_string().as_bytes(), ChosenBy::Name);
     engine.step(Input::Replayed, now);
     engine
 }
