@@ -3,6 +3,7 @@
 //! The targets are a second and a tenth of one, so this row times things itself, by polling.
 
 use std::io::Write;
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -164,9 +165,13 @@ fn time_broker(cluster: &Cluster, number: usize) -> Duration {
     created.elapsed()
 }
 
+/// It asks the main listener, as Knative does, and has a client of its own, which no upload keeps busy.
 fn time_probe(worker: &Server, number: usize) -> Duration {
+    static CLIENT: LazyLock<reqwest::blocking::Client> =
+        LazyLock::new(|| reqwest::blocking::Client::builder().no_proxy().build().unwrap());
+    let request = CLIENT.get(format!("{}{}", worker.url, ["/readyz", "/healthz"][number % 2]));
     let asked = Instant::now();
-    assert_eq!(worker.get(["/readyz", "/healthz"][number % 2]).0, 200);
+    assert_eq!(request.send().unwrap().status(), 200);
     asked.elapsed()
 }
 

@@ -135,14 +135,18 @@ impl Cluster {
                 }
                 answer => answer?.ok_or_else(failure::unreadable)?,
             };
-            let list: ListAnswer<'_> = serde_json::from_slice(&bytes).map_err(|_| failure::unreadable())?;
-            let items = list.items.unwrap_or_default();
-            paging.note_page(items.len(), bytes.len());
-            each(Page { first: token.is_empty(), items, resource: &resource });
-            token = json::text(&list.metadata, "/continue").to_owned();
+            // A page takes long enough to parse that probes must not wait behind it.
+            let metadata = tokio::task::block_in_place(|| {
+                let list: ListAnswer<'_> = serde_json::from_slice(&bytes).map_err(|_| failure::unreadable())?;
+                let items = list.items.unwrap_or_default();
+                paging.note_page(items.len(), bytes.len());
+                each(Page { first: token.is_empty(), items, resource: &resource });
+                Ok::<_, Failure>(list.metadata)
+            })?;
+            token = json::text(&metadata, "/continue").to_owned();
             if token.is_empty() {
                 self.page_sizes.end(&spec.kind, &paging);
-                return Ok(Version::parse(json::text(&list.metadata, "/resourceVersion")));
+                return Ok(Version::parse(json::text(&metadata, "/resourceVersion")));
             }
         }
     }

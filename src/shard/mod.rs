@@ -36,7 +36,7 @@ use clock::Alarm;
 use gauges::PublishedGauges;
 
 /// A thread that has waited this long for the engine gives its other tasks, such as probes, to another thread.
-const BRIEF_WAIT: Duration = Duration::from_millis(20);
+const BRIEF_WAIT: Duration = Duration::from_millis(2);
 
 pub struct Shard {
     engine: RwLock<Engine>,
