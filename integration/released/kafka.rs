@@ -42,6 +42,8 @@ pub fn observe(binary: &Path) -> Vec<Observed> {
     // The missing topic is the error that this metric needs.
     metrics::await_series(&worker, &["kafka_errors_total"]);
     kafka.create_topic(TOPIC, 1);
+    // What a worker reads before it is elected is announced without its cause.
+    worker.settles();
 
     let mut observed = relay_a_cluster(binary, &kafka);
     post_events(&worker);

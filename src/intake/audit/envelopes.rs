@@ -41,7 +41,7 @@ enum Form {
 fn form_of(value: &Value) -> Option<Form> {
     let has = |pointer| !json::text(value, pointer).is_empty();
     let any_in = |list, pointer| json::items(value, list).iter().any(|member| !json::text(member, pointer).is_empty());
-    let is_audit = json::text(value, "/apiVersion").starts_with("audit.k8s.io/");
+    let is_audit = json::text(value, "/apiVersion").starts_with("audit.k8s.io/") && value["kind"] != "Policy";
     let holds_audit = |key: &str| match &value[key] {
         Value::String(line) => SIGNS_OF_AUDIT.iter().any(|sign| line.contains(sign)),
         parsed => parsed.is_object() && recognises(parsed),
@@ -245,5 +245,6 @@ mod tests {
     #[test]
     fn a_kubernetes_object_is_never_an_envelope() {
         assert!(!recognises(&json!({"apiVersion": "v1", "kind": "Event", "message": "auditID 1 was slow"})));
+        assert!(!recognises(&json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": []})));
     }
 }

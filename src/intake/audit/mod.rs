@@ -38,7 +38,7 @@ pub fn read(payload: Payload, declared: Declared, kinds: &Kinds, room: &mut Room
 pub fn written_kind<'a>(event: &Value, kinds: &'a Kinds) -> Option<&'a KindSpec> {
     let verb = json::text(event, "/verb");
     let is_write = matches!(verb, "create" | "update" | "patch" | "delete" | "deletecollection");
-    let succeeded = event["responseStatus"]["code"].as_u64().is_some_and(|code| (200..300).contains(&code));
+    let succeeded = status_code(event).is_some_and(|code| (200.0..300.0).contains(&code));
     let counts = is_write
         && succeeded
         && event["stage"] == "ResponseComplete"
@@ -49,6 +49,12 @@ pub fn written_kind<'a>(event: &Value, kinds: &'a Kinds) -> Option<&'a KindSpec>
     }
     let group = json::text(event, "/objectRef/apiGroup");
     kinds.by_resource(group, json::text(event, "/objectRef/resource"))
+}
+
+/// A shipper's filters may have made it `201.0` or `"201"`.
+fn status_code(event: &Value) -> Option<f64> {
+    let code = &event["responseStatus"]["code"];
+    code.as_f64().or_else(|| code.as_str()?.parse().ok())
 }
 
 fn is_dry_run(event: &Value) -> bool {

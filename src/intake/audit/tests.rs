@@ -135,3 +135,13 @@ fn the_actor_is_the_caller_and_whom_they_impersonated() {
         ("alice@example.com", Some("bob@example.com"))
     );
 }
+
+#[test]
+fn a_status_code_counts_however_a_shipper_has_spelled_it() {
+    let mut event = captured_events("audit.jsonl").into_iter().find(|event| !said(event.clone()).is_empty()).unwrap();
+    let expected = said(event.clone());
+    for (code, counts) in [(Value::from(201.0), true), ("201".into(), true), ("403".into(), false)] {
+        event["responseStatus"]["code"] = code;
+        assert_eq!(said(event.clone()) == expected, counts);
+    }
+}
