@@ -235,10 +235,14 @@ pub fn noisy(bench: &Bench) -> Vec<Line> {
     });
     let seconds = began.elapsed().as_secs_f64();
     let metric = |series: &str| worker.metric(series) as usize;
-    assert_eq!(metric(r#"verdicts{planner="contested",reason="Overruled""#), sizes.claimants - 1);
-    assert_eq!(metric(r#"effects_total{effect="create",planner="exports""#), 2);
-    assert_eq!(metric("deletions_held{"), 2 * (sizes.max_deletes + 1));
-    assert!(metric("results_pending ") >= sizes.namespaces - 2 && !worker.get("/metrics").1.contains("RuleError"));
+    until("every neighbour has had its effect", || {
+        // Imitations that come before the brake trips are deleted, so only the last of each sort is sure to be held.
+        metric("deletions_held{") >= 2
+            && metric(r#"verdicts{planner="contested",reason="Overruled""#) == sizes.claimants - 1
+            && metric(r#"effects_total{effect="create",planner="exports""#) == 2
+            && metric("results_pending ") >= sizes.namespaces - 2
+    });
+    assert!(!worker.get("/metrics").1.contains("RuleError"));
     let log = worker.process.log();
     let lapses =
         log.matches("waiting for the Lease").count() + log.matches("nothing is written without the Lease").count();
