@@ -22,6 +22,8 @@ components:
 # - ../components/audit
 # - ../components/trigger-defaulting
 # - ../components/trigger-defaulting-v1beta1
+# - ../components/creator
+# - ../components/creator-v1beta1
 # - ../components/monitoring
 
 configMapGenerator:

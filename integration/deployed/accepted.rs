@@ -22,8 +22,8 @@ fn every_mix_is_accepted_with_strict_validation_and_its_pods_are_restricted() {
         let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p"}, "spec": spec});
         cluster.request(Method::POST, "/api/v1/namespaces/chandler/pods?dryRun=All", "application/json", &pod)
     };
-    // This API server is too old for that one. Its twin in v1beta1 is made from it.
-    for mix in MIXES.iter().filter(|mix| !mix.ends_with("trigger-defaulting")) {
+    // This API server is too old for those two. Their twins in v1beta1 are made from them.
+    for mix in MIXES.iter().filter(|mix| !mix.ends_with("trigger-defaulting") && !mix.ends_with("creator")) {
         let overlay = Overlay::with(mix);
         overlay.apply(&cluster);
         for workload in overlay.workloads() {

@@ -24,6 +24,8 @@ const MIXES: &[&str] = &[
     "relay write kafka",
     "relay oidc write pipelines audit trigger-defaulting-v1beta1 monitoring",
     "relay trigger-defaulting",
+    "relay creator",
+    "relay write creator-v1beta1",
     "relay plain",
     "relay plain write pipelines kafka audit monitoring",
     "apiserversource",

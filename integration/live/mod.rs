@@ -3,6 +3,7 @@
 mod brokers;
 mod catalog;
 mod commands;
+mod creator;
 mod examples;
 mod exports;
 mod fairness;
