@@ -15,6 +15,8 @@ cluster:
   access: none
   # Goes into every result's source and every entity's name, so that clusters can share a sink. Restart.
   name: ""
+  # Describe this cluster to rules, which read cluster.name and cluster.labels. For example {env: prod}.
+  labels: {}
   # Where the Lease and the state ConfigMap are. Unset: the pod's namespace, or the kubeconfig's. Restart.
   # namespace: chandler
   # How often every kind is listed again.
@@ -29,6 +31,10 @@ cluster:
   # writes: what events said is checked with the API server before a write.
   # all: every event is checked before it counts, so that a forged one cannot reach the catalog either.
   confirm: writes
+
+# Values of any shape for rules: with {registry: registry.example.com}, ${vars.registry} is that text.
+# In a config folder they are merged over the files.
+vars: {}
 
 # Who may post events. Unset, a listener starts only on a loopback address. See docs/senders.md. Restart.
 senders: {}
@@ -141,6 +147,7 @@ pipelines:
   bundles: []
 
 # Any other effect. See docs/rules.md, and the examples beside this file.
+# In a config folder, each file adds its rules to those of the others.
 rules: []
 
 # See docs/catalog.md.

@@ -8,7 +8,7 @@ use crate::object::{Kind, KindSpec, Kinds, Scope};
 use crate::planners::Sections;
 use crate::policy::{Config, ConfigError, Registry, Source};
 use crate::protocol::Permission;
-use crate::settings::ClusterSettings;
+use crate::settings::{ClusterSettings, Flaw};
 
 pub struct Setup {
     pub settings: ClusterSettings,
@@ -22,6 +22,8 @@ pub struct Setup {
 pub struct Reconfigured {
     /// The names of the planners that came, went or changed.
     pub planners: BTreeSet<String>,
+    /// The names of the planners whose files changed, so that their lines may have moved.
+    pub moved: BTreeSet<String>,
     /// The kinds that came, went, or have to be listed anew.
     pub kinds: BTreeSet<Kind>,
 }
@@ -33,7 +35,7 @@ impl Setup {
         if let Some(flaw) = registry.first_flaw() {
             return Err(source.locate(flaw.clone()));
         }
-        Self::new(config, registry).map_err(|message| source.error(message))
+        Self::new(config, registry).map_err(|flaw| source.locate(flaw))
     }
 
     #[cfg(test)]
@@ -41,17 +43,16 @@ impl Setup {
         Self::of_file(&source.parse()?, source)
     }
 
-    pub fn new(config: &Config, registry: Registry) -> Result<Arc<Self>, String> {
+    pub fn new(config: &Config, registry: Registry) -> Result<Arc<Self>, Flaw> {
         let settings = config.settings.clone();
-        let mut specs = vec![KindSpec::read(Kind::namespace())];
-        for planner in registry.planners() {
-            specs.push(KindSpec::read(planner.subject()));
-            specs.extend(planner.uses());
-        }
-        specs.extend(catalog::uses(&settings.catalog));
-        specs.extend(settings.query.kinds.clone());
         let mut kinds = Kinds::new(&settings.instance);
-        for spec in specs {
+        kinds.add(KindSpec::read(Kind::namespace()))?;
+        for planner in registry.planners() {
+            for spec in [KindSpec::read(planner.subject())].into_iter().chain(planner.uses()) {
+                kinds.add(spec).map_err(|message| registry.flaw_of(planner.name(), message))?;
+            }
+        }
+        for spec in catalog::uses(&settings.catalog).into_iter().chain(settings.query.kinds.clone()) {
             kinds.add(spec)?;
         }
         Ok(Arc::new(Self { settings, sections: config.sections.clone(), registry, kinds }))
@@ -72,7 +73,7 @@ impl Setup {
 
     /// The names of the planners whose plans may differ from those made under the former setup.
     pub fn planners_changed_since(&self, former: &Self) -> BTreeSet<String> {
-        // These two are the only settings that a planner is given, and they bear on every plan.
+        // These two bear on every plan. What a planner uses of the other shared settings is in its definition.
         let are_shared_settings_same = self.settings.instance == former.settings.instance
             && self.settings.protected_namespaces == former.settings.protected_namespaces;
         let mut names: BTreeSet<&str> = self.registry.names().chain(former.registry.names()).collect();
@@ -80,6 +81,11 @@ impl Setup {
             names.retain(|name| !self.registry.defines_like(&former.registry, name));
         }
         names.into_iter().map(str::to_owned).collect()
+    }
+
+    pub fn planners_moved_since(&self, former: &Self) -> BTreeSet<String> {
+        let names = self.registry.names().filter(|name| !self.registry.has_same_file(&former.registry, name));
+        names.map(str::to_owned).collect()
     }
 
     /// The kinds that plans and the catalog depend on. Without cluster access, the others are of no use.

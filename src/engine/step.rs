@@ -170,6 +170,7 @@ impl Engine {
         }
         Reconfigured {
             planners: self.setup.planners_changed_since(&former_setup),
+            moved: self.setup.planners_moved_since(&former_setup),
             kinds: self.mirror.kinds().listed_otherwise_than(&former_kinds),
         }
     }

@@ -1,12 +1,13 @@
 //! How a key of the config file becomes planners.
 
+use std::collections::BTreeMap;
 use std::fmt::Debug;
 
 use serde::de::{Deserialize, MapAccess};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::Planner;
-use crate::settings::{BadKey, Flaw, Patterns};
+use crate::settings::{BadKey, ConfigFile, Flaw, Patterns};
 
 /// The type of one key of the config file.
 pub trait Section {
@@ -31,11 +32,18 @@ pub trait Section {
 pub struct SharedSettings<'a> {
     pub instance: &'a str,
     pub protected_namespaces: &'a Patterns,
+    /// A change to this or to what follows replans nothing by itself.
+    /// A definition must have what it uses of them in its `text`.
+    pub cluster_name: &'a str,
+    pub cluster_labels: &'a BTreeMap<String, String>,
+    pub vars: &'a Map<String, Value>,
 }
 
 /// The planners of one name: one for each kind of subject.
 pub struct Definition {
     pub name: String,
+    /// The file in which the name is written. It is empty if the name is built in.
+    pub file: ConfigFile,
     /// The line on which the name is written, or 0 if it is built in.
     pub line: usize,
     /// The `Debug` output of all that the planners were made from. While it stays the same, their plans stand.
@@ -48,7 +56,20 @@ pub struct Definition {
 impl Definition {
     /// `made_from` must derive `Debug` over all its fields, or a change to one would not be planned again.
     pub fn new(name: &str, made_from: &impl Debug, planners: Result<Vec<Box<dyn Planner>>, Flaw>) -> Self {
-        Self { name: name.to_owned(), line: 0, text: format!("{made_from:?}"), keeps_all: false, planners }
+        Self {
+            name: name.to_owned(),
+            file: ConfigFile::default(),
+            line: 0,
+            text: format!("{made_from:?}"),
+            keeps_all: false,
+            planners,
+        }
+    }
+
+    /// Makes a flaw at the definition's name.
+    pub fn flaw(&self, message: &str) -> Flaw {
+        let message = format!("rule {}: {message}", self.name);
+        Flaw { file: self.file.name.to_string(), line: self.line, ..message.into() }
     }
 }
 

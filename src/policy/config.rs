@@ -11,7 +11,8 @@ use crate::settings::{Access, BadKey, ClusterSettings, Confirm, Label, ProcessSe
 
 /// The top-level keys, in the order of `config/default.yaml`, in which an error lists them.
 static KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| {
-    let before = ["instance", "protectedNamespaces", "cluster", "senders", "connections", "results", "relay", "kafka"];
+    let before =
+        ["instance", "protectedNamespaces", "cluster", "vars", "senders", "connections", "results", "relay", "kafka"];
     [&before, Sections::KEYS, &["catalog", "query"]].concat()
 });
 
@@ -29,6 +30,9 @@ impl Config {
         let shared = SharedSettings {
             instance: &self.settings.instance,
             protected_namespaces: &self.settings.protected_namespaces,
+            cluster_name: &self.settings.cluster.name,
+            cluster_labels: &self.settings.cluster.labels,
+            vars: &self.settings.vars,
         };
         Offer { definitions: self.sections.define(shared), is_complete: true }
     }
@@ -97,6 +101,7 @@ impl<'de> Visitor<'de> for ConfigVisitor {
                 "instance" => settings.instance = map.next_value::<Label>()?.0,
                 "protectedNamespaces" => settings.protected_namespaces = map.next_value()?,
                 "cluster" => settings.cluster = next_section(&mut map)?,
+                "vars" => settings.vars = next_section(&mut map)?,
                 "catalog" => settings.catalog = next_section(&mut map)?,
                 "query" => settings.query = next_section(&mut map)?,
                 "senders" => process.senders = next_section(&mut map)?,

@@ -41,14 +41,36 @@ impl Registry {
         for offer in offers {
             registry.is_complete &= offer.is_complete;
             for mut definition in offer.definitions {
-                if definition.name == CATALOG || registry.get(&definition.name).is_some() {
-                    let message = format!("rule {}: the name is taken; choose another", definition.name);
-                    definition.planners = Err(Flaw { line: definition.line, ..message.into() });
+                if let Some(holder) = registry.holder_of(&definition.name) {
+                    let message = format!("the name is taken by {holder}; choose another");
+                    definition.planners = Err(definition.flaw(&message));
                 }
                 registry.definitions.push(definition);
             }
         }
         registry
+    }
+
+    /// Says what has the name, if anything does.
+    fn holder_of(&self, name: &str) -> Option<String> {
+        match self.get(name) {
+            Some(earlier) if earlier.line > 0 => Some(format!("the rule at {}:{}", earlier.file.name, earlier.line)),
+            None if name != CATALOG => None,
+            _ => Some("a built-in planner".to_owned()),
+        }
+    }
+
+    /// Makes a flaw at the rule with that name. For a built-in planner it is a flaw of the config as a whole.
+    pub fn flaw_of(&self, name: &str, message: String) -> Flaw {
+        match self.get(name) {
+            Some(definition) if definition.line > 0 => definition.flaw(&message),
+            _ => message.into(),
+        }
+    }
+
+    /// Whether the name's file is the same in both, so that none of its lines has moved.
+    pub fn has_same_file(&self, other: &Self, name: &str) -> bool {
+        self.get(name).map(|definition| &definition.file) == other.get(name).map(|definition| &definition.file)
     }
 
     fn get(&self, name: &str) -> Option<&Definition> {

@@ -1,8 +1,10 @@
 //! The settings of one cluster, and their `cluster` section.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::Deserialize;
+use serde_json::{Map, Value};
 
 use super::{Catalog, Label, Patterns, Period, Query, values};
 
@@ -11,6 +13,7 @@ pub struct ClusterSettings {
     pub instance: String,
     pub protected_namespaces: Patterns,
     pub cluster: Cluster,
+    pub vars: Map<String, Value>,
     pub catalog: Catalog,
     pub query: Query,
 }
@@ -21,6 +24,8 @@ pub struct Cluster {
     pub access: Access,
     #[serde(deserialize_with = "values::label_or_empty")]
     pub name: String,
+    #[serde(deserialize_with = "values::labels")]
+    pub labels: BTreeMap<String, String>,
     pub namespace: Option<Label>,
     pub resync: Period,
     #[serde(deserialize_with = "values::positive")]
@@ -54,6 +59,7 @@ impl Default for ClusterSettings {
             instance: "default".to_owned(),
             protected_namespaces: Patterns::of(&["kube-*", "knative-*"]),
             cluster: Cluster::default(),
+            vars: Map::new(),
             catalog: Catalog::default(),
             query: Query::default(),
         }
@@ -65,6 +71,7 @@ impl Default for Cluster {
         Self {
             access: Access::None,
             name: String::new(),
+            labels: BTreeMap::new(),
             namespace: None,
             resync: Period(Duration::from_mins(10)),
             writes_per_second: 200.0,

@@ -1,6 +1,7 @@
 //! Where in a config something is written, and what is wrong there.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer};
 
@@ -25,14 +26,43 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Located<T> {
     }
 }
 
+/// One file of the config, in which the line of a flaw can be looked for.
+#[derive(Clone, Default, PartialEq)]
+pub struct ConfigFile {
+    pub name: Arc<str>,
+    pub text: Arc<str>,
+}
+
+/// Nothing is written, so that a definition that has only moved to another file has the same text.
+impl fmt::Debug for ConfigFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("_")
+    }
+}
+
 /// What is wrong with a part of the config, found after it has been parsed.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Flaw {
+    /// The name of the file that has the part. It is empty where that is not known.
+    pub file: String,
     /// The line on which the part starts, or 0 for the config as a whole.
     pub line: usize,
     /// Text by which to find the exact line, from there on.
     pub near: String,
     pub message: String,
+}
+
+impl Flaw {
+    /// Makes a flaw on the first line of its part that has the text `near`.
+    pub fn near(near: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { near: near.into(), message: message.into(), ..Self::default() }
+    }
+
+    /// Finds the flaw's exact line in the text of its file.
+    pub fn line_in(&self, text: &str) -> usize {
+        let is_near = |line: &str| line.contains(&self.near) && !line.trim_start().starts_with('#');
+        self.line + text.lines().skip(self.line.saturating_sub(1)).position(is_near).unwrap_or(0)
+    }
 }
 
 /// A key whose value does not go with that of another key.

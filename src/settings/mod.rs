@@ -9,14 +9,16 @@ mod patterns;
 mod process;
 mod query;
 mod senders;
+mod suggestion;
 pub mod values;
 
 pub use catalog::{Backstage, Catalog};
 pub use cluster::{Access, ClusterSettings, Confirm};
-pub use flaw::{BadKey, Flaw, Located};
+pub use flaw::{BadKey, ConfigFile, Flaw, Located};
 pub use kafka::Kafka;
 pub use patterns::Patterns;
 pub use process::{ProcessSettings, Relay};
 pub use query::Query;
 pub use senders::{Checks, Connections, Oidc, Senders, Tls};
+pub use suggestion::suggest;
 pub use values::{HttpUrl, Label, Name, Period};

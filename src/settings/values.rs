@@ -1,5 +1,6 @@
 //! Config values that are checked as they are read, so that an error has their line.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
@@ -42,6 +43,26 @@ const LABEL_RULE: &str = "up to 63 lowercase letters, digits and dashes";
 
 pub fn label_or_empty<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     checked(deserializer, |text| require(text, text.is_empty() || name::is_dns_label(text), LABEL_RULE))
+}
+
+/// Reads a map of Kubernetes labels.
+pub fn labels<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, String>, D::Error> {
+    #[derive(PartialEq, Eq, PartialOrd, Ord, serde::Deserialize)]
+    struct LabelKey(#[serde(deserialize_with = "label_key")] String);
+    #[derive(serde::Deserialize)]
+    struct LabelValue(#[serde(deserialize_with = "label_value")] String);
+
+    let labels: BTreeMap<LabelKey, LabelValue> = section(deserializer)?;
+    Ok(labels.into_iter().map(|(key, value)| (key.0, value.0)).collect())
+}
+
+fn label_key<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    checked(deserializer, |text| require(text, name::is_label_key(text), "a label's key, like env or example.com/env"))
+}
+
+fn label_value<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    let wanted = "up to 63 letters, digits, dashes, underscores and dots";
+    checked(deserializer, |text| require(text, name::is_label_value(text), wanted))
 }
 
 /// An object's name. It may have any length, since a long one is shortened.

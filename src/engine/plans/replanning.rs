@@ -9,6 +9,7 @@ use crate::engine::step::Occasion;
 use crate::mirror::{Diff, Mirror};
 use crate::object::{Claimant, Key, Kind};
 use crate::planners::Planner;
+use crate::protocol::Reason;
 use crate::schedule::{Extent, Lane, WORK_PER_ITEM, Work};
 use crate::tracking::{Memo, Read, View};
 
@@ -106,7 +107,13 @@ impl Plans {
             readers.extend(self.tracker.readers_of_archive(sha256).cloned());
         }
         readers.extend(self.tracker.affected_by_any(changed.diffs).cloned());
-        if let Some(Reconfigured { planners, kinds }) = changed.config {
+        if let Some(Reconfigured { planners, moved, kinds }) = changed.config {
+            // A rule's error names a line. Only a verdict that is kept can go on naming the former one.
+            for (claimant, verdict) in &self.kept_verdicts {
+                if verdict.reason == Reason::RuleError && moved.contains(claimant.planner.as_str()) {
+                    readers.insert(claimant.clone());
+                }
+            }
             let is_changed = |claimant: &&Claimant| planners.contains(claimant.planner.as_str());
             readers.extend(self.subjects.keys().filter(is_changed).cloned());
             for planner in setup.registry.planners().filter(|planner| planners.contains(planner.name())) {

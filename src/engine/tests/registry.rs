@@ -112,6 +112,46 @@ fn a_rule_in_the_file_changes_only_with_its_own_content() {
 }
 
 #[test]
+fn a_rule_changes_with_the_vars_and_cluster_labels_that_it_reads() {
+    let reads = [
+        ("a", "vars.a"),
+        ("all", "size(vars)"),
+        ("b", "vars.?b"),
+        ("labels", "cluster.labels"),
+        ("none", "[1].map(vars, vars)"),
+    ];
+    let rules = reads.map(|(name, read)| rule(name, "Namespace", &format!("when: '{read} != 0',"))).concat();
+    let with = |settings: &str| file(&format!("{settings}\nrules:\n{rules}"));
+    let changed = |settings| Vec::from_iter(with(settings).planners_changed_since(&with("vars: {a: 1}")));
+
+    assert_eq!(changed("vars: {a: 2}"), ["a", "all"]);
+    assert_eq!(changed("vars: {a: 1, b: null}"), ["all", "b"]);
+    assert_eq!(changed("vars: {a: 1}\ncluster: {labels: {env: prod}}"), ["labels"]);
+}
+
+#[test]
+fn a_rules_error_names_the_line_that_the_rule_has_moved_to() {
+    let cheap = "object.spec.absent";
+    let costly = "lists.range(300).all(a, lists.range(300).all(b, true))";
+    for when in [cheap, costly] {
+        let rules = format!("rules:\n{}", rule("a", "Namespace", &format!("when: '{when}',")));
+        let now = Instant::now();
+        let mut engine = Engine::new(file(&rules), Access::None, now);
+        let mut message_after = |input| {
+            engine.step(input, now);
+            engine.step(Input::Tick, now);
+            let world = engine.world();
+            let (claimant, _) = world.plans.subjects().find(|(claimant, _)| claimant.planner == "a").unwrap();
+            world.explain(claimant).message
+        };
+        let message = message_after(event(Change::Seen(object(&Key::of_namespace("n"), "u", 1, json!({})))));
+        assert!(message.starts_with(&format!("c:2: rule a: `{when}` failed: ")), "{message}");
+        let message = message_after(Input::Setup(file(&format!("\n\n{rules}"))));
+        assert!(message.starts_with("c:4: rule a: "), "{message}");
+    }
+}
+
+#[test]
 fn a_planner_that_is_invalid_or_unknown_holds_its_targets_and_only_its_absence_releases_them() {
     let target = Key::new(&config_map(), "n", "a");
     for (offer, cause) in [(invalid as fn() -> Offer, "is invalid: it is broken"), (unknown, "is not known yet")] {

@@ -33,7 +33,7 @@ fn planners(config: &Pipelines, shared: SharedSettings<'_>) -> Result<Vec<Box<dy
     for bundle in &config.bundles {
         if let Err(cause) = assets::checked_download(config, bundle.url.0.as_str(), &bundle.sha256) {
             let message = format!("bundle {}: {cause}", bundle.name.0);
-            return Err(Flaw { line: 1, near: bundle.sha256.clone(), message });
+            return Err(Flaw { line: 1, ..Flaw::near(&bundle.sha256, message) });
         }
     }
     let context = Arc::new(PipelinesContext {

@@ -12,6 +12,8 @@ use super::shared::Shared;
 
 const MAX_ITERATIONS: usize = 50_000;
 const MAX_WORK: usize = 10_000_000;
+/// More than any budget, even for a comparison.
+const MAX_WEIGHT: usize = 100 * MAX_WORK;
 /// What it takes to make or to copy one value, apart from what is inside it.
 pub const VALUE_WEIGHT: usize = 8;
 pub const BYTES_PER_UNIT: usize = 8;
@@ -83,5 +85,6 @@ fn weight_with(value: &dyn Val, weigh_member: fn(&dyn Val) -> usize) -> usize {
     } else {
         value.downcast_ref::<CelOptional<'_>>().and_then(CelOptional::inner).map_or(0, weigh_member)
     };
-    VALUE_WEIGHT + inside
+    // A value that holds another many times by reference can weigh more than a number can say.
+    (VALUE_WEIGHT + inside).min(MAX_WEIGHT)
 }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::object::{KindSpec, Mode, OnRelease, Selector};
-use crate::settings::{Label, Located, Patterns};
+use crate::settings::{ConfigFile, Label, Located, Patterns};
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(transparent)]
@@ -13,9 +13,14 @@ pub struct Rules(pub Vec<Rule>);
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Rule {
+    /// The file that has the rule. Whoever reads the file sets it.
+    #[serde(skip)]
+    pub file: ConfigFile,
     pub name: Located<Label>,
     #[serde(rename = "for")]
     pub subjects: Located<Subjects>,
+    #[serde(default)]
+    pub variables: Vec<Variable>,
     pub when: Option<Located<String>>,
     pub for_each: Option<Located<String>>,
     #[serde(default)]
@@ -32,6 +37,13 @@ pub struct Rule {
     pub adopt: bool,
     #[serde(default)]
     pub mode: Mode,
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Variable {
+    pub name: Located<String>,
+    pub expression: Located<String>,
 }
 
 /// What an object has under `chandler`. It is never sent.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cel::common::types::CelNull;
 use cel::common::value::Val;
-use cel::{Context, Value as Cel};
+use cel::{Context, ExecutionError, Value as Cel};
 use serde_json::Value;
 
 use super::RuleFailure;
@@ -12,6 +12,8 @@ use super::budget::whole_weight;
 use super::convert::{list_of, object_to_cel, to_cel, to_json};
 use super::expression::{ENV, Expression};
 use super::functions::{self, CallState, MAX_LOOKUPS};
+use super::library::variables;
+use super::scope::Scope;
 use crate::object::{Key, Kind, KindSpec, Object};
 use crate::panics;
 use crate::tracking::{SearchScope, Unknown, View};
@@ -43,7 +45,7 @@ pub struct Evaluator<'a, 'm> {
 }
 
 impl<'a, 'm> Evaluator<'a, 'm> {
-    pub fn new(subject: &'a Object, lookups: &'a [KindSpec], view: &'a mut View<'m>) -> Self {
+    pub fn new(subject: &'a Object, lookups: &'a [KindSpec], scope: &Arc<Scope>, view: &'a mut View<'m>) -> Self {
         Self {
             subject,
             lookups,
@@ -52,7 +54,7 @@ impl<'a, 'm> Evaluator<'a, 'm> {
             item: None,
             has_namespace: false,
             looked_up_bytes: 0,
-            calls: Arc::default(),
+            calls: Arc::new(CallState::new(scope)),
         }
     }
 
@@ -75,15 +77,14 @@ impl<'a, 'm> Evaluator<'a, 'm> {
             context.add_variable_as_val("namespaceObject", self.namespace_object()?);
         }
         *self.calls.constant_regexes.lock() = expression.regexes.clone();
-        let fail = |cause: String| {
-            RuleFailure::Error(format!("`{}` failed: {}", expression.source, &cause[..cause.floor_char_boundary(300)]))
-        };
+        let fail = |cause: String| failure_of(expression, &cause);
         let outcome = loop {
             let outcome = self.run(expression, &context);
             let unanswered = std::mem::take(&mut self.calls.lookups.lock().unanswered);
             if unanswered.is_empty() {
                 break outcome;
             }
+            self.calls.variables.lock().forget_provisional();
             for question in unanswered {
                 if self.calls.lookups.lock().answers.len() >= MAX_LOOKUPS {
                     return Err(fail(format!("more than {MAX_LOOKUPS} lookups for one subject")));
@@ -98,11 +99,11 @@ impl<'a, 'm> Evaluator<'a, 'm> {
             }
         };
         self.context = Some(context);
-        outcome.and_then(|value| to_json(&value)).map_err(fail)
+        to_json(&outcome?).map_err(fail)
     }
 
     /// Runs the expression once, with the answers that its lookups have so far.
-    fn run(&mut self, expression: &Expression, context: &Context<'_, '_>) -> Result<Cel, String> {
+    fn run(&mut self, expression: &Expression, context: &Context<'_, '_>) -> Result<Cel, RuleFailure> {
         let budget = &self.calls.budget;
         let work_before = budget.work();
         let outcome = panics::contain(|| {
@@ -113,8 +114,16 @@ impl<'a, 'm> Evaluator<'a, 'm> {
         });
         self.view.add_work(budget.work() - work_before);
         match outcome {
-            Some(outcome) => outcome.map_err(|error| error.to_string()),
-            None => Err(budget.excess().unwrap_or_else(|| "the evaluator gave up".to_owned())),
+            Some(outcome) => outcome.map_err(|error| self.failure_for(expression, &error)),
+            None => Err(failure_of(expression, budget.excess().as_deref().unwrap_or("the evaluator gave up"))),
+        }
+    }
+
+    /// An error that comes from a variable is the failure of that variable's expression.
+    fn failure_for(&self, expression: &Expression, error: &ExecutionError) -> RuleFailure {
+        match variables::blamed(error) {
+            Some((index, cause)) => failure_of(&self.calls.scope.variables[index].expression, cause),
+            None => failure_of(expression, &error.to_string()),
         }
     }
 
@@ -160,6 +169,10 @@ impl<'a, 'm> Evaluator<'a, 'm> {
     }
 }
 
+fn failure_of(expression: &Expression, cause: &str) -> RuleFailure {
+    expression.failure(format!("`{}` failed: {}", expression.source, &cause[..cause.floor_char_boundary(300)]))
+}
+
 fn as_cel(view: &mut View<'_>, object: &Object) -> Box<dyn Val> {
     view.derive_from(object, AS_CEL, || object_to_cel(object)).clone_as_boxed()
 }
@@ -167,6 +180,7 @@ fn as_cel(view: &mut View<'_>, object: &Object) -> Box<dyn Val> {
 fn new_context(subject: &Object, calls: &Arc<CallState>) -> Context<'static, 'static> {
     let mut context = Context::with_env(ENV.clone());
     context.add_variable_as_val("object", object_to_cel(subject));
+    calls.scope.add_constants_to(&mut context);
     functions::add_all(&mut context, calls);
     context
 }

@@ -1,5 +1,7 @@
 //! The budget changes no value that the library gives, and stops whatever would cost too much.
 
+use std::sync::Arc;
+
 use cel::Context;
 use serde_json::{Value, json};
 
@@ -12,12 +14,13 @@ use crate::object::{Kind, Object};
 use crate::tracking::View;
 
 fn evaluate(source: &str, spec: &Value) -> Result<Option<Value>, String> {
-    let expression = Expression::compile(source, Declarations { has_item: false, lookups: &[] }).unwrap();
+    let scope = Arc::default();
+    let expression = Expression::compile(source, Declarations::new(&scope, &[])).unwrap();
     let subject = Object::parse(Kind::namespace(), json!({"metadata": {"name": "n"}, "spec": spec})).unwrap();
     let mirror = Mirror::new(false);
-    let outcome = Evaluator::new(&subject, &[], &mut View::new(&mirror)).evaluate(&expression);
+    let outcome = Evaluator::new(&subject, &[], &scope, &mut View::new(&mirror)).evaluate(&expression);
     outcome.map_err(|failure| match failure {
-        RuleFailure::Error(cause) => cause.split_once("` failed: ").unwrap().1.to_owned(),
+        RuleFailure::Error(flaw) => flaw.message.split_once("` failed: ").unwrap().1.to_owned(),
         RuleFailure::Unknown(unknown) => panic!("{unknown:?}"),
     })
 }

@@ -15,7 +15,9 @@ use strum::IntoEnumIterator;
 
 use super::budget::{BYTES_PER_UNIT, Budget, VALUE_WEIGHT, outer_weight, whole_weight};
 use super::expression::{LOOKUP, SHORTEN};
+use super::library::variables::{self, VARIABLE};
 use super::metering::{ConstantRegexes, GUARDED, RANGE, Use};
+use super::scope::Scope;
 use crate::object::name;
 
 pub const MAX_LOOKUPS: usize = 500;
@@ -26,7 +28,7 @@ const REFUSED_PATTERN_WORK: usize = 2_000_000;
 
 /// The arguments of a `lookup`.
 pub type LookupArguments = Vec<String>;
-type Outcome<'b, 'v> = Result<CowVal<'b, 'v>, ExecutionError>;
+pub type Outcome<'b, 'v> = Result<CowVal<'b, 'v>, ExecutionError>;
 type Implementation = for<'b, 'v> fn(&CallState, &mut FunctionContext<'b, 'v>) -> Outcome<'b, 'v>;
 type Function = Box<dyn for<'b, 'v> Fn(&mut FunctionContext<'b, 'v>) -> Outcome<'b, 'v> + Send + Sync>;
 
@@ -34,11 +36,19 @@ type Function = Box<dyn for<'b, 'v> Fn(&mut FunctionContext<'b, 'v>) -> Outcome<
 #[derive(Default)]
 pub struct CallState {
     pub budget: Budget,
+    pub scope: Arc<Scope>,
+    pub variables: Mutex<variables::Evaluated>,
     pub lookups: Mutex<Lookups>,
     /// Those of the expression that is running.
     pub constant_regexes: Mutex<Arc<ConstantRegexes>>,
     /// Patterns that came from objects: compiled, or else why not.
     other_regexes: Mutex<HashMap<String, Result<Regex, String>>>,
+}
+
+impl CallState {
+    pub fn new(scope: &Arc<Scope>) -> Self {
+        Self { scope: scope.clone(), ..Self::default() }
+    }
 }
 
 /// A function cannot borrow the view, so `lookup` notes what it lacks, and the expression is run again with the answers.
@@ -50,8 +60,8 @@ pub struct Lookups {
 
 pub fn add_all(context: &mut Context<'_, '_>, state: &Arc<CallState>) {
     let mut added = vec![context.add_function(SHORTEN, shorten)];
-    let implementations: [(&str, Implementation); 3] =
-        [(RANGE, count_range), (LOOKUP, look_up), (GUARDED, call_guarded)];
+    let implementations: [(&str, Implementation); 4] =
+        [(RANGE, count_range), (LOOKUP, look_up), (GUARDED, call_guarded), (VARIABLE, variables::read)];
     for (name, implementation) in implementations {
         let state = state.clone();
         let function: Function = Box::new(move |call| implementation(&state, call));

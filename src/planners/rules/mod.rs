@@ -9,12 +9,17 @@ mod evaluator;
 mod evaluator_tests;
 mod expression;
 mod functions;
+mod library;
 mod metering;
+mod names;
+mod scope;
 mod shared;
 mod target;
 mod template;
 #[cfg(test)]
 mod tests;
+
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -25,11 +30,12 @@ use super::draft::Draft;
 use super::{Adopt, Claim, ClaimPolicy, Definition, Plan, Planner, Section, SharedSettings, consent, not_selected};
 use crate::object::{Key, Kind, KindSpec, Mode, Object, OnRelease, Selector};
 use crate::protocol::Reason;
-use crate::settings::{Flaw, Located, Patterns};
+use crate::settings::{ConfigFile, Flaw, Located, Patterns};
 use crate::tracking::{Unknown, View};
 use copy::CopyTemplate;
 use evaluator::Evaluator;
 use expression::{Declarations, Expression};
+use scope::{Constants, Scope};
 use target::{ObjectTemplate, RenderedTarget};
 
 /// How many targets one rule may make for one subject.
@@ -41,25 +47,32 @@ impl Section for Rules {
     /// A list that a template has left out must not pass for no rules, which would release all their targets.
     const MAY_BE_NULL: bool = false;
 
-    fn define(&self, _: SharedSettings<'_>) -> Vec<Definition> {
-        self.0.iter().map(define).collect()
+    fn define(&self, shared: SharedSettings<'_>) -> Vec<Definition> {
+        let constants = Arc::new(Constants::new(shared));
+        self.0.iter().map(|rule| define(rule, &constants)).collect()
     }
 }
 
-fn define(written: &config::Rule) -> Definition {
+fn define(written: &config::Rule, constants: &Arc<Constants>) -> Definition {
     let name = &written.name.value.0;
-    let planners = match RulePlanner::compile(written) {
+    let compiled = RulePlanner::compile(written, constants);
+    let constants_used = compiled.as_ref().map(|rule| rule.scope.constants_used()).unwrap_or_default();
+    let planners = match compiled {
         Ok(rule) => Ok(vec![Box::new(rule) as Box<dyn Planner>]),
-        Err(flaw) => Err(Flaw { message: format!("rule {name}: {}", flaw.message), ..flaw }),
+        Err(flaw) => {
+            Err(Flaw { file: written.file.name.to_string(), message: format!("rule {name}: {}", flaw.message), ..flaw })
+        }
     };
-    Definition { line: written.name.line, ..Definition::new(name, written, planners) }
+    let definition = Definition::new(name, &(written, constants_used), planners);
+    Definition { file: written.file.clone(), line: written.name.line, ..definition }
 }
 
 /// Why a subject could not be planned. Whatever it had stays as it is.
 #[derive(Debug, PartialEq)]
 enum RuleFailure {
     Unknown(Unknown),
-    Error(String),
+    /// Its line is 0 unless one expression is at fault.
+    Error(Flaw),
 }
 
 impl From<Unknown> for RuleFailure {
@@ -70,13 +83,17 @@ impl From<Unknown> for RuleFailure {
 
 impl From<String> for RuleFailure {
     fn from(message: String) -> Self {
-        Self::Error(message)
+        Self::Error(message.into())
     }
 }
 
 /// One rule, compiled.
 struct RulePlanner {
     name: String,
+    file: ConfigFile,
+    /// The line on which the name is written.
+    line: usize,
+    scope: Arc<Scope>,
     subject: KindSpec,
     selector: Selector,
     lookups: Vec<KindSpec>,
@@ -96,7 +113,7 @@ fn compile_located<T, U>(located: &Located<T>, compile: impl FnOnce(&T) -> Resul
 }
 
 impl RulePlanner {
-    fn compile(written: &config::Rule) -> Result<Self, Flaw> {
+    fn compile(written: &config::Rule, constants: &Arc<Constants>) -> Result<Self, Flaw> {
         if written.objects.is_empty() && written.copy.is_empty() {
             let message = "it has neither objects nor copy".to_owned();
             return Err(Flaw { line: written.name.line, ..message.into() });
@@ -106,16 +123,22 @@ impl RulePlanner {
             let kind = Kind::checked(&subjects.api_version, &subjects.kind)?;
             Ok(KindSpec::read(&kind).served_as(resource))
         })?;
-        let per_subject = Declarations { has_item: false, lookups: &written.lookups };
+        let scope = Arc::new(Scope::compile(constants, &written.variables, &written.lookups)?);
+        let per_subject = Declarations::new(&scope, &written.lookups);
         let per_item = Declarations { has_item: written.for_each.is_some(), ..per_subject };
         let expression = |source: &Option<Located<String>>| match source {
-            Some(source) => compile_located(source, |text| Expression::compile_bare(text, per_subject)).map(Some),
+            Some(source) => {
+                per_subject.compile(source, |text, declared| Expression::compile_bare(text, declared)).map(Some)
+            }
             None => Ok(None),
         };
-        let object = |object| compile_located(object, |value| ObjectTemplate::compile(value, per_item));
-        let copy = |copy| compile_located(copy, |value| CopyTemplate::compile(value, per_item));
+        let object = |object| per_item.compile(object, ObjectTemplate::compile);
+        let copy = |copy| per_item.compile(copy, CopyTemplate::compile);
         Ok(Self {
             name: written.name.value.0.clone(),
+            file: written.file.clone(),
+            line: written.name.line,
+            scope: scope.clone(),
             subject,
             selector: written.subjects.value.selector.clone(),
             lookups: written.lookups.clone(),
@@ -131,14 +154,14 @@ impl RulePlanner {
     }
 
     fn try_plan(&self, subject: &Object, view: &mut View<'_>) -> Result<Plan, RuleFailure> {
-        let mut evaluator = Evaluator::new(subject, &self.lookups, view);
+        let mut evaluator = Evaluator::new(subject, &self.lookups, &self.scope, view);
         if let Some(when) = &self.when {
             match evaluator.evaluate(when)? {
                 Some(Value::Bool(true)) => {}
                 Some(Value::Bool(false)) => {
                     return Ok(Plan::nothing(Reason::NotSelected, format!("`when` is false: {}", when.source)));
                 }
-                _ => return Err(format!("`when` must be true or false: {}", when.source).into()),
+                _ => return Err(when.failure(format!("`when` must be true or false: {}", when.source))),
             }
         }
         if self.descends_from_own_target(subject, evaluator.view()) {
@@ -167,13 +190,13 @@ impl RulePlanner {
             Some(Value::Array(items)) => items,
             Some(Value::Object(map)) => map.into_iter().map(|(key, _)| key.into()).collect(),
             None => Vec::new(),
-            Some(_) => return Err(format!("`forEach` must be a list or a map: {}", for_each.source).into()),
+            Some(_) => return Err(for_each.failure(format!("`forEach` must be a list or a map: {}", for_each.source))),
         };
         let targets = items.len() * (self.objects.len() + self.copies.len());
         if targets > MAX_TARGETS {
             let message =
                 format!("`forEach` would make {targets} objects for one subject, and the limit is {MAX_TARGETS}");
-            return Err(message.into());
+            return Err(for_each.failure(message));
         }
         Ok(items)
     }
@@ -217,6 +240,13 @@ impl RulePlanner {
             }
         }
         Ok(draft.finish("The rule applies."))
+    }
+
+    /// Says where a failure is, and what it is. Tenants read this, so the file's folder is left out.
+    fn describe(&self, flaw: &Flaw) -> String {
+        let file = self.file.name.rsplit('/').next().unwrap_or_default();
+        let line = if flaw.line == 0 { self.line } else { flaw.line_in(&self.file.text) };
+        format!("{file}:{line}: rule {}: {}", self.name, flaw.message)
     }
 
     fn allowance(&self) -> Option<Allowance<'_>> {
@@ -274,7 +304,8 @@ impl Planner for RulePlanner {
         match self.try_plan(subject, view) {
             Ok(plan) => plan,
             Err(RuleFailure::Unknown(unknown)) => unknown.into(),
-            Err(RuleFailure::Error(cause)) => {
+            Err(RuleFailure::Error(flaw)) => {
+                let cause = self.describe(&flaw);
                 Plan::holding(Reason::RuleError, format!("{cause}. Nothing is changed or deleted for {}.", subject.key))
             }
         }

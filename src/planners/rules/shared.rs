@@ -5,14 +5,15 @@
 //! its size, and so that one conversion can serve many subjects.
 
 use std::any::Any;
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use cel::ExecutionError;
 use cel::common::traits::{Adder, Comparer, Container, Indexer, Iterable, Sizer, Zeroer};
-use cel::common::types::{DYN_TYPE, Type};
+use cel::common::types::{CelList, CelMap, CelOptional, CelString, CelType, DYN_TYPE, Type};
 use cel::common::value::{Builtin, BuiltinRef, CowVal, StaticVal, Val};
+use cel::{ExecutionError, Value as Cel};
 
-use super::budget::whole_weight;
+use super::budget::{Budget, VALUE_WEIGHT, outer_weight, whole_weight};
 
 #[derive(Debug, Clone)]
 pub struct Shared {
@@ -25,6 +26,34 @@ impl Shared {
     /// For a string, a list or a map.
     pub fn boxed(value: impl Val + 'static) -> Box<dyn Val> {
         Box::new(Self { whole_weight: whole_weight(&value), value: Arc::new(value) })
+    }
+}
+
+/// Makes a copy that borrows nothing, and of which each further copy is cheap.
+pub fn share(value: &dyn Val, budget: &Budget) -> Result<Box<dyn Val>, ExecutionError> {
+    budget.charge(VALUE_WEIGHT);
+    if let Some(shared) = value.downcast_ref::<Shared>() {
+        Ok(Box::new(shared.clone()))
+    } else if let Some(list) = value.downcast_ref::<CelList<'_>>() {
+        let members: Result<Vec<_>, _> = list.inner().iter().map(|member| share(member.as_ref(), budget)).collect();
+        Ok(Shared::boxed(CelList::from(members?)))
+    } else if let Some(map) = value.downcast_ref::<CelMap<'_>>() {
+        let mut members = HashMap::new();
+        for (key, member) in map.inner() {
+            budget.charge(outer_weight(key.inner()));
+            members.insert(key.clone().into_static(), share(member.as_ref(), budget)?);
+        }
+        Ok(Shared::boxed(CelMap::from(members)))
+    } else if let Some(inner) = value.downcast_ref::<CelOptional<'_>>().and_then(CelOptional::inner) {
+        Ok(Box::new(CelOptional::of(share(inner, budget)?)))
+    } else if let Some(text) = value.downcast_ref::<CelString<'_>>() {
+        budget.charge(outer_weight(value));
+        Ok(Shared::boxed(text.clone().into_static()))
+    } else if let Some(name) = value.downcast_ref::<CelType>() {
+        Ok(Box::new(name.clone()))
+    } else {
+        budget.charge(outer_weight(value));
+        Cel::try_from(value)?.try_into()
     }
 }
 

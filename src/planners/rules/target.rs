@@ -56,11 +56,11 @@ impl ObjectTemplate {
         if let Some(key) = metadata.keys().find(|key| !allowed.contains(&key.as_str())) {
             let message =
                 format!("metadata.{key} cannot be set; metadata takes name, namespace, labels and annotations");
-            return Err(Flaw { line: 0, near: key.clone(), message });
+            return Err(Flaw::near(key, message));
         }
         let mut object = written.clone();
         let options: Option<ObjectOptions> = serde_json::from_value(json::take(&mut object, OPTIONS))
-            .map_err(|error| Flaw { line: 0, near: format!("{OPTIONS}:"), message: format!("{OPTIONS}: {error}") })?;
+            .map_err(|error| Flaw::near(format!("{OPTIONS}:"), format!("{OPTIONS}: {error}")))?;
         Ok(Self {
             kind: Kind::checked(api_version, kind)?,
             mode: options.unwrap_or_default().mode,
@@ -125,12 +125,12 @@ impl ObjectTemplate {
 /// Removes the details of a failure. An expression in a Secret may hold a password,
 /// and so may the values that its error quotes.
 fn redact(failure: RuleFailure) -> RuleFailure {
-    let RuleFailure::Error(cause) = failure else { return failure };
-    let details = match cause.rsplit_once("failed: No such key: ") {
+    let RuleFailure::Error(flaw) = failure else { return failure };
+    let details = match flaw.message.rsplit_once("failed: No such key: ") {
         Some((_, key)) => format!("No such key: {key}"),
         None => "the details could quote its data".to_owned(),
     };
-    RuleFailure::Error(format!("An expression in a Secret failed: {details}"))
+    RuleFailure::Error(Flaw { message: format!("An expression in a Secret failed: {details}"), ..flaw })
 }
 
 /// Makes a key in the given namespace, or else in the subject's.

@@ -52,7 +52,7 @@ impl Template {
             let Some(end) = closing_brace(after) else {
                 let near = after.lines().next().unwrap_or_default().to_owned();
                 let message = format!("`${{{near}` is never closed; write $${{ for a literal ${{");
-                return Err(Flaw { line: 0, near, message });
+                return Err(Flaw::near(near, message));
             };
             literal.push_str(before);
             if !literal.is_empty() {
@@ -120,9 +120,8 @@ fn scalar_text(expression: &Expression, evaluator: &mut Evaluator<'_, '_>) -> Re
     match evaluator.evaluate(expression)? {
         Some(Value::String(text)) => Ok(text),
         Some(scalar @ (Value::Number(_) | Value::Bool(_))) => Ok(scalar.to_string()),
-        _ => {
-            Err(format!("`{}` is part of a text, so it must be a string, a number or a bool", expression.source).into())
-        }
+        _ => Err(expression
+            .failure(format!("`{}` is part of a text, so it must be a string, a number or a bool", expression.source))),
     }
 }
 

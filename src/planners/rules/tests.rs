@@ -45,6 +45,31 @@ fn a_flaw_is_reported_at_its_line() {
             "  copy: [{kind: Secret, name: s, namespace: '${object.metadata.name}'}]",
             "10: \"${object.metadata.name}\" will not do",
         ),
+        ("${vars.a}", "", "9: rule r: unknown name `vars.a`; set it under"),
+        (
+            "${vars['regstry']}",
+            "vars: {registry: a}",
+            "9: rule r: unknown name `vars.regstry`; did you mean \"registry\"?",
+        ),
+        ("${cluster.label}", "", "9: rule r: unknown name `cluster.label`; did you mean \"labels\"?"),
+        (
+            "${variables.pod}",
+            "  variables: [{name: pods, expression: '1'}]",
+            "9: rule r: unknown name `variables.pod`; did",
+        ),
+        ("${size(variables)}", "", "9: rule r: a variable is read by its name alone"),
+        (
+            "x",
+            "  variables: [{name: a, expression: variables.a}]",
+            "10: rule r: unknown name `variables.a`; declare it",
+        ),
+        ("x", "  variables: [{name: a-b, expression: '1'}]", "10: rule r: a variable cannot be called \"a-b\""),
+        (
+            "x",
+            "  variables:\n  - {name: a, expression: '1'}\n  - {name: a, expression: '2'}",
+            "12: rule r: there are two",
+        ),
+        ("x", "  forEach: '[1]'\n  variables: [{name: a, expression: item}]", "11: rule r: `item` exists only"),
         ("x", "- {name: r, for: {apiVersion: v1, kind: Pod}}", "10: rule r: the name is taken"),
     ] {
         let error = load(&rule_with(value, more)).unwrap_err();

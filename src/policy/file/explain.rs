@@ -2,6 +2,7 @@
 
 use serde_saphyr::Error;
 
+use crate::settings::suggest;
 use crate::syntax::yaml;
 
 /// Explains an error in parsing `text`. The caller adds the file and the line.
@@ -43,13 +44,4 @@ fn key_before(error: &Error, text: &str) -> Option<String> {
     let before: String = line.chars().take(column.saturating_sub(1)).collect();
     let key = before.trim_end().strip_suffix(':')?.rsplit([' ', '{', ',']).next()?;
     Some(key.to_owned())
-}
-
-/// Names the known word that is most like the given one, or else lists them all.
-fn suggest(given: &str, known: &[&str]) -> String {
-    let likeness = |name: &str| strsim::normalized_damerau_levenshtein(&given.to_lowercase(), &name.to_lowercase());
-    match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-        Some(best) if likeness(best) >= 0.5 => format!("did you mean {best:?}?"),
-        _ => format!("use one of {}", known.join(", ")),
-    }
 }

@@ -6,8 +6,8 @@ mod parts;
 pub use parts::is_part;
 
 use super::Config;
-use crate::settings::Flaw;
-use crate::syntax::{json, yaml};
+use crate::settings::{ConfigFile, Flaw};
+use crate::syntax::yaml;
 use explain::explain;
 
 /// An error of the form `file:line: what is wrong; what to do`
@@ -41,7 +41,12 @@ impl Source {
         if documents.len() > 1 {
             return Err(self.error("the config must be one YAML document; remove the --- between its parts"));
         }
-        Ok(documents.pop().flatten().unwrap_or_default())
+        let mut config = documents.pop().flatten().unwrap_or_default();
+        let file = ConfigFile { name: self.name.as_str().into(), text: self.text.as_str().into() };
+        for rule in &mut config.sections.rules.0 {
+            rule.file = file.clone();
+        }
+        Ok(config)
     }
 
     pub fn parse(&self) -> Result<Config, ConfigError> {
@@ -61,16 +66,14 @@ impl Source {
     }
 
     /// Makes an error at the flaw's own line, in the file that has it.
-    pub fn locate(&self, Flaw { line, near, message }: Flaw) -> ConfigError {
-        let Some(skipped) = line.checked_sub(1) else { return self.error(message) };
-        let mut parts = self.parts().unwrap_or_default();
-        // Most flaws are in rules, which are all in one file.
-        parts.sort_by_cached_key(|part| !json::items(&part.keys(), "/rules").is_empty());
-        if let Some(part) = parts.iter().rfind(|part| part.text.contains(&near)).or(parts.last()) {
-            return part.locate(Flaw { line, near, message });
+    pub fn locate(&self, flaw: Flaw) -> ConfigError {
+        if flaw.line == 0 {
+            return self.error(flaw.message);
         }
-        let further = self.text.lines().skip(skipped).position(|text| text.contains(&near));
-        self.error_on_line(line + further.unwrap_or(0), message)
+        let parts = self.parts().unwrap_or_default();
+        let named = parts.iter().find(|part| part.name == flaw.file);
+        let file = named.or_else(|| parts.iter().rfind(|part| part.text.contains(&flaw.near))).unwrap_or(self);
+        file.error_on_line(flaw.line_in(&file.text), flaw.message)
     }
 
     /// Makes an error at the first line that has the key, in the last file that has it.
@@ -132,6 +135,9 @@ mod tests {
             ("connections:\n  max: 0", "2: "),
             ("query:\n  mutations: true", "2: query.mutations needs the API server"),
             ("\nkafka: {topic: a}", "2: the kafka section needs brokers"),
+            ("cluster:\n  labels:\n    env: a b", r#"3: "a b" will not do"#),
+            ("cluster:\n  labels:\n    a b: c", r#"3: "a b" will not do"#),
+            ("\nvars: [a]", r#"2: wrong type for "vars"; use a map"#),
             ("instance: a\ninstance: b", "2: duplicate"),
         ] {
             let error = parse(text).unwrap_err();

@@ -49,21 +49,13 @@ impl Source {
     pub(super) fn merge(&self, parts: &[Self]) -> Result<Config, ConfigError> {
         let mut merged = json!({});
         let mut rules = Vec::new();
-        let mut file_with_rules: Option<&str> = None;
         for part in parts {
             if part.text.trim().is_empty() {
                 return Err(part.error("the file is empty; write {} if it has nothing to say"));
             }
             let mut alone = part.deserialize()?;
-            let own_rules = std::mem::take(&mut alone.sections.rules.0);
             // If the later list replaced the earlier, the earlier rules' targets would be deleted.
-            if !own_rules.is_empty() {
-                if let Some(earlier) = file_with_rules {
-                    return Err(part.error_at_key("rules", format!("{earlier} has rules too; keep them in one file")));
-                }
-                file_with_rules = Some(&part.name);
-                rules = own_rules;
-            }
+            rules.append(&mut alone.sections.rules.0);
             let mut keys = part.keys();
             json::take(&mut keys, "rules");
             // Merging goes through untyped values, which must not change what the part says.
@@ -79,7 +71,7 @@ impl Source {
     }
 
     /// Returns the top-level map of one plain file, without types.
-    pub(super) fn keys(&self) -> Value {
+    fn keys(&self) -> Value {
         yaml::parse_all(&self.text).unwrap_or_default().pop().unwrap_or_else(|| json!({}))
     }
 
@@ -163,6 +155,22 @@ brokers: {name: hub, namespaceSelector: {}, env: {}}\nsenders: {worker: {tokenFi
     }
 
     #[test]
+    fn each_file_adds_its_rules_and_its_vars() {
+        let rules = |name: &str| {
+            format!("rules: [{{name: {name}, for: {{apiVersion: v1, kind: Pod}}, copy: [{{kind: Secret, name: s}}]}}]")
+        };
+        let config = folder(&[
+            ("1.yaml", &format!("{}\nvars: {{a: 1, b: {{c: [2], d: 3}}}}\ncluster: {{labels: {{e: f}}}}", rules("z"))),
+            ("2.yaml", "rules: []\nvars:"),
+            ("3.yaml", &format!("{}\nvars: {{b: {{c: [4]}}}}\ncluster: {{labels: {{g: h}}}}", rules("a"))),
+        ]);
+        let Config { settings, sections, .. } = config.unwrap();
+        assert_eq!(Vec::from_iter(sections.rules.0.iter().map(|rule| &rule.name.value.0)), ["z", "a"]);
+        assert_eq!(json!(settings.vars), json!({"a": 1, "b": {"c": [4], "d": 3}}));
+        assert_eq!(json!(settings.cluster.labels), json!({"e": "f", "g": "h"}));
+    }
+
+    #[test]
     fn the_commented_default_survives_a_merge() {
         assert_eq!(folder(&[("a.yaml", include_str!("../../../config/default.yaml"))]).unwrap(), Config::default());
     }
@@ -175,7 +183,14 @@ brokers: {name: hub, namespaceSelector: {}, env: {}}\nsenders: {worker: {tokenFi
             ("{}", "\nclutser: {}", "d/b.yaml:2: unknown key"),
             ("\ncluster: {confirm: all}", "{}", "d/a.yaml:2: cluster.confirm: all needs"),
             (bad_rule.as_str(), "instance: x", "d/a.yaml:5: rule r"),
-            (rule, rule, "d/b.yaml:1: d/a.yaml has rules too"),
+            (rule, &format!("\n{rule}"), "d/b.yaml:3: rule r: the name is taken by the rule at d/a.yaml:2;"),
+            (&bad_rule, &bad_rule.replace("name: r", "name: s"), "d/a.yaml:5: rule r"),
+            (&format!("# a +\n{rule}"), &bad_rule.replace("name: r", "name: s"), "d/b.yaml:5: rule s"),
+            (
+                &format!("{rule}  lookups: [widgets.example.com/v1]"),
+                &format!("{}  lookups: [widgets.example.com/v2]", rule.replace("name: r", "name: s")),
+                "d/b.yaml:2: rule s: ",
+            ),
             ("{}", "", "d/b.yaml: the file is empty"),
             ("catalog: {lifecycle: 1.10}", "{}", "d/a.yaml: some text in it reads as a number"),
         ] {

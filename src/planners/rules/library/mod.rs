@@ -1,0 +1,3 @@
+//! What the CEL crate lacks of the language that rules are written in.
+
+pub mod variables;
