@@ -88,6 +88,10 @@ relay:
 
 brokers:
   enabled: true
+  # Write and release nothing on this section's account. `exports`, `pipelines` and each rule have this key too.
+  paused: false
+  # A condition, like Provisioned, that says on each subject whether its targets are as claimed. They have this key too.
+  statusCondition: null
   # A Kubernetes label selector, or a string as for `kubectl -l`. {} selects every namespace, and "" none.
   # The label eventing.knative.dev/injection=disabled always opts out.
   namespaceSelector:
@@ -118,6 +122,8 @@ brokers:
 # See docs/exports.md.
 exports:
   enabled: true
+  paused: false
+  statusCondition: null
   # Completes the name that an exported Service points to.
   clusterDomain: cluster.local
   # Namespaces that take exports from any other, without having to agree.
@@ -129,6 +135,8 @@ exports:
 # See docs/pipelines.md.
 pipelines:
   enabled: false
+  paused: false
+  statusCondition: null
   # A Kabanero here needs nobody's consent, and may create its pipelines namespace.
   controlNamespaces: [kabanero]
   # Archives are downloaded only from under these URLs, and may redirect only to them.

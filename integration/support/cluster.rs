@@ -61,15 +61,20 @@ impl Cluster {
     }
 
     pub fn start_bare() -> Self {
+        Self::start_with_controllers("namespace-controller")
+    }
+
+    /// With no custom kinds, and with these controllers beside those that clean up. Commas go between them.
+    pub fn start_with_controllers(more: &str) -> Self {
         let mut cluster = Self::start_storage_and_api(
             "--audit-policy-file policy.yaml --audit-webhook-config-file webhook.json
              --audit-webhook-batch-max-wait 200ms --audit-webhook-initial-backoff 500ms --audit-webhook-truncate-enabled",
         );
         let mut manager = program("kube-controller-manager");
-        manager.arg("--kubeconfig").arg(cluster.kubeconfig(&cluster.url, "kcm-token")).args(words(
+        manager.arg("--kubeconfig").arg(cluster.kubeconfig(&cluster.url, "kcm-token")).args(words(&format!(
             "--secure-port 0 --bind-address 127.0.0.1 --leader-elect=false --use-service-account-credentials
-             --controllers namespace-controller,garbage-collector-controller",
-        ));
+             --controllers namespace-controller,garbage-collector-controller,{more}",
+        )));
         cluster.others.push(Process::spawn(&mut manager, cluster.dir.path().join("manager.log")));
         cluster
     }

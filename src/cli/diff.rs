@@ -3,22 +3,32 @@
 use serde_json::{Map, Value};
 use similar::TextDiff;
 
-use crate::drift;
+use crate::drift::{self, patch::Host};
 use crate::engine::World;
 use crate::object::fields::FieldSet;
-use crate::object::{Key, marks};
+use crate::object::{Key, Object, marks};
+use crate::planners::Claim;
 use crate::syntax::{json, yaml};
+
+#[derive(Default)]
+struct Sides {
+    current: Value,
+    wanted: Value,
+}
 
 pub fn of_target(world: World<'_>, key: &Key) -> String {
     let Some(winner) = world.winner(key) else { return String::new() };
     let Some(live) = world.mirror.get(key) else { return String::new() };
-    if key.kind().is_secret() {
+    let claim = &winner.claim;
+    if key.kind().is_secret() && !key.is_patch() {
         return "(A Secret's data is never shown.)".to_owned();
     }
-    let mut wanted = winner.claim.body.content();
-    drift::leave_out_controllers_fields(key.kind(), &mut wanted);
-    let removable = drift::removable_fields(live, &wanted, winner.claim.policy.mode);
-    let mut current = project(&live.value(), &wanted, Some(&removable), Some(&live.owners().others()));
+    let is_written = claim.policy.mode.keeps_content() || (key.is_patch() && world.own(key).is_none());
+    let Sides { mut current, mut wanted } = match claim {
+        _ if !is_written => Sides::default(),
+        _ if key.is_patch() => sides_of_patch(world, claim, live),
+        _ => sides_of_object(claim, live),
+    };
     drop_marks(&mut wanted);
     drop_marks(&mut current);
     if wanted == current {
@@ -34,6 +44,23 @@ pub fn of_target(world: World<'_>, key: &Key) -> String {
         .skip(1)
         .map(|line| if line.starts_with("@@") { "...\n".to_owned() } else { format!("{line}\n") })
         .collect()
+}
+
+fn sides_of_object(claim: &Claim, live: &Object) -> Sides {
+    let value = live.value();
+    let mut wanted = claim.body.content();
+    drift::leave_out_controllers_fields(live.key.kind(), &mut wanted);
+    drift::keep_live_values(&claim.body.filling, claim.policy.mode, &value, &mut wanted);
+    let removable = drift::removable_fields(live, &wanted, claim.policy.mode);
+    Sides { current: project(&value, &wanted, Some(&removable), Some(&live.owners().others())), wanted }
+}
+
+fn sides_of_patch(world: World<'_>, claim: &Claim, live: &Object) -> Sides {
+    let value = live.value_with_entries();
+    let host = Host::new(&claim.target, &world.setup.settings.instance, &value);
+    let wanted = host.content_after(&claim.body.patch(), claim.policy.mode);
+    let current = project(&value, &wanted, host.owned_fields().as_ref(), None);
+    Sides { current, wanted }
 }
 
 /// Returns the part of `live` that the claim sets, or that a write would remove.

@@ -60,7 +60,7 @@ impl LiveCluster {
     /// Returns those that could not be fetched, and why.
     pub async fn fetch_targets(&mut self) -> Vec<(Key, String)> {
         let world = self.engine.world();
-        let claimed = world.plans.winners().map(|winner| winner.claim.target.clone());
+        let claimed = world.plans.winners().map(|winner| winner.claim.target.clone()).filter(|key| !key.is_patch());
         let is_served = |key: &Key| world.mirror.trouble(key.kind()) != Some(&Trouble::Dormant);
         let is_unknown = |key: &Key| !world.mirror.vouches_for(key) || world.needs_comparison(key);
         let unknown: Vec<Key> = claimed.filter(|key| is_unknown(key) && is_served(key)).collect();

@@ -39,7 +39,8 @@ impl PlanReport {
         }
         let mut targets: BTreeSet<&Key> = world.plans.winners().map(|winner| &winner.claim.target).collect();
         if let Some(live) = live {
-            targets.extend(world.mirror.own_objects(None).map(|object| &object.key));
+            let is_shown = |key: &&Key| !key.is_bookkeeping() || world.decide(key) == Decision::Do(Effect::Unpatch);
+            targets.extend(world.mirror.own_keys(None).filter(is_shown));
             report.add_held_deletions(world, &targets, live);
         }
         report.add_subjects(world, targets, live, only);
@@ -103,7 +104,8 @@ impl PlanReport {
 
     fn add_target(&mut self, world: World<'_>, key: &Key, live: Option<&LiveFindings>) {
         let home = key.home();
-        let what = format!("{} {}", key.kind().name(), key.name());
+        let part = key.part().map(|part| format!(" ({})", part.words().join(" "))).unwrap_or_default();
+        let what = format!("{} {}{part}", key.kind().name(), key.name());
         let Some(live) = live else {
             *self.totals.entry("claimed").or_default() += 1;
             self.add_line(home, 2, &format!("+ {what}"));
@@ -131,6 +133,9 @@ impl PlanReport {
             Decision::Do(Effect::Update) => ('~', "to change", "update"),
             Decision::Do(Effect::Repair) => ('~', "to change", "repair, because somebody edited it"),
             Decision::Do(Effect::Adopt) => ('~', "to change", "adopt"),
+            Decision::Do(Effect::Patch) => ('~', "to change", "patch"),
+            Decision::Do(Effect::Rotate) => ('~', "to change", "rotate its generated values"),
+            Decision::Do(Effect::Unpatch) => ('-', "to unpatch", "release, and take its fields away"),
             Decision::Do(Effect::Delete) => ('-', "to delete", "release and delete"),
             Decision::Do(Effect::Keep) => ('-', "to release and keep", "release; it stays, without our marks"),
             Decision::Do(Effect::Disown) => ('-', "to release and keep", "release, because a team took it over"),
@@ -155,8 +160,9 @@ impl PlanReport {
         for planner in &state.braked {
             brake.inherit(planner);
         }
-        let to_delete: Vec<&Key> =
-            targets.iter().copied().filter(|key| world.decide(key) == Decision::Do(Effect::Delete)).collect();
+        let deletes =
+            |key: &&Key| matches!(world.decide(key), Decision::Do(effect) if world.is_destructive(key, effect));
+        let to_delete: Vec<&Key> = targets.iter().copied().filter(deletes).collect();
         for key in &to_delete {
             if let (Some(claimant), Some((object, _))) = (world.responsible(key), world.own(key)) {
                 brake.note_deletion(state.trusted_name(&claimant.planner), key, object.uid(), Evidence::MarksAlone);

@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 use super::discovery::Resource;
 use super::reading::object_in;
 use super::writing::WriteResult;
-use super::{Cluster, Exchange, failure};
+use super::{Cluster, Exchange, failure, has_changed};
 use crate::drift::{self, Clash, Part};
-use crate::object::fields::FieldSet;
+use crate::object::fields::{FieldSet, MANAGER};
 use crate::object::{Key, Mode};
-use crate::protocol::{ApplyOptions, Class, Failure};
+use crate::protocol::{ApplyOptions, Class, Failure, Reply};
 use crate::syntax::json;
 
 struct Applying<'a> {
@@ -23,7 +23,25 @@ struct Applying<'a> {
 }
 
 impl Cluster {
-    pub(super) async fn apply(&self, key: &Key, mut body: Value, options: ApplyOptions) -> WriteResult {
+    pub(super) async fn apply(&self, key: &Key, mut body: Value, options: ApplyOptions) -> Result<Reply, Failure> {
+        if let Some(source) = &options.source {
+            self.fill_from(source, &options.filling, &mut body).await?;
+        }
+        if options.filling.keeps_live_values() && body["metadata"]["uid"].is_string() {
+            // The apply's preconditions see to it that these values are those of the version that it replaces.
+            let live = self.get_whole(key).await?.ok_or_else(|| has_changed(key))?;
+            drift::keep_live_values(&options.filling, options.mode, &live, &mut body);
+        }
+        let keys = self.fill_in_generated(key, &options.filling, &mut body);
+        let written = self.apply_filled(key, body, options).await?;
+        self.carried.forget(key);
+        Ok(match written {
+            Some(secret) if !keys.is_empty() => Reply::Generated { secret, keys },
+            written => Reply::Object(written),
+        })
+    }
+
+    async fn apply_filled(&self, key: &Key, mut body: Value, options: ApplyOptions) -> WriteResult {
         let resource = self.resource(key.kind()).await?;
         if resource.namespaced == key.namespace().is_empty() {
             let scope = if resource.namespaced {
@@ -32,9 +50,6 @@ impl Cluster {
                 "has no namespace; set metadata.namespace to \"\""
             };
             return Err(Failure::new(Class::Rejected, format!("a {} {scope}", key.kind())));
-        }
-        if let Some(source) = &options.source {
-            self.fill_from(source, &mut body).await?;
         }
         drift::leave_out_controllers_fields(key.kind(), &mut body);
         drift::record_outline(&mut body);
@@ -86,20 +101,16 @@ impl Applying<'_> {
         json!({"uid": metadata["uid"], "resourceVersion": metadata["resourceVersion"]})
     }
 
-    fn conflict(&self) -> Failure {
-        Failure::new(Class::Conflict, format!("{} has changed", self.key))
-    }
-
     /// The object with its managedFields, if it is still as the preconditions say. A Secret comes without its data.
     async fn get_live(&self) -> Result<Value, Failure> {
         let live = self.cluster.send_for_json(&self.exchange("get")).await?.unwrap_or_default();
         let is_same = |field: &str| live["metadata"][field] == self.body["metadata"][field];
-        if is_same("uid") && is_same("resourceVersion") { Ok(live) } else { Err(self.conflict()) }
+        if is_same("uid") && is_same("resourceVersion") { Ok(live) } else { Err(has_changed(self.key)) }
     }
 
     /// Takes the answer to a write that changed only the object's managedFields.
     fn note_version(&mut self, answer: Option<Value>) -> Result<Value, Failure> {
-        let live = answer.ok_or_else(|| self.conflict())?;
+        let live = answer.ok_or_else(|| has_changed(self.key))?;
         self.body["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
         Ok(live)
     }
@@ -122,10 +133,10 @@ impl Applying<'_> {
         if fields.is_empty() {
             return Ok(());
         }
-        let entries = drift::entries_after_seizing(live, json::text(&self.body, "/apiVersion"), fields);
+        let entries = drift::entries_after_seizing(live, MANAGER, json::text(&self.body, "/apiVersion"), fields);
         let mut patch = json!({"metadata": self.preconditions()});
         patch["metadata"]["managedFields"] = entries.into();
-        let exchange = Exchange { body: Some(("application/merge-patch+json", &patch)), ..self.exchange("patch") };
+        let exchange = self.exchange("patch").merging(&patch);
         let answer = self.cluster.send_for_json(&exchange).await?;
         self.note_version(answer).map(drop)
     }

@@ -43,12 +43,11 @@ impl Caller {
     /// Applies an object as `kubectl apply --server-side` does, under the same field manager.
     pub async fn apply(&self, key: &Key, object: &Value, dry_run: bool, force: bool) -> Result<Written, CallerError> {
         let (resource, key) = self.locate(key).await?;
-        let mut exchange = Exchange::on("patch", &resource, key.namespace(), key.name());
-        exchange.url += &format!("?fieldManager=kubectl&fieldValidation=Strict&force={force}");
+        let mut exchange =
+            Exchange::on("patch", &resource, key.namespace(), key.name()).applying(object, "kubectl", force);
         if dry_run {
             exchange.url += "&dryRun=All";
         }
-        exchange.body = Some(("application/apply-patch+yaml", object));
         self.write(&exchange, &resource, &key).await
     }
 

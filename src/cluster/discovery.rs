@@ -6,7 +6,7 @@ use parking_lot::RwLock;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::{Cluster, Exchange};
-use crate::object::Kind;
+use crate::object::{Detail, Kind};
 use crate::protocol::{Class, Failure};
 use crate::syntax::json;
 
@@ -31,6 +31,7 @@ struct CacheKey {
     kind: Kind,
     version: String,
     takes_any_version: bool,
+    detail: Detail,
 }
 
 pub fn escape(text: &str) -> impl std::fmt::Display {
@@ -38,7 +39,12 @@ pub fn escape(text: &str) -> impl std::fmt::Display {
 }
 
 fn cache_key(kind: &Kind) -> CacheKey {
-    CacheKey { kind: kind.clone(), version: kind.version().to_owned(), takes_any_version: kind.takes_any_version() }
+    CacheKey {
+        kind: kind.clone(),
+        version: kind.version().to_owned(),
+        takes_any_version: kind.takes_any_version(),
+        detail: kind.detail(),
+    }
 }
 
 fn root(api_version: &str) -> String {
@@ -108,8 +114,8 @@ impl Cluster {
             let is_subresource = name.contains('/');
             if !is_subresource && (served == *kind || name == kind.plural()) {
                 return Ok(Some(Resource {
-                    metadata_only: served.is_metadata_only(),
-                    kind: served,
+                    metadata_only: served.is_metadata_only() && !kind.detail().secret_type,
+                    kind: served.with_detail(kind.detail()),
                     name: name.to_owned(),
                     namespaced: entry["namespaced"] == true,
                 }));

@@ -39,7 +39,7 @@ pub fn of_status(exchange: &Exchange<'_>, head: &Parts, body: &[u8]) -> Option<F
     let about_kind = json::text(&status, "/details/kind");
     let about_name = json::text(&status, "/details/name");
     let resource = exchange.resource.map(|resource| resource.name.as_str());
-    let is_apply = exchange.url.contains("fieldManager=");
+    let is_apply = exchange.url.contains("&force=");
     let mut message = match exchange.resource {
         // A message about a Secret's content may quote it.
         Some(resource) if resource.kind.is_secret() && exchange.body.is_some() => {
@@ -65,6 +65,8 @@ pub fn of_status(exchange: &Exchange<'_>, head: &Parts, body: &[u8]) -> Option<F
             message = advice(exchange, said, &permission);
             Class::Forbidden(permission)
         }
+        // Only a patch is applied without force.
+        409 if causes.iter().any(|cause| cause["reason"] == "FieldManagerConflict") => Class::Rejected,
         409 | 410 => Class::Conflict,
         429 if is_from_webhook => Class::Rejected,
         429 => Class::Throttled(retry_after(head)),
@@ -128,6 +130,13 @@ fn missing_permission(exchange: &Exchange<'_>, said: &str) -> Option<Permission>
     let denied = ["get", "list", "watch", "create", "patch", "delete"]
         .into_iter()
         .find(|verb| said.contains(&format!(" cannot {verb} resource ")));
+    if let Some(resource) = exchange.resource.filter(|resource| said.contains(&format!("\"{}/status\"", resource.name)))
+    {
+        return Some(Permission {
+            verb: denied?.to_owned(),
+            resource: format!("{}/status", resource.qualified_name()),
+        });
+    }
     let verb = match denied {
         Some(verb) => verb,
         None if said.ends_with("is forbidden: ") || said.ends_with("is forbidden") => "create",

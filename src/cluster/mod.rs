@@ -8,6 +8,7 @@ mod kubeconfig;
 mod lease;
 mod login;
 mod paging;
+mod patching;
 mod plugin;
 mod reading;
 mod reviews;
@@ -25,7 +26,7 @@ use http::response::Parts;
 use http::{Method, Response};
 use http_body_util::BodyExt;
 use kube::client::Body;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub use caller::{Caller, CallerError, Written};
 pub use lease::{Lease, LeaseHolder};
@@ -34,7 +35,7 @@ pub use reviews::{Action, Identity};
 pub use state::state_name;
 
 use crate::lead::Permit;
-use crate::object::Kind;
+use crate::object::{Key, Kind};
 use crate::protocol::{Call, Class, Failure, Reply};
 use crate::settings::ClusterSettings;
 use crate::syntax::json;
@@ -43,6 +44,7 @@ use discovery::{Discovery, Resource};
 use login::Login;
 use paging::PageSizes;
 use reviews::Reviews;
+use secrets::CarriedValues;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -57,6 +59,7 @@ pub struct Cluster {
     page_sizes: Arc<PageSizes>,
     discovery: Arc<Discovery>,
     reviews: Arc<Reviews>,
+    carried: Arc<CarriedValues>,
     pub metrics: Arc<ClusterMetrics>,
     instance: Arc<str>,
     /// Where the Lease and the state ConfigMap are.
@@ -107,6 +110,7 @@ impl Cluster {
             permit: None,
             page_sizes: Arc::default(),
             discovery: Arc::default(),
+            carried: Arc::default(),
             metrics: Arc::default(),
             reviews: Arc::new(Reviews::new(settings.query.review_cache.0)),
             instance: settings.instance.as_str().into(),
@@ -128,9 +132,18 @@ impl Cluster {
             }
             Call::Get(key) => self.get(&key).await.map(Reply::Object),
             Call::Compare { target, data } => self.compare(&target, &data).await,
-            Call::Apply { target, body, options } => self.apply(&target, body, options).await.map(Reply::Object),
+            Call::Apply { target, body, options } => self.apply(&target, body, options).await,
             Call::Unmark(object) => self.unmark(&object).await.map(Reply::Object),
             Call::Delete(object) => self.delete(&object).await.map(Reply::Object),
+            Call::DeleteToRecreate(secret, filling) => {
+                self.delete_to_recreate(&secret, &filling).await.map(Reply::Object)
+            }
+            Call::Remark(object, marks) => self.remark(&object, &marks, json!({})).await.map(Reply::Object),
+            Call::Rotate { secret, marks, filling, keys } => self.rotate(&secret, &marks, &filling, keys).await,
+            Call::Patch { target, host, write } => self.patch(&target, &host, &write).await.map(Reply::Object),
+            Call::SetCondition { target, host, condition } => {
+                self.set_condition(&target, &host, condition.as_ref()).await.map(Reply::Object)
+            }
             Call::Notify(notice) => self.notify(&notice).await.map(|()| Reply::Done),
             Call::SaveState(state) => self.save_state(&state).await.map(|()| Reply::Done),
         };
@@ -245,10 +258,22 @@ impl<'a> Exchange<'a> {
 
     /// A forced server-side apply. Forcing is safe because the body's preconditions say whose object it is.
     fn apply(resource: &'a Resource, namespace: &str, name: &'a str, body: &'a Value) -> Self {
-        let mut exchange = Self::on("patch", resource, namespace, name);
-        exchange.url += &format!("?fieldManager={}&force=true&fieldValidation=Strict", crate::object::fields::MANAGER);
-        Self { body: Some(("application/apply-patch+yaml", body)), ..exchange }
+        Self::on("patch", resource, namespace, name).applying(body, crate::object::fields::MANAGER, true)
     }
+
+    fn applying(mut self, body: &'a Value, manager: &str, force: bool) -> Self {
+        self.url += &format!("?fieldManager={}&force={force}&fieldValidation=Strict", discovery::escape(manager));
+        Self { body: Some(("application/apply-patch+yaml", body)), ..self }
+    }
+
+    fn merging(self, patch: &'a Value) -> Self {
+        Self { body: Some(("application/merge-patch+json", patch)), ..self }
+    }
+}
+
+/// For a write whose object is not at the version that it was decided on.
+fn has_changed(key: &Key) -> Failure {
+    Failure::new(Class::Conflict, format!("{key} has changed"))
 }
 
 /// A kind that every API server has, so that it needs no discovery.

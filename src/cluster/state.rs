@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::discovery::escape;
 use super::{Cluster, Exchange, built_in};
 use crate::object::Kind;
-use crate::protocol::{Class, Failure, State};
+use crate::protocol::{Class, Failure, State, WrittenKinds};
 use crate::syntax::json;
 
 /// Its value is the instance. It lets a command find the ConfigMap without knowing the worker's namespace.
@@ -19,10 +19,13 @@ pub fn state_name(instance: &str) -> String {
 fn encode(state: &State) -> Value {
     let lines = |lines: Vec<String>| lines.into_iter().map(|line| line + "\n").collect::<String>();
     let mut data = json!({
-        "kinds": lines(state.kinds.iter().map(Kind::qualified).collect()),
+        "kinds": lines(state.kinds.targets.iter().map(Kind::qualified).collect()),
         "braked": lines(state.braked.iter().cloned().collect()),
         "handover": lines(state.handover.iter().map(|(what, digest)| format!("{what} {digest}")).collect()),
     });
+    if !state.kinds.hosts.is_empty() {
+        data["patched"] = lines(state.kinds.hosts.iter().map(Kind::qualified).collect()).into();
+    }
     if !state.planners.is_empty() {
         data["planners"] = lines(state.planners.iter().cloned().collect()).into();
     }
@@ -35,8 +38,9 @@ fn encode(state: &State) -> Value {
 fn decode(data: &Value) -> State {
     let lines =
         |key: &str| data[key].as_str().unwrap_or_default().lines().map(str::trim).filter(|line| !line.is_empty());
+    let kinds = |key: &str| lines(key).filter_map(Kind::from_qualified).collect();
     State {
-        kinds: lines("kinds").filter_map(Kind::from_qualified).collect(),
+        kinds: WrittenKinds { targets: kinds("kinds"), hosts: kinds("patched") },
         planners: lines("planners").map(str::to_owned).collect(),
         braked: lines("braked").map(str::to_owned).collect(),
         handover: lines("handover")
@@ -70,7 +74,8 @@ impl Cluster {
         let Some(found) = self.all_states().await else { return self.own_state().await.map(Option::unwrap_or_default) };
         let mut all = State::default();
         for state in found.iter().map(|found| decode(&found["data"])) {
-            all.kinds.extend(state.kinds);
+            all.kinds.targets.extend(state.kinds.targets);
+            all.kinds.hosts.extend(state.kinds.hosts);
             all.planners.extend(state.planners);
             all.braked.extend(state.braked);
         }

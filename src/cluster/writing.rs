@@ -1,9 +1,9 @@
-//! Releases of targets, each under preconditions, and Kubernetes Events.
+//! Changes of marks and releases of targets, each under preconditions, and Kubernetes Events.
 
 use std::sync::Arc;
 
 use chrono::{SecondsFormat, Utc};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::reading::object_in;
 use super::{Cluster, Exchange, built_in, parse_answer};
@@ -13,21 +13,34 @@ use crate::protocol::{Failure, Notice};
 /// What the key holds after a write.
 pub(super) type WriteResult = Result<Option<Arc<Object>>, Failure>;
 
+pub(super) fn timestamp() -> String {
+    Utc::now().to_rfc3339_opts(SecondsFormat::Secs, true)
+}
+
 impl Cluster {
     /// Removes our marks with a merge patch. An apply without our fields would remove those from the object too.
-    pub async fn unmark(&self, object: &Object) -> WriteResult {
+    pub(super) async fn unmark(&self, object: &Object) -> WriteResult {
+        self.merge_into(object, Marks::removal()).await
+    }
+
+    /// Sets our marks, along with whatever the merge patch has.
+    pub(super) async fn remark(&self, object: &Object, marks: &Marks, mut patch: Value) -> WriteResult {
+        marks.write(&object.key, &mut patch);
+        self.merge_into(object, patch).await
+    }
+
+    async fn merge_into(&self, object: &Object, mut patch: Value) -> WriteResult {
         let key = &object.key;
-        let mut patch = Marks::removal();
         patch["metadata"]["uid"] = object.uid().into();
         patch["metadata"]["resourceVersion"] = object.version_text().into();
         let resource = self.resource(key.kind()).await?;
         let exchange = Exchange::on("patch", &resource, key.namespace(), key.name());
-        let answer = self.send(&Exchange { body: Some(("application/merge-patch+json", &patch)), ..exchange }).await?;
+        let answer = self.send(&exchange.merging(&patch)).await?;
         answer.map(|answer| object_in(&answer, &resource, key)).transpose()
     }
 
     /// Deletes this version of this uid. Returns the object if finalizers hold it.
-    pub async fn delete(&self, object: &Object) -> WriteResult {
+    pub(super) async fn delete(&self, object: &Object) -> WriteResult {
         let key = &object.key;
         let options = json!({
             "apiVersion": "v1",
@@ -48,7 +61,7 @@ impl Cluster {
 
     pub(super) async fn notify(&self, notice: &Notice) -> Result<(), Failure> {
         let Notice { name, namespace, about, verdict, count } = notice;
-        let now = Utc::now().to_rfc3339_opts(SecondsFormat::Secs, true);
+        let now = timestamp();
         // The API server wants the subject's namespace to be the Event's, even if the subject is a Namespace.
         let mut involved = about.key.reference();
         involved["namespace"] = namespace.as_str().into();

@@ -121,7 +121,7 @@ fn collect_unclaimed(path: &[String], live: &Value, claim: &Value, known: &Field
     }
 }
 
-fn remove(content: &mut Value, names: &[String]) {
+pub fn remove(content: &mut Value, names: &[String]) {
     let [name, rest @ ..] = names else { return };
     let place = Lookup::new(content, &FieldSet::of_path(&[name])).place_of(name);
     match (content, field_of(name), place) {

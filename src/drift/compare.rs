@@ -4,24 +4,26 @@
 //! So a value is right while it is in our managedFields entry, which it leaves when somebody edits or removes it.
 //! An empty value may be missing from the entry without any edit, so there the content and the other entries decide.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::lookup::{Lookup, extend_path, field_of, fill_in_default_keys, keys_of, name_of_field, paths_in};
-use super::{special, surplus};
+use super::{kept, special, surplus};
 use crate::object::fields::FieldSet;
-use crate::object::{Kind, Mode, Object, marks};
+use crate::object::{Filling, Kind, Mode, Object, marks};
 
 /// A claim, as far as drift is concerned.
-pub struct Wanted {
+pub struct Wanted<'a> {
     pub content: Value,
     pub mode: Mode,
     /// The copy of a Secret, whose data and type are not in `content`.
     pub is_copy: bool,
+    pub filling: &'a Filling,
 }
 
 /// The paths at which a target that was last written for this claim no longer agrees with it.
-pub fn drifted_paths(Wanted { mut content, mode, is_copy }: Wanted, object: &Object) -> Vec<String> {
-    if mode == Mode::Repair && !is_copy && content.as_object().is_some_and(serde_json::Map::is_empty) {
+pub fn drifted_paths(Wanted { mut content, mode, is_copy, filling }: Wanted<'_>, object: &Object) -> Vec<String> {
+    let claims_nothing = !is_copy && filling.generated.is_empty() && content.as_object().is_some_and(Map::is_empty);
+    if mode == Mode::Repair && claims_nothing {
         return Vec::new();
     }
     let kind = object.key.kind();
@@ -32,30 +34,48 @@ pub fn drifted_paths(Wanted { mut content, mode, is_copy }: Wanted, object: &Obj
         return vec!["metadata.managedFields".to_owned()];
     }
     let others = object.owners().others();
-    let mut comparison = Comparison { kind, paths: Vec::new() };
+    let mut paths = Vec::new();
     if is_copy && !add_copied_fields(&mut content, &ours, &live) {
-        comparison.paths.push("data".to_owned());
+        paths.push("data".to_owned());
     }
     special::leave_out_controllers_fields(kind, &mut content);
-    fill_in_default_keys(&mut content, &ours);
-    comparison.check_map(Place { path: "", live: &live, ours: Some(&ours), others: Some(&others) }, &content);
+    filling.leave_out_ignored(&mut content);
+    paths.extend(lost_paths(kind, &mut content, &live, &ours, &others));
 
+    // Ours count as additions too: a write may have been cut off between seizing a field and removing it.
+    let mut all = others;
+    all.add_all(&ours);
+    paths.extend(kept::missing_keys(filling, &all).map(|key| format!("data.{key}")));
     if mode == Mode::Enforce {
-        // Ours count too: a write may have been cut off between seizing a field and removing it.
-        let mut all = others;
-        all.add_all(&ours);
-        comparison.paths.extend(paths_in(&surplus::additions(kind, &all, &content), ""));
+        kept::keep_live_values(filling, mode, &live, &mut content);
+        all.remove_all(&kept::plain_fields(filling));
+        paths.extend(paths_in(&surplus::additions(kind, &all, &content), ""));
         if object.unmanaged {
-            comparison.paths.push(format!("metadata.annotations.{}", marks::UNMANAGED));
+            paths.push(format!("metadata.annotations.{}", marks::UNMANAGED));
         }
     }
+    paths
+}
+
+/// The paths of the content that the manager who has applied it no longer owns. The content gets the keys that
+/// the API server has defaulted.
+pub(super) fn lost_paths(
+    kind: &Kind,
+    content: &mut Value,
+    live: &Value,
+    ours: &FieldSet,
+    others: &FieldSet,
+) -> Vec<String> {
+    let mut comparison = Comparison { kind, paths: Vec::new() };
+    fill_in_default_keys(content, ours);
+    comparison.check_map(Place { path: "", live, ours: Some(ours), others: Some(others) }, content);
     comparison.paths
 }
 
 /// Takes a copy's keys from our entry. Reports whether they are as many as it was given.
 fn add_copied_fields(content: &mut Value, ours: &FieldSet, live: &Value) -> bool {
     let keys = ours.get("f:data").into_iter().flat_map(FieldSet::children).filter_map(|(name, _)| field_of(name));
-    let data: serde_json::Map<String, Value> = keys.map(|key| (key.to_owned(), "".into())).collect();
+    let data: Map<String, Value> = keys.map(|key| (key.to_owned(), "".into())).collect();
     let given = live["metadata"]["annotations"][marks::COPIED_KEYS].as_str().and_then(|count| count.parse().ok());
     let is_whole = given == Some(data.len());
     content["data"] = data.into();
@@ -146,7 +166,7 @@ impl Comparison<'_> {
 }
 
 /// Whether it holds no scalar and no member of a list.
-fn is_hollow(value: &Value) -> bool {
+pub(super) fn is_hollow(value: &Value) -> bool {
     match value {
         Value::Null => true,
         Value::Array(members) => members.is_empty(),
@@ -183,7 +203,7 @@ pub fn changed_paths(body: &Value, live: &Value) -> Vec<String> {
 }
 
 /// Whether `live` is the claimed value, but for defaults.
-fn is_within(claimed: &Value, live: &Value) -> bool {
+pub(super) fn is_within(claimed: &Value, live: &Value) -> bool {
     match (claimed, live) {
         (Value::Object(members), _) => members.iter().all(|(field, claimed)| is_within(claimed, &live[field])),
         (Value::Array(claimed), Value::Array(live)) => {

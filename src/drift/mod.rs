@@ -4,12 +4,15 @@
 //! first *seized*: moved into our managedFields entry, so that the apply removes it too.
 //!
 //! `compare` judges a mirrored target. `surplus` and `clash` choose what to seize, from the whole live object.
+//! `patch` does all of that for our fields in somebody else's object.
 
 mod clash;
 mod compare;
 mod emptying;
+mod kept;
 mod lookup;
 mod outline;
+pub mod patch;
 mod special;
 mod surplus;
 #[cfg(test)]
@@ -18,6 +21,7 @@ mod tests;
 pub use clash::{Clash, Part};
 pub use compare::{Wanted, changed_paths, drifted_paths};
 pub use emptying::{may_empty_something, without_emptied};
+pub use kept::{keep_live_values, keys_to_rotate};
 pub use outline::record_outline;
 pub use special::{fixed_leftover, leave_out_controllers_fields};
-pub use surplus::{entries_after_seizing, has_additions, may_have_surplus, removable_fields, surplus};
+pub use surplus::{entries_after_seizing, has_additions, is_content, may_have_surplus, removable_fields, surplus};

@@ -15,8 +15,16 @@ const MAX_BYTES: usize = 32 << 10;
 /// A longer value is taken not to be what a list's member is known by.
 const MAX_KEY_BYTES: usize = 128;
 
-/// Adds the mark to a body that is about to be applied, unless the body sets nothing or too much.
+/// Adds the mark to a body that is about to be applied.
 pub fn record_outline(body: &mut Value) {
+    let outline = of_body(body);
+    if !outline.is_null() {
+        body["metadata"]["annotations"][marks::FIELDS] = outline.to_string().into();
+    }
+}
+
+/// Null if the body sets nothing or too much.
+pub fn of_body(body: &Value) -> Value {
     let mut outline = Value::Null;
     for (field, value) in body.as_object().into_iter().flatten().filter(|(field, _)| is_content(field)) {
         outline[field] = outline_of(value);
@@ -27,10 +35,7 @@ pub fn record_outline(body: &mut Value) {
             outline["metadata"][map][key] = 0.into();
         }
     }
-    let text = outline.to_string();
-    if !outline.is_null() && text.len() <= MAX_BYTES {
-        body["metadata"]["annotations"][marks::FIELDS] = text.into();
-    }
+    if outline.to_string().len() <= MAX_BYTES { outline } else { Value::Null }
 }
 
 /// The outline in a live object's mark, or null.

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::lookup::{Lookup, field_of, fill_in_default_keys, unclaimed};
 use super::{outline, special};
-use crate::object::fields::{self, FieldSet, ITSELF, MANAGER};
+use crate::object::fields::{self, FieldSet, ITSELF};
 use crate::object::{Kind, Mode, Object, marks};
 use crate::syntax::json;
 
@@ -62,7 +62,7 @@ fn surplus_among(kind: &Kind, ours: &FieldSet, others: &FieldSet, live: &Value, 
 }
 
 /// Those of the fields that an earlier claim set, and that the present one does not.
-fn dropped(fields: &FieldSet, earlier: &Value, claim: &Value) -> FieldSet {
+pub fn dropped(fields: &FieldSet, earlier: &Value, claim: &Value) -> FieldSet {
     let in_earlier = Lookup::new(earlier, fields);
     let in_claim = Lookup::new(claim, fields);
     let mut found = FieldSet::default();
@@ -110,15 +110,13 @@ pub fn dropped_from_claim(live: &Value, body: &Value) -> FieldSet {
     found
 }
 
-/// The object's managedFields, with `seized` in our entry and in no other.
-pub fn entries_after_seizing(live: &Value, api_version: &str, seized: &FieldSet) -> Vec<Value> {
-    let mut ours = our_fields(live);
-    ours.add_all(seized);
+/// The object's managedFields, with `seized` in the entry of that manager of ours and in no other.
+pub fn entries_after_seizing(live: &Value, manager: &str, api_version: &str, seized: &FieldSet) -> Vec<Value> {
     let mut our_entry =
-        json!({"manager": MANAGER, "operation": "Apply", "apiVersion": api_version, "fieldsType": "FieldsV1"});
+        json!({"manager": manager, "operation": "Apply", "apiVersion": api_version, "fieldsType": "FieldsV1"});
     let mut entries = Vec::new();
     for entry in entries_of(live) {
-        if fields::is_our_entry(entry) {
+        if fields::is_applied_by(entry, manager) {
             our_entry = entry.clone();
         } else if fields::is_subresource_entry(entry) {
             entries.push(entry.clone());
@@ -130,6 +128,8 @@ pub fn entries_after_seizing(live: &Value, api_version: &str, seized: &FieldSet)
             }
         }
     }
+    let mut ours = FieldSet::of_entry(&our_entry);
+    ours.add_all(seized);
     entries.insert(0, with_fields(our_entry, &ours));
     entries
 }

@@ -60,7 +60,10 @@ impl Live {
     }
 
     fn drift(&self, claim: &Value, mode: Mode) -> Vec<String> {
-        drifted_paths(Wanted { content: claim.clone(), mode, is_copy: false }, &self.object())
+        drifted_paths(
+            Wanted { content: claim.clone(), mode, filling: &crate::object::Filling::default(), is_copy: false },
+            &self.object(),
+        )
     }
 
     fn is_right(&self, claim: &Value) -> bool {
@@ -180,7 +183,12 @@ fn a_dropped_key_is_taken_from_its_second_owner_and_an_added_one_is_not() {
     for live in [adopted, restored] {
         assert!(may_have_surplus(&live.object()));
         assert_eq!(live.surplus(&claim, Mode::Repair), json!({"f:data": {"f:dropped": {}}}));
-        let entries = entries_after_seizing(&live.value, "v1", &FieldSet::of_path(&["f:data", "f:dropped"]));
+        let entries = entries_after_seizing(
+            &live.value,
+            crate::object::fields::MANAGER,
+            "v1",
+            &FieldSet::of_path(&["f:data", "f:dropped"]),
+        );
         assert_eq!(entries[0]["fieldsV1"]["f:data"]["f:dropped"], json!({}));
         assert_eq!(entries[1]["fieldsV1"], json!({"f:data": {".": {}, "f:kept": {}, "f:added": {}}}));
     }

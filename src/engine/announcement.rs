@@ -42,6 +42,9 @@ impl EffectResult<'_> {
                 secret::redact(&mut data["object"]);
             }
         }
+        if self.target.is_patch() {
+            data["patch"] = true.into();
+        }
         if let Some(effect) = self.effect {
             data["effect"] = effect.into();
         }

@@ -41,10 +41,17 @@ impl Announcer {
     }
 
     pub fn review(&mut self, world: World<'_>, key: &Key, step: &mut Step) -> Option<Announcement> {
+        if key.is_bookkeeping() {
+            return None;
+        }
         let former = self.announced.get(key);
         let winner = world.winner(key);
         let claimants = former.map_or(&[][..], |former| std::slice::from_ref(&former.claimant));
-        let must_wait = || world.is_held_for(key, claimants) || world.awaited_plans(key, claimants.iter()).is_some();
+        let must_wait = || {
+            world.is_held_for(key, claimants)
+                || world.is_paused_for(key, claimants)
+                || world.awaited_plans(key, claimants.iter()).is_some()
+        };
         if (former.is_some() || winner.is_some()) && must_wait() {
             self.held.insert(key.clone());
             return None;

@@ -1,6 +1,6 @@
 //! Whether a decision about a target would rest on plans that are out of date.
 
-use super::World;
+use super::{World, decision};
 use crate::object::marks::MAX_CLAIMANTS;
 use crate::object::{Claimant, Key};
 
@@ -50,7 +50,6 @@ impl World<'_> {
     /// A planner that has left the config may still have claims, until its subjects are planned.
     fn may_claim(&self, name: &str, key: &Key) -> bool {
         let mut planners = self.setup.registry.planners().filter(|planner| planner.name() == name).peekable();
-        planners.peek().is_none()
-            || planners.flat_map(|planner| planner.uses()).any(|spec| spec.written && spec.kind == *key.kind())
+        planners.peek().is_none() || planners.any(|planner| decision::may_claim(planner, key))
     }
 }

@@ -54,6 +54,9 @@ impl Engine {
                 self.fold_hint(object.key.clone(), None, true, cause, step)
             }
             Change::Seen(object) if !self.mirror.is_in_scope(&object) => Outcome::Ignored,
+            Change::Seen(object) if can_read && lacks_secret_type(&object) => {
+                self.fold_hint(object.key.clone(), object.version.as_ref(), true, cause, step)
+            }
             Change::Seen(object) if confirms_all || (can_read && !self.has_room_for_unconfirmed(&object)) => {
                 self.fold_hint(object.key.clone(), object.version.as_ref(), true, cause, step)
             }
@@ -127,19 +130,19 @@ impl Engine {
                 Reply::Object(Some(secret))
             }
             // What we have just written needs no comparing.
-            (Reply::Object(Some(secret)), Some(claim_hash)) => {
-                self.mirror.comparisons.put(&secret, claim_hash, true);
-                Reply::Object(Some(secret))
+            (reply, claim_hash) => {
+                if let Some((secret, claim_hash)) = reply.object().flatten().zip(claim_hash) {
+                    self.mirror.comparisons.put(secret, claim_hash, true);
+                }
+                reply
             }
-            (reply, _) => reply,
         };
-        if let Reply::Object(object) = &reply {
+        if let Some(object) = reply.object() {
             if let Purpose::Hint(key) | Purpose::Confirm(key, _) | Purpose::Write(key, _) = &purpose {
-                self.mirror.answer(key, object.clone(), asked);
+                self.mirror.answer(key.host(), object.cloned(), asked);
             }
             if let Purpose::Write(key, _) = &purpose {
-                let version = object.as_ref().and_then(|object| object.version.as_ref());
-                self.repairs.note_version(key, version);
+                self.repairs.note_version(key.host(), object.and_then(|object| object.version.as_ref()));
             }
         }
         match &purpose {
@@ -185,7 +188,7 @@ impl Engine {
                 self.mirror.answer_trouble(kind, reader::trouble_of(&failure), asked);
                 Some(failure)
             }
-            Reply::Object(_) | Reply::Compared { .. } | Reply::Done => return,
+            Reply::Object(_) | Reply::Compared { .. } | Reply::Generated { .. } | Reply::Done => return,
         };
         let is_normal = failure.as_ref().is_some_and(|failure| self.is_normal(kind, failure));
         let report = match &failure {
@@ -203,4 +206,9 @@ impl Engine {
             step.out.reports.push(report);
         }
     }
+}
+
+/// An event with only a Secret's metadata does not say enough where a copy chooses its sources by type.
+fn lacks_secret_type(object: &Object) -> bool {
+    object.key.kind().detail().secret_type && object.value()["type"].is_null()
 }

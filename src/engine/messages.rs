@@ -8,7 +8,7 @@ use compact_str::CompactString;
 use super::Setup;
 use crate::catalog::Directory;
 use crate::mirror::{Diff, Stamp};
-use crate::object::{Cause, Key, Kind, Observation};
+use crate::object::{Cause, Claimant, Key, Kind, Observation};
 use crate::protocol::{Announcement, Call, Component, Download, Downloaded, Outcome, Reply, Report, State};
 
 pub enum Input {
@@ -97,4 +97,6 @@ pub(super) struct Pending {
     pub relists: Vec<Kind>,
     /// Targets to review, for which the step has no room.
     pub reviews: Vec<Key>,
+    /// From the writer to the mirror: targets with the mode `once` that are known to have been made.
+    pub made_once: Vec<(Claimant, Key)>,
 }

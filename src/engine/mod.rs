@@ -27,7 +27,6 @@ mod step;
 mod tests;
 mod writer;
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -39,12 +38,12 @@ pub use progress::{Progress, Stage};
 pub use setup::Setup;
 #[cfg(test)]
 pub use step::Occasion;
-pub use writer::Backlog;
+pub use writer::{Backlog, call_to_release};
 
 use crate::catalog::{self, Catalog};
 use crate::mirror::Mirror;
-use crate::object::{Key, Kind, Observation};
-use crate::protocol::Call;
+use crate::object::{Key, Observation};
+use crate::protocol::{Call, WrittenKinds};
 use crate::schedule::Worklist;
 use crate::settings::Access;
 use downloads::Downloads;
@@ -82,7 +81,7 @@ pub struct Engine {
     /// The mirror holds only part of a stream's history.
     is_behind: bool,
     /// Kinds that were written, by this process or an earlier one.
-    written: BTreeSet<Kind>,
+    written: WrittenKinds,
     /// The term of the latest writer.
     last_term: u64,
     /// The process is stopping, so no request is started.
@@ -111,7 +110,7 @@ impl Engine {
             role: Role::Following,
             standby: None,
             is_behind: false,
-            written: BTreeSet::new(),
+            written: WrittenKinds::default(),
             last_term: 0,
             is_draining: false,
         };
@@ -136,7 +135,7 @@ impl Engine {
     }
 
     /// Also mirrors our targets of these kinds, which the config may no longer mention.
-    pub fn track_written(&mut self, kinds: BTreeSet<Kind>, now: Instant) {
+    pub fn track_written(&mut self, kinds: WrittenKinds, now: Instant) {
         self.written = kinds;
         self.use_kinds(now);
     }

@@ -27,16 +27,17 @@ pub struct Progress {
 impl Engine {
     /// What is claimed or ours, in key order. A Namespace counts as being in itself.
     pub fn targets(&self, namespace: Option<&str>) -> Vec<Key> {
+        let world = self.world();
         let mut keys: Vec<Key> = match namespace {
             Some(namespace) => self.plans.targets_in(namespace).cloned().collect(),
-            None => self.plans.winners().map(|winner| winner.claim.target.clone()).collect(),
+            None => self.plans.all_targets().cloned().collect(),
         };
-        if let Some(itself) = namespace.map(Key::of_namespace)
-            && self.is_target(&itself)
-        {
-            keys.push(itself);
+        if let Some(itself) = namespace.map(Key::of_namespace) {
+            keys.extend(world.parts_of(&itself).chain([&itself]).filter(|key| self.is_target(key)).cloned());
         }
-        keys.extend(self.mirror.own_objects(namespace).map(|object| object.key.clone()));
+        keys.extend(self.mirror.own_keys(namespace).cloned());
+        let needs_attention = |key: &Key| self.writer()?.verdict(key).map(|verdict| verdict.reason.needs_attention());
+        keys.retain(|key| !key.is_bookkeeping() || needs_attention(key) == Some(true));
         keys.sort();
         keys.dedup();
         keys
@@ -64,6 +65,7 @@ impl Engine {
         let writer_reason = self.writer().and_then(|writer| writer.verdict(key)).map(|verdict| verdict.reason);
         let progress = |stage, effect, reason| Progress { stage, effect, reason };
         Some(match (decision, writer_reason) {
+            (Decision::Settled, Some(_)) if key.condition().is_some() => progress(Stage::Failed, None, writer_reason),
             (Decision::Settled, _) => progress(Stage::Applied, None, None),
             (Decision::Leave(reason), _) => progress(Stage::LeftAlone, None, Some(reason)),
             (Decision::Do(effect), _) if self.access != Access::Write => progress(Stage::Planned, Some(effect), None),

@@ -7,7 +7,7 @@ use crate::catalog;
 use crate::object::{Kind, KindSpec, Kinds, Scope};
 use crate::planners::Sections;
 use crate::policy::{Config, ConfigError, Registry, Source};
-use crate::protocol::Permission;
+use crate::protocol::{Permission, WrittenKinds};
 use crate::settings::{ClusterSettings, Flaw};
 
 pub struct Setup {
@@ -48,7 +48,13 @@ impl Setup {
         let mut kinds = Kinds::new(&settings.instance);
         kinds.add(KindSpec::read(Kind::namespace()))?;
         for planner in registry.planners() {
-            for spec in [KindSpec::read(planner.subject())].into_iter().chain(planner.uses()) {
+            let has_condition = registry.status_condition(planner.name()).is_some();
+            let patched = planner.has_once();
+            let subjects = planner.subjects().iter().map(|kind| {
+                let spec = if has_condition || patched { KindSpec::hosting(kind) } else { KindSpec::read(kind) };
+                KindSpec { patched, has_condition, ..spec }
+            });
+            for spec in subjects.chain(planner.uses()) {
                 kinds.add(spec).map_err(|message| registry.flaw_of(planner.name(), message))?;
             }
         }
@@ -98,10 +104,13 @@ impl Setup {
         kinds
     }
 
-    /// With the kinds that an earlier config wrote, whose targets have to be found to be released.
-    pub fn kinds_with<'a>(&self, written: impl IntoIterator<Item = &'a Kind>) -> Kinds {
+    /// With the kinds that an earlier config wrote or patched, whose targets have to be found to be released.
+    pub fn kinds_with(&self, written: &WrittenKinds) -> Kinds {
         let mut kinds = self.kinds.clone();
-        for kind in written {
+        for kind in &written.hosts {
+            kinds.add_host(kind);
+        }
+        for kind in &written.targets {
             kinds.recorded.insert(kind.clone());
             kinds.add_if_new(KindSpec { written: false, ..KindSpec::written(kind) });
         }

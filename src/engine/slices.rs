@@ -9,7 +9,7 @@ use super::plans::Revisions;
 use super::step::Occasion;
 use super::{Engine, Step, World};
 use crate::object::Key;
-use crate::schedule::{Extent, Place};
+use crate::schedule::{Extent, Lane, Place};
 
 impl Engine {
     /// How many subjects, targets and entities wait for a later step.
@@ -54,6 +54,7 @@ impl Engine {
     }
 
     /// Takes the reviews that the role has asked for, as far as the slice goes, and leaves the rest to ticks.
+    /// What the writer has found to be made once is then due to be recorded.
     pub(super) fn review_or_postpone(&mut self, step: &mut Step) {
         let keys = std::mem::take(&mut step.out.reviews);
         let extent = Extent::of(keys.len());
@@ -63,6 +64,12 @@ impl Engine {
                 self.unreviewed.add(&key, place, || step.occasion.clone()).merge(&step.occasion);
             } else {
                 self.review(&key, step);
+            }
+        }
+        for (claimant, target) in std::mem::take(&mut step.out.made_once) {
+            let Some(subject) = self.mirror.get(&claimant.subject).cloned() else { continue };
+            if self.mirror.unrecorded.add(&subject, &target, &self.setup.settings.instance) {
+                self.plans.plan_later(&claimant, &Occasion { lane: Lane::Fresh, ..step.occasion.clone() });
             }
         }
     }

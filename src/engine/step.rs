@@ -10,7 +10,7 @@ use super::setup::Reconfigured;
 use super::{Engine, Setup, World};
 use crate::catalog;
 use crate::mirror::{Diff, Trouble};
-use crate::object::{Cause, Kind};
+use crate::object::{Cause, Key, Kind};
 use crate::protocol::{Call, Class, Download, Outcome, Reply};
 use crate::schedule::{Lane, Work};
 use crate::settings::Access;
@@ -189,7 +189,7 @@ impl Engine {
         // Plans may be left to a later step, so they have to know by now whether our own write has led to them.
         let writer_reply = taken.writer_reply.filter(|(purpose, _)| self.is_of_this_term(purpose));
         if let Some(writer) = self.started_writer() {
-            writer.trace_to_own_write(writer_reply.as_ref(), &diffs, &mut step.occasion);
+            writer.trace_to_own_write(self.world(), writer_reply.as_ref(), &diffs, &mut step.occasion);
         }
         let config = taken.reconfigured.as_ref();
         let changed = Changed { diffs: &diffs, kinds: &shifted_kinds, archive: step.downloaded.as_deref(), config };
@@ -289,14 +289,19 @@ impl Engine {
         if let Call::Get(key) = &mut call {
             *key = self.mirror.in_mirrored_version(key);
         }
+        if let Call::Apply { target, .. } = &mut call {
+            *target = Key::new(&self.mirror.kinds().in_detail(target.kind()), target.namespace(), target.name());
+        }
         let mut secret_claim = None;
         if let Call::Get(key) | Call::Apply { target: key, .. } = &call
             && let Some(winner) = self.plans.winner(key)
-            && winner.claim.body.has_secret_values()
+            && winner.claim.has_secret_values()
         {
             secret_claim = Some(winner.claim.body.hash.clone());
             if let Call::Get(target) = call {
-                call = Call::Compare { target, data: winner.claim.body.content()["data"].take() };
+                let mut content = winner.claim.body.content();
+                winner.claim.body.filling.leave_out_ignored(&mut content);
+                call = Call::Compare { target, data: content["data"].take() };
             }
         }
         Request { ask: Ask { asked: self.mirror.stamp(), purpose, secret_claim }, call }

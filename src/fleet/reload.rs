@@ -32,7 +32,9 @@ impl Loaded {
     /// Each is `file:line: what is most likely not meant`.
     pub fn warnings(&self) -> Vec<String> {
         let warnings = self.config.sections.warnings().into_iter();
-        warnings.map(|warning| self.source.error_at_key(warning.key, warning.message).0).collect()
+        let of_keys = warnings.map(|warning| self.source.error_at_key(warning.key, warning.message));
+        let of_rules = self.setup.registry.warnings().map(|flaw| self.source.locate(flaw.clone()));
+        of_keys.chain(of_rules).map(|warning| warning.0).collect()
     }
 
     fn log_warnings(&self) {

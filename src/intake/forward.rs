@@ -18,13 +18,14 @@ const REFERENCE_FIELDS: &[&str] = &["apiVersion", "kind", "namespace", "name"];
 const LISTING_FIELDS: &[&str] =
     &["apiVersion", "kind", "id", "selector", "resourceVersion", "page", "pages", "items", "hints"];
 
-/// Drops Secret data, and managedFields except on a target, whose drift is judged by them.
+/// Drops Secret data, and managedFields except on a target or a possible host, whose drift is judged by them.
 pub fn trim(kind: &Kind, object: &mut Value) {
     if kind.is_metadata_only() {
-        secret::strip(object);
+        secret::strip(kind, object);
     }
     if let Some(metadata) = object.get_mut("metadata")
         && metadata["labels"][marks::INSTANCE].is_null()
+        && !kind.detail().parts
     {
         json::take(metadata, "managedFields");
     }
@@ -33,7 +34,8 @@ pub fn trim(kind: &Kind, object: &mut Value) {
 /// The events to pass on for one that said `intake`. They hold what was understood of it, and no Secret data.
 pub fn understood_part(envelope: Envelope<'_>, intake: &Intake, kinds: &Kinds) -> Vec<(Event, Bytes)> {
     let Some(first) = intake.observations.first() else { return Vec::new() };
-    let is_secret = first.change.kind().is_secret();
+    let kind = first.change.kind();
+    let is_secret = kind.is_secret();
     let mut event = envelope.event();
     event.set_datacontenttype(Some("application/json"));
     let room = &mut Room::default();
@@ -42,11 +44,11 @@ pub fn understood_part(envelope: Envelope<'_>, intake: &Intake, kinds: &Kinds) -
         Content::Audit(declared) => return numbered(&event, lists_of_writes(envelope.into_payload(), declared, kinds)),
         Content::Reference => envelope.into_json(room).map(|data| only(REFERENCE_FIELDS, data).to_string().into()),
         Content::Object | Content::DeletedObject if is_secret => envelope.into_json(room).map(|mut object| {
-            secret::strip(&mut object);
+            secret::strip(kind, &mut object);
             object.to_string().into()
         }),
         Content::Listing if is_secret => {
-            envelope.into_json(room).map(|data| listing_of_secrets(data).to_string().into())
+            envelope.into_json(room).map(|data| listing_of_secrets(kind, data).to_string().into())
         }
         Content::Object | Content::DeletedObject | Content::Listing => envelope.into_text(room),
     };
@@ -58,10 +60,10 @@ fn only(fields: &[&str], mut data: Value) -> Value {
     present.collect::<Map<_, _>>().into()
 }
 
-fn listing_of_secrets(data: Value) -> Value {
+fn listing_of_secrets(kind: &Kind, data: Value) -> Value {
     let mut listing = only(LISTING_FIELDS, data);
     for item in listing.get_mut("items").and_then(Value::as_array_mut).into_iter().flatten() {
-        secret::strip(item);
+        secret::strip(kind, item);
     }
     for hint in listing.get_mut("hints").and_then(Value::as_array_mut).into_iter().flatten() {
         *hint = only(REFERENCE_FIELDS, hint.take());

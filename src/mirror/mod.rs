@@ -13,6 +13,7 @@ mod kind_store;
 mod listings;
 #[cfg(test)]
 mod tests;
+mod unrecorded;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -25,6 +26,7 @@ use crate::object::{Actor, Key, Kind, KindSpec, Kinds, Object, Scope, keys_withi
 use comparisons::Comparisons;
 use deletions::Deletions;
 use kind_store::{KindStore, Teller};
+use unrecorded::Unrecorded;
 
 /// A logical clock that orders what the mirror received and what the engine asked.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -45,6 +47,7 @@ pub struct Mirror {
     deletions: Deletions,
     pub archives: Archives,
     pub comparisons: Comparisons,
+    pub unrecorded: Unrecorded,
     clock: Stamp,
     /// Whether to track what rests on events alone. Only a writer has a use for that.
     tracks_doubts: bool,
@@ -108,14 +111,18 @@ impl Mirror {
 
     /// What changed since the last call: objects, and kinds that became listed or got into or out of trouble.
     pub fn take_changes(&mut self) -> (Vec<Diff>, BTreeSet<Kind>) {
-        for removal in self.diffs.iter().filter(|diff| diff.new.is_none()) {
-            self.comparisons.forget(&removal.key);
+        for diff in &self.diffs {
+            if diff.new.is_none() {
+                self.comparisons.forget(&diff.key);
+            }
+            self.unrecorded.follow(diff, &self.kinds.instance);
         }
         (std::mem::take(&mut self.diffs), std::mem::take(&mut self.changed_kinds))
     }
 
+    /// For the key of a part, this and all that is asked about a key is about its host.
     pub fn get(&self, key: &Key) -> Option<&Arc<Object>> {
-        Some(&self.stores.get(key.kind())?.entry(key)?.object)
+        Some(&self.stores.get(key.kind())?.entry(key.host())?.object)
     }
 
     /// Whether the object is held, or was and has been deleted.
@@ -143,12 +150,17 @@ impl Mirror {
         self.stores.get(kind).into_iter().flat_map(move |store| store.objects(namespace))
     }
 
-    /// The objects that carry this instance's marks, in one namespace or in all.
-    pub fn own_objects<'a>(&'a self, namespace: Option<&'a str>) -> impl Iterator<Item = &'a Arc<Object>> {
-        let may_own = |store: &&KindStore| self.kinds.may_own(&store.spec.kind);
-        let stores = self.stores.values().filter(may_own);
-        let objects = stores.flat_map(move |store| store.objects(namespace));
-        objects.filter(|object| object.marks_of(&self.kinds.instance).is_some())
+    /// The keys of the objects and the parts that carry this instance's marks, in one namespace or in all.
+    pub fn own_keys<'a>(&'a self, namespace: Option<&'a str>) -> impl Iterator<Item = &'a Key> {
+        let instance = &self.kinds.instance;
+        self.stores.values().flat_map(move |store| {
+            let may_own = self.kinds.may_own(&store.spec.kind);
+            let objects = (may_own || store.spec.kind.detail().parts).then(|| store.objects(namespace));
+            objects.into_iter().flatten().flat_map(move |object| {
+                let whole = (may_own && object.marks_of(instance).is_some()).then_some(&object.key);
+                whole.into_iter().chain(object.parts_of(instance).map(|part| &part.key))
+            })
+        })
     }
 
     pub fn count(&self, kind: &Kind) -> usize {
@@ -201,11 +213,12 @@ impl Mirror {
 
     /// An event changed what is held under the key, and the API server has not confirmed it.
     pub fn is_doubted(&self, key: &Key) -> bool {
-        self.stores.get(key.kind()).is_some_and(|store| store.doubts.contains(key))
+        self.stores.get(key.kind()).is_some_and(|store| store.doubts.contains(key.host()))
     }
 
     /// What the mirror says about the key, presence or absence, is the API server's word.
     pub fn vouches_for(&self, key: &Key) -> bool {
+        let key = key.host();
         self.stores.get(key.kind()).is_some_and(|store| {
             let knows = store.entry(key).is_some() || (store.listed && store.spec.scope == Scope::Everything);
             knows && store.doubts_overflowed_at.is_none() && !store.doubts.contains(key)
@@ -247,6 +260,6 @@ impl Mirror {
     #[cfg(test)]
     pub fn footprint(&self) -> usize {
         let in_stores = self.stores.values().map(|store| store.len() + store.doubts.len());
-        self.deletions.footprint() + self.comparisons.len() + in_stores.sum::<usize>()
+        self.deletions.footprint() + self.comparisons.len() + self.unrecorded.len() + in_stores.sum::<usize>()
     }
 }

@@ -96,7 +96,11 @@ impl FieldSet {
 }
 
 pub fn is_our_entry(entry: &Value) -> bool {
-    entry["manager"] == MANAGER && entry["operation"] == "Apply"
+    is_applied_by(entry, MANAGER)
+}
+
+pub fn is_applied_by(entry: &Value, manager: &str) -> bool {
+    entry["manager"] == manager && entry["operation"] == "Apply"
 }
 
 /// What was written through `/status` or `/scale` is a controller's, and is never taken away.
@@ -104,13 +108,25 @@ pub fn is_subresource_entry(entry: &Value) -> bool {
     !json::text(entry, "/subresource").is_empty()
 }
 
-/// The fields of all other managers, less those written through a subresource.
+/// The fields of all other managers, less those written through a subresource or by a rule's patch.
 pub fn of_others(entries: &[Value]) -> FieldSet {
     let mut others = FieldSet::default();
-    for entry in entries.iter().filter(|entry| !is_our_entry(entry) && !is_subresource_entry(entry)) {
+    let is_a_patchs = |entry: &Value| super::part::is_mark_name(json::text(entry, "/manager"));
+    for entry in
+        entries.iter().filter(|entry| !is_our_entry(entry) && !is_subresource_entry(entry) && !is_a_patchs(entry))
+    {
         others.add_all(&FieldSet::of_entry(entry));
     }
     others
+}
+
+/// The fields that a manager has applied and still owns. None if it has no entry.
+pub fn applied_by(entries: &[Value], manager: &str) -> Option<FieldSet> {
+    let mut applied = FieldSet::of_entry(entries.iter().find(|entry| is_applied_by(entry, manager))?);
+    for entry in entries.iter().filter(|entry| !is_applied_by(entry, manager)) {
+        applied.remove_emptied(&FieldSet::of_entry(entry));
+    }
+    Some(applied)
 }
 
 /// A target's managedFields, as the mirror keeps them. Each part is JSON, and None if it has no field.
@@ -123,12 +139,7 @@ pub struct Owners {
 impl Owners {
     pub fn read(managed_fields: &Value) -> Self {
         let entries = managed_fields.as_array().map_or(&[][..], Vec::as_slice);
-        let mut ours = entries.iter().find(|entry| is_our_entry(entry)).map(FieldSet::of_entry);
-        if let Some(ours) = &mut ours {
-            for entry in entries.iter().filter(|entry| !is_our_entry(entry)) {
-                ours.remove_emptied(&FieldSet::of_entry(entry));
-            }
-        }
+        let ours = applied_by(entries, MANAGER);
         let others = of_others(entries);
         Self { ours: ours.as_ref().and_then(share), others: share(&others) }
     }
@@ -156,18 +167,21 @@ fn parse(text: Option<&str>) -> FieldSet {
     text.and_then(|text| json::parse_bounded(text.as_bytes()).ok()).unwrap_or_default()
 }
 
-/// The set as JSON. The targets of one planner have the same, so the latest few are kept and shared.
 fn share(fields: &FieldSet) -> Option<Arc<str>> {
-    const KEPT: usize = 16;
-    static LATEST: Mutex<VecDeque<Arc<str>>> = Mutex::new(VecDeque::new());
     if fields.is_empty() {
         return None;
     }
-    let text = serde_json::to_string(fields).ok()?;
+    serde_json::to_string(fields).ok().map(share_text)
+}
+
+/// The targets of one planner have the same owners, so the latest few texts are kept and shared.
+pub(super) fn share_text(text: String) -> Arc<str> {
+    const KEPT: usize = 16;
+    static LATEST: Mutex<VecDeque<Arc<str>>> = Mutex::new(VecDeque::new());
     let mut latest = LATEST.lock();
     let known = latest.iter().position(|known| **known == text).and_then(|place| latest.remove(place));
     let text = known.unwrap_or_else(|| text.into());
     latest.truncate(KEPT - 1);
     latest.push_front(text.clone());
-    Some(text)
+    text
 }

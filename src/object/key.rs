@@ -1,4 +1,4 @@
-//! The identity of an object.
+//! The identity of an object, or of a part of one.
 
 use std::fmt;
 use std::hash::{BuildHasher, Hash, Hasher};
@@ -8,22 +8,27 @@ use compact_str::CompactString;
 use foldhash::quality::RandomState;
 use serde_json::{Value, json};
 
-use super::{Kind, name};
+use super::{Kind, Part, name};
 use crate::syntax::Malformed;
 
 /// Keys sort by namespace first, so that everything in one namespace is one range. Clones share their storage.
+/// The keys of an object's parts come right after its own.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Key(Arc<Parts>);
+pub struct Key(Arc<Names>);
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Parts {
+struct Names {
     /// Empty for a cluster-scoped object.
     namespace: CompactString,
     kind: Kind,
     name: CompactString,
-    /// The hash of the other three, computed once because one event looks a key up in a dozen maps.
+    /// With the key of the whole object.
+    part: Option<Box<(Part, Key)>>,
+    /// The hash of the other fields, computed once because one event looks a key up in a dozen maps.
     hash: u64,
 }
+
+static SEED: LazyLock<RandomState> = LazyLock::new(RandomState::default);
 
 impl Hash for Key {
     fn hash<H: Hasher>(&self, state: &mut H) {
@@ -33,9 +38,42 @@ impl Hash for Key {
 
 impl Key {
     pub fn new(kind: &Kind, namespace: &str, name: &str) -> Self {
-        static SEED: LazyLock<RandomState> = LazyLock::new(RandomState::default);
         let hash = SEED.hash_one((namespace, kind, name));
-        Self(Arc::new(Parts { namespace: namespace.into(), kind: kind.clone(), name: name.into(), hash }))
+        Self(Arc::new(Names { namespace: namespace.into(), kind: kind.clone(), name: name.into(), part: None, hash }))
+    }
+
+    pub fn with_part(&self, part: Part) -> Self {
+        let host = self.host();
+        Self(Arc::new(Names {
+            namespace: host.0.namespace.clone(),
+            kind: host.0.kind.clone(),
+            name: host.0.name.clone(),
+            hash: SEED.hash_one((host, &part)),
+            part: Some(Box::new((part, host.clone()))),
+        }))
+    }
+
+    pub fn part(&self) -> Option<&Part> {
+        self.0.part.as_deref().map(|(part, _)| part)
+    }
+
+    /// The key of the whole object, which for all but a part is the key itself.
+    pub fn host(&self) -> &Self {
+        self.0.part.as_deref().map_or(self, |(_, host)| host)
+    }
+
+    pub fn is_patch(&self) -> bool {
+        matches!(self.part(), Some(Part::Patch(_)))
+    }
+
+    /// The type, if the key is a condition's.
+    pub fn condition(&self) -> Option<&str> {
+        if let Some(Part::Condition(ty)) = self.part() { Some(ty) } else { None }
+    }
+
+    /// A record or a condition tells of other targets. It has no results, and is shown only if it needs attention.
+    pub fn is_bookkeeping(&self) -> bool {
+        matches!(self.part(), Some(Part::Record(_) | Part::Condition(_)))
     }
 
     /// A key from untrusted names, which must be ones that an API server could hold.
@@ -92,14 +130,21 @@ impl Key {
     }
 
     /// `Broker.eventing.knative.dev/team-a/default`: unique, and the same in every API version.
+    /// A part's has two more steps, as in `Namespace//shop/patch/team`.
     pub fn path(&self) -> String {
-        format!("{}/{}/{}", self.kind(), self.namespace(), self.name())
+        match self.part() {
+            None => format!("{}/{}/{}", self.kind(), self.namespace(), self.name()),
+            Some(part) => format!("{}/{}", self.host().path(), part.words().join("/")),
+        }
     }
 }
 
-/// `Broker team-a/default`, for people.
+/// `Broker team-a/default` or `Namespace shop (patch team)`, for people.
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(part) = self.part() {
+            return write!(f, "{} ({})", self.host(), part.words().join(" "));
+        }
         match self.namespace() {
             "" => write!(f, "{} {}", self.kind().name(), self.name()),
             namespace => write!(f, "{} {namespace}/{}", self.kind().name(), self.name()),

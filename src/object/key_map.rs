@@ -61,6 +61,11 @@ impl<V> KeyMap<V> {
         keys_within(&self.order, namespace)
     }
 
+    /// The keys of an object's parts.
+    pub fn parts_of<'a>(&'a self, host: &'a Key) -> impl Iterator<Item = &'a Key> {
+        self.order.range(host..).take_while(move |key| key.host() == host).filter(|key| key.part().is_some())
+    }
+
     /// The values in one namespace or in all, in key order.
     pub fn values_in<'a, 'n>(&'a self, namespace: Option<&'n str>) -> impl Iterator<Item = &'a V> + use<'a, 'n, V> {
         self.keys_in(namespace).filter_map(|key| self.values.get(key))

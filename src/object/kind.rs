@@ -10,6 +10,7 @@ use std::sync::{Arc, LazyLock};
 #[derive(Clone)]
 pub struct Kind(Arc<Names>);
 
+#[derive(Clone)]
 struct Names {
     /// The plural's first bytes, which settle most comparisons. One event makes dozens.
     start: u128,
@@ -19,6 +20,22 @@ struct Names {
     name: String,
     api_version: String,
     any_version: bool,
+    detail: Detail,
+}
+
+/// What is kept of a kind's objects beyond the usual. Like the version, it is carried along and is not compared.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Detail {
+    /// The parts that an object has, and who owns which of its fields.
+    pub parts: bool,
+    /// A Secret's type. It is not metadata, so whole Secrets have to be asked for.
+    pub secret_type: bool,
+}
+
+impl Detail {
+    pub fn union(self, other: Self) -> Self {
+        Self { parts: self.parts || other.parts, secret_type: self.secret_type || other.secret_type }
+    }
 }
 
 impl Kind {
@@ -52,7 +69,16 @@ impl Kind {
             name: name.to_owned(),
             api_version: api_version.to_owned(),
             any_version,
+            detail: Detail::default(),
         }))
+    }
+
+    pub fn with_detail(&self, detail: Detail) -> Self {
+        if detail == self.detail() { self.clone() } else { Self(Arc::new(Names { detail, ..Names::clone(&self.0) })) }
+    }
+
+    pub fn detail(&self) -> Detail {
+        self.0.detail
     }
 
     pub fn namespace() -> &'static Self {
@@ -99,11 +125,11 @@ impl Kind {
         self.0.name != self.0.plural
     }
 
-    /// Equal kinds may differ in version, or in being named.
+    /// Equal kinds may differ in version, in detail, or in being named.
     pub fn is_spelled_like(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
-            || (self.name(), self.api_version(), self.0.any_version)
-                == (other.name(), other.api_version(), other.0.any_version)
+            || (self.name(), self.api_version(), self.0.any_version, self.detail())
+                == (other.name(), other.api_version(), other.0.any_version, other.detail())
     }
 
     pub fn is_core(&self, plural: &str) -> bool {

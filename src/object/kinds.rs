@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::de::{self, Deserialize, Deserializer, MapAccess, Visitor};
 
 use super::kind::{is_api_version, plural_of, split_api_version};
-use super::{Kind, name};
+use super::{Detail, Kind, name};
 
 /// Which objects of a kind are listed and kept.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,6 +23,10 @@ pub struct KindSpec {
     pub scope: Scope,
     /// Whether some planner may claim objects of this kind.
     pub written: bool,
+    /// Whether some planner may claim fields of other people's objects of this kind. That never makes them ours.
+    pub patched: bool,
+    /// Whether some planner puts a condition in the status of its objects.
+    pub has_condition: bool,
     /// Permissions on it are for each namespace's owner to grant, so it is normal that it cannot be listed.
     pub delegated: bool,
     /// It was built in after the first release, whose RBAC and relay leave it out. Nothing waits for what they lack.
@@ -68,6 +72,8 @@ impl KindSpec {
             resource: kind.plural().to_owned(),
             scope: Scope::Everything,
             written: false,
+            patched: false,
+            has_condition: false,
             delegated: false,
             optional: false,
         }
@@ -77,6 +83,15 @@ impl KindSpec {
         Self { scope: Scope::Marked, written: true, ..Self::read(kind) }
     }
 
+    /// For a kind whose objects have parts of ours, or may.
+    pub fn hosting(kind: &Kind) -> Self {
+        Self::read(&kind.with_detail(Detail { parts: true, ..kind.detail() }))
+    }
+
+    pub fn patched(kind: &Kind) -> Self {
+        Self { patched: true, ..Self::hosting(kind) }
+    }
+
     pub fn served_as(self, resource: Option<String>) -> Self {
         Self { resource: resource.unwrap_or(self.resource), ..self }
     }
@@ -84,6 +99,7 @@ impl KindSpec {
     /// Whether a listing for one serves the other.
     pub fn lists_like(&self, other: &Self) -> bool {
         (self.scope, &self.resource, self.kind.version()) == (other.scope, &other.resource, other.kind.version())
+            && self.kind.detail() == other.kind.detail()
     }
 
     /// `brokers.eventing.knative.dev`, as RBAC errors and kubectl spell it.
@@ -180,17 +196,28 @@ impl Kinds {
         if spec.resource != spec.kind.plural() {
             known.resource = spec.resource;
         }
+        let detail = known.kind.detail().union(spec.kind.detail());
         // The stricter use decides the version, and either may know the name.
         if known.kind.takes_any_version() != spec.kind.takes_any_version() || !known.kind.is_named() {
             let strict = if known.kind.takes_any_version() { &spec.kind } else { &known.kind };
             let named = if known.kind.is_named() { &known.kind } else { &spec.kind };
             known.kind = if named.is_named() { Kind::new(strict.api_version(), named.name()) } else { strict.clone() };
         }
+        known.kind = known.kind.with_detail(detail);
         known.delegated &= spec.delegated;
         known.optional &= spec.optional;
         known.scope = known.scope.max(spec.scope);
         known.written |= spec.written;
+        known.patched |= spec.patched;
+        known.has_condition |= spec.has_condition;
         Ok(())
+    }
+
+    /// Has the parts of a kind's objects mirrored, in whichever version the kind is in use.
+    pub fn add_host(&mut self, kind: &Kind) {
+        let known = self.specs.entry(kind.clone()).or_insert_with(|| KindSpec::read(kind));
+        known.kind = KindSpec::hosting(&known.kind).kind;
+        known.scope = Scope::Everything;
     }
 
     pub fn add_if_new(&mut self, spec: KindSpec) {
@@ -204,6 +231,11 @@ impl Kinds {
 
     pub fn get(&self, kind: &Kind) -> Option<&KindSpec> {
         self.specs.get(kind)
+    }
+
+    /// The same kind, with the detail in which it is in use.
+    pub fn in_detail(&self, kind: &Kind) -> Kind {
+        kind.with_detail(self.get(kind).map(|spec| spec.kind.detail()).unwrap_or_default())
     }
 
     /// The spec for an object's `apiVersion` and `kind`, whichever version the spec asks for.

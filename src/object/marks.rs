@@ -11,6 +11,8 @@ use crate::syntax::Lean;
 
 pub const INSTANCE: &str = "chandler.dev/instance";
 pub const UNMANAGED: &str = "chandler.dev/unmanaged";
+/// On a Secret, it asks for new generated values: `true`, or their keys with commas between. It goes with that write.
+pub const ROTATE: &str = "chandler.dev/rotate";
 const TARGET: &str = "chandler.dev/target";
 const HASH: &str = "chandler.dev/hash";
 const WRITES: &str = "chandler.dev/writes";
@@ -23,9 +25,11 @@ pub const FIELDS: &str = "chandler.dev/fields";
 /// The annotations that every target has.
 pub(super) const ANNOTATIONS: [&str; 5] = [TARGET, HASH, WRITES, ON_RELEASE, CLAIMANTS];
 
-/// Whether a label or annotation says whose an object is.
+/// Whether a label or annotation says whose an object is, or tells us what to do with it.
 pub fn is_ours(key: &str) -> bool {
-    [INSTANCE, UNMANAGED, COPIED_KEYS, FIELDS].contains(&key) || ANNOTATIONS.contains(&key)
+    [INSTANCE, UNMANAGED, ROTATE, COPIED_KEYS, FIELDS].contains(&key)
+        || ANNOTATIONS.contains(&key)
+        || super::part::is_mark_name(key)
 }
 
 /// How many claimants a target records.
@@ -48,6 +52,14 @@ pub struct Claimant {
 }
 
 impl Claimant {
+    /// Returns none of them if one is garbled.
+    pub(super) fn parse_all(listed: &[String]) -> Vec<Self> {
+        let claimants: Option<Vec<_>> = listed.iter().take(MAX_CLAIMANTS).map(|text| Self::parse(text)).collect();
+        let mut claimants = claimants.unwrap_or_default();
+        claimants.shrink_to_fit();
+        claimants
+    }
+
     fn parse(text: &str) -> Option<Self> {
         let [planner, kind, namespace, name] = text.split('/').collect::<Vec<_>>()[..] else { return None };
         let kind = Kind::from_qualified(kind)?;
@@ -87,9 +99,7 @@ impl Marks {
             return None;
         }
         let listed: Vec<String> = serde_json::from_str(annotation(CLAIMANTS)).unwrap_or_default();
-        let claimants: Option<Vec<_>> = listed.iter().take(MAX_CLAIMANTS).map(|text| Claimant::parse(text)).collect();
-        let mut claimants = claimants.unwrap_or_default();
-        claimants.shrink_to_fit();
+        let claimants = Claimant::parse_all(&listed);
         let deletes = annotation(ON_RELEASE) == "delete" && !claimants.is_empty();
         Some(Self {
             instance: instance.as_ref().into(),
@@ -128,7 +138,7 @@ impl Marks {
 }
 
 /// Whether the text is the [`Key::path`] of the key, with its kind spelled in any way.
-fn is_path_of(text: &str, key: &Key) -> bool {
+pub(super) fn is_path_of(text: &str, key: &Key) -> bool {
     let Some((kind, names)) = text.split_once('/') else { return false };
     let (kind, group) = kind.split_once('.').unwrap_or((kind, ""));
     Kind::new(&format!("{group}/v1"), kind) == *key.kind()

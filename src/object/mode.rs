@@ -9,4 +9,15 @@ pub enum Mode {
     Repair,
     /// Fields that others add are removed too, outside metadata and status, and nobody can take the target over.
     Enforce,
+    /// It is created whenever it is missing, and its content is never written again.
+    IfAbsent,
+    /// It is created one time for its subject, and its content is never written again.
+    Once,
+}
+
+impl Mode {
+    /// Whether a target that exists is kept to its claim.
+    pub fn keeps_content(self) -> bool {
+        matches!(self, Self::Repair | Self::Enforce)
+    }
 }

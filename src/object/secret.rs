@@ -2,14 +2,20 @@
 
 use serde_json::Value;
 
+use super::Kind;
+
 /// Annotations in which tools repeat a Secret's data, besides kubectl's and any other with `last-applied` in its key.
 const REPEATING: &[&str] =
     &["kapp.k14s.io/original", "objectset.rio.cattle.io/applied", "openshift.io/token-secret.value"];
 
 /// Reduces a Secret to its metadata, which is also all that a listing of Secrets returns.
-pub fn strip(secret: &mut Value) {
+/// Its type stays only if the kind's detail asks for it.
+pub fn strip(kind: &Kind, secret: &mut Value) {
+    let keeps_type = kind.detail().secret_type;
     if let Some(map) = secret.as_object_mut() {
-        map.retain(|key, _| matches!(key.as_str(), "apiVersion" | "kind" | "metadata"));
+        map.retain(|key, _| {
+            matches!(key.as_str(), "apiVersion" | "kind" | "metadata") || (keeps_type && key == "type")
+        });
     }
     let Some(metadata) = secret.get_mut("metadata").and_then(Value::as_object_mut) else { return };
     if let Some(annotations) = metadata.get_mut("annotations").and_then(Value::as_object_mut) {

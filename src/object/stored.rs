@@ -7,6 +7,7 @@ use compact_str::CompactString;
 use serde_json::Value;
 
 use super::fields::Owners;
+use super::part::{HeldPart, Hosted};
 use super::{Key, Kind, Labels, Marks, Version, marks, secret};
 use crate::syntax::{Lean, LeanObject, Malformed, SharedText, json};
 
@@ -26,6 +27,8 @@ pub struct Object {
     /// In another API version than the one that its kind prefers.
     pub is_converted: bool,
     marked: Option<Box<Marked>>,
+    /// Only if its kind's detail asks for parts.
+    hosted: Option<Box<Hosted>>,
     /// The uid, followed by the JSON that [`Self::with_rest`] gives.
     text: SharedText,
     uid_length: usize,
@@ -54,7 +57,7 @@ impl Marked {
 impl Object {
     pub fn parse(kind: &Kind, mut value: Value) -> Result<Self, Malformed> {
         if kind.is_metadata_only() {
-            secret::strip(&mut value);
+            secret::strip(kind, &mut value);
         }
         Self::build(kind, Lean::of_value(&value), || value["metadata"]["managedFields"].clone())
     }
@@ -79,11 +82,7 @@ impl Object {
     }
 
     /// The only way to make an object. Its callers see to it that the tree has no Secret's data.
-    fn build<'a>(
-        kind: &'a Kind,
-        mut tree: Lean<'a>,
-        managed_fields: impl FnOnce() -> Value,
-    ) -> Result<Self, Malformed> {
+    fn build<'a>(kind: &'a Kind, mut tree: Lean<'a>, managed_fields: impl Fn() -> Value) -> Result<Self, Malformed> {
         // Members of a list lack both, and a metadata-only answer has its own.
         if !kind.takes_any_version() || *tree.get("apiVersion") == Lean::Null {
             tree.set("apiVersion", kind.api_version());
@@ -95,7 +94,8 @@ impl Object {
             return Err(Malformed(format!("the {} has no metadata", kind.name())));
         };
         let key = Key::checked(kind, metadata.text("namespace"), metadata.text("name"))?;
-        let marked = Marked::read(&key, metadata, managed_fields);
+        let marked = Marked::read(&key, metadata, &managed_fields);
+        let hosted = kind.detail().parts.then(|| Box::new(Hosted::read(&key, &tree, &managed_fields())));
         let created = DateTime::parse_from_rfc3339(metadata.text("creationTimestamp")).ok();
         let mut text = String::with_capacity(1024);
         text.push_str(metadata.text("uid"));
@@ -107,6 +107,7 @@ impl Object {
             unmanaged: metadata.get("annotations").text(marks::UNMANAGED) == "true",
             is_converted: tree.text("apiVersion") != kind.api_version(),
             marked,
+            hosted,
             text: SharedText::default(),
             uid_length: text.len(),
             key,
@@ -246,6 +247,41 @@ impl Object {
 
     pub fn marks_of(&self, instance: &str) -> Option<&Marks> {
         self.marks().filter(|marks| marks.instance == instance)
+    }
+
+    /// The parts that one instance has in the object.
+    pub fn parts_of<'a>(&'a self, instance: &'a str) -> impl Iterator<Item = &'a HeldPart> {
+        self.hosted.iter().flat_map(|hosted| &hosted.parts).filter(move |part| part.marks.instance == instance)
+    }
+
+    /// The paths of the targets that have been made once for this subject, by any rule of that instance.
+    pub fn recorded_as_made<'a>(&'a self, instance: &'a str) -> impl Iterator<Item = &'a String> {
+        self.parts_of(instance).flat_map(|part| &part.made)
+    }
+
+    /// That instance's marks for a key that is the object's own, or that of one of its parts.
+    pub fn marks_for<'a>(&'a self, key: &Key, instance: &'a str) -> Option<&'a Marks> {
+        match key.part() {
+            None => self.marks_of(instance),
+            Some(_) => self.parts_of(instance).find(|part| part.key == *key).map(|part| &part.marks),
+        }
+    }
+
+    /// Like [`Self::value`], with the managedFields if the object can have parts.
+    pub fn value_with_entries(&self) -> Value {
+        let mut value = self.value();
+        if let Some(hosted) = &self.hosted {
+            value["metadata"]["managedFields"] = hosted.entries();
+        }
+        value
+    }
+
+    /// The text of one annotation, if it is not a mark that every target has.
+    pub fn annotation(&self, name: &str) -> Option<String> {
+        if !self.mentions(name) {
+            return None;
+        }
+        self.value()["metadata"]["annotations"][name].as_str().map(str::to_owned)
     }
 
     /// Who owns which fields. Only a marked object has any owner here.

@@ -5,9 +5,11 @@ use std::sync::{Arc, LazyLock, Weak};
 
 use compact_str::CompactString;
 use parking_lot::Mutex;
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
-use crate::object::{Key, Mode, Object, OnRelease, name, secret};
+use crate::drift::patch::Patch;
+use crate::object::{Filling, Key, Mode, Object, OnRelease, name, secret};
 use crate::syntax::{SharedText, json};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -23,14 +25,19 @@ pub struct Body {
     json: SharedText,
     /// Tells bodies apart. It may cover a Secret's values, so only `stored_hash` may leave the process.
     pub hash: CompactString,
-    /// For a Secret whose values a rule spells out: the hash of all but those values.
-    hash_without_values: Option<CompactString>,
+    /// None where that is `hash` itself.
+    stored_hash: Option<CompactString>,
+    /// It is a Secret whose values a rule spells out.
+    has_secret_values: bool,
+    pub filling: Arc<Filling>,
     /// The Secret whose data and type complete the body. They are fetched for the write, and never held.
     pub source: Option<Arc<Object>>,
 }
 
 /// The bodies in use, by hash, so that equal bodies are stored once. No result depends on it.
 static BODIES: LazyLock<Mutex<HashMap<CompactString, Weak<Body>>>> = LazyLock::new(Mutex::default);
+
+static NO_FILLING: LazyLock<Arc<Filling>> = LazyLock::new(Arc::default);
 
 /// How the engine treats a claim's target.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -46,6 +53,8 @@ pub struct ClaimPolicy {
     pub pooled: Option<&'static str>,
     /// The target is claimed, but is not to be written yet.
     pub deferred: bool,
+    /// With the mode `once`: the target has been made for this subject before.
+    pub has_run: bool,
 }
 
 impl Default for ClaimPolicy {
@@ -58,6 +67,7 @@ impl Default for ClaimPolicy {
             immutable: &[],
             pooled: None,
             deferred: false,
+            has_run: false,
         }
     }
 }
@@ -74,49 +84,74 @@ pub enum Adopt {
 impl Body {
     /// `content` is a map, and its `metadata`, if any, has only maps of labels and annotations.
     pub fn new(content: &Value) -> Arc<Self> {
-        Self::intern(content, None, None)
+        Self::filled(content, &NO_FILLING)
+    }
+
+    pub fn filled(content: &Value, filling: &Arc<Filling>) -> Arc<Self> {
+        Self::intern(content, None, filling, false)
     }
 
     /// The hash covers the source's uid and version, and so changes with its data without being made from it.
-    pub fn copy_of(content: &Value, source: Arc<Object>) -> Arc<Self> {
-        Self::intern(content, Some(source), None)
+    pub fn copy_of(content: &Value, source: Arc<Object>, filling: &Arc<Filling>) -> Arc<Self> {
+        Self::intern(content, Some(source), filling, false)
     }
 
     /// Its values are in no mark, so whether the live Secret has them is found out by comparing.
-    pub fn of_secret(content: &Value) -> Arc<Self> {
-        let mut redacted = content.clone();
-        secret::redact(&mut redacted);
-        let has_values = content["data"].as_object().is_some_and(|data| !data.is_empty());
-        Self::intern(content, None, has_values.then(|| name::digest([redacted.to_string()]).into()))
+    pub fn of_secret(content: &Value, filling: &Arc<Filling>) -> Arc<Self> {
+        Self::intern(content, None, filling, content["data"].as_object().is_some_and(|data| !data.is_empty()))
+    }
+
+    pub fn of_patch(patch: &Patch) -> Arc<Self> {
+        Self::new(&json!(patch))
     }
 
     /// Returns the equal body that is already in use, or else a new one.
-    fn intern(content: &Value, source: Option<Arc<Object>>, hash_without_values: Option<CompactString>) -> Arc<Self> {
+    fn intern(
+        content: &Value,
+        source: Option<Arc<Object>>,
+        filling: &Arc<Filling>,
+        has_secret_values: bool,
+    ) -> Arc<Self> {
+        let is_filled = **filling != Filling::default();
+        let digest_of = |json: String| {
+            let origin = source
+                .iter()
+                .flat_map(|source| [source.key.path(), source.uid().to_string(), source.version_text().to_owned()]);
+            let parts = [json].into_iter().chain(origin).chain(is_filled.then(|| filling.stored_text()));
+            CompactString::from(name::digest(parts))
+        };
         let json = content.to_string();
-        let origin = source
-            .iter()
-            .flat_map(|source| [source.key.path(), source.uid().to_string(), source.version_text().to_owned()]);
-        let hash = CompactString::from(name::digest([json.clone()].into_iter().chain(origin)));
+        let hash = digest_of(json.clone());
         let known = BODIES.lock().get(&hash).and_then(Weak::upgrade);
         // A forged source can have the version of a real one.
         if let Some(known) = known
-            && known.source == source
-            && known.hash_without_values == hash_without_values
+            && (&known.source, &known.filling, known.has_secret_values) == (&source, filling, has_secret_values)
         {
             return known;
         }
-        let body = Arc::new(Self { json: SharedText::new(&json), hash: hash.clone(), hash_without_values, source });
+        let stored_hash = (has_secret_values || !filling.ignored.is_empty()).then(|| {
+            let mut stored = content.clone();
+            filling.leave_out_ignored(&mut stored);
+            if has_secret_values {
+                secret::redact(&mut stored);
+            }
+            digest_of(stored.to_string())
+        });
+        let json = SharedText::new(&json);
+        let filling = filling.clone();
+        let body = Arc::new(Self { json, hash: hash.clone(), stored_hash, has_secret_values, filling, source });
         BODIES.lock().insert(hash, Arc::downgrade(&body));
         body
     }
 
-    /// The hash that goes into the marks.
+    /// The hash that goes into the marks. It covers no Secret's value, and no ignored one.
     pub fn stored_hash(&self) -> &CompactString {
-        self.hash_without_values.as_ref().unwrap_or(&self.hash)
+        self.stored_hash.as_ref().unwrap_or(&self.hash)
     }
 
-    pub fn has_secret_values(&self) -> bool {
-        self.hash_without_values.is_some()
+    /// The content of a claim on a patch or a record.
+    pub fn patch(&self) -> Patch {
+        Patch::deserialize(self.content()).unwrap_or_default()
     }
 
     pub fn content(&self) -> Value {
@@ -138,9 +173,20 @@ impl Drop for Body {
 }
 
 impl Claim {
-    /// Returns the whole claimed object, without marks.
+    /// Whether the target is a Secret that has to have values which no mark tells of.
+    pub fn has_secret_values(&self) -> bool {
+        self.body.has_secret_values && self.policy.mode.keeps_content()
+    }
+
+    /// Returns the whole claimed object, without marks. A patch says under `chandler` that it is one.
     pub fn object(&self) -> Value {
         let mut object = self.body.content();
+        if self.target.is_patch() {
+            let Patch { fields, append, .. } = self.body.patch();
+            object = fields;
+            object["chandler"] = json!({"patch": true, "append": append});
+            json::drop_nulls(&mut object["chandler"]);
+        }
         object["apiVersion"] = self.target.kind().api_version().into();
         object["kind"] = self.target.kind().name().into();
         object["metadata"]["name"] = self.target.name().into();

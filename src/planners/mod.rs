@@ -31,14 +31,24 @@ pub trait Planner: Send + Sync {
     /// The name that ownership marks store. It has no slash.
     fn name(&self) -> &str;
 
-    /// The kind of the objects that the planner plans for.
-    fn subject(&self) -> &Kind;
+    /// The kinds of the objects that the planner plans for.
+    fn subjects(&self) -> &[Kind];
 
     /// The other kinds that the planner reads, and those that it claims.
     fn uses(&self) -> Vec<KindSpec>;
 
     /// Whether released targets are kept, even those whose marks were written under a policy to delete.
     fn keeps(&self, kind: &Kind) -> bool;
+
+    /// Like `keeps`, for the fields of released patches.
+    fn keeps_patches(&self) -> bool {
+        false
+    }
+
+    /// Whether any claim can have the mode `once`, which has to be recorded on its subject.
+    fn has_once(&self) -> bool {
+        false
+    }
 
     /// The permissions that the planner needs, besides writing its targets.
     fn grants(&self) -> Vec<Grant> {

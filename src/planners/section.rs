@@ -7,7 +7,7 @@ use serde::de::{Deserialize, MapAccess};
 use serde_json::{Map, Value};
 
 use super::Planner;
-use crate::settings::{BadKey, ConfigFile, Flaw, Patterns};
+use crate::settings::{BadKey, ConditionType, ConfigFile, Flaw, Patterns};
 
 /// The type of one key of the config file.
 pub trait Section {
@@ -39,7 +39,7 @@ pub struct SharedSettings<'a> {
     pub vars: &'a Map<String, Value>,
 }
 
-/// The planners of one name: one for each kind of subject.
+/// The planners of one name. No two have the same kind of subject.
 pub struct Definition {
     pub name: String,
     /// The file in which the name is written. It is empty if the name is built in.
@@ -50,6 +50,12 @@ pub struct Definition {
     pub text: String,
     /// Released targets are kept whatever their marks say, even if no planner is left to ask.
     pub keeps_all: bool,
+    /// Nothing is written or released on its account.
+    pub paused: bool,
+    /// The condition that says on each subject whether its targets are as claimed.
+    pub status_condition: Option<ConditionType>,
+    /// What is allowed, and is most likely not meant.
+    pub warnings: Vec<Flaw>,
     pub planners: Result<Vec<Box<dyn Planner>>, Flaw>,
 }
 
@@ -62,6 +68,9 @@ impl Definition {
             line: 0,
             text: format!("{made_from:?}"),
             keeps_all: false,
+            paused: false,
+            status_condition: None,
+            warnings: Vec::new(),
             planners,
         }
     }

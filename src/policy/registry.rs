@@ -119,13 +119,25 @@ impl Registry {
         self.get(name).is_some_and(|definition| definition.keeps_all)
     }
 
+    pub fn is_paused(&self, name: &str) -> bool {
+        self.get(name).is_some_and(|definition| definition.paused)
+    }
+
+    pub fn status_condition(&self, name: &str) -> Option<&str> {
+        Some(&self.get(name)?.status_condition.as_ref()?.0)
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = &Flaw> {
+        self.definitions.iter().flat_map(|definition| &definition.warnings)
+    }
+
     /// Returns the planners that are ready.
     pub fn planners(&self) -> impl Iterator<Item = &dyn Planner> {
         self.definitions.iter().flat_map(|definition| &definition.planners).flatten().map(AsRef::as_ref)
     }
 
     pub fn planners_for<'a, 'k>(&'a self, kind: &'k Kind) -> impl Iterator<Item = &'a dyn Planner> + use<'a, 'k> {
-        self.planners().filter(move |planner| planner.subject() == kind)
+        self.planners().filter(move |planner| planner.subjects().contains(kind))
     }
 
     /// Finds the claimant's planner. Returns None if it is not ready, or no longer plans for the subject's kind.

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{Failure, State, Verdict};
-use crate::object::{Key, KindSpec, Mode, Object, Version};
+use crate::drift::patch::PatchWrite;
+use crate::object::{Condition, Filling, Key, KindSpec, Marks, Mode, Object, Version};
 
 /// A call to the API server.
 #[derive(Debug, Clone)]
@@ -30,6 +31,29 @@ pub enum Call {
     Unmark(Arc<Object>),
     /// Deletes this version of this uid only.
     Delete(Arc<Object>),
+    /// Deletes this version of a Secret, and keeps its generated values for the one that takes its place.
+    DeleteToRecreate(Arc<Object>, Arc<Filling>),
+    /// Sets the marks on this version of this uid, and nothing else.
+    Remark(Arc<Object>, Marks),
+    /// Gives these keys of this version of a Secret new values, along with the marks.
+    Rotate {
+        secret: Arc<Object>,
+        marks: Marks,
+        filling: Arc<Filling>,
+        keys: Vec<String>,
+    },
+    /// Writes a patch or a record to this version of its host.
+    Patch {
+        target: Key,
+        host: Arc<Object>,
+        write: Box<PatchWrite>,
+    },
+    /// Sets or removes a condition in the status of this version of its host.
+    SetCondition {
+        target: Key,
+        host: Arc<Object>,
+        condition: Option<Condition>,
+    },
     Notify(Notice),
     SaveState(State),
 }
@@ -43,6 +67,7 @@ pub struct ApplyOptions {
     pub may_recreate: bool,
     /// This version of this Secret gives the data.
     pub source: Option<Arc<Object>>,
+    pub filling: Arc<Filling>,
 }
 
 /// A Kubernetes Event.
@@ -71,6 +96,22 @@ pub enum Reply {
         secret: Arc<Object>,
         is_equal: bool,
     },
+    /// The Secret that was written, without its data, and the keys that got new random values.
+    Generated {
+        secret: Arc<Object>,
+        keys: Vec<String>,
+    },
     Done,
     Failed(Failure),
+}
+
+impl Reply {
+    /// What the key holds after a GET or a write. None for any other reply.
+    pub fn object(&self) -> Option<Option<&Arc<Object>>> {
+        match self {
+            Self::Object(object) => Some(object.as_ref()),
+            Self::Generated { secret, .. } => Some(Some(secret)),
+            _ => None,
+        }
+    }
 }

@@ -15,5 +15,5 @@ pub use call::{ApplyOptions, Call, Notice, Reply};
 pub use component::Component;
 pub use failure::{Class, Failure, Permission};
 pub use report::{Outcome, Report};
-pub use state::State;
+pub use state::{State, WrittenKinds};
 pub use verdict::{Reason, Verdict};

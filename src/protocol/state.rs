@@ -7,11 +7,25 @@ use crate::object::Kind;
 /// Stands for every planner that only marks tell of. No real planner can have this name.
 const UNKNOWN_PLANNER: &str = "(unknown)";
 
+/// Where there may be something of ours, whatever today's config says.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct WrittenKinds {
+    /// Objects of these kinds may be ours.
+    pub targets: BTreeSet<Kind>,
+    /// Objects of these kinds may have parts of ours. That never lets one be deleted.
+    pub hosts: BTreeSet<Kind>,
+}
+
+impl WrittenKinds {
+    pub fn contains(&self, kind: &Kind) -> bool {
+        self.targets.contains(kind) || self.hosts.contains(kind)
+    }
+}
+
 /// What one writer leaves for the next, in a ConfigMap.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct State {
-    /// The kinds of which targets may exist.
-    pub kinds: BTreeSet<Kind>,
+    pub kinds: WrittenKinds,
     /// The planners that a writer's config has had, and of which targets may exist.
     pub planners: BTreeSet<String>,
     /// The planners whose deletions are held.

@@ -44,6 +44,12 @@ pub enum Reason {
     Unavailable,
     Fight,
     DeletionHeld,
+    Conflict,
+    RanOnce,
+    /// Of a subject too.
+    Paused,
+    /// It tells of one write, and is no target's verdict afterwards.
+    Regenerated,
 }
 
 impl Reason {
@@ -68,6 +74,8 @@ impl Reason {
                 | Self::Immutable
                 | Self::Fight
                 | Self::DeletionHeld
+                | Self::Conflict
+                | Self::Regenerated
         )
     }
 }

@@ -45,7 +45,10 @@ pub struct Position(Rank, Vec<String>);
 impl Position {
     /// In the order of keys, and then of `more`.
     pub fn of(key: &Key, more: &str) -> Self {
-        let parts = [key.namespace(), key.kind().plural(), key.kind().group(), key.name(), more];
+        // A part comes after its host and before the next name. No name has this character.
+        let part = key.part().map(|part| format!("\0{}", part.words().join(" "))).unwrap_or_default();
+        let name = format!("{}{part}", key.name());
+        let parts = [key.namespace(), key.kind().plural(), key.kind().group(), &name, more];
         Self(Rank::Missing, parts.map(str::to_owned).into())
     }
 

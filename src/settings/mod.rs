@@ -21,4 +21,4 @@ pub use process::{ProcessSettings, Relay};
 pub use query::Query;
 pub use senders::{Checks, Connections, Oidc, Senders, Tls};
 pub use suggestion::suggest;
-pub use values::{HttpUrl, Label, Name, Period};
+pub use values::{ConditionType, HttpUrl, Label, Name, Period};

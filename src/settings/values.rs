@@ -65,6 +65,16 @@ fn label_value<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::
     checked(deserializer, |text| require(text, name::is_label_value(text), wanted))
 }
 
+/// The type of a condition in an object's status.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ConditionType(pub String);
+
+impl<'de> Deserialize<'de> for ConditionType {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        checked(deserializer, |text| require(text, name::is_label_key(text), "a word, like Provisioned")).map(Self)
+    }
+}
+
 /// An object's name. It may have any length, since a long one is shortened.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Name(pub String);

@@ -42,7 +42,10 @@ impl Shard {
             Call::Get(key) | Call::Compare { target: key, .. } => ("get", Some(key.to_string())),
             Call::Apply { target, .. } => ("apply", Some(target.to_string())),
             Call::Unmark(object) => ("unmark", Some(object.key.to_string())),
-            Call::Delete(object) => ("delete", Some(object.key.to_string())),
+            Call::Remark(object, _) => ("mark", Some(object.key.to_string())),
+            Call::Rotate { secret, .. } => ("rotate", Some(secret.key.to_string())),
+            Call::Patch { target, .. } | Call::SetCondition { target, .. } => ("patch", Some(target.to_string())),
+            Call::Delete(object) | Call::DeleteToRecreate(object, _) => ("delete", Some(object.key.to_string())),
             Call::Notify(notice) => ("post verdict", Some(notice.about.key.to_string())),
             Call::SaveState(_) => ("save state", None),
         };

@@ -32,6 +32,9 @@ pub fn objects(
         if !verbs.is_empty() {
             cluster_rules.push(rule(spec.kind.group(), &spec.resource, &verbs));
         }
+        if spec.has_condition && !relay && settings.cluster.access == Access::Write {
+            cluster_rules.push(rule(spec.kind.group(), &format!("{}/status", spec.resource), &["patch"]));
+        }
     }
     // The worker checks its readers, and the relay at most its senders.
     let has_readers = !relay && settings.cluster.access != Access::None;
@@ -125,6 +128,7 @@ fn worker_verbs(setup: &Setup, spec: &KindSpec) -> Vec<&'static str> {
         Access::None => Vec::new(),
         Access::Write if deletes => vec!["get", "list", "create", "patch", "delete"],
         Access::Write if spec.written => vec!["get", "list", "create", "patch"],
+        Access::Write if spec.patched => vec!["get", "list", "patch"],
         Access::Read | Access::Write => vec!["get", "list"],
     }
 }

@@ -1,8 +1,10 @@
 //! Who claims what: every subject's latest plan, indexed by target.
 //!
 //! `replanning` finds and plans the subjects that a change bears on, and leaves what does not fit into one step to
-//! `unplanned`. `storing` keeps the indexes.
+//! `unplanned`. `storing` keeps the indexes, and `pooling` joins the claims that do not compete.
 
+mod bookkeeping;
+mod pooling;
 mod replanning;
 mod storing;
 mod unplanned;
@@ -15,12 +17,15 @@ pub use replanning::Changed;
 pub use unplanned::Serial;
 
 use super::Setup;
+use super::step::Occasion;
 use crate::mirror::Mirror;
 use crate::object::{Claimant, Key, KeyMap};
 use crate::planners::{Claim, Plan};
 use crate::protocol::{Download, Reason, Verdict};
+use crate::schedule::Extent;
 use crate::tracking::{Memo, Read, Tracker, View};
-use storing::{is_overruled, place_of};
+use pooling::is_overruled;
+use storing::place_of;
 use unplanned::Unplanned;
 
 /// One subject's claim on a target, with what ranks it among the others.
@@ -64,7 +69,7 @@ pub struct Plans {
     subjects: HashMap<Claimant, Planned>,
     /// The claims on each target, the winner first. No list is empty.
     targets: KeyMap<Vec<RankedClaim>>,
-    /// For a target whose claims pool a list: the winner's claim, with everybody's members.
+    /// For a target whose claims are pooled: the winner's claim, with what the others add.
     pools: HashMap<Key, RankedClaim>,
     held_subjects: HashSet<Claimant>,
     /// The targets that are held by name, each with its holders.
@@ -90,9 +95,27 @@ impl Plans {
         self.tracker.downloads()
     }
 
-    /// The winning claim on every target, in key order.
+    /// The winning claim on every target that is no bookkeeping, in key order.
     pub fn winners(&self) -> impl Iterator<Item = &RankedClaim> {
-        self.targets.keys_in(None).filter_map(|key| self.winner(key))
+        self.all_targets().filter(|key| !key.is_bookkeeping()).filter_map(|key| self.winner(key))
+    }
+
+    pub fn all_targets(&self) -> impl Iterator<Item = &Key> {
+        self.targets.keys_in(None)
+    }
+
+    /// The claimed parts of an object.
+    pub fn parts_of<'a>(&'a self, host: &'a Key) -> impl Iterator<Item = &'a Key> {
+        self.targets.parts_of(host)
+    }
+
+    pub fn targets_of(&self, claimant: &Claimant) -> &[Key] {
+        self.subjects.get(claimant).map_or(&[], |planned| &planned.targets)
+    }
+
+    /// Has a later step plan for the subject again.
+    pub fn plan_later(&mut self, claimant: &Claimant, occasion: &Occasion) {
+        self.unplanned.add(claimant, Extent::Small, occasion);
     }
 
     pub fn targets_in<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = &'a Key> {
@@ -198,13 +221,24 @@ impl Plans {
 
 /// Runs the planner, and enforces what no planner may override.
 fn run_planner(setup: &Setup, mirror: &Mirror, claimant: &Claimant, view: &mut View<'_>) -> Option<Plan> {
-    let mut plan = setup.registry.planner_of(claimant)?.plan(mirror.get(&claimant.subject)?, view);
+    let planner = setup.registry.planner_of(claimant)?;
+    let subject = mirror.get(&claimant.subject)?;
+    let mut plan = planner.plan(subject, view);
     let is_protected = |claim: &mut Claim| setup.settings.protected_namespaces.matches(claim.target.home());
     let refused = plan.claims.extract_if(.., is_protected).last();
     if let Some(claim) = refused
         && !plan.verdict.reason.needs_attention()
     {
         plan.verdict = Verdict::new(Reason::Protected, format!("protectedNamespaces rules out {}.", claim.target));
+    }
+    if planner.has_once() {
+        bookkeeping::add_record(&mut plan, planner.name(), subject, setup, mirror);
+    }
+    if let Some(ty) = setup.registry.status_condition(planner.name()) {
+        bookkeeping::add_condition(&mut plan, ty, subject, setup);
+    }
+    if plan.verdict.reason == Reason::Selected && setup.registry.is_paused(planner.name()) {
+        plan.verdict = Verdict::new(Reason::Paused, format!("{} is paused, so it writes nothing.", planner.name()));
     }
     Some(plan)
 }

@@ -190,5 +190,9 @@ fn claimant_of(planner: &dyn Planner, subject: &Key) -> Claimant {
 }
 
 fn subjects_of<'a>(planner: &'a dyn Planner, mirror: &'a Mirror) -> impl Iterator<Item = Claimant> {
-    mirror.objects(planner.subject()).map(move |subject| claimant_of(planner, &subject.key))
+    planner
+        .subjects()
+        .iter()
+        .flat_map(|kind| mirror.objects(kind))
+        .map(move |subject| claimant_of(planner, &subject.key))
 }

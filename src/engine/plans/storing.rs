@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
+use super::pooling::{is_overruled, pool};
 use super::{Planned, Plans, RankedClaim, Revisions};
 use crate::object::marks::MAX_CLAIMANTS;
 use crate::object::{Claimant, Key};
-use crate::planners::{Body, Claim, ClaimPolicy, Hold, Plan};
-use crate::syntax::json;
+use crate::planners::{Claim, Hold, Plan};
 
 impl Plans {
     /// Whether storing the plan would change and report nothing, as with most events.
@@ -157,37 +157,4 @@ fn rank(claimant: &Claimant, created: i64) -> (i64, &str, &Claimant) {
 /// Where the claimant's claim is among a target's, or else where it belongs.
 pub fn place_of(claims: &[RankedClaim], claimant: &Claimant, created: i64) -> Result<usize, usize> {
     claims.binary_search_by(|other| rank(&other.claimant, other.created).cmp(&rank(claimant, created)))
-}
-
-/// Only recorded claimants are confirmed before a write, so only they can add to a pool.
-fn joins_pool(claims: &[RankedClaim], place: usize) -> bool {
-    let pooled = claims[place].claim.policy.pooled;
-    place < MAX_CLAIMANTS && pooled.is_some() && pooled == claims[0].claim.policy.pooled
-}
-
-pub fn is_overruled(claims: &[RankedClaim], place: usize) -> bool {
-    claims[place].claim.body.hash != claims[0].claim.body.hash && !joins_pool(claims, place)
-}
-
-/// The winner's claim with the members of every claim that joins its pool. None if nothing is pooled.
-fn pool(claims: &[RankedClaim]) -> Option<RankedClaim> {
-    let [winner, _, ..] = claims else { return None };
-    let field = winner.claim.policy.pooled?;
-    let mut members = Vec::new();
-    let mut seen = HashSet::new();
-    for (place, RankedClaim { claim, .. }) in claims.iter().enumerate().take(MAX_CLAIMANTS) {
-        if !joins_pool(claims, place) || claim.policy.deferred {
-            continue;
-        }
-        for member in json::take_items(&mut claim.body.content(), field) {
-            if seen.insert(member.clone()) {
-                members.push(member);
-            }
-        }
-    }
-    let policy = ClaimPolicy { deferred: members.is_empty(), ..winner.claim.policy };
-    let mut content = winner.claim.body.content();
-    content[field] = members.into();
-    let claim = Claim { body: Body::new(&content), policy, ..winner.claim.clone() };
-    Some(RankedClaim { claim, ..winner.clone() })
 }

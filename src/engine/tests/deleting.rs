@@ -193,5 +193,5 @@ fn a_target_that_is_being_made_while_its_rule_is_removed_is_not_left_behind() {
     simulation.answer(apply);
     simulation.run(2);
     assert_eq!(simulation.writes(), ["apply ResourceQuota n0/q", "delete ResourceQuota n0/q"]);
-    assert!(simulation.api.state.kinds.is_empty());
+    assert!(simulation.api.state.kinds.targets.is_empty());
 }

@@ -11,7 +11,7 @@ mod writing;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::object::{Change, KindSpec, Object, Selector};
+use crate::object::{Change, Kind, KindSpec, Object, Selector};
 use crate::planners::{Body, Claim, ClaimPolicy, Definition, Hold, Plan, Planner};
 use crate::policy::{Offer, Registry, Source};
 use crate::protocol::{Announcement, Call, Class, Failure, Permission, Reason, Reply, ResultType, State};
@@ -39,9 +39,9 @@ impl Planner for Exercise {
         "exercise"
     }
 
-    fn subject(&self) -> &Kind {
+    fn subjects(&self) -> &[Kind] {
         static KIND: std::sync::LazyLock<Kind> = std::sync::LazyLock::new(account);
-        &KIND
+        std::slice::from_ref(&KIND)
     }
 
     fn uses(&self) -> Vec<KindSpec> {

@@ -18,8 +18,8 @@ impl Planner for Counting {
         self.name
     }
 
-    fn subject(&self) -> &Kind {
-        Kind::namespace()
+    fn subjects(&self) -> &[Kind] {
+        std::slice::from_ref(Kind::namespace())
     }
 
     fn uses(&self) -> Vec<KindSpec> {

@@ -111,7 +111,7 @@ fn targets_of_a_planner_that_went_away_while_the_worker_was_down_are_released() 
             .unwrap(),
     );
     assert_eq!(simulation.writes(), ["delete ConfigMap n/x"]);
-    assert!(simulation.api.state.kinds.is_empty() && simulation.engine.mirror.spec(&config_map()).is_none());
+    assert!(simulation.api.state.kinds.targets.is_empty() && simulation.engine.mirror.spec(&config_map()).is_none());
 }
 
 #[test]

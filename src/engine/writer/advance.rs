@@ -4,13 +4,11 @@
 use std::time::{Duration, Instant};
 
 use super::Writer;
-use super::calls::call_for;
 use super::doubts::{Doubt, first_doubt};
-use super::job::{Sent, ToConfirm};
+use super::job::{Phase, Sent, ToConfirm};
 use super::results::release_id;
 use super::review::{claim_hash, drift_digest};
 use super::targets::Takeover;
-use crate::engine::decision::drifted_paths;
 use crate::engine::messages::Purpose;
 use crate::engine::{Decision, Effect, Step, World};
 use crate::object::{Key, Mode};
@@ -22,6 +20,7 @@ const MAX_DEPTH: u32 = 16;
 const MAX_REFETCHES: u32 = 3;
 /// How long a job waits when a GET cannot settle its doubt.
 const DOUBT_PAUSE: Duration = Duration::from_secs(1);
+const HOST_PAUSE: Duration = Duration::from_millis(50);
 
 /// Why a write may not go yet, and when it may.
 struct Delay {
@@ -41,7 +40,7 @@ impl Writer {
             return;
         }
         step.work.add(WORK_PER_ITEM + world.size_of(key));
-        let decision = world.decide(key);
+        let decision = self.decide(world, key, step.now);
         let deletes = self.would_delete(world, key, decision);
         let Some(job) = self.targets.job_mut(key) else { return };
         if deletes {
@@ -93,18 +92,26 @@ impl Writer {
         } else if let Some(delay) = self.delay(world, key, effect, step.now) {
             self.give_verdict(key, delay.verdict, step);
             self.wait_to_retry(key, delay.until);
+        } else if self.is_host_being_written(world, key) {
+            self.wait_to_retry(key, step.now + HOST_PAUSE);
         } else if deletes && !self.brake.admit(key, max_deletes, step.now) {
             self.give_verdict(key, deletion_held_verdict(key), step);
             self.wait_for_brake(key);
             self.save_new_holds(step.now);
-        } else if self.state.add_kind(key.kind()) {
+        } else if self.state.add_kind_of(key) {
             // The kind is saved first, so that no target can exist that a later config would not look for.
             self.queue.finish(key);
             self.enqueue(key, Lane::Continuing);
         } else {
-            let effect = if deletes { Effect::Delete } else { effect };
+            let effect = if deletes && key.part().is_none() { Effect::Delete } else { effect };
             self.write(world, key, effect, term, step);
         }
+    }
+
+    /// Of two writes to parts of one object, the second would only fail its precondition.
+    fn is_host_being_written(&self, world: World<'_>, key: &Key) -> bool {
+        let mut jobs = world.parts_of(key.host()).filter_map(|part| self.targets.job(part));
+        jobs.any(|job| matches!(job.phase, Phase::Writing(..)))
     }
 
     /// None unless the target is as our own last write left it, and still differs from its claim.
@@ -112,7 +119,7 @@ impl Writer {
         if effect != Effect::Repair || Some(self.targets.lasting_drift(key)?) != drift_digest(world, key).as_deref() {
             return None;
         }
-        let paths = drifted_paths(&world.winner(key)?.claim, world.mirror.get(key)?);
+        let paths = world.drifted_paths(&world.winner(key)?.claim, world.mirror.get(key)?);
         let message = format!(
             "The API server took the write to {key}, and did not keep {} as claimed. \
              An admission webhook may be changing it.",
@@ -146,7 +153,7 @@ impl Writer {
     }
 
     fn write(&mut self, world: World<'_>, key: &Key, effect: Effect, term: u64, step: &mut Step) {
-        let Some(call) = call_for(world, key, effect) else {
+        let Some(call) = self.call_for(world, key, effect) else {
             self.stop(key);
             return;
         };
@@ -165,7 +172,7 @@ impl Writer {
 fn loop_verdict(key: &Key) -> Verdict {
     let message = format!(
         "Each write to {key} changes what it should be, so it is left as it is. \
-         A rule is looking up its own output."
+         A rule is reading its own output, or undoing another's."
     );
     Verdict::new(Reason::Loop, message)
 }
@@ -185,7 +192,13 @@ fn takeover_verdict(key: &Key) -> Verdict {
 
 fn fight_verdict(world: World<'_>, key: &Key) -> Verdict {
     let is_enforced = world.winner(key).is_some_and(|winner| winner.claim.policy.mode == Mode::Enforce);
-    let way_out = if is_enforced { "use mode: repair" } else { "annotate the object chandler.dev/unmanaged=true" };
+    let way_out = if key.part().is_some() {
+        "take the field out of the rule"
+    } else if is_enforced {
+        "use mode: repair"
+    } else {
+        "annotate the object chandler.dev/unmanaged=true"
+    };
     let message = format!(
         "Something else keeps changing or deleting {key}, so repairs now wait up to two minutes. \
          Stop the other writer, or {way_out}."

@@ -1,5 +1,6 @@
 //! What a decision rests on that the API server has not confirmed. Nothing is written while there is such a doubt.
 
+use super::conditions::targets_behind;
 use super::job::Job;
 use crate::engine::{Decision, Effect, World};
 use crate::mirror::Stamp;
@@ -30,7 +31,12 @@ pub fn first_doubt(world: World<'_>, key: &Key, job: &Job, decision: Decision, d
     if decision == Decision::Do(Effect::Update) && world.needs_comparison(key) {
         return Some(Doubt::Fetch(key.clone()));
     }
-    finder.about_object(key, job.to_confirm.target)
+    if key.condition().is_some()
+        && let Some(target) = targets_behind(world, key).find(|target| world.mirror.is_doubted(target))
+    {
+        return Some(Doubt::Fetch(target.host().clone()));
+    }
+    finder.about_object(key.host(), job.to_confirm.target)
 }
 
 struct DoubtFinder<'a> {

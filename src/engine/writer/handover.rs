@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Writer;
-use super::results::fingerprint;
+use super::results::{applied_id, fingerprint};
 use crate::engine::World;
 use crate::object::Key;
 use crate::protocol::State;
@@ -23,14 +23,15 @@ impl Writer {
     /// Returns the digest of the catalog that it announced, which is empty if unknown.
     pub(super) fn accept_handover(&mut self, world: World<'_>) -> String {
         let mut handover = self.state.take_handover();
-        let own = || world.mirror.own_objects(None);
-        let found = digests_by_kind(own().map(|object| (&object.key, fingerprint(object))));
-        for object in own() {
-            let kind = object.key.kind().to_string();
+        let announced = || world.mirror.own_keys(None).filter(|key| !key.is_bookkeeping());
+        let own = || announced().filter_map(|key| Some((key, applied_id(world, key, world.mirror.get(key)?))));
+        let found = digests_by_kind(own().map(|(key, id)| (key, fingerprint(&id))));
+        for (key, id) in own() {
+            let kind = key.kind().to_string();
             if found.get(&kind) == handover.get(&kind)
-                && let Some(claimant) = world.responsible(&object.key)
+                && let Some(claimant) = world.responsible(key)
             {
-                self.remember_applied(&object.key, object, claimant);
+                self.remember_applied(key, &id, claimant);
             }
         }
         handover.remove(CATALOG).unwrap_or_default()

@@ -8,7 +8,9 @@
 mod advance;
 mod brake_log;
 mod calls;
+mod conditions;
 mod doubts;
+mod generated;
 mod handover;
 mod job;
 mod notices;
@@ -32,6 +34,9 @@ use crate::object::Key;
 use crate::protocol::State;
 use crate::schedule::{Brake, Lane, Queue, Rate, Timers};
 use brake_log::BrakeLog;
+pub use calls::call_to_release;
+use conditions::Conditions;
+use generated::Firsts;
 use notices::Notices;
 use periodic::CHECK_INTERVAL;
 use state_store::StateStore;
@@ -57,6 +62,8 @@ pub struct Writer {
     awaited_gets: HashMap<Key, Vec<Key>>,
     rate: Rate,
     notices: Notices,
+    conditions: Conditions,
+    firsts: Firsts,
     state: StateStore,
     next_check_at: Instant,
     next_resync_at: Instant,
@@ -79,6 +86,8 @@ impl Writer {
             awaited_gets: HashMap::new(),
             rate: Rate::new(now),
             notices: Notices::new(now),
+            conditions: Conditions::default(),
+            firsts: Firsts::new(&state),
             state: StateStore::new(state),
             next_check_at: now,
             next_resync_at: now,
@@ -117,6 +126,7 @@ impl Writer {
             let Some(key) = self.queue.pop() else { break };
             self.advance(world, &key, term, step);
         }
+        self.conditions.review_changed(world, step);
         self.state.send_due(term, now, &mut step.out);
         self.notices.send_due(world, &self.targets, term, now, &mut step.out);
     }
@@ -126,7 +136,7 @@ impl Writer {
     pub fn wake_at(&self) -> Instant {
         let ready_at = self.rate.ready_at();
         let can_advance = self.queue.has_ready() && self.state.is_saved();
-        let queue_at = can_advance.then_some(ready_at);
+        let queue_at = (can_advance || self.conditions.has_changes()).then_some(ready_at);
         let times = [queue_at, self.retries.next(), self.notices.wake_at(), self.state.wake_at()];
         let unpaused = times.into_iter().flatten().map(|at| at.max(ready_at));
         unpaused.fold(self.next_check_at, Instant::min)

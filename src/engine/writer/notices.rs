@@ -22,6 +22,8 @@ const PER_SECOND: f64 = 5.0;
 pub enum About {
     Subject(Claimant),
     Target(Key),
+    /// A write that has replaced a Secret's generated values, with the sentence for it. It is posted one time.
+    Write(Key, String),
 }
 
 impl About {
@@ -29,21 +31,21 @@ impl About {
     fn claimant<'a>(&'a self, world: World<'a>) -> Option<&'a Claimant> {
         match self {
             Self::Subject(claimant) => Some(claimant),
-            Self::Target(key) => world.responsible(key),
+            Self::Target(key) | Self::Write(key, _) => world.responsible(key),
         }
     }
 
     fn namespace(&self) -> &str {
         match self {
             Self::Subject(claimant) => claimant.subject.home(),
-            Self::Target(key) => key.home(),
+            Self::Target(key) | Self::Write(key, _) => key.home(),
         }
     }
 
     fn target(&self) -> Option<&Key> {
         match self {
             Self::Subject(_) => None,
-            Self::Target(key) => Some(key),
+            Self::Target(key) | Self::Write(key, _) => Some(key),
         }
     }
 }
@@ -131,6 +133,7 @@ impl Notices {
         let verdict = match about {
             About::Subject(claimant) => world.explain(claimant),
             About::Target(key) => targets.verdict(key)?.clone(),
+            About::Write(_, message) => Verdict::new(Reason::Regenerated, message),
         };
         let is_posted = self.recently_posted(about, now).is_some_and(|posted| posted.reason == verdict.reason);
         if is_posted || !verdict.reason.needs_attention() {
@@ -154,8 +157,10 @@ impl Notices {
                 cause: Cause::default(),
             });
         }
-        self.posted.insert(about.clone(), Posted { reason, at: now, count });
-        self.due.set(&about, now + REFRESH);
+        if !matches!(about, About::Write(..)) {
+            self.posted.insert(about.clone(), Posted { reason, at: now, count });
+            self.due.set(&about, now + REFRESH);
+        }
         self.rate.spend(now, PER_SECOND);
         self.in_flight = Some(about);
         out.calls.push((Purpose::Notice(term), Call::Notify(Notice { count, ..notice })));
@@ -204,7 +209,7 @@ fn keys_behind<'a>(world: World<'a>, about: &'a About) -> impl Iterator<Item = &
     };
     let of_claimant =
         move |claimant: &'a Claimant| world.plans.reads_of(claimant).iter().flat_map(read).chain([&claimant.subject]);
-    claimant.into_iter().chain(rival).flat_map(of_claimant).chain(about.target())
+    claimant.into_iter().chain(rival).flat_map(of_claimant).chain(about.target().map(Key::host))
 }
 
 /// The Event for a verdict, or None where no Event may be written.

@@ -17,6 +17,7 @@ impl Writer {
         let now = step.now;
         self.next_check_at = now + CHECK_INTERVAL;
         self.review_brake(world, step);
+        self.conditions.review_due(step);
 
         let has_job = |kind: &Kind| self.targets.keys_with_job().any(|key| key.kind() == kind);
         self.state.drop_finished_kinds(world, has_job);
@@ -55,7 +56,7 @@ impl Writer {
     /// Fetches each target of a kind that may not be listed, and reviews the held targets.
     fn resync(&mut self, world: World<'_>, step: &mut Step) {
         for key in world.plans.winners().map(|winner| &winner.claim.target) {
-            if world.mirror.trouble(key.kind()) == Some(&Trouble::Forbidden) {
+            if key.part().is_none() && world.mirror.trouble(key.kind()) == Some(&Trouble::Forbidden) {
                 let job = self.targets.job_or_insert_with(key, || Job::new(Cause::default()));
                 job.to_confirm.target = true;
                 self.schedule(world, key, step);

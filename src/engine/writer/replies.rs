@@ -3,15 +3,17 @@
 use std::time::{Duration, Instant};
 
 use super::job::{Job, Matter, Refusal, Sent};
+use super::notices::About;
+use super::results::result_of_write;
 use super::review::{claim_hash, drift_digest};
 use super::streak::Streak;
 use super::targets::TargetVerdict;
 use super::{MAX_BACKOFF, Writer};
 use crate::engine::messages::{Pending, Purpose};
 use crate::engine::{Decision, Effect, Step, World};
-use crate::object::{Key, Object};
+use crate::object::{Key, Mode, Object};
 use crate::planners::Claim;
-use crate::protocol::{Class, Failure, Reason, Reply, Report, Verdict};
+use crate::protocol::{Class, Failure, Reason, Reply, Report, ResultType, Verdict};
 use crate::schedule::{Lane, backoff};
 
 /// While the API server is away, everything waits this long between tries.
@@ -32,11 +34,7 @@ struct FailedRequest<'a> {
 impl Writer {
     /// Takes the reply to a request of this writer's term.
     pub fn take_reply(&mut self, world: World<'_>, purpose: Purpose, reply: Reply, step: &mut Step) {
-        let (object, failure) = match reply {
-            Reply::Object(object) => (object, None),
-            Reply::Failed(failure) => (None, Some(failure)),
-            _ => (None, None),
-        };
+        let failure = if let Reply::Failed(failure) = &reply { Some(failure.clone()) } else { None };
         match purpose {
             Purpose::Confirm(fetched, _) => {
                 for target in self.awaited_gets.remove(&fetched).unwrap_or_default() {
@@ -49,7 +47,7 @@ impl Writer {
                     let request = FailedRequest { target: &target, failure, sent: Some(&sent), is_for_target: true };
                     self.take_failure(world, &request, step);
                 } else {
-                    self.take_success(world, &target, &sent, object.as_deref(), step);
+                    self.take_success(world, &target, &sent, &reply, step);
                 }
             }
             Purpose::Notice(_) => self.notices.take_reply(failure, step.now, &mut step.out),
@@ -68,7 +66,7 @@ impl Writer {
     ) {
         self.end_request(target);
         if let Some(failure) = failure {
-            let request = FailedRequest { target, failure, sent: None, is_for_target: target == fetched };
+            let request = FailedRequest { target, failure, sent: None, is_for_target: target.host() == fetched };
             self.take_failure(world, &request, step);
             return;
         }
@@ -88,8 +86,8 @@ impl Writer {
         }
     }
 
-    /// Ends the job of a write that was carried out. `object` is what the key holds after it.
-    fn take_success(&mut self, world: World<'_>, key: &Key, sent: &Sent, object: Option<&Object>, step: &mut Step) {
+    /// Ends the job of a write that was carried out.
+    fn take_success(&mut self, world: World<'_>, key: &Key, sent: &Sent, reply: &Reply, step: &mut Step) {
         let Some(job) = self.targets.remove_job(key) else { return };
         let Job { cause, depth, .. } = *job;
         step.out.reports.push(Report::Wrote {
@@ -98,16 +96,30 @@ impl Writer {
             planner: sent.claimant.as_ref().map(|claimant| self.trusted_name(claimant).to_owned()).unwrap_or_default(),
             cause: cause.clone(),
         });
-        match (sent.effect, &sent.claim, object) {
+        match (sent.effect, &sent.claim, reply.object().flatten()) {
             // The first half of a recreation. The second will be announced.
             (Effect::Delete, Some(_), _) => {
                 self.targets.remove_last_result(key);
             }
-            (Effect::Delete | Effect::Keep | Effect::Disown, ..) => {
+            (Effect::Delete | Effect::Unpatch | Effect::Keep | Effect::Disown, ..) => {
                 self.announce_released(world, key, sent, &cause, &mut step.out);
             }
             (effect, Some(claim), Some(object)) => {
-                self.announce_applied(world, object, sent, &cause, &mut step.out);
+                let new_keys = if let Reply::Generated { keys, .. } = reply { &keys[..] } else { &[] };
+                let regenerated = self.verdict_on_new_values(key, sent, new_keys);
+                if let Some(verdict) = &regenerated {
+                    let report = Report::Verdict { about: key.clone(), verdict: verdict.clone(), cause: cause.clone() };
+                    step.out.reports.push(report);
+                    self.notices.raise(About::Write(key.clone(), verdict.message.clone()), step.now);
+                }
+                if let Some(claimant) = &sent.claimant {
+                    let verdict = regenerated.unwrap_or_else(|| world.explain(claimant));
+                    let result = result_of_write(ResultType::Applied, key, claimant, verdict, sent);
+                    self.announce_applied(world, object, result, &cause, &mut step.out);
+                    if claim.policy.mode == Mode::Once {
+                        step.out.made_once.push((claimant.clone(), key.clone()));
+                    }
+                }
                 self.extend_streak(world, key, effect, claim, step.now);
                 self.note_lasting_drift(world, key, object);
             }
@@ -120,10 +132,11 @@ impl Writer {
     }
 
     fn extend_streak(&mut self, world: World<'_>, key: &Key, effect: Effect, claim: &Claim, now: Instant) {
-        let same_claim = self.targets.streak(key).filter(|streak| streak.claim_hash == claim.body.hash);
         // New claimants are no fight, however fast they come. But if admission has changed our marks,
         // the update is still due, and every write would call for another.
-        let is_finished_update = effect == Effect::Update && world.decide(key) != Decision::Do(Effect::Update);
+        let is_finished_update =
+            matches!(effect, Effect::Update | Effect::Rotate) && self.decide(world, key, now) != Decision::Do(effect);
+        let same_claim = self.targets.streak(key).filter(|streak| streak.claim_hash == claim.body.hash);
         let count = if is_finished_update { 0 } else { same_claim.map_or(0, |streak| streak.count) + 1 };
         let streak = Streak { claim_hash: claim.body.hash.clone(), count, last_write: now };
         self.targets.set_streak(key, streak);
@@ -225,7 +238,7 @@ fn prepare_next_try(world: World<'_>, job: &mut Job, request: &FailedRequest<'_>
         Class::Conflict => {
             job.to_confirm.target = true;
             if let Some(attempt) = job.phase.attempt_mut() {
-                attempt.fetched.retain(|fetched| fetched != key);
+                attempt.fetched.retain(|fetched| fetched != key.host());
             }
             // It may be the source of a copy that has moved on.
             if let Some(source) = sent_claim.and_then(|claim| claim.body.source.as_ref()) {
@@ -253,7 +266,7 @@ impl FailedRequest<'_> {
     fn describe(&self) -> String {
         let tried = match self.sent.map(|sent| sent.effect) {
             None => "check",
-            Some(Effect::Keep | Effect::Disown) => "release",
+            Some(Effect::Keep | Effect::Disown | Effect::Unpatch) => "release",
             Some(effect) => effect.into(),
         };
         let advice = match self.failure.class {

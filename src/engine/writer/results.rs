@@ -9,20 +9,27 @@ use crate::engine::{Decision, Effect, World};
 use crate::object::{Cause, Claimant, Key, Object, name};
 use crate::protocol::{Announcement, Reason, ResultType, Verdict};
 
-/// The id of the result that says that the object is applied. It is the same until we write it again.
-fn applied_id(object: &Object) -> String {
-    format!("{}-{}", object.uid(), object.marks().map_or(0, |marks| marks.writes))
+fn result_id(key: &Key, object: &Object, writes: u64) -> String {
+    match key.part() {
+        None => format!("{}-{writes}", object.uid()),
+        Some(part) => format!("{}-{}-{writes}", object.uid(), part.words().join("-")),
+    }
+}
+
+/// The id of the result that says that the target is applied in this object. It is the same until we write it again.
+pub fn applied_id(world: World<'_>, key: &Key, object: &Object) -> String {
+    result_id(key, object, object.marks_for(key, &world.setup.settings.instance).map_or(0, |marks| marks.writes))
 }
 
 /// The id of the result that releasing the target would have. It is empty if the target is not ours.
 pub fn release_id(world: World<'_>, key: &Key) -> String {
     let Some((object, marks)) = world.own(key) else { return String::new() };
-    format!("{}-{}", object.uid(), marks.writes.wrapping_add(1))
+    result_id(key, object, marks.writes.wrapping_add(1))
 }
 
-/// A digest of the id of the result that says that the object is applied.
-pub fn fingerprint(object: &Object) -> u64 {
-    u64::from_str_radix(&name::digest([applied_id(object)])[..16], 16).unwrap_or_default()
+/// A digest of a result's id.
+pub fn fingerprint(id: &str) -> u64 {
+    u64::from_str_radix(&name::digest([id])[..16], 16).unwrap_or_default()
 }
 
 impl Writer {
@@ -30,7 +37,10 @@ impl Writer {
     pub(super) fn owes_result(&self, world: World<'_>, key: &Key) -> bool {
         let last = self.targets.last_result(key);
         match world.own(key) {
-            Some((object, _)) => last.and_then(|last| last.fingerprint) != Some(fingerprint(object)),
+            _ if key.is_bookkeeping() => false,
+            Some((object, _)) => {
+                last.and_then(|last| last.fingerprint) != Some(fingerprint(&applied_id(world, key, object)))
+            }
             None => last.is_some(),
         }
     }
@@ -62,8 +72,7 @@ impl Writer {
                 claim: Some(&winner.claim),
                 effect: None,
             };
-            out.results.push(Announcement { id: Some(applied_id(object)), ..result.announce(world, cause) });
-            self.remember_applied(key, object, &winner.claimant);
+            self.announce_applied(world, object, result, cause, out);
         }
     }
 
@@ -84,14 +93,16 @@ impl Writer {
         &mut self,
         world: World<'_>,
         object: &Object,
-        sent: &Sent,
+        result: EffectResult<'_>,
         cause: &Cause,
         out: &mut Pending,
     ) {
-        let Some(claimant) = &sent.claimant else { return };
-        let result = result_of_write(ResultType::Applied, &object.key, claimant, world.explain(claimant), sent);
-        out.results.push(Announcement { id: Some(applied_id(object)), ..result.announce(world, cause) });
-        self.remember_applied(&object.key, object, claimant);
+        if result.target.is_bookkeeping() {
+            return;
+        }
+        let id = applied_id(world, result.target, object);
+        self.remember_applied(result.target, &id, result.claimant);
+        out.results.push(Announcement { id: Some(id), ..result.announce(world, cause) });
     }
 
     pub(super) fn announce_released(
@@ -103,7 +114,7 @@ impl Writer {
         out: &mut Pending,
     ) {
         self.targets.remove_last_result(key);
-        let Some(claimant) = &sent.claimant else { return };
+        let (Some(claimant), false) = (&sent.claimant, key.is_bookkeeping()) else { return };
         let verdict = match sent.effect {
             Effect::Disown => world.explain_leaving(key, Reason::Unmanaged),
             _ => world.explain(claimant),
@@ -121,7 +132,7 @@ impl Writer {
         sent: Option<&Sent>,
         out: &mut Pending,
     ) {
-        let Some(claimant) = world.responsible(key) else { return };
+        let (Some(claimant), false) = (world.responsible(key), key.is_bookkeeping()) else { return };
         let Some(cause) = self.cause_of(key) else { return };
         let result = EffectResult {
             ty: ResultType::Failed,
@@ -136,13 +147,13 @@ impl Writer {
         self.targets.set_last_result(key, LastResult { fingerprint: None, claimant: claimant.clone() });
     }
 
-    pub(super) fn remember_applied(&mut self, key: &Key, object: &Object, claimant: &Claimant) {
-        let result = LastResult { fingerprint: Some(fingerprint(object)), claimant: claimant.clone() };
+    pub(super) fn remember_applied(&mut self, key: &Key, id: &str, claimant: &Claimant) {
+        let result = LastResult { fingerprint: Some(fingerprint(id)), claimant: claimant.clone() };
         self.targets.set_last_result(key, result);
     }
 }
 
-fn result_of_write<'a>(
+pub fn result_of_write<'a>(
     ty: ResultType,
     target: &'a Key,
     claimant: &'a Claimant,

@@ -15,7 +15,7 @@ use crate::engine::plans::Revisions;
 use crate::engine::step::Occasion;
 use crate::engine::{Decision, Effect, Step, World};
 use crate::mirror::Diff;
-use crate::object::{Claimant, Key, name};
+use crate::object::{Claimant, Key, Mode, name};
 use crate::protocol::{Reason, Reply, Report, Verdict};
 use crate::schedule::{Evidence, Lane, WORK_PER_ITEM};
 
@@ -55,6 +55,7 @@ impl Writer {
             if serial > self.started_after {
                 self.note_ended_claims(world, &key, &withdrawn);
             }
+            self.firsts.note_revision(world, &key, serial > self.started_after && withdrawn.is_empty());
             if step.work.is_slice_used_up() && world.winner(&key).is_some() {
                 // Until the review, the job keeps what the revision says.
                 self.schedule(world, &key, step);
@@ -78,14 +79,22 @@ impl Writer {
     }
 
     /// Whatever one of our own writes calls for has the write's cause, is as urgent as an event, and is one deeper.
-    pub fn trace_to_own_write(&self, reply: Option<&(Purpose, Reply)>, diffs: &[Diff], occasion: &mut Occasion) {
-        if let Some((Purpose::Write(key, _), Reply::Object(_))) = reply
+    pub fn trace_to_own_write(
+        &self,
+        world: World<'_>,
+        reply: Option<&(Purpose, Reply)>,
+        diffs: &[Diff],
+        occasion: &mut Occasion,
+    ) {
+        if let Some((Purpose::Write(key, _), reply)) = reply
+            && reply.object().is_some()
             && let Some(job) = self.targets.job(key)
         {
             *occasion = Occasion { cause: job.cause.clone(), lane: Lane::Fresh, write_depth: job.depth + 1 };
         }
         // A write may come back as an event sooner than as its reply.
-        for job in diffs.iter().filter_map(|diff| self.targets.job(&diff.key)) {
+        let keys = diffs.iter().flat_map(|diff| parts_in(&world, diff).chain([&diff.key]));
+        for job in keys.filter_map(|key| self.targets.job(key)) {
             if matches!(job.phase, Phase::Writing(..)) {
                 occasion.write_depth = occasion.write_depth.max(job.depth + 1);
             }
@@ -103,12 +112,12 @@ impl Writer {
 
     pub(super) fn review_all(&mut self, world: World<'_>, step: &mut Step) {
         self.state.add_planners(world);
-        let mut all: BTreeSet<Key> = world.plans.winners().map(|winner| winner.claim.target.clone()).collect();
+        let mut all: BTreeSet<Key> = world.plans.all_targets().cloned().collect();
         all.extend(self.targets.reasons().map(|(key, _)| key.clone()));
         all.extend(self.targets.keys_with_job().cloned());
-        for object in world.mirror.own_objects(None) {
-            self.state.add_kind(object.key.kind());
-            all.insert(object.key.clone());
+        for key in world.mirror.own_keys(None) {
+            self.state.add_kind_of(key);
+            all.insert(key.clone());
         }
         for key in &all {
             self.review_soon(world, key, step);
@@ -144,7 +153,7 @@ impl Writer {
         }
         self.awaiting_plans.remove(key);
         step.work.add(world.size_of(key));
-        let decision = world.decide(key);
+        let decision = self.decide(world, key, step.now);
         // These two keep up with every change, also while a request is in flight.
         self.update_brake(world, key, decision);
         self.update_takeover(world, key, decision, step.now);
@@ -210,6 +219,14 @@ impl Writer {
         };
         self.retries.cancel(key);
         self.announce_owed_result(world, key, decision, &cause, &mut step.out);
+        // An earlier writer may have been killed before it could record the target.
+        if let Some(winner) = world.winner(key).filter(|winner| winner.claim.policy.mode == Mode::Once)
+            && !winner.claim.policy.has_run
+            && world.own(key).is_some()
+            && !world.mirror.is_doubted(key)
+        {
+            step.out.made_once.push((winner.claimant.clone(), key.clone()));
+        }
         if world.own(key).is_none() {
             self.targets.clear_lasting_drift(key);
         }
@@ -237,9 +254,9 @@ impl Writer {
         is_same_change.then_some(refusal)
     }
 
-    /// Whether the next write deletes the target, either to release it or to recreate it.
+    /// Whether the next write deletes the target or a patch's fields, either to release it or to recreate it.
     pub(super) fn would_delete(&self, world: World<'_>, key: &Key, decision: Decision) -> bool {
-        decision == Decision::Do(Effect::Delete)
+        matches!(decision, Decision::Do(effect) if world.is_destructive(key, effect))
             || self.refusal(world, key, decision).is_some_and(|refusal| refusal.is_recreatable)
     }
 
@@ -269,7 +286,7 @@ impl Writer {
             let evidence = if has_ended { Evidence::ClaimEnded } else { Evidence::MarksAlone };
             let planner = self.state.wanted().trusted_name(&claimant.planner);
             self.brake.note_deletion(planner, key, object.uid(), evidence);
-        } else if matches!(decision, Decision::Leave(Reason::Held | Reason::KindMissing)) {
+        } else if matches!(decision, Decision::Leave(Reason::Held | Reason::KindMissing | Reason::Paused)) {
             self.brake.suspend(key);
         } else {
             return false;
@@ -283,7 +300,7 @@ impl Writer {
                 self.targets.set_takeover(key, Takeover::Exists);
             }
             // Its finalizers are running, or it has gone and its replacement has not come.
-            Decision::Leave(Reason::Terminating | Reason::Held) => {}
+            Decision::Leave(Reason::Terminating | Reason::Held | Reason::Paused) => {}
             Decision::Do(Effect::Create) if self.targets.takeover(key) == Some(Takeover::Exists) => {
                 let recreate_at = now + RECREATE_DELAY;
                 self.targets.set_takeover(key, Takeover::Deleted { recreate_at });
@@ -328,10 +345,11 @@ fn add_affected_targets(world: World<'_>, diff: &Diff, stale: &mut BTreeSet<Key>
     if is_marked || !world.plans.claims_on(key).is_empty() {
         stale.insert(key.clone());
     }
+    stale.extend(parts_in(&world, diff).cloned());
     if !key.kind().is_namespace() {
         return;
     }
-    let own_inside = || world.mirror.own_objects(Some(key.name())).map(|object| object.key.clone());
+    let own_inside = || world.mirror.own_keys(Some(key.name())).cloned();
     let was_terminating = old.as_ref().map(|namespace| namespace.terminating);
     let is_terminating = new.as_ref().map(|namespace| namespace.terminating);
     if was_terminating != is_terminating {
@@ -343,6 +361,12 @@ fn add_affected_targets(world: World<'_>, diff: &Diff, stale: &mut BTreeSet<Key>
     }
 }
 
+/// The parts of the changed object that are claimed, are ours, or were.
+fn parts_in<'a>(world: &'a World<'_>, diff: &'a Diff) -> impl Iterator<Item = &'a Key> {
+    let former = diff.old.iter().flat_map(|old| old.parts_of(&world.setup.settings.instance));
+    world.parts_of(&diff.key).chain(former.map(|part| &part.key))
+}
+
 /// The hash of the winning claim, which is empty when there is none.
 pub fn claim_hash(world: World<'_>, key: &Key) -> CompactString {
     world.winner(key).map(|winner| winner.claim.body.hash.clone()).unwrap_or_default()
@@ -351,6 +375,9 @@ pub fn claim_hash(world: World<'_>, key: &Key) -> CompactString {
 /// A digest of all that drift is judged by.
 pub fn drift_digest(world: World<'_>, key: &Key) -> Option<String> {
     let (object, marks) = world.own(key)?;
+    if key.part().is_some() {
+        return Some(name::digest([object.uid(), &marks.hash, object.version_text()]));
+    }
     let owners = object.owners();
     let [ours, others] = owners.texts();
     Some(name::digest([object.uid(), &marks.hash, ours, others]))

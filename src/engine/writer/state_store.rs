@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use crate::engine::World;
 use crate::engine::messages::{Pending, Purpose};
 use crate::mirror::Trouble;
-use crate::object::Kind;
-use crate::protocol::{Call, Class, Failure, Permission, Report, State};
+use crate::object::{Key, Kind};
+use crate::protocol::{Call, Class, Failure, Permission, Report, State, WrittenKinds};
 use crate::schedule::backoff;
 
 pub struct StateStore {
@@ -35,9 +35,11 @@ impl StateStore {
         std::mem::take(&mut self.wanted.handover)
     }
 
-    /// Reports whether the kind is new.
-    pub fn add_kind(&mut self, kind: &Kind) -> bool {
-        !self.wanted.kinds.contains(kind) && self.wanted.kinds.insert(kind.clone())
+    /// Reports whether the target's kind is new.
+    pub fn add_kind_of(&mut self, key: &Key) -> bool {
+        let WrittenKinds { targets, hosts } = &mut self.wanted.kinds;
+        let kinds = if key.part().is_some() { hosts } else { targets };
+        !kinds.contains(key.kind()) && kinds.insert(key.kind().clone())
     }
 
     pub fn set_braked(&mut self, planners: BTreeSet<String>) {
@@ -47,11 +49,22 @@ impl StateStore {
     /// Drops kinds that the config no longer writes and of which no target is left. A job may be making one that the
     /// mirror has yet to hear of.
     pub fn drop_finished_kinds(&mut self, world: World<'_>, has_job: impl Fn(&Kind) -> bool) {
-        self.wanted.kinds.retain(|kind| {
-            let is_written = world.setup.kinds.get(kind).is_some_and(|spec| spec.written);
+        let may_be_busy = |kind: &Kind| {
             let is_known = world.mirror.is_sound(kind) || world.mirror.trouble(kind) == Some(&Trouble::Dormant);
-            let has_target = || world.mirror.objects(kind).any(|object| world.own(&object.key).is_some());
-            is_written || !is_known || has_job(kind) || has_target()
+            !is_known || has_job(kind)
+        };
+        self.wanted.kinds.targets.retain(|kind| {
+            world.setup.kinds.get(kind).is_some_and(|spec| spec.written)
+                || may_be_busy(kind)
+                || world.mirror.objects(kind).any(|object| world.own(&object.key).is_some())
+        });
+        self.wanted.kinds.hosts.retain(|kind| {
+            world.setup.kinds.in_detail(kind).detail().parts
+                || may_be_busy(kind)
+                || world
+                    .mirror
+                    .objects(kind)
+                    .any(|object| object.parts_of(&world.setup.settings.instance).next().is_some())
         });
     }
 
@@ -62,7 +75,7 @@ impl StateStore {
     /// Drops the planners that have left the config, and that no target names any more.
     pub fn drop_finished_planners(&mut self, world: World<'_>) {
         self.wanted.planners.retain(|name| {
-            let mut claimants = world.mirror.own_objects(None).flat_map(|object| world.recorded(&object.key));
+            let mut claimants = world.mirror.own_keys(None).flat_map(|key| world.recorded(key));
             world.setup.registry.names().any(|present| present == name)
                 || claimants.any(|claimant| claimant.planner == name)
         });

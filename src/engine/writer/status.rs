@@ -1,12 +1,12 @@
 //! What the engine may ask of the writer between steps.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use super::Writer;
 use super::job::Matter;
 use crate::engine::World;
-use crate::object::{Cause, Claimant, Key, Kind};
-use crate::protocol::{Permission, Reason, Verdict};
+use crate::object::{Cause, Claimant, Key};
+use crate::protocol::{Permission, Reason, Verdict, WrittenKinds};
 use crate::schedule::Batch;
 
 /// A planner that is refused in more namespaces than this is at fault itself.
@@ -66,7 +66,7 @@ impl Writer {
         self.cause_of(self.awaited_gets.get(key)?.first()?)
     }
 
-    pub fn written_kinds(&self) -> &BTreeSet<Kind> {
+    pub fn written_kinds(&self) -> &WrittenKinds {
         &self.state.wanted().kinds
     }
 

@@ -5,12 +5,14 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::object::{Kind, OnRelease, Selector, name};
-use crate::settings::{BadKey, Label, Name, values};
+use crate::settings::{BadKey, ConditionType, Label, Name, values};
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Brokers {
     pub enabled: bool,
+    pub paused: bool,
+    pub status_condition: Option<ConditionType>,
     /// The aliases are the keys of Knative's `config-sugar`.
     #[serde(alias = "namespace-selector")]
     pub namespace_selector: Selector,
@@ -32,6 +34,8 @@ impl Default for Brokers {
         let broker = Addressable { kind: Kind::broker().clone(), namespace: None, name: None };
         Self {
             enabled: true,
+            paused: false,
+            status_condition: None,
             namespace_selector: Selector::label(Self::INJECTION, "enabled"),
             trigger_selector: Selector::off(),
             name: Name("default".to_owned()),

@@ -23,8 +23,8 @@ impl Planner for EnvPlanner {
         super::ENV_NAME
     }
 
-    fn subject(&self) -> &Kind {
-        Kind::namespace()
+    fn subjects(&self) -> &[Kind] {
+        std::slice::from_ref(Kind::namespace())
     }
 
     fn uses(&self) -> Vec<KindSpec> {

@@ -48,7 +48,9 @@ impl Section for Brokers {
         }
         let mut brokers = Definition::new(NAME, self, Ok(broker_planners));
         brokers.keeps_all = self.keeps_released_brokers();
-        vec![brokers, Definition::new(ENV_NAME, self, Ok(env_planners))]
+        brokers.paused = self.paused;
+        brokers.status_condition = self.status_condition.clone();
+        vec![brokers, Definition { paused: self.paused, ..Definition::new(ENV_NAME, self, Ok(env_planners)) }]
     }
 
     fn warnings(&self) -> Vec<BadKey> {

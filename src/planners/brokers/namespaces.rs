@@ -17,8 +17,8 @@ impl Planner for NamespacePlanner {
         super::NAME
     }
 
-    fn subject(&self) -> &Kind {
-        Kind::namespace()
+    fn subjects(&self) -> &[Kind] {
+        std::slice::from_ref(Kind::namespace())
     }
 
     fn uses(&self) -> Vec<KindSpec> {

@@ -20,8 +20,8 @@ impl Planner for TriggerPlanner {
         super::NAME
     }
 
-    fn subject(&self) -> &Kind {
-        &TRIGGER
+    fn subjects(&self) -> &[Kind] {
+        std::slice::from_ref(&TRIGGER)
     }
 
     fn uses(&self) -> Vec<KindSpec> {

@@ -5,13 +5,15 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Deserializer};
 
 use crate::object::{Kind, KindSpec};
-use crate::settings::{Label, Name, Patterns, values};
+use crate::settings::{ConditionType, Label, Name, Patterns, values};
 use crate::syntax::path::Path;
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Exports {
     pub enabled: bool,
+    pub paused: bool,
+    pub status_condition: Option<ConditionType>,
     pub cluster_domain: Name,
     pub target_namespaces: Patterns,
     pub kinds: Vec<ExportingKind>,
@@ -21,6 +23,8 @@ impl Default for Exports {
     fn default() -> Self {
         Self {
             enabled: true,
+            paused: false,
+            status_condition: None,
             cluster_domain: Name("cluster.local".to_owned()),
             target_namespaces: Patterns::default(),
             kinds: Vec::new(),

@@ -34,7 +34,8 @@ impl Section for Exports {
                 planners.push(Box::new(ExportsPlanner { config: config.clone(), spec, reader }));
             }
         }
-        vec![Definition::new(NAME, self, Ok(planners))]
+        let definition = Definition::new(NAME, self, Ok(planners));
+        vec![Definition { paused: self.paused, status_condition: self.status_condition.clone(), ..definition }]
     }
 }
 
@@ -114,8 +115,8 @@ impl Planner for ExportsPlanner {
         NAME
     }
 
-    fn subject(&self) -> &Kind {
-        &self.spec.kind
+    fn subjects(&self) -> &[Kind] {
+        std::slice::from_ref(&self.spec.kind)
     }
 
     fn uses(&self) -> Vec<KindSpec> {

@@ -3,12 +3,14 @@
 use serde::Deserialize;
 use url::Url;
 
-use crate::settings::{HttpUrl, Label, Name, Patterns};
+use crate::settings::{ConditionType, HttpUrl, Label, Name, Patterns};
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Pipelines {
     pub enabled: bool,
+    pub paused: bool,
+    pub status_condition: Option<ConditionType>,
     pub control_namespaces: Patterns,
     pub archive_urls: UrlPrefixes,
     pub roles: Roles,
@@ -61,6 +63,8 @@ impl Default for Pipelines {
     fn default() -> Self {
         Self {
             enabled: false,
+            paused: false,
+            status_condition: None,
             control_namespaces: Patterns::of(&["kabanero"]),
             archive_urls: UrlPrefixes::default(),
             roles: Roles::default(),

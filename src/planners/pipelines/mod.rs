@@ -22,7 +22,8 @@ const NAME: &str = "pipelines";
 
 impl Section for Pipelines {
     fn define(&self, shared: SharedSettings<'_>) -> Vec<Definition> {
-        vec![Definition::new(NAME, self, planners(self, shared))]
+        let definition = Definition::new(NAME, self, planners(self, shared));
+        vec![Definition { paused: self.paused, status_condition: self.status_condition.clone(), ..definition }]
     }
 }
 
@@ -71,8 +72,8 @@ impl Planner for PipelinesPlanner {
         NAME
     }
 
-    fn subject(&self) -> &Kind {
-        &self.subject
+    fn subjects(&self) -> &[Kind] {
+        std::slice::from_ref(&self.subject)
     }
 
     fn uses(&self) -> Vec<KindSpec> {

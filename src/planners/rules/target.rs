@@ -1,47 +1,50 @@
-//! From a rule's template to a target: its key, and a body that is safe to claim.
+//! What a rule's objects and patches have in common: a template like a manifest, and the target that it renders to.
 
 use std::sync::Arc;
 
-use base64::Engine as _;
 use serde_json::Value;
 
-use super::RuleFailure;
-use super::config::ObjectOptions;
 use super::evaluator::Evaluator;
 use super::expression::Declarations;
+use super::options::{OPTIONS, Options};
 use super::template::Template;
-use crate::object::{Key, Kind, Mode, name};
-use crate::planners::draft::{RBAC, target_key, with_metadata};
-use crate::planners::{Body, Grant};
+use super::{RuleFailure, config};
+use crate::object::{Key, Kind, name};
+use crate::planners::Body;
+use crate::planners::draft::{target_key, with_metadata};
 use crate::protocol::Verdict;
 use crate::settings::Flaw;
 use crate::syntax::json;
 
-/// The key of an object under which it has options for us.
-const OPTIONS: &str = "chandler";
 /// The size of the largest object that etcd takes.
 const MAX_BYTES: usize = 1536 << 10;
 
 /// One target of a rule, before it is known whether it may go where it says.
-pub struct RenderedTarget {
+pub struct RenderedTarget<'a> {
     pub target: Key,
-    /// None if the rule's holds.
-    pub mode: Option<Mode>,
+    pub options: &'a Options,
     /// The target's body, or why the target is held.
     pub body: Result<Arc<Body>, Verdict>,
 }
 
-/// One of a rule's `objects`, compiled.
-pub struct ObjectTemplate {
+/// Its identity is apart from its content, so that a target can wait without its content being rendered.
+pub struct Manifest {
     pub kind: Kind,
-    mode: Option<Mode>,
-    template: Template,
-    /// The object as it is written, for what has to be known without a subject.
-    written: Value,
+    name: Template,
+    namespace: Template,
+    content: Template,
+    /// As it is written, less its options, for what has to be known without a subject.
+    pub written: Value,
 }
 
-impl ObjectTemplate {
-    pub fn compile(written: &Value, declared: Declarations<'_>) -> Result<Self, Flaw> {
+/// A manifest's name, and its namespace, which is empty if it has none.
+pub struct Identity {
+    pub namespace: String,
+    pub name: String,
+}
+
+impl Manifest {
+    pub fn compile(written: &Value, declared: Declarations<'_>) -> Result<(Self, config::Options), Flaw> {
         let api_version = json::text(written, "/apiVersion");
         let kind = json::text(written, "/kind");
         if [api_version, kind].iter().any(|text| text.is_empty() || text.contains("${")) {
@@ -58,68 +61,60 @@ impl ObjectTemplate {
                 format!("metadata.{key} cannot be set; metadata takes name, namespace, labels and annotations");
             return Err(Flaw::near(key, message));
         }
-        let mut object = written.clone();
-        let options: Option<ObjectOptions> = serde_json::from_value(json::take(&mut object, OPTIONS))
+        let mut written = written.clone();
+        let options: Option<config::Options> = serde_json::from_value(json::take(&mut written, OPTIONS))
             .map_err(|error| Flaw::near(format!("{OPTIONS}:"), format!("{OPTIONS}: {error}")))?;
-        Ok(Self {
+        let mut content = written.clone();
+        let manifest = Self {
             kind: Kind::checked(api_version, kind)?,
-            mode: options.unwrap_or_default().mode,
-            template: Template::compile(&object, declared)?,
-            written: object,
-        })
+            name: Template::compile(&json::take(&mut content["metadata"], "name"), declared)?,
+            namespace: Template::compile(&json::take(&mut content["metadata"], "namespace"), declared)?,
+            content: Template::compile(&content, declared)?,
+            written,
+        };
+        Ok((manifest, options.unwrap_or_default()))
     }
 
-    /// Returns the permission that writing this object needs, if it is a role or a binding.
-    /// Kubernetes lets nobody hand out permissions that they neither have nor may bind or escalate to.
-    pub fn grant(&self) -> Option<Grant> {
-        let literal = |pointer: &str| {
-            Some(json::text(&self.written, pointer)).filter(|text| !text.is_empty() && !text.contains("${"))
-        };
-        let (verb, kind, name) = match (self.kind.group(), self.kind.name()) {
-            (RBAC, "RoleBinding" | "ClusterRoleBinding") => {
-                ("bind", literal("/roleRef/kind").unwrap_or("ClusterRole"), literal("/roleRef/name"))
-            }
-            (RBAC, kind) => ("escalate", kind, literal("/metadata/name")),
-            _ => return None,
-        };
-        Some(Grant { verb, resource: format!("{}s", kind.to_lowercase()), name: name.map(str::to_owned) })
+    fn render(&self, template: &Template, evaluator: &mut Evaluator<'_, '_>) -> Result<Value, RuleFailure> {
+        match template.render(evaluator) {
+            Ok(value) => Ok(value.unwrap_or_default()),
+            Err(failure) if self.kind.is_secret() => Err(redact(failure)),
+            Err(failure) => Err(failure),
+        }
     }
 
-    pub fn render(&self, evaluator: &mut Evaluator<'_, '_>) -> Result<RenderedTarget, RuleFailure> {
-        let mut object = match self.template.render(evaluator) {
-            Ok(object) => object.unwrap_or_default(),
-            Err(failure) if self.kind.is_secret() => return Err(redact(failure)),
-            Err(failure) => return Err(failure),
-        };
-        json::drop_nulls(&mut object);
-        let mut metadata = json::take(&mut object, "metadata");
-        let name = json::take(&mut metadata, "name");
-        let name = name.as_str().ok_or_else(|| format!("the {}'s name is not a string", self.kind.name()))?;
-        let namespace = match json::take(&mut metadata, "namespace") {
+    pub fn render_identity(&self, evaluator: &mut Evaluator<'_, '_>) -> Result<Identity, RuleFailure> {
+        let not_text = |field: &str| format!("the {}'s {field} is not a string", self.kind.name()).into();
+        let Value::String(name) = self.render(&self.name, evaluator)? else { return Err(not_text("name")) };
+        let given = match self.render(&self.namespace, evaluator)? {
             Value::Null => None,
             Value::String(namespace) => Some(namespace),
-            _ => return Err(format!("the {}'s namespace is not a string", self.kind.name()).into()),
+            _ => return Err(not_text("namespace")),
         };
         // Only the rule's author can say that a kind has no namespace. An expression that comes out empty cannot.
-        let target = if self.written["metadata"]["namespace"] == "" {
-            target_key(&self.kind, "", name)?
+        let namespace = if self.written["metadata"]["namespace"] == "" {
+            String::new()
         } else {
-            key_with_default_namespace(&self.kind, namespace.as_deref(), name, &evaluator.subject.key)?
+            namespace_for(&self.kind, given.as_deref(), &name, &evaluator.subject.key)?
         };
+        Ok(Identity { namespace, name })
+    }
+
+    /// The object without its identity and its status.
+    pub fn render_content(&self, target: &Key, evaluator: &mut Evaluator<'_, '_>) -> Result<Value, RuleFailure> {
+        let mut object = self.render(&self.content, evaluator)?;
+        json::drop_nulls(&mut object);
+        let metadata = json::take(&mut object, "metadata");
         for field in ["apiVersion", "kind", "status"] {
             json::take(&mut object, field);
         }
-        if self.kind.is_secret() {
-            encode_string_data(&mut object)?;
-        }
-        let content = with_metadata(object, &metadata["labels"], &metadata["annotations"])
-            .map_err(|cause| format!("{target}: {cause}"))?;
-        let body = if self.kind.is_secret() { Body::of_secret(&content) } else { Body::new(&content) };
-        if body.size() > MAX_BYTES {
-            return Err(format!("{target} is larger than an API server takes").into());
-        }
-        Ok(RenderedTarget { target, mode: self.mode, body: Ok(body) })
+        let content = with_metadata(object, &metadata["labels"], &metadata["annotations"]);
+        Ok(content.map_err(|cause| format!("{target}: {cause}"))?)
     }
+}
+
+pub fn within_size_limit(target: &Key, body: Arc<Body>) -> Result<Arc<Body>, String> {
+    if body.size() > MAX_BYTES { Err(format!("{target} is larger than an API server takes")) } else { Ok(body) }
 }
 
 /// Removes the details of a failure. An expression in a Secret may hold a password,
@@ -133,6 +128,14 @@ fn redact(failure: RuleFailure) -> RuleFailure {
     RuleFailure::Error(Flaw { message: format!("An expression in a Secret failed: {details}"), ..flaw })
 }
 
+/// The given namespace, or else the subject's.
+fn namespace_for(kind: &Kind, given: Option<&str>, name: &str, subject: &Key) -> Result<String, String> {
+    match given.unwrap_or(subject.home()) {
+        "" if !kind.is_cluster_scoped() => Err(format!("the {} {name:?} has no namespace to go in", kind.name())),
+        namespace => Ok(name::shorten(namespace, name::LABEL_LIMIT)),
+    }
+}
+
 /// Makes a key in the given namespace, or else in the subject's.
 pub fn key_with_default_namespace(
     kind: &Kind,
@@ -140,22 +143,13 @@ pub fn key_with_default_namespace(
     name: &str,
     subject: &Key,
 ) -> Result<Key, String> {
-    match namespace.unwrap_or(subject.home()) {
-        "" if !kind.is_cluster_scoped() => Err(format!("the {} {name:?} has no namespace to go in", kind.name())),
-        namespace => target_key(kind, &name::shorten(namespace, name::LABEL_LIMIT), name),
-    }
+    target_key(kind, &namespace_for(kind, namespace, name, subject)?, name)
 }
 
-/// Moves `stringData` into `data`, so that a key can be removed again.
-/// A key that is dropped from `stringData` stays in the Secret, and one that is dropped from `data` goes.
-fn encode_string_data(secret: &mut Value) -> Result<(), String> {
-    let plain = json::take(secret, "stringData");
-    if [&plain, &secret["data"]].iter().any(|map| !map.is_null() && !map.is_object()) {
-        return Err("a Secret's data and stringData must be maps".to_owned());
+/// Whether a Secret or a ConfigMap can have this key in its data.
+pub fn check_data_key(key: &str) -> Result<(), Flaw> {
+    if !key.is_empty() && key.len() <= 253 && key.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c)) {
+        return Ok(());
     }
-    for (key, value) in plain.as_object().into_iter().flatten() {
-        let text = value.as_str().ok_or_else(|| format!("stringData[{key:?}] is not a string"))?;
-        secret["data"][key] = base64::prelude::BASE64_STANDARD.encode(text).into();
-    }
-    Ok(())
+    Err(Flaw::near(key, format!("{key:?} cannot be a key; use letters, digits, dashes, underscores and dots")))
 }

@@ -31,8 +31,10 @@ pub enum EffectState {
 #[graphql(name = "Effect")]
 pub struct EffectReport {
     target: Reference,
+    /// Set if only a part of that object is ours: `patch RULE`, `record RULE` or `condition TYPE`.
+    part: Option<String>,
     state: EffectState,
-    /// What is still to be done: create, update, repair, adopt, delete, keep or disown.
+    /// What is still to be done: create, update, repair, adopt, delete, keep, disown, patch, unpatch or rotate.
     action: Option<&'static str>,
     exists: bool,
     /// Why it failed, is held or is left alone.
@@ -107,6 +109,7 @@ fn report_without_claims(facts: Facts<'_>, key: VisibleKey<'_>, progress: Progre
     let verdict = BriefVerdict::of_target(facts, &key, progress).and_then(|brief| key.cover(brief));
     EffectReport {
         target: Reference::of(facts, key),
+        part: key.part().map(|part| part.words().join(" ")),
         state: progress.stage.into(),
         action: progress.effect.map(Into::into),
         exists: facts.exists(key),

@@ -150,6 +150,11 @@ impl Api {
                 Some(_) if matches!(call, Call::Delete(_)) => Reply::Object(self.delete(&object.key)),
                 Some(_) => Reply::Object(Some(self.edit(&object.key, &Marks::removal()))),
             },
+            Call::DeleteToRecreate(..)
+            | Call::Remark(..)
+            | Call::Rotate { .. }
+            | Call::Patch { .. }
+            | Call::SetCondition { .. } => failed(Class::Rejected),
             Call::Notify(_) => Reply::Done,
             Call::SaveState(state) => {
                 self.state = state.clone();
@@ -186,7 +191,8 @@ impl Api {
         }
         if options.may_have_surplus {
             let surplus = drift::surplus(key.kind(), &value, &body, options.mode);
-            value["metadata"]["managedFields"] = drift::entries_after_seizing(&value, "v1", &surplus).into();
+            value["metadata"]["managedFields"] =
+                drift::entries_after_seizing(&value, "chandler", "v1", &surplus).into();
         }
         owners::apply(&mut value, &body);
         Reply::Object(Some(self.store(key, value)))
@@ -196,7 +202,9 @@ impl Api {
 pub fn key_of(call: &Call) -> Option<&Key> {
     match call {
         Call::Get(key) | Call::Compare { target: key, .. } | Call::Apply { target: key, .. } => Some(key),
-        Call::Unmark(object) | Call::Delete(object) => Some(&object.key),
+        Call::Patch { target, .. } | Call::SetCondition { target, .. } => Some(target),
+        Call::Unmark(object) | Call::Delete(object) | Call::DeleteToRecreate(object, _) => Some(&object.key),
+        Call::Remark(object, _) | Call::Rotate { secret: object, .. } => Some(&object.key),
         Call::List { .. } | Call::Notify(_) | Call::SaveState(_) => None,
     }
 }
@@ -216,7 +224,10 @@ pub fn describe(call: &Call) -> String {
         Call::Get(key) | Call::Compare { target: key, .. } => format!("get {key}"),
         Call::Apply { target, .. } => format!("apply {target}"),
         Call::Unmark(object) => format!("unmark {}", object.key),
-        Call::Delete(object) => format!("delete {}", object.key),
+        Call::Remark(object, _) => format!("remark {}", object.key),
+        Call::Rotate { secret, .. } => format!("rotate {}", secret.key),
+        Call::Patch { target, .. } | Call::SetCondition { target, .. } => format!("patch {target}"),
+        Call::Delete(object) | Call::DeleteToRecreate(object, _) => format!("delete {}", object.key),
         Call::Notify(notice) => format!("notify {} {}", notice.namespace, notice.verdict.reason),
         Call::SaveState(_) => "record".to_owned(),
     }

@@ -55,7 +55,7 @@ impl Checker {
 
     /// To be called before the truth changes, and before a deletion is judged.
     pub fn note_wants(&mut self, truth: World<'_>, now: Instant) {
-        for key in truth.mirror.own_objects(None).map(|object| &object.key) {
+        for key in truth.mirror.own_keys(None) {
             for claimant in truth.recorded(key) {
                 let claims = truth.plans.claims_on(key).iter().any(|ranked| ranked.claimant == *claimant);
                 if !claims && !truth.is_held_for(key, std::slice::from_ref(claimant)) {

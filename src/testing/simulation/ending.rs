@@ -66,7 +66,7 @@ impl Run<'_> {
             assert_eq!(identities(world.mirror, &spec.kind), identities(truth.mirror, &spec.kind), "2: the mirror");
         }
         let claimed = truth.plans.winners().map(|winner| &winner.claim.target);
-        for key in claimed.chain(truth.mirror.own_objects(None).map(|object| &object.key)) {
+        for key in claimed.chain(truth.mirror.own_keys(None)) {
             // No Secret is compared for the truth, so its values are checked below.
             let decision = match truth.decide(key) {
                 Decision::Do(Effect::Update) if truth.needs_comparison(key) => Decision::Settled,
@@ -107,7 +107,7 @@ impl Run<'_> {
 
     /// Within one term, no result that says that a target exists stays the last when it no longer does.
     pub fn check_removals(&self) {
-        let own: Vec<String> = self.truth.world().mirror.own_objects(None).map(|object| object.key.path()).collect();
+        let own: Vec<String> = self.truth.world().mirror.own_keys(None).map(Key::path).collect();
         for (key, Announced { result, .. }) in self.sink.iter().filter(|(_, last)| last.term == self.term) {
             assert!(result.ty != ResultType::Applied || own.contains(&key.to_string()), "10: {key} went unannounced");
         }

@@ -115,7 +115,7 @@ impl Run<'_> {
         self.api.objects.retain(|key, _| !self.api.unserved.contains(key.kind()));
         // A kind is recorded for as long as it has targets, and the record is restored with them.
         let written = self.backup.iter().filter(|(_, value)| !value["metadata"]["managedFields"].is_null());
-        self.api.state.kinds.extend(written.map(|(key, _)| key.kind().clone()));
+        self.api.state.kinds.targets.extend(written.map(|(key, _)| key.kind().clone()));
         self.is_restored = true;
         self.checker.ids.clear();
         self.kill_and_restart(true);

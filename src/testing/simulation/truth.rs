@@ -16,7 +16,9 @@ impl Truth {
     pub fn of(api: &Api, setup: Arc<Setup>) -> Self {
         let mut mirror = Mirror::new(false);
         let marked = api.objects.iter().filter(|(_, value)| !value["metadata"]["managedFields"].is_null());
-        for kind in mirror.use_kinds(Arc::new(setup.kinds_with(marked.map(|(key, _)| key.kind())))) {
+        let targets = marked.map(|(key, _)| key.kind().clone()).collect();
+        let written = crate::protocol::WrittenKinds { targets, hosts: api.state.kinds.hosts.clone() };
+        for kind in mirror.use_kinds(Arc::new(setup.kinds_with(&written))) {
             let asked = mirror.stamp();
             let items = api.objects.keys().filter(|key| *key.kind() == kind).filter_map(|key| api.read(key));
             mirror.answer_page(&kind, items.collect(), true, asked);

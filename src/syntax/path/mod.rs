@@ -1,5 +1,7 @@
 //! The part of kubectl's JSONPath that picks values out of an object, and field selectors made of it.
 
+mod editing;
+
 use serde_json::Value;
 
 const MAX_LENGTH: usize = 1024;
@@ -138,6 +140,23 @@ impl Path {
 
     pub fn then(&self, other: &Self) -> Self {
         Self([&self.0[..], &other.0[..]].concat())
+    }
+
+    /// The fields with which it begins, up to its first index, wildcard or filter.
+    pub fn leading_fields(&self) -> Vec<&str> {
+        self.0
+            .iter()
+            .map_while(|segment| if let Segment::Field(name) = segment { Some(&**name) } else { None })
+            .collect()
+    }
+
+    /// Its fields, if it has nothing else.
+    pub fn plain_fields(&self) -> Option<Vec<&str>> {
+        Some(self.leading_fields()).filter(|fields| fields.len() == self.0.len())
+    }
+
+    pub fn ends_with_field(&self) -> bool {
+        matches!(self.0.last(), Some(Segment::Field(_)))
     }
 
     /// Whether it is just these fields, one inside the other.

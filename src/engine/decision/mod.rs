@@ -1,19 +1,25 @@
 //! What to do about one target, given who claims it and what the mirror holds under its key.
 //! The writer and `plan --live` both ask here, so what is shown is what is done.
 
+mod explaining;
+mod holds;
+mod parts;
+
 use std::sync::Arc;
 
 use serde_json::Value;
 
+pub use holds::may_claim;
+
 use super::Setup;
 use super::plans::{Plans, RankedClaim};
+use crate::drift::patch::Host;
 use crate::drift::{self, Wanted};
 use crate::mirror::{Mirror, Trouble};
 use crate::object::marks::MAX_CLAIMANTS;
 use crate::object::{Claimant, Key, Marks, Mode, Object, OnRelease};
-use crate::planners::{Adopt, Claim, Planner};
+use crate::planners::{Adopt, Claim};
 use crate::protocol::{Reason, Verdict};
-use crate::tracking::{Read, View};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::EnumIter)]
 #[strum(serialize_all = "lowercase")]
@@ -30,6 +36,12 @@ pub enum Effect {
     Keep,
     /// A team has taken it over, so our marks go.
     Disown,
+    /// A part is first written to its host.
+    Patch,
+    /// A part is released, and taken out of its host.
+    Unpatch,
+    /// A Secret gets the new generated values that its annotation asks for.
+    Rotate,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -49,13 +61,13 @@ pub struct World<'a> {
 }
 
 impl<'a> World<'a> {
-    /// The target, if it exists and carries this instance's marks.
+    /// The target, if it exists and carries this instance's marks. For a part, the object is its host.
     pub fn own(&self, key: &Key) -> Option<(&'a Arc<Object>, &'a Marks)> {
         let object = self.mirror.get(key)?;
-        if !self.mirror.kinds().may_own(key.kind()) {
+        if key.part().is_none() && !self.mirror.kinds().may_own(key.kind()) {
             return None;
         }
-        Some((object, object.marks_of(&self.setup.settings.instance)?))
+        Some((object, object.marks_for(key, &self.setup.settings.instance)?))
     }
 
     pub fn winner(&self, key: &Key) -> Option<&'a RankedClaim> {
@@ -89,6 +101,13 @@ impl<'a> World<'a> {
 
     /// The decision by the plans as they are. `awaited_plans` says whether it may be acted on.
     pub fn decide(&self, key: &Key) -> Decision {
+        match self.decide_unless_paused(key) {
+            Decision::Do(_) if self.is_paused_for(key, self.recorded(key)) => Decision::Leave(Reason::Paused),
+            decision => decision,
+        }
+    }
+
+    fn decide_unless_paused(&self, key: &Key) -> Decision {
         let claim = self.winner(key).map(|winner| &winner.claim);
         let live = self.mirror.get(key);
         let own = self.own(key);
@@ -98,6 +117,9 @@ impl<'a> World<'a> {
         if let Some(reason) = self.obstacle(key, live) {
             return Decision::Leave(reason);
         }
+        if key.part().is_some() {
+            return self.decide_on_part(key);
+        }
         let may_be_taken_over = claim.is_none_or(|claim| claim.policy.mode != Mode::Enforce);
         match (claim, live, own) {
             (_, _, Some((object, _))) if object.unmanaged && may_be_taken_over => Decision::Do(Effect::Disown),
@@ -106,6 +128,7 @@ impl<'a> World<'a> {
             (Some(claim), ..) if claim.policy.deferred => Decision::Leave(Reason::Waiting),
             (Some(claim), _, Some((object, marks))) => self.decide_on_own(claim, object, marks),
             (Some(claim), Some(object), None) => decide_on_foreign(claim, object),
+            (Some(claim), None, _) if self.has_run(claim) => Decision::Leave(Reason::RanOnce),
             (Some(_), None, _) => Decision::Do(Effect::Create),
             (None, _, Some((_, marks))) => self.decide_on_unclaimed(key, marks),
             (None, _, None) => Decision::Settled,
@@ -133,24 +156,53 @@ impl<'a> World<'a> {
         }
     }
 
+    /// The plan knows only of what had been made when it was planned.
+    fn has_run(&self, claim: &Claim) -> bool {
+        let mut subjects = self.claimants(&claim.target).take(1).map(|claimant| &claimant.subject);
+        let is_unrecorded = |subject| self.mirror.unrecorded.of(subject).any(|path| *path == claim.target.path());
+        claim.policy.mode == Mode::Once && (claim.policy.has_run || subjects.any(is_unrecorded))
+    }
+
     /// Decides about a target of ours that is claimed.
     fn decide_on_own(&self, claim: &Claim, object: &Object, marks: &Marks) -> Decision {
-        let key = &claim.target;
-        let same_claimants = self.claimants(key).eq(&marks.claimants);
-        // A claimant that seems to have gone may only be unlisted.
-        if !same_claimants && !marks.claimants.iter().all(|claimant| self.knows_enough_about(claimant)) {
-            Decision::Leave(Reason::Held)
-        } else if immutable_change(claim, object).is_some() {
-            Decision::Leave(Reason::Immutable)
-        } else if marks.hash != claim.body.stored_hash()
-            || marks.on_release != claim.policy.on_release
-            || !same_claimants
-        {
+        if self.may_have_unlisted_claimant(&claim.target, marks) {
+            return Decision::Leave(Reason::Held);
+        }
+        let decision = match self.decide_on_marks(claim, marks) {
+            on_marks if !claim.policy.mode.keeps_content() => on_marks,
+            _ if immutable_change(claim, object).is_some() => Decision::Leave(Reason::Immutable),
+            Decision::Settled => self.decide_on_content(claim, object, marks),
+            on_marks => on_marks,
+        };
+        if decision != Decision::Settled {
+            return decision;
+        }
+        match drift::keys_to_rotate(&claim.body.filling, object) {
+            Some(keys) if keys.is_empty() => Decision::Settled,
+            Some(_) => Decision::Do(Effect::Rotate),
+            None => Decision::Leave(Reason::BadSpec),
+        }
+    }
+
+    /// A claimant that seems to have gone may only be unlisted.
+    fn may_have_unlisted_claimant(&self, key: &Key, marks: &Marks) -> bool {
+        !self.claimants(key).eq(&marks.claimants)
+            && !marks.claimants.iter().all(|claimant| self.knows_enough_about(claimant))
+    }
+
+    /// Decides by who claims the target and what becomes of it, whatever it holds.
+    fn decide_on_marks(&self, claim: &Claim, marks: &Marks) -> Decision {
+        let are_right =
+            marks.on_release == claim.policy.on_release && self.claimants(&claim.target).eq(&marks.claimants);
+        if are_right { Decision::Settled } else { Decision::Do(Effect::Update) }
+    }
+
+    fn decide_on_content(&self, claim: &Claim, object: &Object, marks: &Marks) -> Decision {
+        if marks.hash != claim.body.stored_hash() {
             Decision::Do(Effect::Update)
-        } else if !drifted_paths(claim, object).is_empty() {
+        } else if !self.drifted_paths(claim, object).is_empty() {
             Decision::Do(Effect::Repair)
-        } else if claim.body.has_secret_values()
-            && self.mirror.comparisons.is_equal(object, &claim.body.hash) != Some(true)
+        } else if claim.has_secret_values() && self.mirror.comparisons.is_equal(object, &claim.body.hash) != Some(true)
         {
             // Until it has been compared, it cannot be called up to date.
             Decision::Do(Effect::Update)
@@ -159,10 +211,24 @@ impl<'a> World<'a> {
         }
     }
 
+    /// Where a target that was last written for this claim no longer agrees with it.
+    pub fn drifted_paths(&self, claim: &Claim, object: &Object) -> Vec<String> {
+        let Claim { target, body, policy } = claim;
+        if target.part().is_some() {
+            let live = object.value_with_entries();
+            return Host::new(target, &self.setup.settings.instance, &live).drifted_paths(&body.patch());
+        }
+        let is_copy = body.source.is_some();
+        drift::drifted_paths(
+            Wanted { content: body.content(), mode: policy.mode, is_copy, filling: &body.filling },
+            object,
+        )
+    }
+
     /// Whether the target is a Secret of ours whose values have yet to be compared with the claimed ones.
     pub fn needs_comparison(&self, key: &Key) -> bool {
-        let Some(body) = self.winner(key).map(|winner| &winner.claim.body) else { return false };
-        body.has_secret_values()
+        let Some(claim @ Claim { body, .. }) = self.winner(key).map(|winner| &winner.claim) else { return false };
+        claim.has_secret_values()
             && self.own(key).is_some_and(|(secret, marks)| {
                 marks.hash == body.stored_hash() && self.mirror.comparisons.is_equal(secret, &body.hash).is_none()
             })
@@ -172,8 +238,7 @@ impl<'a> World<'a> {
     fn decide_on_unclaimed(&self, key: &Key, marks: &Marks) -> Decision {
         // A planner whose subjects are unknown may yet claim the target, such as a rule that was renamed.
         let has_unlisted_planner = self.setup.registry.planners().any(|planner| {
-            !self.mirror.is_listed(planner.subject())
-                && planner.uses().iter().any(|spec| spec.written && spec.kind == *key.kind())
+            !planner.subjects().iter().all(|kind| self.mirror.is_listed(kind)) && may_claim(planner, key)
         });
         // A subject that is itself a target, and is about to be made again, has not gone.
         let is_returning = |claimant: &Claimant| {
@@ -192,116 +257,15 @@ impl<'a> World<'a> {
     pub fn release_effect(&self, key: &Key, marks: &Marks) -> Effect {
         let is_recorded = |name: &str| marks.claimants.iter().any(|claimant| claimant.planner == name);
         let registry = &self.setup.registry;
-        let is_kept = registry.planners().any(|planner| is_recorded(planner.name()) && planner.keeps(key.kind()))
+        let mut planners = registry.planners().filter(|planner| is_recorded(planner.name()));
+        if key.part().is_some() {
+            let is_kept = marks.on_release == OnRelease::Keep || planners.any(|planner| planner.keeps_patches());
+            return if is_kept && key.is_patch() { Effect::Keep } else { Effect::Unpatch };
+        }
+        let is_kept = planners.any(|planner| planner.keeps(key.kind()))
             || marks.claimants.iter().any(|claimant| registry.keeps_all_of(&claimant.planner))
             || marks.on_release == OnRelease::Keep;
         if is_kept { Effect::Keep } else { Effect::Delete }
-    }
-
-    /// Whether the latest listing went well for the claimant's kind and for every kind that its plan read.
-    fn knows_enough_about(&self, claimant: &Claimant) -> bool {
-        if self.setup.registry.planner_of(claimant).is_some() {
-            let read = self.plans.reads_of(claimant).iter().filter_map(Read::kind);
-            return read.chain([claimant.subject.kind()]).all(|kind| self.mirror.is_sound(kind));
-        }
-        if self.is_undefined(claimant) {
-            return false;
-        }
-        // A rule that has changed its subject's kind may have a typo there, or be failing for its new subjects.
-        let Some(rule) = self.namesake(claimant) else { return true };
-        self.mirror.is_sound(rule.subject())
-            && self.plans.held_subjects().iter().all(|held| held.planner != claimant.planner)
-    }
-
-    /// Whether the claimant's planner is invalid or unknown. It has not gone, so it holds what it had.
-    fn is_undefined(&self, claimant: &Claimant) -> bool {
-        self.setup.registry.is_invalid_or_unknown(&claimant.planner)
-    }
-
-    /// The planner with the claimant's name, if there is only one, as with a rule.
-    pub fn namesake(&self, claimant: &Claimant) -> Option<&'a dyn Planner> {
-        let mut namesakes = self.setup.registry.planners().filter(|planner| planner.name() == claimant.planner);
-        let first = namesakes.next()?;
-        if namesakes.next().is_some() {
-            return None;
-        }
-        Some(first)
-    }
-
-    /// Whether every kind that a planner has subjects of is listed, or is not served at all, and they are planned.
-    pub fn knows_subjects_of(&self, name: &str) -> bool {
-        let registry = &self.setup.registry;
-        let is_known = |kind| self.mirror.is_sound(kind) || self.mirror.trouble(kind) == Some(&Trouble::Dormant);
-        let mut planners = registry.planners().filter(|planner| planner.name() == name);
-        !registry.is_invalid_or_unknown(name)
-            && planners.all(|planner| is_known(planner.subject()))
-            && self.plans.unplanned.planners().all(|waiting| waiting != name)
-    }
-
-    fn is_held(&self, key: &Key) -> bool {
-        self.is_held_for(key, self.recorded(key))
-    }
-
-    /// Whether the target is held, given the claimants that it was last written or announced for, the winner first.
-    pub fn is_held_for(&self, key: &Key, former: &[Claimant]) -> bool {
-        let held = self.plans.held_subjects();
-        let is_full = former.len() == MAX_CLAIMANTS;
-        // A hold is for what the holder had. It does not get in the way of another subject's target of the same name.
-        let last_owners = if self.winner(key).is_some() { &former[..former.len().min(1)] } else { former };
-        let was_owner = |holder: &Claimant| last_owners.iter().any(|owner| owner.subject == holder.subject);
-        let held_by_name = self.plans.holders_of(key).any(|holder| is_full || was_owner(holder));
-        let holds = |claimant: &Claimant| match self.setup.registry.planner_of(claimant) {
-            // The list is full, so any subject of that planner may be a claimant too.
-            Some(_) if is_full && self.winner(key).is_none() => {
-                held.iter().any(|other| other.planner == claimant.planner)
-            }
-            Some(planner) => {
-                held.contains(claimant) && !planner.lacks_consent(&claimant.subject, key, &mut View::new(self.mirror))
-            }
-            // The planner may live on under another name.
-            None => held.iter().any(|other| other.subject == claimant.subject),
-        };
-        let still_claims = |claimant: &Claimant| self.plans.is_claiming(claimant, key);
-        held_by_name
-            || last_owners.iter().any(|claimant| self.is_undefined(claimant))
-            || (!held.is_empty() && former.iter().filter(|claimant| !still_claims(claimant)).any(holds))
-    }
-
-    /// The sentence for a decision to leave a target alone.
-    pub fn explain_leaving(&self, key: &Key, reason: Reason) -> Verdict {
-        let owner = self.mirror.get(key).and_then(|object| object.marks());
-        let message = match reason {
-            Reason::Satisfied => format!("{key} exists and is somebody else's, which is enough."),
-            Reason::NotOurs if let Some(marks) = owner => {
-                format!("{key} belongs to the chandler instance {:?}, so it is left alone.", marks.instance)
-            }
-            Reason::NotOurs => {
-                format!(
-                    "{key} exists and is not ours, so it is left alone. \
-                     Rename one of the two, or delete it; ours then comes by the next resync."
-                )
-            }
-            Reason::Immutable => {
-                let both = self.winner(key).zip(self.mirror.get(key));
-                let field = both.and_then(|(winner, live)| immutable_change(&winner.claim, live));
-                format!(
-                    "{key} is left as it is, because its {} cannot be changed. \
-                     Undo the change, or delete the object, with whatever it holds, to get a new one.",
-                    field.unwrap_or_default()
-                )
-            }
-            Reason::Waiting => format!("{key} is claimed, and not to be written yet."),
-            Reason::Unmanaged => format!("{key} has been taken over with chandler.dev/unmanaged."),
-            Reason::Protected => format!("{key} is in a protected namespace, so it is left as it is."),
-            Reason::NamespaceGone => format!("The namespace of {key} is missing or being deleted."),
-            Reason::Terminating => format!("{key} is being deleted. It is looked at again when it has gone."),
-            Reason::KindMissing => {
-                let kind = key.kind();
-                format!("{key} has to wait: the cluster does not serve {kind} {}. Install its CRD.", kind.version())
-            }
-            _ => format!("{key} is left as it is, because what it depends on could not be listed or planned."),
-        };
-        Verdict::new(reason, message)
     }
 }
 
@@ -314,10 +278,10 @@ fn decide_on_foreign(claim: &Claim, object: &Object) -> Decision {
     };
     if adoptable && object.marks().is_none() {
         match immutable_change(claim, object) {
-            Some(_) => Decision::Leave(Reason::Immutable),
-            None => Decision::Do(Effect::Adopt),
+            Some(_) if claim.policy.mode.keeps_content() => Decision::Leave(Reason::Immutable),
+            _ => Decision::Do(Effect::Adopt),
         }
-    } else if claim.policy.satisfied_by_other {
+    } else if claim.policy.satisfied_by_other || !claim.policy.mode.keeps_content() {
         Decision::Leave(Reason::Satisfied)
     } else {
         Decision::Leave(Reason::NotOurs)
@@ -342,11 +306,4 @@ fn immutable_change(claim: &Claim, object: &Object) -> Option<String> {
     }
     let mut set = claim.policy.immutable.iter().filter(|path| !at(&content, path).is_null());
     set.find(|path| differs(at(&content, path), at(&object.value(), path))).map(|path| path.join("."))
-}
-
-/// Where a target that was last written for this claim no longer agrees with it.
-pub fn drifted_paths(claim: &Claim, object: &Object) -> Vec<String> {
-    let wanted =
-        Wanted { content: claim.body.content(), mode: claim.policy.mode, is_copy: claim.body.source.is_some() };
-    drift::drifted_paths(wanted, object)
 }

@@ -1,6 +1,14 @@
 //! What the engine does with targets that only rules can make.
 
+mod conditions;
+mod copies;
+mod generated;
+mod modes;
+mod patches;
+
 use super::*;
+
+const SHOP: &str = "/api/v1/namespaces/shop";
 
 fn config(rules: &str) -> String {
     format!("{WRITE}\nbrokers: {{enabled: false}}\ncatalog: {{enabled: false}}\nrules:\n{rules}")
@@ -8,6 +16,43 @@ fn config(rules: &str) -> String {
 
 fn bare() -> Bed {
     Bed::on(Cluster::start_bare())
+}
+
+/// A rule for the namespaces labelled `tier=team`. `keys` are its others, in YAML's flow style.
+fn team_rule(name: &str, keys: &str) -> String {
+    format!("- {{name: {name}, for: {{apiVersion: v1, kind: Namespace, selector: tier=team}}, {keys}}}\n")
+}
+
+/// With the team's namespace `shop`.
+fn with_shop() -> Bed {
+    let bed = bare();
+    bed.labelled("shop", json!({"tier": "team"}));
+    bed
+}
+
+fn in_shop(kind: &str, name: &str, mut content: Value) -> Value {
+    content["apiVersion"] = "v1".into();
+    content["kind"] = kind.into();
+    content["metadata"]["namespace"] = "shop".into();
+    content["metadata"]["name"] = name.into();
+    content
+}
+
+impl Bed {
+    /// Waits until the object has this value at the pointer. Null stands for none, and for no object.
+    #[track_caller]
+    fn comes_to(&self, path: &str, pointer: &str, wanted: Value) {
+        let live = || self.cluster.get(path).and_then(|object| object.pointer(pointer).cloned()).unwrap_or_default();
+        until(&format!("{path} has {wanted} at {pointer}"), || live() == wanted);
+    }
+
+    /// The worker has nothing to do, and `plan --live` agrees.
+    #[track_caller]
+    fn is_at_rest(&self, worker: &Server, config: &str) {
+        worker.settles();
+        let plan = self.command(&["plan", "--live"], config).ok();
+        assert!(!plan.lines().last().unwrap().contains(" to "), "{plan}");
+    }
 }
 
 #[test]

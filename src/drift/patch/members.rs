@@ -1,0 +1,113 @@
+//! Our members in lists that others have members in too. Lists of members are given in maps of the object's shape.
+
+use serde_json::Value;
+
+use super::Host;
+use crate::drift::compare::is_within;
+use crate::drift::surplus::is_content;
+
+/// Each list among the maps, with the fields that lead to it.
+fn lists_in(maps: &Value) -> Vec<(Vec<&str>, &[Value])> {
+    if let Some(members) = maps.as_array() {
+        return vec![(Vec::new(), members)];
+    }
+    let mut lists = Vec::new();
+    for (field, inside) in maps.as_object().into_iter().flatten() {
+        lists.extend(
+            lists_in(inside).into_iter().map(|(path, members)| ([&[field.as_str()], &path[..]].concat(), members)),
+        );
+    }
+    lists
+}
+
+fn list_at<'a>(maps: &'a Value, path: &[&str]) -> &'a [Value] {
+    path.iter().fold(maps, |value, field| &value[field]).as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Makes the maps that lead to the place, in the place of anything else.
+fn set_at(maps: &mut Value, path: &[&str], list: Value) {
+    let place = path.iter().fold(maps, |value, field| {
+        if !value.is_object() {
+            *value = Value::Null;
+        }
+        &mut value[field]
+    });
+    *place = list;
+}
+
+/// The API server may have added defaults to a member.
+fn has(list: &[Value], member: &Value) -> bool {
+    list.iter().any(|other| is_within(member, other))
+}
+
+pub fn add_all(maps: &mut Value, more: &Value) {
+    for (path, members) in lists_in(more) {
+        let mut list = list_at(maps, &path).to_vec();
+        for member in members {
+            if !list.contains(member) {
+                list.push(member.clone());
+            }
+        }
+        set_at(maps, &path, list.into());
+    }
+}
+
+pub fn paths_with_missing(wanted: &Value, live: &Value) -> Vec<String> {
+    let lists = lists_in(wanted).into_iter();
+    let lacking = lists.filter(|(path, members)| !members.iter().all(|member| has(list_at(live, path), member)));
+    lacking.map(|(path, _)| path.join(".")).collect()
+}
+
+/// Both are null if they have no list.
+#[derive(Default)]
+pub struct ListEdits {
+    /// A merge patch with each list that changes.
+    pub lists: Value,
+    /// The members that are ours afterwards.
+    pub appended: Value,
+}
+
+impl Host<'_> {
+    /// A member that somebody had put there before us never becomes ours. One that two patches want is both's, and
+    /// goes with the last of them.
+    pub(super) fn edit_lists(&self, wanted: &Value) -> ListEdits {
+        let mut all = self.mark.appended.clone();
+        add_all(&mut all, wanted);
+        let mut edits = ListEdits::default();
+        // Only a forged mark names a list that is no content, such as the finalizers.
+        for (path, _) in lists_in(&all).into_iter().filter(|(path, _)| path.first().is_some_and(|top| is_content(top)))
+        {
+            let live = list_at(self.live, &path);
+            let wanted = list_at(wanted, &path);
+            let recorded = list_at(&self.mark.appended, &path);
+            let is_anothers = |member: &Value| {
+                self.other_marks.iter().any(|(_, mark)| list_at(&mark.appended, &path).contains(member))
+            };
+
+            let mut list = live.to_vec();
+            for dropped in recorded.iter().filter(|member| !wanted.contains(member) && !is_anothers(member)) {
+                let exact = list.iter().position(|member| member == dropped);
+                if let Some(place) = exact.or_else(|| list.iter().position(|member| is_within(dropped, member))) {
+                    list.remove(place);
+                }
+            }
+            let mut ours = Vec::new();
+            for member in wanted {
+                let is_missing = !has(&list, member);
+                if is_missing {
+                    list.push(member.clone());
+                }
+                if is_missing || recorded.contains(member) || is_anothers(member) {
+                    ours.push(member.clone());
+                }
+            }
+            if list != live {
+                set_at(&mut edits.lists, &path, if list.is_empty() { Value::Null } else { list.into() });
+            }
+            if !ours.is_empty() {
+                set_at(&mut edits.appended, &path, ours.into());
+            }
+        }
+        edits
+    }
+}

@@ -1,0 +1,80 @@
+//! The condition that `statusCondition` puts in a subject's status. Its message ends with its marks, as in
+//! `(chandler/default: brokers, team)`, so that writing it takes no permission beyond the status.
+
+use serde_json::{Value, json};
+
+use super::{Claimant, Key, Marks, OnRelease, marks, name};
+use crate::syntax::json;
+
+const MARKS_START: &str = " (chandler/";
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Condition {
+    pub is_true: bool,
+    pub reason: &'static str,
+    /// It ends with the marks.
+    message: String,
+}
+
+impl Condition {
+    pub fn new(is_true: bool, reason: &'static str, sentence: &str, instance: &str, planners: &[&str]) -> Self {
+        let sentence = &sentence[..sentence.floor_char_boundary(1024)];
+        Self { is_true, reason, message: format!("{sentence}{MARKS_START}{instance}: {})", planners.join(", ")) }
+    }
+
+    pub(super) fn marks_in(host: &Key, message: &str) -> Option<Marks> {
+        let (instance, planners) = message.rsplit_once(MARKS_START)?.1.strip_suffix(')')?.split_once(": ")?;
+        let planners: Vec<&str> = planners.split(", ").take(marks::MAX_CLAIMANTS).collect();
+        if !planners.iter().all(|planner| name::is_dns_label(planner)) {
+            return None;
+        }
+        let claimants = planners.into_iter().map(|planner| Claimant { subject: host.clone(), planner: planner.into() });
+        Some(Marks {
+            instance: instance.into(),
+            hash: "".into(),
+            writes: 0,
+            on_release: OnRelease::Delete,
+            claimants: claimants.collect(),
+        })
+    }
+
+    /// The condition of that type in a whole object.
+    pub fn find<'a>(object: &'a Value, ty: &str) -> Option<&'a Value> {
+        json::items(object, "/status/conditions").iter().find(|condition| condition["type"] == ty)
+    }
+
+    fn status(&self) -> &'static str {
+        if self.is_true { "True" } else { "False" }
+    }
+
+    /// Many kinds have no `observedGeneration` in their conditions, and drop it.
+    pub fn is_in(&self, object: &Value, ty: &str) -> bool {
+        Self::find(object, ty).is_some_and(|live| {
+            let is_current =
+                live.get("observedGeneration").is_none_or(|seen| *seen == object["metadata"]["generation"]);
+            is_current
+                && live["status"] == self.status()
+                && live["reason"] == self.reason
+                && live["message"] == *self.message
+        })
+    }
+
+    /// The object's conditions, with `wanted` in the place of the one of that type, or with none of that type.
+    pub fn list_with(object: &Value, ty: &str, wanted: Option<&Self>, now: &str) -> Vec<Value> {
+        let mut conditions = json::items(object, "/status/conditions").to_vec();
+        conditions.retain(|condition| condition["type"] != ty);
+        let Some(wanted) = wanted else { return conditions };
+        let unchanged = Self::find(object, ty).filter(|live| live["status"] == wanted.status());
+        let mut condition = json!({
+            "type": ty,
+            "status": wanted.status(),
+            "reason": wanted.reason,
+            "message": wanted.message,
+            "lastTransitionTime": unchanged.and_then(|live| live["lastTransitionTime"].as_str()).unwrap_or(now),
+            "observedGeneration": object["metadata"]["generation"],
+        });
+        json::drop_nulls(&mut condition);
+        conditions.push(condition);
+        conditions
+    }
+}
