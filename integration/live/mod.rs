@@ -5,6 +5,7 @@ mod catalog;
 mod commands;
 mod examples;
 mod exports;
+mod expressions;
 mod fairness;
 mod kubeconfigs;
 mod pipelines;

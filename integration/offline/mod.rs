@@ -1,6 +1,7 @@
 //! With `cluster.access: none`: no server but chandler and a sink.
 
 mod conformance;
+mod expressions;
 mod folders;
 mod limits;
 mod plan;

@@ -60,8 +60,21 @@ impl Flaw {
 
     /// Finds the flaw's exact line in the text of its file.
     pub fn line_in(&self, text: &str) -> usize {
-        let is_near = |line: &str| line.contains(&self.near) && !line.trim_start().starts_with('#');
-        self.line + text.lines().skip(self.line.saturating_sub(1)).position(is_near).unwrap_or(0)
+        // YAML folds lines and escapes quotes, so the file may spell these otherwise than the value does.
+        let is_kept = |c: &char| !c.is_whitespace() && !['\'', '"', '\\'].contains(c);
+        let near: String = self.near.chars().filter(is_kept).collect();
+        let Some(first) = near.chars().next() else { return self.line };
+        let length = near.chars().count();
+        let is_near = |rest: &str| rest.chars().filter(is_kept).take(length).eq(near.chars());
+        let mut offset = 0;
+        for (number, line) in (1..).zip(text.split_inclusive('\n')) {
+            let is_candidate = number >= self.line && !line.trim_start().starts_with('#');
+            if is_candidate && line.match_indices(first).any(|(column, _)| is_near(&text[offset + column..])) {
+                return number;
+            }
+            offset += line.len();
+        }
+        self.line
     }
 }
 

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use cel::common::types::{CelBytes, CelList, CelMap, CelOptional, CelString};
 use cel::common::value::Val;
 
+use super::library;
 use super::shared::Shared;
 
 const MAX_ITERATIONS: usize = 50_000;
@@ -17,6 +18,8 @@ const MAX_WEIGHT: usize = 100 * MAX_WORK;
 /// What it takes to make or to copy one value, apart from what is inside it.
 pub const VALUE_WEIGHT: usize = 8;
 pub const BYTES_PER_UNIT: usize = 8;
+/// Comparing is this many times as quick as copying.
+pub const COMPARISONS_PER_UNIT: usize = 16;
 
 #[derive(Default)]
 pub struct Budget {
@@ -82,6 +85,8 @@ fn weight_with(value: &dyn Val, weigh_member: fn(&dyn Val) -> usize) -> usize {
         map.inner().iter().map(|(key, member)| weigh_member(key.inner()) + weigh_member(member.as_ref())).sum()
     } else if let Some(bytes) = value.downcast_ref::<CelBytes<'_>>() {
         bytes.inner().len() / BYTES_PER_UNIT
+    } else if let Some(length) = library::text_length(value) {
+        length / BYTES_PER_UNIT
     } else {
         value.downcast_ref::<CelOptional<'_>>().and_then(CelOptional::inner).map_or(0, weigh_member)
     };

@@ -9,6 +9,7 @@ use cel::common::value::Val;
 use cel::objects::{Key as CelKey, Map, OptionalValue};
 use serde_json::{Value, json};
 
+use super::library;
 use super::shared::Shared;
 use crate::object::Object;
 
@@ -72,6 +73,7 @@ pub fn to_json(value: &Cel) -> Result<Option<Value>, String> {
         Cel::Opaque(opaque) if let Some(optional) = opaque.downcast_ref::<OptionalValue>() => {
             return optional.value().map_or(Ok(None), to_json);
         }
+        Cel::Opaque(opaque) if let Some(text) = library::text_of(opaque.as_ref()) => text.into(),
         _ => return Err("the result cannot be written as JSON".to_owned()),
     }))
 }

@@ -13,7 +13,7 @@ use crate::mirror::Mirror;
 use crate::object::{Kind, Object};
 use crate::tracking::View;
 
-fn evaluate(source: &str, spec: &Value) -> Result<Option<Value>, String> {
+pub fn evaluate(source: &str, spec: &Value) -> Result<Option<Value>, String> {
     let scope = Arc::default();
     let expression = Expression::compile(source, Declarations::new(&scope, &[])).unwrap();
     let subject = Object::parse(Kind::namespace(), json!({"metadata": {"name": "n"}, "spec": spec})).unwrap();
@@ -125,6 +125,10 @@ fn every_operation_gives_what_the_library_gives_on_every_type() {
     let mut values = 0;
     for source in forms.flat_map(|form| with(&form, 'X')) {
         let expected = evaluate_with_library(&source, &spec);
+        // The library has these for texts alone, and we add them for lists.
+        if source.contains("ndexOf(") && ["texts.", "mixed.", "nested."].iter().any(|list| source.contains(list)) {
+            continue;
+        }
         values += usize::from(expected.is_some());
         assert_eq!(evaluate(&source, &spec).ok(), expected, "{source}");
     }

@@ -5,15 +5,20 @@ use std::sync::{Arc, LazyLock};
 use cel::common::ast::IdedExpr;
 use cel::{Env, extensions};
 
-use super::metering::{ConstantRegexes, add_meters};
+use super::library::regex::ConstantRegexes;
+use super::metering::add_meters;
 use super::scope::Scope;
-use super::{RuleFailure, names};
+use super::{RuleFailure, library, names};
 use crate::object::KindSpec;
 use crate::panics;
 use crate::settings::{Flaw, Located};
 
 pub const LOOKUP: &str = "lookup";
 pub const SHORTEN: &str = "shorten";
+pub const ESCAPE_ADVICE: &str = "write $${ for a literal ${";
+/// The parser limits the depth of the text alone. A variable is evaluated inside what reads it, on the same stack,
+/// and a comprehension with two variables becomes several levels.
+const MAX_DEPTH: usize = 96;
 const PARSER_STACK: usize = 64 << 20;
 
 pub static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
@@ -21,6 +26,7 @@ pub static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
     for extension in [extensions::strings, extensions::lists, extensions::math, extensions::encoders] {
         env.add_extension(extension).expect("the library's own extensions do not conflict");
     }
+    env.add_extension(library::extension).expect("our names are not the library's");
     Arc::new(env)
 });
 
@@ -55,6 +61,7 @@ pub struct Expression {
     line: usize,
     near: String,
     pub tree: IdedExpr,
+    pub depth: usize,
     pub needs_namespace: bool,
     /// Those of the variables that it reads are among them.
     pub regexes: Arc<ConstantRegexes>,
@@ -64,11 +71,35 @@ pub struct Expression {
 
 impl Expression {
     pub fn compile(source: &str, declared: Declarations<'_>) -> Result<Self, Flaw> {
+        Self::compile_near(source, source.trim().to_owned(), None, declared)
+    }
+
+    /// Compiles what is between `${` and `}` in a text, which may have been meant for a shell.
+    pub fn compile_embedded(source: &str, declared: Declarations<'_>) -> Result<Self, Flaw> {
+        Self::compile_near(source, format!("${{{source}}}"), Some(ESCAPE_ADVICE), declared)
+    }
+
+    /// `advice` is for a text that does not look like one of our expressions at all.
+    fn compile_near(
+        source: &str,
+        near: String,
+        advice: Option<&str>,
+        declared: Declarations<'_>,
+    ) -> Result<Self, Flaw> {
         let source = source.trim();
-        let near = source.lines().next().unwrap_or_default().to_owned();
-        let flaw = |cause: String| Flaw::near(&near, format!("{cause}, in `{source}`"));
-        let mut tree = parse(source).map_err(flaw)?;
-        let variables = names::resolve(&mut tree, declared).map_err(flaw)?;
+        let flaw = |cause: &str, advice: Option<&str>| {
+            let advice = advice.map(|advice| format!("; {advice}")).unwrap_or_default();
+            Flaw::near(&near, format!("{cause}, in `{source}`{advice}"))
+        };
+        let mut tree = parse(source).map_err(|cause| flaw(&cause, advice))?;
+        let names::Resolved { variables, depth, has_bindings } = names::resolve(&mut tree, declared)
+            .map_err(|cause| flaw(&cause, if cause.starts_with(names::UNKNOWN_VARIABLE) { advice } else { None }))?;
+        if depth > MAX_DEPTH && (has_bindings || !variables.is_empty()) {
+            let cause = format!(
+                "it is nested too deeply, with any variables that it reads: {depth} levels, and the limit is {MAX_DEPTH}"
+            );
+            return Err(flaw(&cause, None));
+        }
         let mut needs_namespace = tree.references().has_variable("namespaceObject");
         let mut regexes = ConstantRegexes::new();
         for index in variables {
@@ -78,7 +109,16 @@ impl Expression {
         }
         let fixed_work = add_meters(&mut tree, &mut regexes);
         let regexes = Arc::new(regexes);
-        Ok(Self { source: source.to_owned(), line: declared.line, near, tree, needs_namespace, regexes, fixed_work })
+        Ok(Self {
+            source: source.to_owned(),
+            line: declared.line,
+            near,
+            tree,
+            depth,
+            needs_namespace,
+            regexes,
+            fixed_work,
+        })
     }
 
     /// Makes a failure at the expression's line.

@@ -10,21 +10,18 @@ use cel::common::value::{CowVal, Val};
 use cel::{Context, ExecutionError, FunctionContext, Value as Cel};
 use foldhash::fast::RandomState;
 use parking_lot::Mutex;
-use regex_automata::meta::Regex;
 use strum::IntoEnumIterator;
 
-use super::budget::{BYTES_PER_UNIT, Budget, VALUE_WEIGHT, outer_weight, whole_weight};
+use super::budget::{BYTES_PER_UNIT, Budget, COMPARISONS_PER_UNIT, VALUE_WEIGHT, outer_weight, whole_weight};
 use super::expression::{LOOKUP, SHORTEN};
+use super::library::regex::{ConstantRegexes, OtherRegexes, is_match};
 use super::library::variables::{self, VARIABLE};
-use super::metering::{ConstantRegexes, GUARDED, RANGE, Use};
+use super::library::{self, LIBRARY};
+use super::metering::{ADD, GUARDED, RANGE, Use};
 use super::scope::Scope;
 use crate::object::name;
 
 pub const MAX_LOOKUPS: usize = 500;
-/// Comparing is this many times as quick as copying.
-const COMPARISONS_PER_UNIT: usize = 16;
-/// What compiling a pattern costs until it is found too large.
-const REFUSED_PATTERN_WORK: usize = 2_000_000;
 
 /// The arguments of a `lookup`.
 pub type LookupArguments = Vec<String>;
@@ -41,8 +38,7 @@ pub struct CallState {
     pub lookups: Mutex<Lookups>,
     /// Those of the expression that is running.
     pub constant_regexes: Mutex<Arc<ConstantRegexes>>,
-    /// Patterns that came from objects: compiled, or else why not.
-    other_regexes: Mutex<HashMap<String, Result<Regex, String>>>,
+    pub other_regexes: Mutex<OtherRegexes>,
 }
 
 impl CallState {
@@ -60,8 +56,14 @@ pub struct Lookups {
 
 pub fn add_all(context: &mut Context<'_, '_>, state: &Arc<CallState>) {
     let mut added = vec![context.add_function(SHORTEN, shorten)];
-    let implementations: [(&str, Implementation); 4] =
-        [(RANGE, count_range), (LOOKUP, look_up), (GUARDED, call_guarded), (VARIABLE, variables::read)];
+    let implementations: [(&str, Implementation); 6] = [
+        (RANGE, count_range),
+        (ADD, add),
+        (LOOKUP, look_up),
+        (GUARDED, call_guarded),
+        (VARIABLE, variables::read),
+        (LIBRARY, library::call),
+    ];
     for (name, implementation) in implementations {
         let state = state.clone();
         let function: Function = Box::new(move |call| implementation(&state, call));
@@ -109,6 +111,18 @@ fn count_range<'b, 'v>(state: &CallState, call: &mut FunctionContext<'b, 'v>) ->
     Ok(range)
 }
 
+fn add<'b, 'v>(state: &CallState, call: &mut FunctionContext<'b, 'v>) -> Outcome<'b, 'v> {
+    let left = call.args[0].as_ref();
+    let right = call.args[1].as_ref();
+    if left.as_adder().is_none() || left.get_type().kind() != right.get_type().kind() {
+        state.budget.charge(whole_weight(left) + whole_weight(right));
+    }
+    match left.as_adder() {
+        Some(adder) => Ok(CowVal::Owned(adder.add(right)?.into_owned())),
+        None => Err(ExecutionError::UnsupportedBinaryOperator("add", left.try_into()?, right.try_into()?)),
+    }
+}
+
 /// Gives the answer if it is known, and otherwise notes the question.
 fn look_up<'b, 'v>(state: &CallState, call: &mut FunctionContext<'b, 'v>) -> Outcome<'b, 'v> {
     let question: Option<LookupArguments> =
@@ -142,6 +156,21 @@ fn call_guarded<'b, 'v>(state: &CallState, call: &mut FunctionContext<'b, 'v>) -
             return Ok(CowVal::owned(CelBool::from(is_match(state, text, pattern)?)));
         }
         ("distinct", [_], Some(list)) => return Ok(CowVal::owned(distinct(&state.budget, list))),
+        ("indexOf" | "lastIndexOf", [_, _], Some(list)) => {
+            let members = list.inner().iter();
+            let wanted = call.args[1].as_ref();
+            let index = if name == "indexOf" {
+                library::position(&state.budget, members, wanted)
+            } else {
+                library::position(&state.budget, members.rev(), wanted).map(|skipped| list.inner().len() - 1 - skipped)
+            };
+            return Ok(CowVal::owned(CelInt::from(index.map_or(-1, |index| index as i64))));
+        }
+        ("flatten", _, Some(list)) => {
+            let depth = call.args.get(1).and_then(|depth| depth.downcast_ref::<CelInt>());
+            charge_flattening(&state.budget, list, depth.map_or(1, |depth| *depth.inner()));
+            0
+        }
         ("join", [_, Some(separator)], Some(list)) => {
             whole_weight(list) + list.inner().len().saturating_mul(separator.len()) / BYTES_PER_UNIT
         }
@@ -177,23 +206,14 @@ fn call_library<'b, 'v>(name: String, call: &mut FunctionContext<'b, 'v>) -> Out
     Cel::resolve_val(&expression, &scope).map(|result| CowVal::Owned(result.into_owned()))
 }
 
-fn is_match(state: &CallState, text: &str, pattern: &str) -> Result<bool, ExecutionError> {
-    if let Some(regex) = state.constant_regexes.lock().get(pattern) {
-        return Ok(regex.is_match(text));
+/// Charges for each member that `flatten` will visit. Lists that are held by reference can hold far more than they cost.
+fn charge_flattening(budget: &Budget, list: &CelList<'_>, depth: i64) {
+    budget.charge(outer_weight(list));
+    if depth > 0 {
+        for inner in list.inner().iter().filter_map(|member| member.downcast_ref::<CelList<'_>>()) {
+            charge_flattening(budget, inner, depth - 1);
+        }
     }
-    let mut regexes = state.other_regexes.lock();
-    let regex = regexes.entry(pattern.to_owned()).or_insert_with(|| {
-        state.budget.charge(pattern.len().saturating_mul(100));
-        let regex = Regex::new(pattern);
-        state.budget.charge(regex.as_ref().map_or(REFUSED_PATTERN_WORK, |regex| regex.memory_usage() / 4));
-        regex.map_err(|error| error.syntax_error().map_or_else(|| error.to_string(), ToString::to_string))
-    });
-    let invalid =
-        |cause: &String| ExecutionError::function_error("matches", format!("'{pattern}' not a valid regex:\n{cause}"));
-    let regex = regex.as_ref().map_err(invalid)?;
-    // A pattern can be chosen so that every byte meets every state.
-    state.budget.charge(text.len().saturating_mul(regex.memory_usage()) / 1024);
-    Ok(regex.is_match(text))
 }
 
 /// The library compares each member with every other. This compares only those with the same digest.

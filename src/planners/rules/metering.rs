@@ -3,18 +3,24 @@
 //! Each operand whose size decides what an operation costs is wrapped in a call that charges for it. `functions`
 //! implements the calls, whose names no rule can spell.
 
-use std::collections::HashMap;
+use std::sync::Arc;
 
 use cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, IdedExpr, LiteralValue, operators};
 use regex_automata::meta::Regex;
 
 use super::budget::BYTES_PER_UNIT;
+use super::library::macro_functions::SHARE;
+use super::library::macros::is_binding;
+use super::library::regex::ConstantRegexes;
+use super::library::{self, LIBRARY};
 
 /// `@range(range, work of one iteration)` wraps whatever a comprehension ranges over.
 pub const RANGE: &str = "@range";
 /// `@guarded(name, target, arguments…)` stands for a call that can cost far more than its operands weigh.
 pub const GUARDED: &str = "@guarded";
-const GUARDED_NAMES: [&str; 6] = ["distinct", "indexOf", "join", "lastIndexOf", "matches", "replace"];
+/// `@add(left, right)` stands for `left + right`, whose error quotes both operands whole.
+pub const ADD: &str = "@add";
+const GUARDED_NAMES: [&str; 7] = ["distinct", "flatten", "indexOf", "join", "lastIndexOf", "matches", "replace"];
 /// These make far more values than their operands weigh, so their result is charged.
 const EXPANDING_NAMES: [&str; 2] = ["lists.range", "split"];
 /// What evaluating one node of an expression costs.
@@ -38,9 +44,6 @@ pub enum Use {
     #[strum(serialize = "@written")]
     Written,
 }
-
-/// The regular expressions that an expression spells out, compiled, by their text.
-pub type ConstantRegexes = HashMap<String, Regex>;
 
 /// Returns the work of evaluating the node once, without what its calls will charge.
 pub fn add_meters(node: &mut IdedExpr, regexes: &mut ConstantRegexes) -> usize {
@@ -74,8 +77,9 @@ fn meter_operand(operand: &mut IdedExpr, usage: Option<Use>, regexes: &mut Const
     let work = add_meters(operand, regexes);
     // The library is quick with `accumulator + [member]` only in that very shape. A literal's members pay for it.
     let is_exempt = match &operand.expr {
-        Expr::Ident(name) => name.starts_with('@'),
-        expr => matches!(expr, Expr::Literal(_) | Expr::List(_) | Expr::Map(_)),
+        Expr::Ident(_) => is_accumulator(operand),
+        Expr::List(_) | Expr::Map(_) => matches!(usage, Some(Use::Copied)),
+        expr => matches!(expr, Expr::Literal(_)),
     };
     if let Some(usage) = usage
         && !is_exempt
@@ -83,6 +87,10 @@ fn meter_operand(operand: &mut IdedExpr, usage: Option<Use>, regexes: &mut Const
         wrap(operand, usage.into(), None);
     }
     work
+}
+
+fn is_accumulator(node: &IdedExpr) -> bool {
+    matches!(&node.expr, Expr::Ident(name) if name.starts_with('@'))
 }
 
 fn wrap(node: &mut IdedExpr, function: &str, second_argument: Option<IdedExpr>) {
@@ -95,6 +103,11 @@ fn literal(value: LiteralValue) -> IdedExpr {
 }
 
 fn meter_comprehension(comprehension: &mut ComprehensionExpr, regexes: &mut ConstantRegexes) -> usize {
+    if is_binding(comprehension) {
+        // The value is shared, so only the result can cost anything to copy.
+        return add_meters(&mut comprehension.accu_init, regexes)
+            + meter_operand(&mut comprehension.result, Some(Use::Copied), regexes);
+    }
     let for_each =
         add_meters(&mut comprehension.loop_cond, regexes) + add_meters(&mut comprehension.loop_step, regexes);
     let once = add_meters(&mut comprehension.iter_range, regexes)
@@ -111,19 +124,33 @@ fn meter_call(call: &mut CallExpr, regexes: &mut ConstantRegexes) -> usize {
     for (place, operand) in call.target.as_deref_mut().into_iter().chain(&mut call.args).enumerate() {
         work += meter_operand(operand, use_of(name, place, has_literal), regexes);
     }
-    if name == "matches"
-        && let Some(IdedExpr { expr: Expr::Literal(LiteralValue::String(pattern)), .. }) = call.args.last()
+    let pattern = match name {
+        "matches" => call.args.last(),
+        "find" | "findAll" => call.args.first(),
+        _ => None,
+    };
+    if let Some(IdedExpr { expr: Expr::Literal(LiteralValue::String(pattern)), .. }) = pattern
         // A pattern that is not valid is an error only for a subject that comes to it.
         && let Ok(regex) = Regex::new(pattern.inner())
     {
-        regexes.insert(pattern.inner().to_owned(), regex);
+        regexes.insert(pattern.inner().to_owned(), Arc::new(regex));
     }
-    if GUARDED_NAMES.contains(&name) && (call.target.is_some() || name == "matches") {
-        let name = literal(LiteralValue::String(std::mem::replace(&mut call.func_name, GUARDED.to_owned()).into()));
-        let target = call.target.take().map(|target| *target);
-        call.args.splice(..0, [name].into_iter().chain(target));
+    if let Some(index) = library::index_of(call) {
+        redirect(call, LIBRARY, LiteralValue::Int((index as i64).into()));
+    } else if GUARDED_NAMES.contains(&name) && (call.target.is_some() || name == "matches") {
+        let name = LiteralValue::String(name.to_owned().into());
+        redirect(call, GUARDED, name);
+    } else if name == operators::ADD && !is_accumulator(&call.args[0]) {
+        call.func_name = ADD.to_owned();
     }
     work
+}
+
+/// Turns `target.f(arguments…)` into `function(first, target, arguments…)`.
+fn redirect(call: &mut CallExpr, function: &str, first: LiteralValue) {
+    call.func_name = function.to_owned();
+    let target = call.target.take().map(|target| *target);
+    call.args.splice(..0, [literal(first)].into_iter().chain(target));
 }
 
 /// What a call does with its operand in this place, if that can cost anything. The target comes first.
@@ -136,6 +163,7 @@ fn use_of(function: &str, place: usize, has_literal: bool) -> Option<Use> {
         (op::EQUALS | op::NOT_EQUALS | op::LESS | op::LESS_EQUALS | op::GREATER | op::GREATER_EQUALS, _) => {
             (place == 1 && !has_literal).then_some(Use::Compared)
         }
+        (SHARE, _) => None,
         (op::IN, 1) => Some(Use::Searched),
         ("size" | "startsWith" | "endsWith", _) => Some(Use::Measured),
         // An operand of the wrong type is written into the error.

@@ -6,27 +6,42 @@ use cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, IdedExpr, L
 use cel::{Context, ExecutionError};
 
 use super::expression::{Declarations, ENV, LOOKUP, SHORTEN};
+use super::library;
 use super::library::variables::VARIABLE;
 use super::scope::{CLUSTER, VARIABLES, VARS};
 use crate::object::Kind;
 use crate::panics;
 
-/// Returns the indexes of the variables that the expression reads.
-pub fn resolve(tree: &mut IdedExpr, declared: Declarations<'_>) -> Result<BTreeSet<usize>, String> {
+pub const UNKNOWN_VARIABLE: &str = "unknown variable";
+
+/// What an expression depends on.
+#[derive(Default)]
+pub struct Resolved {
+    /// The indexes of the variables that it reads.
+    pub variables: BTreeSet<usize>,
+    /// How deeply its evaluation nests, through the variables too.
+    pub depth: usize,
+    /// Whether it has `cel.bind`, or a comprehension with two variables.
+    pub has_bindings: bool,
+}
+
+pub fn resolve(tree: &mut IdedExpr, declared: Declarations<'_>) -> Result<Resolved, String> {
     let mut bound = vec!["object".to_owned(), "namespaceObject".to_owned()];
     if declared.has_item {
         bound.push("item".to_owned());
     }
-    let mut resolver = Resolver { declared, bound, variables: BTreeSet::new() };
+    let mut resolver = Resolver { declared, bound, depth: 0, resolved: Resolved::default() };
     resolver.resolve(tree)?;
-    Ok(resolver.variables)
+    Ok(resolver.resolved)
 }
 
 struct Resolver<'a> {
     declared: Declarations<'a>,
     /// The names that have a value here. They hide any other meaning.
     bound: Vec<String>,
-    variables: BTreeSet<usize>,
+    /// That of the node that is being resolved.
+    depth: usize,
+    resolved: Resolved,
 }
 
 /// The reading of a key that is spelled out, like `vars.a`, `vars['a']`, `vars.?a` or `has(vars.a)`.
@@ -56,6 +71,14 @@ impl<'a> KeyRead<'a> {
 
 impl Resolver<'_> {
     fn resolve(&mut self, node: &mut IdedExpr) -> Result<(), String> {
+        self.depth += 1;
+        self.resolved.depth = self.resolved.depth.max(self.depth);
+        self.resolve_node(node)?;
+        self.depth -= 1;
+        Ok(())
+    }
+
+    fn resolve_node(&mut self, node: &mut IdedExpr) -> Result<(), String> {
         let scope = self.declared.scope;
         match KeyRead::of(&node.expr).filter(|read| !self.bound.iter().any(|name| name == read.map)) {
             Some(KeyRead { map: map @ (VARS | CLUSTER), key, may_be_absent }) => {
@@ -64,7 +87,8 @@ impl Resolver<'_> {
             }
             Some(KeyRead { map: VARIABLES, key, may_be_absent: false }) => {
                 let index = scope.index_of(key)?;
-                self.variables.insert(index);
+                self.resolved.variables.insert(index);
+                self.resolved.depth = self.resolved.depth.max(self.depth + scope.variables[index].expression.depth);
                 let index = IdedExpr { id: 0, expr: Expr::Literal(LiteralValue::Int((index as i64).into())) };
                 node.expr = Expr::Call(CallExpr { func_name: VARIABLE.to_owned(), target: None, args: vec![index] });
                 return Ok(());
@@ -75,11 +99,11 @@ impl Resolver<'_> {
             Expr::Ident(name) => return self.check_identifier(name),
             Expr::Call(call) => {
                 let is_qualified = is_qualified(call, &self.bound);
-                check_call(call, is_qualified, self.declared)?;
                 // A function's whole name, such as `base64.encode`, is put into its call.
                 if let Some(Expr::Ident(prefix)) = call.target.take_if(|_| is_qualified).map(|target| target.expr) {
                     call.func_name = format!("{prefix}.{}", call.func_name);
                 }
+                check_call(call, self.declared)?;
                 call.target.as_deref_mut().into_iter().chain(&mut call.args).collect()
             }
             Expr::Comprehension(comprehension) => return self.resolve_comprehension(comprehension),
@@ -112,14 +136,15 @@ impl Resolver<'_> {
             }
             VARIABLES => Err("a variable is read by its name alone, as in `variables.pods`".to_owned()),
             "item" => Err("`item` exists only in the objects of a rule with forEach".to_owned()),
-            _ => {
-                Err(format!("unknown variable `{name}`; use object, namespaceObject, item, variables, vars or cluster"))
-            }
+            _ => Err(format!(
+                "{UNKNOWN_VARIABLE} `{name}`; use object, namespaceObject, item, variables, vars or cluster"
+            )),
         }
     }
 
     /// Checks the range, and then the other parts with the comprehension's own variables bound.
     fn resolve_comprehension(&mut self, comprehension: &mut ComprehensionExpr) -> Result<(), String> {
+        self.resolved.has_bindings |= library::macros::is_binding(comprehension);
         self.resolve(&mut comprehension.iter_range)?;
         self.resolve(&mut comprehension.accu_init)?;
         let bound_outside = self.bound.len();
@@ -136,7 +161,8 @@ impl Resolver<'_> {
 /// Whether the call's target is a part of the function's name, as in `base64.encode(x)`.
 fn is_qualified(call: &CallExpr, bound: &[String]) -> bool {
     let Some(IdedExpr { expr: Expr::Ident(name), .. }) = call.target.as_deref() else { return false };
-    !bound.contains(name) && ["base64", "lists", "math", "optional", "strings"].contains(&name.as_str())
+    !bound.contains(name)
+        && ["base64", "json", "lists", "math", "optional", "sets", "strings", "yaml"].contains(&name.as_str())
 }
 
 /// Checks that a `lookup` spells out its kind, and that the rule declares that kind.
@@ -157,21 +183,23 @@ fn check_lookup(call: &CallExpr, declared: Declarations<'_>) -> Result<(), Strin
     Err(format!("{kind} is not declared; add `lookups: [{resource}/{version}]` to the rule"))
 }
 
-fn check_call(call: &CallExpr, is_qualified: bool, declared: Declarations<'_>) -> Result<(), String> {
+fn check_call(call: &CallExpr, declared: Declarations<'_>) -> Result<(), String> {
     let name = call.func_name.as_str();
     if name == LOOKUP {
         return check_lookup(call, declared);
     }
     // The library does not list its functions, but tells an unknown one from a wrong argument.
     let null = || IdedExpr { id: 0, expr: Expr::Literal(LiteralValue::Null) };
-    let target = call.target.as_ref().map(|target| if is_qualified { target.clone() } else { Box::new(null()) });
+    let target = call.target.as_ref().map(|_| Box::new(null()));
     let probe =
         CallExpr { func_name: call.func_name.clone(), target, args: call.args.iter().map(|_| null()).collect() };
     let is_operator = !name.starts_with(|c: char| c.is_ascii_alphabetic());
-    if is_operator || name == SHORTEN || is_known(Expr::Call(probe)) {
-        Ok(())
-    } else {
-        Err(format!("unknown function `{name}`"))
+    if is_operator || name == SHORTEN || library::index_of(call).is_some() || is_known(Expr::Call(probe)) {
+        return Ok(());
+    }
+    match &library::forms_of(name)[..] {
+        [] => Err(format!("unknown function `{name}`")),
+        forms => Err(format!("call `{name}` as {}", forms.join(" or "))),
     }
 }
 

@@ -20,35 +20,48 @@ pub struct Shared {
     value: Arc<dyn Val>,
     /// That of the value with all that is inside it.
     pub whole_weight: usize,
+    /// What `share` has charged for it. It is 0 for what comes from an object.
+    built_weight: usize,
 }
 
 impl Shared {
     /// For a string, a list or a map.
     pub fn boxed(value: impl Val + 'static) -> Box<dyn Val> {
-        Box::new(Self { whole_weight: whole_weight(&value), value: Arc::new(value) })
+        Self::built(value, 0)
+    }
+
+    fn built(value: impl Val + 'static, built_weight: usize) -> Box<dyn Val> {
+        Box::new(Self { whole_weight: whole_weight(&value), built_weight, value: Arc::new(value) })
     }
 }
 
 /// Makes a copy that borrows nothing, and of which each further copy is cheap.
 pub fn share(value: &dyn Val, budget: &Budget) -> Result<Box<dyn Val>, ExecutionError> {
+    let work_before = budget.work();
+    let spent = || budget.work() - work_before;
+    // A member that was built is paid for again, or each binding could double a value for nothing.
+    let share_member = |member: &dyn Val| {
+        budget.charge(member.downcast_ref::<Shared>().map_or(0, |shared| shared.built_weight));
+        share(member, budget)
+    };
     budget.charge(VALUE_WEIGHT);
     if let Some(shared) = value.downcast_ref::<Shared>() {
         Ok(Box::new(shared.clone()))
     } else if let Some(list) = value.downcast_ref::<CelList<'_>>() {
-        let members: Result<Vec<_>, _> = list.inner().iter().map(|member| share(member.as_ref(), budget)).collect();
-        Ok(Shared::boxed(CelList::from(members?)))
+        let members: Result<Vec<_>, _> = list.inner().iter().map(|member| share_member(member.as_ref())).collect();
+        Ok(Shared::built(CelList::from(members?), spent()))
     } else if let Some(map) = value.downcast_ref::<CelMap<'_>>() {
         let mut members = HashMap::new();
         for (key, member) in map.inner() {
             budget.charge(outer_weight(key.inner()));
-            members.insert(key.clone().into_static(), share(member.as_ref(), budget)?);
+            members.insert(key.clone().into_static(), share_member(member.as_ref())?);
         }
-        Ok(Shared::boxed(CelMap::from(members)))
+        Ok(Shared::built(CelMap::from(members), spent()))
     } else if let Some(inner) = value.downcast_ref::<CelOptional<'_>>().and_then(CelOptional::inner) {
-        Ok(Box::new(CelOptional::of(share(inner, budget)?)))
+        Ok(Box::new(CelOptional::of(share_member(inner)?)))
     } else if let Some(text) = value.downcast_ref::<CelString<'_>>() {
         budget.charge(outer_weight(value));
-        Ok(Shared::boxed(text.clone().into_static()))
+        Ok(Shared::built(text.clone().into_static(), spent()))
     } else if let Some(name) = value.downcast_ref::<CelType>() {
         Ok(Box::new(name.clone()))
     } else {

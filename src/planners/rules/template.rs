@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::RuleFailure;
 use super::evaluator::Evaluator;
-use super::expression::{Declarations, Expression};
+use super::expression::{Declarations, ESCAPE_ADVICE, Expression};
 use crate::settings::Flaw;
 
 pub enum Template {
@@ -51,14 +51,14 @@ impl Template {
             }
             let Some(end) = closing_brace(after) else {
                 let near = after.lines().next().unwrap_or_default().to_owned();
-                let message = format!("`${{{near}` is never closed; write $${{ for a literal ${{");
+                let message = format!("`${{{near}` is never closed; {ESCAPE_ADVICE}");
                 return Err(Flaw::near(near, message));
             };
             literal.push_str(before);
             if !literal.is_empty() {
                 parts.push(TextPart::Literal(std::mem::take(&mut literal)));
             }
-            parts.push(TextPart::Expression(Expression::compile(&after[..end], declared)?));
+            parts.push(TextPart::Expression(Expression::compile_embedded(&after[..end], declared)?));
             rest = &after[end + 1..];
         }
         literal.push_str(rest);

@@ -31,7 +31,7 @@ impl Evaluated {
 pub fn read<'b, 'v>(state: &CallState, call: &mut FunctionContext<'b, 'v>) -> Outcome<'b, 'v> {
     let index = call.args[0].downcast_ref::<CelInt>().map_or(0, |index| *index.inner() as usize);
     if let Some(evaluation) = state.variables.lock().0.get(&index) {
-        return evaluation.outcome.clone().map(|value| CowVal::Owned(value));
+        return evaluation.outcome.clone().map(CowVal::Owned);
     }
     let expression = &state.scope.variables[index].expression;
     state.budget.charge(expression.fixed_work);
@@ -40,7 +40,7 @@ pub fn read<'b, 'v>(state: &CallState, call: &mut FunctionContext<'b, 'v>) -> Ou
         .map_err(|error| blame(index, error));
     let is_provisional = !state.lookups.lock().unanswered.is_empty();
     state.variables.lock().0.insert(index, Evaluation { outcome: outcome.clone(), is_provisional });
-    outcome.map(|value| CowVal::Owned(value))
+    outcome.map(CowVal::Owned)
 }
 
 /// A variable does not see what a comprehension around its use has bound.
