@@ -6,6 +6,7 @@ mod commands;
 mod creator;
 mod examples;
 mod exports;
+mod expressions;
 mod fairness;
 mod kubeconfigs;
 mod pipelines;
