@@ -51,7 +51,7 @@ impl Bed {
     fn is_at_rest(&self, worker: &Server, config: &str) {
         worker.settles();
         let plan = self.command(&["plan", "--live"], config).ok();
-        assert!(!plan.lines().last().unwrap().contains(" to "), "{plan}");
+        assert!(!plan.lines().last().unwrap().replace("up to date", "").contains(" to "), "{plan}");
     }
 }
 

@@ -231,7 +231,7 @@ fn a_patch_needs_consent_and_its_kind_is_never_one_to_delete() {
         )
     };
     let keys = format!("targetNamespaces: [kube-public], patches: [{}, {}]", patch("shared"), patch("kube-public"));
-    let rules = config(&team_rule("a", &keys));
+    let rules = config(&team_rule("a", &keys)) + "exports: {enabled: false}";
     let rbac = documents(&Chandler::new(&["manifests", "rbac"]).config(&rules).run().ok());
     let rule = rbac[1]["rules"].as_array().unwrap().iter().find(|rule| rule["resources"][0] == "configmaps").unwrap();
     assert_eq!(rule["verbs"], json!(["get", "list", "patch"]));
