@@ -15,6 +15,11 @@ fn rule_with(value: &str, more: &str) -> String {
 
 #[test]
 fn a_flaw_is_reported_at_its_line() {
+    let secret =
+        |options: &str| format!("  - {{apiVersion: v1, kind: Secret, metadata: {{name: x}}, chandler: {options}}}");
+    let patch = |kind: &str, more: &str| {
+        format!("  patches: [{{apiVersion: v1, kind: {kind}, metadata: {{name: x}}, {more}}}]")
+    };
     for (value, more, expected) in [
         ("${1 +}", "", "9: rule r: Syntax error"),
         ("a ${object.metadata.name", "", "9: rule r: `${object.metadata.name` is never closed"),
@@ -70,6 +75,27 @@ fn a_flaw_is_reported_at_its_line() {
             "12: rule r: there are two",
         ),
         ("x", "  forEach: '[1]'\n  variables: [{name: a, expression: item}]", "11: rule r: `item` exists only"),
+        ("x", "    chandler: {force: true}", "10: rule r: `force` is for patches"),
+        ("x", "    chandler: {generate: {a: {}}}", "10: rule r: `generate` is for a Secret"),
+        ("x", "    chandler: {ignore: [metadata.name]}", "10: rule r: chandler: \"metadata.name\" cannot be ignored"),
+        ("x", "    chandler: {ignore: ['spec.ports[0]']}", "10: rule r: chandler: \"spec.ports[0]\" cannot be"),
+        ("x", "    chandler: {waitfor: x}", "10: rule r: chandler: unknown field `waitfor`"),
+        ("x", "    chandler: {waitFor: objet}", "10: rule r: unknown variable `objet`"),
+        ("x", &secret("{generate: {a: {length: 0}}}"), "10: rule r: chandler: a generated value's length"),
+        ("x", &secret("{generate: {a: {characters: a-zA-Z}}}"), "10: rule r: chandler: `characters` must spell"),
+        ("x", &secret("{generate: {a/b: {}}}"), "10: rule r: \"a/b\" cannot be a key"),
+        ("x", &patch("Pod", ""), "10: rule r: the patch of the Pod sets nothing"),
+        ("x", &patch("Pod", "status: {a: b}"), "10: rule r: a patch cannot set a status"),
+        ("x", &patch("Secret", "data: {a: b}"), "10: rule r: a patch of a Secret can set only labels"),
+        ("x", &patch("Pod", "spec: {a: b}, chandler: {mode: once}"), "10: rule r: a patch's mode is"),
+        ("x", &patch("Pod", "chandler: {append: {metadata.finalizers: [a]}}"), "10: rule r: `append` cannot add"),
+        ("x", &patch("Pod", "chandler: {append: {'spec.containers[0].args': [a]}}"), "10: rule r: append: \"spec."),
+        ("x", "  copy: [{kind: Secret}]", "10: rule r: a copy needs either its source's name"),
+        ("x", "  copy: [{kind: Secret, selector: a, to: {name: b}}]", "10: rule r: to.name is for one source"),
+        ("x", "  copy: [{kind: ConfigMap, name: a, type: b}]", "10: rule r: only a Secret has a type"),
+        ("x", "  copy: [{kind: Secret, name: a, keys: {a: c, b: c}}]", "10: rule r: `keys` must name"),
+        ("x", "  statusCondition: is ready", "10: \"is ready\" will not do"),
+        ("x", "- {name: s, for: [{apiVersion: v1, knid: Pod}]}", "10: unknown key \"knid\"; did you mean \"kind\"?"),
         ("x", "- {name: r, for: {apiVersion: v1, kind: Pod}}", "10: rule r: the name is taken"),
     ] {
         let error = load(&rule_with(value, more)).unwrap_err();

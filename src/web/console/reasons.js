@@ -97,8 +97,8 @@ export function effectList(effects, home) {
     effects.map((effect) =>
       h(
         'li',
-        { key: JSON.stringify(effect.target), 'data-row': true },
-        h('div.line', null, refLink(effect.target, home), stateBadge(effect)),
+        { key: JSON.stringify([effect.target, effect.part]), 'data-row': true },
+        h('div.line', null, refLink(effect.target, home), effect.part && badge('plain', effect.part), stateBadge(effect)),
         explanation(effect, home),
       ),
     ),

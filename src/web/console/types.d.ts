@@ -69,6 +69,7 @@ interface VerdictCount {
 type EffectState = 'APPLIED' | 'PENDING' | 'PLANNED' | 'FAILED' | 'LEFT_ALONE';
 interface Effect {
   target: Ref;
+  part: string | null;
   state: EffectState;
   action: string | null;
   verdict: Verdict | null;
