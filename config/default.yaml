@@ -21,6 +21,8 @@ cluster:
   # namespace: chandler
   # How often every kind is listed again.
   resync: 10m
+  # A target whose condition Ready has not been true for this long has the verdict NotReady.
+  readyWithin: 5m
   writesPerSecond: 200
   # A planner that would delete in more namespaces than this within ten minutes is held.
   maxDeletes: 50
@@ -58,6 +60,8 @@ results: {}
   # sink: http://broker-ingress.knative-eventing.svc/chandler/results
   # A bearer token for the sink. Unset: for $K_SINK, a SinkBinding's /oidc/token if there is one. Restart.
   # tokenFile: /var/run/chandler/sink/token
+  # Whenever this text changes, all that exists is announced again. See docs/results.md.
+  # announce: for the new ticket service
 
 # See docs/kafka.md. Restart.
 kafka:
@@ -124,6 +128,8 @@ exports:
   enabled: true
   paused: false
   statusCondition: null
+  # Take over an object in the way whose ownerReference names the exporting object, as those that EnMasse made.
+  adopt: false
   # Completes the name that an exported Service points to.
   clusterDomain: cluster.local
   # Namespaces that take exports from any other, without having to agree.
@@ -139,6 +145,10 @@ pipelines:
   statusCondition: null
   # A Kabanero here needs nobody's consent, and may create its pipelines namespace.
   controlNamespaces: [kabanero]
+  # For those Kabaneros and their Stacks, take over the bindings and the Tekton objects that Kabanero's operator made.
+  adopt: false
+  # Activate a Kabanero's gitops.pipelines.
+  gitops: false
   # Archives are downloaded only from under these URLs, and may redirect only to them.
   archiveUrls: []
   # The ClusterRoles that the pipelines' account is bound to: in its own namespace, in each target, and beside its Kabanero.

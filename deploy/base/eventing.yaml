@@ -19,7 +19,7 @@ spec:
   # This is part of the time that a result takes.
   delivery: {retry: 1, backoffPolicy: linear, backoffDelay: PT0.2S, timeout: PT1S}
 ---
-# Subscribe here for dev.chandler.effect.* and dev.chandler.catalog.*.
+# Subscribe here: see docs/results.md.
 apiVersion: eventing.knative.dev/v1
 kind: Broker
 metadata: {name: chandler-results, namespace: chandler}

@@ -1,7 +1,7 @@
 # The worker as a Knative sink, with read access. It needs a source: see ../overlay.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-resources: [namespace.yaml, rbac.yaml, worker.yaml, eventing.yaml, network.yaml]
+resources: [namespace.yaml, rbac.yaml, worker.yaml, eventing.yaml, event-types.yaml, network.yaml]
 
 configMapGenerator:
 - name: chandler-config

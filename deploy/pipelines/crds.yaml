@@ -10,10 +10,21 @@ spec:
   - name: v1alpha2
     served: true
     storage: true
+    subresources: {status: {}}
+    additionalPrinterColumns: &columns
+    - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
+    - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
+    - {name: Pipelines, type: string, jsonPath: .status.pipelinesNamespace}
+    - {name: Ignored, type: string, jsonPath: .status.ignoredFields}
+    - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
     schema: &schema
       openAPIV3Schema:
         type: object
         properties:
+          status:
+            description: The condition Ready, the namespaces that are bound, and the fields about which nothing is done.
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
           spec:
             type: object
             x-kubernetes-preserve-unknown-fields: true
@@ -27,7 +38,12 @@ spec:
                 description: Where pipelines may deploy. Unset, it is this object's namespace.
                 type: array
                 items: {type: string, maxLength: 63, pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'}
-  - {name: v1alpha1, served: true, storage: false, schema: *schema}
+  - name: v1alpha1
+    served: true
+    storage: false
+    subresources: {status: {}}
+    additionalPrinterColumns: *columns
+    schema: *schema
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -40,10 +56,20 @@ spec:
   - name: v1alpha2
     served: true
     storage: true
+    subresources: {status: {}}
+    additionalPrinterColumns:
+    - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
+    - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
+    - {name: Summary, type: string, jsonPath: .status.summary}
+    - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
     schema:
       openAPIV3Schema:
         type: object
         properties:
+          status:
+            description: The condition Ready, and each version with its images and the objects of its pipelines.
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
           spec:
             type: object
             x-kubernetes-preserve-unknown-fields: true

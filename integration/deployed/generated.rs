@@ -108,3 +108,40 @@ fn sources_send_secrets_as_references_and_watch_namespaces_and_each_add_on_apart
     let finished = run(&["--with", "kafka.strimzi.io"]);
     assert!(finished.status == 2 && finished.stderr.contains("no kind with that apiVersion"), "{}", finished.stderr);
 }
+
+#[test]
+fn the_shipped_audit_policy_and_event_types_are_the_printed_ones() {
+    let overlay = Overlay::with("relay write audit");
+    for (file, command) in
+        [("components/audit/api-server/policy.yaml", "audit-policy"), ("base/event-types.yaml", "event-types")]
+    {
+        let shipped = documents(&std::fs::read_to_string(in_repository("deploy").join(file)).unwrap());
+        assert!(shipped == overlay.generated(&[command]), "{file}: run `chandler manifests {command}`");
+    }
+}
+
+#[test]
+fn the_audit_policy_has_the_kinds_of_rules_and_never_the_body_of_a_secret() {
+    let config = "query: {kinds: [serviceaccounts/v1]}\nrules: [{name: r, for: {apiVersion: v1, kind: Secret},
+        objects: [{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}}]}]";
+    let policy = documents(&Chandler::new(&["manifests", "audit-policy"]).config(config).run().ok()).remove(0);
+    let (first, others) = each(&policy["rules"]).split_first().unwrap();
+    assert_eq!(
+        (&first["level"], &first["resources"][0]["resources"]),
+        (&json!("Metadata"), &json!(["secrets", "serviceaccounts/token"]))
+    );
+    let others = json!(others).to_string();
+    assert!(others.contains("\"widgets\"") && !others.contains("secrets") && !others.contains('*'), "{others}");
+}
+
+#[test]
+fn the_trigger_in_the_manual_gets_just_the_problems_in_chandlers_own_catalog() {
+    let manual = std::fs::read_to_string(in_repository("docs/results.md")).unwrap();
+    let trigger = manual.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap();
+    let input = format!("{}\n---\n{trigger}", Overlay::with("relay").text);
+    let entities = Chandler::new(&["plan", "--catalog", "-o", "json"]).run_with(input.as_bytes()).json();
+    let described =
+        each(&entities).iter().find(|entity| entity["metadata"]["name"] == "trigger-shop-problems").unwrap();
+    let apis = ["cleared", "raised"].map(|end| format!("api:chandler/chandler-verdict-{end}"));
+    assert_eq!(described["spec"]["consumesApis"], json!(apis));
+}

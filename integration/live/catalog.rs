@@ -5,9 +5,14 @@ use std::time::Instant;
 use super::*;
 
 /// The teams' own Components, all in Backstage's namespace `operations`, with enough others to need a second page.
+/// `fraud` has a label selector in the place of an id.
 fn components(others: usize) -> String {
     let component = |name: &str, id: &str, namespace: Option<&str>| {
         let mut annotations = json!({"backstage.io/kubernetes-id": id});
+        if name == "fraud" {
+            annotations =
+                json!({"backstage.io/kubernetes-label-selector": format!("backstage.io/kubernetes-id in ({id})")});
+        }
         namespace.inspect(|namespace| annotations["backstage.io/kubernetes-namespace"] = (*namespace).into());
         let metadata = json!({"namespace": "operations", "name": name, "annotations": annotations});
         let spec = json!({"type": "service", "owner": "o", "lifecycle": "production"});

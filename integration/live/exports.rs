@@ -103,3 +103,55 @@ fn a_bad_export_neither_stops_nor_deletes_its_siblings_and_nobody_elses_object_i
     assert_eq!(bed.cluster.get(&Cluster::path_of(&theirs)), Some(theirs));
     assert!(bed.proxy.take_writes().iter().all(|write| !write.contains("kube-system")));
 }
+
+#[test]
+fn what_enmasse_made_is_adopted_and_nothing_that_its_subject_does_not_own() {
+    let bed = Bed::on(Cluster::start_empty());
+    bed.cluster.install_stand_in("enmasse.io", "v1beta1", "AddressSpace");
+    let space = |name: &str, exports: Value| {
+        let ports = json!([{"name": "amqps", "port": 5671}]);
+        let endpoint = json!({"name": "messaging", "serviceHost": "messaging.infra.svc", "servicePorts": ports});
+        bed.cluster.apply(&json!({
+            "apiVersion": "enmasse.io/v1beta1", "kind": "AddressSpace", "metadata": {"namespace": "default", "name": name},
+            "spec": {"endpoints": [{"name": "messaging", "exports": exports}]}, "status": {"endpointStatuses": [endpoint]},
+        }))
+    };
+    let named = [
+        ("ConfigMap", "mine"),
+        ("Secret", "mine"),
+        ("Service", "mine"),
+        ("ConfigMap", "theirs"),
+        ("ConfigMap", "unowned"),
+    ];
+    let mine = space("mine", named.map(|(kind, name)| json!({"kind": kind, "name": name})).into());
+    let theirs = space("theirs", json!([]));
+    let objects = named.map(|(kind, name)| {
+        let mut object = match kind {
+            "Service" => json!({"spec": {"type": "ExternalName", "externalName": "old.infra.svc.cluster.local"}}),
+            "Secret" => json!({"stringData": {"service.host": "old.infra.svc"}}),
+            _ => json!({"data": {"service.host": "old.infra.svc"}}),
+        };
+        let owner = [&mine, &theirs].into_iter().find(|owner| owner["metadata"]["name"] == name).map(|owner| {
+            let uid = &owner["metadata"]["uid"];
+            [json!({"apiVersion": "enmasse.io/v1beta1", "kind": "AddressSpace", "name": name, "uid": uid, "controller": true})]
+        });
+        object["metadata"] = json!({"name": name, "ownerReferences": owner});
+        bed.cluster.create(&format!("/api/v1/namespaces/default/{}s", kind.to_lowercase()), &object)
+    });
+    let now = |object: &Value| bed.cluster.get(&Cluster::path_of(object)).unwrap();
+    let config = format!("{WRITE}\nexports: {{adopt: true}}");
+    let adopted = |config| bed.command(&["plan", "--live"], config).ok().matches(": adopt\n").count();
+    assert_eq!([adopted(WRITE), adopted(&config)], [0, 3]);
+
+    bed.cluster
+        .kubectl("create role mine -n default --verb get,create,patch,delete --resource secrets --resource-name mine");
+    bed.cluster
+        .kubectl("create rolebinding mine -n default --role mine --user system:serviceaccount:chandler:chandler");
+    let worker = bed.worker(&config);
+    let (made, others) = objects.split_at(3);
+    until("they are adopted", || made.iter().all(|object| is_marked(&now(object))));
+    until("the others are in the way", || verdicts(&worker, "exports", "NotOurs") == 2);
+    assert!(made.iter().all(|object| now(object)["metadata"]["uid"] == object["metadata"]["uid"]));
+    assert_eq!(now(&made[0])["data"], json!({"service.host": "messaging.infra.svc", "service.port.amqps": "5671"}));
+    assert!(others.iter().all(|object| now(object) == *object));
+}

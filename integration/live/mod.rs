@@ -13,6 +13,7 @@ mod pipelines;
 mod reading;
 mod recovery;
 mod relay;
+mod results;
 mod revisions;
 mod rules;
 mod safety;

@@ -93,6 +93,32 @@ cases:
     series:
       chandler_resync_repairs_total{kind="namespaces",instance="old"}: 0+1x50
       chandler_writer{instance="old"}: "0x50"
+  - alert: ChandlerAuditSilent
+    quiet: [24, 41]
+    fires: 30
+    series:
+      chandler_last_watched_change_timestamp_seconds{}: 0+60x60
+      chandler_last_audit_event_timestamp_seconds{}: 0+60x10 600x28 2400+60x20
+  # The worker has restarted since the last audit event.
+  - alert: ChandlerAuditSilent
+    quiet: [24]
+    fires: 30
+    series:
+      chandler_last_watched_change_timestamp_seconds{}: 0+60x60
+      chandler_last_audit_event_timestamp_seconds{}: 0+60x10 stale
+  # Nothing changes in the cluster.
+  - alert: ChandlerAuditSilent
+    quiet: [50]
+    series:
+      chandler_last_watched_change_timestamp_seconds{}: 600x60
+      chandler_last_audit_event_timestamp_seconds{}: 601x60
+  # It has no audit events at all.
+  - {alert: ChandlerAuditSilent, quiet: [50], series: {"chandler_last_watched_change_timestamp_seconds{}": 0+60x60}}
+  - alert: ChandlerBrokersNotReady
+    quiet: [13, 21]
+    fires: 16
+    series:
+      chandler_attention_needed{planner="brokers",reason="NotReady"}: _x10 2x9 stale
   - alert: ChandlerEventsRefused
     quiet: [14, 27]
     fires: 18

@@ -31,6 +31,7 @@ fn a_result_has_the_documented_attributes_and_data_and_is_never_input() {
         "subject": "Broker.eventing.knative.dev/a/default",
         "partitionkey": "Broker.eventing.knative.dev/a/default",
         "namespace": "a", "causeid": event["id"], "traceparent": event["traceparent"], "site": "north",
+        "planner": "brokers", "reason": "Selected", "announcement": result["announcement"].as_str().unwrap(),
         "data": {
             "target": {"apiVersion": "eventing.knative.dev/v1", "kind": "Broker", "namespace": "a", "name": "default"},
             "subject": {"apiVersion": "v1", "kind": "Namespace", "namespace": "", "name": "a"},

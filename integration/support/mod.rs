@@ -7,6 +7,7 @@ mod chandler;
 mod cluster;
 mod kafka;
 mod proxy;
+mod schemas;
 mod shipped;
 mod sink;
 mod tenant;

@@ -1,4 +1,4 @@
-//! An HTTP sink that keeps what it accepts, and can be told to fail.
+//! An HTTP sink that keeps what it accepts, and can be told to fail. A result that breaks its schema fails the test.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU16, AtomicUsize, Ordering};
@@ -69,11 +69,21 @@ impl Sink {
     }
 
     pub fn take(&self) -> Vec<Value> {
-        std::mem::take(&mut self.shared.events.lock())
+        let events = std::mem::take(&mut *self.shared.events.lock());
+        assert_eq!(events.iter().find_map(super::schemas::fault_in), None);
+        events
     }
 
     /// Those whose type ends like this.
     pub fn of_type(&self, end: &str) -> Vec<Value> {
         self.events().into_iter().filter(|event| event["type"].as_str().unwrap().ends_with(end)).collect()
+    }
+}
+
+impl Drop for Sink {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            self.take();
+        }
     }
 }

@@ -9,7 +9,7 @@ use sha1::{Digest, Sha1};
 use url::Url;
 
 use crate::protocol::Component;
-use crate::protocol::component::KUBERNETES_ID;
+use crate::protocol::component::{KUBERNETES_ID, LABEL_SELECTOR};
 use crate::settings;
 use crate::syntax::json;
 
@@ -58,7 +58,7 @@ impl Backstage {
         Ok(response.bytes().await.map_err(reqwest::Error::without_url)?)
     }
 
-    /// Lists every Component that has a Kubernetes id.
+    /// Lists every Component that has a Kubernetes id or a label selector.
     pub async fn components(&self) -> anyhow::Result<Vec<Component>> {
         let mut components = Vec::new();
         let mut cursor: Option<String> = None;
@@ -66,8 +66,11 @@ impl Backstage {
             let mut url = self.url("entities/by-query");
             match &cursor {
                 None => {
-                    let filter = format!("kind=component,metadata.annotations.{KUBERNETES_ID}");
-                    url.query_pairs_mut().append_pair("filter", &filter);
+                    // An entity has to pass one of the filters.
+                    for annotation in [KUBERNETES_ID, LABEL_SELECTOR] {
+                        let filter = format!("kind=component,metadata.annotations.{annotation}");
+                        url.query_pairs_mut().append_pair("filter", &filter);
+                    }
                 }
                 Some(cursor) => {
                     url.query_pairs_mut().append_pair("cursor", cursor);

@@ -12,8 +12,8 @@ use super::mesh::{Mesh, Subscriber};
 use super::parts::{Detail, EventType, Part, Route};
 use super::roles::Role;
 use super::{CatalogInputs, Directory};
-use crate::object::{Key, Kind, Object, name, secret};
-use crate::protocol::component::DESCRIBES;
+use crate::object::{Key, Kind, Labels, Object, name, secret};
+use crate::protocol::component::{DESCRIBES, KUBERNETES_NAMESPACE};
 use crate::protocol::{Reason, Verdict};
 use crate::syntax::json;
 use crate::tracking::View;
@@ -141,11 +141,16 @@ impl Describer<'_> {
         }
     }
 
-    fn components_of(&self, subscriber: &Subscriber) -> Vec<String> {
-        match (subscriber, self.directory) {
-            (Subscriber::Labelled(key, id), Some(directory)) => directory.consumers(id, key.namespace()),
-            _ => Vec::new(),
-        }
+    fn components_of(&self, route: &Route, subscriber: &Subscriber, view: &mut View<'_>) -> Vec<String> {
+        let (key, id) = match subscriber {
+            Subscriber::Labelled(key, id) => (key, Some(id.as_str())),
+            Subscriber::Unlabelled(key) => (key, None),
+            Subscriber::Missing(_) | Subscriber::OutOfSight => return Vec::new(),
+        };
+        let Some(directory) = self.directory else { return Vec::new() };
+        let objects = if directory.has_selectors_in(key.namespace()) { route.subscribers(view) } else { Vec::new() };
+        let labels: Vec<&Labels> = objects.iter().map(|object| &object.labels).collect();
+        directory.consumers(id, &labels, key.namespace())
     }
 
     fn api(&self, key: &Key, ty: &EventType, view: &mut View<'_>) -> (Value, Option<Verdict>) {
@@ -153,7 +158,7 @@ impl Describer<'_> {
         let mut sure = BTreeSet::new();
         let mut is_routed = false;
         for (_, route, answer) in self.mesh.consumers_of(key) {
-            let components = self.components_of(&route.subscriber(view));
+            let components = self.components_of(route, &route.subscriber(view), view);
             if answer == Match::Yes {
                 sure.extend(components.iter().cloned());
             }
@@ -189,6 +194,7 @@ impl Describer<'_> {
             self.mesh.consumed_by(key).map(|(ty, answer)| (self.reference(ty), answer)).collect();
         let maybe = consumed.iter().filter(|(_, answer)| *answer == Match::Maybe).map(|(api, _)| api.clone()).collect();
         let subscriber = route.subscriber(view);
+        let components = self.components_of(route, &subscriber, view);
         let id = if let Subscriber::Labelled(_, id) = &subscriber { Some(id) } else { None };
         let entity = json!({
             "metadata": {"annotations": {
@@ -197,13 +203,19 @@ impl Describer<'_> {
             }},
             "spec": {
                 "consumesApis": consumed.iter().map(|(api, _)| api).collect::<BTreeSet<_>>(),
-                "dependencyOf": self.components_of(&subscriber),
+                "dependencyOf": components,
             },
         });
-        (entity, self.route_finding(part, subscriber, consumed.is_empty()))
+        (entity, self.route_finding(part, subscriber, consumed.is_empty(), !components.is_empty()))
     }
 
-    fn route_finding(&self, part: &Part, subscriber: Subscriber, matches_nothing: bool) -> Option<Verdict> {
+    fn route_finding(
+        &self,
+        part: &Part,
+        subscriber: Subscriber,
+        matches_nothing: bool,
+        is_linked: bool,
+    ) -> Option<Verdict> {
         // The brokers planner has the verdict on such a Trigger. No planner looks at a Subscription.
         let lacks_broker = self.config.plans_brokers
             && part.role == Role::Trigger
@@ -216,6 +228,16 @@ impl Describer<'_> {
             _ if matches_nothing && !lacks_broker => {
                 let message = "It matches no EventType of its Broker or Channel.";
                 Some(Verdict::new(Reason::MatchesNothing, message))
+            }
+            _ if is_linked => None,
+            Subscriber::Labelled(key, id) => {
+                let component = self.directory?.unplaced(&id)?.reference();
+                let message = format!(
+                    "{component} has the id of its subscriber, {key}, and is in another namespace. \
+                     To link the two, give that Component the annotation {KUBERNETES_NAMESPACE}: {}",
+                    key.namespace()
+                );
+                Some(Verdict::new(Reason::ComponentElsewhere, message))
             }
             // A Broker or Channel is in the catalog as it is.
             Subscriber::Unlabelled(key) if self.mesh.get(&key).is_none() => Some(Verdict::new(

@@ -1,13 +1,14 @@
 //! The event mesh: who provides and who consumes each type, indexed so that a change touches only its neighbours.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::filter::Match;
 use super::parts::{Detail, EventType, Part, Route};
 use super::roles::{Role, crd_kind};
-use crate::object::Key;
+use crate::object::{Key, Object};
 use crate::protocol::component::KUBERNETES_ID;
 use crate::syntax::json;
 use crate::tracking::View;
@@ -257,7 +258,8 @@ impl Mesh {
 }
 
 impl Route {
-    pub fn subscriber(&self, view: &mut View<'_>) -> Subscriber {
+    /// The objects that the subscriber may be. A URI can stand for two.
+    pub fn subscribers(&self, view: &mut View<'_>) -> Vec<Arc<Object>> {
         let mut found = Vec::new();
         for key in &self.subscriber {
             if view.mirrors(key.kind())
@@ -266,6 +268,11 @@ impl Route {
                 found.push(object);
             }
         }
+        found
+    }
+
+    pub fn subscriber(&self, view: &mut View<'_>) -> Subscriber {
+        let found = self.subscribers(view);
         let labelled = found
             .iter()
             .find_map(|object| Some((object, object.labels.get(KUBERNETES_ID).filter(|id| !id.is_empty())?)));

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::engine::{Engine, Input, Setup};
 use crate::intake::files::{ChosenBy, FileReader, Found};
+use crate::object::{Key, Kind};
 use crate::policy::Source;
 use crate::protocol::Reason;
 use crate::settings::Access;
@@ -243,4 +244,45 @@ fn narrowing_by_type_loses_no_match() {
         let names: Vec<&str> = apis.map(|api| api.as_str().unwrap().trim_start_matches("api:a/")).collect();
         assert_eq!(names.join(" "), consumed, "{filter}");
     }
+}
+
+#[test]
+fn a_label_selector_links_under_the_rule_of_namespaces_and_an_id_in_the_wrong_one_is_a_finding() {
+    let component = |namespace: &str, name: &str, annotations: Value| {
+        let metadata = json!({"namespace": namespace, "name": name, "annotations": annotations});
+        format!("- {}\n", json!({"apiVersion": "backstage.io/v1alpha1", "kind": "Component", "metadata": metadata}))
+    };
+    let subscribed = |name: &str, labels: Value| {
+        let metadata = json!({"namespace": "a", "name": name, "labels": labels});
+        let spec =
+            json!({"broker": "default", "subscriber": {"ref": {"apiVersion": "v1", "kind": "Service", "name": name}}});
+        let trigger =
+            json!({"apiVersion": "eventing.knative.dev/v1", "kind": "Trigger", "metadata": metadata, "spec": spec});
+        format!("- {}\n- {trigger}\n", json!({"apiVersion": "v1", "kind": "Service", "metadata": metadata}))
+    };
+    let [id, selector, namespace] =
+        ["id", "label-selector", "namespace"].map(|end| format!("backstage.io/kubernetes-{end}"));
+    let more = [
+        subscribed("local", json!({"app": "local", "tier": "web"})),
+        component("a", "local", json!({&selector: "app in (local), tier=web"})),
+        component("a", "unreadable", json!({&selector: "app in local"})),
+        component("a", "empty", json!({&selector: ""})),
+        component("ops", "second", json!({&selector: "app=local", &namespace: "a"})),
+        subscribed("remote", json!({"app": "remote"})),
+        component("ops", "remote", json!({&selector: "app=remote", &namespace: "a"})),
+        component("ops", "stranger", json!({&selector: "app"})),
+        subscribed("lost", json!({&id: "lost"})),
+        component("ops", "lost", json!({&id: "lost"})),
+        subscribed("namesake", json!({&id: "namesake"})),
+        component("ops", "namesake", json!({&id: "namesake", &namespace: "b"})),
+    ];
+    let engine = engine_with("", &more.concat());
+    let linked = |name: &str| entity(&engine, &format!("component:a/trigger-{name}"))["spec"]["dependencyOf"].take();
+    let finding =
+        |name| engine.catalog().finding(&Key::new(&Kind::new("eventing.knative.dev/v1", "Trigger"), "a", name));
+    assert_eq!([linked("local"), linked("remote")], [json!(["component:a/local"]), json!(["component:ops/remote"])]);
+    assert_eq!([finding("local"), finding("remote"), finding("namesake")], [None; 3]);
+    let lost = finding("lost").unwrap();
+    assert_eq!((lost.reason.to_string().as_str(), linked("lost")), ("ComponentElsewhere", json!([])));
+    assert!(lost.message.starts_with("component:ops/lost ") && lost.message.ends_with(&format!("{namespace}: a")));
 }

@@ -27,6 +27,7 @@ impl LiveCluster {
         let found = cluster.find_state().await;
         let state = found.clone().unwrap_or_default();
         let mut engine = Engine::new(setup, Access::Read, Instant::now());
+        engine.set_date(Instant::now(), chrono::Utc::now());
         engine.track_written(state.kinds.clone(), Instant::now());
 
         // With the clock held still, nothing is retried or listed twice.

@@ -88,7 +88,7 @@ struct Planned {
 
 async fn plan_files(options: &PlanOptions, setup: Arc<Setup>) -> Planned {
     let mut engine = Engine::new(setup, Access::None, Instant::now());
-    engine.remember_every_deletion();
+    engine.prepare_for_files(Instant::now());
     let faults = load_inputs(&mut engine, options, Instant::now, note);
     engine.step(Input::Replayed, Instant::now());
     download_archives(&mut engine).await;

@@ -109,6 +109,9 @@ impl PlanReport {
         let Some(live) = live else {
             *self.totals.entry("claimed").or_default() += 1;
             self.add_line(home, 2, &format!("+ {what}"));
+            if world.readiness.is_overdue(key) {
+                self.add_verdict(home, 2, &format!("! {what}"), &world.explain_leaving(key, Reason::NotReady), true);
+            }
             return;
         };
         let namespace = Key::of_namespace(key.namespace());
@@ -118,13 +121,14 @@ impl PlanReport {
             }
             decision => decision,
         };
-        let why_left_alone = match (live.unfetched.get(key), decision) {
+        let why_left_alone = match (live.unfetched.get(key), world.reason_for(key, decision)) {
             (Some(cause), _) => Some(Verdict::new(Reason::Forbidden, format!("Could not check it: {cause}"))),
-            (None, Decision::Leave(reason)) => Some(world.explain_leaving(key, reason)),
+            (None, Some(reason)) => Some(world.explain_leaving(key, reason)),
             _ => None,
         };
         if let Some(verdict) = why_left_alone {
-            *self.totals.entry("left alone").or_default() += 1;
+            let total = if verdict.reason == Reason::NotReady { "not ready" } else { "left alone" };
+            *self.totals.entry(total).or_default() += 1;
             self.add_verdict(home, 2, &format!("! {what}"), &verdict, verdict.reason.needs_attention());
             return;
         }

@@ -57,11 +57,14 @@ impl Cluster {
         let ty = target.condition().unwrap_or_default();
         let patch = json!({
             "metadata": {"uid": host.uid(), "resourceVersion": host.version_text()},
-            "status": {"conditions": Condition::list_with(&live, ty, condition, &timestamp())},
+            "status": Condition::status_patch(&live, &self.instance, ty, condition, &timestamp()),
         });
         let mut exchange = Exchange::on("patch", &resource, key.namespace(), key.name());
-        exchange.url += "/status";
-        let has_no_conditions = || Failure::new(Class::Rejected, format!("a {} has no status.conditions", key.kind()));
+        exchange.url += &format!("/status?fieldManager={}", escape(&Condition::manager(&self.instance, ty)));
+        let has_no_conditions = || Failure {
+            invalid_fields: vec!["status".to_owned()],
+            ..Failure::new(Class::Rejected, format!("a {} has no status.conditions, or does not keep them", key.kind()))
+        };
         let answer = match self.send(&exchange.merging(&patch)).await {
             Ok(Some(answer)) => answer,
             Err(failure) if failure.class != Class::KindMissing => return Err(failure),
@@ -69,7 +72,7 @@ impl Cluster {
             _ => return Err(self.get(key).await?.map_or_else(|| has_changed(key), |_| has_no_conditions())),
         };
         let written = object_in(&answer, &resource, key)?;
-        if condition.is_some() && written.marks_for(target, &self.instance).is_none() {
+        if condition.is_some_and(|condition| !condition.is_in(&written.value(), ty)) {
             return Err(has_no_conditions());
         }
         Ok(Some(written))

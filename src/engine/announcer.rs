@@ -1,6 +1,6 @@
 //! Without write access: announces each claim as planned, and its end as withdrawn.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use super::announcement::EffectResult;
 use super::plans::{RankedClaim, Revisions};
@@ -12,8 +12,6 @@ use crate::schedule::WORK_PER_ITEM;
 pub struct Announcer {
     /// What this leader has announced, or an earlier one may have.
     announced: HashMap<Key, RankedClaim>,
-    /// Targets that this leader has yet to announce, whatever an earlier one has.
-    owed: HashSet<Key>,
     /// Targets about which nothing can be said for now.
     held: BTreeSet<Key>,
 }
@@ -22,15 +20,7 @@ impl Announcer {
     /// Takes every claim as announced.
     pub fn new(world: World<'_>) -> Self {
         let announced = world.plans.winners().map(|winner| (winner.claim.target.clone(), winner.clone())).collect();
-        Self { announced, owed: HashSet::new(), held: BTreeSet::new() }
-    }
-
-    /// Has every claim announced, as a new leader does.
-    pub fn owe_everything(&mut self, world: World<'_>, step: &mut Step) {
-        for key in world.plans.winners().map(|winner| &winner.claim.target) {
-            self.owed.insert(key.clone());
-            step.out.reviews.push(key.clone());
-        }
+        Self { announced, held: BTreeSet::new() }
     }
 
     pub fn apply_changes(&mut self, revisions: &Revisions, everything: bool, step: &mut Step) {
@@ -57,28 +47,16 @@ impl Announcer {
             return None;
         }
         self.held.remove(key);
-        let is_owed = self.owed.remove(key);
-        let (ty, ranked) = match (former, winner) {
+        let announcement = match (former, winner) {
             (Some(former), Some(winner))
-                if !is_owed && former.claimant == winner.claimant && former.claim.body == winner.claim.body =>
+                if former.claimant == winner.claimant && former.claim.body == winner.claim.body =>
             {
                 return None;
             }
-            (_, Some(winner)) => (ResultType::Planned, winner),
-            (Some(former), None) => (ResultType::Withdrawn, former),
+            (_, Some(winner)) => announce(world, ResultType::Planned, winner, step),
+            (Some(former), None) => announce(world, ResultType::Withdrawn, former, step),
             (None, None) => return None,
         };
-        let RankedClaim { claimant, claim, .. } = ranked;
-        let result = EffectResult {
-            ty,
-            target: key,
-            claimant,
-            verdict: world.explain(claimant),
-            claim: Some(claim),
-            effect: None,
-        };
-        step.work.add(WORK_PER_ITEM + claim.body.size());
-        let announcement = result.announce(world, &step.occasion.cause);
         match winner {
             Some(winner) => self.announced.insert(key.clone(), winner.clone()),
             None => self.announced.remove(key),
@@ -86,8 +64,28 @@ impl Announcer {
         Some(announcement)
     }
 
+    /// The targets whose last result says that they are planned.
+    pub fn announced(&self) -> impl ExactSizeIterator<Item = &Key> {
+        self.announced.keys()
+    }
+
+    /// Says again what was last said about the target, also if that is held for now.
+    pub fn repeat_result(&self, world: World<'_>, key: &Key, step: &mut Step) {
+        if let Some(announced) = self.announced.get(key) {
+            let result = announce(world, ResultType::Planned, announced, step);
+            step.out.results.push(result);
+        }
+    }
+
     #[cfg(test)]
     pub fn footprint(&self) -> usize {
-        self.announced.len() + self.owed.len() + self.held.len()
+        self.announced.len() + self.held.len()
     }
+}
+
+fn announce(world: World<'_>, ty: ResultType, ranked: &RankedClaim, step: &mut Step) -> Announcement {
+    let RankedClaim { claimant, claim, .. } = ranked;
+    step.work.add(WORK_PER_ITEM + claim.body.size());
+    let result = EffectResult::new(ty, &claim.target, claimant, world.explain(claimant));
+    EffectResult { claim: Some(claim), ..result }.announce(&step.occasion.cause)
 }

@@ -1,8 +1,9 @@
-//! Whether a decision about a target would rest on plans that are out of date.
+//! Whether a decision or a verdict would rest on plans that are out of date, or on events alone.
 
 use super::{World, decision};
 use crate::object::marks::MAX_CLAIMANTS;
 use crate::object::{Claimant, Key};
+use crate::tracking::Read;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum AwaitedPlans {
@@ -45,6 +46,26 @@ impl World<'_> {
             unplanned.planners_behind_loss(keys()).any(may_claim)
         };
         is_awaited.then_some(AwaitedPlans::Successors)
+    }
+
+    /// The doubted keys that a verdict rests on: the target, the subject, a rival that overrules it, and what their
+    /// plans read.
+    pub fn doubts_behind(&self, claimant: Option<&Claimant>, target: Option<&Key>) -> Vec<Key> {
+        let rival = claimant.and_then(|claimant| self.plans.overruling(claimant)).map(|winner| &winner.claimant);
+        let mut keys: Vec<&Key> = Vec::new();
+        for claimant in claimant.into_iter().chain(rival) {
+            for read in self.plans.reads_of(claimant) {
+                match read {
+                    Read::Object(key) => keys.push(key),
+                    Read::Select(place, _) => {
+                        keys.extend(self.mirror.doubts(&place.kind, place.namespace.as_deref()).into_iter().flatten());
+                    }
+                    Read::Archive(_) | Read::Unmirrored(_) => {}
+                }
+            }
+            keys.push(&claimant.subject);
+        }
+        keys.into_iter().chain(target.map(Key::host)).filter(|key| self.mirror.is_doubted(key)).cloned().collect()
     }
 
     /// A planner that has left the config may still have claims, until its subjects are planned.

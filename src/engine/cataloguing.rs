@@ -81,6 +81,11 @@ impl Engine {
         }
         let Some(announced) = self.catalog_owed.take() else { return };
         if announced != self.catalog.digest() {
+            // An entity may have gone since the handover, and only a marker can tell of that.
+            if !self.is_announcing_everything() {
+                self.begin_full_announcement(step);
+                self.catalog_owed = None;
+            }
             let sources = self.catalog.iter().map(|(source, _)| source.clone()).collect();
             self.describe_or_postpone(sources, true, step);
         }

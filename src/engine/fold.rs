@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::messages::Purpose;
+use super::problems::Concern;
 use super::{Ask, Engine, Step, reader};
 use crate::mirror::{Stamp, Trouble};
 use crate::object::{Cause, Change, Key, Kind, ListingPage, Object, Observation, Scope, Version};
@@ -17,17 +18,21 @@ const LARGE_OBJECT: usize = 32 << 10;
 
 impl Engine {
     pub(super) fn fold_event(&mut self, observations: Vec<Observation>, step: &mut Step) -> Outcome {
-        // A batch may have many actors, and then each result takes its own subject's from the mirror.
+        // The shard makes a step of each audit event, so that its results can name its actor.
         let first = observations.first().and_then(|observation| observation.actor.clone());
         step.occasion.cause.actor =
             first.filter(|first| observations.iter().all(|other| other.actor.as_ref() == Some(first)));
         let mut outcome = Outcome::Ignored;
         for Observation { change, actor } in observations {
             let key = if actor.is_some() { change.key().cloned() } else { None };
+            let content = match &change {
+                Change::Seen(object) if actor.is_some() => object.content_digest(),
+                _ => None,
+            };
             let cause = Cause { actor: actor.clone(), ..step.occasion.cause.clone() };
             outcome = outcome.max(self.fold_change(change, &cause, step));
             if let (Some(key), Some(actor)) = (key, actor) {
-                self.mirror.attribute(&key, actor);
+                self.mirror.attribute(&key, actor, content);
             }
         }
         outcome
@@ -53,7 +58,11 @@ impl Engine {
             Change::Seen(object) if can_read && self.is_dormant(object.key.kind()) => {
                 self.fold_hint(object.key.clone(), None, true, cause, step)
             }
-            Change::Seen(object) if !self.mirror.is_in_scope(&object) => Outcome::Ignored,
+            Change::Seen(object) if !self.mirror.is_in_scope(&object) => match self.access {
+                // It may be in the way of a claim, which a writer finds out by itself.
+                Access::Read => self.fold_hint(object.key.clone(), None, false, cause, step),
+                Access::None | Access::Write => Outcome::Ignored,
+            },
             Change::Seen(object) if can_read && lacks_secret_type(&object) => {
                 self.fold_hint(object.key.clone(), object.version.as_ref(), true, cause, step)
             }
@@ -160,12 +169,21 @@ impl Engine {
                 let failure = if let Reply::Failed(failure) = &reply { Some(failure) } else { None };
                 step.occasion.cause = self.reader.end_get(key, failure, step.now);
                 step.occasion.lane = Lane::Fresh;
-                if let Some(actor) = &step.occasion.cause.actor {
-                    self.mirror.attribute(key, actor.clone());
-                }
+                self.attribute_fetched(key, &mut step.occasion.cause);
                 None
             }
             _ => Some((purpose, reply)),
+        }
+    }
+
+    /// A GET for an audit event may bring a later version than that event's, and so somebody else's change.
+    fn attribute_fetched(&mut self, key: &Key, cause: &mut Cause) {
+        let (Some(actor), Some(fetched)) = (cause.actor.clone(), self.mirror.get(key)) else { return };
+        if actor.version == fetched.version {
+            let content = fetched.content_digest();
+            self.mirror.attribute(key, actor, content);
+        } else if actor.version.is_some() {
+            cause.actor = None;
         }
     }
 
@@ -204,6 +222,7 @@ impl Engine {
         let is_news = self.reader.end_listing(kind, failure, is_expected, resync, step.now);
         if is_news {
             step.out.reports.push(report);
+            step.out.concerns.push((Concern::Kind(kind.clone()), Cause::default()));
         }
     }
 }

@@ -4,8 +4,9 @@ use std::time::Instant;
 
 use super::announcer::Announcer;
 use super::messages::Purpose;
+use super::problems::Problems;
 use super::standby::Standby;
-use super::writer::Writer;
+use super::writer::{Handover, Writer};
 use super::{Engine, Step};
 use crate::protocol::{Announcement, ResultType, State};
 use crate::schedule::Worklist;
@@ -119,7 +120,12 @@ impl Engine {
         if !leadership.may_write(now) {
             return None;
         }
-        Some(writer.handover(self.announced_catalog()))
+        let announced = (!self.is_announcing_everything()).then(|| Handover {
+            catalog: self.announced_catalog(),
+            problems: self.problems.fingerprints(),
+            announce: self.setup.announce.clone(),
+        });
+        Some(writer.handover(announced))
     }
 
     /// For a replica that has caught up with the shared stream, and may now be asked to lead.
@@ -139,11 +145,9 @@ impl Engine {
             return;
         }
         if self.access != Access::Write {
-            self.begin_announcing(String::new(), step);
             let of_standby = self.standby.as_mut().and_then(Standby::take_announcer);
-            let mut announcer = of_standby.unwrap_or_else(|| Announcer::new(self.world()));
-            announcer.owe_everything(self.world(), step);
-            self.role = Role::Announcing(announcer);
+            self.role = Role::Announcing(of_standby.unwrap_or_else(|| Announcer::new(self.world())));
+            self.begin_announcing(None, step);
         } else if !self.setup.settings.cluster.paused {
             self.last_term += 1;
             self.track_written(state.kinds.clone(), step.now);
@@ -160,6 +164,8 @@ impl Engine {
         }
         self.role = Role::Following;
         self.unreviewed = Worklist::default();
+        self.problems = Problems::default();
+        self.full_announcement = None;
     }
 
     fn list_every_kind(&mut self, now: Instant) {
@@ -167,12 +173,21 @@ impl Engine {
         self.reader.list_now(kinds, now);
     }
 
-    /// Announces any removals that the last leader may have missed, and notes that the catalog is owed.
-    pub(super) fn begin_announcing(&mut self, announced_catalog: String, step: &mut Step) {
+    /// Announces any removals that the last leader may have missed, and then everything, unless a handover has it all.
+    pub(super) fn begin_announcing(&mut self, handover: Option<Handover>, step: &mut Step) {
         if let Some(standby) = &mut self.standby {
             step.out.results.extend(standby.take_removals(step.now));
         }
-        self.catalog_owed = Some(announced_catalog);
+        self.note_every_concern(step);
+        let Some(handover) = handover.filter(|handover| handover.announce == self.setup.announce) else {
+            self.begin_full_announcement(step);
+            return;
+        };
+        self.catalog_owed = Some(handover.catalog);
+        self.problems.inherited = handover.problems;
+        if !self.problems.inherited.is_empty() {
+            self.check_inherited_problems();
+        }
     }
 }
 

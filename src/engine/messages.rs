@@ -6,6 +6,8 @@ use std::time::Instant;
 use compact_str::CompactString;
 
 use super::Setup;
+use super::announcement::Problem;
+use super::problems::Concern;
 use crate::catalog::Directory;
 use crate::mirror::{Diff, Stamp};
 use crate::object::{Cause, Claimant, Key, Kind, Observation};
@@ -38,6 +40,8 @@ pub enum Input {
 #[derive(Default)]
 pub struct Outputs {
     pub outcome: Outcome,
+    /// These results, and all later ones, belong to a new full announcement.
+    pub begins_announcement: bool,
     pub results: Vec<Announcement>,
     pub requests: Vec<Request>,
     pub downloads: Vec<Download>,
@@ -88,6 +92,7 @@ impl Purpose {
 /// Collects a step's outputs. Calls are stamped when the step ends.
 #[derive(Default)]
 pub(super) struct Pending {
+    pub begins_announcement: bool,
     pub results: Vec<Announcement>,
     pub calls: Vec<(Purpose, Call)>,
     pub reports: Vec<Report>,
@@ -97,6 +102,10 @@ pub(super) struct Pending {
     pub relists: Vec<Kind>,
     /// Targets to review, for which the step has no room.
     pub reviews: Vec<Key>,
+    /// What may have got a verdict that needs attention, or lost one.
+    pub concerns: Vec<(Concern, Cause)>,
+    /// Verdicts on one write, which are over as soon as they are raised.
+    pub passing_problems: Vec<(Problem, Cause)>,
     /// From the writer to the mirror: targets with the mode `once` that are known to have been made.
     pub made_once: Vec<(Claimant, Key)>,
 }

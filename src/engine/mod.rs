@@ -2,6 +2,7 @@
 //!
 //! A `step` folds its input into the mirror (`fold`), plans again whatever read the change (`plans`), decides about
 //! each affected target (`decision`), and lets the `reader` and the `writer` start the requests that are due.
+//! `problems` announces the verdicts that need attention, and `full_announcement` all that exists.
 //! `leadership` says whether this engine announces and writes at all. What is too much for one step is done in
 //! `slices` by later ones, and `awaiting` says which decisions have to wait for that.
 
@@ -12,11 +13,14 @@ mod cataloguing;
 mod decision;
 mod downloads;
 mod fold;
+mod full_announcement;
 mod leadership;
 mod messages;
 mod plans;
+mod problems;
 mod progress;
 mod reader;
+mod readiness;
 mod repairs;
 mod setup;
 mod slices;
@@ -30,11 +34,14 @@ mod writer;
 use std::sync::Arc;
 use std::time::Instant;
 
+use chrono::{DateTime, Utc};
+
 pub use decision::{Decision, Effect, World};
 pub use messages::{Ask, Input, Outputs, Request};
 #[cfg(test)]
 pub use plans::{Changed, Plans};
 pub use progress::{Progress, Stage};
+pub use readiness::Readiness;
 pub use setup::Setup;
 #[cfg(test)]
 pub use step::Occasion;
@@ -47,9 +54,12 @@ use crate::protocol::{Call, WrittenKinds};
 use crate::schedule::Worklist;
 use crate::settings::Access;
 use downloads::Downloads;
+use full_announcement::FullAnnouncement;
 use leadership::Role;
 use messages::Purpose;
+use problems::Problems;
 use reader::Reader;
+use readiness::Clock;
 use repairs::Repairs;
 use standby::Standby;
 use step::Step;
@@ -70,8 +80,11 @@ pub struct Engine {
     undescribed: Worklist<Key, cataloguing::Undescribed>,
     /// What has made the catalog's inputs complete is still being described, so entities may be missing.
     catalog_has_gaps: bool,
-    /// A new leader has yet to announce the catalog, unless that has this digest, which the last one announced.
+    /// The catalog has yet to be announced, unless it has this digest, which the last writer announced.
     catalog_owed: Option<String>,
+    problems: Problems,
+    full_announcement: Option<FullAnnouncement>,
+    readiness: Readiness,
     reader: Reader,
     repairs: Repairs,
     downloads: Downloads,
@@ -104,6 +117,9 @@ impl Engine {
             undescribed: Worklist::default(),
             catalog_has_gaps: false,
             catalog_owed: None,
+            problems: Problems::default(),
+            full_announcement: None,
+            readiness: Readiness::default(),
             reader: Reader::default(),
             repairs: Repairs::default(),
             downloads: Downloads::default(),
@@ -123,9 +139,16 @@ impl Engine {
         self.slice = slice;
     }
 
-    /// For a run over files. See [`Mirror::remember_every_deletion`].
-    pub fn remember_every_deletion(&mut self) {
+    /// Says what the date is at that instant, so that the times in objects can be read.
+    pub fn set_date(&mut self, now: Instant, date: DateTime<Utc>) {
+        self.readiness.clock = Clock::Dated(now, date);
+    }
+
+    /// For a run over files, which are in any order and of no known time, and may show our targets.
+    pub fn prepare_for_files(&mut self, now: Instant) {
         self.mirror.remember_every_deletion();
+        self.readiness.clock = Clock::None;
+        self.use_kinds(now);
     }
 
     /// Nothing counts as complete until `CaughtUp`.
@@ -156,7 +179,13 @@ impl Engine {
     /// Has the mirror and the reader keep the kinds that the setup, earlier writes and the catalog need.
     fn use_kinds(&mut self, now: Instant) {
         if self.access == Access::None {
-            self.mirror.use_kinds(Arc::new(self.setup.kinds_read()));
+            let mut kinds = self.setup.kinds_read();
+            if matches!(self.readiness.clock, Clock::None) {
+                for spec in self.setup.kinds.iter() {
+                    kinds.add_if_new(spec.clone());
+                }
+            }
+            self.mirror.use_kinds(Arc::new(kinds));
             return;
         }
         let mut kinds = self.setup.kinds_with(&self.written);

@@ -20,7 +20,7 @@ pub struct Progress {
     pub stage: Stage,
     /// What is still to be done.
     pub effect: Option<Effect>,
-    /// Why it is not done.
+    /// Why it is not done, or does not work.
     pub reason: Option<Reason>,
 }
 
@@ -64,12 +64,15 @@ impl Engine {
         let decision = if is_known_settled { Decision::Settled } else { world.decide(key) };
         let writer_reason = self.writer().and_then(|writer| writer.verdict(key)).map(|verdict| verdict.reason);
         let progress = |stage, effect, reason| Progress { stage, effect, reason };
+        let is_not_ready = world.reason_for(key, decision) == Some(Reason::NotReady);
         Some(match (decision, writer_reason) {
+            (Decision::Settled, _) if is_not_ready => progress(Stage::Applied, None, Some(Reason::NotReady)),
+            _ if is_not_ready => progress(Stage::LeftAlone, None, Some(Reason::NotReady)),
             (Decision::Settled, Some(_)) if key.condition().is_some() => progress(Stage::Failed, None, writer_reason),
             (Decision::Settled, _) => progress(Stage::Applied, None, None),
             (Decision::Leave(reason), _) => progress(Stage::LeftAlone, None, Some(reason)),
             (Decision::Do(effect), _) if self.access != Access::Write => progress(Stage::Planned, Some(effect), None),
-            (Decision::Do(effect), reason @ (None | Some(Reason::DeletionHeld))) => {
+            (Decision::Do(effect), reason @ (None | Some(Reason::DeletionHeld | Reason::NotReady))) => {
                 progress(Stage::Pending, Some(effect), reason)
             }
             (Decision::Do(_), reason @ Some(Reason::Unmanaged)) => progress(Stage::LeftAlone, None, reason),

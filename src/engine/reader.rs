@@ -97,6 +97,15 @@ impl Reader {
         }
     }
 
+    /// Whether a GET of the key waits or is under way.
+    pub fn is_fetching(&self, key: &Key) -> bool {
+        self.hint_causes.contains_key(key) || self.gets_in_flight.contains_key(key)
+    }
+
+    pub fn waiting_hints(&self) -> usize {
+        self.hint_causes.len()
+    }
+
     pub fn all_ended(&self) -> bool {
         self.listings.values().all(|listing| listing.has_ended)
     }

@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use crate::catalog;
-use crate::object::{Kind, KindSpec, Kinds, Scope};
+use crate::object::{Kind, KindSpec, Kinds, Scope, name};
 use crate::planners::Sections;
 use crate::policy::{Config, ConfigError, Registry, Source};
 use crate::protocol::{Permission, WrittenKinds};
@@ -16,6 +18,8 @@ pub struct Setup {
     pub sections: Sections,
     pub registry: Registry,
     pub kinds: Kinds,
+    /// A digest of `results.announce`, which is empty if that is not set.
+    pub announce: String,
 }
 
 /// What a new setup changes for the plans that exist.
@@ -48,7 +52,7 @@ impl Setup {
         let mut kinds = Kinds::new(&settings.instance);
         kinds.add(KindSpec::read(Kind::namespace()))?;
         for planner in registry.planners() {
-            let has_condition = registry.status_condition(planner.name()).is_some();
+            let has_condition = registry.conditions_of(planner).next().is_some();
             let patched = planner.has_once();
             let subjects = planner.subjects().iter().map(|kind| {
                 let spec = if has_condition || patched { KindSpec::hosting(kind) } else { KindSpec::read(kind) };
@@ -61,7 +65,11 @@ impl Setup {
         for spec in catalog::uses(&settings.catalog).into_iter().chain(settings.query.kinds.clone()) {
             kinds.add(spec)?;
         }
-        Ok(Arc::new(Self { settings, sections: config.sections.clone(), registry, kinds }))
+        let announce = match &config.process.results.announce {
+            Value::Null => String::new(),
+            text => name::digest([text.to_string()]),
+        };
+        Ok(Arc::new(Self { settings, sections: config.sections.clone(), registry, kinds, announce }))
     }
 
     /// Whether each team grants the permission in its own namespace.

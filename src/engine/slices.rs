@@ -4,17 +4,21 @@
 //! target without a claim at once, which is cheap, so that the brake knows all of a change's deletions before the
 //! first asks to go.
 
+use super::full_announcement::FullAnnouncement;
 use super::leadership::Role;
 use super::plans::Revisions;
+use super::problems::Concern;
 use super::step::Occasion;
 use super::{Engine, Step, World};
 use crate::object::Key;
 use crate::schedule::{Extent, Lane, Place};
 
 impl Engine {
-    /// How many subjects, targets and entities wait for a later step.
+    /// How many subjects, targets, entities and problems wait for a later step.
     pub fn postponed_count(&self) -> usize {
-        self.plans.unplanned.len() + self.unreviewed.len() + self.undescribed.len()
+        let unrepeated = self.full_announcement.as_ref().map_or(0, FullAnnouncement::postponed_count);
+        let of_results = self.problems.postponed_count() + unrepeated;
+        self.plans.unplanned.len() + self.unreviewed.len() + self.undescribed.len() + of_results
     }
 
     /// Does a slice of each sort of work, for each extent.
@@ -75,11 +79,12 @@ impl Engine {
     }
 
     fn review(&mut self, key: &Key, step: &mut Step) {
-        let world = World { setup: &self.setup, mirror: &self.mirror, plans: &self.plans };
+        let world = World { setup: &self.setup, mirror: &self.mirror, plans: &self.plans, readiness: &self.readiness };
         match &mut self.role {
             Role::Announcing(announcer) => {
                 let result = announcer.review(world, key, step);
                 step.out.results.extend(result);
+                step.out.concerns.push((Concern::Target(key.clone()), step.occasion.cause.clone()));
             }
             Role::Writing(_, writer) => writer.review(world, key, step),
             Role::Following => {

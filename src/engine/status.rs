@@ -14,7 +14,7 @@ use crate::settings::Access;
 
 impl Engine {
     pub fn world(&self) -> World<'_> {
-        World { setup: &self.setup, mirror: &self.mirror, plans: &self.plans }
+        World { setup: &self.setup, mirror: &self.mirror, plans: &self.plans, readiness: &self.readiness }
     }
 
     pub fn setup(&self) -> &Arc<Setup> {
@@ -129,9 +129,12 @@ impl Engine {
                 .reasons()
                 .filter_map(move |(key, reason)| Some((writer.trusted_name(world.responsible(key)?), reason)))
         });
+        // Without a writer, only the verdicts that need attention are kept.
+        let problems = self.problems.open().filter(|problem| problem.target.is_some() && self.writer().is_none());
+        let problems = problems.map(|problem| (problem.claimant.planner.as_str(), problem.verdict.reason));
         let findings = self.catalog.iter().filter_map(|(_, entity)| Some(("catalog", entity.finding.as_ref()?.reason)));
         let mut counts = BTreeMap::new();
-        for planner_and_reason in subjects.chain(targets).chain(findings) {
+        for planner_and_reason in subjects.chain(targets).chain(problems).chain(findings) {
             *counts.entry(planner_and_reason).or_default() += 1;
         }
         counts
@@ -147,7 +150,8 @@ impl Engine {
             super::Role::Announcing(announcer) => announcer.footprint(),
             super::Role::Writing(_, writer) => writer.footprint(),
         };
-        self.mirror.footprint() + self.plans.footprint() + self.catalog.footprint() + role
+        let of_verdicts = self.problems.footprint() + self.readiness.footprint();
+        self.mirror.footprint() + self.plans.footprint() + self.catalog.footprint() + of_verdicts + role
     }
 
     pub fn assert_phases_match_schedulers(&self) {

@@ -6,7 +6,9 @@ use std::time::Instant;
 use super::leadership::Role;
 use super::messages::{Ask, Input, Outputs, Pending, Purpose, Request};
 use super::plans::{Changed, Revisions};
+use super::problems::Concern;
 use super::setup::Reconfigured;
+use super::writer::affected_targets;
 use super::{Engine, Setup, World};
 use crate::catalog;
 use crate::mirror::{Diff, Trouble};
@@ -38,6 +40,7 @@ impl Occasion {
         if self.cause.id.is_none() {
             self.cause = later.cause.clone();
         }
+        self.cause.share_with(&later.cause);
         self.lane = self.lane.min(later.lane);
         self.write_depth = self.write_depth.max(later.write_depth);
     }
@@ -91,12 +94,14 @@ impl Engine {
             self.send_writer_requests(&mut step);
             self.review_or_postpone(&mut step);
             self.announce_catalog_if_owed(&mut step);
+            self.announce_problems(is_tick, &mut step);
+            self.continue_full_announcement(&mut step);
             self.send_reader_requests(&mut step);
             downloads = self.start_downloads(step.wants_other_archives, now);
         }
-        let Pending { results, calls, reports, diffs, .. } = step.out;
+        let Pending { begins_announcement, results, calls, reports, diffs, .. } = step.out;
         let requests = calls.into_iter().map(|(purpose, call)| self.request(purpose, call)).collect();
-        Outputs { outcome, results, requests, downloads, reports, diffs, work: step.work.done() }
+        Outputs { outcome, begins_announcement, results, requests, downloads, reports, diffs, work: step.work.done() }
     }
 
     /// When to step with `Tick`, if nothing comes sooner.
@@ -109,7 +114,7 @@ impl Engine {
         }
         let writer = self.started_writer().map(|writer| writer.wake_at());
         let times = [writer, self.reader.wake_at(), self.downloads.wake_at(), self.repairs.wake_at()];
-        times.into_iter().flatten().min()
+        times.into_iter().chain([self.problems.wake_at(), self.readiness.wake_at()]).flatten().min()
     }
 
     fn take_input(&mut self, input: Input, step: &mut Step) -> Taken {
@@ -140,7 +145,7 @@ impl Engine {
                 self.catalog_is_stale = true;
                 taken.outcome = Outcome::Applied;
             }
-            Input::Setup(setup) => taken.reconfigured = Some(self.reconfigure(setup, step.now)),
+            Input::Setup(setup) => taken.reconfigured = Some(self.reconfigure(setup, step)),
             Input::Lead(state, until) => self.lead(state, until, step),
             Input::CaughtUp => self.become_standby(step.now),
             Input::Relist => {
@@ -155,11 +160,15 @@ impl Engine {
         taken
     }
 
-    fn reconfigure(&mut self, setup: Arc<Setup>, now: Instant) -> Reconfigured {
+    fn reconfigure(&mut self, setup: Arc<Setup>, step: &mut Step) -> Reconfigured {
+        let now = step.now;
         let former_setup = std::mem::replace(&mut self.setup, setup);
         let former_kinds = self.mirror.kinds().clone();
         if self.setup.settings.cluster.paused && self.access == Access::Write {
             self.step_down();
+        }
+        if self.setup.announce != former_setup.announce && self.is_announcing() {
+            self.begin_full_announcement(step);
         }
         self.use_kinds(now);
         // New permissions often come with a new config.
@@ -191,6 +200,10 @@ impl Engine {
         if let Some(writer) = self.started_writer() {
             writer.trace_to_own_write(self.world(), writer_reply.as_ref(), &diffs, &mut step.occasion);
         }
+        let overdue = self.readiness.advance(self.setup.settings.cluster.ready_within.0, step.now);
+        if self.is_announcing() {
+            step.out.reviews.extend(overdue);
+        }
         let config = taken.reconfigured.as_ref();
         let changed = Changed { diffs: &diffs, kinds: &shifted_kinds, archive: step.downloaded.as_deref(), config };
         let revisions = self.plans.update(&self.setup, &self.mirror, changed, &mut step.occasion, &mut step.work);
@@ -199,7 +212,7 @@ impl Engine {
         self.catalog_has_gaps |= !shifted_kinds.is_empty();
         self.update_catalog(&diffs, step);
 
-        let world = World { setup: &self.setup, mirror: &self.mirror, plans: &self.plans };
+        let world = World { setup: &self.setup, mirror: &self.mirror, plans: &self.plans, readiness: &self.readiness };
         if let Role::Writing(_, writer) = &mut self.role
             && let Some((purpose, reply)) = writer_reply
         {
@@ -213,13 +226,20 @@ impl Engine {
     /// Has the role act on what has changed in the plans and in the mirror.
     pub(super) fn apply_changes(&mut self, revisions: Revisions, diffs: &[Diff], everything: bool, step: &mut Step) {
         step.wants_other_archives |= revisions.wants_other_archives;
+        self.readiness.follow(&self.mirror, &self.plans, diffs, revisions.targets.keys(), step.now);
+        if self.is_announcing() {
+            self.note_concerns(&revisions, diffs, step);
+            if everything {
+                self.note_every_concern(step);
+            }
+        }
         // An absent CRD is looked for only while a target waits for it.
         for key in revisions.targets.keys() {
             if self.mirror.trouble(key.kind()) == Some(&Trouble::Dormant) {
                 step.out.relists.push(key.kind().clone());
             }
         }
-        let world = World { setup: &self.setup, mirror: &self.mirror, plans: &self.plans };
+        let world = World { setup: &self.setup, mirror: &self.mirror, plans: &self.plans, readiness: &self.readiness };
         if let Some(standby) = &mut self.standby {
             standby.apply_changes(&revisions, everything, step);
         }
@@ -229,7 +249,11 @@ impl Engine {
             step.out.hints.extend(changed.filter(|key| key.kind().is_secret() && world.needs_comparison(key)).cloned());
         }
         match &mut self.role {
-            Role::Announcing(announcer) => announcer.apply_changes(&revisions, everything, step),
+            Role::Announcing(announcer) => {
+                announcer.apply_changes(&revisions, everything, step);
+                let affected = affected_targets(world, diffs).into_iter().map(Concern::Target);
+                step.out.concerns.extend(affected.map(|concern| (concern, step.occasion.cause.clone())));
+            }
             Role::Writing(leadership, writer) if leadership.has_started() => {
                 writer.apply_changes(world, revisions, diffs, everything, step);
             }
@@ -243,20 +267,20 @@ impl Engine {
         let Role::Writing(leadership, writer) = &mut self.role else { return };
         let starts = !leadership.has_started() && self.reader.all_ended();
         let started_after = starts.then(|| self.plans.unplanned.note_loss_of_any_claim());
-        let world = World { setup: &self.setup, mirror: &self.mirror, plans: &self.plans };
-        let mut announced_catalog = None;
+        let world = World { setup: &self.setup, mirror: &self.mirror, plans: &self.plans, readiness: &self.readiness };
+        let mut handover = None;
         step.work.begin_slice();
         if let Some(serial) = started_after {
             leadership.start();
-            announced_catalog = Some(writer.start(world, serial, step));
+            handover = writer.start(world, serial, step);
         }
         writer.send_due(world, leadership, step);
         if *writer.written_kinds() != self.written {
             let written = writer.written_kinds().clone();
             self.track_written(written, step.now);
         }
-        if let Some(digest) = announced_catalog {
-            self.begin_announcing(digest, step);
+        if starts {
+            self.begin_announcing(handover, step);
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Mirror;
 use super::kind_store::{Floor, Teller};
-use crate::object::{Actor, Change, Key, Object, Scope, Uid, Version, marks};
+use crate::object::{Change, Key, Object, Scope, Uid, Version, marks};
 
 /// Doubts per kind beyond one for each object held.
 const MAX_SPARE_DOUBTS: usize = 20_000;
@@ -23,18 +23,6 @@ impl Mirror {
             }
             Change::Page(page) => self.add_page(page),
             Change::Hint { .. } | Change::KindHint(_) => false,
-        }
-    }
-
-    /// Keeps the actor of the highest version. A write that changed nothing repeats the version, so the earliest wins.
-    pub fn attribute(&mut self, key: &Key, actor: Arc<Actor>) {
-        let Some(store) = self.stores.get_mut(key.kind()) else { return };
-        let Some(entry) = store.entry_mut(key) else { return };
-        let outranks = |known: &Arc<Actor>| {
-            actor.version > known.version || (actor.version == known.version && actor.time < known.time)
-        };
-        if entry.actor.as_ref().is_none_or(outranks) {
-            entry.actor = Some(actor);
         }
     }
 

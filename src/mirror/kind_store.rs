@@ -3,8 +3,9 @@
 use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::sync::Arc;
 
+use super::last_change::LastChange;
 use super::{Diff, Stamp};
-use crate::object::{Actor, Key, KeyMap, KindSpec, Object, Version};
+use crate::object::{Key, KeyMap, KindSpec, Object, Version};
 
 /// Why a kind could not be listed.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -19,7 +20,7 @@ pub struct HeldObject {
     pub object: Arc<Object>,
     /// When the mirror last received something that set this entry.
     pub stamp: Stamp,
-    pub actor: Option<Arc<Actor>>,
+    pub last_change: Option<Box<LastChange>>,
     /// An event has brought it, and the API server has not given it since.
     is_from_event: bool,
 }
@@ -153,7 +154,7 @@ impl KindStore {
         };
         self.bytes_from_events += if is_from_event { object.size() } else { 0 };
         let Some(entry) = self.entries.get_mut(key) else {
-            let entry = HeldObject { object: object.clone(), stamp, actor: None, is_from_event };
+            let entry = HeldObject { object: object.clone(), stamp, last_change: None, is_from_event };
             self.entries.insert(object.key.clone(), entry);
             return Some(Diff { key: key.clone(), old: None, new: Some(object) });
         };

@@ -10,6 +10,7 @@ mod comparisons;
 mod deletions;
 mod events;
 mod kind_store;
+mod last_change;
 mod listings;
 #[cfg(test)]
 mod tests;
@@ -22,7 +23,7 @@ use std::time::Instant;
 pub use archives::Archives;
 pub use kind_store::Trouble;
 
-use crate::object::{Actor, Key, Kind, KindSpec, Kinds, Object, Scope, keys_within, name};
+use crate::object::{Key, Kind, KindSpec, Kinds, Object, Scope, keys_within, name};
 use comparisons::Comparisons;
 use deletions::Deletions;
 use kind_store::{KindStore, Teller};
@@ -128,12 +129,6 @@ impl Mirror {
     /// Whether the object is held, or was and has been deleted.
     pub fn has_heard_of(&self, key: &Key) -> bool {
         self.get(key).is_some() || self.deletions.absence(key).is_some()
-    }
-
-    /// Who produced the version that is held, if an audit event has said so.
-    pub fn actor(&self, key: &Key) -> Option<&Arc<Actor>> {
-        let entry = self.stores.get(key.kind())?.entry(key)?;
-        entry.actor.as_ref().filter(|actor| actor.version == entry.object.version)
     }
 
     /// The objects of a kind, in key order.

@@ -73,6 +73,9 @@ pub struct Actor {
     /// The version that the change produced.
     #[serde(skip)]
     pub version: Option<Version>,
+    /// The change went through the subresource `status`.
+    #[serde(skip)]
+    pub wrote_status: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -95,4 +98,14 @@ pub struct Cause {
     /// When the worker took it, for measuring latency.
     pub arrived: Option<Instant>,
     pub actor: Option<Arc<Actor>>,
+}
+
+impl Cause {
+    /// For work that a second event calls for before it is done. If somebody else is behind that one, nobody can tell
+    /// whose change the result is.
+    pub fn share_with(&mut self, later: &Self) {
+        if later.actor.is_some() && later.actor != self.actor {
+            self.actor = None;
+        }
+    }
 }

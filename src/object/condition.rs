@@ -14,12 +14,20 @@ pub struct Condition {
     pub reason: &'static str,
     /// It ends with the marks.
     message: String,
+    /// Other fields of the status that come and go with the condition. A null removes its field.
+    pub fields: Value,
 }
 
 impl Condition {
     pub fn new(is_true: bool, reason: &'static str, sentence: &str, instance: &str, planners: &[&str]) -> Self {
         let sentence = &sentence[..sentence.floor_char_boundary(1024)];
-        Self { is_true, reason, message: format!("{sentence}{MARKS_START}{instance}: {})", planners.join(", ")) }
+        let message = format!("{sentence}{MARKS_START}{instance}: {})", planners.join(", "));
+        Self { is_true, reason, message, fields: Value::Null }
+    }
+
+    /// The field manager that writes a condition. Its entry shows which other fields have come with it.
+    pub fn manager(instance: &str, ty: &str) -> String {
+        name::shorten(&format!("chandler.dev/status.{instance}.{ty}"), 128)
     }
 
     pub(super) fn marks_in(host: &Key, message: &str) -> Option<Marks> {
@@ -56,11 +64,25 @@ impl Condition {
                 && live["status"] == self.status()
                 && live["reason"] == self.reason
                 && live["message"] == *self.message
+                && (self.fields.is_null() || is_merged(&self.fields, &object["status"]))
         })
     }
 
+    /// The merge patch of a whole object's status that sets the condition and its fields, or with None removes them.
+    pub fn status_patch(object: &Value, instance: &str, ty: &str, wanted: Option<&Self>, now: &str) -> Value {
+        let manager = Self::manager(instance, ty);
+        let entries = json::items(object, "/metadata/managedFields").iter().filter(|entry| entry["manager"] == manager);
+        let owned = entries.filter_map(|entry| entry["fieldsV1"]["f:status"].as_object()).flatten();
+        let mut patch: Value = owned.filter_map(|(name, _)| Some((name.strip_prefix("f:")?, Value::Null))).collect();
+        for (name, value) in wanted.and_then(|wanted| wanted.fields.as_object()).into_iter().flatten() {
+            patch[name] = value.clone();
+        }
+        patch["conditions"] = Self::list_with(object, ty, wanted, now).into();
+        patch
+    }
+
     /// The object's conditions, with `wanted` in the place of the one of that type, or with none of that type.
-    pub fn list_with(object: &Value, ty: &str, wanted: Option<&Self>, now: &str) -> Vec<Value> {
+    fn list_with(object: &Value, ty: &str, wanted: Option<&Self>, now: &str) -> Vec<Value> {
         let mut conditions = json::items(object, "/status/conditions").to_vec();
         conditions.retain(|condition| condition["type"] != ty);
         let Some(wanted) = wanted else { return conditions };
@@ -76,5 +98,13 @@ impl Condition {
         json::drop_nulls(&mut condition);
         conditions.push(condition);
         conditions
+    }
+}
+
+/// Whether the merge patch would change nothing.
+fn is_merged(patch: &Value, live: &Value) -> bool {
+    match patch.as_object() {
+        Some(members) => members.iter().all(|(name, member)| is_merged(member, &live[name])),
+        None => patch == live,
     }
 }

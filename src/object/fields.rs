@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -120,6 +121,12 @@ pub fn of_others(entries: &[Value]) -> FieldSet {
     others
 }
 
+/// Each other manager's name and fields, less those written through `/status`.
+pub fn by_manager(entries: &[Value], own_name: &str) -> Vec<(String, FieldSet)> {
+    let others = entries.iter().filter(|entry| entry["manager"] != own_name && entry["subresource"] != "status");
+    others.map(|entry| (json::text(entry, "/manager").to_owned(), FieldSet::of_entry(entry))).collect()
+}
+
 /// The fields that a manager has applied and still owns. None if it has no entry.
 pub fn applied_by(entries: &[Value], manager: &str) -> Option<FieldSet> {
     let mut applied = FieldSet::of_entry(entries.iter().find(|entry| is_applied_by(entry, manager))?);
@@ -134,6 +141,7 @@ pub fn applied_by(entries: &[Value], manager: &str) -> Option<FieldSet> {
 pub struct Owners {
     ours: Option<Arc<str>>,
     others: Option<Arc<str>>,
+    by_manager: Option<Arc<str>>,
 }
 
 impl Owners {
@@ -141,7 +149,13 @@ impl Owners {
         let entries = managed_fields.as_array().map_or(&[][..], Vec::as_slice);
         let ours = applied_by(entries, MANAGER);
         let others = of_others(entries);
-        Self { ours: ours.as_ref().and_then(share), others: share(&others) }
+        let by_manager = by_manager(entries, MANAGER);
+        let by_manager = if by_manager.is_empty() { None } else { serde_json::to_string(&by_manager).ok() };
+        Self { ours: ours.as_ref().and_then(share), others: share(&others), by_manager: by_manager.map(share_text) }
+    }
+
+    pub fn by_manager(&self) -> Vec<(String, FieldSet)> {
+        parse(self.by_manager.as_deref())
     }
 
     pub fn ours(&self) -> FieldSet {
@@ -163,7 +177,7 @@ impl Owners {
     }
 }
 
-fn parse(text: Option<&str>) -> FieldSet {
+fn parse<T: Default + DeserializeOwned>(text: Option<&str>) -> T {
     text.and_then(|text| json::parse_bounded(text.as_bytes()).ok()).unwrap_or_default()
 }
 
@@ -176,7 +190,7 @@ fn share(fields: &FieldSet) -> Option<Arc<str>> {
 
 /// The targets of one planner have the same owners, so the latest few texts are kept and shared.
 pub(super) fn share_text(text: String) -> Arc<str> {
-    const KEPT: usize = 16;
+    const KEPT: usize = 32;
     static LATEST: Mutex<VecDeque<Arc<str>>> = Mutex::new(VecDeque::new());
     let mut latest = LATEST.lock();
     let known = latest.iter().position(|known| **known == text).and_then(|place| latest.remove(place));

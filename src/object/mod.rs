@@ -30,6 +30,7 @@ pub use labels::Labels;
 pub use marks::{Claimant, Marks, OnRelease};
 pub use mode::Mode;
 pub use part::{Part, PartMark};
+pub use readiness::Unreadiness;
 pub use selector::Selector;
 pub use stored::{Object, Uid};
 pub use version::Version;

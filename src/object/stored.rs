@@ -1,10 +1,13 @@
 //! An object as the mirror stores it: the metadata that decisions need, parsed, and the rest as compact JSON.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use chrono::{DateTime, SecondsFormat, Timelike};
 use compact_str::CompactString;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::fields::Owners;
 use super::part::{HeldPart, Hosted};
@@ -226,6 +229,24 @@ impl Object {
     /// Deserializes the stored JSON, which lacks whatever this struct has a field for.
     pub(super) fn read_rest<T: serde::de::DeserializeOwned>(&self) -> Option<T> {
         self.with_rest(|rest| json::parse_bounded(rest.as_bytes()).ok())
+    }
+
+    /// The same for two versions that differ only in their status, within one process.
+    /// None for a kind of which only the metadata is held.
+    pub fn content_digest(&self) -> Option<u64> {
+        if self.key.kind().is_metadata_only() {
+            return None;
+        }
+        let mut hasher = DefaultHasher::new();
+        self.with_rest(|rest| {
+            let fields: BTreeMap<String, &RawValue> = json::parse_bounded(rest.as_bytes()).unwrap_or_default();
+            for (name, value) in fields.iter().filter(|(name, _)| *name != "status") {
+                (name, value.get()).hash(&mut hasher);
+            }
+        });
+        let labels: Vec<(&str, &str)> = self.labels.iter().collect();
+        (self.uid(), labels, self.marks().map(|marks| marks.annotations(&self.key))).hash(&mut hasher);
+        Some(hasher.finish())
     }
 
     /// About the length of its JSON.

@@ -78,6 +78,12 @@ pub enum Adopt {
     Never,
     /// Those on which this label is `true`.
     Labelled(&'static str),
+    /// Those with an ownerReference to the claiming subject.
+    OwnedBySubject,
+    /// Those with an ownerReference to any object of this API group.
+    OwnedInGroup(&'static str),
+    /// Bindings that have the claimed `roleRef`.
+    OfSameRole,
     Any,
 }
 

@@ -12,6 +12,8 @@ mod section;
 #[cfg(test)]
 mod tests;
 
+use serde_json::Value;
+
 pub use claim::{Adopt, Body, Claim, ClaimPolicy};
 pub use section::{Definition, Section, SharedSettings};
 
@@ -50,6 +52,14 @@ pub trait Planner: Send + Sync {
         false
     }
 
+    /// The type of a condition that every subject gets without `statusCondition`, along with [`Plan::status`].
+    fn own_condition(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Completes a [`Plan::status`] with what only the writer knows.
+    fn fill_status(&self, _status: &mut Value, _state_of: &dyn Fn(&Key) -> TargetState) {}
+
     /// The permissions that the planner needs, besides writing its targets.
     fn grants(&self) -> Vec<Grant> {
         Vec::new()
@@ -64,6 +74,15 @@ pub trait Planner: Send + Sync {
     /// Plans for one subject. The plan must depend on nothing but the config, the subject and what is read
     /// through the view.
     fn plan(&self, subject: &Object, view: &mut View<'_>) -> Plan;
+}
+
+/// How far the writer has got with a target.
+#[derive(Debug, Clone, PartialEq)]
+pub enum TargetState {
+    /// It is as claimed, or is left to somebody else on purpose.
+    AsMeant,
+    Pending,
+    Unmet(Verdict),
 }
 
 /// The permission to bind a role, or to write one.
@@ -83,6 +102,8 @@ pub struct Plan {
     pub verdict: Verdict,
     /// The verdict is about this object's absence, and gives way to `Waiting` while anything claims it.
     pub awaits: Option<Key>,
+    /// Fields for the subject's status, if the planner has a condition of its own. A null removes its field.
+    pub status: Value,
 }
 
 /// What a planner cannot know about. A held target is neither written nor released.
@@ -95,7 +116,8 @@ pub enum Hold {
 
 impl Plan {
     pub fn claiming(claims: Vec<Claim>, reason: Reason, message: impl Into<String>) -> Self {
-        Self { claims, hold: Hold::Targets(Vec::new()), verdict: Verdict::new(reason, message), awaits: None }
+        let verdict = Verdict::new(reason, message);
+        Self { claims, hold: Hold::Targets(Vec::new()), verdict, awaits: None, status: Value::Null }
     }
 
     /// Makes a plan without claims, which releases whatever the subject had.

@@ -127,6 +127,13 @@ impl Registry {
         Some(&self.get(name)?.status_condition.as_ref()?.0)
     }
 
+    /// The types of the conditions that the planner puts on its subjects: the one that is asked for, and its own.
+    pub fn conditions_of(&self, planner: &dyn Planner) -> impl Iterator<Item = &str> + use<'_> {
+        let asked_for = self.status_condition(planner.name());
+        let own = planner.own_condition().filter(|own| Some(*own) != asked_for);
+        asked_for.into_iter().chain(own)
+    }
+
     pub fn warnings(&self) -> impl Iterator<Item = &Flaw> {
         self.definitions.iter().flat_map(|definition| &definition.warnings)
     }

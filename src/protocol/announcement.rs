@@ -2,6 +2,9 @@
 
 use std::sync::Arc;
 
+use compact_str::CompactString;
+
+use super::Reason;
 use crate::object::{Cause, Key};
 use crate::syntax::SharedText;
 
@@ -21,12 +24,23 @@ pub enum ResultType {
     Updated,
     #[strum(serialize = "dev.chandler.catalog.removed")]
     Removed,
+    #[strum(serialize = "dev.chandler.verdict.raised")]
+    Raised,
+    #[strum(serialize = "dev.chandler.verdict.cleared")]
+    Cleared,
+    /// The marker that ends a full announcement.
+    #[strum(serialize = "dev.chandler.announcement.complete")]
+    Complete,
 }
 
 impl ResultType {
     /// Whether the result is about something that no longer exists. The mirror does not bound the number of those.
     pub fn is_removal(self) -> bool {
-        matches!(self, Self::Withdrawn | Self::Released | Self::Removed)
+        matches!(self, Self::Withdrawn | Self::Released | Self::Removed | Self::Cleared)
+    }
+
+    pub fn is_about_effect(self) -> bool {
+        matches!(self, Self::Planned | Self::Withdrawn | Self::Applied | Self::Released | Self::Failed)
     }
 }
 
@@ -35,11 +49,20 @@ pub struct Announcement {
     pub ty: ResultType,
     /// Set where it must be the same each time the result is announced.
     pub id: Option<String>,
-    /// The target's path or the entity's ref. Results are ordered, and coalesce, by this.
+    /// The path of the target or the problem, or the entity's ref. Results are ordered, and coalesce, by this.
     pub key: Arc<str>,
-    /// The target, or the object that the entity describes.
+    /// The target, or the object that the entity describes. For a problem, the object whose team it concerns.
     pub about: Key,
     /// The event's data, as JSON.
     pub data: SharedText,
+    pub extensions: Option<Extensions>,
     pub cause: Cause,
+}
+
+/// What an event repeats of its data as attributes, since a Trigger can filter on nothing else.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Extensions {
+    pub planner: CompactString,
+    pub reason: Reason,
+    pub effect: Option<&'static str>,
 }

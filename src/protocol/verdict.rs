@@ -30,6 +30,7 @@ pub enum Reason {
     MatchesNothing,
     SubscriberMissing,
     SubscriberUnlabelled,
+    ComponentElsewhere,
     // Of a target.
     Satisfied,
     NotOurs,
@@ -45,6 +46,7 @@ pub enum Reason {
     Fight,
     DeletionHeld,
     Conflict,
+    NotReady,
     RanOnce,
     /// Of a subject too.
     Paused,
@@ -53,7 +55,7 @@ pub enum Reason {
 }
 
 impl Reason {
-    /// Whether somebody has to act. These fail `plan --strict` and become Kubernetes Events.
+    /// Whether somebody has to act. These fail `plan --strict`, and become results and Kubernetes Events.
     pub fn needs_attention(self) -> bool {
         matches!(
             self,
@@ -75,6 +77,7 @@ impl Reason {
                 | Self::Fight
                 | Self::DeletionHeld
                 | Self::Conflict
+                | Self::NotReady
                 | Self::Regenerated
         )
     }

@@ -1,8 +1,10 @@
 //! Result events: from the engine's announcements, through an outbox, to a sink.
 
+mod marker;
 mod outbox;
 mod outgoing;
 mod pace;
+mod schemas;
 mod sink;
 mod trust;
 
@@ -17,6 +19,7 @@ use tokio::sync::Notify;
 use tokio::time::sleep_until;
 
 pub use outgoing::{Origin, Outgoing};
+pub use schemas::{description_of, schema_of};
 pub use sink::{Delivery, Sink};
 
 use crate::lead::Lead;
@@ -73,6 +76,21 @@ impl ResultPublisher {
             }
             self.arrived.notify_one();
         }
+    }
+
+    /// The results that are pushed from now on belong to a new full announcement.
+    pub fn begin_announcement(&self) {
+        self.outbox.lock().begin_announcement();
+    }
+
+    /// Goes on under the id of the last writer's announcement.
+    pub fn continue_announcement(&self, id: u64) {
+        let mut outbox = self.outbox.lock();
+        outbox.full_announcement = outbox.full_announcement.max(Some(id));
+    }
+
+    pub fn announcement(&self) -> Option<u64> {
+        self.outbox.lock().full_announcement
     }
 
     /// Drops what waits, except the latest result of a key if `is_kept` says so.
@@ -168,19 +186,26 @@ impl ResultPublisher {
     }
 
     async fn send(&self, pending: PendingResult) -> (PendingResult, Delivery) {
-        let Announcement { ty, key, about, data, cause, .. } = &pending.announcement;
+        let Announcement { ty, key, about, data, extensions, cause, .. } = &pending.announcement;
         let mut span = Span::start("send result", SpanKind::Producer, cause.traceparent.as_deref());
         span.set("cloudevents.event_id", Some(&pending.id));
         span.set("cloudevents.event_type", Some(<&str>::from(*ty)));
         span.set("cloudevents.event_subject", Some(key));
         let traceparent = span.traceparent();
+        let announcement = pending.full_announcement.map(|id| id.to_string());
+        let of_data = extensions.as_ref();
         let extensions = [
             ("partitionkey", Some(&**key)),
-            ("namespace", Some(about.home()).filter(|namespace| !namespace.is_empty())),
+            ("namespace", Some(about.home())),
+            ("planner", of_data.map(|of_data| of_data.planner.as_str())),
+            ("reason", of_data.map(|of_data| of_data.reason.into())),
+            ("effect", of_data.and_then(|of_data| of_data.effect)),
+            ("announcement", announcement.as_deref()),
             ("causeid", cause.id.as_deref()),
             ("traceparent", traceparent.as_deref().or(cause.traceparent.as_deref())),
         ];
-        let extensions = extensions.into_iter().filter_map(|(name, value)| Some((name, value?)));
+        let extensions =
+            extensions.into_iter().filter_map(|(name, value)| Some((name, value.filter(|value| !value.is_empty())?)));
         let outgoing = self.origin.event((*ty).into(), &pending.id, key, extensions, data.text().into_owned().into());
         let outgoing = outgoing.with_time(pending.time);
         let delivery = self.sink.send(&outgoing).await;

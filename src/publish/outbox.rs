@@ -6,7 +6,8 @@ use std::time::Instant;
 
 use chrono::{DateTime, Utc};
 
-use crate::protocol::Announcement;
+use super::marker::WaitingMarker;
+use crate::protocol::{Announcement, ResultType};
 use crate::schedule::{Timers, Turns};
 use crate::syntax::SharedSize;
 use crate::telemetry::ClusterMetrics;
@@ -27,6 +28,10 @@ pub struct PendingResult {
     pub id: String,
     pub time: DateTime<Utc>,
     pub announcement: Announcement,
+    /// The id of the latest full announcement that had begun when the result was made.
+    pub full_announcement: Option<u64>,
+    /// Counts the results in the order in which they came.
+    serial: u64,
     /// How often in a row the sink had failed its key's results, when it was given out.
     pub failures: u32,
 }
@@ -55,6 +60,10 @@ pub struct Outbox {
     is_sink_down: bool,
     /// The sink has refused a result for good, at some time.
     has_lost_result: bool,
+    /// The id of the latest full announcement.
+    pub full_announcement: Option<u64>,
+    marker: Option<WaitingMarker>,
+    last_serial: u64,
     metrics: Arc<ClusterMetrics>,
 }
 
@@ -81,7 +90,22 @@ impl Outbox {
         Self { metrics, ..Self::default() }
     }
 
-    pub fn push(&mut self, mut announcement: Announcement) {
+    /// Ids are microseconds since 1970, so that a subscriber can tell the later of two, also from another writer.
+    pub fn begin_announcement(&mut self) {
+        let now = u64::try_from(Utc::now().timestamp_micros()).unwrap_or_default();
+        self.full_announcement = Some(self.full_announcement.map_or(now, |last| now.max(last.saturating_add(1))));
+        self.marker = None;
+    }
+
+    pub fn push(&mut self, announcement: Announcement) {
+        if announcement.ty == ResultType::Complete {
+            self.marker = Some(WaitingMarker::new(announcement, self.last_serial, self.lines.keys().cloned()));
+        } else {
+            self.add_to_line(announcement);
+        }
+    }
+
+    fn add_to_line(&mut self, mut announcement: Announcement) {
         let key = announcement.key.clone();
         let is_crowded = self.all.count >= MAX_UNCOALESCED || self.all.size.bytes() >= MAX_UNCOALESCED_BYTES;
         if let Some(line) = self.lines.get_mut(&key)
@@ -108,7 +132,15 @@ impl Outbox {
             self.ready.push(announcement.about.home(), key);
             Line { results: VecDeque::with_capacity(1), failures: 0 }
         });
-        line.results.push_back(PendingResult { id, time: Utc::now(), announcement, failures: 0 });
+        self.last_serial += 1;
+        line.results.push_back(PendingResult {
+            id,
+            time: Utc::now(),
+            announcement,
+            full_announcement: self.full_announcement,
+            serial: self.last_serial,
+            failures: 0,
+        });
     }
 
     fn has_room_for_removal(&self, removal: &Announcement) -> bool {
@@ -127,6 +159,9 @@ impl Outbox {
     /// back.
     pub fn take(&mut self) -> Option<PendingResult> {
         loop {
+            if let Some(marker) = self.marker.take_if(|marker| marker.is_due()) {
+                self.add_to_line(marker.result);
+            }
             let key = self.ready.pop()?;
             if let Some(pending) = self.take_first_of(&key) {
                 return Some(pending);
@@ -163,7 +198,13 @@ impl Outbox {
             self.forget(key);
             return None;
         };
-        Some(PendingResult { failures: line.failures, ..first })
+        let failures = line.failures;
+        // A subscriber would drop what the later announcement has repeated by now.
+        if first.announcement.ty == ResultType::Complete && first.full_announcement != self.full_announcement {
+            self.discard_superseded(&first);
+            return self.take_first_of(key);
+        }
+        Some(PendingResult { failures, ..first })
     }
 
     /// Ends a result that was given out, which the sink has taken or refused for good.
@@ -172,6 +213,9 @@ impl Outbox {
         self.has_lost_result |= !delivered;
         self.uncount(pending);
         let key = &pending.announcement.key;
+        if let Some(marker) = &mut self.marker {
+            marker.note_settled(key, pending.serial);
+        }
         if let Some(line) = self.lines.get_mut(key) {
             self.failing_count -= usize::from(std::mem::take(&mut line.failures) > 0);
         }
@@ -201,6 +245,7 @@ impl Outbox {
 
     /// Drops every waiting result, except the latest of a key if `is_kept` says so.
     pub fn keep_only(&mut self, is_kept: impl Fn(&Announcement) -> bool) {
+        self.marker = None;
         let mut dropped = Vec::new();
         for line in self.lines.values_mut() {
             let kept = line.results.pop_back_if(|last| is_kept(&last.announcement));
@@ -220,6 +265,9 @@ impl Outbox {
     }
 
     fn forget(&mut self, key: &Arc<str>) {
+        if let Some(marker) = &mut self.marker {
+            marker.note_emptied(key);
+        }
         self.failing_count -= usize::from(self.lines.remove(key).is_some_and(|line| line.failures > 0));
     }
 
@@ -236,7 +284,7 @@ impl Outbox {
     }
 
     pub fn len(&self) -> usize {
-        self.all.count
+        self.all.count + usize::from(self.marker.is_some())
     }
 
     /// Whether the sink is down, or has failed a result that it has not taken since.
@@ -245,121 +293,9 @@ impl Outbox {
     }
 
     pub fn is_clean(&self) -> bool {
-        self.all.count == 0 && !self.has_lost_result
+        self.len() == 0 && !self.has_lost_result
     }
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::object::Key;
-    use crate::protocol::ResultType;
-    use crate::syntax::SharedText;
-
-    fn result(ty: ResultType, key: &str, data: &str) -> Announcement {
-        Announcement {
-            ty,
-            id: None,
-            key: key.into(),
-            about: Key::of_namespace(key.split('/').next().unwrap()),
-            data: SharedText::new(data),
-            cause: Default::default(),
-        }
-    }
-
-    fn drain(outbox: &mut Outbox) -> Vec<String> {
-        let mut sent = Vec::new();
-        while let Some(pending) = outbox.take() {
-            outbox.settle(&pending, true);
-            sent.push(pending.announcement.data.text().into_owned());
-        }
-        sent
-    }
-
-    #[test]
-    fn a_healthy_sink_gets_every_result_and_one_per_target_at_a_time() {
-        let mut outbox = Outbox::default();
-        for (key, data) in [("a", "a1"), ("a", "a2"), ("b", "b1")] {
-            outbox.push(result(ResultType::Applied, key, data));
-        }
-        let first = outbox.take().unwrap();
-        assert_eq!(drain(&mut outbox), ["b1"]);
-        outbox.settle(&first, true);
-        assert_eq!(drain(&mut outbox), ["a2"]);
-        assert!(outbox.is_clean() && outbox.lines.is_empty());
-    }
-
-    #[test]
-    fn while_the_sink_fails_only_the_latest_waits_and_keeps_its_id() {
-        let mut outbox = Outbox::default();
-        outbox.push(result(ResultType::Applied, "a", "first"));
-        let pending = outbox.take().unwrap();
-        let id = pending.id.clone();
-        outbox.put_back(pending, None);
-        let again = outbox.take().unwrap();
-        assert_eq!(again.id, id);
-        for n in 0..100 {
-            outbox.push(result(ResultType::Applied, "a", &n.to_string()));
-        }
-        outbox.put_back(again, None);
-        assert_eq!(drain(&mut outbox), ["99"]);
-    }
-
-    #[test]
-    fn a_result_that_fails_waits_apart_and_one_that_has_failed_less_is_retried_first() {
-        let mut outbox = Outbox::default();
-        let now = Instant::now();
-        outbox.push(result(ResultType::Applied, "always", ""));
-        let always = outbox.take().unwrap();
-        outbox.put_back(always, Some(now));
-        let always = outbox.take_retry(now).unwrap();
-        outbox.put_back(always, Some(now));
-        for (key, data) in [("once", ""), ("never", "1"), ("never", "2")] {
-            outbox.push(result(ResultType::Applied, key, data));
-        }
-        let once = outbox.take().unwrap();
-        outbox.put_back(once, Some(now));
-        assert_eq!(drain(&mut outbox), ["1", "2"]);
-        for key in ["once", "always"] {
-            assert!(outbox.is_failing());
-            let retry = outbox.take_retry(now).unwrap();
-            assert_eq!(&*retry.announcement.key, key);
-            outbox.settle(&retry, true);
-        }
-        assert!(!outbox.is_failing() && outbox.is_clean() && outbox.lines.is_empty());
-    }
-
-    #[test]
-    fn a_namespace_with_many_results_is_ahead_of_another_by_one() {
-        let mut outbox = Outbox::default();
-        for n in 0..100 {
-            outbox.push(result(ResultType::Applied, &format!("busy/{n}"), "busy"));
-        }
-        outbox.push(result(ResultType::Applied, "quiet", "quiet"));
-        assert_eq!(drain(&mut outbox)[1], "quiet");
-    }
-
-    #[test]
-    fn large_removals_are_bounded_in_bytes_and_leave_room_for_small_ones() {
-        let mut outbox = Outbox::default();
-        let large = |n: usize| (0..5000).map(|line| format!("{n} {line:192}")).collect::<String>();
-        for n in 0..80 {
-            outbox.push(result(ResultType::Withdrawn, &n.to_string(), &large(n)));
-        }
-        let kept = outbox.len();
-        assert!(kept < 80 && outbox.all.size.bytes() < MAX_REMOVAL_BYTES / 2 + (2 << 20), "{kept}");
-        outbox.push(result(ResultType::Withdrawn, "small", ""));
-        assert_eq!(outbox.len(), kept + 1);
-    }
-
-    #[test]
-    fn endless_churn_against_a_dead_sink_is_bounded() {
-        let mut outbox = Outbox::default();
-        for n in 0..MAX_REMOVALS + 20_000 {
-            outbox.push(result(ResultType::Applied, &n.to_string(), ""));
-            outbox.push(result(ResultType::Released, &n.to_string(), ""));
-        }
-        assert!(outbox.len() <= MAX_REMOVALS + MAX_UNCOALESCED);
-        assert!(outbox.lines.len() <= MAX_REMOVALS + MAX_UNCOALESCED && outbox.ready.len() <= outbox.lines.len());
-    }
-}
+mod tests;

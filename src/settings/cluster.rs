@@ -28,6 +28,7 @@ pub struct Cluster {
     pub labels: BTreeMap<String, String>,
     pub namespace: Option<Label>,
     pub resync: Period,
+    pub ready_within: Period,
     #[serde(deserialize_with = "values::positive")]
     pub writes_per_second: f64,
     pub max_deletes: usize,
@@ -74,6 +75,7 @@ impl Default for Cluster {
             labels: BTreeMap::new(),
             namespace: None,
             resync: Period(Duration::from_mins(10)),
+            ready_within: Period(Duration::from_mins(5)),
             writes_per_second: 200.0,
             max_deletes: 50,
             approved_deletes: Vec::new(),

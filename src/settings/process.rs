@@ -20,6 +20,8 @@ pub struct ProcessSettings {
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Results {
     pub sink: Option<HttpUrl>,
+    /// Only a change of it means anything, so a number or a date is as good as a text.
+    pub announce: serde_json::Value,
     pub token_file: Option<PathBuf>,
 }
 

@@ -9,6 +9,7 @@ use prometheus::proto::MetricFamily;
 use tokio::sync::watch;
 
 use super::Shard;
+use super::events::LastEvents;
 use crate::engine::{Backlog, Engine};
 use crate::mirror::{Mirror, Trouble};
 use crate::object::Kind;
@@ -51,10 +52,16 @@ impl Shard {
 
     fn measure_edges(&self) -> Vec<MetricFamily> {
         let gauges = Gauges::default();
-        let last_event = self.last_event.lock().map(|at| SystemTime::now() - at.elapsed());
-        if let Some(time) = last_event.and_then(|at| at.duration_since(UNIX_EPOCH).ok()) {
-            let seconds = time.as_secs() as usize;
-            gauges.set("last_event_timestamp_seconds", "When the latest readable event arrived.", seconds);
+        let LastEvents { readable, audit, watched_change } = *self.last_events.lock();
+        for (name, help, arrived) in [
+            ("last_event_timestamp_seconds", "When the latest readable event arrived.", readable),
+            ("last_audit_event_timestamp_seconds", "When an audit event last told of a write to a kind in use.", audit),
+            ("last_watched_change_timestamp_seconds", "When a watch's event last told of a change.", watched_change),
+        ] {
+            let time = arrived.and_then(|at| (SystemTime::now() - at.elapsed()).duration_since(UNIX_EPOCH).ok());
+            if let Some(time) = time {
+                gauges.set(name, help, time.as_secs() as usize);
+            }
         }
         gauges.set("results_pending", "Results that wait for the sink.", self.results.pending());
         gauges.set("paused", "1 while cluster.paused is set.", self.snapshot().settings().cluster.paused.into());

@@ -12,12 +12,17 @@ const DRAIN: Duration = Duration::from_secs(10);
 /// How long a revision that is replaced waits for the same. Nobody writes for the new one meanwhile.
 const HAND_OVER_WITHIN: Duration = Duration::from_secs(2);
 const SAVE_WITHIN: Duration = Duration::from_secs(3);
+/// The entry of a handover that has the id of the latest full announcement.
+const ANNOUNCEMENT: &str = "announcement";
 
 impl Shard {
     /// What was announced to another sink is announced again.
     pub fn lead(self: &Arc<Self>, mut state: State, until: Option<Instant>) {
         if state.sink.as_ref().is_some_and(|sink| *sink != self.results.sink_digest()) {
             state.handover.clear();
+        }
+        if let Some(id) = state.handover.remove(ANNOUNCEMENT).and_then(|id| id.parse().ok()) {
+            self.results.continue_announcement(id);
         }
         self.step(Input::Lead(state, until));
     }
@@ -55,7 +60,9 @@ impl Shard {
         if !self.results.is_clean() || engine.has_writes_in_flight() {
             return None;
         }
-        Some(State { sink: Some(self.results.sink_digest()), ..engine.handover(Instant::now())? })
+        let mut state = engine.handover(Instant::now())?;
+        state.handover.extend(self.results.announcement().map(|id| (ANNOUNCEMENT.to_owned(), id.to_string())));
+        Some(State { sink: Some(self.results.sink_digest()), ..state })
     }
 
     async fn save(&self, handover: Option<State>) {

@@ -33,6 +33,7 @@ use crate::publish::{Origin, ResultPublisher, Sink};
 use crate::schedule::SLICE;
 use crate::telemetry::ClusterMetrics;
 use clock::Alarm;
+use events::LastEvents;
 use gauges::PublishedGauges;
 
 /// A thread that has waited this long for the engine gives its other tasks, such as probes, to another thread.
@@ -44,8 +45,7 @@ pub struct Shard {
     gauges: PublishedGauges,
     lead: Lead,
     alarm: Alarm,
-    /// When the latest readable event arrived.
-    last_event: Mutex<Option<Instant>>,
+    last_events: Mutex<LastEvents>,
     /// None without cluster access.
     pub cluster: Option<Cluster>,
     pub feed: Feed,
@@ -68,6 +68,7 @@ impl Shard {
         let access = setup.settings.cluster.access;
         let mut engine = Engine::new(setup, access, Instant::now());
         engine.work_in_slices_of(SLICE);
+        engine.set_date(Instant::now(), chrono::Utc::now());
         if matches!(start, Start::History) {
             engine.await_history();
         }
@@ -81,7 +82,7 @@ impl Shard {
             gauges: PublishedGauges::new(&engine),
             engine: RwLock::new(engine),
             alarm: Alarm::default(),
-            last_event: Mutex::new(None),
+            last_events: Mutex::default(),
             cluster,
             feed: Feed::default(),
             results: ResultPublisher::new(origin, sink, lead.clone(), metrics.clone()),
@@ -137,11 +138,14 @@ impl Shard {
             engine.renew_lead(until);
         }
         let was_announcing = engine.is_announcing();
-        let Outputs { outcome, results, requests, downloads, reports, diffs, work } =
+        let Outputs { outcome, begins_announcement, results, requests, downloads, reports, diffs, work } =
             engine.step(input, Instant::now());
         // These are under the lock, so that they keep the order of their steps.
         self.follow_lead(was_announcing, &engine);
         self.publish_snapshot(&engine);
+        if begins_announcement {
+            self.results.begin_announcement();
+        }
         self.results.push(results);
         self.feed.publish(&diffs);
         self.alarm.ring_no_later_than(engine.wake_at());

@@ -4,3 +4,4 @@ mod fuzz;
 mod layers;
 pub mod seeds;
 pub mod simulation;
+pub mod subscriber;

@@ -98,6 +98,15 @@ spec:
           annotations:
             summary: Resync after resync finds changes that no event told of.
             runbook: docs/monitoring.md#chandlereventslost
+        - alert: ChandlerAuditSilent
+          expr: |
+            max by (namespace) (chandler_last_watched_change_timestamp_seconds)
+            - max by (namespace) (max_over_time(chandler_last_audit_event_timestamp_seconds[1d])) > 60
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: Objects change, and the audit events that used to say by whom no longer come.
+            runbook: docs/monitoring.md#chandlerauditsilent
         - alert: ChandlerEventsRefused
           expr: |
             sum by (namespace, outcome) (
@@ -188,6 +197,13 @@ spec:
           annotations:
             summary: Every {{ $labels.call }} call to Backstage fails.
             runbook: docs/monitoring.md#chandlerbackstagefailing
+        - alert: ChandlerBrokersNotReady
+          expr: max by (namespace) (chandler_attention_needed{planner="brokers",reason="NotReady"}) > 0
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $value }} Brokers are not ready, so their teams' events are not delivered."
+            runbook: docs/monitoring.md#chandlerbrokersnotready
         - alert: ChandlerAttentionNeeded
           expr: max by (namespace, planner, reason) (chandler_attention_needed{reason!="DeletionHeld"}) > 0
           for: 1h

@@ -36,3 +36,9 @@
     resources: [clusterroles]
     resourceNames: [kabanero-pipeline-role, kabanero-pipeline-deploy-role, kabanero-pipeline-read-role]
     verbs: [bind]
+- op: add
+  path: /rules/-
+  value:
+    apiGroups: [kabanero.io]
+    resources: [kabaneros/status, stacks/status]
+    verbs: [patch]

@@ -1,6 +1,8 @@
 //! `chandler manifests`: what the cluster needs for a config, derived so that nobody has to guess it.
 
 mod admission;
+mod audit_policy;
+mod event_types;
 mod rbac;
 mod sources;
 
@@ -28,6 +30,10 @@ pub enum Manifest {
         #[arg(long, default_value = "v1", value_parser = ["v1", "v1beta1"])]
         api_version: String,
     },
+    /// The API server's audit policy, so that results can say who changed any kind in use
+    AuditPolicy,
+    /// A Knative EventType for each type of result, with the JSON Schema of its data
+    EventTypes(event_types::EventTypesOptions),
 }
 
 pub fn run(manifest: Manifest, loaded: &Loaded) -> Result<(), Exit> {
@@ -36,6 +42,8 @@ pub fn run(manifest: Manifest, loaded: &Loaded) -> Result<(), Exit> {
         Manifest::Rbac { namespace, relay } => rbac::objects(setup, &loaded.config.process, namespace, relay)?,
         Manifest::Sources(options) => sources::objects(setup, options)?,
         Manifest::Admission { api_version } => admission::objects(setup, &api_version)?,
+        Manifest::AuditPolicy => vec![audit_policy::object(setup)],
+        Manifest::EventTypes(options) => event_types::objects(&setup.settings, options)?,
     };
     print(&objects.iter().map(|object| format!("---\n{}", yaml::write(object))).collect::<String>())
 }

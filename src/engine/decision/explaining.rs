@@ -1,12 +1,29 @@
-//! Why a target is left alone, in words.
+//! Why a target is left alone or repaired, in words.
 
-use super::{World, immutable_change};
+use super::{Decision, World, immutable_change};
 use crate::drift::patch::Conflict;
+use crate::drift::{self, DriftedPath};
 use crate::object::marks::ROTATE;
-use crate::object::{Key, Part};
+use crate::object::{Key, Part, fields};
 use crate::protocol::{Reason, Verdict};
+use crate::syntax::json;
+
+/// How much of a target's own message a verdict repeats.
+const MAX_QUOTED_BYTES: usize = 800;
 
 impl World<'_> {
+    /// The reason of the verdict on a target with that decision. One that is as it should be has none, unless it is
+    /// not ready.
+    pub fn reason_for(&self, key: &Key, decision: Decision) -> Option<Reason> {
+        match decision {
+            Decision::Settled | Decision::Leave(Reason::Satisfied) if self.readiness.is_overdue(key) => {
+                Some(Reason::NotReady)
+            }
+            Decision::Leave(reason) => Some(reason),
+            Decision::Settled | Decision::Do(_) => None,
+        }
+    }
+
     /// The sentence for a decision to leave a target alone.
     pub fn explain_leaving(&self, key: &Key, reason: Reason) -> Verdict {
         let owner = self.mirror.get(key).and_then(|object| object.marks());
@@ -30,6 +47,7 @@ impl World<'_> {
                     field.unwrap_or_default()
                 )
             }
+            Reason::NotReady => self.explain_not_ready(key),
             Reason::Conflict => self.explain_conflict(key),
             Reason::Waiting if key.is_patch() => {
                 format!("{key} waits for the object to exist. A patch never creates it.")
@@ -52,6 +70,28 @@ impl World<'_> {
             _ => format!("{key} is left as it is, because what it depends on could not be listed or planned."),
         };
         Verdict::new(reason, message)
+    }
+
+    /// Where a target has drifted from its claim, and by whom.
+    pub fn drift_of(&self, key: &Key) -> Vec<DriftedPath> {
+        let (Some(winner), Some(object)) = (self.winner(key), self.mirror.get(key)) else { return Vec::new() };
+        let managers = match key.part() {
+            Some(part) => {
+                let live = object.value_with_entries();
+                let own_name = part.mark_name(&self.setup.settings.instance);
+                fields::by_manager(json::items(&live, "/metadata/managedFields"), &own_name)
+            }
+            None => object.owners().by_manager(),
+        };
+        drift::with_managers(self.drifted_paths(&winner.claim, object), &managers)
+    }
+
+    fn explain_not_ready(&self, key: &Key) -> String {
+        match self.mirror.get(key).and_then(|target| target.unreadiness()?.explanation) {
+            Some(said) if said.is_empty() => format!("{key} is not ready, and does not say why."),
+            Some(said) => format!("{key} is not ready: {}", &said[..said.floor_char_boundary(MAX_QUOTED_BYTES)]),
+            None => format!("{key} is not ready, and no controller has picked it up. Check that one serves its class."),
+        }
     }
 
     fn explain_conflict(&self, key: &Key) -> String {

@@ -11,8 +11,8 @@ use serde_json::Value;
 
 pub use holds::may_claim;
 
-use super::Setup;
 use super::plans::{Plans, RankedClaim};
+use super::{Readiness, Setup};
 use crate::drift::patch::Host;
 use crate::drift::{self, Wanted};
 use crate::mirror::{Mirror, Trouble};
@@ -20,6 +20,7 @@ use crate::object::marks::MAX_CLAIMANTS;
 use crate::object::{Claimant, Key, Marks, Mode, Object, OnRelease};
 use crate::planners::{Adopt, Claim};
 use crate::protocol::{Reason, Verdict};
+use crate::syntax::json;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::EnumIter)]
 #[strum(serialize_all = "lowercase")]
@@ -58,6 +59,7 @@ pub struct World<'a> {
     pub setup: &'a Setup,
     pub mirror: &'a Mirror,
     pub plans: &'a Plans,
+    pub readiness: &'a Readiness,
 }
 
 impl<'a> World<'a> {
@@ -127,7 +129,7 @@ impl<'a> World<'a> {
             _ if self.is_held(key) => Decision::Leave(Reason::Held),
             (Some(claim), ..) if claim.policy.deferred => Decision::Leave(Reason::Waiting),
             (Some(claim), _, Some((object, marks))) => self.decide_on_own(claim, object, marks),
-            (Some(claim), Some(object), None) => decide_on_foreign(claim, object),
+            (Some(claim), Some(object), None) => decide_on_foreign(claim, object, self.may_adopt(claim, object)),
             (Some(claim), None, _) if self.has_run(claim) => Decision::Leave(Reason::RanOnce),
             (Some(_), None, _) => Decision::Do(Effect::Create),
             (None, _, Some((_, marks))) => self.decide_on_unclaimed(key, marks),
@@ -153,6 +155,25 @@ impl<'a> World<'a> {
             Some(Reason::KindMissing)
         } else {
             None
+        }
+    }
+
+    fn may_adopt(&self, claim: &Claim, object: &Object) -> bool {
+        let has_owner = |is_wanted: &dyn Fn(&Value) -> bool| {
+            json::items(&object.value(), "/metadata/ownerReferences").iter().any(is_wanted)
+        };
+        match claim.policy.adopt {
+            Adopt::Never => false,
+            Adopt::Labelled(label) => object.labels.get(label) == Some("true"),
+            Adopt::OwnedBySubject => {
+                let subject = self.claimants(&claim.target).next().and_then(|first| self.mirror.get(&first.subject));
+                subject.is_some_and(|subject| has_owner(&|owner| owner["uid"] == subject.uid()))
+            }
+            Adopt::OwnedInGroup(group) => {
+                has_owner(&|owner| json::text(owner, "/apiVersion").split_once('/').is_some_and(|(of, _)| of == group))
+            }
+            Adopt::OfSameRole => object.value()["roleRef"] == claim.body.content()["roleRef"],
+            Adopt::Any => true,
         }
     }
 
@@ -270,12 +291,7 @@ impl<'a> World<'a> {
 }
 
 /// Decides about a claimed key that holds somebody else's object.
-fn decide_on_foreign(claim: &Claim, object: &Object) -> Decision {
-    let adoptable = match claim.policy.adopt {
-        Adopt::Never => false,
-        Adopt::Labelled(label) => object.labels.get(label) == Some("true"),
-        Adopt::Any => true,
-    };
+fn decide_on_foreign(claim: &Claim, object: &Object, adoptable: bool) -> Decision {
     if adoptable && object.marks().is_none() {
         match immutable_change(claim, object) {
             Some(_) if claim.policy.mode.keeps_content() => Decision::Leave(Reason::Immutable),

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::drift::patch::Patch;
 use crate::engine::Setup;
@@ -48,15 +48,18 @@ pub fn add_record(plan: &mut Plan, planner: &str, subject: &Object, setup: &Setu
 }
 
 /// Claims the condition, if the planner has anything to do with the subject. The writer works out what it says.
-pub fn add_condition(plan: &mut Plan, ty: &str, subject: &Object, setup: &Setup) {
+pub fn add_condition(plan: &mut Plan, ty: &str, status: Value, subject: &Object, setup: &Setup) {
     use Reason::{Held, NotApplicable, NotSelected, OptedOut, Terminating};
     let Verdict { reason, message } = &plan.verdict;
-    let is_unconcerned = matches!(reason, NotSelected | NotApplicable | OptedOut | Terminating | Held);
+    let is_unconcerned = match reason {
+        NotSelected => status.is_null(),
+        reason => matches!(reason, NotApplicable | OptedOut | Terminating | Held),
+    };
     if is_unconcerned || setup.settings.protected_namespaces.matches(subject.key.home()) {
         return;
     }
-    // The body is only there to change whenever the verdict does.
-    let body = Body::new(&json!({"reason": <&str>::from(reason), "message": message}));
+    // The verdict is only there so that the body changes whenever it does.
+    let body = Body::new(&json!({"reason": <&str>::from(reason), "message": message, "status": status}));
     let target = subject.key.with_part(Part::Condition(ty.into()));
     plan.claims.push(Claim { target, body, policy: ClaimPolicy::default() });
 }

@@ -12,6 +12,7 @@ mod unplanned;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use foldhash::HashMap;
+use serde_json::Value;
 
 pub use replanning::Changed;
 pub use unplanned::Serial;
@@ -53,7 +54,7 @@ struct Planned {
 pub struct Revisions {
     /// The targets whose claims changed, each with the claimants that withdrew or changed theirs.
     pub targets: BTreeMap<Key, Vec<Claimant>>,
-    /// Subjects whose verdict may have come to need attention.
+    /// Subjects whose verdict may have come to need attention, or have ceased to.
     pub troubled: Vec<Claimant>,
     /// Something that was held, or that waited for plans, may be free.
     pub hold_lifted: bool,
@@ -234,8 +235,9 @@ fn run_planner(setup: &Setup, mirror: &Mirror, claimant: &Claimant, view: &mut V
     if planner.has_once() {
         bookkeeping::add_record(&mut plan, planner.name(), subject, setup, mirror);
     }
-    if let Some(ty) = setup.registry.status_condition(planner.name()) {
-        bookkeeping::add_condition(&mut plan, ty, subject, setup);
+    for ty in setup.registry.conditions_of(planner) {
+        let status = if planner.own_condition() == Some(ty) { plan.status.take() } else { Value::Null };
+        bookkeeping::add_condition(&mut plan, ty, status, subject, setup);
     }
     if plan.verdict.reason == Reason::Selected && setup.registry.is_paused(planner.name()) {
         plan.verdict = Verdict::new(Reason::Paused, format!("{} is paused, so it writes nothing.", planner.name()));

@@ -7,6 +7,7 @@ use super::{Planned, Plans, RankedClaim, Revisions};
 use crate::object::marks::MAX_CLAIMANTS;
 use crate::object::{Claimant, Key};
 use crate::planners::{Claim, Hold, Plan};
+use crate::protocol::Reason;
 
 impl Plans {
     /// Whether storing the plan would change and report nothing, as with most events.
@@ -29,15 +30,16 @@ impl Plans {
 
     /// Replaces a subject's plan. None: the subject or its planner has gone.
     pub(super) fn store(&mut self, claimant: &Claimant, created: i64, plan: Option<Plan>, revisions: &mut Revisions) {
+        let was_troubled = self.reason(claimant).is_some_and(Reason::needs_attention);
+        if was_troubled || plan.as_ref().is_some_and(|plan| plan.verdict.reason.needs_attention()) {
+            revisions.troubled.push(claimant.clone());
+        }
         let former = self.subjects.remove(claimant);
         let (claims, holds_subject) = match plan {
-            Some(Plan { claims, hold, verdict, awaits }) => {
+            Some(Plan { claims, hold, verdict, awaits, .. }) => {
                 let holds_subject = hold == Hold::Subject;
                 let holds = if let Hold::Targets(keys) = hold { keys.into() } else { Box::default() };
                 let targets = claims.iter().map(|claim| claim.target.clone()).collect();
-                if verdict.reason.needs_attention() {
-                    revisions.troubled.push(claimant.clone());
-                }
                 self.subjects
                     .insert(claimant.clone(), Planned { reason: verdict.reason, created, targets, holds, awaits });
                 (claims, holds_subject)

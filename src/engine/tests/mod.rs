@@ -5,6 +5,7 @@ mod deleting;
 mod fairness;
 mod planning;
 mod registry;
+mod results;
 mod scripted;
 mod writing;
 

@@ -8,6 +8,7 @@ use super::*;
 use crate::protocol::Report;
 use crate::schedule::SLICE;
 use crate::testing::simulation::api::{self, Api};
+use crate::testing::subscriber::{Stamper, Subscriber};
 
 type Fault = Box<dyn Fn(&Call) -> Option<Class>>;
 
@@ -19,6 +20,10 @@ pub struct Simulation {
     /// Every call but listings and the state ConfigMap, as `verb object`.
     pub calls: Vec<String>,
     pub results: Vec<Announcement>,
+    pub subscriber: Subscriber,
+    stamper: Stamper,
+    /// For the next start.
+    pub access: Access,
     pub fault: Fault,
     pub reports: Vec<Report>,
     /// The work of each step.
@@ -38,6 +43,9 @@ impl Simulation {
             requests: VecDeque::new(),
             calls: Vec::new(),
             results: Vec::new(),
+            subscriber: Subscriber::default(),
+            stamper: Stamper::default(),
+            access: Access::Write,
             fault: Box::new(|_| None),
             reports: Vec::new(),
             work: Vec::new(),
@@ -49,7 +57,7 @@ impl Simulation {
 
     /// As after a kill: whatever was in memory or in flight is lost.
     pub fn restart(&mut self, setup: Arc<Setup>) {
-        self.engine = Engine::new(setup, Access::Write, self.now);
+        self.engine = Engine::new(setup, self.access, self.now);
         self.engine.work_in_slices_of(SLICE);
         self.requests.clear();
         self.feed(Input::Lead(self.api.state.clone(), None));
@@ -66,6 +74,9 @@ impl Simulation {
         // This goes through every job.
         if self.engine.backlog() < 200 {
             self.engine.assert_phases_match_schedulers();
+        }
+        for stamped in self.stamper.stamp(&outputs) {
+            self.subscriber.take(stamped);
         }
         self.work.push(outputs.work);
         self.reports.extend(outputs.reports);

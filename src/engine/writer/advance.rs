@@ -162,6 +162,7 @@ impl Writer {
             claimant: world.responsible(key).cloned(),
             claim: world.winner(key).map(|winner| winner.claim.clone()),
             release_id: release_id(world, key),
+            drift: if effect == Effect::Repair { world.drift_of(key) } else { Vec::new() },
         };
         self.begin_writing(key, sent);
         self.rate.spend(step.now, world.setup.settings.cluster.writes_per_second);

@@ -7,13 +7,17 @@ use std::time::{Duration, Instant};
 use super::Writer;
 use crate::engine::{Decision, Effect, Step, World};
 use crate::object::marks::MAX_CLAIMANTS;
-use crate::object::{Claimant, Condition, Key, Part};
-use crate::protocol::{Reason, Verdict};
+use crate::object::{Claimant, Condition, Key, Kind};
+use crate::planners::{Claim, Planner, TargetState};
+use crate::protocol::{Class, Failure, Reason, Report, Verdict};
+use crate::tracking::Read;
 
 /// The reason while writes are under way.
 const PENDING: &str = "Pending";
 /// Most writes take less, and then the condition does not change for them.
 const PENDING_DELAY: Duration = Duration::from_secs(2);
+/// How long the status of a kind is left alone after its CRD or the RBAC has not allowed it.
+const UNWRITABLE_PAUSE: Duration = Duration::from_mins(1);
 
 #[derive(Default)]
 pub struct Conditions {
@@ -23,18 +27,19 @@ pub struct Conditions {
     changed_shared: BTreeSet<Key>,
     /// When each condition that says something else is to say that writes are under way.
     pending_at: BTreeMap<Key, Instant>,
+    /// The kinds whose status could not be written, each with when that is tried again, unless it is being tried.
+    unwritable: BTreeMap<Kind, Option<Instant>>,
 }
 
 impl Conditions {
     pub fn note_change(&mut self, world: World<'_>, target: &Key) {
         let claims = world.plans.claims_on(target);
-        let has_condition = |planner: &str| world.setup.registry.status_condition(planner).is_some();
         if target.condition().is_some() {
             return;
         }
         if claims.len() > MAX_CLAIMANTS {
             self.changed_shared.insert(target.clone());
-        } else if claims.iter().any(|ranked| has_condition(&ranked.claimant.planner)) {
+        } else if claims.iter().any(|ranked| conditions_of(world, &ranked.claimant).next().is_some()) {
             self.changed.insert(target.clone());
         }
     }
@@ -47,20 +52,61 @@ impl Conditions {
     pub fn review_changed(&mut self, world: World<'_>, step: &mut Step) {
         let changed = std::mem::take(&mut self.changed);
         let claims = changed.iter().flat_map(|target| world.plans.claims_on(target));
-        let conditions: BTreeSet<Key> = claims.filter_map(|ranked| condition_of(world, &ranked.claimant)).collect();
+        let conditions: BTreeSet<Key> = claims.flat_map(|ranked| conditions_of(world, &ranked.claimant)).collect();
         step.out.reviews.extend(conditions);
     }
 
-    pub fn review_due(&mut self, step: &mut Step) {
+    /// A planner's own condition is not asked for, so older CRDs and RBAC need not allow it. That gets one warning.
+    /// Returns whether the failure is of that sort.
+    pub fn do_without(&mut self, world: World<'_>, key: &Key, failure: &Failure, step: &mut Step) -> bool {
+        let is_not_allowed = matches!(failure.class, Class::Forbidden(_)) || failure.invalid_fields == ["status"];
+        if !is_not_allowed || owner_of(world, key).is_none() {
+            return false;
+        }
+        let kind = key.kind();
+        if self.unwritable.insert(kind.clone(), Some(step.now + UNWRITABLE_PAUSE)).is_none() {
+            step.out.reports.push(Report::Warning(format!(
+                "No status is written for {kind} until its CRD and the RBAC are those of this release: {failure}"
+            )));
+        }
+        true
+    }
+
+    fn is_done_without(&self, world: World<'_>, key: &Key) -> bool {
+        self.unwritable.get(key.kind()).is_some_and(Option::is_some) && owner_of(world, key).is_some()
+    }
+
+    pub fn review_due(&mut self, world: World<'_>, step: &mut Step) {
+        for (kind, retry_at) in &mut self.unwritable {
+            if retry_at.take_if(|at| *at <= step.now).is_some() {
+                let conditions =
+                    world.plans.all_targets().filter(|key| key.kind() == kind && key.condition().is_some());
+                step.out.reviews.extend(conditions.cloned());
+            }
+        }
         self.changed.append(&mut self.changed_shared);
         let is_newly_due = |at: &Instant| (*at..*at + PENDING_DELAY).contains(&step.now);
         step.out.reviews.extend(self.pending_at.iter().filter(|(_, at)| is_newly_due(at)).map(|(key, _)| key.clone()));
     }
 }
 
-fn condition_of(world: World<'_>, claimant: &Claimant) -> Option<Key> {
-    let ty = world.setup.registry.status_condition(&claimant.planner)?;
-    Some(claimant.subject.with_part(Part::Condition(ty.into())))
+/// The claims on conditions are the last of a plan.
+fn conditions_of<'a>(world: World<'a>, claimant: &Claimant) -> impl Iterator<Item = Key> + use<'a> {
+    world.plans.targets_of(claimant).iter().rev().take_while(|key| key.condition().is_some()).cloned()
+}
+
+/// The claim on a condition that is its planner's own, and that planner.
+fn owner_of<'a>(world: World<'a>, key: &Key) -> Option<(&'a Claim, &'a dyn Planner)> {
+    let ty = key.condition()?;
+    world.plans.claims_on(key).iter().find_map(|ranked| {
+        let planner = world.setup.registry.planner_of(&ranked.claimant)?;
+        (planner.own_condition() == Some(ty)).then_some((&ranked.claim, planner))
+    })
+}
+
+fn awaits_download(world: World<'_>, key: &Key) -> bool {
+    let mut reads = world.claimants(key).flat_map(|claimant| world.plans.reads_of(claimant));
+    reads.any(|read| matches!(read, Read::Archive(download) if world.mirror.archives.get(download).is_none()))
 }
 
 /// The targets that a condition tells of.
@@ -86,6 +132,11 @@ impl Writer {
         if world.claimants(key).any(|claimant| world.setup.registry.is_paused(&claimant.planner)) {
             return Decision::Leave(Reason::Paused);
         }
+        // Every start downloads the archives again, which changes nothing that a status has to tell of.
+        let is_downloading = world.own(key).is_some() && awaits_download(world, key);
+        if is_downloading || self.conditions.is_done_without(world, key) {
+            return Decision::Settled;
+        }
         let wanted = self.wanted_condition(world, key);
         let exists = world.own(key).is_some();
         // A condition that is missing says no less than one that is pending.
@@ -102,12 +153,30 @@ impl Writer {
     }
 
     pub(super) fn wanted_condition(&self, world: World<'_>, key: &Key) -> Condition {
+        let mut condition = self.wanted_condition_alone(world, key);
+        if let Some((claim, planner)) = owner_of(world, key) {
+            condition.fields = claim.body.content()["status"].take();
+            planner.fill_status(&mut condition.fields, &|target| self.state_of(world, target));
+        }
+        condition
+    }
+
+    fn state_of(&self, world: World<'_>, target: &Key) -> TargetState {
+        match (self.targets.verdict(target), self.targets.job(target)) {
+            (Some(verdict), _) if is_as_meant(verdict.reason) => TargetState::AsMeant,
+            (Some(verdict), _) => TargetState::Unmet(verdict.clone()),
+            (None, None) if world.decide(target) == Decision::Settled => TargetState::AsMeant,
+            (None, _) => TargetState::Pending,
+        }
+    }
+
+    fn wanted_condition_alone(&self, world: World<'_>, key: &Key) -> Condition {
         let planners: Vec<&str> = world.claimants(key).map(|claimant| claimant.planner.as_str()).collect();
         let condition = |is_true, reason, sentence: &str| {
             Condition::new(is_true, reason, sentence, &world.setup.settings.instance, &planners)
         };
         let of_subject = world.claimants(key).find_map(|claimant| match world.plans.reason(claimant)? {
-            Reason::Selected => None,
+            Reason::Selected | Reason::NotSelected => None,
             // Its own sentence names the other subject, which whoever reads this one may not be allowed to see.
             Reason::Overruled => {
                 Some(Verdict::new(Reason::Overruled, "Another subject wants one of its targets differently."))

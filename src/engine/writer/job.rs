@@ -2,6 +2,7 @@
 
 use compact_str::CompactString;
 
+use crate::drift::DriftedPath;
 use crate::engine::Effect;
 use crate::mirror::Stamp;
 use crate::object::marks::MAX_CLAIMANTS;
@@ -72,6 +73,8 @@ pub struct Sent {
     pub claim: Option<Claim>,
     /// The id of the result, if this write releases the target.
     pub release_id: String,
+    /// What a repair is for.
+    pub drift: Vec<DriftedPath>,
 }
 
 /// The requests that have failed since the job began or was given another claim.
@@ -185,7 +188,8 @@ mod tests {
     #[test]
     fn an_attempt_lasts_through_a_write_whose_details_are_given_back_once() {
         let mut phase = confirming_after_one_get();
-        let sent = Sent { effect: Effect::Create, claimant: None, claim: None, release_id: String::new() };
+        let sent =
+            Sent { effect: Effect::Create, claimant: None, claim: None, release_id: String::new(), drift: Vec::new() };
         assert!(phase.move_to(|attempt| Phase::Writing(attempt, Box::new(sent))).is_none());
         assert!(phase.has_request_in_flight());
         assert_eq!(phase.move_to(Phase::Queued).unwrap().effect, Effect::Create);

@@ -37,8 +37,11 @@ use brake_log::BrakeLog;
 pub use calls::call_to_release;
 use conditions::Conditions;
 use generated::Firsts;
+pub use handover::Handover;
 use notices::Notices;
 use periodic::CHECK_INTERVAL;
+pub use results::fingerprint;
+pub use review::affected_targets;
 use state_store::StateStore;
 pub use status::Backlog;
 use targets::Targets;
@@ -95,13 +98,13 @@ impl Writer {
     }
 
     /// Begins, on a mirror that was just listed.
-    /// Returns the digest of the catalog that was last announced, which is empty if unknown.
-    pub fn start(&mut self, world: World<'_>, last_change: Serial, step: &mut Step) -> String {
+    /// Returns what else the last writer has announced, if its targets are still just as it announced them.
+    pub fn start(&mut self, world: World<'_>, last_change: Serial, step: &mut Step) -> Option<Handover> {
         self.started_after = last_change;
         self.next_resync_at = step.now + world.setup.settings.cluster.resync.0;
-        let announced_catalog = self.accept_handover(world);
+        let handover = self.accept_handover(world);
         self.review_all(world, step);
-        announced_catalog
+        handover
     }
 
     /// Starts every request that is due and that the limits allow.

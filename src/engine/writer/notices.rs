@@ -10,7 +10,6 @@ use crate::engine::messages::{Pending, Purpose};
 use crate::object::{Cause, Claimant, Key, Object, name};
 use crate::protocol::{Call, Class, Failure, Notice, Reason, Report, Verdict};
 use crate::schedule::{Rate, Timers, Turns};
-use crate::tracking::Read;
 
 /// The API server drops an Event after an hour.
 const REFRESH: Duration = Duration::from_mins(30);
@@ -113,9 +112,9 @@ impl Notices {
                 continue;
             };
             // An Event is a write too, so a forged event must not cause one.
-            let hints_before = out.hints.len();
-            out.hints.extend(keys_behind(world, &about).filter(|key| world.mirror.is_doubted(key)).cloned());
-            if out.hints.len() > hints_before {
+            let doubted = world.doubts_behind(about.claimant(world), about.target());
+            if !doubted.is_empty() {
+                out.hints.extend(doubted);
                 self.due.set(&about, now + Duration::from_secs(1));
             } else {
                 self.post(about, notice, term, now, out);
@@ -192,24 +191,6 @@ impl Notices {
         }
         self.due.next().map(|due| due.max(self.rate.ready_at()))
     }
-}
-
-/// The keys that a verdict rests on: the target, the subject, a rival that overrules it, and what their plans read.
-fn keys_behind<'a>(world: World<'a>, about: &'a About) -> impl Iterator<Item = &'a Key> {
-    let claimant = about.claimant(world);
-    let rival = claimant.and_then(|claimant| world.plans.overruling(claimant)).map(|winner| &winner.claimant);
-    let read = move |read: &'a Read| -> Vec<&'a Key> {
-        match read {
-            Read::Object(key) => vec![key],
-            Read::Archive(_) | Read::Unmirrored(_) => Vec::new(),
-            Read::Select(place, _) => {
-                world.mirror.doubts(&place.kind, place.namespace.as_deref()).into_iter().flatten().collect()
-            }
-        }
-    };
-    let of_claimant =
-        move |claimant: &'a Claimant| world.plans.reads_of(claimant).iter().flat_map(read).chain([&claimant.subject]);
-    claimant.into_iter().chain(rival).flat_map(of_claimant).chain(about.target().map(Key::host))
 }
 
 /// The Event for a verdict, or None where no Event may be written.

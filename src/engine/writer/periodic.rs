@@ -17,7 +17,7 @@ impl Writer {
         let now = step.now;
         self.next_check_at = now + CHECK_INTERVAL;
         self.review_brake(world, step);
-        self.conditions.review_due(step);
+        self.conditions.review_due(world, step);
 
         let has_job = |kind: &Kind| self.targets.keys_with_job().any(|key| key.kind() == kind);
         self.state.drop_finished_kinds(world, has_job);

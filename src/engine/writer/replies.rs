@@ -9,6 +9,7 @@ use super::review::{claim_hash, drift_digest};
 use super::streak::Streak;
 use super::targets::TargetVerdict;
 use super::{MAX_BACKOFF, Writer};
+use crate::engine::announcement::Problem;
 use crate::engine::messages::{Pending, Purpose};
 use crate::engine::{Decision, Effect, Step, World};
 use crate::object::{Key, Mode, Object};
@@ -113,6 +114,10 @@ impl Writer {
                     self.notices.raise(About::Write(key.clone(), verdict.message.clone()), step.now);
                 }
                 if let Some(claimant) = &sent.claimant {
+                    if let Some(verdict) = regenerated.clone() {
+                        let problem = Problem { claimant: claimant.clone(), target: Some(key.clone()), verdict };
+                        step.out.passing_problems.push((problem, cause.clone()));
+                    }
                     let verdict = regenerated.unwrap_or_else(|| world.explain(claimant));
                     let result = result_of_write(ResultType::Applied, key, claimant, verdict, sent);
                     self.announce_applied(world, object, result, &cause, &mut step.out);
@@ -159,6 +164,10 @@ impl Writer {
         if let Some(pause) = pause_for_all(class) {
             self.rate.pause_until(step.now + pause);
             self.wait_to_retry(key, step.now);
+            return;
+        }
+        if request.sent.is_some() && self.conditions.do_without(world, key, request.failure, step) {
+            self.conclude(world, key, Decision::Settled, step);
             return;
         }
         let Some(job) = self.targets.job_mut(key) else { return };

@@ -5,6 +5,7 @@ use super::job::Sent;
 use super::targets::LastResult;
 use crate::engine::announcement::EffectResult;
 use crate::engine::messages::Pending;
+use crate::engine::plans::RankedClaim;
 use crate::engine::{Decision, Effect, World};
 use crate::object::{Cause, Claimant, Key, Object, name};
 use crate::protocol::{Announcement, Reason, ResultType, Verdict};
@@ -58,35 +59,58 @@ impl Writer {
             return;
         }
         let Some((object, _)) = world.own(key) else {
-            self.announce_gone(world, key, cause, out);
+            self.announce_gone(key, cause, out);
             return;
         };
         if decision == Decision::Settled
             && let Some(winner) = world.winner(key)
         {
-            let result = EffectResult {
-                ty: ResultType::Applied,
-                target: key,
-                claimant: &winner.claimant,
-                verdict: world.explain(&winner.claimant),
-                claim: Some(&winner.claim),
-                effect: None,
-            };
-            self.announce_applied(world, object, result, cause, out);
+            self.announce_settled(world, object, winner, cause, out);
         }
     }
 
-    fn announce_gone(&mut self, world: World<'_>, key: &Key, cause: &Cause, out: &mut Pending) {
+    fn announce_settled(
+        &mut self,
+        world: World<'_>,
+        object: &Object,
+        winner: &RankedClaim,
+        cause: &Cause,
+        out: &mut Pending,
+    ) {
+        let RankedClaim { claimant, claim, .. } = winner;
+        let result = EffectResult::new(ResultType::Applied, &claim.target, claimant, world.explain(claimant));
+        self.announce_applied(world, object, EffectResult { claim: Some(claim), ..result }, cause, out);
+    }
+
+    /// For a full announcement: says how the target stands, if it is ours or its last result was a failure.
+    /// Until the last pass, one that is not as claimed is passed over, since it may only be waiting for a listing.
+    pub fn repeat_result(&mut self, world: World<'_>, key: &Key, is_last_pass: bool, out: &mut Pending) {
+        let (Some(claimant), false) = (world.responsible(key), key.is_bookkeeping()) else { return };
+        let cause = Cause::default();
+        let winner = world.winner(key);
+        let has_failed = self.targets.last_result(key).is_some_and(|last| last.fingerprint.is_none());
+        let verdict = self.targets.verdict(key).cloned().unwrap_or_else(|| world.explain(claimant));
+        match (world.own(key), winner) {
+            _ if has_failed => {
+                let result = EffectResult::new(ResultType::Failed, key, claimant, verdict);
+                out.results.push(EffectResult { claim: winner.map(|winner| &winner.claim), ..result }.announce(&cause));
+            }
+            (Some((object, _)), Some(winner)) if world.decide(key) == Decision::Settled => {
+                self.announce_settled(world, object, winner, &cause, out);
+            }
+            // It has neither the claim nor the id of its write, which would both say that it is up to date.
+            (Some(_), _) if is_last_pass => {
+                self.remember_applied(key, "", claimant);
+                out.results.push(EffectResult::new(ResultType::Applied, key, claimant, verdict).announce(&cause));
+            }
+            _ => {}
+        }
+    }
+
+    fn announce_gone(&mut self, key: &Key, cause: &Cause, out: &mut Pending) {
         let Some(last) = self.targets.remove_last_result(key) else { return };
-        let result = EffectResult {
-            ty: ResultType::Released,
-            target: key,
-            claimant: &last.claimant,
-            verdict: Verdict::new(Reason::TargetGone, format!("{key} does not exist, or is no longer ours.")),
-            claim: None,
-            effect: None,
-        };
-        out.results.push(result.announce(world, cause));
+        let verdict = Verdict::new(Reason::TargetGone, format!("{key} does not exist, or is no longer ours."));
+        out.results.push(EffectResult::new(ResultType::Released, key, &last.claimant, verdict).announce(cause));
     }
 
     pub(super) fn announce_applied(
@@ -102,7 +126,7 @@ impl Writer {
         }
         let id = applied_id(world, result.target, object);
         self.remember_applied(result.target, &id, result.claimant);
-        out.results.push(Announcement { id: Some(id), ..result.announce(world, cause) });
+        out.results.push(Announcement { id: Some(id), ..result.announce(cause) });
     }
 
     pub(super) fn announce_released(
@@ -120,7 +144,7 @@ impl Writer {
             _ => world.explain(claimant),
         };
         let result = result_of_write(ResultType::Released, key, claimant, verdict, sent);
-        out.results.push(Announcement { id: Some(sent.release_id.clone()), ..result.announce(world, cause) });
+        out.results.push(Announcement { id: Some(sent.release_id.clone()), ..result.announce(cause) });
     }
 
     /// Announces that a request of the target's job has failed. `sent` is None if it was a GET.
@@ -141,8 +165,9 @@ impl Writer {
             verdict,
             claim: world.winner(key).map(|winner| &winner.claim),
             effect: sent.map(|sent| sent.effect.into()),
+            drift: sent.map_or(&[], |sent| &sent.drift),
         };
-        out.results.push(result.announce(world, cause));
+        out.results.push(result.announce(cause));
         // Without a fingerprint, whatever becomes of the target next is news.
         self.targets.set_last_result(key, LastResult { fingerprint: None, claimant: claimant.clone() });
     }
@@ -160,5 +185,6 @@ pub fn result_of_write<'a>(
     verdict: Verdict,
     sent: &'a Sent,
 ) -> EffectResult<'a> {
-    EffectResult { ty, target, claimant, verdict, claim: sent.claim.as_ref(), effect: Some(sent.effect.into()) }
+    let effect = Some(sent.effect.into());
+    EffectResult { ty, target, claimant, verdict, claim: sent.claim.as_ref(), effect, drift: &sent.drift }
 }

@@ -12,6 +12,7 @@ use super::targets::{Takeover, TargetVerdict};
 use crate::engine::awaiting::AwaitedPlans;
 use crate::engine::messages::Purpose;
 use crate::engine::plans::Revisions;
+use crate::engine::problems::Concern;
 use crate::engine::step::Occasion;
 use crate::engine::{Decision, Effect, Step, World};
 use crate::mirror::Diff;
@@ -38,10 +39,7 @@ impl Writer {
             self.notices.raise(About::Subject(claimant.clone()), step.now);
         }
         let Revisions { targets: revised, hold_lifted, serial, .. } = revisions;
-        let mut stale = BTreeSet::new();
-        for diff in diffs {
-            add_affected_targets(world, diff, &mut stale);
-        }
+        let mut stale = affected_targets(world, diffs);
         // A hold can also end because a claimant no longer reads a kind that is in trouble.
         if hold_lifted {
             stale.extend(self.targets.keys_with_reason(Reason::Held).cloned());
@@ -196,6 +194,7 @@ impl Writer {
         if step.occasion.cause.id.is_some() && (has_other_claim || job.cause.id.is_none()) {
             job.cause = step.occasion.cause.clone();
         }
+        job.cause.share_with(&step.occasion.cause);
         let lane = if matches!(job.phase, Phase::WaitingForPlans) { job.lane } else { step.occasion.lane };
         let keeps_waiting = match job.phase {
             Phase::WaitingForPlans => self.awaiting_plans.contains(key),
@@ -233,7 +232,11 @@ impl Writer {
         if world.own(key).is_none() || decision == Decision::Settled {
             self.targets.clear_ended_claim(key);
         }
-        if let Decision::Leave(reason) = decision {
+        let reason = world.reason_for(key, decision);
+        if reason.into_iter().chain(self.targets.reason(key)).any(Reason::needs_attention) {
+            step.out.concerns.push((Concern::Target(key.clone()), cause));
+        }
+        if let Some(reason) = reason {
             self.give_verdict(key, world.explain_leaving(key, reason), step);
         } else if !self.is_fighting(key) {
             self.targets.clear_verdict(key);
@@ -322,6 +325,8 @@ impl Writer {
     /// Returns whether the reason is new.
     pub(super) fn report_if_new(&mut self, key: &Key, verdict: &Verdict, step: &mut Step) -> bool {
         let reason = verdict.reason;
+        let cause = self.cause_of(key).unwrap_or(&step.occasion.cause).clone();
+        step.out.concerns.push((Concern::Target(key.clone()), cause.clone()));
         if self.targets.reason(key) == Some(reason) {
             return false;
         }
@@ -331,14 +336,21 @@ impl Writer {
         let is_notable = reason.needs_attention() || reason == Reason::Unavailable;
         let is_logged_once_for_all = matches!(reason, Reason::KindMissing | Reason::DeletionHeld);
         if is_notable && !is_logged_once_for_all {
-            let cause = self.cause_of(key).unwrap_or(&step.occasion.cause).clone();
             step.out.reports.push(Report::Verdict { about: key.clone(), verdict: verdict.clone(), cause });
         }
         true
     }
 }
 
-/// Adds the targets whose decision a change of the mirror can alter without altering a plan.
+/// The targets whose decision the changes of the mirror can alter without altering a plan.
+pub fn affected_targets(world: World<'_>, diffs: &[Diff]) -> BTreeSet<Key> {
+    let mut stale = BTreeSet::new();
+    for diff in diffs {
+        add_affected_targets(world, diff, &mut stale);
+    }
+    stale
+}
+
 fn add_affected_targets(world: World<'_>, diff: &Diff, stale: &mut BTreeSet<Key>) {
     let Diff { key, old, new } = diff;
     let is_marked = old.iter().chain(new).any(|object| object.marks().is_some());

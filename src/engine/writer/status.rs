@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Writer;
-use super::job::Matter;
+use super::job::{Matter, Phase};
 use crate::engine::World;
 use crate::object::{Cause, Claimant, Key};
 use crate::protocol::{Permission, Reason, Verdict, WrittenKinds};
@@ -87,6 +87,20 @@ impl Writer {
     /// Why the target failed or is left alone.
     pub fn verdict(&self, key: &Key) -> Option<&Verdict> {
         self.targets.verdict(key)
+    }
+
+    /// Whether the target's job has yet to succeed, or to come to a halt with a verdict.
+    pub fn awaits_outcome(&self, key: &Key) -> bool {
+        self.targets.job(key).is_some_and(|job| match job.phase {
+            Phase::Stopped | Phase::HeldByBrake => false,
+            Phase::WaitingToRetry => self.targets.reason(key).is_none(),
+            Phase::Queued(_) | Phase::Confirming(_) | Phase::Writing(..) | Phase::WaitingForPlans => true,
+        })
+    }
+
+    /// The targets whose last result is no removal.
+    pub fn announced(&self) -> impl Iterator<Item = &Key> {
+        self.targets.last_results().map(|(key, _)| key)
     }
 
     pub fn has_job_or_verdict(&self, key: &Key) -> bool {

@@ -230,7 +230,7 @@ impl Targets {
         result
     }
 
-    /// Goes through every target, so it is only for a handover.
+    /// Goes through every target, so it is only for a handover or a full announcement.
     pub fn last_results(&self) -> impl Iterator<Item = (&Key, &LastResult)> {
         self.by_key.iter().filter_map(|(key, target)| Some((key, target.last_result.as_ref()?)))
     }

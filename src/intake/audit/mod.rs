@@ -77,6 +77,7 @@ fn observe(mut event: Value, kinds: &Kinds) -> Result<Vec<Observation>, Malforme
         verb: json::text(&event, "/verb").to_owned(),
         time: json::text(&event, "/stageTimestamp").to_owned(),
         version: sighting::version_of(&response),
+        wrote_status: event["objectRef"]["subresource"] == "status",
     });
     let changes = match actor.verb.as_str() {
         "deletecollection" => changes_of_collection(&spec.kind, &event, &response)?,

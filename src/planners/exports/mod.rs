@@ -14,7 +14,7 @@ pub use config::Exports;
 
 use super::consent::Allowance;
 use super::draft::Draft;
-use super::{Body, Claim, ClaimPolicy, Definition, Plan, Planner, Section, SharedSettings, consent};
+use super::{Adopt, Body, Claim, ClaimPolicy, Definition, Plan, Planner, Section, SharedSettings, consent};
 use crate::object::{Key, Kind, KindSpec, Object};
 use crate::protocol::{Reason, Verdict};
 use crate::tracking::{Unknown, View};
@@ -97,7 +97,9 @@ impl ExportsPlanner {
         };
         match formats::content(export, &endpoint, &self.config.cluster_domain.0) {
             Ok(content) => {
-                let claim = Claim { target: target.clone(), body: Body::new(&content), policy: ClaimPolicy::default() };
+                let adopt = if self.config.adopt { Adopt::OwnedBySubject } else { Adopt::Never };
+                let policy = ClaimPolicy { adopt, ..ClaimPolicy::default() };
+                let claim = Claim { target: target.clone(), body: Body::new(&content), policy };
                 if !draft.claim(claim) {
                     draft.note(bad_export(format!("{target} is exported twice, differently; the first counts")));
                 }

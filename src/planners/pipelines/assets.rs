@@ -6,9 +6,10 @@ use serde_json::Value;
 use url::Url;
 
 use super::Pipelines;
-use crate::object::Kind;
+use super::access::Layout;
+use crate::object::{Key, Kind};
 use crate::planners::draft::{Draft, target_key, with_metadata};
-use crate::planners::{Body, Claim, ClaimPolicy};
+use crate::planners::{Adopt, Body, Claim, ClaimPolicy};
 use crate::protocol::{Archive, Download, Reason, Verdict};
 use crate::syntax::{json, yaml};
 use crate::tracking::View;
@@ -51,38 +52,33 @@ pub struct Activation<'a> {
     pub config: &'a Pipelines,
     /// What `StackId` stands for. It is a DNS name, so it cannot be YAML syntax.
     pub id: &'a str,
-    pub namespace: &'a str,
-    /// Whether triggers may stay in a namespace of their own. It is shared, so tenants' may not.
-    pub may_place_triggers: bool,
+    pub layout: &'a Layout,
+}
+
+/// A query or a user name may be a credential, so a URL is shown without them.
+pub fn shown_url(url: &str) -> Option<String> {
+    Url::parse(url).ok().map(|url| url.origin().ascii_serialization() + url.path())
 }
 
 impl Activation<'_> {
-    /// Claims the objects of one archive. It counts whole or not at all, and while it does not, whatever the
-    /// subject had stays.
-    pub fn claim(&self, url: &str, sha256: &str, draft: &mut Draft, view: &mut View<'_>) {
-        let claims = match self.claims_in(url, sha256, view) {
-            Ok(claims) => claims,
-            Err(verdict) => {
-                draft.hold_unclaimed(verdict);
-                return;
-            }
-        };
-        for claim in claims {
+    /// Claims the objects of one archive, and returns their keys. It counts whole or not at all. While it does not, the
+    /// caller has to hold whatever the subject had.
+    pub fn claim(&self, url: &str, sha256: &str, draft: &mut Draft, view: &mut View<'_>) -> Result<Vec<Key>, Verdict> {
+        let mut targets = Vec::new();
+        for claim in self.claims_in(url, sha256, view)? {
             let target = claim.target.clone();
             if !draft.claim(claim) {
                 let message =
                     format!("Two active pipelines have different versions of {target}; the first listed counts.");
                 draft.note(Verdict::new(Reason::Overruled, message));
             }
+            targets.push(target);
         }
+        Ok(targets)
     }
 
     fn claims_in(&self, url: &str, sha256: &str, view: &mut View<'_>) -> Result<Vec<Claim>, Verdict> {
-        // A query or a user name may be a credential.
-        let shown = match Url::parse(url) {
-            Ok(url) => url.origin().ascii_serialization() + url.path(),
-            Err(_) => "with no valid URL".to_owned(),
-        };
+        let shown = shown_url(url).unwrap_or_else(|| "with no valid URL".to_owned());
         let refused =
             |cause: String| Verdict::new(Reason::ArchiveRefused, format!("The archive {shown} is refused: {cause}."));
         let download = checked_download(self.config, url, sha256).map_err(refused)?;
@@ -140,9 +136,12 @@ impl Activation<'_> {
             let (literal, value) = match parse_directive(directive) {
                 Some(("StackId" | "CollectionId", literal)) => (literal, self.id),
                 Some(("Digest", literal)) => (literal, digest),
+                Some(("ControlNamespace", literal)) => (literal, self.layout.control.as_str()),
+                Some(("PipelinesNamespace", literal)) => (literal, self.layout.pipelines.as_str()),
                 _ => {
                     return Err(format!(
-                        "unknown directive {directive:?}; only StackId, CollectionId and Digest can be substituted"
+                        "unknown directive {directive:?}; only StackId, CollectionId, Digest, ControlNamespace and \
+                         PipelinesNamespace can be substituted"
                     ));
                 }
             };
@@ -162,16 +161,23 @@ impl Activation<'_> {
         json::drop_nulls(&mut object);
         let metadata = json::take(&mut object, "metadata");
         let own_namespace = json::text(&metadata, "/namespace");
-        let keeps_own_namespace = self.may_place_triggers
-            && TRIGGER_KINDS.contains(&kind.name())
-            && self.config.trigger_namespaces.matches(own_namespace);
-        let namespace = if keeps_own_namespace { own_namespace } else { self.namespace };
+        let is_trigger = TRIGGER_KINDS.contains(&kind.name());
+        // A namespace for triggers is shared, so tenants' triggers may not go there.
+        let keeps_own_namespace =
+            self.layout.is_trusted && is_trigger && self.config.trigger_namespaces.matches(own_namespace);
+        let namespace = if keeps_own_namespace { own_namespace } else { &self.layout.pipelines };
         let target = target_key(&kind, namespace, json::text(&metadata, "/name"))?;
         for field in ["apiVersion", "kind", "status"] {
             json::take(&mut object, field);
         }
         let content = with_metadata(object, &metadata["labels"], &metadata["annotations"])?;
-        Ok(Claim { target, body: Body::new(&content), policy: ClaimPolicy::default() })
+        let adopt = match (self.config.adopt && self.layout.is_trusted, is_trigger) {
+            (false, _) => Adopt::Never,
+            // Kabanero's operator makes these without an owner.
+            (true, true) => Adopt::Any,
+            (true, false) => Adopt::OwnedInGroup("kabanero.io"),
+        };
+        Ok(Claim { target, body: Body::new(&content), policy: ClaimPolicy { adopt, ..ClaimPolicy::default() } })
     }
 }
 

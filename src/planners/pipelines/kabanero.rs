@@ -1,10 +1,12 @@
-//! A Kabanero says where pipelines run and deploy. The Stacks beside it say which pipelines.
+//! A Kabanero says where pipelines run and deploy. The Stacks beside it, and its own `gitops`, say which pipelines.
 
 use serde_json::Value;
 
 use super::access::Layout;
-use super::{PipelinesContext, assets};
-use crate::object::{Key, Kind, Object, Selector, name};
+use super::assets::{Activation, shown_url};
+use super::status::Activated;
+use super::{PipelinesContext, ignored, status};
+use crate::object::{Key, Kind, Object, name};
 use crate::planners::draft::Draft;
 use crate::planners::{Plan, consent};
 use crate::protocol::{Reason, Verdict};
@@ -12,14 +14,14 @@ use crate::syntax::json::{items, text};
 use crate::tracking::{Unknown, View};
 
 const MAX_TARGET_NAMESPACES: usize = 2000;
-const MAX_ARCHIVES: usize = 32;
+pub const MAX_ARCHIVES: usize = 32;
 
-/// Any version will do, because the two fields that are read are the same in v1alpha1.
+/// Any version will do, because the fields that are read are the same in v1alpha1.
 pub fn kabanero_kind() -> Kind {
     Kind::in_any_version("kabanero.io/v1alpha2", "Kabanero")
 }
 
-fn layout_of(kabanero: &Object) -> Result<Layout, String> {
+fn layout_of(context: &PipelinesContext, kabanero: &Object) -> Result<Layout, String> {
     let value = kabanero.value();
     let control = kabanero.key.namespace();
     let namespace = |field: &str, value: &Value| match value.as_str() {
@@ -42,7 +44,8 @@ fn layout_of(kabanero: &Object) -> Result<Layout, String> {
     if targets.is_empty() {
         targets.push(control.to_owned());
     }
-    Ok(Layout { control: control.to_owned(), pipelines, targets })
+    let is_trusted = context.config.control_namespaces.matches(control);
+    Ok(Layout { control: control.to_owned(), pipelines, targets, is_trusted })
 }
 
 /// Says why a Kabanero or a Stack may not reach into a namespace. Returns None if it may.
@@ -60,12 +63,12 @@ pub fn refusal(
 
 /// Returns the Kabanero's layout or, if that cannot be used, the plan to give its subject.
 /// That plan holds what there is, so a typo deletes nothing.
-fn usable_layout(
+pub fn usable_layout(
     context: &PipelinesContext,
     kabanero: &Object,
     view: &mut View<'_>,
 ) -> Result<Result<Layout, Plan>, Unknown> {
-    let layout = match layout_of(kabanero) {
+    let layout = match layout_of(context, kabanero) {
         Ok(layout) => layout,
         Err(cause) => return Ok(Err(Plan::holding(Reason::BadSpec, format!("{}: {cause}.", kabanero.key)))),
     };
@@ -79,81 +82,59 @@ fn usable_layout(
 }
 
 pub fn plan_kabanero(context: &PipelinesContext, kabanero: &Object, view: &mut View<'_>) -> Result<Plan, Unknown> {
-    let layout = match usable_layout(context, kabanero, view)? {
-        Ok(layout) => layout,
-        Err(plan) => return Ok(plan),
-    };
     let config = &context.config;
+    let value = kabanero.value();
+    let ignored = ignored::of_kabanero(&value, config.gitops);
+    let gitops = if config.gitops { items(&value, "/spec/gitops/pipelines") } else { &[] };
+    let layout = match usable_layout(context, kabanero, view)? {
+        Ok(_) if gitops.len() > MAX_ARCHIVES => {
+            Err(Plan::holding(Reason::BadSpec, format!("spec.gitops may have {MAX_ARCHIVES} pipelines.")))
+        }
+        layout => layout,
+    };
+    let layout = match layout {
+        Ok(layout) => layout,
+        Err(plan) => return Ok(Plan { status: status::of_unusable_kabanero(&plan.verdict, &ignored), ..plan }),
+    };
     let mut draft = Draft::default();
-    let is_trusted = config.control_namespaces.matches(&layout.control);
-    if is_trusted && layout.pipelines != layout.control {
+    if layout.is_trusted && layout.pipelines != layout.control {
         draft.claim(layout.namespace_claim());
     }
-    layout.claim_account(config, is_trusted && config.cluster_wide, &mut draft);
+    layout.claim_account(config, &mut draft);
     draft.claim(layout.read_binding(config));
-    let mut has_target = false;
+    let mut refusing = Vec::new();
     for target in &layout.targets {
-        match refusal(context, &kabanero.key, target, view)? {
-            Some(refusal) => draft.note(refusal),
-            None => has_target |= draft.claim(layout.deploy_binding(config, target)),
+        if let Some(refusal) = refusal(context, &kabanero.key, target, view)? {
+            draft.note(refusal);
+            refusing.push(target.as_str());
+        } else {
+            draft.claim(layout.deploy_binding(config, target));
         }
     }
+    let activation = Activation { config, id: kabanero.key.name(), layout: &layout };
+    let gitops: Vec<Activated<'_>> = gitops.iter().map(|one| activate(&activation, one, &mut draft, view)).collect();
     // An attempt that no target agrees to writes nothing at all.
-    if !has_target {
+    if refusing.len() == layout.targets.len() {
         draft.defer();
     }
-    Ok(draft.finish(&format!("Pipelines run in {}.", layout.pipelines)))
+    let status = status::of_kabanero(&layout, &refusing, &gitops, &ignored);
+    let message = format!("Pipelines run in {}.{}", layout.pipelines, ignored::sentence(&ignored));
+    Ok(Plan { status, ..draft.finish(&message) })
 }
 
-pub fn plan_stack(context: &PipelinesContext, stack: &Object, view: &mut View<'_>) -> Result<Plan, Unknown> {
-    let kind = kabanero_kind();
-    let home = stack.key.namespace();
-    let kabaneros = view.select(&kind, Some(home), &Selector::default());
-    let Some(kabanero) = kabaneros.iter().min_by_key(|kabanero| kabanero.created) else {
-        if !view.is_listed(&kind) {
-            return Err(Unknown(kind));
-        }
-        let message = format!("There is no Kabanero in {home} to say where its pipelines go.");
-        return Ok(Plan::nothing(Reason::Waiting, message));
-    };
-    let layout = match usable_layout(context, kabanero, view)? {
-        Ok(layout) => layout,
-        Err(plan) => return Ok(plan),
-    };
-    let value = stack.value();
-    let id = match text(&value, "/spec/name") {
-        "" => stack.key.name(),
-        name => name,
-    };
-    let pipelines = active_pipelines(&value);
-    // The id is put into YAML as text, so it must be able to be nothing but a name.
-    if !name::is_dns_subdomain(id) || pipelines.len() > MAX_ARCHIVES {
-        let message = format!(
-            "A Stack's spec.name must be lowercase letters, digits and dashes, and it may have {MAX_ARCHIVES} active pipelines."
-        );
-        return Ok(Plan::holding(Reason::BadSpec, message));
+/// Claims the objects of one entry in a list of pipelines.
+pub fn activate<'a>(
+    activation: &Activation<'_>,
+    pipeline: &'a Value,
+    draft: &mut Draft,
+    view: &mut View<'_>,
+) -> Activated<'a> {
+    let url = url_of(pipeline);
+    let assets = activation.claim(&url, text(pipeline, "/sha256"), draft, view);
+    if let Err(verdict) = &assets {
+        draft.hold_unclaimed(verdict.clone());
     }
-    if pipelines.is_empty() {
-        return Ok(Plan::nothing(Reason::NotSelected, "No active version has a pipeline."));
-    }
-    let mut draft = Draft::default();
-    let is_trusted = context.config.control_namespaces.matches(home);
-    let activation = assets::Activation {
-        config: &context.config,
-        id,
-        namespace: &layout.pipelines,
-        may_place_triggers: is_trusted,
-    };
-    for pipeline in &pipelines {
-        activation.claim(&url_of(pipeline), text(pipeline, "/sha256"), &mut draft, view);
-    }
-    Ok(draft.finish(&format!("Its active versions' pipelines go in {}.", layout.pipelines)))
-}
-
-fn active_pipelines(stack: &Value) -> Vec<&Value> {
-    let is_active = |version: &&Value| !text(version, "/desiredState").eq_ignore_ascii_case("inactive");
-    let active = items(stack, "/spec/versions").iter().filter(is_active);
-    active.flat_map(|version| items(version, "/pipelines")).collect()
+    Activated { pipeline, url: shown_url(&url).unwrap_or_default(), assets }
 }
 
 /// Returns the URL of a pipeline's archive. A GitHub release outranks a plain URL.

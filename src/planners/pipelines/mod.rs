@@ -1,18 +1,24 @@
 //! Pipelines in a namespace of their own: the account and its rights (`access`), and Tekton objects from archives
-//! (`assets`). A Kabanero and its Stacks ask for them (`kabanero`), or a label on a namespace does (`pairs`).
+//! (`assets`). A `kabanero` and each `stack` beside it ask for them and get a `status`, or a label on a namespace
+//! asks (`pairs`).
 
 mod access;
 mod assets;
 mod config;
+mod ignored;
 mod kabanero;
 mod pairs;
+mod stack;
+mod status;
 
 use std::sync::Arc;
+
+use serde_json::Value;
 
 pub use config::{Pipelines, UrlPrefixes};
 
 use super::draft::RBAC;
-use super::{Definition, Grant, Plan, Planner, Section, SharedSettings};
+use super::{Definition, Grant, Plan, Planner, Section, SharedSettings, TargetState};
 use crate::object::{Key, Kind, KindSpec, Object};
 use crate::settings::{Flaw, Name, Patterns};
 use crate::tracking::{Unknown, View};
@@ -47,7 +53,7 @@ fn planners(config: &Pipelines, shared: SharedSettings<'_>) -> Result<Vec<Box<dy
     };
     Ok(vec![
         planner(kabanero::kabanero_kind(), kabanero::plan_kabanero),
-        planner(Kind::in_any_version("kabanero.io/v1alpha2", "Stack"), kabanero::plan_stack),
+        planner(Kind::in_any_version("kabanero.io/v1alpha2", "Stack"), stack::plan_stack),
         planner(Kind::namespace().clone(), pairs::plan_pair),
     ])
 }
@@ -89,6 +95,14 @@ impl Planner for PipelinesPlanner {
 
     fn keeps(&self, kind: &Kind) -> bool {
         kind.holds_data()
+    }
+
+    fn own_condition(&self) -> Option<&'static str> {
+        if self.subject.is_namespace() { None } else { Some("Ready") }
+    }
+
+    fn fill_status(&self, status: &mut Value, state_of: &dyn Fn(&Key) -> TargetState) {
+        status::fill(status, state_of);
     }
 
     fn grants(&self) -> Vec<Grant> {

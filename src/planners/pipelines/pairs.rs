@@ -36,19 +36,24 @@ pub fn plan_pair(context: &PipelinesContext, app: &Object, view: &mut View<'_>) 
             }
         }
     }
-    let layout =
-        Layout { control: home.to_owned(), pipelines: build.name().to_owned(), targets: vec![home.to_owned()] };
+    let layout = Layout {
+        control: home.to_owned(),
+        pipelines: build.name().to_owned(),
+        targets: vec![home.to_owned()],
+        is_trusted: false,
+    };
     let mut draft = Draft::default();
     draft.claim(layout.namespace_claim());
-    layout.claim_account(config, false, &mut draft);
+    layout.claim_account(config, &mut draft);
     // Until the namespace exists, somebody else could still be the one to create it, and would inherit these rights.
     let mut deploy = layout.deploy_binding(config, home);
     deploy.policy.deferred = existing.is_none();
     draft.claim(deploy);
     for bundle in &config.bundles {
-        let activation =
-            assets::Activation { config, id: &bundle.name.0, namespace: build.name(), may_place_triggers: false };
-        activation.claim(bundle.url.0.as_str(), &bundle.sha256, &mut draft, view);
+        let activation = assets::Activation { config, id: &bundle.name.0, layout: &layout };
+        if let Err(verdict) = activation.claim(bundle.url.0.as_str(), &bundle.sha256, &mut draft, view) {
+            draft.hold_unclaimed(verdict);
+        }
     }
     Ok(draft.finish(&format!("The label {LABEL}=paired pairs it with {}.", build.name())))
 }

@@ -208,10 +208,9 @@ impl<'a> Facts<'a> {
         self.mirror().get(&key)?.is_ready()
     }
 
-    /// Who made this version of the object, if an audit event has said so.
+    /// Who last changed the object, other than its status, if an audit event has said so.
     pub fn actor(self, object: &VisibleObject) -> Option<Arc<Actor>> {
-        let latest = self.mirror().actor(&object.key);
-        latest.filter(|actor| actor.version == object.version).cloned()
+        self.mirror().last_actor(object).cloned()
     }
 
     pub fn winning_claim(self, target: VisibleKey<'_>) -> Option<VisibleClaim> {

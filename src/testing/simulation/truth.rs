@@ -1,7 +1,7 @@
 //! What an all-knowing worker would plan. No event reaches it, so it does not depend on the merge rule.
 
 use super::*;
-use crate::engine::{Changed, Occasion};
+use crate::engine::{Changed, Occasion, Readiness};
 use crate::mirror::Mirror;
 use crate::protocol::Download;
 use crate::schedule::Work;
@@ -10,6 +10,7 @@ pub struct Truth {
     setup: Arc<Setup>,
     mirror: Mirror,
     plans: Plans,
+    readiness: Readiness,
 }
 
 impl Truth {
@@ -30,7 +31,7 @@ impl Truth {
         }
         mirror.take_changes();
         let plans = Plans::from_scratch(&setup, &mirror);
-        Self { setup, mirror, plans }
+        Self { setup, mirror, plans, readiness: Readiness::default() }
     }
 
     pub fn apply_change(&mut self, Watched { object, is_deleted, .. }: &Watched) {
@@ -48,6 +49,6 @@ impl Truth {
     }
 
     pub fn world(&self) -> World<'_> {
-        World { setup: &self.setup, mirror: &self.mirror, plans: &self.plans }
+        World { setup: &self.setup, mirror: &self.mirror, plans: &self.plans, readiness: &self.readiness }
     }
 }

@@ -5,7 +5,7 @@ import { badge, command, refLink, table } from './parts.js';
 import { to, toKind } from './routes.js';
 
 /** The catalog's findings. Nobody has to act on them, but they are seldom meant. */
-const FINDINGS = ['Unconsumed', 'MatchesNothing', 'SubscriberMissing', 'SubscriberUnlabelled'];
+const FINDINGS = ['Unconsumed', 'MatchesNothing', 'SubscriberMissing', 'SubscriberUnlabelled', 'ComponentElsewhere'];
 
 /** @type {Record<EffectState, {text: string, tone: import('./parts.js').Tone, meaning: string}>} */
 export const STATES = {

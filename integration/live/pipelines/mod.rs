@@ -1,5 +1,8 @@
 //! Kabaneros, Stacks and pairs, with archives from a server of the test's own.
 
+mod moving;
+mod status;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 
