@@ -6,6 +6,7 @@ mod folders;
 mod limits;
 mod plan;
 mod results;
+mod rule_messages;
 mod saved;
 mod serve;
 mod shipped;

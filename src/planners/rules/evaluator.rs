@@ -22,6 +22,7 @@ use crate::tracking::{SearchScope, Unknown, View};
 const MAX_LOOKUP_BYTES: usize = 32 << 20;
 /// The purpose under which objects and lists in CEL's form are shared between subjects.
 const AS_CEL: &str = "cel";
+const FIELD_OF_NULL: &str = "it reads a field of null, which is also what a lookup gives for a missing object";
 
 /// What a `lookup` has found.
 #[derive(Clone)]
@@ -170,6 +171,8 @@ impl<'a, 'm> Evaluator<'a, 'm> {
 }
 
 fn failure_of(expression: &Expression, cause: &str) -> RuleFailure {
+    // The library's words for this name an operator that nobody wrote.
+    let cause = if cause.contains("'_._' applied to '(null_type") { FIELD_OF_NULL } else { cause };
     expression.failure(format!("`{}` failed: {}", expression.source, &cause[..cause.floor_char_boundary(300)]))
 }
 

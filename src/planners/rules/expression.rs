@@ -56,6 +56,7 @@ impl<'a> Declarations<'a> {
 }
 
 pub struct Expression {
+    /// On one line, for messages.
     pub source: String,
     /// The line on which its part of the rule starts, and the text by which to find its own line from there.
     line: usize,
@@ -87,9 +88,10 @@ impl Expression {
         declared: Declarations<'_>,
     ) -> Result<Self, Flaw> {
         let source = source.trim();
+        let one_line = source.lines().map(str::trim).collect::<Vec<_>>().join(" ");
         let flaw = |cause: &str, advice: Option<&str>| {
             let advice = advice.map(|advice| format!("; {advice}")).unwrap_or_default();
-            Flaw::near(&near, format!("{cause}, in `{source}`{advice}"))
+            Flaw::near(&near, format!("{cause}, in `{one_line}`{advice}"))
         };
         let mut tree = parse(source).map_err(|cause| flaw(&cause, advice))?;
         let names::Resolved { variables, depth, has_bindings } = names::resolve(&mut tree, declared)
@@ -109,16 +111,7 @@ impl Expression {
         }
         let fixed_work = add_meters(&mut tree, &mut regexes);
         let regexes = Arc::new(regexes);
-        Ok(Self {
-            source: source.to_owned(),
-            line: declared.line,
-            near,
-            tree,
-            depth,
-            needs_namespace,
-            regexes,
-            fixed_work,
-        })
+        Ok(Self { source: one_line, line: declared.line, near, tree, depth, needs_namespace, regexes, fixed_work })
     }
 
     /// Makes a failure at the expression's line.

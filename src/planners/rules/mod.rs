@@ -61,8 +61,7 @@ fn define(written: &config::Rule, constants: &Arc<Constants>) -> Definition {
         message: format!("rule {name}: {}", flaw.message),
         ..flaw
     };
-    let objects = compiled.iter().flat_map(|rule| &rule.objects);
-    let warnings = objects.filter_map(|object| object.warning(written.mode)).map(place).collect();
+    let warnings = compiled.iter().flat_map(RulePlanner::warnings).map(place).collect();
     let planners = compiled.map(|rule| vec![Box::new(rule) as Box<dyn Planner>]).map_err(place);
     let definition = Definition::new(name, &(written, constants_used), planners);
     Definition {
@@ -174,6 +173,11 @@ impl RulePlanner {
             adopt: written.adopt,
             mode: written.mode,
         })
+    }
+
+    fn warnings(&self) -> impl Iterator<Item = Flaw> {
+        let of_objects = self.objects.iter().filter_map(|object| object.warning(self.mode));
+        of_objects.chain(self.patches.iter().filter_map(PatchTemplate::warning))
     }
 
     /// Says where a failure is, and what it is. Tenants read this, so the file's folder is left out.

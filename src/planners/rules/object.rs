@@ -20,8 +20,6 @@ pub struct ObjectTemplate {
     manifest: Manifest,
     pub options: Options,
     filling: Arc<Filling>,
-    /// The line on which it starts.
-    line: usize,
 }
 
 impl ObjectTemplate {
@@ -35,7 +33,6 @@ impl ObjectTemplate {
             options: Options::compile(&options, &format!("a {} of its own", manifest.kind.name()), allowed, declared)?,
             filling: Arc::new(Filling { ignored: options.ignore, generated: options.generate, ..Filling::default() }),
             manifest,
-            line: declared.line,
         })
     }
 
@@ -43,15 +40,19 @@ impl ObjectTemplate {
         &self.manifest.kind
     }
 
-    /// Kubernetes deletes such a Job when it has finished, and any mode but `once` would then make it again.
     pub fn warning(&self, rules_mode: Mode) -> Option<Flaw> {
+        self.manifest.misplaced_option().or_else(|| self.endless_job(rules_mode))
+    }
+
+    /// Kubernetes deletes such a Job when it has finished, and any mode but `once` would then make it again.
+    fn endless_job(&self, rules_mode: Mode) -> Option<Flaw> {
         const TTL: &str = "ttlSecondsAfterFinished";
         let has_ttl = (self.kind().group(), self.kind().name()) == ("batch", "Job")
             && !self.manifest.written["spec"][TTL].is_null();
         let message =
             format!("a Job with {TTL} runs again each time that it is deleted; give it `chandler: {{mode: once}}`");
         (has_ttl && self.options.mode.unwrap_or(rules_mode) != Mode::Once)
-            .then(|| Flaw { line: self.line, ..Flaw::near(TTL, message) })
+            .then(|| Flaw { line: self.manifest.line, ..Flaw::near(TTL, message) })
     }
 
     /// None if its `when` is false.

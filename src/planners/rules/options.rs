@@ -12,6 +12,8 @@ use crate::syntax::path::as_text;
 
 /// The key under which a template has its options.
 pub const OPTIONS: &str = "chandler";
+/// The keys of [`config::Options`].
+pub const OPTION_NAMES: [&str; 8] = ["mode", "onRelease", "when", "waitFor", "ignore", "generate", "append", "force"];
 
 pub struct Options {
     /// These two are None where the rule's own hold.

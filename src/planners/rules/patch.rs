@@ -63,6 +63,10 @@ impl PatchTemplate {
         &self.manifest.kind
     }
 
+    pub fn warning(&self) -> Option<Flaw> {
+        self.manifest.misplaced_option()
+    }
+
     pub fn grant(&self) -> Option<Grant> {
         grant_for(&self.manifest)
     }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::evaluator::Evaluator;
 use super::expression::Declarations;
-use super::options::{OPTIONS, Options};
+use super::options::{OPTION_NAMES, OPTIONS, Options};
 use super::template::Template;
 use super::{RuleFailure, config};
 use crate::object::{Key, Kind, name};
@@ -35,6 +35,8 @@ pub struct Manifest {
     content: Template,
     /// As it is written, less its options, for what has to be known without a subject.
     pub written: Value,
+    /// The line on which it starts.
+    pub line: usize,
 }
 
 /// A manifest's name, and its namespace, which is empty if it has none.
@@ -71,8 +73,17 @@ impl Manifest {
             namespace: Template::compile(&json::take(&mut content["metadata"], "namespace"), declared)?,
             content: Template::compile(&content, declared)?,
             written,
+            line: declared.line,
         };
         Ok((manifest, options.unwrap_or_default()))
+    }
+
+    /// Warns of an option that is beside `kind`. It is no error, since a custom kind may have such a field.
+    pub fn misplaced_option(&self) -> Option<Flaw> {
+        let name = OPTION_NAMES.iter().find(|name| self.written.get(name).is_some())?;
+        let kind = self.kind.name();
+        let message = format!("`{name}` is sent as a field of the {kind}; as an option, it goes under `{OPTIONS}:`");
+        Some(Flaw { line: self.line, ..Flaw::near(format!("{name}:"), message) })
     }
 
     fn render(&self, template: &Template, evaluator: &mut Evaluator<'_, '_>) -> Result<Value, RuleFailure> {
