@@ -9,6 +9,7 @@ mod exports;
 mod expressions;
 mod fairness;
 mod kubeconfigs;
+mod library;
 mod pipelines;
 mod reading;
 mod recovery;

@@ -31,8 +31,9 @@ fn each_is_warned_of_at_its_line_by_commands_at_the_start_and_at_a_reload() {
 
 #[test]
 fn the_shipped_configs_get_none() {
-    for entry in std::fs::read_dir(in_repository("config")).unwrap() {
-        let config = std::fs::read_to_string(entry.unwrap().path()).unwrap();
+    let paths = std::fs::read_dir(in_repository("config")).unwrap().map(|entry| entry.unwrap().path());
+    for path in paths.filter(|path| path.is_file()) {
+        let config = std::fs::read_to_string(path).unwrap();
         assert_eq!(Chandler::new(&["plan"]).config(&config).run().stderr, "");
     }
 }

@@ -119,6 +119,10 @@ fn the_librarys_functions_and_macros_all_compile() {
 #[test]
 fn every_example_config_loads() {
     for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/config")).unwrap() {
-        assert_eq!(load(&std::fs::read_to_string(entry.unwrap().path()).unwrap()), Ok(()));
+        let path = entry.unwrap().path();
+        // The library's folder has tests of its own.
+        if path.is_file() {
+            assert_eq!(load(&std::fs::read_to_string(path).unwrap()), Ok(()));
+        }
     }
 }
