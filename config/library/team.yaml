@@ -3,7 +3,7 @@
 # Needs the pull secret platform/registry. These annotations of the namespace are optional:
 #   team.example.com/admin, /edit, /view   Groups that get that role, with commas between. Only the first 100 of each
 #                                          count, and none that starts with `system:`.
-#   team.example.com/memory                The quota, up to 64Gi. Anything but a positive quantity means 8Gi.
+#   team.example.com/memory                The quota, up to 64Gi. Anything but a quantity of 1Gi or more means 8Gi.
 # No value of theirs makes an expression fail, since that would hold up the guards too. But whoever may annotate the
 # namespace chooses its admins, and whoever may label it can opt out.
 # When the rule goes, the password and the team's settings stay, and all else is taken away.
@@ -13,6 +13,9 @@ rules:
   statusCondition: Provisioned
   # What a team adds to these objects is removed again.
   mode: enforce
+  # `kubectl replace` strips an object's marks, and this gets it back. It takes any object of the same name, so the
+  # names start with `platform`.
+  adopt: true
   variables:
   - name: groups
     expression: >-
@@ -23,7 +26,7 @@ rules:
   - {name: asked, expression: "object.metadata.annotations[?'team.example.com/memory'].orValue('').trim()"}
   - name: memory
     expression: >-
-      !isQuantity(variables.asked) || sign(quantity(variables.asked)) != 1 ? quantity('8Gi') :
+      !isQuantity(variables.asked) || quantity(variables.asked).isLessThan(quantity('1Gi')) ? quantity('8Gi') :
       quantity(variables.asked).isLessThan(quantity('64Gi')) ? quantity(variables.asked) : quantity('64Gi')
 
   patches:
@@ -36,31 +39,31 @@ rules:
   - apiVersion: v1
     kind: ServiceAccount
     metadata: {name: default}
-    chandler: {append: {imagePullSecrets: [{name: registry}]}}
+    chandler: {append: {imagePullSecrets: [{name: platform-registry}]}}
 
   copy:
-  - {kind: Secret, namespace: platform, name: registry}
+  - {kind: Secret, namespace: platform, name: registry, to: {name: platform-registry}}
 
   objects:
   - apiVersion: v1
     kind: ResourceQuota
-    metadata: {name: team}
+    metadata: {name: platform}
     spec:
       hard: {pods: "50", requests.cpu: "8", limits.memory: "${variables.memory}"}
   - apiVersion: v1
     kind: LimitRange
-    metadata: {name: team}
+    metadata: {name: platform}
     spec:
       limits:
       - {type: Container, defaultRequest: {cpu: 100m, memory: 128Mi}, default: {memory: 512Mi}}
 
   - apiVersion: networking.k8s.io/v1
     kind: NetworkPolicy
-    metadata: {name: default-deny}
+    metadata: {name: platform-default-deny}
     spec: {podSelector: {}, policyTypes: [Ingress, Egress]}
   - apiVersion: networking.k8s.io/v1
     kind: NetworkPolicy
-    metadata: {name: own-pods-and-dns}
+    metadata: {name: platform-own-pods-and-dns}
     spec:
       podSelector: {}
       policyTypes: [Ingress, Egress]
@@ -73,28 +76,29 @@ rules:
   # Each role is spelled out, so that `chandler manifests rbac` can grant `bind` on just these three.
   - apiVersion: rbac.authorization.k8s.io/v1
     kind: RoleBinding
-    metadata: {name: team-admin}
+    metadata: {name: platform-admin}
     roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: admin}
     subjects: ${variables.groups.admin}
     chandler: {when: size(variables.groups.admin) > 0}
   - apiVersion: rbac.authorization.k8s.io/v1
     kind: RoleBinding
-    metadata: {name: team-edit}
+    metadata: {name: platform-edit}
     roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit}
     subjects: ${variables.groups.edit}
     chandler: {when: size(variables.groups.edit) > 0}
   - apiVersion: rbac.authorization.k8s.io/v1
     kind: RoleBinding
-    metadata: {name: team-view}
+    metadata: {name: platform-view}
     roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: view}
     subjects: ${variables.groups.view}
     chandler: {when: size(variables.groups.view) > 0}
 
+  # These two are the team's to edit. One that it already has stays as it is.
   - apiVersion: v1
     kind: Secret
     metadata: {name: database}
     stringData: {username: "${object.metadata.name}"}
-    chandler: {generate: {password: {length: 32}}, mode: repair, onRelease: keep}
+    chandler: {generate: {password: {length: 32}}, mode: ifAbsent, onRelease: keep}
   - apiVersion: v1
     kind: ConfigMap
     metadata: {name: settings}

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use reqwest::Method;
 
 use super::*;
 
@@ -10,10 +11,10 @@ pub const FILE: &str = "team";
 
 const SHOP: &str = "/api/v1/namespaces/shop";
 const ACCOUNT: &str = "/api/v1/namespaces/shop/serviceaccounts/default";
-const QUOTA: &str = "/api/v1/namespaces/shop/resourcequotas/team";
+const QUOTA: &str = "/api/v1/namespaces/shop/resourcequotas/platform";
 const PASSWORD: &str = "/api/v1/namespaces/shop/secrets/database";
 const SEED: &str = "/api/v1/namespaces/shop/configmaps/settings";
-const DENY: &str = "/apis/networking.k8s.io/v1/namespaces/shop/networkpolicies/default-deny";
+const DENY: &str = "/apis/networking.k8s.io/v1/namespaces/shop/networkpolicies/platform-default-deny";
 const BINDINGS: &str = "/apis/rbac.authorization.k8s.io/v1/namespaces/shop/rolebindings";
 
 #[test]
@@ -38,26 +39,40 @@ fn a_team_is_onboarded_whole_and_removing_the_rule_leaves_only_its_password_and_
     survives_a_careless_team(&bed);
     assert_at_rest(&bed, &worker, &config);
 
+    // What was kept when a team left is taken up again, unchanged, when it returns.
+    bed.labelled("shop", json!({}));
+    until("the password is released", || !is_marked(&cluster.get(PASSWORD).unwrap()));
+    bed.labelled("shop", json!({"tier": "team"}));
+    until("the password is taken up", || is_marked(&cluster.get(PASSWORD).unwrap()));
+    cluster.kubectl("wait --for=condition=Provisioned namespace/shop");
+    assert_at_rest(&bed, &worker, &config);
+
     worker.reconfigure(SETTINGS);
-    until("nothing of chandler's is left", || !json!(contents(cluster)).to_string().contains("chandler.dev/instance"));
-    worker.settles();
-    let mut after = contents(cluster);
+    let mut after = found("nothing of chandler's is left", || {
+        let left = json!(contents(cluster));
+        let text = left.to_string();
+        (!text.contains("chandler.dev/") && !text.contains("Provisioned")).then_some(left)
+    });
+    let after = after.as_object_mut().unwrap();
     assert_eq!(after.remove("Secret database").unwrap()["data"], password);
     assert_eq!(after.remove("ConfigMap settings").unwrap()["data"], json!({"TEAM": "shop", "LOG_LEVEL": "debug"}));
-    assert_eq!(after, before);
+    assert_eq!(json!(after), json!(before));
 }
 
 /// Nothing here waits, since the condition says that all is done.
 fn assert_onboarded(cluster: &Cluster) {
     let get = |path: &str| cluster.get(path).expect(path);
     assert_eq!(get(SHOP)["metadata"]["labels"]["pod-security.kubernetes.io/enforce"], "restricted");
-    assert_eq!(get(ACCOUNT)["imagePullSecrets"], json!([{"name": "theirs"}, {"name": "registry"}]));
+    assert_eq!(get(ACCOUNT)["imagePullSecrets"], json!([{"name": "theirs"}, {"name": "platform-registry"}]));
     let source = get("/api/v1/namespaces/platform/secrets/registry");
-    let copy = get(&format!("{SHOP}/secrets/registry"));
+    let copy = get(&format!("{SHOP}/secrets/platform-registry"));
     assert_eq!((&copy["type"], &copy["data"]), (&source["type"], &source["data"]));
     assert_eq!(get(QUOTA)["spec"]["hard"], json!({"pods": "50", "requests.cpu": "8", "limits.memory": "12Gi"}));
-    assert_eq!(get(&format!("{SHOP}/limitranges/team"))["spec"]["limits"][0]["default"], json!({"memory": "512Mi"}));
-    assert_eq!(get(DENY)["spec"], json!({"podSelector": {}, "policyTypes": ["Ingress", "Egress"]}));
+    assert_eq!(
+        get(&format!("{SHOP}/limitranges/platform"))["spec"]["limits"][0]["default"],
+        json!({"memory": "512Mi"})
+    );
+    assert_eq!(get(DENY)["spec"], deny_all());
     let allowed = get(&DENY.replace("default-deny", "own-pods-and-dns"));
     assert_eq!(allowed["spec"]["egress"][1]["ports"][0], json!({"port": 53, "protocol": "UDP"}));
     assert_eq!(groups_by_role(cluster), json!({"admin": ["leads"], "edit": ["developers", "on call"]}));
@@ -69,16 +84,18 @@ fn assert_onboarded(cluster: &Cluster) {
 fn survives_a_careless_team(bed: &Bed) {
     let cluster = &bed.cluster;
     cluster.patch(SEED, &json!({"data": {"LOG_LEVEL": "debug"}}));
-    cluster.patch(DENY, &json!({"spec": {"ingress": [{}]}}));
+    let open = json!({"metadata": {"name": "platform-default-deny"}, "spec": {"ingress": [{}]}});
+    assert_eq!(cluster.request(Method::PUT, DENY, "application/json", &open).0, 200);
     cluster.patch(ACCOUNT, &json!({"imagePullSecrets": [{"name": "theirs"}]}));
     cluster.kubectl("label namespace shop --overwrite pod-security.kubernetes.io/enforce=privileged");
     cluster.delete(QUOTA);
-    until("the opening is closed", || cluster.get(DENY).unwrap()["spec"]["ingress"].is_null());
-    comes_to_include(bed, ACCOUNT, &json!({"imagePullSecrets": [{"name": "theirs"}, {"name": "registry"}]}));
+    until("the opening is closed", || cluster.get(DENY).unwrap()["spec"] == deny_all());
+    comes_to_include(bed, ACCOUNT, &json!({"imagePullSecrets": [{"name": "theirs"}, {"name": "platform-registry"}]}));
     let label = json!({"pod-security.kubernetes.io/enforce": "restricted"});
     comes_to_include(bed, SHOP, &json!({"metadata": {"labels": label}}));
 
-    for (asked, given) in [("1Ti", "64Gi"), ("plenty", "8Gi"), (" 1.5Gi ", "1536Mi"), ("-1", "8Gi"), ("12Gi", "12Gi")] {
+    for (asked, given) in [("1Ti", "64Gi"), ("plenty", "8Gi"), (" 1.5Gi ", "1536Mi"), ("512m", "8Gi"), ("12Gi", "12Gi")]
+    {
         annotate(bed, json!({"memory": asked}));
         comes_to_include(bed, QUOTA, &json!({"spec": {"hard": {"limits.memory": given}}}));
     }
@@ -89,6 +106,10 @@ fn survives_a_careless_team(bed: &Bed) {
     until("the first lists count", || {
         groups_by_role(cluster) == json!({"admin": ["leads"], "edit": ["developers", "on call"]})
     });
+}
+
+fn deny_all() -> Value {
+    json!({"podSelector": {}, "policyTypes": ["Ingress", "Egress"]})
 }
 
 /// Sets the namespace's annotations under `team.example.com/`.
