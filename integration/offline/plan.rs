@@ -132,3 +132,24 @@ fn a_bad_config_is_refused_with_its_line() {
     let expected = "error: config.yaml:2: unknown key \"namespaceSelecter\"; did you mean \"namespaceSelector\"?\n";
     assert_eq!((finished.status, finished.stderr.as_str()), (2, expected));
 }
+
+#[test]
+fn an_exported_target_of_ours_whose_ready_is_false_fails_strict_and_no_other_of_its_kind_is_read() {
+    let config = "rules: [{name: r, for: {apiVersion: v1, kind: Namespace},
+        objects: [{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}}]}]";
+    let plan = |status: &str| {
+        let input = format!(
+            "{{apiVersion: v1, kind: Namespace, metadata: {{name: a}}}}
+---
+{{apiVersion: example.com/v1, kind: Widget, metadata: {{name: hand-written, labels: {{number: 1}}}}}}
+---
+apiVersion: example.com/v1
+kind: Widget
+metadata: {{namespace: a, name: w, uid: u, labels: {{chandler.dev/instance: default}}}}
+status: {{conditions: [{{type: Ready, status: '{status}', message: out of cogs}}]}}"
+        );
+        Chandler::new(&["plan", "--strict"]).config(config).run_with(input.as_bytes())
+    };
+    assert_eq!([plan("True").status, plan("Unknown").status, plan("False").status], [0, 0, 1]);
+    assert!(plan("False").stdout.contains("NotReady. Widget a/w is not ready: out of cogs"));
+}

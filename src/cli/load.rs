@@ -11,7 +11,7 @@ use crate::disk::read_inputs;
 use crate::engine::{Engine, Input};
 use crate::intake::files::{FileReader, Found};
 use crate::mirror::Mirror;
-use crate::object::{Change, Key, Kind, Object, Observation};
+use crate::object::{Change, Key, Kind, Kinds, Object, Observation};
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(2);
 /// Planning once for many records saves planning states that the next record replaces.
@@ -24,7 +24,8 @@ pub fn load_inputs(
     mut clock: impl FnMut() -> Instant,
     mut note: impl FnMut(String),
 ) -> usize {
-    let kinds = engine.world().mirror.kinds().clone();
+    let mirrored = engine.world().mirror.kinds().clone();
+    let kinds = if options.live { Kinds::clone(&mirrored) } else { engine.setup().kinds_read() };
     let mut records = 0_usize;
     let mut faults = 0;
     let mut hints = 0;
@@ -53,7 +54,7 @@ pub fn load_inputs(
             }
         }
     });
-    let mentioned = read_inputs(files, &options.inputs);
+    let mentioned = read_inputs(files.with_targets_of(&mirrored), &options.inputs);
     engine.observe_as_fact(batch, Instant::now());
     if !components.is_empty() {
         engine.step(Input::ComponentsInFile(components), Instant::now());

@@ -167,6 +167,8 @@ impl Engine {
         }
         concerns.extend(std::iter::from_fn(|| Some((self.problems.retries.pop_due(step.now)?, Cause::default()))));
 
+        let mut named = HashSet::new();
+        concerns.retain(|(concern, _)| named.insert(concern.clone()));
         let extent = Extent::of(concerns.len());
         step.work.begin_slice();
         for (concern, cause) in concerns {

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::audit::{self, Declared};
 use super::payload::{Payload, Room};
 use super::{Envelope, Intake, Listings, event, sighting};
-use crate::object::{Key, Kinds, Observation, name};
+use crate::object::{Key, Kinds, Observation, marks, name};
 use crate::protocol::Component;
 use crate::syntax::{Malformed, json};
 
@@ -18,6 +18,8 @@ pub const FOREIGN: &str = "not a CloudEvent, audit event, watch event or Kuberne
 
 pub struct DocumentReader<'a> {
     pub kinds: &'a Kinds,
+    /// The kinds for an object with our label. There may be more of them, of which no other object is looked at.
+    pub kinds_of_targets: &'a Kinds,
     /// Where a hand-written object goes if it names no namespace.
     pub default_namespace: &'a str,
     /// The namespaces that hand-written objects are in. Their Namespace may have been left out.
@@ -101,6 +103,9 @@ impl DocumentReader<'_> {
 
     /// Fills in what the API server would, if the object has never been through one.
     fn object(&mut self, mut value: Value) -> Result<Vec<Observation>, Malformed> {
+        if value["metadata"]["uid"].is_string() && value["metadata"]["labels"][marks::INSTANCE].is_string() {
+            return sighting::seen(value, self.kinds_of_targets);
+        }
         let spec = sighting::spec_of(&value, self.kinds)?;
         if value["metadata"].is_object() && value["metadata"]["uid"].is_null() {
             let metadata = &mut value["metadata"];

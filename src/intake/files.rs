@@ -57,8 +57,20 @@ pub struct FileReader<'a, F> {
 
 impl<'a, F: FnMut(Found)> FileReader<'a, F> {
     pub fn new(kinds: &'a Kinds, default_namespace: &'a str, found: F) -> Self {
-        let reader = DocumentReader { kinds, default_namespace, mentioned: BTreeSet::new(), defined: Vec::new() };
+        let reader = DocumentReader {
+            kinds,
+            kinds_of_targets: kinds,
+            default_namespace,
+            mentioned: BTreeSet::new(),
+            defined: Vec::new(),
+        };
         Self { reader, found, definitions: HashMap::new(), passed_over: Vec::new(), renderers: BTreeSet::new() }
+    }
+
+    /// Also takes the exported objects of these kinds that have our label.
+    pub fn with_targets_of(mut self, kinds: &'a Kinds) -> Self {
+        self.reader.kinds_of_targets = kinds;
+        self
     }
 
     /// Reports a file that could not be read at all.

@@ -348,7 +348,8 @@ fn a_tenants_attempt_on_another_namespace_writes_nothing() {
         kabanero(&bed, &tenant, pipelines, &[target]);
         bed.event(&tenant, "NoConsent");
     }
-    assert!(bed.proxy.take_writes().iter().all(|write| write.contains("/events/")));
+    let is_own_status = |write: &str| write.contains("/kabaneros/kabanero/status");
+    assert!(bed.proxy.take_writes().iter().all(|write| write.contains("/events/") || is_own_status(write)));
 
     bed.cluster.kubectl("annotate namespace victim chandler.dev/accept-from=t1");
     until("consent lets it in", || may_deploy(&bed, "t1", "victim"));

@@ -176,9 +176,9 @@ fn copies_of_a_large_object_their_claim_and_their_results_hold_its_content_once(
     simulation.store(&Key::new(&config_map(), "n", "big"), json!({"metadata": {}, "data": {"text": text}}));
     add_namespaces(&mut simulation, 30);
     simulation.start();
-    let Simulation { engine, results, api, .. } = simulation;
+    let Simulation { engine, results, api, subscriber, .. } = simulation;
     assert_eq!(results.iter().filter(|result| result.data.len() > SIZE).count(), 30);
-    drop(api);
+    drop((api, subscriber));
     let held = -allocation_counter::measure(|| drop((engine, results))).bytes_current;
     assert!((SIZE..4 * SIZE).contains(&(held as usize)), "{held} bytes");
 }

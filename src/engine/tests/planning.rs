@@ -105,7 +105,10 @@ fn a_consumer_of_the_results_ends_with_the_plan_and_the_catalog() {
         for change in
             history(seed).into_iter().chain(holders.map(|key| absent(&key, 999))).chain(unheld.map(Change::Seen))
         {
-            for result in engine.step(event(change), Instant::now()).results {
+            let results = engine.step(event(change), Instant::now()).results;
+            for result in
+                results.into_iter().filter(|result| !matches!(result.ty, ResultType::Raised | ResultType::Cleared))
+            {
                 let mut data: Value = serde_json::from_str(&result.data.text()).unwrap();
                 let content = if data["entity"].is_null() { data["object"].take() } else { data["entity"].take() };
                 if result.ty.is_removal() {

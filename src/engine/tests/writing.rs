@@ -169,7 +169,7 @@ fn a_failing_target_backs_off_to_a_cap_and_is_announced_once() {
     simulation.run(120);
     assert_eq!(
         simulation.results.iter().map(|result| result.ty).collect::<Vec<_>>(),
-        [ResultType::Failed, ResultType::Applied]
+        [ResultType::Failed, ResultType::Raised, ResultType::Applied, ResultType::Cleared]
     );
 }
 

@@ -13,7 +13,7 @@ use crate::object::{Key, Kind, name};
 use crate::planners::Body;
 use crate::planners::draft::{target_key, with_metadata};
 use crate::protocol::Verdict;
-use crate::settings::Flaw;
+use crate::settings::{Flaw, suggest};
 use crate::syntax::json;
 
 /// The size of the largest object that etcd takes.
@@ -62,6 +62,10 @@ impl Manifest {
             let message =
                 format!("metadata.{key} cannot be set; metadata takes name, namespace, labels and annotations");
             return Err(Flaw::near(key, message));
+        }
+        let mut options = written[OPTIONS].as_object().into_iter().flatten().map(|(key, _)| key.as_str());
+        if let Some(key) = options.find(|key| !OPTION_NAMES.contains(key)) {
+            return Err(Flaw::near(key, format!("{OPTIONS}: unknown key {key:?}; {}", suggest(key, &OPTION_NAMES))));
         }
         let mut written = written.clone();
         let options: Option<config::Options> = serde_json::from_value(json::take(&mut written, OPTIONS))

@@ -17,8 +17,14 @@ pub fn explain(error: &Error, text: &str) -> String {
         Error::InvalidScalar { ty, .. } => wrong_type(error, ty, text),
         Error::Unexpected { expected, .. } => wrong_type(error, expected, text),
         Error::NullIntoString { .. } => wrong_type(error, "string", text),
+        _ if is_unquoted_expression(error, text) => "within { } or [ ], a value with ${…} needs quotes".to_owned(),
         other => other.to_string().split(" at line ").next().unwrap_or_default().to_owned(),
     }
+}
+
+fn is_unquoted_expression(error: &Error, text: &str) -> bool {
+    let line = yaml::line_of(error).and_then(|line| text.lines().nth(line - 1));
+    error.to_string().contains("expected ','") && line.is_some_and(|line| line.contains("${"))
 }
 
 fn wrong_type(error: &Error, expected: &str, text: &str) -> String {
