@@ -7,8 +7,8 @@ use compact_str::CompactString;
 
 use super::Setup;
 use crate::catalog::Directory;
-use crate::mirror::{Diff, Stamp};
-use crate::object::{Cause, Claimant, Key, Kind, Observation};
+use crate::mirror::{Diff, MadeOnce, Stamp};
+use crate::object::{Cause, Key, Kind, Observation};
 use crate::protocol::{Announcement, Call, Component, Download, Downloaded, Outcome, Reply, Report, State};
 
 pub enum Input {
@@ -98,5 +98,5 @@ pub(super) struct Pending {
     /// Targets to review, for which the step has no room.
     pub reviews: Vec<Key>,
     /// From the writer to the mirror: targets with the mode `once` that are known to have been made.
-    pub made_once: Vec<(Claimant, Key)>,
+    pub made_once: Vec<MadeOnce>,
 }

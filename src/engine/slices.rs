@@ -66,10 +66,9 @@ impl Engine {
                 self.review(&key, step);
             }
         }
-        for (claimant, target) in std::mem::take(&mut step.out.made_once) {
-            let Some(subject) = self.mirror.get(&claimant.subject).cloned() else { continue };
-            if self.mirror.unrecorded.add(&subject, &target, &self.setup.settings.instance) {
-                self.plans.plan_later(&claimant, &Occasion { lane: Lane::Fresh, ..step.occasion.clone() });
+        for made in std::mem::take(&mut step.out.made_once) {
+            if self.mirror.note_made_once(&made) {
+                self.plans.plan_later(&made.claimant, &Occasion { lane: Lane::Fresh, ..step.occasion.clone() });
             }
         }
     }

@@ -26,6 +26,12 @@ impl Mirror {
             Some(object) => {
                 let is_gone_since_asked = self.deletions.gone_since(object.uid()).is_some_and(|stamp| stamp > asked);
                 let agrees = held.as_ref().is_some_and(|held| held.version == object.version);
+                // It was asked for under a config that kept less of the kind, such as no parts.
+                let detail = object.key.kind().detail();
+                let lacks_detail = detail.union(store.spec.kind.detail()) != detail;
+                if lacks_detail && agrees {
+                    return;
+                }
                 let is_taken = !is_gone_since_asked
                     && (overrides || agrees || (self.is_newer(&object) && !store.is_under_floor(&object)));
                 if !is_taken {
@@ -37,6 +43,10 @@ impl Mirror {
                 }
                 self.deletions.forget_gone(object.uid());
                 self.put(key, Some(object), Teller::ApiServer);
+                if lacks_detail {
+                    self.doubt(key);
+                    return;
+                }
             }
             None if overrides => {
                 self.put(key, None, Teller::ApiServer);
@@ -125,5 +135,6 @@ impl Mirror {
         store.listing_asked = asked;
         store.doubts_overflowed_at = store.doubts_overflowed_at.filter(|at| *at > asked);
         store.floor = Some(Floor { version, stamp, exempt: HashSet::new() });
+        self.forget_unrecorded_of_absent(kind);
     }
 }

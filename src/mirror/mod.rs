@@ -21,6 +21,7 @@ use std::time::Instant;
 
 pub use archives::Archives;
 pub use kind_store::Trouble;
+pub use unrecorded::MadeOnce;
 
 use crate::object::{Actor, Key, Kind, KindSpec, Kinds, Object, Scope, keys_within, name};
 use comparisons::Comparisons;
@@ -85,6 +86,7 @@ impl Mirror {
             self.stores.insert(spec.kind.clone(), store);
         }
         self.comparisons.keep_only(&kinds);
+        self.unrecorded.keep_only(&kinds);
         self.kinds = kinds;
         unlisted
     }
@@ -115,7 +117,6 @@ impl Mirror {
             if diff.new.is_none() {
                 self.comparisons.forget(&diff.key);
             }
-            self.unrecorded.follow(diff, &self.kinds.instance);
         }
         (std::mem::take(&mut self.diffs), std::mem::take(&mut self.changed_kinds))
     }
@@ -250,6 +251,9 @@ impl Mirror {
         let Some(store) = self.stores.get_mut(key.kind()) else { return false };
         if object.is_some() {
             self.deletions.forget_absence(key);
+        }
+        if teller == Teller::ApiServer {
+            self.unrecorded.forget_recorded(key, object.as_deref(), &self.kinds.instance);
         }
         let Some(diff) = store.put(key, object, teller, stamp) else { return false };
         self.diffs.push(diff);

@@ -54,10 +54,16 @@ impl<'a> World<'a> {
 
     /// Whether the target is held, given the claimants that it was last written or announced for, the winner first.
     pub fn is_held_for(&self, key: &Key, former: &[Claimant]) -> bool {
+        // A subject that holds its targets claims its condition, which has to say so.
+        if key.condition().is_some() {
+            return former.iter().any(|claimant| self.is_undefined(claimant));
+        }
         let held = self.plans.held_subjects();
         let is_full = former.len() == MAX_CLAIMANTS;
         // A hold is for what the holder had. It does not get in the way of another subject's target of the same name.
-        let last_owners = if self.winner(key).is_some() { &former[..former.len().min(1)] } else { former };
+        // A patch has the fields of all its claimants.
+        let has_one_owner = self.winner(key).is_some() && !key.is_patch();
+        let last_owners = if has_one_owner { &former[..former.len().min(1)] } else { former };
         let was_owner = |holder: &Claimant| last_owners.iter().any(|owner| owner.subject == holder.subject);
         let held_by_name = self.plans.holders_of(key).any(|holder| is_full || was_owner(holder));
         let holds = |claimant: &Claimant| match self.setup.registry.planner_of(claimant) {

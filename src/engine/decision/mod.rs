@@ -15,7 +15,7 @@ use super::Setup;
 use super::plans::{Plans, RankedClaim};
 use crate::drift::patch::Host;
 use crate::drift::{self, Wanted};
-use crate::mirror::{Mirror, Trouble};
+use crate::mirror::{MadeOnce, Mirror, Trouble};
 use crate::object::marks::MAX_CLAIMANTS;
 use crate::object::{Claimant, Key, Marks, Mode, Object, OnRelease};
 use crate::planners::{Adopt, Claim};
@@ -128,7 +128,7 @@ impl<'a> World<'a> {
             (Some(claim), ..) if claim.policy.deferred => Decision::Leave(Reason::Waiting),
             (Some(claim), _, Some((object, marks))) => self.decide_on_own(claim, object, marks),
             (Some(claim), Some(object), None) => decide_on_foreign(claim, object),
-            (Some(claim), None, _) if self.has_run(claim) => Decision::Leave(Reason::RanOnce),
+            (Some(claim), None, _) if claim.policy.mode == Mode::Once => self.decide_on_missing_once(claim),
             (Some(_), None, _) => Decision::Do(Effect::Create),
             (None, _, Some((_, marks))) => self.decide_on_unclaimed(key, marks),
             (None, _, None) => Decision::Settled,
@@ -156,11 +156,30 @@ impl<'a> World<'a> {
         }
     }
 
-    /// The plan knows only of what had been made when it was planned.
-    fn has_run(&self, claim: &Claim) -> bool {
-        let mut subjects = self.claimants(&claim.target).take(1).map(|claimant| &claimant.subject);
-        let is_unrecorded = |subject| self.mirror.unrecorded.of(subject).any(|path| *path == claim.target.path());
-        claim.policy.mode == Mode::Once && (claim.policy.has_run || subjects.any(is_unrecorded))
+    /// Decides about a target with the mode `once` that does not exist.
+    fn decide_on_missing_once(&self, claim: &Claim) -> Decision {
+        let subject = self.responsible(&claim.target).and_then(|claimant| self.mirror.get(&claimant.subject));
+        let path = claim.target.path();
+        match subject {
+            _ if claim.policy.has_run => Decision::Leave(Reason::RanOnce),
+            // The plan knows only of what had been made when it was planned.
+            Some(subject) if self.mirror.unrecorded.of(subject).any(|made| made.path == path) => {
+                Decision::Leave(Reason::RanOnce)
+            }
+            // Until the listing, the mirror may have the subject without its record.
+            Some(subject) if !self.mirror.is_listed(subject.key.kind()) => Decision::Leave(Reason::Held),
+            _ => Decision::Do(Effect::Create),
+        }
+    }
+
+    /// If a target with the mode `once` exists, and its plan does not know that it has run: what to record.
+    pub fn found_made_once(&self, key: &Key) -> Option<MadeOnce> {
+        let RankedClaim { claimant, claim, .. } = self.winner(key)?;
+        if claim.policy.mode != Mode::Once || claim.policy.has_run || !self.recorded(key).contains(claimant) {
+            return None;
+        }
+        let subject_uid = self.mirror.get(&claimant.subject)?.uid().into();
+        Some(MadeOnce { claimant: claimant.clone(), subject_uid, target: key.clone() })
     }
 
     /// Decides about a target of ours that is claimed.
@@ -242,7 +261,11 @@ impl<'a> World<'a> {
         });
         // A subject that is itself a target, and is about to be made again, has not gone.
         let is_returning = |claimant: &Claimant| {
-            self.mirror.get(&claimant.subject).is_none() && self.winner(&claimant.subject).is_some()
+            let will_be_made = |winner: &RankedClaim| {
+                winner.claim.policy.mode != Mode::Once
+                    || self.decide_on_missing_once(&winner.claim) != Decision::Leave(Reason::RanOnce)
+            };
+            self.mirror.get(&claimant.subject).is_none() && self.winner(&claimant.subject).is_some_and(will_be_made)
         };
         if has_unlisted_planner
             || marks.claimants.iter().any(is_returning)

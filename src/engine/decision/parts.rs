@@ -1,10 +1,10 @@
 //! What to do about a patch, a record or a condition. None of them ever creates or deletes its host.
 
-use std::mem::discriminant;
+use std::collections::HashSet;
 
 use super::{Decision, Effect, World};
 use crate::drift::patch::{Conflict, Host};
-use crate::object::{Condition, Key, Marks, Object};
+use crate::object::{Condition, Key, Marks, Object, Part};
 use crate::planners::Claim;
 use crate::protocol::Reason;
 
@@ -18,19 +18,25 @@ impl World<'_> {
         let marks = self.own(key).map(|(_, marks)| marks);
         match (self.winner(key), self.mirror.get(key), marks) {
             (None, _, None) => Decision::Settled,
-            (None, _, Some(_)) if self.successor_of(key).is_some_and(|successor| self.own(successor).is_none()) => {
+            (None, _, Some(_)) if self.successors_of(key).any(|successor| !self.is_written(successor)) => {
                 Decision::Leave(Reason::Held)
             }
             (None, _, Some(marks)) => self.decide_on_unclaimed(key, marks),
             (Some(_), None, _) => Decision::Leave(Reason::Waiting),
+            (Some(_), Some(host), _) if let Some(ty) = key.condition() => self.decide_on_condition(key, ty, host),
             (Some(_), _, Some(marks)) if self.may_have_unlisted_claimant(key, marks) => Decision::Leave(Reason::Held),
-            (Some(winner), Some(host), _) => match key.condition() {
-                Some(ty) if marks.is_none() && Condition::find(&host.value(), ty).is_some() => {
-                    Decision::Leave(Reason::Conflict)
-                }
-                Some(_) => Decision::Settled,
-                None => self.decide_on_patch(&winner.claim, host, marks),
-            },
+            (Some(winner), Some(host), _) => self.decide_on_patch(&winner.claim, host, marks),
+        }
+    }
+
+    fn decide_on_condition(&self, key: &Key, ty: &str, host: &Object) -> Decision {
+        let mut claimants = self.claimants(key).chain(self.recorded(key));
+        if claimants.any(|claimant| self.setup.registry.is_paused(&claimant.planner)) {
+            Decision::Leave(Reason::Paused)
+        } else if self.own(key).is_none() && Condition::find(&host.value(), ty).is_some() {
+            Decision::Leave(Reason::Conflict)
+        } else {
+            Decision::Settled
         }
     }
 
@@ -59,21 +65,38 @@ impl World<'_> {
         Host::new(key, &self.setup.settings.instance, &live).first_conflict(&patch)
     }
 
-    /// Another rule's claim on just what this part has, as after a renaming. That one is written first, so that the
-    /// fields are never missing.
-    fn successor_of<'k>(&'k self, key: &'k Key) -> Option<&'k Key> {
-        let (_, marks) = self.own(key)?;
-        self.plans.parts_of(key.host()).find(|other| {
-            other.part().map(discriminant) == key.part().map(discriminant)
-                && self.winner(other).is_some_and(|winner| winner.claim.body.stored_hash() == marks.hash)
+    /// Other rules' claims that take this part's place, as after a renaming: on the same patch, or on a record with
+    /// any of the same targets. They are written first, so that nothing is ever missing.
+    fn successors_of<'k>(&'k self, key: &'k Key) -> impl Iterator<Item = &'k Claim> {
+        let others = self.plans.parts_of(key.host()).filter(move |other| *other != key);
+        others.filter_map(move |other| Some(&self.winner(other)?.claim)).filter(move |claim| match key.part() {
+            Some(Part::Patch(_)) => {
+                claim.target.is_patch()
+                    && self.own(key).is_some_and(|(_, marks)| marks.hash == claim.body.stored_hash())
+            }
+            Some(Part::Record(_)) => !self.recorded_in(key).is_disjoint(&claim.body.patch().made.iter().collect()),
+            _ => false,
+        })
+    }
+
+    /// The paths that a record of ours lists. Any other part has none.
+    fn recorded_in(&self, key: &Key) -> HashSet<&String> {
+        let parts = self.mirror.get(key).into_iter().flat_map(|host| host.parts_of(&self.setup.settings.instance));
+        parts.filter(|part| part.key == *key).flat_map(|part| &part.made).collect()
+    }
+
+    fn is_written(&self, claim: &Claim) -> bool {
+        self.own(&claim.target).is_some_and(|(_, marks)| {
+            marks.hash == claim.body.stored_hash() || (!claim.policy.mode.keeps_content() && !marks.hash.is_empty())
         })
     }
 
     /// Whether the effect takes away something that the deletion brake guards.
     pub fn is_destructive(&self, key: &Key, effect: Effect) -> bool {
+        let has_all = |successor: &Claim| self.recorded_in(key).is_subset(&self.recorded_in(&successor.target));
         match effect {
             Effect::Delete => true,
-            Effect::Unpatch => key.condition().is_none() && self.successor_of(key).is_none(),
+            Effect::Unpatch => key.condition().is_none() && !self.successors_of(key).any(has_all),
             _ => false,
         }
     }

@@ -7,8 +7,8 @@ use serde_json::json;
 use crate::drift::patch::Patch;
 use crate::engine::Setup;
 use crate::mirror::Mirror;
-use crate::object::{Mode, Object, Part};
-use crate::planners::{Body, Claim, ClaimPolicy, Plan};
+use crate::object::{Key, Mode, Object, Part};
+use crate::planners::{Body, Claim, ClaimPolicy, Hold, Plan};
 use crate::protocol::{Reason, Verdict};
 
 /// A record that is longer forgets the targets that are not claimed any more.
@@ -20,8 +20,14 @@ pub fn add_record(plan: &mut Plan, planner: &str, subject: &Object, setup: &Setu
     let instance = &setup.settings.instance;
     let target = subject.key.with_part(Part::Record(planner.into()));
     // Any rule's record counts, so that a renamed rule runs nothing again.
-    let has_run: HashSet<&String> =
-        subject.recorded_as_made(instance).chain(mirror.unrecorded.of(&subject.key)).collect();
+    let mut has_run: HashSet<&String> = subject.recorded_as_made(instance).collect();
+    let own_record = subject.parts_of(instance).filter(|part| part.key == target);
+    let mut made_by_planner: Vec<&String> = own_record.flat_map(|part| &part.made).collect();
+    for unrecorded in mirror.unrecorded.of(subject) {
+        if has_run.insert(&unrecorded.path) && unrecorded.planner == planner {
+            made_by_planner.push(&unrecorded.path);
+        }
+    }
     let is_recordable = !setup.settings.protected_namespaces.matches(subject.key.home());
     let mut made = BTreeSet::new();
     for claim in plan.claims.iter_mut().filter(|claim| claim.policy.mode == Mode::Once) {
@@ -35,8 +41,11 @@ pub fn add_record(plan: &mut Plan, planner: &str, subject: &Object, setup: &Setu
             plan.verdict = Verdict::new(Reason::Protected, message);
         }
     }
-    let recorded = subject.parts_of(instance).filter(|part| part.key == target).flat_map(|part| &part.made);
-    for path in recorded {
+    // One that waits has no claim, and may be on the record of the rule's former name.
+    if let Hold::Targets(held) = &plan.hold {
+        made.extend(held.iter().map(Key::path).filter(|path| has_run.contains(path)));
+    }
+    for path in made_by_planner {
         if made.len() < MAX_RECORDED {
             made.insert(path.clone());
         }
@@ -47,16 +56,27 @@ pub fn add_record(plan: &mut Plan, planner: &str, subject: &Object, setup: &Setu
     }
 }
 
-/// Claims the condition, if the planner has anything to do with the subject. The writer works out what it says.
+/// Claims the condition, if the planner has anything to do with the subject, or cannot tell. The writer works out
+/// what it says.
 pub fn add_condition(plan: &mut Plan, ty: &str, subject: &Object, setup: &Setup) {
-    use Reason::{Held, NotApplicable, NotSelected, OptedOut, Terminating};
+    use Reason::{NotApplicable, NotSelected, OptedOut, Terminating};
     let Verdict { reason, message } = &plan.verdict;
-    let is_unconcerned = matches!(reason, NotSelected | NotApplicable | OptedOut | Terminating | Held);
+    let is_unconcerned = matches!(reason, NotSelected | NotApplicable | OptedOut | Terminating);
     if is_unconcerned || setup.settings.protected_namespaces.matches(subject.key.home()) {
         return;
     }
-    // The body is only there to change whenever the verdict does.
-    let body = Body::new(&json!({"reason": <&str>::from(reason), "message": message}));
+    // The body is only there to change whenever what the verdict means for the condition does.
+    let content =
+        if is_unmet(*reason) { json!({"reason": <&str>::from(reason), "message": message}) } else { json!({}) };
     let target = subject.key.with_part(Part::Condition(ty.into()));
-    plan.claims.push(Claim { target, body, policy: ClaimPolicy::default() });
+    plan.claims.push(Claim { target, body: Body::new(&content), policy: ClaimPolicy::default() });
+}
+
+/// Whether a plan with this reason makes its subject's condition false.
+pub fn is_unmet(reason: Reason) -> bool {
+    !matches!(reason, Reason::Selected | Reason::Satisfied | Reason::Paused)
+}
+
+pub fn has_unmet_condition(plan: &Plan) -> bool {
+    is_unmet(plan.verdict.reason) && plan.claims.iter().any(|claim| claim.target.condition().is_some())
 }

@@ -24,7 +24,7 @@ use crate::planners::{Claim, Plan};
 use crate::protocol::{Download, Reason, Verdict};
 use crate::schedule::Extent;
 use crate::tracking::{Memo, Read, Tracker, View};
-use pooling::is_overruled;
+use pooling::{Pool, is_overruled};
 use storing::place_of;
 use unplanned::Unplanned;
 
@@ -69,13 +69,14 @@ pub struct Plans {
     subjects: HashMap<Claimant, Planned>,
     /// The claims on each target, the winner first. No list is empty.
     targets: KeyMap<Vec<RankedClaim>>,
-    /// For a target whose claims are pooled: the winner's claim, with what the others add.
-    pools: HashMap<Key, RankedClaim>,
+    /// For each target whose claims are pooled.
+    pools: HashMap<Key, Pool>,
     held_subjects: HashSet<Claimant>,
     /// The targets that are held by name, each with its holders.
     held_targets: HashMap<Key, BTreeSet<Claimant>>,
     tracker: Tracker<Claimant>,
-    /// The verdicts of the plans that cost too much to make again for the sake of a sentence.
+    /// The verdicts of the plans that cost too much to make again for the sake of a sentence, and those that a
+    /// condition tells of.
     kept_verdicts: HashMap<Claimant, Verdict>,
     pub unplanned: Unplanned,
     /// It is empty whenever no subject waits.
@@ -88,7 +89,7 @@ impl Plans {
     }
 
     pub fn winner(&self, target: &Key) -> Option<&RankedClaim> {
-        self.pools.get(target).or_else(|| self.claims_on(target).first())
+        self.pools.get(target).map(|pool| &pool.winner).or_else(|| self.claims_on(target).first())
     }
 
     pub fn downloads(&self) -> HashSet<&Download> {
@@ -163,11 +164,23 @@ impl Plans {
 
     /// A winning claim that differs from this claimant's own on the same target.
     pub fn overruling(&self, claimant: &Claimant) -> Option<&RankedClaim> {
-        let planned = self.subjects.get(claimant)?;
-        planned.targets.iter().find_map(|key| {
-            let claims = self.claims_on(key);
-            let place = place_of(claims, claimant, planned.created).ok()?;
-            if is_overruled(claims, place) { claims.first() } else { None }
+        let target = self.targets_of(claimant).iter().find(|target| self.is_overruled_on(claimant, target))?;
+        self.claims_on(target).first()
+    }
+
+    pub fn is_overruled_on(&self, claimant: &Claimant, target: &Key) -> bool {
+        let claims @ [_, _, ..] = self.claims_on(target) else { return false };
+        let place = self.subjects.get(claimant).and_then(|planned| place_of(claims, claimant, planned.created).ok());
+        place.is_some_and(|place| is_overruled(claims, self.pools.get(target), place))
+    }
+
+    /// For a claimant of a condition: the verdict of its own plan, if that keeps the condition from being true.
+    /// It rests on no other plan, so it changes only with the claim on the condition.
+    pub fn unmet_verdict(&self, claimant: &Claimant) -> Option<Verdict> {
+        let verdict = self.kept_verdicts.get(claimant).filter(|verdict| bookkeeping::is_unmet(verdict.reason))?;
+        Some(match &self.subjects.get(claimant)?.awaits {
+            Some(awaited) => Verdict::new(verdict.reason, format!("{awaited} does not exist.")),
+            None => verdict.clone(),
         })
     }
 
@@ -204,6 +217,7 @@ impl Plans {
     pub fn footprint(&self) -> usize {
         self.subjects.len()
             + self.targets.len()
+            + self.pools.len()
             + self.held_subjects.len()
             + self.held_targets.len()
             + self.tracker.footprint()
@@ -215,6 +229,7 @@ impl Plans {
     pub fn assert_same_as(&self, other: &Self) {
         assert_eq!(self.subjects, other.subjects);
         assert_eq!(self.targets, other.targets);
+        assert_eq!(self.pools, other.pools);
         assert_eq!((&self.held_subjects, &self.held_targets), (&other.held_subjects, &other.held_targets));
     }
 }

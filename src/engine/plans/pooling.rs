@@ -4,34 +4,33 @@
 use std::collections::HashSet;
 
 use super::RankedClaim;
-use crate::drift::patch::Patch;
 use crate::object::marks::MAX_CLAIMANTS;
 use crate::planners::{Body, Claim, ClaimPolicy};
 use crate::syntax::json;
 
-pub fn is_overruled(claims: &[RankedClaim], place: usize) -> bool {
-    let Claim { target, body, .. } = &claims[place].claim;
-    if !differs_from_winner(claims, place) || target.condition().is_some() {
-        false
-    } else if target.is_patch() {
-        place >= MAX_CLAIMANTS || merge_patches(&claims[..place]).merged_with(&body.patch()).is_none()
-    } else {
-        !pools_list(claims, place)
-    }
+#[derive(Debug, PartialEq)]
+pub struct Pool {
+    /// The winner's claim, with what the others add.
+    pub winner: RankedClaim,
+    /// The places of the claims that have joined.
+    places: Vec<usize>,
 }
 
-/// The winner's claim with what every claim that joins its pool adds. None if nothing is pooled.
-pub fn pool(claims: &[RankedClaim]) -> Option<RankedClaim> {
+pub fn is_overruled(claims: &[RankedClaim], pool: Option<&Pool>, place: usize) -> bool {
+    differs_from_winner(claims, place)
+        && claims[place].claim.target.condition().is_none()
+        && !pool.is_some_and(|pool| pool.places.contains(&place))
+}
+
+/// None if nothing is pooled. It depends only on the first [`MAX_CLAIMANTS`] claims.
+pub fn pool(claims: &[RankedClaim]) -> Option<Pool> {
     let [winner, _, ..] = claims else { return None };
     let claims = &claims[..claims.len().min(MAX_CLAIMANTS)];
-    let claim = match winner.claim.policy.pooled {
-        Some(field) => pool_list(claims, field),
-        None if winner.claim.target.is_patch() && (0..claims.len()).any(|place| differs_from_winner(claims, place)) => {
-            Claim { body: Body::of_patch(&merge_patches(claims)), ..winner.claim.clone() }
-        }
-        None => return None,
-    };
-    Some(RankedClaim { claim, ..winner.clone() })
+    match winner.claim.policy.pooled {
+        Some(field) => Some(pool_list(claims, field)),
+        None if winner.claim.target.is_patch() => pool_patches(claims),
+        None => None,
+    }
 }
 
 fn differs_from_winner(claims: &[RankedClaim], place: usize) -> bool {
@@ -39,35 +38,38 @@ fn differs_from_winner(claims: &[RankedClaim], place: usize) -> bool {
 }
 
 /// Leaves out each patch that disagrees with those before it.
-fn merge_patches(claims: &[RankedClaim]) -> Patch {
-    let mut merged = claims[0].claim.body.patch();
-    for place in (1..claims.len()).filter(|place| differs_from_winner(claims, *place)) {
-        merged = merged.merged_with(&claims[place].claim.body.patch()).unwrap_or(merged);
+fn pool_patches(claims: &[RankedClaim]) -> Option<Pool> {
+    let mut differing = (1..claims.len()).filter(|place| differs_from_winner(claims, *place)).peekable();
+    differing.peek()?;
+    let winner = &claims[0];
+    let mut merged = winner.claim.body.patch();
+    let mut places = vec![0];
+    for place in differing {
+        if let Some(both) = merged.merged_with(&claims[place].claim.body.patch()) {
+            merged = both;
+            places.push(place);
+        }
     }
-    merged
+    let claim = Claim { body: Body::of_patch(&merged), ..winner.claim.clone() };
+    Some(Pool { winner: RankedClaim { claim, ..winner.clone() }, places })
 }
 
-fn pools_list(claims: &[RankedClaim], place: usize) -> bool {
-    let pooled = claims[place].claim.policy.pooled;
-    place < MAX_CLAIMANTS && pooled.is_some() && pooled == claims[0].claim.policy.pooled
-}
-
-fn pool_list(claims: &[RankedClaim], field: &str) -> Claim {
-    let winner = &claims[0].claim;
+fn pool_list(claims: &[RankedClaim], field: &str) -> Pool {
+    let winner = &claims[0];
+    let places: Vec<usize> =
+        (0..claims.len()).filter(|place| claims[*place].claim.policy.pooled == Some(field)).collect();
     let mut members = Vec::new();
     let mut seen = HashSet::new();
-    for (place, RankedClaim { claim, .. }) in claims.iter().enumerate() {
-        if !pools_list(claims, place) || claim.policy.deferred {
-            continue;
-        }
+    for claim in places.iter().map(|place| &claims[*place].claim).filter(|claim| !claim.policy.deferred) {
         for member in json::take_items(&mut claim.body.content(), field) {
             if seen.insert(member.clone()) {
                 members.push(member);
             }
         }
     }
-    let policy = ClaimPolicy { deferred: members.is_empty(), ..winner.policy };
-    let mut content = winner.body.content();
+    let policy = ClaimPolicy { deferred: members.is_empty(), ..winner.claim.policy };
+    let mut content = winner.claim.body.content();
     content[field] = members.into();
-    Claim { body: Body::new(&content), policy, ..winner.clone() }
+    let claim = Claim { body: Body::new(&content), policy, ..winner.claim.clone() };
+    Pool { winner: RankedClaim { claim, ..winner.clone() }, places }
 }

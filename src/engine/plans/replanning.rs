@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::bookkeeping::has_unmet_condition;
 use super::{Plans, Revisions, run_planner};
 use crate::engine::Setup;
 use crate::engine::setup::Reconfigured;
@@ -157,7 +158,7 @@ impl Plans {
             self.unplanned.note_costly(&claimant.planner);
         }
         match &plan {
-            Some(plan) if has_used_memo || all_work > MAX_WORK_TO_EXPLAIN => {
+            Some(plan) if has_used_memo || all_work > MAX_WORK_TO_EXPLAIN || has_unmet_condition(plan) => {
                 self.kept_verdicts.insert(claimant.clone(), plan.verdict.clone())
             }
             _ => self.kept_verdicts.remove(claimant),

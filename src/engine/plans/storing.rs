@@ -103,8 +103,10 @@ impl Plans {
     ) {
         let claims = self.targets.get_or_insert_with(key, || Vec::with_capacity(1));
         let former_winner = claims.first().map(|winner| winner.claim.clone());
-        let former = place_of(claims, claimant, former_created).ok().map(|place| claims.remove(place));
-        if former != ranked {
+        let former_place = place_of(claims, claimant, former_created).ok();
+        let former = former_place.map(|place| claims.remove(place));
+        let is_changed = former != ranked;
+        if is_changed {
             let withdrawn = revisions.targets.entry(key.clone()).or_default();
             if let Some(former) = former {
                 withdrawn.push(former.claimant);
@@ -121,10 +123,12 @@ impl Plans {
                 place
             }
         });
-        match pool(claims) {
-            Some(pooled) => self.pools.insert(key.clone(), pooled),
-            None => self.pools.remove(key),
-        };
+        if is_changed && former_place.into_iter().chain(new_place).any(|place| place < MAX_CLAIMANTS) {
+            match pool(claims) {
+                Some(pooled) => self.pools.insert(key.clone(), pooled),
+                None => self.pools.remove(key),
+            };
+        }
         match &claims[..] {
             [] => {
                 self.targets.remove(key);
@@ -142,7 +146,7 @@ impl Plans {
                     (MAX_CLAIMANTS..claims.len()).filter(|place| claims[*place].claim.body.hash == deposed.body.hash)
                 });
                 let places = (0..claims.len()).take(MAX_CLAIMANTS + 1).chain(new_place).chain(agreeing);
-                let overruled = places.filter(|place| is_overruled(claims, *place));
+                let overruled = places.filter(|place| is_overruled(claims, self.pools.get(key), *place));
                 revisions.troubled.extend(overruled.map(|place| claims[place].claimant.clone()));
             }
         }

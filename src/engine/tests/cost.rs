@@ -118,6 +118,51 @@ fn of_the_namespaces_that_one_subject_writes_to() {
     });
 }
 
+fn with_fast_writes(rule: &str) -> Simulation {
+    Simulation::with_hosts(&format!("cluster: {{writesPerSecond: 200}}\nrules:\n  - {rule}"))
+}
+
+#[test]
+fn of_the_subjects_with_a_patch_a_record_and_a_condition() {
+    assert_cost_follows_size(10, |n, _| {
+        let mut simulation = with_fast_writes(
+            "{name: r, for: {apiVersion: v1, kind: Namespace}, statusCondition: Provisioned, mode: once,
+            objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}],
+            patches: [{apiVersion: v1, kind: Namespace, metadata: {name: '${object.metadata.name}', labels: {a: b}}}]}",
+        );
+        add_namespaces(&mut simulation, n);
+        simulation
+    });
+}
+
+#[test]
+fn of_the_targets_behind_one_condition() {
+    assert_cost_follows_size(30, |n, _| {
+        let mut simulation = with_fast_writes(
+            "{name: r, for: {apiVersion: v1, kind: Namespace}, statusCondition: Provisioned,
+            forEach: \"object.metadata.annotations.a.split(',')\",
+            objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: '${item}'}}]}",
+        );
+        let names: Vec<String> = (0..n).map(|number| format!("c{number}")).collect();
+        simulation.store(&Key::of_namespace("n"), json!({"metadata": {"annotations": {"a": names.join(",")}}}));
+        simulation
+    });
+}
+
+#[test]
+fn of_the_subjects_with_a_condition_that_patch_one_object_differently() {
+    assert_cost_follows_size(30, |n, rng| {
+        let mut simulation = with_fast_writes(
+            "{name: r, for: {apiVersion: v1, kind: ServiceAccount}, statusCondition: Provisioned,
+            patches: [{apiVersion: v1, kind: Namespace, metadata: {name: 'n', labels: {'${object.metadata.name}': b}}}]}",
+        );
+        for _ in 0..n {
+            simulation.put(&Key::new(&account(), "n", &word(rng, 9)), json!({}));
+        }
+        simulation
+    });
+}
+
 #[test]
 fn of_the_wildcards_in_a_filter_and_the_length_of_a_type() {
     assert_cost_follows_size(260, |n, rng| {

@@ -1,8 +1,11 @@
 //! Scripted cases for the core, driven without I/O and on a clock that the tests move.
 
+mod conditions;
 mod cost;
 mod deleting;
 mod fairness;
+mod modes;
+mod patches;
 mod planning;
 mod registry;
 mod scripted;

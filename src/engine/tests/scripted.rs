@@ -11,6 +11,11 @@ use crate::testing::simulation::api::{self, Api};
 
 type Fault = Box<dyn Fn(&Call) -> Option<Class>>;
 
+/// A config with these rules.
+pub fn rules(all: &[Value]) -> String {
+    json!({"rules": all}).to_string()
+}
+
 pub struct Simulation {
     pub engine: Engine,
     pub now: Instant,
@@ -20,6 +25,9 @@ pub struct Simulation {
     pub calls: Vec<String>,
     pub results: Vec<Announcement>,
     pub fault: Fault,
+    /// Picks the calls that get no answer until `resume`.
+    pub stalls: Box<dyn Fn(&Call) -> bool>,
+    pub stalled: Vec<Request>,
     pub reports: Vec<Report>,
     /// The work of each step.
     pub work: Vec<usize>,
@@ -39,12 +47,34 @@ impl Simulation {
             calls: Vec::new(),
             results: Vec::new(),
             fault: Box::new(|_| None),
+            stalls: Box::new(|_| false),
+            stalled: Vec::new(),
             reports: Vec::new(),
             work: Vec::new(),
             allocated_bytes: 0,
         };
         simulation.put(&Key::of_namespace("n"), json!({}));
         simulation
+    }
+
+    /// For a config with patches, `once` or conditions, whose events have to carry the parts.
+    pub fn with_hosts(config: &str) -> Self {
+        let mut simulation = Self::new(config);
+        simulation.api.hosts = [Kind::namespace().clone(), account()].into();
+        simulation
+    }
+
+    /// Changes the config, and runs for a second.
+    pub fn reload(&mut self, config: &str) {
+        self.feed(Input::Setup(setup(config)));
+        self.run(1);
+    }
+
+    /// Answers the stalled calls, and runs for a second.
+    pub fn resume(&mut self) {
+        self.stalls = Box::new(|_| false);
+        self.requests.extend(self.stalled.drain(..));
+        self.run(1);
     }
 
     /// As after a kill: whatever was in memory or in flight is lost.
@@ -100,6 +130,11 @@ impl Simulation {
         Change::Seen(self.api.store(key, value))
     }
 
+    /// Like `put`, with a merge patch.
+    pub fn edit(&mut self, key: &Key, patch: Value) -> Change {
+        Change::Seen(self.api.edit(key, &patch))
+    }
+
     /// Answers every request, and then lets the engine do one slice of work.
     pub fn tick(&mut self) {
         while let Some(request) = self.requests.pop_front() {
@@ -125,6 +160,10 @@ impl Simulation {
     }
 
     pub fn answer(&mut self, Request { ask, call }: Request) {
+        if (self.stalls)(&call) {
+            self.stalled.push(Request { ask, call });
+            return;
+        }
         if !matches!(call, Call::List { .. } | Call::SaveState(_)) {
             self.calls.push(api::describe(&call));
         }

@@ -4,7 +4,7 @@
 use std::time::{Duration, Instant};
 
 use super::Writer;
-use super::doubts::{Doubt, first_doubt};
+use super::doubts::{Doubt, doubt_behind_condition, first_doubt};
 use super::job::{Phase, Sent, ToConfirm};
 use super::results::release_id;
 use super::review::{claim_hash, drift_digest};
@@ -40,8 +40,9 @@ impl Writer {
             return;
         }
         step.work.add(WORK_PER_ITEM + world.size_of(key));
-        let decision = self.decide(world, key, step.now);
+        let decision = self.decide(world, key, step);
         let deletes = self.would_delete(world, key, decision);
+        let behind_condition = doubt_behind_condition(world, key, &self.targets, decision);
         let Some(job) = self.targets.job_mut(key) else { return };
         if deletes {
             job.to_confirm.delete_decided_at.get_or_insert(world.mirror.clock());
@@ -49,11 +50,15 @@ impl Writer {
             job.to_confirm.delete_decided_at = None;
         }
         let refetches = job.phase.attempt().map_or(0, |attempt| attempt.refetches);
-        match first_doubt(world, key, job, decision, deletes) {
+        match first_doubt(world, key, job, decision, deletes).or(behind_condition) {
             Some(Doubt::Fetch(doubted)) if refetches <= MAX_REFETCHES => {
                 self.begin_confirming(key, doubted, term, step);
             }
             Some(Doubt::Fetch(_)) => self.wait_to_retry(key, step.now + DOUBT_PAUSE),
+            Some(Doubt::FetchAll(doubted)) => {
+                step.out.hints.extend(doubted);
+                self.wait_to_retry(key, step.now + DOUBT_PAUSE);
+            }
             Some(Doubt::Relist(kind)) => {
                 step.out.relists.push(kind);
                 self.wait_to_retry(key, step.now + DOUBT_PAUSE);
@@ -153,13 +158,16 @@ impl Writer {
     }
 
     fn write(&mut self, world: World<'_>, key: &Key, effect: Effect, term: u64, step: &mut Step) {
-        let Some(call) = self.call_for(world, key, effect) else {
+        let Some(call) = self.call_for(world, key, effect, &mut step.work) else {
             self.stop(key);
             return;
         };
+        let claimant = world.responsible(key);
+        let subject = claimant.and_then(|claimant| world.mirror.get(&claimant.subject));
         let sent = Sent {
             effect,
-            claimant: world.responsible(key).cloned(),
+            claimant: claimant.cloned(),
+            subject_uid: subject.map(|subject| subject.uid().into()).unwrap_or_default(),
             claim: world.winner(key).map(|winner| winner.claim.clone()),
             release_id: release_id(world, key),
         };

@@ -8,12 +8,16 @@ use crate::engine::{Effect, World};
 use crate::object::{Key, Marks, Object, OnRelease, PartMark};
 use crate::planners::Claim;
 use crate::protocol::{ApplyOptions, Call};
+use crate::schedule::Work;
 
 impl Writer {
     /// None if the effect has neither a target of ours nor a claim to act on.
-    pub(super) fn call_for(&self, world: World<'_>, key: &Key, effect: Effect) -> Option<Call> {
+    pub(super) fn call_for(&self, world: World<'_>, key: &Key, effect: Effect, work: &mut Work) -> Option<Call> {
         let claim = world.winner(key).map(|winner| &winner.claim);
-        let Some(live) = world.mirror.get(key).cloned() else { return claim.map(|claim| apply(world, claim)) };
+        if effect == Effect::Create {
+            return Some(apply(world, claim?));
+        }
+        let live = world.mirror.get(key)?.clone();
         let has_generated = claim.is_some_and(|claim| !claim.body.filling.generated.is_empty());
         Some(match effect {
             Effect::Delete if has_generated => Call::DeleteToRecreate(live, claim?.body.filling.clone()),
@@ -23,7 +27,7 @@ impl Writer {
             _ if key.condition().is_some() => Call::SetCondition {
                 target: key.clone(),
                 host: live,
-                condition: Some(self.wanted_condition(world, key)),
+                condition: Some(self.wanted_condition(world, key, work)?.condition),
             },
             _ if key.part().is_some() => {
                 Call::Patch { target: key.clone(), host: live, write: Box::new(patch_write(world, claim?)) }
@@ -74,16 +78,22 @@ fn apply(world: World<'_>, claim: &Claim) -> Call {
     if let Some(object) = live {
         body["metadata"]["uid"] = object.uid().into();
     }
-    // What is kept on release is taken to hold data.
-    let is_disposable = !key.kind().holds_data() && claim.policy.on_release == OnRelease::Delete;
     let options = ApplyOptions {
         mode: claim.policy.mode,
         may_have_surplus: live.is_some_and(|live| drift::may_have_surplus(live)),
-        may_recreate: world.own(key).is_some() && is_disposable,
+        may_recreate: may_recreate(world, claim),
         source: claim.body.source.clone(),
         filling: claim.body.filling.clone(),
     };
     Call::Apply { target: key.clone(), body, options }
+}
+
+/// Whether the target may be deleted and made again for a field that cannot be changed.
+pub fn may_recreate(world: World<'_>, claim: &Claim) -> bool {
+    let Claim { target, policy, .. } = claim;
+    // What is kept on release is taken to hold data.
+    let is_disposable = !target.kind().holds_data() && policy.on_release == OnRelease::Delete;
+    is_disposable && target.part().is_none() && policy.mode.keeps_content() && world.own(target).is_some()
 }
 
 /// The marks that a write of the claim leaves.

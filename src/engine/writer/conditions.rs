@@ -1,37 +1,38 @@
-//! What `statusCondition` says about a subject: true once every target of every planner that names the condition is
-//! as claimed, and otherwise the first reason why not.
+//! When a `statusCondition` is looked at again, and when it is written. `standing` works out what it should say.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
+use foldhash::HashMap;
+
 use super::Writer;
+use super::standing::targets_behind;
 use crate::engine::{Decision, Effect, Step, World};
 use crate::object::marks::MAX_CLAIMANTS;
-use crate::object::{Claimant, Condition, Key, Part};
-use crate::protocol::{Reason, Verdict};
+use crate::object::{Claimant, Key, Part};
+use crate::schedule::Timers;
 
-/// The reason while writes are under way.
-const PENDING: &str = "Pending";
-/// Most writes take less, and then the condition does not change for them.
-const PENDING_DELAY: Duration = Duration::from_secs(2);
+/// Most writes and listings take less, and then the condition does not change for them.
+const PASSING_DELAY: Duration = Duration::from_secs(2);
+/// A condition with more targets is looked at by the clock, or each write of one would go through them all.
+const MAX_TARGETS_TO_FOLLOW: usize = 16;
 
 #[derive(Default)]
 pub struct Conditions {
     /// Targets that have been looked at since the conditions of their claimants were.
     changed: BTreeSet<Key>,
-    /// The same for targets with many claimants, whose conditions are looked at only by the clock.
+    /// The same for targets with many claimants, whose conditions are looked at by the clock.
     changed_shared: BTreeSet<Key>,
-    /// When each condition that says something else is to say that writes are under way.
-    pending_at: BTreeMap<Key, Instant>,
+    /// Each of these conditions is looked at by the first periodic check from its time on.
+    reviews: Timers<Key>,
+    /// When each condition is to tell of a state that has been expected to pass.
+    delayed_until: HashMap<Key, Instant>,
 }
 
 impl Conditions {
-    pub fn note_change(&mut self, world: World<'_>, target: &Key) {
+    fn note_change(&mut self, world: World<'_>, target: &Key) {
         let claims = world.plans.claims_on(target);
         let has_condition = |planner: &str| world.setup.registry.status_condition(planner).is_some();
-        if target.condition().is_some() {
-            return;
-        }
         if claims.len() > MAX_CLAIMANTS {
             self.changed_shared.insert(target.clone());
         } else if claims.iter().any(|ranked| has_condition(&ranked.claimant.planner)) {
@@ -48,13 +49,26 @@ impl Conditions {
         let changed = std::mem::take(&mut self.changed);
         let claims = changed.iter().flat_map(|target| world.plans.claims_on(target));
         let conditions: BTreeSet<Key> = claims.filter_map(|ranked| condition_of(world, &ranked.claimant)).collect();
-        step.out.reviews.extend(conditions);
+        for key in conditions {
+            if targets_behind(world, &key).nth(MAX_TARGETS_TO_FOLLOW).is_some() {
+                self.reviews.set(&key, step.now);
+            } else {
+                step.out.reviews.push(key);
+            }
+        }
     }
 
     pub fn review_due(&mut self, step: &mut Step) {
         self.changed.append(&mut self.changed_shared);
-        let is_newly_due = |at: &Instant| (*at..*at + PENDING_DELAY).contains(&step.now);
-        step.out.reviews.extend(self.pending_at.iter().filter(|(_, at)| is_newly_due(at)).map(|(key, _)| key.clone()));
+        while let Some(key) = self.reviews.pop_due(step.now) {
+            step.out.reviews.push(key);
+        }
+    }
+
+    #[cfg(test)]
+    pub fn footprint(&self) -> usize {
+        let has_reviews = self.reviews.next().is_some();
+        self.changed.len() + self.changed_shared.len() + usize::from(has_reviews) + self.delayed_until.len()
     }
 }
 
@@ -63,73 +77,37 @@ fn condition_of(world: World<'_>, claimant: &Claimant) -> Option<Key> {
     Some(claimant.subject.with_part(Part::Condition(ty.into())))
 }
 
-/// The targets that a condition tells of.
-pub fn targets_behind<'a>(world: World<'a>, key: &Key) -> impl Iterator<Item = &'a Key> + use<'a> {
-    world.claimants(key).flat_map(|claimant| world.plans.targets_of(claimant)).filter(|key| key.condition().is_none())
-}
-
-/// Whether a target that is left alone for this reason is as its rule means it to be.
-fn is_as_meant(reason: Reason) -> bool {
-    matches!(reason, Reason::Satisfied | Reason::RanOnce | Reason::Unmanaged)
-}
-
 impl Writer {
     /// Like [`World::decide`], which leaves it to this whether a claimed condition has to be written.
-    pub(super) fn decide(&mut self, world: World<'_>, key: &Key, now: Instant) -> Decision {
-        self.conditions.note_change(world, key);
+    pub(super) fn decide(&mut self, world: World<'_>, key: &Key, step: &mut Step) -> Decision {
         let decision = world.decide(key);
-        let Some(ty) = key.condition() else { return decision };
-        let pending_at = self.conditions.pending_at.remove(key).unwrap_or(now + PENDING_DELAY);
+        let Some(ty) = key.condition() else {
+            self.conditions.note_change(world, key);
+            return decision;
+        };
+        self.conditions.reviews.cancel(key);
+        let delayed_until = self.conditions.delayed_until.remove(key);
         let (Decision::Settled, Some(_), Some(host)) = (decision, world.winner(key), world.mirror.get(key)) else {
             return decision;
         };
-        if world.claimants(key).any(|claimant| world.setup.registry.is_paused(&claimant.planner)) {
-            return Decision::Leave(Reason::Paused);
-        }
-        let wanted = self.wanted_condition(world, key);
+        let Some(wanted) = self.wanted_condition(world, key, &mut step.work) else {
+            self.conditions.delayed_until.extend(delayed_until.map(|until| (key.clone(), until)));
+            self.conditions.reviews.set(key, step.now);
+            return Decision::Settled;
+        };
         let exists = world.own(key).is_some();
-        // A condition that is missing says no less than one that is pending.
-        if wanted.is_in(&host.value(), ty) || (wanted.reason == PENDING && !exists) {
+        // A condition that is missing says no less than one that tells of something passing.
+        if wanted.condition.is_in(&host.value(), ty) || (wanted.is_passing && !exists) {
             return Decision::Settled;
         }
-        if wanted.reason == PENDING {
-            self.conditions.pending_at.insert(key.clone(), pending_at);
-            if pending_at > now {
+        if wanted.is_passing {
+            let until = delayed_until.unwrap_or(step.now + PASSING_DELAY);
+            self.conditions.delayed_until.insert(key.clone(), until);
+            if until > step.now {
+                self.conditions.reviews.set(key, until);
                 return Decision::Settled;
             }
         }
         Decision::Do(if exists { Effect::Update } else { Effect::Patch })
-    }
-
-    pub(super) fn wanted_condition(&self, world: World<'_>, key: &Key) -> Condition {
-        let planners: Vec<&str> = world.claimants(key).map(|claimant| claimant.planner.as_str()).collect();
-        let condition = |is_true, reason, sentence: &str| {
-            Condition::new(is_true, reason, sentence, &world.setup.settings.instance, &planners)
-        };
-        let of_subject = world.claimants(key).find_map(|claimant| match world.plans.reason(claimant)? {
-            Reason::Selected => None,
-            // Its own sentence names the other subject, which whoever reads this one may not be allowed to see.
-            Reason::Overruled => {
-                Some(Verdict::new(Reason::Overruled, "Another subject wants one of its targets differently."))
-            }
-            _ => Some(world.explain(claimant)),
-        });
-        let mut of_targets = targets_behind(world, key).filter_map(|target| self.targets.verdict(target));
-        let unmet = of_subject.or_else(|| of_targets.find(|verdict| !is_as_meant(verdict.reason)).cloned());
-        if let Some(Verdict { reason, message }) = unmet {
-            return condition(false, reason.into(), &message);
-        }
-        let is_done = |target: &Key| match world.decide(target) {
-            Decision::Settled => true,
-            Decision::Leave(reason) => is_as_meant(reason),
-            Decision::Do(_) => false,
-        };
-        // Looking for a job costs far less than deciding. A target that waits for its review has none yet.
-        let has_job = targets_behind(world, key).any(|target| self.targets.job(target).is_some());
-        if !has_job && targets_behind(world, key).all(is_done) {
-            condition(true, "Applied", "Every target is as claimed.")
-        } else {
-            condition(false, PENDING, "Targets are being written.")
-        }
     }
 }

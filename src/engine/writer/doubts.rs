@@ -1,14 +1,22 @@
 //! What a decision rests on that the API server has not confirmed. Nothing is written while there is such a doubt.
 
-use super::conditions::targets_behind;
+use std::collections::BTreeSet;
+
 use super::job::Job;
+use super::standing::targets_behind;
+use super::targets::Targets;
 use crate::engine::{Decision, Effect, World};
 use crate::mirror::Stamp;
 use crate::object::{Claimant, Key, Kind, Scope, Selector};
 use crate::tracking::{Read, SearchScope};
 
+/// With more of a condition's targets in doubt, they are fetched side by side. Each answer to a job's own GET has it
+/// go through all of them again.
+const MAX_FETCHED_IN_TURN: usize = 8;
+
 pub enum Doubt {
     Fetch(Key),
+    FetchAll(BTreeSet<Key>),
     /// What is unconfirmed cannot be fetched one by one.
     Relist(Kind),
 }
@@ -31,12 +39,31 @@ pub fn first_doubt(world: World<'_>, key: &Key, job: &Job, decision: Decision, d
     if decision == Decision::Do(Effect::Update) && world.needs_comparison(key) {
         return Some(Doubt::Fetch(key.clone()));
     }
-    if key.condition().is_some()
-        && let Some(target) = targets_behind(world, key).find(|target| world.mirror.is_doubted(target))
-    {
-        return Some(Doubt::Fetch(target.host().clone()));
-    }
     finder.about_object(key.host(), job.to_confirm.target)
+}
+
+/// What a condition says also rests on its targets, on their namespaces, and on whoever else claims them or did.
+pub fn doubt_behind_condition(world: World<'_>, key: &Key, targets: &Targets, decision: Decision) -> Option<Doubt> {
+    if key.condition().is_none() || !matches!(decision, Decision::Do(_)) {
+        return None;
+    }
+    let mut doubted = BTreeSet::new();
+    let mut rivals = BTreeSet::new();
+    for (claimant, target) in targets_behind(world, key) {
+        let objects = [target.host().clone(), Key::of_namespace(target.home())];
+        doubted.extend(objects.into_iter().filter(|object| world.mirror.is_doubted(object)));
+        let former = targets.job(target).into_iter().flat_map(|job| &job.former_claimants);
+        rivals.extend(
+            world.claimants(target).chain(world.recorded(target)).chain(former).filter(|other| *other != claimant),
+        );
+    }
+    if doubted.len() > MAX_FETCHED_IN_TURN {
+        return Some(Doubt::FetchAll(doubted));
+    }
+    let fetched = targets.job(key)?.phase.attempt().map_or(&[][..], |attempt| &attempt.fetched);
+    let finder = DoubtFinder { world, target: key, fetched, deletes: false, delete_decided_at: None };
+    let mut rivals = rivals.into_iter().filter(|rival| world.setup.registry.planner_of(rival).is_some());
+    doubted.pop_first().map(Doubt::Fetch).or_else(|| rivals.find_map(|rival| finder.about_claimant(rival)))
 }
 
 struct DoubtFinder<'a> {

@@ -1,6 +1,8 @@
 //! Tells when a Secret has got new generated values in the place of ones that somebody may be using.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
 
 use super::Writer;
 use super::job::Sent;
@@ -8,12 +10,23 @@ use crate::engine::{Effect, World};
 use crate::object::{Key, Kind};
 use crate::protocol::{Reason, State, Verdict};
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Past {
+    /// This writer has seen its claim begin, and has yet to create it.
+    NeverMade,
+    Existed,
+}
+
 /// What is known of whether a Secret that is missing has ever existed.
 pub struct Firsts {
     /// The planners that may have made Secrets before this writer.
     earlier_planners: BTreeSet<String>,
-    /// The Secrets whose claim this writer has seen begin, and that it has yet to create.
-    newly_claimed: HashSet<Key>,
+    /// Of Secrets with generated values, for as long as they are claimed.
+    pasts: HashMap<Key, Past>,
+}
+
+fn has_generated_values(world: World<'_>, key: &Key) -> bool {
+    key.kind().is_secret() && world.winner(key).is_some_and(|winner| !winner.claim.body.filling.generated.is_empty())
 }
 
 impl Firsts {
@@ -21,7 +34,7 @@ impl Firsts {
         let has_secrets = state.kinds.targets.iter().any(Kind::is_secret);
         Self {
             earlier_planners: if has_secrets { state.planners.clone() } else { BTreeSet::new() },
-            newly_claimed: HashSet::new(),
+            pasts: HashMap::default(),
         }
     }
 
@@ -29,30 +42,41 @@ impl Firsts {
     pub fn note_revision(&mut self, world: World<'_>, key: &Key, is_added: bool) {
         match world.plans.claims_on(key) {
             [] => {
-                self.newly_claimed.remove(key);
+                self.pasts.remove(key);
             }
-            [only] if is_added && !only.claim.body.filling.generated.is_empty() && world.mirror.get(key).is_none() => {
-                self.newly_claimed.insert(key.clone());
+            [_] if is_added && has_generated_values(world, key) && world.mirror.get(key).is_none() => {
+                self.pasts.insert(key.clone(), Past::NeverMade);
             }
             _ => {}
         }
+    }
+
+    /// For a target that has no write in flight.
+    pub fn note_review(&mut self, world: World<'_>, key: &Key) {
+        if has_generated_values(world, key) && world.own(key).is_some() && !world.mirror.is_doubted(key) {
+            self.pasts.insert(key.clone(), Past::Existed);
+        }
+    }
+
+    #[cfg(test)]
+    pub fn footprint(&self) -> usize {
+        self.pasts.len()
     }
 }
 
 impl Writer {
     /// The verdict for the result of a write that gave these keys new values. None if they replace no others.
     pub(super) fn verdict_on_new_values(&mut self, key: &Key, sent: &Sent, keys: &[String]) -> Option<Verdict> {
-        let is_newly_claimed = self.firsts.newly_claimed.remove(key);
+        let past = self.firsts.pasts.get_mut(key).map(|past| std::mem::replace(past, Past::Existed));
         if keys.is_empty() {
             return None;
         }
-        let was_applied = self.targets.last_result(key).is_some_and(|last| last.fingerprint.is_some());
         let has_earlier_planner = self.firsts.earlier_planners.contains(sent.claimant.as_ref()?.planner.as_str());
-        let cause = match sent.effect {
-            Effect::Rotate => "was asked to rotate",
-            Effect::Repair => "had lost a generated key",
-            Effect::Create if was_applied => "was deleted",
-            Effect::Create if has_earlier_planner && !is_newly_claimed => "was missing, and may have been deleted",
+        let cause = match (sent.effect, past) {
+            (Effect::Rotate, _) => "was asked to rotate",
+            (Effect::Repair, _) => "had lost a generated key",
+            (Effect::Create, Some(Past::Existed)) => "was deleted",
+            (Effect::Create, None) if has_earlier_planner => "was missing, and may have been deleted",
             _ => return None,
         };
         let message = format!(

@@ -3,9 +3,9 @@
 use compact_str::CompactString;
 
 use crate::engine::Effect;
-use crate::mirror::Stamp;
+use crate::mirror::{MadeOnce, Stamp};
 use crate::object::marks::MAX_CLAIMANTS;
-use crate::object::{Cause, Claimant, Key, Uid};
+use crate::object::{Cause, Claimant, Key, Mode, Uid};
 use crate::planners::Claim;
 use crate::schedule::{Lane, Load};
 
@@ -70,6 +70,8 @@ pub struct Sent {
     pub effect: Effect,
     pub claimant: Option<Claimant>,
     pub claim: Option<Claim>,
+    /// Of the claimant's subject, as it was confirmed. It is empty if that does not exist.
+    pub subject_uid: Uid,
     /// The id of the result, if this write releases the target.
     pub release_id: String,
 }
@@ -142,6 +144,15 @@ impl Job {
     }
 }
 
+impl Sent {
+    /// For a write that was carried out: what its subject's record has yet to say.
+    pub fn made_once(&self) -> Option<MadeOnce> {
+        let claim = self.claim.as_ref().filter(|claim| claim.policy.mode == Mode::Once && !claim.policy.has_run)?;
+        let claimant = self.claimant.clone()?;
+        Some(MadeOnce { claimant, subject_uid: self.subject_uid.clone(), target: claim.target.clone() })
+    }
+}
+
 impl Phase {
     pub fn has_request_in_flight(&self) -> bool {
         matches!(self, Self::Confirming(_) | Self::Writing(..))
@@ -185,7 +196,13 @@ mod tests {
     #[test]
     fn an_attempt_lasts_through_a_write_whose_details_are_given_back_once() {
         let mut phase = confirming_after_one_get();
-        let sent = Sent { effect: Effect::Create, claimant: None, claim: None, release_id: String::new() };
+        let sent = Sent {
+            effect: Effect::Create,
+            claimant: None,
+            claim: None,
+            subject_uid: Uid::default(),
+            release_id: String::new(),
+        };
         assert!(phase.move_to(|attempt| Phase::Writing(attempt, Box::new(sent))).is_none());
         assert!(phase.has_request_in_flight());
         assert_eq!(phase.move_to(Phase::Queued).unwrap().effect, Effect::Create);

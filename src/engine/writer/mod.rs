@@ -19,6 +19,7 @@ mod phases;
 mod replies;
 mod results;
 mod review;
+mod standing;
 mod state_store;
 mod status;
 mod streak;

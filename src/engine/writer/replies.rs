@@ -1,6 +1,6 @@
 //! What the writer does with the API server's replies. The mirror has them already.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::job::{Job, Matter, Refusal, Sent};
 use super::notices::About;
@@ -11,7 +11,7 @@ use super::targets::TargetVerdict;
 use super::{MAX_BACKOFF, Writer};
 use crate::engine::messages::{Pending, Purpose};
 use crate::engine::{Decision, Effect, Step, World};
-use crate::object::{Key, Mode, Object};
+use crate::object::{Key, Object};
 use crate::planners::Claim;
 use crate::protocol::{Class, Failure, Reason, Reply, Report, ResultType, Verdict};
 use crate::schedule::{Lane, backoff};
@@ -116,11 +116,9 @@ impl Writer {
                     let verdict = regenerated.unwrap_or_else(|| world.explain(claimant));
                     let result = result_of_write(ResultType::Applied, key, claimant, verdict, sent);
                     self.announce_applied(world, object, result, &cause, &mut step.out);
-                    if claim.policy.mode == Mode::Once {
-                        step.out.made_once.push((claimant.clone(), key.clone()));
-                    }
+                    step.out.made_once.extend(sent.made_once());
                 }
-                self.extend_streak(world, key, effect, claim, step.now);
+                self.extend_streak(world, key, effect, claim, step);
                 self.note_lasting_drift(world, key, object);
             }
             _ => {}
@@ -131,14 +129,14 @@ impl Writer {
         }
     }
 
-    fn extend_streak(&mut self, world: World<'_>, key: &Key, effect: Effect, claim: &Claim, now: Instant) {
+    fn extend_streak(&mut self, world: World<'_>, key: &Key, effect: Effect, claim: &Claim, step: &mut Step) {
         // New claimants are no fight, however fast they come. But if admission has changed our marks,
         // the update is still due, and every write would call for another.
         let is_finished_update =
-            matches!(effect, Effect::Update | Effect::Rotate) && self.decide(world, key, now) != Decision::Do(effect);
+            matches!(effect, Effect::Update | Effect::Rotate) && self.decide(world, key, step) != Decision::Do(effect);
         let same_claim = self.targets.streak(key).filter(|streak| streak.claim_hash == claim.body.hash);
         let count = if is_finished_update { 0 } else { same_claim.map_or(0, |streak| streak.count) + 1 };
-        let streak = Streak { claim_hash: claim.body.hash.clone(), count, last_write: now };
+        let streak = Streak { claim_hash: claim.body.hash.clone(), count, last_write: step.now };
         self.targets.set_streak(key, streak);
     }
 
@@ -247,6 +245,8 @@ fn prepare_next_try(world: World<'_>, job: &mut Job, request: &FailedRequest<'_>
         }
         Class::NamespaceGone => out.hints.push(Key::of_namespace(key.namespace())),
         Class::KindMissing => out.relists.push(key.kind().clone()),
+        // A refused rotation says nothing of whether the claim can be applied.
+        Class::Immutable { .. } if request.sent.is_some_and(|sent| sent.effect == Effect::Rotate) => {}
         Class::Immutable { recreatable } => {
             job.refusal = world.mirror.get(key).zip(sent_claim).map(|(live, claim)| Refusal {
                 uid: live.uid().into(),

@@ -102,6 +102,12 @@ impl Writer {
         }
         let id = applied_id(world, result.target, object);
         self.remember_applied(result.target, &id, result.claimant);
+        // A target that is not kept to its claim may never have had this one.
+        let marks = object.marks_for(result.target, &world.setup.settings.instance);
+        let claim = result.claim.filter(|claim| {
+            claim.policy.mode.keeps_content() || marks.is_some_and(|marks| marks.hash == claim.body.stored_hash())
+        });
+        let result = EffectResult { claim, ..result };
         out.results.push(Announcement { id: Some(id), ..result.announce(world, cause) });
     }
 

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use compact_str::CompactString;
 
 use super::Writer;
+use super::calls::may_recreate;
 use super::job::{Job, Phase, Refusal};
 use super::notices::About;
 use super::targets::{Takeover, TargetVerdict};
@@ -15,7 +16,7 @@ use crate::engine::plans::Revisions;
 use crate::engine::step::Occasion;
 use crate::engine::{Decision, Effect, Step, World};
 use crate::mirror::Diff;
-use crate::object::{Claimant, Key, Mode, name};
+use crate::object::{Claimant, Key, name};
 use crate::protocol::{Reason, Reply, Report, Verdict};
 use crate::schedule::{Evidence, Lane, WORK_PER_ITEM};
 
@@ -153,7 +154,7 @@ impl Writer {
         }
         self.awaiting_plans.remove(key);
         step.work.add(world.size_of(key));
-        let decision = self.decide(world, key, step.now);
+        let decision = self.decide(world, key, step);
         // These two keep up with every change, also while a request is in flight.
         self.update_brake(world, key, decision);
         self.update_takeover(world, key, decision, step.now);
@@ -162,9 +163,14 @@ impl Writer {
             // The reply brings another review.
             return;
         }
+        self.firsts.note_review(world, key);
         let must_confirm = job.is_some_and(|job| job.to_confirm.target || job.to_confirm.cancelled_delete);
-        let owes_unconfirmed_result = world.mirror.is_doubted(key) && self.owes_result(world, key);
-        if matches!(decision, Decision::Do(_)) || must_confirm || owes_unconfirmed_result {
+        // A part that is left alone gets no result, and every event about its host would cost a GET.
+        let is_silent = key.part().is_some() && decision != Decision::Settled && world.own(key).is_some();
+        let has_unconfirmed_news = world.mirror.is_doubted(key)
+            && !is_silent
+            && (self.owes_result(world, key) || world.found_made_once(key).is_some());
+        if matches!(decision, Decision::Do(_)) || must_confirm || has_unconfirmed_news {
             self.schedule(world, key, step);
         } else {
             self.conclude(world, key, decision, step);
@@ -220,13 +226,7 @@ impl Writer {
         self.retries.cancel(key);
         self.announce_owed_result(world, key, decision, &cause, &mut step.out);
         // An earlier writer may have been killed before it could record the target.
-        if let Some(winner) = world.winner(key).filter(|winner| winner.claim.policy.mode == Mode::Once)
-            && !winner.claim.policy.has_run
-            && world.own(key).is_some()
-            && !world.mirror.is_doubted(key)
-        {
-            step.out.made_once.push((winner.claimant.clone(), key.clone()));
-        }
+        step.out.made_once.extend(world.found_made_once(key));
         if world.own(key).is_none() {
             self.targets.clear_lasting_drift(key);
         }
@@ -251,7 +251,11 @@ impl Writer {
         let is_same_change = matches!(decision, Decision::Do(Effect::Update | Effect::Repair | Effect::Adopt))
             && world.mirror.get(key)?.uid() == refusal.uid
             && refusal.claim_hash == claim_hash(world, key);
-        is_same_change.then_some(refusal)
+        // The hash covers neither the mode nor `onRelease`, which may have changed since.
+        let claim = &world.winner(key)?.claim;
+        let still_applies =
+            if refusal.is_recreatable { may_recreate(world, claim) } else { claim.policy.mode.keeps_content() };
+        (is_same_change && still_applies).then_some(refusal)
     }
 
     /// Whether the next write deletes the target or a patch's fields, either to release it or to recreate it.

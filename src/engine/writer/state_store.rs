@@ -59,7 +59,9 @@ impl StateStore {
                 || world.mirror.objects(kind).any(|object| world.own(&object.key).is_some())
         });
         self.wanted.kinds.hosts.retain(|kind| {
+            // An event may be hiding a record or a condition, which unlike a target then has no job.
             world.setup.kinds.in_detail(kind).detail().parts
+                || world.mirror.doubts(kind, None).is_none_or(|mut doubted| doubted.next().is_some())
                 || may_be_busy(kind)
                 || world
                     .mirror

@@ -99,6 +99,6 @@ impl Writer {
 
     #[cfg(test)]
     pub fn footprint(&self) -> usize {
-        self.targets.footprint()
+        self.targets.footprint() + self.conditions.footprint() + self.firsts.footprint()
     }
 }

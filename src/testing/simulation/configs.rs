@@ -13,7 +13,8 @@ use crate::syntax::yaml;
 /// The time between two resyncs, in seconds.
 pub const RESYNC: u64 = 120;
 
-/// A path in the config, and its values. `rules` are added to the list, and `~` leaves the setting out.
+/// A path in the config, and its values. `rules` are added to the list, `rule` has keys for the one just before it,
+/// and `~` leaves the setting out.
 const SETTINGS: &[(&str, &[&str])] = &[
     ("protectedNamespaces", &["~", "~", "[kube-*, c]"]),
     ("cluster/maxDeletes", &["~", "~", "2"]),
@@ -29,14 +30,26 @@ const SETTINGS: &[(&str, &[&str])] = &[
     ("brokers/delivery", &["~", "{retry: 1}", "{retry: 2}"]),
     ("brokers/triggerSelector", &["~", "tier=gold"]),
     ("brokers/env", &["~", "{}", "{BROKER_URL: {}, X: {apiVersion: v1, kind: Service, name: x}}"]),
+    ("brokers/statusCondition", &["~", "~", "Provisioned"]),
+    ("brokers/paused", &["~", "~", "~", "~", "~", "true"]),
     ("exports/enabled", &["~", "false"]),
+    ("exports/statusCondition", &["~", "~", "Exported"]),
     ("pipelines/enabled", &["~", "true"]),
     ("pipelines/roles", &["~", "{deploy: other}"]),
     ("rules", &["~", QUOTA, RENAMED, KEEPER]),
+    ("rule", &["~", "~", "{paused: true}", "{statusCondition: Provisioned}"]),
     ("rules", &["~", LOOKUP, SEARCH]),
+    ("rule", &["~", "{statusCondition: Provisioned}"]),
     ("rules", &["~", COPIES]),
     ("rules", &["~", CHILD, ADOPTER]),
     ("rules", &["~", POLICY, ENFORCED]),
+    ("rules", &["~", LABELS]),
+    ("rule", &["~", "{name: relabels}", "{paused: true}", "{onRelease: keep}", "{statusCondition: Provisioned}"]),
+    ("rules", &["~", REMOTE, FORCED, DEFAULTS]),
+    ("rules", &["~", ONCE, ONCE_OF_ANY]),
+    ("rule", &["~", "{name: again}", "{paused: true}", "{mode: ifAbsent}", "{statusCondition: Provisioned}"]),
+    ("rules", &["~", SEEDS]),
+    ("rule", &["~", "{mode: repair}", "{statusCondition: Seeded}"]),
 ];
 
 const QUOTA: &str = r#"{name: quota, for: {apiVersion: v1, kind: Namespace, selector: tier},
@@ -68,6 +81,39 @@ const ENFORCED: &str = r#"{name: policy, mode: enforce, for: {apiVersion: v1, ki
   objects: [{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: x},
     spec: {podSelector: {}, "claimed-${object.metadata.labels.tier}-too": set}}]}"#;
 
+/// No rule makes a Widget. Each member that a rule appends starts with `ours-`.
+const LABELS: &str = r#"{name: labels, for: {apiVersion: v1, kind: Namespace, selector: tier},
+  patches: [{apiVersion: v1, kind: Namespace,
+    metadata: {name: "${object.metadata.name}", labels: {"patched-${object.metadata.labels.tier}": set}}},
+  {apiVersion: example.com/v1, kind: Widget, metadata: {name: x},
+    spec: {says: "${object.metadata.annotations[?'says'].orValue('one')}"},
+    chandler: {append: {spec.members: ["ours-${object.metadata.labels.tier}"]}}}]}"#;
+/// Several subjects patch one Widget, and may disagree about one field.
+const REMOTE: &str = r#"{name: remote, statusCondition: Provisioned, for: {apiVersion: v1, kind: Service},
+  patches: [{apiVersion: example.com/v1, kind: Widget,
+    metadata: {name: x, namespace: "${object.metadata.annotations[?'to'].orValue('a')}"},
+    spec: {"from-${object.metadata.name}": "${object.spec.ports[0].name}"},
+    chandler: {append: {spec.members: ["ours-${object.metadata.name}", ours-gold]}}}]}"#;
+const FORCED: &str = "{name: remote, for: {apiVersion: v1, kind: Service, selector: tier},
+  patches: [{apiVersion: example.com/v1, kind: Widget, metadata: {name: x}, spec: {says: forced}, chandler: {force: true}},
+  {apiVersion: v1, kind: ConfigMap, metadata: {name: x}, data: {says: forced}, chandler: {force: true}}]}";
+const DEFAULTS: &str = r#"{name: defaults, for: {apiVersion: v1, kind: Namespace, selector: tier},
+  patches: [{apiVersion: example.com/v1, kind: Widget, metadata: {name: x},
+    spec: {says: default, tier: "${object.metadata.labels.tier}"}, chandler: {mode: ifAbsent}}]}"#;
+
+const ONCE: &str = r#"{name: once, mode: once, for: {apiVersion: v1, kind: Namespace, selector: tier},
+  objects: [{apiVersion: batch/v1, kind: Job, metadata: {name: "${object.metadata.labels.tier}"},
+    spec: {says: "${object.metadata.annotations[?'says'].orValue('one')}"}}]}"#;
+const ONCE_OF_ANY: &str = r#"{name: once, mode: once, for: {apiVersion: v1, kind: Namespace},
+  objects: [{apiVersion: batch/v1, kind: Job, metadata: {name: gold}},
+  {apiVersion: batch/v1, kind: Job, metadata: {name: tin}, chandler: {waitFor: "'says' in object.metadata.annotations"}}]}"#;
+/// The Secret is recreated when the tier changes.
+const SEEDS: &str = r#"{name: seeds, mode: ifAbsent, for: {apiVersion: v1, kind: Namespace, selector: tier},
+  objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: x},
+    data: {says: "${object.metadata.annotations[?'says'].orValue('one')}"}},
+  {apiVersion: v1, kind: Secret, metadata: {name: db}, type: "example.com/${object.metadata.labels.tier}",
+    data: {says: db}, chandler: {mode: repair, generate: {password: {}}}}]}"#;
+
 #[derive(Clone, Default)]
 pub struct Choices {
     /// The value of each of `SETTINGS`.
@@ -80,9 +126,10 @@ impl Choices {
         Self { values: SETTINGS.iter().map(|(_, values)| pick(rng, values)).collect(), approved: Vec::new() }
     }
 
-    /// Changes one setting, and says which.
+    /// Changes one setting, more often than not of a rule, and says which.
     pub fn alter(&mut self, rng: &mut Rng) -> String {
-        let index = rng.usize(..SETTINGS.len());
+        let first = if rng.bool() { 0 } else { SETTINGS.iter().position(|(path, _)| *path == "rules").unwrap() };
+        let index = rng.usize(first..SETTINGS.len());
         self.values[index] = pick(rng, SETTINGS[index].1);
         format!("{} = {}", SETTINGS[index].0, self.values[index])
     }
@@ -98,9 +145,16 @@ impl Choices {
             "pipelines": {"controlNamespaces": ["a"], "archiveUrls": ["https://example.com/"]},
             "rules": [],
         });
-        for ((path, _), text) in SETTINGS.iter().zip(&self.values).filter(|(_, text)| **text != "~") {
+        for (index, text) in self.values.iter().enumerate().filter(|(_, text)| **text != "~") {
+            let path = SETTINGS[index].0;
             let value =
                 PARSED.with_borrow_mut(|all| all.entry(text).or_insert_with(|| yaml::parse(text).unwrap()).clone());
+            if path == "rule" {
+                if self.values[index - 1] != "~" {
+                    api::merge(config["rules"].as_array_mut().unwrap().last_mut().unwrap(), &value);
+                }
+                continue;
+            }
             match path.split('/').fold(&mut config, |config, name| &mut config[name]) {
                 Value::Array(rules) => rules.push(value),
                 setting => *setting = value,

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::configs::RESYNC;
+use super::parts::{check_settled_condition, check_settled_patch, decide_without_secrets};
 use super::run::Announced;
 use super::*;
 use crate::catalog::Catalog;
-use crate::engine::{Decision, Effect};
+use crate::engine::Decision;
 use crate::mirror::Mirror;
 use crate::object::{Mode, Scope};
 use crate::settings::Confirm;
@@ -65,23 +66,39 @@ impl Run<'_> {
         for spec in truth.setup.kinds.iter().filter(|spec| spec.scope == Scope::Everything) {
             assert_eq!(identities(world.mirror, &spec.kind), identities(truth.mirror, &spec.kind), "2: the mirror");
         }
-        let claimed = truth.plans.winners().map(|winner| &winner.claim.target);
-        for key in claimed.chain(truth.mirror.own_keys(None)) {
-            // No Secret is compared for the truth, so its values are checked below.
-            let decision = match truth.decide(key) {
-                Decision::Do(Effect::Update) if truth.needs_comparison(key) => Decision::Settled,
-                decision => decision,
-            };
+        for key in truth.plans.all_targets().chain(truth.mirror.own_keys(None)) {
+            let decision = decide_without_secrets(truth, key);
             assert!(
                 !matches!(decision, Decision::Do(_)),
                 "2: {key} awaits {decision:?}, and not {:?}",
                 world.decide(key)
             );
+            if let Decision::Leave(reason) = decision {
+                self.reached.insert(reason.into());
+            } else if key.condition().is_some() {
+                let is_true = check_settled_condition(truth, key, &self.api.objects[key.host()]);
+                self.reached.insert(if is_true { "True" } else { "False" });
+            }
             let (Some((object, marks)), Decision::Settled) = (truth.own(key), decision) else { continue };
-            let live = &self.api.objects[key];
             let claim = &truth.winner(key).unwrap().claim;
-            assert!(has(live, &claim.object()), "2: {live} is not {}", claim.object());
-            check_nothing_remains(live, &claim.object(), claim.policy.mode);
+            if key.is_bookkeeping() {
+                continue;
+            }
+            let live = &self.api.objects[key.host()];
+            if claim.policy.mode == Mode::Once {
+                assert!(claim.policy.has_run || truth.is_paused_for(key, &marks.claimants), "2: {key} is on no record");
+            }
+            if claim.policy.mode.keeps_content() && key.is_patch() {
+                let patch = claim.body.patch();
+                assert!(has(live, &patch.fields), "2: {live} lacks {patch:?}");
+                check_settled_patch(key, &patch, live);
+            } else if claim.policy.mode.keeps_content() {
+                assert!(has(live, &claim.object()), "2: {live} is not {}", claim.object());
+                check_nothing_remains(live, &claim.object(), claim.policy.mode);
+            }
+            for name in claim.body.filling.generated.keys() {
+                assert!(live["data"][name].is_string(), "2: {live} lacks {name}");
+            }
             if let Some(source) = &claim.body.source {
                 assert!(
                     has(&live["data"], self.api.objects[&source.key].get("data").unwrap_or(&json!({}))),
@@ -89,7 +106,8 @@ impl Run<'_> {
                 );
             }
             let result = self.sink.get(&*key.path()).map(|Announced { result, .. }| (result.ty, result.id.clone()));
-            let expected = (ResultType::Applied, Some(format!("{}-{}", object.uid(), marks.writes)));
+            let part = key.part().map_or(String::new(), |part| format!("-{}", part.words().join("-")));
+            let expected = (ResultType::Applied, Some(format!("{}{part}-{}", object.uid(), marks.writes)));
             assert_eq!(result, Some(expected), "10: the last result about {key}");
         }
         assert_eq!(self.engine.backlog(), 0, "11: jobs are left");
@@ -120,6 +138,17 @@ impl Run<'_> {
         assert_eq!(writes, [""; 0], "{when}");
     }
 
+    fn forge_many(&mut self, faults: FaultRates) {
+        self.faults = faults;
+        for _ in 0..30 {
+            let key = people::any_key(&self.api, self.rng);
+            self.forge(&key);
+            let pause = Duration::from_millis(pick(self.rng, &[0, 5, 50, 2000]));
+            self.run_for(pause);
+        }
+        self.faults = FaultRates::default();
+    }
+
     pub fn check_quiet(&mut self) {
         self.log_line("quiet");
         self.step(Input::Tick);
@@ -134,15 +163,13 @@ impl Run<'_> {
         let calls = self.sent.iter().filter(|call| api::key_of(call).is_some() && !fetches_all).map(api::describe);
         assert_eq!(calls.collect::<Vec<_>>(), [""; 0], "3: events that change no plan cost calls");
 
-        self.faults = FaultRates { forged: 20, failing: 10, delayed: 20, ..FaultRates::default() };
-        for _ in 0..60 {
-            let key = people::any_key(&self.api, self.rng);
-            self.forge(&key);
-            let pause = Duration::from_millis(pick(self.rng, &[0, 5, 50, 2000]));
-            self.run_for(pause);
-        }
-        self.faults = FaultRates::default();
-        self.expect_no_writes(2 * RESYNC + 30, "4: forgeries alone cause writes");
+        self.forge_many(FaultRates { forged: 20, ..FaultRates::default() });
+        self.expect_no_writes(0, "4: forgeries alone cause writes");
+        self.forge_many(FaultRates { forged: 20, failing: 10, delayed: 20, ..FaultRates::default() });
+        self.run_for(Duration::from_secs(2 * RESYNC + 30));
+        // A condition tells of calls that fail, too.
+        self.sent.retain(|call| !matches!(call, Call::SetCondition { .. }));
+        self.expect_no_writes(0, "4: forgeries and failures cause writes");
         self.deliver();
         self.check_convergence();
 

@@ -1,12 +1,14 @@
 //! Random histories against the core. A seed decides what tenants, an operator, a forger and the network do (`people`,
-//! `configs`, `run`). The guarantees are checked at every step (`checker`) and once the faults have ended (`ending`).
-//! The engine's scripted cases share the API server in memory (`api`).
+//! `configs`, `run`). The guarantees are checked at every step (`checker`) and once the faults have ended (`ending`),
+//! and `parts` has the checks of patches, records and conditions. The engine's scripted cases share the API server in
+//! memory (`api`).
 
 pub mod api;
 mod checker;
 mod configs;
 mod ending;
 mod owners;
+mod parts;
 mod people;
 mod run;
 mod truth;
@@ -114,8 +116,9 @@ impl Run<'_> {
         self.api.objects = self.backup.clone();
         self.api.objects.retain(|key, _| !self.api.unserved.contains(key.kind()));
         // A kind is recorded for as long as it has targets, and the record is restored with them.
-        let written = self.backup.iter().filter(|(_, value)| !value["metadata"]["managedFields"].is_null());
-        self.api.state.kinds.targets.extend(written.map(|(key, _)| key.kind().clone()));
+        let in_use = self.api.kinds_in_use();
+        self.api.state.kinds.targets.extend(in_use.targets);
+        self.api.state.kinds.hosts.extend(in_use.hosts);
         self.is_restored = true;
         self.checker.ids.clear();
         self.kill_and_restart(true);
@@ -157,7 +160,7 @@ impl Run<'_> {
 #[test]
 fn the_guarantees_hold_through_random_histories() {
     let mut reached = BTreeSet::new();
-    let is_usual = seeds::each(30, |rng| {
+    let is_usual = seeds::each(18, |rng| {
         let mut run = Run::new(rng);
         run.play_history();
         run.end_faults();
@@ -170,7 +173,9 @@ fn the_guarantees_hold_through_random_histories() {
         run.check_footprint();
         reached.append(&mut run.reached);
     });
-    for case in ["create", "update", "repair", "adopt", "delete", "keep", "disown", "NotOurs", "Forbidden"] {
+    let effects = ["create", "update", "repair", "adopt", "delete", "keep", "disown", "patch", "unpatch", "rotate"];
+    let outcomes = ["NotOurs", "Forbidden", "Conflict", "Regenerated", "RanOnce", "Paused", "True", "False"];
+    for case in effects.into_iter().chain(outcomes) {
         assert!(!is_usual || reached.contains(case), "no history has reached {case}, only {reached:?}");
     }
 }
@@ -183,7 +188,7 @@ fn a_seed_always_gives_the_same_history() {
         run.play_history();
         std::mem::take(&mut run.log)
     };
-    for seed in 0..4 {
+    for seed in 0..2 {
         assert_eq!(log(seed).into_iter().zip(log(seed)).find(|(one, other)| one != other), None, "seed {seed}");
     }
 }

@@ -6,14 +6,14 @@ use serde_json::{Value, json};
 
 use crate::syntax::json;
 
-type Path = Vec<String>;
+pub type Path = Vec<String>;
 
-const US: &str = "chandler";
+pub const US: &str = "chandler";
 /// Maps that are replaced whole, as lists are here.
 const ATOMIC_MAPS: &[&str] = &["podSelector", "roleRef"];
 
 /// Each value of an object that can have an owner. An empty map is one, as a claim's `{}` is.
-fn values_of(object: &Value) -> BTreeMap<Path, Value> {
+pub fn values_of(object: &Value) -> BTreeMap<Path, Value> {
     fn collect(path: Path, value: &Value, values: &mut BTreeMap<Path, Value>) {
         let is_atomic = path.last().is_some_and(|name| ATOMIC_MAPS.contains(&name.as_str()));
         match value.as_object() {
@@ -37,8 +37,24 @@ fn values_of(object: &Value) -> BTreeMap<Path, Value> {
     values
 }
 
-/// Each manager's fields.
-struct Owners(BTreeMap<String, BTreeSet<Path>>);
+/// A manager has one entry for what it has applied, and one for what it has updated.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Owner {
+    manager: String,
+    applies: bool,
+}
+
+impl Owner {
+    fn applying(manager: &str) -> Self {
+        Self { manager: manager.to_owned(), applies: true }
+    }
+
+    fn updating(manager: &str) -> Self {
+        Self { manager: manager.to_owned(), applies: false }
+    }
+}
+
+struct Owners(BTreeMap<Owner, BTreeSet<Path>>);
 
 impl Owners {
     fn read(object: &Value) -> Self {
@@ -54,19 +70,21 @@ impl Owners {
         }
         let mut owners = BTreeMap::new();
         for entry in json::items(object, "/metadata/managedFields") {
-            let paths = owners.entry(json::text(entry, "/manager").to_owned()).or_default();
+            let owner =
+                Owner { manager: json::text(entry, "/manager").to_owned(), applies: entry["operation"] == "Apply" };
+            let paths = owners.entry(owner).or_default();
             collect(Vec::new(), &entry["fieldsV1"], paths);
         }
         Self(owners)
     }
 
     fn write(self, object: &mut Value) {
-        let entries = self.0.into_iter().filter(|(_, paths)| !paths.is_empty()).map(|(manager, paths)| {
+        let entries = self.0.into_iter().filter(|(_, paths)| !paths.is_empty()).map(|(owner, paths)| {
             let mut fields = json!({});
             for path in paths {
                 *path.iter().fold(&mut fields, |fields, name| &mut fields[format!("f:{name}")]) = json!({});
             }
-            json!({"operation": if manager == US { "Apply" } else { "Update" }, "manager": manager, "fieldsV1": fields})
+            json!({"operation": if owner.applies { "Apply" } else { "Update" }, "manager": owner.manager, "fieldsV1": fields})
         });
         object["metadata"]["managedFields"] = entries.collect();
     }
@@ -82,12 +100,20 @@ impl Owners {
     }
 }
 
-/// Gives `after` the owners that somebody else's update leaves. An object without any is not tracked.
-pub fn note_update(before: &Value, after: &mut Value) {
-    let mut owners = Owners::read(before);
+pub fn applied_by(object: &Value, manager: &str) -> BTreeSet<Path> {
+    Owners::read(object).0.remove(&Owner::applying(manager)).unwrap_or_default()
+}
+
+pub fn updated_by(object: &Value, manager: &str) -> BTreeSet<Path> {
+    Owners::read(object).0.remove(&Owner::updating(manager)).unwrap_or_default()
+}
+
+/// Gives `after` the owners that an update leaves, which may have set others. An object without any is not tracked.
+pub fn note_update(before: &Value, after: &mut Value, manager: &str) {
+    let mut owners = Owners::read(after);
     if !owners.0.is_empty() {
         let changed = owners.take_changed(before, after);
-        owners.0.entry("tenant".to_owned()).or_default().extend(changed);
+        owners.0.entry(Owner::updating(manager)).or_default().extend(changed);
         owners.write(after);
     }
 }
@@ -95,16 +121,25 @@ pub fn note_update(before: &Value, after: &mut Value) {
 /// Has another manager own every field as well, as after its apply of the whole object.
 pub fn add_second_owner(object: &mut Value, manager: &str) {
     let mut owners = Owners::read(object);
-    owners.0.entry(manager.to_owned()).or_default().extend(values_of(object).into_keys());
+    owners.0.entry(Owner::updating(manager)).or_default().extend(values_of(object).into_keys());
     owners.write(object);
 }
 
-/// Our forced apply. What we stop applying goes, unless somebody else owns it too.
-pub fn apply(object: &mut Value, body: &Value) {
+/// Whether an apply without force would be refused, because it changes somebody else's value.
+pub fn has_conflict(object: &Value, body: &Value, manager: &str) -> bool {
+    let mut owners = Owners::read(object);
+    owners.0.remove(&Owner::applying(manager));
+    let live = values_of(object);
+    let is_theirs = |path: &Path| owners.0.values().any(|paths| paths.contains(path));
+    values_of(body).iter().any(|(path, value)| is_theirs(path) && live.get(path) != Some(value))
+}
+
+/// A forced apply. What the manager stops applying goes, unless somebody else owns it too.
+pub fn apply(object: &mut Value, body: &Value, manager: &str) {
     let before = object.clone();
     let mut owners = Owners::read(object);
     let applied = values_of(body);
-    for path in owners.0.remove(US).unwrap_or_default() {
+    for path in owners.0.remove(&Owner::applying(manager)).unwrap_or_default() {
         let is_shared = owners.0.values().flatten().any(|theirs| theirs.starts_with(&path));
         if !is_shared && !applied.contains_key(&path) {
             remove(object, &path);
@@ -115,7 +150,7 @@ pub fn apply(object: &mut Value, body: &Value) {
         *path.iter().fold(&mut *object, |object, name| &mut object[name]) = value.clone();
     }
     owners.take_changed(&before, object);
-    owners.0.insert(US.to_owned(), applied.into_keys().collect());
+    owners.0.insert(Owner::applying(manager), applied.into_keys().collect());
     owners.write(object);
 }
 

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::*;
-use crate::object::marks;
+use crate::object::{Part, marks};
 
 /// In every Secret that a tenant writes.
 pub const PASSWORD: &str = "hunter2";
@@ -17,11 +17,22 @@ pub fn kabanero() -> Kind {
     Kind::in_any_version("kabanero.io/v1alpha2", "Kabanero")
 }
 
+/// It is patched, and never written.
+pub fn widget() -> Kind {
+    Kind::new("example.com/v1", "Widget")
+}
+
+/// The kinds that some config gives parts.
+pub fn hosts() -> BTreeSet<Kind> {
+    let core = ["Namespace", "Service", "ConfigMap"].map(|name| Kind::new("v1", name));
+    core.into_iter().chain([widget(), Kind::new("eventing.knative.dev/v1", "Trigger")]).collect()
+}
+
 pub fn any_key(api: &Api, rng: &mut Rng) -> Key {
     let namespace = pick(rng, NAMESPACES);
     let name = pick(rng, &["x", "y"]);
     let key = |api_version, kind, name| Key::new(&Kind::new(api_version, kind), namespace, name);
-    match rng.u8(..20) {
+    match rng.u8(..24) {
         0..5 => Key::of_namespace(namespace),
         5..8 => key("v1", "Service", name),
         8 => key("eventing.knative.dev/v1", "Trigger", name),
@@ -31,6 +42,9 @@ pub fn any_key(api: &Api, rng: &mut Rng) -> Key {
         12 => Key::new(&kabanero(), namespace, "x"),
         13 => Key::new(&Kind::in_any_version("kabanero.io/v1alpha2", "Stack"), namespace, name),
         14 => key("v1", pick(rng, &["ResourceQuota", "LimitRange"]), "x"),
+        15 | 16 => Key::new(&widget(), namespace, "x"),
+        17 => key("batch/v1", "Job", pick(rng, &["gold", "tin"])),
+        18 => key("v1", "Secret", "db"),
         _ => rng.choice(api.objects.keys()).cloned().unwrap_or_else(|| Key::of_namespace("a")),
     }
 }
@@ -50,6 +64,7 @@ fn patch(key: &Key, words: &[&str], rng: &mut Rng) -> Value {
             ("metadata|labels|chandler.dev/pipelines", json!((key.name() == "b").then_some("paired"))),
             ("metadata|annotations|chandler.dev/accept-from", json!(accepts)),
             ("metadata|annotations|says", json!(says)),
+            ("metadata|labels|patched-tin", json!(pick(rng, &["set", says]))),
         ],
         "Service" => vec![
             ("metadata|annotations|to", json!(to)),
@@ -70,6 +85,13 @@ fn patch(key: &Key, words: &[&str], rng: &mut Rng) -> Value {
         ],
         "Kabanero" => vec![("spec|pipelinesNamespace", json!(to)), ("spec|targetNamespaces", json!([to, other]))],
         "Stack" => vec![("spec|versions", json!([{"pipelines": [pipeline]}]))],
+        "Widget" => {
+            vec![("spec|says", json!(says)), ("spec|members", json!([says, pick(rng, &["theirs", "ours-gold"])]))]
+        }
+        "Secret" if key.name() == "db" => vec![
+            (pick(rng, &["data|says", "data|password"]), json!(format!("{PASSWORD}-{says}"))),
+            ("metadata|annotations|chandler.dev/rotate", json!(pick(rng, &["true", "password", says]))),
+        ],
         "Secret" => vec![("data|says", json!(format!("{PASSWORD}-{says}")))],
         "ConfigMap" => vec![("data|says", json!(says))],
         "NetworkPolicy" => vec![
@@ -106,16 +128,23 @@ fn marks_for(key: &Key, instance: &str) -> Value {
 /// Changes, creates or deletes the object, or lets its deletion end.
 pub fn change_at_random(api: &mut Api, key: &Key, rng: &mut Rng) {
     let patch = patch(key, &["one", "two"], rng);
+    let edits_per_deletion = match key.kind().name() {
+        "Namespace" => 16,
+        "Job" => 2,
+        _ => 4,
+    };
+    let has_parts = |object: &Object| object.parts_of("default").next().is_some();
     match api.read(key) {
         Some(object) if object.terminating => finalize(api, key),
-        Some(_) if rng.u8(..if key.kind().is_namespace() { 16 } else { 4 }) == 0 => {
+        Some(_) if rng.u8(..edits_per_deletion) == 0 => {
             api.delete(key);
         }
         Some(_) if !key.kind().is_namespace() && api.can_create(key) && rng.u8(..8) == 0 => {
             api.remove(key);
             api.edit(key, &patch);
         }
-        Some(object) if object.marks().is_some() && rng.u8(..4) == 0 => {
+        Some(object) if has_parts(&object) && rng.u8(..8) == 0 => disturb_a_part(api, &object, rng),
+        Some(object) if (object.marks().is_some() || has_parts(&object)) && rng.u8(..4) == 0 => {
             if rng.bool() {
                 api.share(key)
             } else {
@@ -131,12 +160,29 @@ pub fn change_at_random(api: &mut Api, key: &Key, rng: &mut Rng) {
             let mut value = match rng.u8(..10) {
                 0 => marks_for(key, "other"),
                 1 => marks_for(&Key::new(key.kind(), key.namespace(), "original"), "default"),
+                // Marks count for nothing on a kind that is only patched.
+                2..5 if *key.kind() == widget() => marks_for(key, "default"),
                 _ => json!({}),
             };
             api::merge(&mut value, &patch);
+            if api.hosts.contains(key.kind()) && rng.bool() {
+                owners::add_second_owner(&mut value, "tenant");
+            }
             api.store(key, value);
         }
     }
+}
+
+/// Removes the mark of a patch or a record, or replaces the conditions with one of a tenant's own.
+fn disturb_a_part(api: &mut Api, host: &Object, rng: &mut Rng) {
+    let parts: Vec<_> = host.parts_of("default").filter_map(|part| part.key.part()).collect();
+    let patch = match pick(rng, &parts) {
+        Part::Condition(ty) => {
+            json!({"status": {"conditions": [{"type": pick(rng, &["Theirs", "Theirs", ty.as_str()]), "status": "False"}]}})
+        }
+        part => json!({"metadata": {"annotations": {part.mark_name("default"): null}}}),
+    };
+    api.edit(&host.key, &patch);
 }
 
 pub fn finalize(api: &mut Api, key: &Key) {
@@ -154,7 +200,7 @@ pub fn forge(api: &Api, key: &Key, rng: &mut Rng) -> Change {
     let uid = value["metadata"]["uid"].as_str().unwrap().into();
     let identity = json!({"namespace": key.namespace(), "name": key.name(), "resourceVersion": version.as_ref().map(Version::as_str)});
     api::merge(&mut value, &json!({"metadata": identity}));
-    let alteration = match rng.u8(..14) {
+    let alteration = match rng.u8(..16) {
         0..3 => return Change::Absent { key: key.clone(), version },
         3 | 4 => return Change::Gone { key: key.clone(), uid, version },
         5 => {
@@ -167,10 +213,12 @@ pub fn forge(api: &Api, key: &Key, rng: &mut Rng) -> Change {
         7 => json!({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}}),
         8 => json!({"metadata": {"annotations": {marks::UNMANAGED: "true"}}}),
         9 => json!({"metadata": {"uid": FORGED, "creationTimestamp": pick(rng, &["1960-01-01T00:00:00Z", "never"])}}),
+        10 => json!({"metadata": {"annotations": null}, "status": null}),
+        11 => json!({"metadata": {"managedFields": null}}),
         _ => patch(key, &[FORGED], rng),
     };
     api::merge(&mut value, &alteration);
-    Change::Seen(Arc::new(Object::parse(key.kind(), value).unwrap()))
+    Change::Seen(Arc::new(Object::parse(&key.kind().with_detail(api.detail_of(key.kind())), value).unwrap()))
 }
 
 /// A genuine change, as a watch or an audit log would report it.

@@ -92,7 +92,7 @@ impl Drop for Run<'_> {
 impl<'r> Run<'r> {
     pub fn new(rng: &'r mut Rng) -> Self {
         let choices = Choices::random(rng);
-        let api = Api::default();
+        let api = Api { hosts: people::hosts(), ..Api::default() };
         let now = Instant::now();
         let setup = choices.setup();
         Self {
@@ -180,6 +180,19 @@ impl<'r> Run<'r> {
             Change::Seen(object) => self.log_line(format!("{sort}: {} at {}", object.key, object.version_text())),
             other => self.log_line(format!("{sort}: {other:?}")),
         }
+        // The intake reads only as much of an object as the config uses.
+        let change = match change {
+            Change::Seen(object) => {
+                let kind = self.engine.world().mirror.kinds().in_detail(object.key.kind());
+                let is_as_used = kind.detail() == object.key.kind().detail();
+                Change::Seen(if is_as_used {
+                    object
+                } else {
+                    Object::parse(&kind, object.value_with_entries()).unwrap().into()
+                })
+            }
+            other => other,
+        };
         self.step(event(change));
     }
 
@@ -206,6 +219,7 @@ impl<'r> Run<'r> {
     pub fn elect(&mut self) {
         if !self.engine.is_leading() {
             self.checker.note_election();
+            self.checker.parts.note_new_writer(&self.api);
             self.term += 1;
             self.step(Input::Lead(self.api.state.clone(), None));
         }
@@ -329,10 +343,13 @@ impl<'r> Run<'r> {
                 self.interfere(&call);
                 let outcome = match &reply {
                     Reply::Object(object) => format!("{:?}", object.as_ref().map(|object| object.version_text())),
+                    Reply::Compared { secret, is_equal } => format!("{}, equal: {is_equal}", secret.version_text()),
+                    Reply::Generated { secret, keys } => format!("{}, new: {keys:?}", secret.version_text()),
                     Reply::Page { items, .. } => format!("{} items", items.len()),
                     other => format!("{other:?}"),
                 };
                 self.log_line(format!("reply: {}: {outcome}", api::describe(&call)));
+                self.checker.parts.note_reply(&call, &reply);
                 if let (Call::Get(key), Reply::Object(_)) = (call, &reply) {
                     self.checker.fetched_at.insert(key, self.now);
                 }
@@ -354,7 +371,7 @@ impl<'r> Run<'r> {
     /// The races that matter are about the object that the worker is busy with.
     fn interfere(&mut self, call: &Call) {
         let Some(key) = api::key_of(call) else { return };
-        let key = &self.api.read(key).map_or_else(|| key.clone(), |object| object.key.clone());
+        let key = &self.api.objects.get_key_value(key).map_or(key, |(stored, _)| stored).clone();
         // A lookup may know a kind only by its plural, and tenants write its name.
         if !key.kind().is_named() {
             return;
@@ -382,12 +399,15 @@ impl<'r> Run<'r> {
         } else if self.chance(self.faults.failing / 2) {
             return vec![failure(pick(self.rng, &classes))];
         }
-        let before = api::key_of(call).and_then(|key| self.api.read(key));
+        let written = if api::is_write(call) { api::key_of(call) } else { None };
+        let before = written.and_then(|key| self.api.objects.get(key).cloned());
+        let version = self.api.version;
+        self.api.cuts_patches_short = self.chance(self.faults.failing);
         let mut replies = self.change(|api, _| api.call(call));
-        if api::is_write(call)
-            && let [Reply::Object(after)] = &replies[..]
+        if let Some(key) = written
+            && self.api.version != version
         {
-            self.checker.check_write(call, before.as_deref(), after.as_deref(), setup);
+            self.checker.check_write(call, before.as_ref(), self.api.objects.get(key), setup);
         }
         // It was carried out, and the answer is lost.
         if self.chance(self.faults.failing / 2) {

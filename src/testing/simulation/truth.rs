@@ -15,9 +15,8 @@ pub struct Truth {
 impl Truth {
     pub fn of(api: &Api, setup: Arc<Setup>) -> Self {
         let mut mirror = Mirror::new(false);
-        let marked = api.objects.iter().filter(|(_, value)| !value["metadata"]["managedFields"].is_null());
-        let targets = marked.map(|(key, _)| key.kind().clone()).collect();
-        let written = crate::protocol::WrittenKinds { targets, hosts: api.state.kinds.hosts.clone() };
+        let mut written = api.kinds_in_use();
+        written.hosts.extend(api.state.kinds.hosts.iter().cloned());
         for kind in mirror.use_kinds(Arc::new(setup.kinds_with(&written))) {
             let asked = mirror.stamp();
             let items = api.objects.keys().filter(|key| *key.kind() == kind).filter_map(|key| api.read(key));

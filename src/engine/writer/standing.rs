@@ -1,0 +1,145 @@
+//! What `statusCondition` says about a subject: true once every target of every planner that names the condition is
+//! as claimed, and otherwise the first reason why not.
+
+use super::Writer;
+use super::job::{Job, Phase};
+use crate::engine::{Decision, Effect, World};
+use crate::object::{Claimant, Condition, Key};
+use crate::protocol::{Reason, Verdict};
+use crate::schedule::{WORK_PER_ITEM, Work};
+
+/// How far a target has got, or all of a subject's.
+enum Standing {
+    Done,
+    /// A plan or an answer that is on its way will tell.
+    Unknown,
+    Pending,
+    Unmet(Verdict),
+}
+
+pub struct WantedCondition {
+    pub condition: Condition,
+    /// It tells of something that usually ends by itself in a moment.
+    pub is_passing: bool,
+}
+
+/// The targets that a condition tells of, each with its claimant.
+pub fn targets_behind<'a>(world: World<'a>, key: &Key) -> impl Iterator<Item = (&'a Claimant, &'a Key)> + use<'a> {
+    world.claimants(key).flat_map(move |claimant| {
+        let targets = world.plans.targets_of(claimant).iter().filter(|target| target.condition().is_none());
+        targets.map(move |target| (claimant, target))
+    })
+}
+
+/// Whether a target that is left alone for this reason is as its rule means it to be.
+fn is_as_meant(reason: Reason) -> bool {
+    matches!(reason, Reason::Satisfied | Reason::RanOnce | Reason::Unmanaged)
+}
+
+/// Whether the subject waits for a planner that names the condition, and that may not have claimed it yet.
+fn awaits_a_planner(world: World<'_>, key: &Key) -> bool {
+    let registry = &world.setup.registry;
+    let unplanned = &world.plans.unplanned;
+    !unplanned.is_empty()
+        && registry.planners_for(key.kind()).any(|planner| {
+            unplanned.contains(&Claimant { subject: key.host().clone(), planner: planner.name().into() })
+                && registry.status_condition(planner.name()) == key.condition()
+        })
+}
+
+/// Whether the target may no longer be as the mirror has it.
+fn may_have_written(job: &Job) -> bool {
+    matches!(job.phase, Phase::Writing(..)) || (job.to_confirm.target && job.failures.is_some())
+}
+
+impl Writer {
+    /// None while that cannot be told.
+    pub(super) fn wanted_condition(&self, world: World<'_>, key: &Key, work: &mut Work) -> Option<WantedCondition> {
+        let planners: Vec<&str> = world.claimants(key).map(|claimant| claimant.planner.as_str()).collect();
+        let condition = |is_true, reason, sentence: &str| {
+            Condition::new(is_true, reason, sentence, &world.setup.settings.instance, &planners)
+        };
+        Some(match self.standing_of_subject(world, key, work) {
+            Standing::Unknown => return None,
+            Standing::Done => WantedCondition {
+                condition: condition(true, "Applied", "Every target is as claimed."),
+                is_passing: false,
+            },
+            Standing::Pending => WantedCondition {
+                condition: condition(false, "Pending", "Targets are being written."),
+                is_passing: true,
+            },
+            Standing::Unmet(Verdict { reason, message }) => WantedCondition {
+                condition: condition(false, reason.into(), &message),
+                is_passing: reason == Reason::Held,
+            },
+        })
+    }
+
+    fn standing_of_subject(&self, world: World<'_>, key: &Key, work: &mut Work) -> Standing {
+        if awaits_a_planner(world, key) {
+            return Standing::Unknown;
+        }
+        if let Some(verdict) = world.claimants(key).find_map(|claimant| world.plans.unmet_verdict(claimant)) {
+            return Standing::Unmet(verdict);
+        }
+        let may_be_unmet = |claimant: &Claimant, target: &Key| {
+            self.targets.reason(target).is_some() || world.plans.is_overruled_on(claimant, target)
+        };
+        // Deciding is costly, so the targets that are likely to settle the matter come first.
+        let (busy, idle): (Vec<_>, Vec<_>) = targets_behind(world, key)
+            .partition(|(claimant, target)| may_be_unmet(claimant, target) || self.targets.job(target).is_some());
+        let mut standing = Standing::Done;
+        for (claimant, target) in busy.into_iter().chain(idle) {
+            let is_pending = matches!(standing, Standing::Pending);
+            if is_pending && !may_be_unmet(claimant, target) {
+                continue;
+            }
+            work.add(WORK_PER_ITEM + world.size_of(target));
+            match self.standing_of_target(world, claimant, target) {
+                unmet @ Standing::Unmet(_) => return unmet,
+                unfinished @ (Standing::Pending | Standing::Unknown) if !is_pending => standing = unfinished,
+                _ => {}
+            }
+        }
+        standing
+    }
+
+    fn standing_of_target(&self, world: World<'_>, claimant: &Claimant, target: &Key) -> Standing {
+        if self.awaited_plans(world, target).is_some() {
+            return Standing::Unknown;
+        }
+        let verdict = self.targets.verdict(target).filter(|verdict| !is_as_meant(verdict.reason));
+        match (world.decide(target), verdict) {
+            (Decision::Leave(Reason::Satisfied | Reason::Unmanaged), _) => Standing::Done,
+            (Decision::Leave(reason), _) if !is_as_meant(reason) => {
+                Standing::Unmet(world.explain_leaving(target, reason))
+            }
+            // The subject's own sentence names the other, which whoever reads this one may not be allowed to see.
+            _ if world.plans.is_overruled_on(claimant, target) => Standing::Unmet(Verdict::new(
+                Reason::Overruled,
+                "Another subject wants one of its targets differently.",
+            )),
+            (Decision::Do(_), Some(verdict)) => Standing::Unmet(verdict.clone()),
+            (Decision::Do(effect), None) if self.is_only_being_checked(world, target, effect) => Standing::Unknown,
+            (Decision::Do(_), None) => Standing::Pending,
+            (_, Some(verdict)) if verdict.reason == Reason::Fight => Standing::Unmet(verdict.clone()),
+            _ if self.targets.job(target).is_some_and(may_have_written) => Standing::Unknown,
+            // Its record is about to be claimed.
+            _ if world.found_made_once(target).is_some() => Standing::Unknown,
+            _ => Standing::Done,
+        }
+    }
+
+    /// Whether the job's GET will most likely show that there is nothing to write. Each start compares the Secrets,
+    /// and each resync drops other people's objects of a kind that is listed by our label.
+    fn is_only_being_checked(&self, world: World<'_>, target: &Key, effect: Effect) -> bool {
+        match effect {
+            Effect::Update => world.needs_comparison(target),
+            Effect::Create => {
+                self.targets.reason(target) == Some(Reason::Satisfied) && !world.mirror.vouches_for(target)
+            }
+            _ => false,
+        }
+    }
+}
