@@ -203,3 +203,35 @@ fn a_forged_event_that_hides_a_released_condition_does_not_leave_it_behind() {
     assert_eq!(said(&simulation, &namespace()), None);
     assert!(simulation.api.state.kinds.hosts.is_empty());
 }
+
+/// The rule also labels the ServiceAccount `s`.
+fn patching(objects: Value) -> String {
+    let patch = json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "s", "labels": {"a": "b"}}});
+    rules(&[rule("a", json!({"objects": objects, "patches": [patch]}))])
+}
+
+#[test]
+fn a_restart_leaves_a_condition_that_is_false_for_two_reasons() {
+    let objects = json!([{"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "l"}}]);
+    let mut simulation = Simulation::with_hosts(&patching(objects));
+    simulation.put(&Key::new(&Kind::new("v1", "LimitRange"), "n", "l"), json!({}));
+    simulation.start();
+    simulation.run(5);
+    assert_eq!(said(&simulation, &namespace()).unwrap(), "False NotOurs");
+    simulation.writes();
+    simulation.start();
+    simulation.run(5);
+    assert_eq!(simulation.writes(), ["notify n NotOurs"]);
+}
+
+#[test]
+fn a_condition_does_not_repeat_why_a_target_was_left_alone_that_is_now_being_written() {
+    let mut simulation = Simulation::with_hosts(&patching(json!([])));
+    simulation.start();
+    assert_eq!(said(&simulation, &namespace()).unwrap(), "False Waiting");
+    simulation.stalls = Box::new(|call| matches!(call, Call::Patch { .. }));
+    let change = simulation.put(&Key::new(&account(), "n", "s"), json!({}));
+    simulation.send_event(change);
+    simulation.run(5);
+    assert_eq!(said(&simulation, &namespace()).unwrap(), "False Pending");
+}

@@ -9,7 +9,7 @@ use super::Writer;
 use super::standing::targets_behind;
 use crate::engine::{Decision, Effect, Step, World};
 use crate::object::marks::MAX_CLAIMANTS;
-use crate::object::{Claimant, Key, Part};
+use crate::object::{Claimant, Condition, Key, Part};
 use crate::schedule::Timers;
 
 /// Most writes and listings take less, and then the condition does not change for them.
@@ -25,7 +25,7 @@ pub struct Conditions {
     changed_shared: BTreeSet<Key>,
     /// Each of these conditions is looked at by the first periodic check from its time on.
     reviews: Timers<Key>,
-    /// When each condition is to tell of a state that has been expected to pass.
+    /// When each condition is written that differs for a reason which may yet pass.
     delayed_until: HashMap<Key, Instant>,
 }
 
@@ -96,11 +96,15 @@ impl Writer {
             return Decision::Settled;
         };
         let exists = world.own(key).is_some();
+        let live = host.value();
         // A condition that is missing says no less than one that tells of something passing.
-        if wanted.condition.is_in(&host.value(), ty) || (wanted.is_passing && !exists) {
+        if wanted.condition.is_in(&live, ty) || (wanted.is_passing && !exists) {
             return Decision::Settled;
         }
-        if wanted.is_passing {
+        // Which of several reasons comes first is not known until each target has been looked at, as after a start.
+        let has_other_reason =
+            !wanted.condition.is_true && Condition::find(&live, ty).is_some_and(|live| live["status"] == "False");
+        if wanted.is_passing || has_other_reason {
             let until = delayed_until.unwrap_or(step.now + PASSING_DELAY);
             self.conditions.delayed_until.insert(key.clone(), until);
             if until > step.now {

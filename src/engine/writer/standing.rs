@@ -36,6 +36,12 @@ fn is_as_meant(reason: Reason) -> bool {
     matches!(reason, Reason::Satisfied | Reason::RanOnce | Reason::Unmanaged)
 }
 
+/// Any other verdict is from an earlier decision to leave the target alone, which may have rested on an event.
+fn is_about_a_write(reason: Reason) -> bool {
+    use Reason::{DeletionHeld, Fight, Forbidden, Immutable, Loop, Rejected, Unavailable};
+    matches!(reason, Forbidden | Rejected | Immutable | Unavailable | Fight | DeletionHeld | Loop)
+}
+
 /// Whether the subject waits for a planner that names the condition, and that may not have claimed it yet.
 fn awaits_a_planner(world: World<'_>, key: &Key) -> bool {
     let registry = &world.setup.registry;
@@ -109,7 +115,7 @@ impl Writer {
         if self.awaited_plans(world, target).is_some() {
             return Standing::Unknown;
         }
-        let verdict = self.targets.verdict(target).filter(|verdict| !is_as_meant(verdict.reason));
+        let verdict = self.targets.verdict(target).filter(|verdict| is_about_a_write(verdict.reason));
         match (world.decide(target), verdict) {
             (Decision::Leave(Reason::Satisfied | Reason::Unmanaged), _) => Standing::Done,
             (Decision::Leave(reason), _) if !is_as_meant(reason) => {
@@ -137,7 +143,8 @@ impl Writer {
         match effect {
             Effect::Update => world.needs_comparison(target),
             Effect::Create => {
-                self.targets.reason(target) == Some(Reason::Satisfied) && !world.mirror.vouches_for(target)
+                matches!(self.targets.reason(target), Some(Reason::Satisfied | Reason::NotOurs))
+                    && !world.mirror.vouches_for(target)
             }
             _ => false,
         }
