@@ -9,8 +9,8 @@ use super::Setup;
 use super::announcement::Problem;
 use super::problems::Concern;
 use crate::catalog::Directory;
-use crate::mirror::{Diff, Stamp};
-use crate::object::{Cause, Claimant, Key, Kind, Observation};
+use crate::mirror::{Diff, MadeOnce, Stamp};
+use crate::object::{Cause, Key, Kind, Observation};
 use crate::protocol::{Announcement, Call, Component, Download, Downloaded, Outcome, Reply, Report, State};
 
 pub enum Input {
@@ -107,5 +107,5 @@ pub(super) struct Pending {
     /// Verdicts on one write, which are over as soon as they are raised.
     pub passing_problems: Vec<(Problem, Cause)>,
     /// From the writer to the mirror: targets with the mode `once` that are known to have been made.
-    pub made_once: Vec<(Claimant, Key)>,
+    pub made_once: Vec<MadeOnce>,
 }

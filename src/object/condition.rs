@@ -70,19 +70,22 @@ impl Condition {
 
     /// The merge patch of a whole object's status that sets the condition and its fields, or with None removes them.
     pub fn status_patch(object: &Value, instance: &str, ty: &str, wanted: Option<&Self>, now: &str) -> Value {
-        let manager = Self::manager(instance, ty);
-        let entries = json::items(object, "/metadata/managedFields").iter().filter(|entry| entry["manager"] == manager);
-        let owned = entries.filter_map(|entry| entry["fieldsV1"]["f:status"].as_object()).flatten();
-        let mut patch: Value = owned.filter_map(|(name, _)| Some((name.strip_prefix("f:")?, Value::Null))).collect();
-        for (name, value) in wanted.and_then(|wanted| wanted.fields.as_object()).into_iter().flatten() {
-            patch[name] = value.clone();
-        }
+        let mut patch = match wanted {
+            Some(wanted) => wanted.fields.clone(),
+            None => {
+                let manager = Self::manager(instance, ty);
+                let entries = json::items(object, "/metadata/managedFields").iter();
+                let ours = entries.filter(|entry| entry["manager"] == manager);
+                let owned = ours.filter_map(|entry| entry["fieldsV1"]["f:status"].as_object()).flatten();
+                owned.filter_map(|(name, _)| Some((name.strip_prefix("f:")?, Value::Null))).collect()
+            }
+        };
         patch["conditions"] = Self::list_with(object, ty, wanted, now).into();
         patch
     }
 
     /// The object's conditions, with `wanted` in the place of the one of that type, or with none of that type.
-    fn list_with(object: &Value, ty: &str, wanted: Option<&Self>, now: &str) -> Vec<Value> {
+    pub fn list_with(object: &Value, ty: &str, wanted: Option<&Self>, now: &str) -> Vec<Value> {
         let mut conditions = json::items(object, "/status/conditions").to_vec();
         conditions.retain(|condition| condition["type"] != ty);
         let Some(wanted) = wanted else { return conditions };

@@ -80,7 +80,7 @@ impl Subscriber {
                 let path = format!("{}/{}/{}", claimant.subject.path(), claimant.planner, key.path());
                 problems.push(format!("{path} {reason}: {}", engine.explain_target(&key, reason).message));
             }
-            let has_failed = matches!(reason, Some(Reason::Rejected | Reason::Forbidden))
+            let has_failed = matches!(reason, Some(Reason::Rejected | Reason::Forbidden | Reason::Unavailable))
                 && self.rows.get(&*key.path()).is_some_and(|row| row.result.ty == ResultType::Failed);
             let is_there = if is_writing { world.own(&key).is_some() } else { world.winner(&key).is_some() };
             if (is_there || has_failed) && !key.is_bookkeeping() {

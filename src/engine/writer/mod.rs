@@ -14,11 +14,13 @@ mod generated;
 mod handover;
 mod job;
 mod notices;
+mod own_status;
 mod periodic;
 mod phases;
 mod replies;
 mod results;
 mod review;
+mod standing;
 mod state_store;
 mod status;
 mod streak;
@@ -39,6 +41,7 @@ use conditions::Conditions;
 use generated::Firsts;
 pub use handover::Handover;
 use notices::Notices;
+use own_status::UnwritableKinds;
 use periodic::CHECK_INTERVAL;
 pub use results::fingerprint;
 pub use review::affected_targets;
@@ -66,6 +69,7 @@ pub struct Writer {
     rate: Rate,
     notices: Notices,
     conditions: Conditions,
+    unwritable: UnwritableKinds,
     firsts: Firsts,
     state: StateStore,
     next_check_at: Instant,
@@ -90,6 +94,7 @@ impl Writer {
             rate: Rate::new(now),
             notices: Notices::new(now),
             conditions: Conditions::default(),
+            unwritable: UnwritableKinds::default(),
             firsts: Firsts::new(&state),
             state: StateStore::new(state),
             next_check_at: now,
