@@ -313,6 +313,11 @@ impl<'a> World<'a> {
     }
 }
 
+/// Whether somebody else's object of the target's name is as good as ours.
+pub fn is_satisfied_by_other(claim: &Claim) -> bool {
+    claim.policy.satisfied_by_other || !claim.policy.mode.keeps_content()
+}
+
 /// Decides about a claimed key that holds somebody else's object.
 fn decide_on_foreign(claim: &Claim, object: &Object, adoptable: bool) -> Decision {
     if adoptable && object.marks().is_none() {
@@ -320,7 +325,7 @@ fn decide_on_foreign(claim: &Claim, object: &Object, adoptable: bool) -> Decisio
             Some(_) if claim.policy.mode.keeps_content() => Decision::Leave(Reason::Immutable),
             _ => Decision::Do(Effect::Adopt),
         }
-    } else if claim.policy.satisfied_by_other || !claim.policy.mode.keeps_content() {
+    } else if is_satisfied_by_other(claim) {
         Decision::Leave(Reason::Satisfied)
     } else {
         Decision::Leave(Reason::NotOurs)

@@ -159,8 +159,12 @@ impl Plans {
 
     /// Whether the claimant has a claim on the target.
     pub fn is_claiming(&self, claimant: &Claimant, target: &Key) -> bool {
-        let planned = self.subjects.get(claimant);
-        planned.is_some_and(|planned| place_of(self.claims_on(target), claimant, planned.created).is_ok())
+        self.claim_of(claimant, target).is_some()
+    }
+
+    pub fn claim_of(&self, claimant: &Claimant, target: &Key) -> Option<&Claim> {
+        let claims = self.claims_on(target);
+        Some(&claims[place_of(claims, claimant, self.subjects.get(claimant)?.created).ok()?].claim)
     }
 
     /// A winning claim that differs from this claimant's own on the same target.

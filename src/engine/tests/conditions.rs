@@ -219,7 +219,9 @@ fn a_restart_leaves_a_condition_that_is_false_for_two_reasons() {
     simulation.run(5);
     assert_eq!(said(&simulation, &namespace()).unwrap(), "False NotOurs");
     simulation.writes();
+    simulation.stalls = Box::new(|call| matches!(call, Call::Get(key) if key.name() == "l"));
     simulation.start();
+    simulation.resume();
     simulation.run(5);
     assert_eq!(simulation.writes(), ["notify n NotOurs"]);
 }
@@ -234,4 +236,62 @@ fn a_condition_does_not_repeat_why_a_target_was_left_alone_that_is_now_being_wri
     simulation.send_event(change);
     simulation.run(5);
     assert_eq!(said(&simulation, &namespace()).unwrap(), "False Pending");
+}
+
+#[test]
+fn a_target_that_does_not_become_ready_makes_the_condition_false() {
+    let mut simulation = Simulation::with_hosts("brokers: {statusCondition: Provisioned}");
+    simulation.put(&namespace(), selected());
+    simulation.start();
+    simulation.run(305);
+    assert_eq!(said(&simulation, &namespace()).unwrap(), "False NotReady");
+}
+
+#[test]
+fn a_stack_keeps_the_rest_of_its_status_while_it_cannot_be_planned() {
+    let [kabanero, stack] =
+        ["Kabanero", "Stack"].map(|name| Key::new(&Kind::in_any_version("kabanero.io/v1alpha2", name), "n", "x"));
+    let mut simulation = Simulation::with_hosts("pipelines: {enabled: true, controlNamespaces: ['n']}");
+    simulation.store(&kabanero, json!({"metadata": {}, "spec": {}}));
+    let managed_fields =
+        json!([{"manager": "tenant", "operation": "Update", "fieldsV1": {"f:spec": {"f:versions": {}}}}]);
+    let spec = json!({"versions": [{"version": "1.0"}]});
+    simulation.store(&stack, json!({"metadata": {"managedFields": managed_fields}, "spec": spec}));
+    simulation.start();
+    simulation.run(5);
+    let versions = simulation.api.objects[&stack]["status"]["versions"].clone();
+    assert_eq!(versions[0]["version"], "1.0");
+
+    let is_listing = move |call: &Call| matches!(call, Call::List { spec, .. } if spec.kind == *kabanero.kind());
+    simulation.fault = Box::new(move |call| is_listing(call).then_some(Class::Unavailable));
+    simulation.start();
+    simulation.run(10);
+    let live = &simulation.api.objects[&stack];
+    assert_eq!(Condition::find(live, "Ready").unwrap()["reason"], "Held");
+    assert_eq!(live["status"]["versions"], versions);
+}
+
+#[test]
+fn somebody_elses_object_does_only_for_the_rule_that_says_so_whichever_rule_wins() {
+    let claiming = |name: &str, mode: &str| {
+        let objects =
+            json!([{"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "l"}, "spec": {"by": name}}]);
+        rule(
+            name,
+            json!({"mode": mode, "objects": objects, "statusCondition": if name == "a" { None } else { Some("Provisioned") }}),
+        )
+    };
+    for (winners_mode, mode, expected) in
+        [("ifAbsent", "repair", "False NotOurs"), ("repair", "ifAbsent", "True Applied")]
+    {
+        let mut simulation = Simulation::with_hosts(&rules(&[claiming("a", winners_mode), claiming("b", mode)]));
+        simulation.put(&Key::new(&Kind::new("v1", "LimitRange"), "n", "l"), json!({}));
+        simulation.start();
+        simulation.writes();
+        simulation.stalls = Box::new(|call| matches!(call, Call::Get(key) if key.name() == "l"));
+        simulation.start();
+        simulation.resume();
+        assert_eq!(said(&simulation, &namespace()).unwrap(), expected);
+        assert!(simulation.writes().iter().all(|write| write.starts_with("notify")), "{expected}");
+    }
 }

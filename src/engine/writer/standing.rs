@@ -6,11 +6,13 @@ use std::cell::Cell;
 use super::Writer;
 use super::job::{Job, Phase};
 use super::own_status::{awaits_download, owner_of};
+use crate::engine::decision::is_satisfied_by_other;
 use crate::engine::{Decision, Effect, World};
 use crate::object::{Claimant, Condition, Key};
 use crate::planners::TargetState;
 use crate::protocol::{Reason, Verdict};
 use crate::schedule::{WORK_PER_ITEM, Work};
+use crate::syntax::json;
 
 /// How far a target has got, or all of a subject's.
 enum Standing {
@@ -89,6 +91,12 @@ impl Writer {
             let claimant = world.responsible(key)?;
             let is_known = Cell::new(true);
             wanted.condition.fields = claim.body.content()["status"].take();
+            // A planner that cannot plan has no status to give, and the one that it gave before stays.
+            if wanted.condition.fields.is_null() {
+                wanted.condition.fields = world.mirror.get(key)?.value()["status"].take();
+                json::take(&mut wanted.condition.fields, "conditions");
+                return Some(wanted);
+            }
             planner.fill_status(&mut wanted.condition.fields, &|target| match self
                 .standing_of_target(world, claimant, target)
             {
@@ -146,17 +154,29 @@ impl Writer {
             _ if world.reason_for(target, decision) == Some(Reason::NotReady) => {
                 Standing::Unmet(world.explain_leaving(target, Reason::NotReady))
             }
+            // The decision is for the winner, and somebody else's object may do for one claimant and not for another.
+            (Decision::Leave(Reason::Satisfied | Reason::NotOurs), _)
+                if let Some(claim) = world.plans.claim_of(claimant, target) =>
+            {
+                if is_satisfied_by_other(claim) {
+                    Standing::Done
+                } else {
+                    Standing::Unmet(world.explain_leaving(target, Reason::NotOurs))
+                }
+            }
             (Decision::Leave(Reason::Satisfied | Reason::Unmanaged), _) => Standing::Done,
             (Decision::Leave(reason), _) if !is_as_meant(reason) => {
                 Standing::Unmet(world.explain_leaving(target, reason))
             }
+            (Decision::Do(effect), None) if self.is_only_being_checked(world, target, effect) => Standing::Unknown,
+            // It may turn out to be somebody else's, and then it does not matter who wins.
+            (Decision::Do(Effect::Create), None) => Standing::Pending,
             // The subject's own sentence names the other, which whoever reads this one may not be allowed to see.
             _ if world.plans.is_overruled_on(claimant, target) => Standing::Unmet(Verdict::new(
                 Reason::Overruled,
                 "Another subject wants one of its targets differently.",
             )),
             (Decision::Do(_), Some(verdict)) => Standing::Unmet(verdict.clone()),
-            (Decision::Do(effect), None) if self.is_only_being_checked(world, target, effect) => Standing::Unknown,
             (Decision::Do(_), None) => Standing::Pending,
             (_, Some(verdict)) if verdict.reason == Reason::Fight => Standing::Unmet(verdict.clone()),
             _ if self.targets.job(target).is_some_and(may_have_written) => Standing::Unknown,

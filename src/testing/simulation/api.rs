@@ -231,7 +231,7 @@ impl Api {
                 let ty = target.condition().unwrap();
                 let live = &self.objects[key];
                 let status = Condition::status_patch(live, "default", ty, condition.as_ref(), "2026-01-01T00:00:00Z");
-                Some(self.edit_as("status", key, &json!({"status": status})))
+                Some(self.edit_as(&Condition::manager("default", ty), key, &json!({"status": status})))
             }
             _ => unreachable!("{call:?}"),
         };

@@ -61,6 +61,11 @@ impl Run<'_> {
     }
 
     pub fn check_convergence(&mut self) {
+        // A resync may just be looking at somebody else's object again.
+        if self.engine.backlog() > 0 {
+            self.run_for(Duration::from_secs(2));
+            self.deliver();
+        }
         let truth = self.truth.world();
         let world = self.engine.world();
         for spec in truth.setup.kinds.iter().filter(|spec| spec.scope == Scope::Everything) {

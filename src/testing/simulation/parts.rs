@@ -145,8 +145,16 @@ fn claimants_naming<'a>(world: World<'a>, key: &'a Key) -> impl Iterator<Item = 
 /// Whether the claimant has all that it asks for. None if it is overruled, which may be about somebody else's object.
 fn is_met(world: World<'_>, claimant: &Claimant) -> Option<bool> {
     use Reason::{NotSelected, OptedOut, Overruled, RanOnce, Satisfied, Selected, Terminating, Unmanaged};
-    let decisions = world.plans.targets_of(claimant).iter().filter(|key| key.condition().is_none());
-    let decisions: Vec<Decision> = decisions.map(|key| decide_without_secrets(world, key)).collect();
+    let for_claimant = |key: &Key| match decide_without_secrets(world, key) {
+        Decision::Leave(Satisfied | Reason::NotOurs) => {
+            let policy = world.plans.claim_of(claimant, key).unwrap().policy;
+            let will_do = policy.satisfied_by_other || matches!(policy.mode, Mode::IfAbsent | Mode::Once);
+            Decision::Leave(if will_do { Satisfied } else { Reason::NotOurs })
+        }
+        decision => decision,
+    };
+    let targets = world.plans.targets_of(claimant).iter().filter(|key| key.condition().is_none());
+    let decisions: Vec<Decision> = targets.map(for_claimant).collect();
     let is_done =
         |decision: &Decision| matches!(decision, Decision::Settled | Decision::Leave(Satisfied | RanOnce | Unmanaged));
     let is_anothers = |decision: &Decision| matches!(decision, Decision::Leave(Satisfied | Unmanaged));

@@ -17,6 +17,10 @@ pub fn kabanero() -> Kind {
     Kind::in_any_version("kabanero.io/v1alpha2", "Kabanero")
 }
 
+fn stack() -> Kind {
+    Kind::in_any_version("kabanero.io/v1alpha2", "Stack")
+}
+
 /// It is patched, and never written.
 pub fn widget() -> Kind {
     Kind::new("example.com/v1", "Widget")
@@ -25,7 +29,7 @@ pub fn widget() -> Kind {
 /// The kinds that some config gives parts.
 pub fn hosts() -> BTreeSet<Kind> {
     let core = ["Namespace", "Service", "ConfigMap"].map(|name| Kind::new("v1", name));
-    core.into_iter().chain([widget(), Kind::new("eventing.knative.dev/v1", "Trigger")]).collect()
+    core.into_iter().chain([widget(), Kind::new("eventing.knative.dev/v1", "Trigger"), kabanero(), stack()]).collect()
 }
 
 pub fn any_key(api: &Api, rng: &mut Rng) -> Key {
@@ -40,7 +44,7 @@ pub fn any_key(api: &Api, rng: &mut Rng) -> Key {
         10 => key("v1", "ConfigMap", pick(rng, &["x", "copy", "broker-env"])),
         11 => Key::new(&Kind::new("v1", pick(rng, &["ConfigMap", "Secret"])), "a", "source"),
         12 => Key::new(&kabanero(), namespace, "x"),
-        13 => Key::new(&Kind::in_any_version("kabanero.io/v1alpha2", "Stack"), namespace, name),
+        13 => Key::new(&stack(), namespace, name),
         14 => key("v1", pick(rng, &["ResourceQuota", "LimitRange"]), "x"),
         15 | 16 => Key::new(&widget(), namespace, "x"),
         17 => key("batch/v1", "Job", pick(rng, &["gold", "tin"])),
