@@ -133,6 +133,26 @@ fn what_was_made_for_a_target_that_ran_once_is_released_when_that_has_gone() {
 }
 
 #[test]
+fn a_forged_event_does_not_release_what_waits_for_a_paused_rules_target_to_return() {
+    let objects = json!([{"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "l"}}]);
+    let child = json!({"name": "child", "for": {"apiVersion": "v1", "kind": "ConfigMap"}, "objects": objects});
+    let mut parent = rule("r", "repair");
+    let mut simulation = Simulation::with_hosts(&rules(&[parent.clone(), child.clone()]));
+    simulation.start();
+    assert_eq!(creations(&mut simulation), 2);
+    parent["paused"] = true.into();
+    simulation.reload(&rules(&[parent, child]));
+    let change = simulation.remove(&target());
+    simulation.send_event(change);
+
+    simulation.send_event(Change::Seen(object(&namespace(), "forged", u64::MAX, json!({"off": "yes"}))));
+    assert_eq!(simulation.writes(), [""; 0]);
+    let change = simulation.edit(&namespace(), json!({"metadata": {"labels": {"off": "yes"}}}));
+    simulation.send_event(change);
+    assert_eq!(simulation.writes(), ["delete LimitRange n/l"]);
+}
+
+#[test]
 fn a_result_has_no_object_if_the_target_was_not_made_from_todays_claim() {
     let announced = |simulation: &Simulation| {
         let applied = simulation.results.iter().rfind(|result| result.ty == ResultType::Applied).unwrap();

@@ -1,6 +1,6 @@
 //! Looks at targets again after a change: begins a job where there is work, and ends it where there is none.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use compact_str::CompactString;
@@ -49,6 +49,7 @@ impl Writer {
         if everything {
             self.state.add_planners(world);
         }
+        self.note_subjects_not_returning(world, &revised, step);
         for (key, withdrawn) in revised {
             stale.remove(&key);
             if serial > self.started_after {
@@ -96,6 +97,27 @@ impl Writer {
         for job in keys.filter_map(|key| self.targets.job(key)) {
             if matches!(job.phase, Phase::Writing(..)) {
                 occasion.write_depth = occasion.write_depth.max(job.depth + 1);
+            }
+        }
+    }
+
+    /// What was made for a missing subject is held while that subject is claimed. Its release rests on the end of that
+    /// claim, so its job has to confirm whoever withdrew it.
+    fn note_subjects_not_returning(&mut self, world: World<'_>, revised: &BTreeMap<Key, Vec<Claimant>>, step: &Step) {
+        let is_missing_subject = |key: &Key| {
+            world.mirror.get(key).is_none() && world.setup.registry.planners_for(key.kind()).next().is_some()
+        };
+        if !revised.iter().any(|(key, withdrawn)| !withdrawn.is_empty() && is_missing_subject(key)) {
+            return;
+        }
+        let held: BTreeSet<Key> = self.targets.keys_with_reason(Reason::Held).cloned().collect();
+        for key in &held {
+            let missing = world.recorded(key).iter().filter(|claimant| is_missing_subject(&claimant.subject));
+            for withdrawn in missing.filter_map(|claimant| revised.get(&claimant.subject)).flatten() {
+                self.schedule(world, key, step);
+                if let Some(job) = self.targets.job_mut(key) {
+                    job.add_former_claimant(withdrawn.clone());
+                }
             }
         }
     }
