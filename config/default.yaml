@@ -28,6 +28,8 @@ cluster:
   maxDeletes: 50
   # Digests of held batches of deletions that may go ahead. The log and `plan --live` give the digest.
   approvedDeletes: []
+  # Revisions, like rev-0123456789ab, whose rollouts may go past the first wave. See docs/rollouts.md.
+  approvedRollouts: []
   # Stops all writes, and makes the catalog feed answer 503.
   paused: false
   # writes: what events said is checked with the API server before a write.
@@ -96,6 +98,9 @@ brokers:
   paused: false
   # A condition, like Provisioned, that says on each subject whether its targets are as claimed. They have this key too.
   statusCondition: null
+  # Gives a change of this section to the namespaces in waves. `pipelines` and each rule have this key too.
+  # {waves: [ring=canary, 10%], soak: 5m, approval: false, healthy: EXPRESSION}
+  rollout: null
   # A Kubernetes label selector, or a string as for `kubectl -l`. {} selects every namespace, and "" none.
   # The label eventing.knative.dev/injection=disabled always opts out.
   namespaceSelector:
@@ -143,6 +148,7 @@ pipelines:
   enabled: false
   paused: false
   statusCondition: null
+  rollout: null
   # A Kabanero here needs nobody's consent, and may create its pipelines namespace.
   controlNamespaces: [kabanero]
   # For those Kabaneros and their Stacks, take over the bindings and the Tekton objects that Kabanero's operator made.

@@ -130,6 +130,8 @@ fn a_dead_or_hanging_subscriber_of_the_results_costs_the_others_nothing() {
     let (results, _task) = broker::synchronous(&overlay, "chandler-results", &subscribers, &dead_letter_broker);
     ask_for_broker(&cluster, "shop");
     let worker = Pod::start(&cluster, &overlay, "chandler", &[("chandler-results", &results)], 0);
-    until("the result counts as delivered", || worker.server.metric("results_total{outcome=\"delivered\"") == 1);
-    assert_eq!((healthy.events().len(), dead_letters.events().len()), (1, 2));
+    until("the result and the marker count as delivered", || {
+        worker.server.metric("results_total{outcome=\"delivered\"") == 2
+    });
+    assert_eq!((healthy.events().len(), dead_letters.events().len()), (2, 4));
 }

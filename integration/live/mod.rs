@@ -16,6 +16,7 @@ mod recovery;
 mod relay;
 mod results;
 mod revisions;
+mod rollouts;
 mod rules;
 mod safety;
 mod shippers;

@@ -114,6 +114,12 @@ cases:
       chandler_last_audit_event_timestamp_seconds{}: 601x60
   # It has no audit events at all.
   - {alert: ChandlerAuditSilent, quiet: [50], series: {"chandler_last_watched_change_timestamp_seconds{}": 0+60x60}}
+  - alert: ChandlerRolloutFailed
+    quiet: [9, 21]
+    fires: 12
+    series:
+      chandler_rollout_state{planner="quota",state="soaking"}: 1x9 stale _x9 1x9
+      chandler_rollout_state{planner="quota",state="failed"}: _x10 1x9 stale
   - alert: ChandlerBrokersNotReady
     quiet: [13, 21]
     fires: 16

@@ -4,7 +4,7 @@ pub mod client;
 mod following;
 mod guards;
 mod reading;
-mod tenants;
+pub mod tenants;
 mod writing;
 
 use serde_json::{Value, json};

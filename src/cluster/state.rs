@@ -29,6 +29,9 @@ fn encode(state: &State) -> Value {
     if !state.planners.is_empty() {
         data["planners"] = lines(state.planners.iter().cloned().collect()).into();
     }
+    if !state.rollouts.is_empty() {
+        data["rollouts"] = format!("{}\n", json!(state.rollouts)).into();
+    }
     if let Some(sink) = &state.sink {
         data["sink"] = format!("{sink}\n").into();
     }
@@ -48,6 +51,8 @@ fn decode(data: &Value) -> State {
             .map(|(a, b)| (a.to_owned(), b.to_owned()))
             .collect(),
         sink: lines("sink").next().map(str::to_owned),
+        // Without a record, each subject keeps what it has until its wave.
+        rollouts: json::parse_bounded(json::text(data, "/rollouts").as_bytes()).unwrap_or_default(),
     }
 }
 
@@ -78,6 +83,7 @@ impl Cluster {
             all.kinds.hosts.extend(state.kinds.hosts);
             all.planners.extend(state.planners);
             all.braked.extend(state.braked);
+            all.rollouts.extend(state.rollouts);
         }
         Ok(all)
     }

@@ -2,7 +2,8 @@
 //!
 //! A `step` folds its input into the mirror (`fold`), plans again whatever read the change (`plans`), decides about
 //! each affected target (`decision`), and lets the `reader` and the `writer` start the requests that are due.
-//! `problems` announces the verdicts that need attention, and `full_announcement` all that exists.
+//! `problems` announces the verdicts that need attention, and `full_announcement` all that exists. `rollouts`
+//! moves changed definitions on from wave to wave.
 //! `leadership` says whether this engine announces and writes at all. What is too much for one step is done in
 //! `slices` by later ones, and `awaiting` says which decisions have to wait for that.
 
@@ -22,6 +23,7 @@ mod progress;
 mod reader;
 mod readiness;
 mod repairs;
+mod rollouts;
 mod setup;
 mod slices;
 mod standby;
@@ -42,6 +44,7 @@ pub use messages::{Ask, Input, Outputs, Request};
 pub use plans::{Changed, Plans};
 pub use progress::{Progress, Stage};
 pub use readiness::Readiness;
+pub use rollouts::{RolloutReport, RolloutStep};
 pub use setup::Setup;
 #[cfg(test)]
 pub use step::Occasion;
@@ -61,6 +64,7 @@ use problems::Problems;
 use reader::Reader;
 use readiness::Clock;
 use repairs::Repairs;
+use rollouts::RolloutChecks;
 use standby::Standby;
 use step::Step;
 
@@ -85,6 +89,9 @@ pub struct Engine {
     problems: Problems,
     full_announcement: Option<FullAnnouncement>,
     readiness: Readiness,
+    rollout_checks: RolloutChecks,
+    /// The date at one instant.
+    calendar: (Instant, DateTime<Utc>),
     reader: Reader,
     repairs: Repairs,
     downloads: Downloads,
@@ -105,7 +112,7 @@ impl Engine {
     /// `access` is apart from the config's, because `plan` never writes.
     pub fn new(setup: Arc<Setup>, access: Access, now: Instant) -> Self {
         let mut engine = Self {
-            setup,
+            setup: setup.unstaged(),
             access,
             mirror: Mirror::new(access == Access::Write),
             plans: plans::Plans::default(),
@@ -120,6 +127,8 @@ impl Engine {
             problems: Problems::default(),
             full_announcement: None,
             readiness: Readiness::default(),
+            rollout_checks: RolloutChecks::default(),
+            calendar: (now, DateTime::UNIX_EPOCH),
             reader: Reader::default(),
             repairs: Repairs::default(),
             downloads: Downloads::default(),
@@ -139,9 +148,16 @@ impl Engine {
         self.slice = slice;
     }
 
-    /// Says what the date is at that instant, so that the times in objects can be read.
+    /// Says what the date is at that instant, so that the times in objects and in the state can be read.
     pub fn set_date(&mut self, now: Instant, date: DateTime<Utc>) {
+        self.calendar = (now, date);
         self.readiness.clock = Clock::Dated(now, date);
+    }
+
+    /// In milliseconds since 1970.
+    fn date_at(&self, now: Instant) -> i64 {
+        let (instant, date) = self.calendar;
+        (date + now.saturating_duration_since(instant)).timestamp_millis()
     }
 
     /// For a run over files, which are in any order and of no known time, and may show our targets.

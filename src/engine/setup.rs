@@ -7,9 +7,9 @@ use serde_json::Value;
 
 use crate::catalog;
 use crate::object::{Kind, KindSpec, Kinds, Scope, name};
-use crate::planners::Sections;
-use crate::policy::{Config, ConfigError, Registry, Source};
-use crate::protocol::{Permission, WrittenKinds};
+use crate::planners::{Sections, rollout};
+use crate::policy::{Config, ConfigError, Registry, Source, definitions_of};
+use crate::protocol::{Permission, RolloutRecord, RolloutRecords, WrittenKinds};
 use crate::settings::{ClusterSettings, Flaw};
 
 pub struct Setup {
@@ -20,6 +20,8 @@ pub struct Setup {
     pub kinds: Kinds,
     /// A digest of `results.announce`, which is empty if that is not set.
     pub announce: String,
+    /// While a rollout is under way, the registry has staged planners, and this is the setup without them.
+    unstaged: Option<Arc<Setup>>,
 }
 
 /// What a new setup changes for the plans that exist.
@@ -35,7 +37,9 @@ pub struct Reconfigured {
 impl Setup {
     /// With the file as the only source of planners. `config` is what `source` says.
     pub fn of_file(config: &Config, source: &Source) -> Result<Arc<Self>, ConfigError> {
-        let registry = Registry::new([config.offer()]);
+        let mut offer = config.offer();
+        offer.add_written(source, &config.settings);
+        let registry = Registry::new([offer]);
         if let Some(flaw) = registry.first_flaw() {
             return Err(source.locate(flaw.clone()));
         }
@@ -49,27 +53,45 @@ impl Setup {
 
     pub fn new(config: &Config, registry: Registry) -> Result<Arc<Self>, Flaw> {
         let settings = config.settings.clone();
-        let mut kinds = Kinds::new(&settings.instance);
-        kinds.add(KindSpec::read(Kind::namespace()))?;
-        for planner in registry.planners() {
-            let has_condition = registry.conditions_of(planner).next().is_some();
-            let patched = planner.has_once();
-            let subjects = planner.subjects().iter().map(|kind| {
-                let spec = if has_condition || patched { KindSpec::hosting(kind) } else { KindSpec::read(kind) };
-                KindSpec { patched, has_condition, ..spec }
-            });
-            for spec in subjects.chain(planner.uses()) {
-                kinds.add(spec).map_err(|message| registry.flaw_of(planner.name(), message))?;
-            }
-        }
-        for spec in catalog::uses(&settings.catalog).into_iter().chain(settings.query.kinds.clone()) {
-            kinds.add(spec)?;
-        }
+        let kinds = kinds_of(&settings, &registry)?;
         let announce = match &config.process.results.announce {
             Value::Null => String::new(),
             text => name::digest([text.to_string()]),
         };
-        Ok(Arc::new(Self { settings, sections: config.sections.clone(), registry, kinds, announce }))
+        Ok(Arc::new(Self { settings, sections: config.sections.clone(), registry, kinds, announce, unstaged: None }))
+    }
+
+    /// As the config has it, whatever is being rolled out.
+    pub fn unstaged(self: &Arc<Self>) -> Arc<Self> {
+        self.unstaged.as_ref().unwrap_or(self).clone()
+    }
+
+    /// With each rollout where its record says.
+    pub fn staged(self: &Arc<Self>, records: &RolloutRecords) -> Arc<Self> {
+        let unstaged = self.unstaged();
+        if records.values().all(|record| record.progress.is_none()) {
+            return unstaged;
+        }
+        let Self { settings, sections, announce, .. } = &*unstaged;
+        let mut registry = unstaged.staged_registry(records, true);
+        let kinds = kinds_of(settings, &registry).unwrap_or_else(|_| {
+            // The mirror has one version of a kind, so a revision that used another cannot go on being planned.
+            registry = unstaged.staged_registry(records, false);
+            unstaged.kinds.clone()
+        });
+        let (settings, sections, announce) = (settings.clone(), sections.clone(), announce.clone());
+        Arc::new(Self { settings, sections, registry, kinds, announce, unstaged: Some(unstaged) })
+    }
+
+    fn staged_registry(&self, records: &RolloutRecords, uses_completed: bool) -> Registry {
+        self.registry.with_each(|definition| {
+            let Some(RolloutRecord { completed, progress: Some(progress) }) = records.get(&definition.section) else {
+                return definition.clone();
+            };
+            let completed = completed.iter().filter(|_| uses_completed);
+            let mut completed = completed.flat_map(|revision| definitions_of(revision, &self.settings));
+            rollout::stage(definition, completed.find(|other| other.name == definition.name).as_ref(), progress)
+        })
     }
 
     /// Whether each team grants the permission in its own namespace.
@@ -124,4 +146,24 @@ impl Setup {
         }
         kinds
     }
+}
+
+fn kinds_of(settings: &ClusterSettings, registry: &Registry) -> Result<Kinds, Flaw> {
+    let mut kinds = Kinds::new(&settings.instance);
+    kinds.add(KindSpec::read(Kind::namespace()))?;
+    for planner in registry.planners() {
+        let has_condition = registry.conditions_of(planner).next().is_some();
+        let patched = planner.has_once();
+        let subjects = planner.subjects().iter().map(|kind| {
+            let spec = if has_condition || patched { KindSpec::hosting(kind) } else { KindSpec::read(kind) };
+            KindSpec { patched, has_condition, ..spec }
+        });
+        for spec in subjects.chain(planner.uses()) {
+            kinds.add(spec).map_err(|message| registry.flaw_of(planner.name(), message))?;
+        }
+    }
+    for spec in catalog::uses(&settings.catalog).into_iter().chain(settings.query.kinds.clone()) {
+        kinds.add(spec)?;
+    }
+    Ok(kinds)
 }

@@ -114,7 +114,11 @@ impl Engine {
         }
         let writer = self.started_writer().map(|writer| writer.wake_at());
         let times = [writer, self.reader.wake_at(), self.downloads.wake_at(), self.repairs.wake_at()];
-        times.into_iter().chain([self.problems.wake_at(), self.readiness.wake_at()]).flatten().min()
+        times
+            .into_iter()
+            .chain([self.problems.wake_at(), self.readiness.wake_at(), self.rollouts_wake_at()])
+            .flatten()
+            .min()
     }
 
     fn take_input(&mut self, input: Input, step: &mut Step) -> Taken {
@@ -145,8 +149,15 @@ impl Engine {
                 self.catalog_is_stale = true;
                 taken.outcome = Outcome::Applied;
             }
-            Input::Setup(setup) => taken.reconfigured = Some(self.reconfigure(setup, step)),
-            Input::Lead(state, until) => self.lead(state, until, step),
+            Input::Setup(setup) => {
+                let staged = self.stage(&setup, step);
+                taken.reconfigured = Some(self.reconfigure(staged, step));
+            }
+            Input::StagedSetup(setup) => taken.reconfigured = Some(self.reconfigure(setup, step)),
+            Input::Lead(state, until) => {
+                self.lead(state, until, step);
+                taken.reconfigured = self.restage(step);
+            }
             Input::CaughtUp => self.become_standby(step.now),
             Input::Relist => {
                 for spec in self.mirror.kinds().iter() {
@@ -155,12 +166,12 @@ impl Engine {
             }
             Input::StepDown => self.step_down(),
             Input::Drain => self.is_draining = true,
-            Input::Tick => {}
+            Input::Tick => taken.reconfigured = self.advance_rollouts(step),
         }
         taken
     }
 
-    fn reconfigure(&mut self, setup: Arc<Setup>, step: &mut Step) -> Reconfigured {
+    pub(super) fn reconfigure(&mut self, setup: Arc<Setup>, step: &mut Step) -> Reconfigured {
         let now = step.now;
         let former_setup = std::mem::replace(&mut self.setup, setup);
         let former_kinds = self.mirror.kinds().clone();

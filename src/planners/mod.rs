@@ -7,6 +7,7 @@ mod consent;
 mod draft;
 mod exports;
 pub mod pipelines;
+pub mod rollout;
 mod rules;
 mod section;
 #[cfg(test)]
@@ -15,7 +16,7 @@ mod tests;
 use serde_json::Value;
 
 pub use claim::{Adopt, Body, Claim, ClaimPolicy};
-pub use section::{Definition, Section, SharedSettings};
+pub use section::{Definition, Section, SharedSettings, WrittenDefinition};
 
 use crate::object::{Key, Kind, KindSpec, Object, Selector};
 use crate::protocol::{Reason, Verdict};
@@ -104,6 +105,8 @@ pub struct Plan {
     pub awaits: Option<Key>,
     /// Fields for the subject's status, if the planner has a condition of its own. A null removes its field.
     pub status: Value,
+    /// While a rollout is under way: what it means for the subject.
+    pub staging: Option<Box<rollout::Staging>>,
 }
 
 /// What a planner cannot know about. A held target is neither written nor released.
@@ -117,7 +120,7 @@ pub enum Hold {
 impl Plan {
     pub fn claiming(claims: Vec<Claim>, reason: Reason, message: impl Into<String>) -> Self {
         let verdict = Verdict::new(reason, message);
-        Self { claims, hold: Hold::Targets(Vec::new()), verdict, awaits: None, status: Value::Null }
+        Self { claims, hold: Hold::Targets(Vec::new()), verdict, awaits: None, status: Value::Null, staging: None }
     }
 
     /// Makes a plan without claims, which releases whatever the subject had.

@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;
+use std::sync::Arc;
 
 use serde::de::{Deserialize, MapAccess};
 use serde_json::{Map, Value};
 
 use super::Planner;
+use super::rollout::Rollout;
+use crate::protocol::Revision;
 use crate::settings::{BadKey, ConditionType, ConfigFile, Flaw, Patterns};
 
 /// The type of one key of the config file.
@@ -40,8 +43,11 @@ pub struct SharedSettings<'a> {
 }
 
 /// The planners of one name. No two have the same kind of subject.
+#[derive(Clone)]
 pub struct Definition {
     pub name: String,
+    /// The rule or the section that has it, which is rolled out as one.
+    pub section: String,
     /// The file in which the name is written. It is empty if the name is built in.
     pub file: ConfigFile,
     /// The line on which the name is written, or 0 if it is built in.
@@ -56,7 +62,20 @@ pub struct Definition {
     pub status_condition: Option<ConditionType>,
     /// What is allowed, and is most likely not meant.
     pub warnings: Vec<Flaw>,
-    pub planners: Result<Vec<Box<dyn Planner>>, Flaw>,
+    pub rollout: Option<Arc<Rollout>>,
+    /// Those of the config's `vars` that it uses.
+    pub vars: Map<String, Value>,
+    /// What the rule or the section says. Whoever has read its text sets it.
+    pub written: Option<Arc<WrittenDefinition>>,
+    pub planners: Result<Vec<Arc<dyn Planner>>, Flaw>,
+}
+
+pub struct WrittenDefinition {
+    pub revision: Revision,
+    /// Whether the revision has all of it. One that would hold a Secret's data does not, and must not be stored.
+    pub is_whole: bool,
+    /// For readers: without `vars`, and without whatever may be a Secret's data.
+    pub shown: Value,
 }
 
 impl Definition {
@@ -64,6 +83,7 @@ impl Definition {
     pub fn new(name: &str, made_from: &impl Debug, planners: Result<Vec<Box<dyn Planner>>, Flaw>) -> Self {
         Self {
             name: name.to_owned(),
+            section: name.to_owned(),
             file: ConfigFile::default(),
             line: 0,
             text: format!("{made_from:?}"),
@@ -71,8 +91,23 @@ impl Definition {
             paused: false,
             status_condition: None,
             warnings: Vec::new(),
-            planners,
+            rollout: None,
+            vars: Map::new(),
+            written: None,
+            planners: planners.map(|planners| planners.into_iter().map(Arc::from).collect()),
         }
+    }
+
+    /// A rollout that cannot be used makes the definition invalid.
+    pub fn with_rollout(self, rollout: Result<Option<Arc<Rollout>>, Flaw>) -> Self {
+        match rollout {
+            Ok(rollout) => Self { rollout, ..self },
+            Err(flaw) => Self { planners: self.planners.and(Err(flaw)), ..self },
+        }
+    }
+
+    pub fn is_built_in(&self) -> bool {
+        self.line == 0
     }
 
     /// Makes a flaw at the definition's name.

@@ -3,7 +3,9 @@
 mod config;
 mod file;
 mod registry;
+mod revisions;
 
 pub use config::Config;
 pub use file::{ConfigError, Source, is_part};
 pub use registry::{Offer, Registry};
+pub use revisions::{MAX_STORED_BYTES, definitions_of};

@@ -73,7 +73,7 @@ impl Registry {
         self.get(name).map(|definition| &definition.file) == other.get(name).map(|definition| &definition.file)
     }
 
-    fn get(&self, name: &str) -> Option<&Definition> {
+    pub fn get(&self, name: &str) -> Option<&Definition> {
         self.definitions.iter().find(|definition| definition.name == name)
     }
 
@@ -102,6 +102,15 @@ impl Registry {
 
     pub fn first_flaw(&self) -> Option<&Flaw> {
         self.definitions.iter().find_map(|definition| definition.planners.as_ref().err())
+    }
+
+    pub fn definitions(&self) -> &[Definition] {
+        &self.definitions
+    }
+
+    /// The same names, each with what `replace` makes of its definition.
+    pub fn with_each(&self, replace: impl FnMut(&Definition) -> Definition) -> Self {
+        Self { definitions: self.definitions.iter().map(replace).collect(), is_complete: self.is_complete }
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {

@@ -6,6 +6,7 @@ mod call;
 pub mod component;
 mod failure;
 mod report;
+mod rollout;
 mod state;
 mod verdict;
 
@@ -15,5 +16,6 @@ pub use call::{ApplyOptions, Call, Notice, Reply};
 pub use component::Component;
 pub use failure::{Class, Failure, Permission};
 pub use report::{Outcome, Report};
+pub use rollout::{Reached, Revision, RolloutFailure, RolloutProgress, RolloutRecord, RolloutRecords};
 pub use state::{State, WrittenKinds};
 pub use verdict::{Reason, Verdict};

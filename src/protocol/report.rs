@@ -47,6 +47,8 @@ pub enum Report {
         verdict: Verdict,
         cause: Cause,
     },
+    /// A rollout has moved on.
+    Rollout(String),
     Warning(String),
     Problem(String),
 }

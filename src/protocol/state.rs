@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::RolloutRecords;
 use crate::object::Kind;
 
 /// Stands for every planner that only marks tell of. No real planner can have this name.
@@ -34,6 +35,7 @@ pub struct State {
     pub handover: BTreeMap<String, String>,
     /// The digest of the sink that the handover is about. The first release left none.
     pub sink: Option<String>,
+    pub rollouts: RolloutRecords,
 }
 
 impl State {

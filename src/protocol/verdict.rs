@@ -23,6 +23,8 @@ pub enum Reason {
     RuleError,
     Loop,
     Overruled,
+    Staged,
+    RolloutFailed,
     SubjectGone,
     PlannerGone,
     // Of an object in the catalog.
@@ -55,6 +57,11 @@ pub enum Reason {
 }
 
 impl Reason {
+    /// Whether a planner that gives a subject this reason has nothing to do with it.
+    pub fn passes_over(self) -> bool {
+        matches!(self, Self::NotSelected | Self::NotApplicable | Self::OptedOut | Self::Protected | Self::Terminating)
+    }
+
     /// Whether somebody has to act. These fail `plan --strict`, and become results and Kubernetes Events.
     pub fn needs_attention(self) -> bool {
         matches!(
@@ -69,6 +76,7 @@ impl Reason {
                 | Self::DownloadFailed
                 | Self::RuleError
                 | Self::Loop
+                | Self::RolloutFailed
                 | Self::NotOurs
                 | Self::KindMissing
                 | Self::Forbidden

@@ -33,6 +33,7 @@ pub struct Cluster {
     pub writes_per_second: f64,
     pub max_deletes: usize,
     pub approved_deletes: Vec<String>,
+    pub approved_rollouts: Vec<String>,
     pub paused: bool,
     pub confirm: Confirm,
 }
@@ -79,6 +80,7 @@ impl Default for Cluster {
             writes_per_second: 200.0,
             max_deletes: 50,
             approved_deletes: Vec::new(),
+            approved_rollouts: Vec::new(),
             paused: false,
             confirm: Confirm::Writes,
         }

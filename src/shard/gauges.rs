@@ -74,6 +74,7 @@ fn measure(engine: &Engine) -> Vec<MetricFamily> {
     measure_mirror(engine, &gauges);
     measure_plans(engine, &gauges);
     measure_writer(engine, &gauges);
+    measure_rollouts(engine, &gauges);
     gauges.gather()
 }
 
@@ -136,4 +137,12 @@ fn measure_writer(engine: &Engine, gauges: &Gauges) {
     let delegated = missing.iter().filter(|missing| engine.setup().is_delegated(missing));
     let help = "1 for each refused permission that is the teams' to grant.";
     gauges.set_each("permission_missing_for_teams", help, ["verb", "resource"], delegated.map(series));
+}
+
+fn measure_rollouts(engine: &Engine, gauges: &Gauges) {
+    let rollouts = engine.rollouts(Instant::now());
+    let states = rollouts.iter().map(|rollout| ([rollout.name.clone(), <&str>::from(&rollout.step).to_owned()], 1));
+    gauges.set_each("rollout_state", "1 for where each rollout stands.", ["planner", "state"], states);
+    let waves = rollouts.iter().map(|rollout| ([rollout.name.clone()], rollout.waves_begun));
+    gauges.set_each("rollout_wave", "How many waves of each rollout have begun.", ["planner"], waves);
 }

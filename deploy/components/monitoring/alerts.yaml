@@ -138,6 +138,13 @@ spec:
           annotations:
             summary: The brake holds {{ $value }} deletions by {{ $labels.planner }} until somebody decides.
             runbook: docs/monitoring.md#chandlerdeletionsheld
+        - alert: ChandlerRolloutFailed
+          expr: max by (namespace, planner) (chandler_rollout_state{state="failed"}) == 1
+          for: 1m
+          labels: {severity: warning}
+          annotations:
+            summary: A wave of {{ $labels.planner }} has failed, and its rollout has stopped.
+            runbook: docs/monitoring.md#chandlerrolloutfailed
         - alert: ChandlerEffectsFailing
           expr: |
             max by (namespace) (chandler_effects_failing - chandler_effects_failing_for_teams or chandler_effects_failing) > 0

@@ -13,6 +13,9 @@ patches:
     name: chandler(-events|-results|-dead-letters|-changes|-audit|-relay)?
   patch: |
     {$patch: delete, apiVersion: v1, kind: Any, metadata: {name: any}}
+- target: {kind: EventType, name: chandler-.*}
+  patch: |
+    {$patch: delete, apiVersion: v1, kind: Any, metadata: {name: any}}
 - patch: |
     apiVersion: apps/v1
     kind: Deployment

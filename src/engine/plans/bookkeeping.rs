@@ -61,22 +61,30 @@ pub fn add_record(plan: &mut Plan, planner: &str, subject: &Object, setup: &Setu
 pub fn add_condition(plan: &mut Plan, ty: &str, status: Value, subject: &Object, setup: &Setup) {
     use Reason::{NotApplicable, NotSelected, OptedOut, Terminating};
     let Verdict { reason, message } = &plan.verdict;
-    let is_unconcerned = matches!(reason, NotSelected | NotApplicable | OptedOut | Terminating) && status.is_null();
+    // The rollout has yet to select the subject, so a condition that was true would be about nothing.
+    let awaits_selection = *reason == Reason::Staged && plan.claims.is_empty() && plan.hold != Hold::Subject;
+    let is_unconcerned = (awaits_selection || matches!(reason, NotSelected | NotApplicable | OptedOut | Terminating))
+        && status.is_null();
     if is_unconcerned || setup.settings.protected_namespaces.matches(subject.key.home()) {
         return;
     }
     // The verdict is only there so that the body changes whenever what it means for the condition does.
-    let unmet = is_unmet(*reason).then(|| format!("{reason}: {message}"));
+    let unmet = is_unmet(*reason, plan.hold == Hold::Subject).then(|| format!("{reason}: {message}"));
     let content = json!({"unmet": unmet, "status": status});
     let target = subject.key.with_part(Part::Condition(ty.into()));
     plan.claims.push(Claim { target, body: Body::new(&content), policy: ClaimPolicy::default() });
 }
 
 /// Whether a plan with this reason makes its subject's condition false.
-pub fn is_unmet(reason: Reason) -> bool {
-    !matches!(reason, Reason::Selected | Reason::NotSelected | Reason::Satisfied | Reason::Paused)
+pub fn is_unmet(reason: Reason, holds_subject: bool) -> bool {
+    match reason {
+        // Without a completed revision, nothing says what the subject should have meanwhile.
+        Reason::Staged => holds_subject,
+        reason => !matches!(reason, Reason::Selected | Reason::NotSelected | Reason::Satisfied | Reason::Paused),
+    }
 }
 
 pub fn has_unmet_condition(plan: &Plan) -> bool {
-    is_unmet(plan.verdict.reason) && plan.claims.iter().any(|claim| claim.target.condition().is_some())
+    is_unmet(plan.verdict.reason, plan.hold == Hold::Subject)
+        && plan.claims.iter().any(|claim| claim.target.condition().is_some())
 }

@@ -21,6 +21,7 @@ use super::Setup;
 use super::step::Occasion;
 use crate::mirror::Mirror;
 use crate::object::{Claimant, Key, KeyMap};
+use crate::planners::rollout::Staging;
 use crate::planners::{Claim, Plan};
 use crate::protocol::{Download, Reason, Verdict};
 use crate::schedule::Extent;
@@ -79,6 +80,8 @@ pub struct Plans {
     /// The verdicts of the plans that cost too much to make again for the sake of a sentence, and those that a
     /// condition tells of.
     kept_verdicts: HashMap<Claimant, Verdict>,
+    /// For each subject that a rollout under way has anything to do with.
+    stagings: BTreeMap<Claimant, Box<Staging>>,
     pub unplanned: Unplanned,
     /// It is empty whenever no subject waits.
     memo: Memo,
@@ -135,6 +138,10 @@ impl Plans {
         Some(self.reason_of(claimant, planned))
     }
 
+    pub fn stagings(&self) -> impl Iterator<Item = (&Claimant, &Staging)> {
+        self.stagings.iter().map(|(claimant, staging)| (claimant, &**staging))
+    }
+
     pub fn reads_of(&self, claimant: &Claimant) -> &[Read] {
         self.tracker.reads_of(claimant)
     }
@@ -182,7 +189,9 @@ impl Plans {
     /// For a claimant of a condition: the verdict of its own plan, if that keeps the condition from being true.
     /// It rests on no other plan, so it changes only with the claim on the condition.
     pub fn unmet_verdict(&self, claimant: &Claimant) -> Option<Verdict> {
-        let verdict = self.kept_verdicts.get(claimant).filter(|verdict| bookkeeping::is_unmet(verdict.reason))?;
+        let is_held = self.held_subjects.contains(claimant);
+        let verdict =
+            self.kept_verdicts.get(claimant).filter(|verdict| bookkeeping::is_unmet(verdict.reason, is_held))?;
         Some(match &self.subjects.get(claimant)?.awaits {
             Some(awaited) => Verdict::new(verdict.reason, format!("{awaited} does not exist.")),
             None => verdict.clone(),
@@ -227,6 +236,7 @@ impl Plans {
             + self.held_targets.len()
             + self.tracker.footprint()
             + self.kept_verdicts.len()
+            + self.stagings.len()
             + self.unplanned.footprint()
     }
 
@@ -258,7 +268,7 @@ fn run_planner(setup: &Setup, mirror: &Mirror, claimant: &Claimant, view: &mut V
         let status = if planner.own_condition() == Some(ty) { plan.status.take() } else { Value::Null };
         bookkeeping::add_condition(&mut plan, ty, status, subject, setup);
     }
-    if plan.verdict.reason == Reason::Selected && setup.registry.is_paused(planner.name()) {
+    if matches!(plan.verdict.reason, Reason::Selected | Reason::Staged) && setup.registry.is_paused(planner.name()) {
         plan.verdict = Verdict::new(Reason::Paused, format!("{} is paused, so it writes nothing.", planner.name()));
     }
     Some(plan)

@@ -145,7 +145,11 @@ impl Plans {
     ) {
         let subject = mirror.get(&claimant.subject);
         let mut view = View::with_memo(mirror, &mut self.memo);
-        let plan = run_planner(setup, mirror, claimant, &mut view);
+        let mut plan = run_planner(setup, mirror, claimant, &mut view);
+        match plan.as_mut().and_then(|plan| plan.staging.take()) {
+            Some(staging) => self.stagings.insert(claimant.clone(), staging),
+            None => self.stagings.remove(claimant),
+        };
         let work_of_view = view.work();
         let has_used_memo = view.has_used_memo;
         let reads = view.into_reads();

@@ -9,6 +9,7 @@ mod patches;
 mod planning;
 mod registry;
 mod results;
+mod rollouts;
 mod scripted;
 mod writing;
 
@@ -81,8 +82,10 @@ fn setup(config: &str) -> Arc<Setup> {
 
 /// With a second source of planners, beside the file.
 fn setup_with(config: &str, second: Offer) -> Arc<Setup> {
-    let config = Source { name: "test".into(), text: config.into() }.parse().unwrap();
-    let file = config.offer();
+    let source = Source { name: "test".into(), text: config.into() };
+    let config = source.parse().unwrap();
+    let mut file = config.offer();
+    file.add_written(&source, &config.settings);
     assert!(file.definitions.iter().all(|definition| definition.planners.is_ok()));
     Setup::new(&config, Registry::new([file, second])).unwrap()
 }

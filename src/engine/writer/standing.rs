@@ -83,7 +83,7 @@ impl Writer {
             },
             Standing::Unmet(Verdict { reason, message }) => WantedCondition {
                 condition: condition(false, reason.into(), &message),
-                is_passing: reason == Reason::Held,
+                is_passing: matches!(reason, Reason::Held | Reason::Staged),
             },
         };
         if let Some((claim, planner)) = owner_of(world, key) {

@@ -7,7 +7,7 @@ use crate::engine::World;
 use crate::engine::messages::{Pending, Purpose};
 use crate::mirror::Trouble;
 use crate::object::{Key, Kind};
-use crate::protocol::{Call, Class, Failure, Permission, Report, State, WrittenKinds};
+use crate::protocol::{Call, Class, Failure, Permission, Report, RolloutRecords, State, WrittenKinds};
 use crate::schedule::backoff;
 
 pub struct StateStore {
@@ -40,6 +40,10 @@ impl StateStore {
         let WrittenKinds { targets, hosts } = &mut self.wanted.kinds;
         let kinds = if key.part().is_some() { hosts } else { targets };
         !kinds.contains(key.kind()) && kinds.insert(key.kind().clone())
+    }
+
+    pub fn set_rollouts(&mut self, records: RolloutRecords) {
+        self.wanted.rollouts = records;
     }
 
     pub fn set_braked(&mut self, planners: BTreeSet<String>) {

@@ -6,7 +6,7 @@ use super::Writer;
 use super::job::{Matter, Phase};
 use crate::engine::World;
 use crate::object::{Cause, Claimant, Key};
-use crate::protocol::{Permission, Reason, Verdict, WrittenKinds};
+use crate::protocol::{Permission, Reason, RolloutRecords, Verdict, WrittenKinds};
 use crate::schedule::Batch;
 
 /// A planner that is refused in more namespaces than this is at fault itself.
@@ -68,6 +68,19 @@ impl Writer {
 
     pub fn written_kinds(&self) -> &WrittenKinds {
         &self.state.wanted().kinds
+    }
+
+    pub fn rollouts(&self) -> &RolloutRecords {
+        &self.state.wanted().rollouts
+    }
+
+    /// Nothing is written until they are saved.
+    pub fn set_rollouts(&mut self, records: RolloutRecords) {
+        self.state.set_rollouts(records);
+    }
+
+    pub fn is_state_saved(&self) -> bool {
+        self.state.is_saved()
     }
 
     /// Whether a job or the state ConfigMap waits for a reply.

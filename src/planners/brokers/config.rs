@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::object::{Kind, OnRelease, Selector, name};
+use crate::planners::rollout::WrittenRollout;
 use crate::settings::{BadKey, ConditionType, Label, Name, values};
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -13,6 +14,7 @@ pub struct Brokers {
     pub enabled: bool,
     pub paused: bool,
     pub status_condition: Option<ConditionType>,
+    pub rollout: Option<WrittenRollout>,
     /// The aliases are the keys of Knative's `config-sugar`.
     #[serde(alias = "namespace-selector")]
     pub namespace_selector: Selector,
@@ -36,6 +38,7 @@ impl Default for Brokers {
             enabled: true,
             paused: false,
             status_condition: None,
+            rollout: None,
             namespace_selector: Selector::label(Self::INJECTION, "enabled"),
             trigger_selector: Selector::off(),
             name: Name("default".to_owned()),

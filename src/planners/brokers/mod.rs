@@ -17,6 +17,7 @@ use serde_json::{Map, Value};
 
 pub use config::Brokers;
 
+use super::rollout::Rollout;
 use super::{Definition, Planner, Section, SharedSettings};
 use crate::settings::BadKey;
 use config::FullProfile;
@@ -46,11 +47,13 @@ impl Section for Brokers {
                 env_planners.push(Box::new(EnvPlanner { context }));
             }
         }
-        let mut brokers = Definition::new(NAME, self, Ok(broker_planners));
+        let rollout = Rollout::of_section(self.rollout.as_ref(), shared);
+        let mut brokers = Definition::new(NAME, self, Ok(broker_planners)).with_rollout(rollout.clone());
         brokers.keeps_all = self.keeps_released_brokers();
         brokers.paused = self.paused;
         brokers.status_condition = self.status_condition.clone();
-        vec![brokers, Definition { paused: self.paused, ..Definition::new(ENV_NAME, self, Ok(env_planners)) }]
+        let env = Definition::new(ENV_NAME, self, Ok(env_planners)).with_rollout(rollout);
+        vec![brokers, Definition { paused: self.paused, section: NAME.to_owned(), ..env }]
     }
 
     fn warnings(&self) -> Vec<BadKey> {

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use url::Url;
 
+use crate::planners::rollout::WrittenRollout;
 use crate::settings::{ConditionType, HttpUrl, Label, Name, Patterns};
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -11,6 +12,7 @@ pub struct Pipelines {
     pub enabled: bool,
     pub paused: bool,
     pub status_condition: Option<ConditionType>,
+    pub rollout: Option<WrittenRollout>,
     pub control_namespaces: Patterns,
     pub adopt: bool,
     pub gitops: bool,
@@ -67,6 +69,7 @@ impl Default for Pipelines {
             enabled: false,
             paused: false,
             status_condition: None,
+            rollout: None,
             control_namespaces: Patterns::of(&["kabanero"]),
             adopt: false,
             gitops: false,

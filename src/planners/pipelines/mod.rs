@@ -18,6 +18,7 @@ use serde_json::Value;
 pub use config::{Pipelines, UrlPrefixes};
 
 use super::draft::RBAC;
+use super::rollout::Rollout;
 use super::{Definition, Grant, Plan, Planner, Section, SharedSettings, TargetState};
 use crate::object::{Key, Kind, KindSpec, Object};
 use crate::settings::{Flaw, Name, Patterns};
@@ -28,7 +29,8 @@ const NAME: &str = "pipelines";
 
 impl Section for Pipelines {
     fn define(&self, shared: SharedSettings<'_>) -> Vec<Definition> {
-        let definition = Definition::new(NAME, self, planners(self, shared));
+        let rollout = Rollout::of_section(self.rollout.as_ref(), shared);
+        let definition = Definition::new(NAME, self, planners(self, shared)).with_rollout(rollout);
         vec![Definition { paused: self.paused, status_condition: self.status_condition.clone(), ..definition }]
     }
 }

@@ -10,6 +10,7 @@ use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
 use crate::object::{Generator, IgnoredPath, KindSpec, Mode, OnRelease, Selector};
+use crate::planners::rollout::WrittenRollout;
 use crate::settings::{ConditionType, ConfigFile, Label, Located, Patterns};
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -49,6 +50,7 @@ pub struct Rule {
     #[serde(default)]
     pub paused: bool,
     pub status_condition: Option<ConditionType>,
+    pub rollout: Option<WrittenRollout>,
 }
 
 /// A key that takes either. An untagged enum would lose the line and the cause of an error inside.

@@ -37,8 +37,8 @@ pub struct Evaluator<'a, 'm> {
     view: &'a mut View<'m>,
     /// The context is made when it is first needed, since many rules have no expression.
     context: Option<Context<'static, 'static>>,
-    /// An `item` that has been set, and is not in the context yet.
-    item: Option<Box<dyn Val>>,
+    /// An `item` or a `target` that has been set, by that name, and is not in the context yet.
+    unbound: Option<(&'static str, Box<dyn Val>)>,
     /// Whether `namespaceObject` has been put in the context.
     has_namespace: bool,
     looked_up_bytes: usize,
@@ -52,7 +52,7 @@ impl<'a, 'm> Evaluator<'a, 'm> {
             lookups,
             view,
             context: None,
-            item: None,
+            unbound: None,
             has_namespace: false,
             looked_up_bytes: 0,
             calls: Arc::new(CallState::new(scope)),
@@ -64,14 +64,18 @@ impl<'a, 'm> Evaluator<'a, 'm> {
     }
 
     pub fn set_item(&mut self, item: Value) {
-        self.item = Some(to_cel(item));
+        self.unbound = Some(("item", to_cel(item)));
+    }
+
+    pub fn set_target(&mut self, target: &Object) {
+        self.unbound = Some(("target", object_to_cel(target)));
     }
 
     /// Evaluates an expression. Returns None for an empty optional.
     pub fn evaluate(&mut self, expression: &Expression) -> Result<Option<Value>, RuleFailure> {
         let mut context = self.context.take().unwrap_or_else(|| new_context(self.subject, &self.calls));
-        if let Some(item) = self.item.take() {
-            context.add_variable_as_val("item", item);
+        if let Some((name, value)) = self.unbound.take() {
+            context.add_variable_as_val(name, value);
         }
         if expression.needs_namespace && !self.has_namespace {
             self.has_namespace = true;

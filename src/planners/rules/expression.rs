@@ -34,6 +34,7 @@ pub static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
 #[derive(Clone, Copy)]
 pub struct Declarations<'a> {
     pub has_item: bool,
+    pub has_target: bool,
     pub lookups: &'a [KindSpec],
     pub scope: &'a Scope,
     /// The line on which the part of the rule starts that has the expression.
@@ -42,7 +43,7 @@ pub struct Declarations<'a> {
 
 impl<'a> Declarations<'a> {
     pub fn new(scope: &'a Scope, lookups: &'a [KindSpec]) -> Self {
-        Self { has_item: false, lookups, scope, line: 0 }
+        Self { has_item: false, has_target: false, lookups, scope, line: 0 }
     }
 
     /// Compiles a part of a rule. Its flaws, and the failures of its expressions, get that part's line.

@@ -9,6 +9,7 @@ mod evaluator;
 mod evaluator_tests;
 mod expression;
 mod functions;
+mod health;
 mod library;
 mod metering;
 mod names;
@@ -27,8 +28,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub use config::Rules;
+pub use health::HealthCheck;
 
 use super::consent::Allowance;
+use super::rollout::Rollout;
 use super::{Definition, Grant, Plan, Planner, Section, SharedSettings, consent, not_selected};
 use crate::object::{Key, Kind, KindSpec, Mode, Object, OnRelease, Selector};
 use crate::protocol::Reason;
@@ -48,11 +51,11 @@ impl Section for Rules {
 
     fn define(&self, shared: SharedSettings<'_>) -> Vec<Definition> {
         let constants = Arc::new(Constants::new(shared));
-        self.0.iter().map(|rule| define(rule, &constants)).collect()
+        self.0.iter().map(|rule| define(rule, &constants, shared)).collect()
     }
 }
 
-fn define(written: &config::Rule, constants: &Arc<Constants>) -> Definition {
+fn define(written: &config::Rule, constants: &Arc<Constants>, shared: SharedSettings<'_>) -> Definition {
     let name = &written.name.value.0;
     let compiled = RulePlanner::compile(written, constants);
     let constants_used = compiled.as_ref().map(|rule| rule.scope.constants_used()).unwrap_or_default();
@@ -62,14 +65,18 @@ fn define(written: &config::Rule, constants: &Arc<Constants>) -> Definition {
         ..flaw
     };
     let warnings = compiled.iter().flat_map(RulePlanner::warnings).map(place).collect();
+    let vars = compiled.as_ref().map(|rule| rule.scope.vars_used()).unwrap_or_default();
+    let rollout = Rollout::of_rule(written.rollout.as_ref(), shared);
+    let rollout = rollout.map_err(|flaw| place(Flaw { line: written.name.line, ..flaw }));
     let planners = compiled.map(|rule| vec![Box::new(rule) as Box<dyn Planner>]).map_err(place);
-    let definition = Definition::new(name, &(written, constants_used), planners);
+    let definition = Definition::new(name, &(written, constants_used), planners).with_rollout(rollout);
     Definition {
         file: written.file.clone(),
         line: written.name.line,
         paused: written.paused,
         status_condition: written.status_condition.clone(),
         warnings,
+        vars,
         ..definition
     }
 }

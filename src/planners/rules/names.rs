@@ -30,6 +30,9 @@ pub fn resolve(tree: &mut IdedExpr, declared: Declarations<'_>) -> Result<Resolv
     if declared.has_item {
         bound.push("item".to_owned());
     }
+    if declared.has_target {
+        bound.push("target".to_owned());
+    }
     let mut resolver = Resolver { declared, bound, depth: 0, resolved: Resolved::default() };
     resolver.resolve(tree)?;
     Ok(resolver.resolved)
@@ -135,6 +138,7 @@ impl Resolver<'_> {
                 Ok(())
             }
             VARIABLES => Err("a variable is read by its name alone, as in `variables.pods`".to_owned()),
+            "target" => Err("`target` exists only in a rollout's `healthy`".to_owned()),
             "item" => Err("`item` exists only in the objects of a rule with forEach".to_owned()),
             _ => Err(format!(
                 "{UNKNOWN_VARIABLE} `{name}`; use object, namespaceObject, item, variables, vars or cluster"

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cel::Context;
 use cel::common::value::Val;
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::config;
 use super::convert::to_cel;
@@ -112,6 +112,14 @@ impl Scope {
     /// What the rule reads of `vars` and `cluster`. While it and the rule stay the same, the rule's plans stand.
     pub fn constants_used(&self) -> BTreeMap<String, Option<Value>> {
         self.used.lock().clone()
+    }
+
+    /// Those of the config's `vars` that the rule reads.
+    pub fn vars_used(&self) -> Map<String, Value> {
+        let used = self.used.lock();
+        let all = self.constants.0.get(VARS).and_then(|vars| vars.json.as_object()).into_iter().flatten();
+        let is_used = |name: &str| used.contains_key(VARS) || used.contains_key(&format!("{VARS}.{name}"));
+        all.filter(|(name, _)| is_used(name)).map(|(name, value)| (name.clone(), value.clone())).collect()
     }
 
     pub fn add_constants_to(&self, context: &mut Context<'_, '_>) {

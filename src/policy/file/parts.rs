@@ -70,6 +70,24 @@ impl Source {
         Ok(config)
     }
 
+    /// The top-level map without types, as `parse` merges it, for a config that has passed that.
+    pub fn merged_keys(&self) -> Value {
+        let parts = self.parts().unwrap_or_default();
+        if parts.is_empty() {
+            return self.keys();
+        }
+        let mut merged = json!({});
+        let mut rules = Vec::new();
+        for part in parts {
+            let mut keys = part.keys();
+            rules.extend(json::take_items(&mut keys, "rules"));
+            Sections::prepare_merge(&mut merged, &mut keys);
+            merge_over(&mut merged, keys);
+        }
+        merge_over(&mut merged, json!({"rules": rules}));
+        merged
+    }
+
     /// Returns the top-level map of one plain file, without types.
     fn keys(&self) -> Value {
         yaml::parse_all(&self.text).unwrap_or_default().pop().unwrap_or_else(|| json!({}))

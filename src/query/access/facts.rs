@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{UncheckedObject, VisibleKey, VisibleKeys, VisibleObject};
 use crate::catalog::{self, Edge, Role};
-use crate::engine::{Engine, Progress};
+use crate::engine::{Engine, Progress, RolloutReport};
 use crate::mirror::{Mirror, Trouble};
 use crate::object::{Actor, Claimant, Key, Kind, Kinds, secret};
 use crate::planners::Claim;
@@ -67,6 +67,11 @@ impl<'a> Facts<'a> {
 
     pub fn is_writer(self) -> bool {
         self.engine.is_writer(Instant::now())
+    }
+
+    /// The failure of one names a subject, which is unchecked.
+    pub fn rollouts(self) -> Vec<RolloutReport> {
+        self.engine.rollouts(Instant::now())
     }
 
     pub fn missing_permissions(self) -> BTreeSet<Permission> {

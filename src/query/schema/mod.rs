@@ -5,6 +5,7 @@ mod listing;
 mod mutation;
 mod resource;
 mod root;
+mod rule;
 mod subscription;
 
 use async_graphql::{Context, OutputType, SimpleObject};

@@ -6,6 +6,7 @@ use async_graphql::{Context, Object, SimpleObject};
 
 use super::listing::Lister;
 use super::resource::Resource;
+use super::rule::Rule;
 use super::{Answer, Page, access_of, answer, limit_faults};
 use crate::query::command::Apply;
 use crate::query::page::Window;
@@ -14,6 +15,7 @@ use crate::query::views::effects::{self, EffectReport, EffectState};
 use crate::query::views::kinds::{self, KindReport, KindState};
 use crate::query::views::mesh::{self, MeshReport};
 use crate::query::views::namespaces::{self, NamespaceReport};
+use crate::query::views::rules;
 use crate::query::views::status::{self, Status};
 use crate::query::views::summary::{self, Summary};
 use crate::query::views::verdicts::{self, VerdictFilter, VerdictReport};
@@ -173,6 +175,12 @@ impl Query {
             Ok(Page::new(cut, status::is_complete(access), identity))
         })
         .await
+    }
+
+    /// The rules and the built-in planners, or just the one with that name.
+    async fn rules(&self, context: &Context<'_>, name: Option<String>) -> Answer<Vec<Rule>> {
+        let reports = rules::list(access_of(context), name.as_deref()).await;
+        Some(reports.map(|reports| reports.into_iter().map(Rule).collect()))
     }
 
     /// Why a target exists, or should. Null if it is none of chandler's.

@@ -12,6 +12,7 @@ pub mod objects;
 pub mod owners;
 pub mod pulse;
 pub mod reference;
+pub mod rules;
 pub mod status;
 pub mod summary;
 pub mod verdicts;

@@ -63,6 +63,10 @@ impl BriefVerdict {
         Some(Self::of_finding(key, facts.finding_reason(key)?))
     }
 
+    pub fn is_on_subject(&self) -> bool {
+        self.about == About::Subject
+    }
+
     fn of_finding(key: &Key, reason: Reason) -> Self {
         Self { key: key.clone(), planner: "catalog".into(), about: About::Entity, reason }
     }

@@ -276,7 +276,9 @@ impl Checker {
             let is_ours = self.ours.contains(before.uid()) && before.marks_of("default").is_some();
             let by = after.and_then(Object::marks).map(|marks| marks.claimants[0].planner.as_str());
             let is_sugar = before.labels.get("eventing.knative.dev/injected") == Some("true");
-            let adopts = by == Some("adopter") || (by == Some("brokers") && setup.sections.brokers.adopt && is_sugar);
+            // The last completed revision may have `adopt`.
+            let may_adopt = setup.sections.brokers.adopt || setup.sections.brokers.rollout.is_some();
+            let adopts = by == Some("adopter") || (by == Some("brokers") && may_adopt && is_sugar);
             assert!(is_ours || (adopts && before.marks().is_none()), "5: {} is not ours", before.key);
             let is_enforced = matches!(call, Call::Apply { options, .. } if options.mode == Mode::Enforce);
             assert!(

@@ -13,7 +13,7 @@ use crate::syntax::yaml;
 /// The time between two resyncs, in seconds.
 pub const RESYNC: u64 = 120;
 
-/// A path in the config, and its values. `rules` are added to the list, `rule` has keys for the one just before it,
+/// A path in the config, and its values. `rules` are added to the list, `rule` has keys for the last one before it,
 /// and `~` leaves the setting out.
 const SETTINGS: &[(&str, &[&str])] = &[
     ("protectedNamespaces", &["~", "~", "[kube-*, c]"]),
@@ -32,10 +32,12 @@ const SETTINGS: &[(&str, &[&str])] = &[
     ("brokers/env", &["~", "{}", "{BROKER_URL: {}, X: {apiVersion: v1, kind: Service, name: x}}"]),
     ("brokers/statusCondition", &["~", "~", "Provisioned"]),
     ("brokers/paused", &["~", "~", "~", "~", "~", "true"]),
+    ("brokers/rollout", &["~", "~", "~", "{waves: [tier=gold], soak: 5s}"]),
     ("exports/enabled", &["~", "false"]),
     ("exports/statusCondition", &["~", "~", "Exported"]),
     ("pipelines/enabled", &["~", "true"]),
     ("pipelines/roles", &["~", "{deploy: other}"]),
+    ("pipelines/rollout", &["~", "~", "{waves: [50%]}"]),
     ("rules", &["~", QUOTA, RENAMED, KEEPER]),
     ("rule", &["~", "~", "{paused: true}", "{statusCondition: Provisioned}"]),
     ("rules", &["~", LOOKUP, SEARCH]),
@@ -50,6 +52,10 @@ const SETTINGS: &[(&str, &[&str])] = &[
     ("rule", &["~", "{name: again}", "{paused: true}", "{mode: ifAbsent}", "{statusCondition: Provisioned}"]),
     ("rules", &["~", SEEDS]),
     ("rule", &["~", "{mode: repair}", "{statusCondition: Seeded}"]),
+    ("rules", &[STAGED, STAGED, STAGED, "~"]),
+    ("rule", &["~", "~", STAGED_MORE, "{for: {selector: tier}}", "{statusCondition: Staging}"]),
+    ("vars/revision", &["one", "two", "three"]),
+    ("rule", &[BY_TIER, BY_TIER, BY_APPROVAL, "~"]),
 ];
 
 const QUOTA: &str = r#"{name: quota, for: {apiVersion: v1, kind: Namespace, selector: tier},
@@ -114,11 +120,20 @@ const SEEDS: &str = r#"{name: seeds, mode: ifAbsent, for: {apiVersion: v1, kind:
   {apiVersion: v1, kind: Secret, metadata: {name: db}, type: "example.com/${object.metadata.labels.tier}",
     data: {says: db}, chandler: {mode: repair, generate: {password: {}}}}]}"#;
 
+/// Its ConfigMap tells which revision has written it.
+const STAGED: &str = r#"{name: staged, for: {apiVersion: v1, kind: Namespace},
+  objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: staged}, data: {revision: "${vars.revision}"}}]}"#;
+const STAGED_MORE: &str = r#"{patches: [{apiVersion: v1, kind: Namespace,
+  metadata: {name: "${object.metadata.name}", labels: {staged: "${vars.revision}"}}}]}"#;
+const BY_TIER: &str = "{rollout: {waves: [tier=gold, 50%], soak: 10s}}";
+const BY_APPROVAL: &str = "{rollout: {waves: [25%], approval: true, healthy: has(target.data.revision)}}";
+
 #[derive(Clone, Default)]
 pub struct Choices {
     /// The value of each of `SETTINGS`.
     values: Vec<&'static str>,
     pub approved: Vec<String>,
+    pub approved_rollouts: Vec<String>,
     pub announce: u32,
 }
 
@@ -135,6 +150,13 @@ impl Choices {
         format!("{} = {}", SETTINGS[index].0, self.values[index])
     }
 
+    /// Gives the rule `staged` a new revision, more often than not.
+    pub fn revise(&mut self, rng: &mut Rng) -> &'static str {
+        let index = SETTINGS.iter().position(|(path, _)| *path == "vars/revision").unwrap();
+        self.values[index] = pick(rng, SETTINGS[index].1);
+        self.values[index]
+    }
+
     pub fn unpause(&mut self) {
         self.values[SETTINGS.iter().position(|(path, _)| *path == "cluster/paused").unwrap()] = "~";
     }
@@ -142,7 +164,8 @@ impl Choices {
     pub fn text(&self) -> String {
         thread_local!(static PARSED: RefCell<HashMap<&'static str, Value>> = RefCell::default());
         let mut config = json!({
-            "cluster": {"access": "write", "resync": format!("{RESYNC}s"), "approvedDeletes": self.approved},
+            "cluster": {"access": "write", "resync": format!("{RESYNC}s"), "approvedDeletes": self.approved,
+                "approvedRollouts": self.approved_rollouts},
             "pipelines": {"controlNamespaces": ["a"], "archiveUrls": ["https://example.com/"]},
             "results": {"announce": self.announce},
             "rules": [],
@@ -152,7 +175,8 @@ impl Choices {
             let value =
                 PARSED.with_borrow_mut(|all| all.entry(text).or_insert_with(|| yaml::parse(text).unwrap()).clone());
             if path == "rule" {
-                if self.values[index - 1] != "~" {
+                let rule = SETTINGS[..index].iter().rposition(|(path, _)| *path == "rules").unwrap();
+                if self.values[rule] != "~" {
                     api::merge(config["rules"].as_array_mut().unwrap().last_mut().unwrap(), &value);
                 }
                 continue;

@@ -36,7 +36,7 @@ fn identities(mirror: &Mirror, kind: &Kind) -> Vec<String> {
 }
 
 impl Run<'_> {
-    /// Nothing goes wrong any more, and the operator approves what the brake holds.
+    /// Nothing goes wrong any more, and the operator approves what the brake holds, and perhaps the rollouts.
     pub fn end_faults(&mut self) {
         self.log_line("calm");
         self.faults = FaultRates::default();
@@ -44,6 +44,9 @@ impl Run<'_> {
         self.api.unserved.clear();
         self.choices.unpause();
         self.reload();
+        if self.rng.bool() {
+            self.approve_rollouts();
+        }
         while let Some(key) = self.api.objects.keys().find(|key| self.api.read(key).unwrap().terminating).cloned() {
             self.change(|api, _| people::finalize(api, &key));
         }

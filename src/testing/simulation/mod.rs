@@ -1,7 +1,7 @@
 //! Random histories against the core. A seed decides what tenants, an operator, a forger and the network do (`people`,
 //! `configs`, `run`). The guarantees are checked at every step (`checker`) and once the faults have ended (`ending`),
-//! and `parts` has the checks of patches, records and conditions. The engine's scripted cases share the API server in
-//! memory (`api`).
+//! `parts` has the checks of patches, records and conditions, and `rollouts` that of waves. The engine's scripted cases
+//! share the API server in memory (`api`).
 
 pub mod api;
 mod checker;
@@ -10,6 +10,7 @@ mod ending;
 mod owners;
 mod parts;
 mod people;
+mod rollouts;
 mod run;
 mod truth;
 
@@ -106,6 +107,12 @@ impl Run<'_> {
             26 if self.chance(30) => self.restore(),
             27 => self.backup = self.api.objects.clone(),
             28..31 => self.relay_listing(key.kind()),
+            96 | 97 => {
+                let revision = self.choices.revise(self.rng);
+                self.log_line(format!("config: revision {revision}"));
+                self.reload();
+            }
+            98 => self.approve_rollouts(),
             99 => {
                 self.log_line("announce");
                 self.choices.announce += 1;
@@ -182,7 +189,7 @@ fn the_guarantees_hold_through_random_histories() {
     let effects = ["create", "update", "repair", "adopt", "delete", "keep", "disown", "patch", "unpatch", "rotate"];
     let outcomes =
         ["NotOurs", "Forbidden", "Conflict", "Regenerated", "RanOnce", "Paused", "NotReady", "True", "False"];
-    for case in effects.into_iter().chain(outcomes) {
+    for case in effects.into_iter().chain(outcomes).chain(["a first wave", "a later wave", "a staged subject"]) {
         assert!(!is_usual || reached.contains(case), "no history has reached {case}, only {reached:?}");
     }
 }

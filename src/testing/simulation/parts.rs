@@ -142,7 +142,8 @@ fn claimants_naming<'a>(world: World<'a>, key: &'a Key) -> impl Iterator<Item = 
     naming.map(|planner| Claimant { subject: key.host().clone(), planner: planner.name().into() })
 }
 
-/// Whether the claimant has all that it asks for. None if it is overruled, which may be about somebody else's object.
+/// Whether the claimant has all that it asks for. None if it is overruled, which may be about somebody else's object,
+/// or is staged without a claim.
 fn is_met(world: World<'_>, claimant: &Claimant) -> Option<bool> {
     use Reason::{NotSelected, OptedOut, Overruled, RanOnce, Satisfied, Selected, Terminating, Unmanaged};
     let for_claimant = |key: &Key| match decide_without_secrets(world, key) {
@@ -160,7 +161,8 @@ fn is_met(world: World<'_>, claimant: &Claimant) -> Option<bool> {
     let is_anothers = |decision: &Decision| matches!(decision, Decision::Leave(Satisfied | Unmanaged));
     match world.plans.reason(claimant) {
         None | Some(NotSelected | OptedOut | Terminating) => Some(true),
-        Some(Selected | Satisfied) => Some(decisions.iter().all(is_done)),
+        Some(Reason::Staged) if decisions.is_empty() => None,
+        Some(Selected | Satisfied | Reason::Staged) => Some(decisions.iter().all(is_done)),
         Some(Overruled) if decisions.iter().all(is_done) && decisions.iter().any(is_anothers) => None,
         Some(_) => Some(false),
     }

@@ -236,6 +236,7 @@ impl<'r> Run<'r> {
         self.log_line("restart");
         let setup = if changed { self.publish() } else { self.engine.setup().clone() };
         self.engine = Engine::new(setup, Access::Write, self.now);
+        self.engine.set_date(self.began, chrono::DateTime::UNIX_EPOCH);
         // The smallest slice has every subject planned in a step of its own.
         let slice = pick(self.rng, &[1, 1, 3000, 20_000, SLICE]);
         self.log_line(format!("slice: {slice}"));
@@ -273,6 +274,11 @@ impl<'r> Run<'r> {
     pub fn step(&mut self, input: Input) {
         let outputs = self.engine.step(input, self.now);
         self.engine.assert_phases_match_schedulers();
+        // A rollout's progress is an input to the plans, like the config.
+        if !self.truth.has_setup(self.engine.setup()) {
+            self.checker.note_wants(self.truth.world(), self.now);
+            self.truth = Truth::of(&self.api, self.engine.setup().clone());
+        }
         for result in &outputs.results {
             self.log_line(format!("result: {:?} {} {:?}", result.ty, result.key, result.id));
         }
@@ -297,6 +303,7 @@ impl<'r> Run<'r> {
                 self.log_line(format!("send: {}", api::describe(&request.call)));
             }
             self.checker.check_request(&request.call, &self.engine, self.truth.world(), self.now);
+            self.check_wave(&request.call);
             self.sent.push(request.call.clone());
             self.in_flight += 1;
             let after = self.latency();

@@ -47,6 +47,10 @@ impl Truth {
         );
     }
 
+    pub fn has_setup(&self, setup: &Arc<Setup>) -> bool {
+        Arc::ptr_eq(&self.setup, setup)
+    }
+
     pub fn world(&self) -> World<'_> {
         World { setup: &self.setup, mirror: &self.mirror, plans: &self.plans, readiness: &self.readiness }
     }

@@ -1,0 +1,91 @@
+//! The key `rollout` of a rule or a section, as written.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde::de::{self, Deserializer, MapAccess, Visitor};
+use serde_json::Value;
+
+use crate::object::Selector;
+use crate::settings::values;
+
+/// A share is counted in these parts of the whole.
+pub const PARTS: u32 = 10_000;
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WrittenRollout {
+    pub waves: Vec<Wave>,
+    #[serde(default, deserialize_with = "soak")]
+    pub soak: Duration,
+    #[serde(default)]
+    pub approval: bool,
+    pub healthy: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Wave {
+    /// The text of a selector on the subject's namespace, which has been checked.
+    Selector(String),
+    /// Of all subjects, those of earlier waves included.
+    Share(u32),
+}
+
+fn soak<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+    values::checked(deserializer, |text| match humantime::parse_duration(text) {
+        Ok(time) if time <= Duration::from_hours(24 * 365) => Ok(time),
+        _ => Err(format!("{text:?} will not do; use a time of up to a year, like 30s, 10m or 2h")),
+    })
+}
+
+impl Wave {
+    pub fn share(&self) -> Option<u32> {
+        if let Self::Share(parts) = self { Some(*parts) } else { None }
+    }
+
+    fn parse(text: &str) -> Result<Self, String> {
+        if let Some(number) = text.trim().strip_suffix('%') {
+            return match number.trim().parse::<f64>() {
+                Ok(percent) if (0.01..=100.0).contains(&percent) => Ok(Self::Share((percent * 100.0).round() as u32)),
+                _ => Err(format!("{text:?} will not do; use a share from 0.01% to 100%")),
+            };
+        }
+        if text.trim().is_empty() || text.trim().parse::<f64>().is_ok() {
+            return Err(format!("{text:?} is not a wave; use a selector like ring=canary, or a share like 10%"));
+        }
+        Selector::parse(text).map(|_| Self::Selector(text.to_owned()))
+    }
+}
+
+impl fmt::Display for Wave {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Selector(text) => f.write_str(text),
+            Self::Share(parts) => write!(f, "{}%", f64::from(*parts) / 100.0),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Wave {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct WaveVisitor;
+        impl<'de> Visitor<'de> for WaveVisitor {
+            type Value = Wave;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a selector like ring=canary, or a share like 10%")
+            }
+
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<Wave, E> {
+                Wave::parse(text).map_err(E::custom)
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Wave, A::Error> {
+                let selector = Value::deserialize(de::value::MapAccessDeserializer::new(map))?;
+                Wave::parse(&selector.to_string()).map_err(de::Error::custom)
+            }
+        }
+        deserializer.deserialize_any(WaveVisitor)
+    }
+}

@@ -1,0 +1,59 @@
+//! What the state ConfigMap holds of one rule's or section's rollouts. `docs/ownership.md` describes the format.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+/// By the name of the rule or the section.
+pub type RolloutRecords = BTreeMap<String, RolloutRecord>;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RolloutRecord {
+    pub completed: Option<Revision>,
+    /// None while the config has the completed revision.
+    pub progress: Option<RolloutProgress>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Revision {
+    /// `rev-` and a digest of `config`.
+    pub id: String,
+    /// A config, as JSON, with just the definition and the `vars` that it uses.
+    pub config: Arc<str>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RolloutProgress {
+    pub revision: String,
+    pub waves_begun: usize,
+    /// It is kept apart from the config's waves, so that editing those takes the revision from no subject.
+    pub reached: Reached,
+    /// Some wave that has begun had something to change.
+    pub has_changes: bool,
+    /// When the latest such wave was found written, in milliseconds since 1970.
+    pub soak_from: Option<i64>,
+    pub failure: Option<RolloutFailure>,
+}
+
+/// The subjects that have been given the revision.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reached {
+    /// Those in a namespace that any of these selects.
+    pub selectors: Vec<String>,
+    /// Those up to this position in the stable order.
+    pub position: Option<u64>,
+    pub all: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RolloutFailure {
+    /// The first subject that has failed, as marks spell a claimant.
+    pub claimant: String,
+    /// That of its verdict or its target's. None if a target is not `healthy`.
+    pub reason: Option<String>,
+    pub message: String,
+}
