@@ -92,12 +92,12 @@ fn a_writer_that_wakes_after_its_lease_sends_no_old_result() {
     bed.sink.fail_with(429);
     let old = bed.worker(WRITE);
     // The pauses between its tries have grown, so that it is frozen in one of them.
-    until("results have piled up", || old.metric("results_pending ") == 20 && bed.sink.refused() > 10);
+    until("results have piled up", || old.metric("results_pending ") == 21 && bed.sink.refused() > 10);
     old.process.signal("STOP");
     bed.sink.fail_with(0);
     let new = bed.worker(WRITE);
     new.settles();
-    assert_eq!(bed.sink.take().len(), 20);
+    assert_eq!(bed.sink.take().len(), 21, "ten Brokers, their entities and the marker");
 
     old.process.signal("CONT");
     old.logs("waiting for the Lease");

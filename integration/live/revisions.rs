@@ -105,9 +105,9 @@ fn a_sink_that_comes_late_gets_everything_and_the_same_sink_nothing_twice() {
     let bed = bed();
     bed.namespaces(3);
     let mut without_sink = bed.serve_as(&bed.token(WRITE), WRITE).start();
-    until("it has printed its results", || without_sink.results().len() == 6);
+    until("it has printed its results and the marker", || without_sink.results().len() == 7);
     without_sink.stop();
-    for expected in [6, 0] {
+    for expected in [7, 0] {
         let mut worker = bed.worker(WRITE);
         worker.settles();
         worker.stop();

@@ -29,7 +29,7 @@ fn kubectl_waits_until_every_rule_that_names_the_condition_is_done() {
     bed.cluster.kubectl("wait --for=condition=Provisioned namespace/shop");
     assert_eq!(bed.cluster.list("/api/v1/namespaces/shop/configmaps").len(), 2);
     worker.settles();
-    assert_eq!((bed.proxy.take_writes().len(), bed.sink.events().len()), (3, 2));
+    assert_eq!((bed.proxy.take_writes().len(), bed.sink.of_type("applied").len()), (3, 2));
 
     worker.reconfigure(&rules("not a key"));
     assert!(bed.condition(SHOP, "False", "Rejected").contains("ConfigMap shop/b"));

@@ -65,10 +65,10 @@ fn with_reason(simulation: &Simulation, reason: Reason) -> usize {
     simulation.engine.world().plans.subjects().filter(|(_, found)| *found == reason).count()
 }
 
-fn results_about(simulation: &Simulation, reason: &str) -> Vec<ResultType> {
+fn problems_about(simulation: &Simulation, reason: &str) -> Vec<ResultType> {
     let is_about =
         |result: &&Announcement| serde_json::from_str::<Value>(&result.data.text()).unwrap()["reason"] == reason;
-    simulation.results.iter().filter(is_about).map(|result| result.ty).collect()
+    simulation.results.iter().filter(is_about).map(|result| result.ty).filter(|ty| !ty.is_about_effect()).collect()
 }
 
 #[test]
@@ -187,11 +187,11 @@ fn a_refused_write_stops_it_until_the_cause_is_gone() {
     simulation.reload(&config("new", json!({})));
     simulation.run(900);
     assert_eq!((saying(&simulation, "new"), with_reason(&simulation, Reason::RolloutFailed)), (1, 1));
-    assert_eq!(results_about(&simulation, "RolloutFailed"), [ResultType::Raised]);
+    assert_eq!(problems_about(&simulation, "RolloutFailed"), [ResultType::Raised]);
     simulation.fault = Box::new(|_| None);
     simulation.run(300);
     assert_eq!((saying(&simulation, "new"), step(&simulation)), (10, RolloutStep::Complete));
-    assert_eq!(results_about(&simulation, "RolloutFailed"), [ResultType::Raised, ResultType::Cleared]);
+    assert_eq!(problems_about(&simulation, "RolloutFailed"), [ResultType::Raised, ResultType::Cleared]);
 }
 
 #[test]
