@@ -22,6 +22,14 @@ struct Applying<'a> {
     body: Value,
 }
 
+/// What came of looking for the parts of an object that clash with a refused body.
+enum Clashing {
+    Seized,
+    /// Without them, the body would still be refused, like this, for a field that cannot change. Nothing was changed.
+    BesideFixedField(Failure),
+    Nothing,
+}
+
 impl Cluster {
     pub(super) async fn apply(&self, key: &Key, mut body: Value, options: ApplyOptions) -> Result<Reply, Failure> {
         if let Some(source) = &options.source {
@@ -64,10 +72,12 @@ impl Cluster {
             applying.seize(&live, &drift::surplus(key.kind(), &live, &applying.body, options.mode)).await?;
         }
         let mut outcome = applying.send().await;
-        if let Err(refusal) = &outcome
-            && applying.seize_what_clashes(refusal).await?
-        {
-            outcome = applying.send().await;
+        if let Err(refusal) = &outcome {
+            match applying.seize_what_clashes(refusal).await? {
+                Clashing::Seized => outcome = applying.send().await,
+                Clashing::BesideFixedField(refusal) => outcome = Err(refusal),
+                Clashing::Nothing => {}
+            }
         }
         if let (Ok(Some(written)), Some(body)) = (&outcome, second_body) {
             applying.body = body;
@@ -141,25 +151,32 @@ impl Applying<'_> {
         self.note_version(answer).map(drop)
     }
 
-    /// Seizes the fewest parts of the object without which the API server would take the body. Returns false, having
-    /// changed nothing, if there are none.
-    async fn seize_what_clashes(&mut self, refusal: &Failure) -> Result<bool, Failure> {
+    /// Seizes the fewest parts of the object without which the API server would take the body.
+    async fn seize_what_clashes(&mut self, refusal: &Failure) -> Result<Clashing, Failure> {
+        let mut found = Clashing::Nothing;
         if !self.exists() || refusal.class != Class::Rejected || refusal.invalid_fields.is_empty() {
-            return Ok(false);
+            return Ok(found);
         }
         let live = self.get_live().await?;
         let clash = Clash::new(&live, &self.body);
         for suspects in clash.suspects(&refusal.invalid_fields) {
-            if self.is_valid_without(&clash, &suspects).await? {
-                let clashing = self.narrow_down(&clash, suspects).await?;
-                if clashing.is_empty() {
-                    break;
+            if let Some(mut remaining) = self.refusal_without(&clash, &suspects).await? {
+                let was_named = remaining.invalid_fields.iter().all(|field| refusal.invalid_fields.contains(field));
+                if matches!(remaining.class, Class::Immutable { .. }) && was_named {
+                    // The dry run is only our guess at the apply, which is too little to delete an object for.
+                    remaining.class = Class::Immutable { recreatable: false };
+                    found = Clashing::BesideFixedField(remaining);
                 }
-                self.seize(&live, &Clash::fields_of(&clashing)).await?;
-                return Ok(true);
+                continue;
             }
+            let clashing = self.narrow_down(&clash, suspects).await?;
+            if clashing.is_empty() {
+                break;
+            }
+            self.seize(&live, &Clash::fields_of(&clashing)).await?;
+            return Ok(Clashing::Seized);
         }
-        Ok(false)
+        Ok(found)
     }
 
     /// Lets each suspect stay that the body turns out to be valid beside.
@@ -167,22 +184,23 @@ impl Applying<'_> {
         let mut clashing = suspects.clone();
         for suspect in &suspects {
             let others: Vec<Part> = clashing.iter().filter(|part| *part != suspect).cloned().collect();
-            if self.is_valid_without(clash, &others).await? {
+            if self.refusal_without(clash, &others).await?.is_none() {
                 clashing = others;
             }
         }
         Ok(clashing)
     }
 
-    /// Asks by a dry run.
-    async fn is_valid_without(&self, clash: &Clash<'_>, parts: &[Part]) -> Result<bool, Failure> {
+    /// Asks by a dry run. None if the body would be valid.
+    async fn refusal_without(&self, clash: &Clash<'_>, parts: &[Part]) -> Result<Option<Failure>, Failure> {
         let patch = clash.patch_without(parts);
         let mut exchange = Exchange { body: Some(("application/json-patch+json", &patch)), ..self.exchange("patch") };
         exchange.url += "?dryRun=All";
         match self.cluster.send(&exchange).await {
-            Ok(answer) => Ok(answer.is_some()),
+            Ok(Some(_)) => Ok(None),
+            Ok(None) => Err(has_changed(self.key)),
             Err(failure) if failure.retry_after.is_some() => Err(failure),
-            Err(failure) if matches!(failure.class, Class::Rejected | Class::Immutable { .. }) => Ok(false),
+            Err(failure) if matches!(failure.class, Class::Rejected | Class::Immutable { .. }) => Ok(Some(failure)),
             Err(failure) => Err(failure),
         }
     }

@@ -13,35 +13,92 @@ use super::{Cluster, Exchange, has_changed};
 use crate::drift::patch::{Host, PatchRequest, PatchWrite};
 use crate::object::{Condition, Key, Object};
 use crate::protocol::{Class, Failure};
+use crate::syntax::json;
+
+/// One write of a patch or a record.
+struct Patching<'a> {
+    cluster: &'a Cluster,
+    resource: &'a Resource,
+    target: &'a Key,
+    /// The host's, as the mirror has it. Its kind says that the answers are to be read with their parts.
+    key: &'a Key,
+    /// The whole host, as of the latest answer.
+    live: Value,
+    /// The same as the mirror would store it, once a request has been made.
+    written: Option<Arc<Object>>,
+}
+
+impl Patching<'_> {
+    fn host(&self) -> Host<'_> {
+        Host::new(self.target, &self.cluster.instance, &self.live)
+    }
+
+    /// Takes the host as it is now, and returns what it was before.
+    fn note_live(&mut self, mut live: Value) -> Value {
+        // An answer with only the metadata has an apiVersion of its own.
+        live["apiVersion"] = self.resource.kind.api_version().into();
+        std::mem::replace(&mut self.live, live)
+    }
+
+    /// Returns the host as it was before the last request.
+    async fn send_all(&mut self, write: &PatchWrite) -> Result<Value, Failure> {
+        let requests = self.host().requests(write);
+        let mut before = Value::Null;
+        for request in requests {
+            before = self.send(request).await?;
+        }
+        Ok(before)
+    }
+
+    /// Returns the host as it was before.
+    async fn send(&mut self, mut request: PatchRequest) -> Result<Value, Failure> {
+        let key = self.key;
+        let (PatchRequest::Merge(body) | PatchRequest::Apply { body, .. }) = &mut request;
+        body["apiVersion"] = self.resource.kind.api_version().into();
+        body["kind"] = self.resource.kind.name().into();
+        for field in ["name", "uid", "resourceVersion"] {
+            body["metadata"][field] = self.live["metadata"][field].clone();
+        }
+        let manager = self.host().manager().to_owned();
+        let mut exchange = Exchange::on("patch", self.resource, key.namespace(), key.name());
+        exchange = match &request {
+            PatchRequest::Apply { body, force } => exchange.applying(body, &manager, *force),
+            PatchRequest::Merge(body) => {
+                exchange.url += &format!("?fieldValidation=Strict&fieldManager={}", escape(&manager));
+                exchange.merging(body)
+            }
+        };
+        let answer = self.cluster.send(&exchange).await?.ok_or_else(|| has_changed(key))?;
+        self.written = Some(object_in(&answer, self.resource, key)?);
+        Ok(self.note_live(parse_whole(key, &answer)?))
+    }
+}
+
+/// For an answer from which a write is made. A field that was left out for its size would be overwritten.
+fn parse_whole(key: &Key, answer: &[u8]) -> Result<Value, Failure> {
+    json::parse(answer).map_err(|cause| Failure::new(Class::Rejected, format!("{key} cannot be read whole: {cause}")))
+}
 
 impl Cluster {
     pub(super) async fn patch(&self, target: &Key, host: &Object, write: &PatchWrite) -> WriteResult {
         let key = &host.key;
         let resource = self.resource(key.kind()).await?;
-        let mut live = self.get_as_mirrored(&resource, host).await?;
-        // An answer with only the metadata has an apiVersion of its own.
-        live["apiVersion"] = resource.kind.api_version().into();
-        let part = Host::new(target, &self.instance, &live);
-        let mut written: Option<Arc<Object>> = None;
-        for mut request in part.requests(write) {
-            let (PatchRequest::Merge(body) | PatchRequest::Apply { body, .. }) = &mut request;
-            body["apiVersion"] = resource.kind.api_version().into();
-            body["kind"] = resource.kind.name().into();
-            body["metadata"]["name"] = key.name().into();
-            body["metadata"]["uid"] = host.uid().into();
-            body["metadata"]["resourceVersion"] = written.as_deref().unwrap_or(host).version_text().into();
-            let mut exchange = Exchange::on("patch", &resource, key.namespace(), key.name());
-            exchange = match &request {
-                PatchRequest::Apply { body, force } => exchange.applying(body, part.manager(), *force),
-                PatchRequest::Merge(body) => {
-                    exchange.url += &format!("?fieldValidation=Strict&fieldManager={}", escape(part.manager()));
-                    exchange.merging(body)
-                }
-            };
-            let answer = self.send(&exchange).await?.ok_or_else(|| has_changed(key))?;
-            written = Some(object_in(&answer, &resource, key)?);
+        let mut patching =
+            Patching { cluster: self, resource: &resource, target, key, live: Value::Null, written: None };
+        patching.note_live(self.get_as_mirrored(&resource, host).await?);
+        let request_for_entries = patching.host().request_for_entries(write);
+        if let Some(request) = request_for_entries {
+            patching.send(request).await?;
+            // The write was decided on without these entries.
+            if matches!(write, PatchWrite::Set { patch, .. } if patching.host().first_conflict(patch).is_some()) {
+                return Err(has_changed(key));
+            }
         }
-        Ok(written)
+        let before_last = patching.send_all(write).await?;
+        if write.has_lost_members(&before_last, &patching.live) {
+            patching.send_all(write).await?;
+        }
+        Ok(patching.written)
     }
 
     /// Sends the whole list, since in many custom kinds it is one value, and an apply would drop the others.
@@ -78,10 +135,15 @@ impl Cluster {
     /// The whole object with its managedFields, if it is still the version that the mirror has.
     pub(super) async fn get_as_mirrored(&self, resource: &Resource, object: &Object) -> Result<Value, Failure> {
         let key = &object.key;
-        let live = self.send_for_json(&Exchange::on("get", resource, key.namespace(), key.name())).await?;
+        let live = self.get_unpruned(resource, key).await?;
         let is_same = |live: &Value| {
             live["metadata"]["uid"] == object.uid() && live["metadata"]["resourceVersion"] == object.version_text()
         };
         live.filter(is_same).ok_or_else(|| has_changed(key))
+    }
+
+    pub(super) async fn get_unpruned(&self, resource: &Resource, key: &Key) -> Result<Option<Value>, Failure> {
+        let answer = self.send(&Exchange::on("get", resource, key.namespace(), key.name())).await?;
+        answer.map(|answer| parse_whole(key, &answer)).transpose()
     }
 }

@@ -12,7 +12,7 @@ use serde_json::{Map, Value, json};
 
 use super::discovery::Resource;
 use super::writing::WriteResult;
-use super::{Cluster, Exchange, built_in, failure, has_changed};
+use super::{Cluster, built_in, failure, has_changed};
 use crate::object::{Filling, Generator, Key, Marks, Object, marks, secret};
 use crate::protocol::{Class, Failure, Reply};
 
@@ -37,7 +37,7 @@ impl Cluster {
     /// Gets an object with more than its metadata, whatever its kind.
     pub(super) async fn get_whole(&self, key: &Key) -> Result<Option<Value>, Failure> {
         let resource = Resource { metadata_only: false, ..self.resource(key.kind()).await? };
-        self.send_for_json(&Exchange::on("get", &resource, key.namespace(), key.name())).await
+        self.get_unpruned(&resource, key).await
     }
 
     /// Completes the body of a copy with the data and type of this version of its source.
@@ -61,6 +61,10 @@ impl Cluster {
 
     /// Gives a value to each generated key that the body lacks. Returns the keys whose values are new.
     pub(super) fn fill_in_generated(&self, key: &Key, filling: &Filling, body: &mut Value) -> Vec<String> {
+        // A key that has gone from a Secret that exists was removed by somebody, and not by our recreation.
+        if body["metadata"]["uid"].is_string() {
+            self.carried.forget(key);
+        }
         let mut new_keys = Vec::new();
         for (name, generator) in &filling.generated {
             if body["data"].get(name).is_some() {
@@ -80,7 +84,12 @@ impl Cluster {
         let mut values = live["data"].as_object_mut().map(std::mem::take).unwrap_or_default();
         values.retain(|name, _| filling.generated.contains_key(name));
         self.carried.0.lock().insert(secret.key.clone(), values);
-        self.delete(secret).await
+        let outcome = self.delete(secret).await;
+        // Without an answer, the Secret may have gone all the same.
+        if outcome.as_ref().is_err_and(|failure| failure.class != Class::Unavailable) {
+            self.carried.forget(&secret.key);
+        }
+        outcome
     }
 
     /// The annotation that asks for it goes in the same write, so the values change exactly once.
@@ -91,6 +100,7 @@ impl Cluster {
         filling: &Filling,
         keys: Vec<String>,
     ) -> Result<Reply, Failure> {
+        self.carried.forget(&secret.key);
         let asked = filling.generated.iter().filter(|(name, _)| keys.contains(name));
         let data: Value = asked.map(|(name, generator)| (name.clone(), generate(generator))).collect();
         let patch = json!({"metadata": {"annotations": {marks::ROTATE: null}}, "data": data});

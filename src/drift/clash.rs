@@ -50,7 +50,7 @@ impl<'a> Clash<'a> {
     }
 
     fn is_a_controllers(&self, Part(names): &Part) -> bool {
-        let holds_part = |fields: FieldSet| names.iter().try_fold(&fields, |inside, name| inside.get(name)).is_some();
+        let holds_part = |fields: FieldSet| fields.at(names).is_some();
         let controllers = entries_of(self.live).iter().filter(|entry| fields::is_subresource_entry(entry));
         controllers.map(FieldSet::of_entry).any(holds_part)
     }
@@ -121,7 +121,7 @@ fn collect_unclaimed(path: &[String], live: &Value, claim: &Value, known: &Field
     }
 }
 
-pub fn remove(content: &mut Value, names: &[String]) {
+fn remove(content: &mut Value, names: &[String]) {
     let [name, rest @ ..] = names else { return };
     let place = Lookup::new(content, &FieldSet::of_path(&[name])).place_of(name);
     match (content, field_of(name), place) {

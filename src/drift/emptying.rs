@@ -32,6 +32,11 @@ pub fn without_emptied(kind: &Kind, live: &Value, body: &Value, mode: Mode) -> O
     }
     let mut owned = our_fields(live);
     owned.add_all(&surplus(kind, live, body, mode));
+    without_emptied_of(owned, body)
+}
+
+/// The same for the manager that has these fields.
+pub fn without_emptied_of(mut owned: FieldSet, body: &Value) -> Option<Value> {
     owned.remove("f:metadata");
     let mut first = body.clone();
     remove_emptied(&mut first, &owned);
@@ -48,7 +53,7 @@ fn remove_emptied(claim: &mut Value, owned: &FieldSet) {
             && let Some(value) = members.get_mut(field)
         {
             remove_emptied(value, inside);
-            if is_empty(value) && inside.children().next().is_some() {
+            if is_empty(value) && inside.has_children() {
                 members.remove(field);
             }
         }

@@ -4,14 +4,19 @@
 use serde_json::Value;
 
 use super::lookup::name_of_field;
+use super::{outline, surplus};
 use crate::object::fields::FieldSet;
 use crate::object::{Filling, Mode, Object, marks};
 
 /// Puts the values of the whole live object into a body. A generated key that it lacks is left out.
 pub fn keep_live_values(filling: &Filling, mode: Mode, live: &Value, body: &mut Value) {
-    for ignored in &filling.ignored {
-        // Whatever is not in an enforced body is removed.
-        ignored.path.copy_into(body, live, mode == Mode::Enforce);
+    if !filling.ignored.is_empty() {
+        let earlier = [outline::recorded_in(live), outline::of_fields(&surplus::our_fields(live))];
+        for ignored in &filling.ignored {
+            // A write removes what an earlier one set and the body lacks, and under `enforce` all that it lacks.
+            let was_set = earlier.iter().any(|outline| !ignored.path.find(outline).is_empty());
+            ignored.path.copy_into(body, live, was_set || mode == Mode::Enforce);
+        }
     }
     for key in filling.generated.keys() {
         if let Some(value) = live["data"].get(key) {
@@ -32,16 +37,15 @@ pub fn plain_fields(filling: &Filling) -> FieldSet {
 
 /// The generated keys that nobody owns, and that have therefore been removed.
 pub fn missing_keys<'a>(filling: &'a Filling, owned: &'a FieldSet) -> impl Iterator<Item = &'a String> {
-    filling
-        .generated
-        .keys()
-        .filter(|key| owned.get("f:data").is_none_or(|data| data.get(&name_of_field(key)).is_none()))
+    filling.generated.keys().filter(|key| owned.at(&["data", key].map(name_of_field)).is_none())
 }
 
 /// The generated keys for which the Secret's annotation asks for new values. None if it names any other key.
 pub fn keys_to_rotate(filling: &Filling, secret: &Object) -> Option<Vec<String>> {
-    let asked = if filling.generated.is_empty() { None } else { secret.annotation(marks::ROTATE) };
-    match asked.as_deref() {
+    if filling.generated.is_empty() {
+        return Some(Vec::new());
+    }
+    match secret.annotation(marks::ROTATE).as_deref() {
         None => Some(Vec::new()),
         Some("true") => Some(filling.generated.keys().cloned().collect()),
         Some(listed) => {

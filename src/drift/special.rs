@@ -63,7 +63,7 @@ pub fn may_have_twin_fields(object: &Object) -> bool {
     object.mentions(TWIN_FIELDS[0])
 }
 
-/// Both twins, wherever the claim has dropped one. The other would bring its value back.
+/// Both twins, wherever `earlier` has one and the claim has neither. The other would bring its value back.
 pub fn dropped_twin_fields(live: &Value, earlier: &Value, claim: &Value) -> FieldSet {
     let mut fields = FieldSet::default();
     for path in POD_SPECS {

@@ -53,6 +53,7 @@ fn surplus_among(kind: &Kind, ours: &FieldSet, others: &FieldSet, live: &Value, 
     }
     if mode == Mode::Enforce {
         surplus.add_all(&additions(kind, others, &claim));
+        surplus.add_all(&special::dropped_twin_fields(live, &outline::of_fields(others), &claim));
         if live["metadata"]["annotations"].get(marks::UNMANAGED).is_some() {
             surplus.add_all(&FieldSet::of_path(&["f:metadata", "f:annotations", &format!("f:{}", marks::UNMANAGED)]));
         }

@@ -262,3 +262,38 @@ fn a_target_without_our_entry_is_not_trusted_even_if_its_claim_has_only_empty_va
     let edited = json!({"spec": {"podSelector": {"matchLabels": {"a": "b"}}}});
     assert!(!Live::built_in(edited, Value::Null, Value::Null).is_right(&json!({"spec": {"podSelector": {}}})));
 }
+
+#[test]
+fn an_ignored_value_that_an_earlier_claim_set_is_kept_when_the_claim_no_longer_has_it() {
+    let ignored = vec!["spec.replicas".to_owned().try_into().unwrap(), "spec.paused".to_owned().try_into().unwrap()];
+    let filling = crate::object::Filling { ignored, ..Default::default() };
+    let spec = json!({"spec": {"replicas": 5, "paused": true}});
+    let theirs = json!({"f:spec": {"f:replicas": {}, "f:paused": {}}});
+    let live =
+        Live::built_in(spec, json!({"f:metadata": {}}), theirs).last_written_for(json!({"spec": {"replicas": 2}}));
+    let mut body = json!({});
+    keep_live_values(&filling, Mode::Repair, &live.value, &mut body);
+    assert_eq!(body, json!({"spec": {"replicas": 5}}));
+    assert_eq!(live.surplus(&body, Mode::Repair), json!({}));
+}
+
+#[test]
+fn enforce_removes_both_names_of_a_service_account_that_somebody_has_added_by_one() {
+    let pod = json!({"spec": {"serviceAccountName": "theirs", "serviceAccount": "theirs"}});
+    let live = Live::built_in(pod, json!({"f:metadata": {}}), json!({"f:spec": {"f:serviceAccountName": {}}}));
+    let claim = json!({"spec": {}});
+    assert_eq!(live.surplus(&claim, Mode::Repair), json!({}));
+    let both = json!({"f:spec": {"f:serviceAccount": {}, "f:serviceAccountName": {}}});
+    assert_eq!(live.surplus(&claim, Mode::Enforce), both);
+}
+
+#[test]
+fn a_map_that_enforce_removes_is_also_taken_from_a_manager_that_applied_it_empty() {
+    let filled = json!({"f:spec": {"f:strategy": {"f:type": {}}}});
+    let mut live = Live::built_in(json!({"spec": {"strategy": {"type": "x"}}}), json!({"f:metadata": {}}), filled);
+    let empty = json!({"manager": "installer", "operation": "Apply", "fieldsV1": {"f:spec": {"f:strategy": {}}}});
+    live.value["metadata"]["managedFields"].as_array_mut().unwrap().push(empty);
+    let seized = surplus(&live.kind, &live.value, &json!({"spec": {}}), Mode::Enforce);
+    let entries = entries_after_seizing(&live.value, "chandler", "v1", &seized);
+    assert_eq!(Vec::from_iter(entries.iter().map(|entry| &entry["manager"])), ["chandler"]);
+}

@@ -43,6 +43,15 @@ impl FieldSet {
         self.0.iter().map(|(name, inside)| (name.as_str(), inside)).filter(|(name, _)| *name != ITSELF)
     }
 
+    pub fn has_children(&self) -> bool {
+        self.children().next().is_some()
+    }
+
+    /// What is at the end of these names.
+    pub fn at(&self, names: &[String]) -> Option<&Self> {
+        names.iter().try_fold(self, |inside, name| inside.get(name))
+    }
+
     pub fn insert(&mut self, name: &str, inside: Self) {
         self.0.insert(name.to_owned(), inside);
     }
@@ -64,12 +73,24 @@ impl FieldSet {
         }
     }
 
+    /// Like [`Self::add_all`], but a map that one of the two owns as a leaf stays owned itself.
+    fn add_owner(&mut self, other: &Self) {
+        for (name, inside) in &other.0 {
+            let is_leaf_in_one = self.get(name).is_some_and(|own| own.is_empty() != inside.is_empty());
+            let own = self.0.entry(name.clone()).or_default();
+            own.add_owner(inside);
+            if is_leaf_in_one {
+                own.insert(ITSELF, Self::default());
+            }
+        }
+    }
+
     /// A leaf of `other` takes away all that is under it.
     pub fn remove_all(&mut self, other: &Self) {
         self.0.retain(|name, inside| match other.get(name) {
             None => true,
             Some(removed) if removed.is_empty() => false,
-            Some(_) if inside.is_empty() => true,
+            Some(removed) if inside.is_empty() => removed.get(ITSELF).is_none(),
             Some(removed) => {
                 inside.remove_all(removed);
                 !inside.is_empty()
@@ -115,7 +136,7 @@ pub fn of_others(entries: &[Value]) -> FieldSet {
     for entry in
         entries.iter().filter(|entry| !is_our_entry(entry) && !is_subresource_entry(entry) && !is_a_patchs(entry))
     {
-        others.add_all(&FieldSet::of_entry(entry));
+        others.add_owner(&FieldSet::of_entry(entry));
     }
     others
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::condition::Condition;
+use super::fields::FieldSet;
 use super::{Claimant, Key, Marks, OnRelease, fields, marks, name};
 use crate::syntax::{Lean, json};
 
@@ -69,6 +70,9 @@ pub struct PartMark {
     /// The outline of the fields that were applied.
     #[serde(skip_serializing_if = "Value::is_null")]
     pub fields: Value,
+    /// Those of them that somebody else had set to the same value. After a restore, they are not taken back.
+    #[serde(skip_serializing_if = "FieldSet::is_empty")]
+    pub shared: FieldSet,
     /// The members that were added to lists, in maps of the object's shape.
     #[serde(skip_serializing_if = "Value::is_null")]
     pub appended: Value,

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::Host;
 use crate::drift::compare::is_within;
+use crate::drift::lookup::name_of_field;
 use crate::drift::surplus::is_content;
 
 /// Each list among the maps, with the fields that lead to it.
@@ -68,27 +69,35 @@ pub struct ListEdits {
 }
 
 impl Host<'_> {
+    /// The members that the mark says we have added. Anybody may have written a mark that is not in our entry, so on
+    /// its word nothing is removed.
+    pub(super) fn removable_members(&self) -> &Value {
+        if self.is_mark_ours() { &self.mark.appended } else { &Value::Null }
+    }
+
     /// A member that somebody had put there before us never becomes ours. One that two patches want is both's, and
     /// goes with the last of them.
     pub(super) fn edit_lists(&self, wanted: &Value) -> ListEdits {
-        let mut all = self.mark.appended.clone();
+        let removable = self.removable_members();
+        let mut all = removable.clone();
         add_all(&mut all, wanted);
+        let others = self.fields_of_others();
         let mut edits = ListEdits::default();
-        // Only a forged mark names a list that is no content, such as the finalizers.
-        for (path, _) in lists_in(&all).into_iter().filter(|(path, _)| path.first().is_some_and(|top| is_content(top)))
-        {
+        for (path, _) in lists_in(&all) {
+            // Only a forged mark names a list that is no content, such as the finalizers.
+            if !path.first().is_some_and(|top| is_content(top)) {
+                continue;
+            }
             let live = list_at(self.live, &path);
             let wanted = list_at(wanted, &path);
-            let recorded = list_at(&self.mark.appended, &path);
             let is_anothers = |member: &Value| {
                 self.other_marks.iter().any(|(_, mark)| list_at(&mark.appended, &path).contains(member))
             };
 
             let mut list = live.to_vec();
-            for dropped in recorded.iter().filter(|member| !wanted.contains(member) && !is_anothers(member)) {
-                let exact = list.iter().position(|member| member == dropped);
-                if let Some(place) = exact.or_else(|| list.iter().position(|member| is_within(dropped, member))) {
-                    list.remove(place);
+            for member in list_at(removable, &path) {
+                if !wanted.contains(member) && !is_anothers(member) {
+                    remove_member(&mut list, member);
                 }
             }
             let mut ours = Vec::new();
@@ -97,17 +106,34 @@ impl Host<'_> {
                 if is_missing {
                     list.push(member.clone());
                 }
-                if is_missing || recorded.contains(member) || is_anothers(member) {
+                if is_missing || list_at(&self.mark.appended, &path).contains(member) || is_anothers(member) {
                     ours.push(member.clone());
                 }
             }
             if list != live {
-                set_at(&mut edits.lists, &path, if list.is_empty() { Value::Null } else { list.into() });
+                let is_somebodys = others.at(&Vec::from_iter(path.iter().copied().map(name_of_field))).is_some();
+                set_at(
+                    &mut edits.lists,
+                    &path,
+                    if list.is_empty() && !is_somebodys { Value::Null } else { list.into() },
+                );
             }
             if !ours.is_empty() {
                 set_at(&mut edits.appended, &path, ours.into());
             }
         }
         edits
+    }
+}
+
+/// Removes the member itself, or else what the API server's defaults have made of it. If several could be that, it
+/// cannot be told from somebody else's, and none goes.
+fn remove_member(list: &mut Vec<Value>, member: &Value) {
+    let candidates: Vec<usize> = (0..list.len()).filter(|place| is_within(member, &list[*place])).collect();
+    match (list.iter().position(|other| other == member), &candidates[..]) {
+        (Some(place), _) | (None, &[place]) => {
+            list.remove(place);
+        }
+        (None, _) => {}
     }
 }

@@ -2,10 +2,12 @@
 //!
 //! Each patch applies its fields under a field manager of its own, so the API server removes exactly those when the
 //! patch goes. A list that it treats as one value cannot be shared in that way, so `members` edits those.
-//! `conflicts` finds what others have set differently, and `requests` is what it takes to write or to remove a patch.
+//! `conflicts` finds what others have set differently, `owners` what has to change in managedFields first, and
+//! `requests` is what it takes to write or to remove a patch.
 
 mod conflicts;
 mod members;
+mod owners;
 mod requests;
 #[cfg(test)]
 mod tests;
@@ -17,9 +19,16 @@ pub use conflicts::Conflict;
 pub use requests::{PatchRequest, PatchWrite};
 
 use super::compare::lost_paths;
+use super::lookup::name_of_field;
 use super::surplus::entries_of;
 use crate::object::fields::{self, FieldSet};
 use crate::object::{Key, Mode, PartMark};
+
+/// What a patch can set in an object's metadata.
+const METADATA_MAPS: [&str; 2] = ["labels", "annotations"];
+
+/// The field manager that stands in for the owner of what has none, so that it outlasts a patch.
+const STAND_IN: &str = "chandler.dev/unowned";
 
 /// The content of a claim on a patch or a record.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -88,7 +97,33 @@ impl<'a> Host<'a> {
     }
 
     fn entries_of_others(&self) -> impl Iterator<Item = &'a Value> {
-        entries_of(self.live).iter().filter(|entry| !fields::is_applied_by(entry, &self.name))
+        entries_of(self.live).iter().filter(|entry| entry["manager"] != self.name)
+    }
+
+    /// That of our applies, and that of our merge patches if one was the last request to change anything.
+    fn entries_of_ours(&self) -> impl Iterator<Item = &'a Value> {
+        entries_of(self.live).iter().filter(|entry| entry["manager"] == self.name)
+    }
+
+    /// The mark of the other part whose entry this is.
+    fn mark_of(&self, entry: &Value) -> Option<&PartMark> {
+        self.other_marks.iter().find(|(name, _)| entry["manager"] == *name).map(|(_, mark)| mark)
+    }
+
+    fn path_of_mark(&self) -> [String; 3] {
+        ["metadata", "annotations", &self.name].map(name_of_field)
+    }
+
+    /// Whether the mark is as we wrote it. It leaves our entry when somebody edits it, and in a restore.
+    fn is_mark_ours(&self) -> bool {
+        let path = self.path_of_mark();
+        self.entries_of_ours().any(|entry| FieldSet::of_entry(entry).at(&path).is_some())
+    }
+
+    fn fields_of_all(&self) -> FieldSet {
+        let mut all = self.fields_of_others();
+        all.add_all(&self.owned_fields().unwrap_or_default());
+        all
     }
 
     fn fields_of_others(&self) -> FieldSet {
@@ -108,6 +143,10 @@ impl<'a> Host<'a> {
                 Some(ours) => lost_paths(self.key.kind(), &mut content, self.live, &ours, &self.fields_of_others()),
                 None => vec!["metadata.managedFields".to_owned()],
             });
+        }
+        // Until we have written the mark again, a release would leave the members.
+        if paths.is_empty() && *self.removable_members() != self.mark.appended {
+            paths.push("metadata.managedFields".to_owned());
         }
         paths
     }

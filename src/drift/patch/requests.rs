@@ -1,13 +1,18 @@
-//! The requests that write or remove a patch. Whichever of them is the last to be made, the mark stays true.
+//! The requests that write or remove a patch.
+//!
+//! Most writes are one apply. One that edits a list or changes an owner first takes two merge patches: the lists with an
+//! unfinished mark, and then the managedFields. A write that is cut off after any request leaves a mark that names
+//! exactly the members that are ours, and that has no hash, so that the next writer finishes it.
 
 use serde_json::{Value, json};
 
-use super::{Host, Patch, members};
-use crate::drift::lookup::name_of_field;
-use crate::drift::outline;
-use crate::drift::surplus::{dropped, entries_after_seizing};
+use super::members::{self, ListEdits};
+use super::owners::OwnerChanges;
+use super::{Host, METADATA_MAPS, Patch};
+use crate::drift::surplus::{entries_of, is_content};
+use crate::drift::{emptying, outline, special};
 use crate::object::PartMark;
-use crate::object::fields::FieldSet;
+use crate::object::fields::{self, FieldSet};
 
 #[derive(Debug, Clone)]
 pub enum PatchWrite {
@@ -23,6 +28,22 @@ pub enum PatchWrite {
     Unmark,
 }
 
+impl PatchWrite {
+    fn patch(&self) -> Option<&Patch> {
+        match self {
+            Self::Set { patch, .. } | Self::SetAbsent { patch, .. } => Some(patch),
+            Self::Remark(_) | Self::Remove | Self::Unmark => None,
+        }
+    }
+
+    /// Whether the write's last request has taken members away that the write is to keep. That happens when the patch
+    /// used to set the list that it now appends to. A second write puts them back.
+    pub fn has_lost_members(&self, before: &Value, after: &Value) -> bool {
+        let has_all = |patch: &Patch, live| members::paths_with_missing(&patch.append, live).is_empty();
+        self.patch().is_some_and(|patch| has_all(patch, before) && !has_all(patch, after))
+    }
+}
+
 /// The sender adds the object's identity, and its uid and latest version as preconditions.
 #[derive(Debug, PartialEq)]
 pub enum PatchRequest {
@@ -36,6 +57,15 @@ impl Host<'_> {
         &self.name
     }
 
+    /// For an object without managedFields: an apply of no field, which has the API server list all that the object has
+    /// in one entry. The write is planned on its answer, since nothing else shows what is somebody's.
+    pub fn request_for_entries(&self, write: &PatchWrite) -> Option<PatchRequest> {
+        let has_content = self.live.as_object().is_some_and(|object| object.keys().any(|field| is_content(field)));
+        let has_fields = has_content || METADATA_MAPS.iter().any(|map| self.live["metadata"][map].is_object());
+        let is_needed = write.patch().is_some() && has_fields && entries_of(self.live).is_empty();
+        is_needed.then(|| PatchRequest::Apply { body: json!({}), force: false })
+    }
+
     pub fn requests(&self, write: &PatchWrite) -> Vec<PatchRequest> {
         match write {
             PatchWrite::Set { patch, mark } => self.requests_to_set(patch, mark),
@@ -43,91 +73,90 @@ impl Host<'_> {
                 self.requests_to_set(&Patch { fields: self.without_differences(&patch.fields), ..patch.clone() }, mark)
             }
             PatchWrite::Remark(PartMark { writes, on_release, claimants, .. }) => {
-                let mut mark = self.mark.clone();
-                mark.writes = *writes;
-                mark.on_release = on_release.clone();
-                mark.claimants = claimants.clone();
-                vec![PatchRequest::Merge(self.with_mark(Value::Null, mark.text().into()))]
+                let mark = PartMark {
+                    writes: *writes,
+                    on_release: on_release.clone(),
+                    claimants: claimants.clone(),
+                    appended: self.removable_members().clone(),
+                    ..self.mark.clone()
+                };
+                vec![PatchRequest::Merge(self.with_mark(Value::Null, &mark))]
             }
-            PatchWrite::Remove => self.requests_to_remove(),
-            PatchWrite::Unmark => vec![PatchRequest::Merge(self.with_mark(Value::Null, Value::Null))],
+            PatchWrite::Remove if self.entries_of_ours().next().is_some() => self.requests_to_remove(),
+            // Without an entry, nothing shows that anything is ours.
+            PatchWrite::Remove | PatchWrite::Unmark => {
+                vec![PatchRequest::Merge(json!({"metadata": {"annotations": {&self.name: null}}}))]
+            }
         }
     }
 
     fn requests_to_set(&self, patch: &Patch, mark: &PartMark) -> Vec<PatchRequest> {
-        let edits = self.edit_lists(&patch.append);
-        let mut requests = Vec::new();
-        if !edits.lists.is_null() {
-            let mut unfinished = PartMark {
-                hash: String::new(),
-                fields: self.mark.fields.clone(),
-                appended: self.mark.appended.clone(),
-                ..mark.clone()
-            };
-            members::add_all(&mut unfinished.appended, &edits.appended);
-            requests.push(PatchRequest::Merge(self.with_mark(edits.lists, unfinished.text().into())));
-        }
-        // After a restore, whoever restored the object owns our fields too, and they would outlast the patch.
-        let mut restored = FieldSet::default();
-        if self.owned_fields().is_none() {
-            restored = dropped(&self.fields_of_others(), &self.mark.fields, &Value::Null);
-            restored.remove_all(&dropped(&restored, &self.mark.fields, &patch.fields));
-        }
-        if !requests.is_empty() || !restored.is_empty() {
-            requests.push(self.request_to_seize(restored));
-        }
-        let mark = PartMark {
-            fields: outline::of_body(&patch.fields),
-            appended: edits.appended,
+        let ListEdits { lists, appended } = self.edit_lists(&patch.append);
+        // A record has no fields, and null would stand for a release.
+        let content = if patch.fields.is_null() { json!({}) } else { patch.fields.clone() };
+        let first_content = self.without_emptied(&content);
+        let changes = self.owner_changes(first_content.as_ref().unwrap_or(&content));
+        let fields = outline::of_body(&content);
+        let finished = PartMark {
+            shared: if fields.is_null() { FieldSet::default() } else { self.shared_fields(&content, &changes) },
+            fields,
+            appended,
             force: patch.force,
             made: patch.made.clone(),
             ..mark.clone()
         };
-        // Where no value is known to differ, the API server has the last word on whether one does.
-        let is_repair = mark.hash == self.mark.hash;
-        let owns_mark = !requests.is_empty() || !self.is_mark_anothers();
-        let force = patch.force || is_repair || !owns_mark || self.has_differences(&patch.fields);
-        requests.push(PatchRequest::Apply { body: self.with_mark(patch.fields.clone(), mark.text().into()), force });
+        let unfinished = PartMark {
+            hash: String::new(),
+            fields: self.mark.fields.clone(),
+            shared: self.mark.shared.clone(),
+            ..finished.clone()
+        };
+        let mut requests = self.requests_before_apply(lists, &unfinished, &changes);
+        let force = self.needs_force(patch);
+        if let Some(first_content) = first_content {
+            requests.push(PatchRequest::Apply { body: self.with_mark(first_content, &unfinished), force });
+        }
+        requests.push(PatchRequest::Apply { body: self.with_mark(content, &finished), force });
         requests
     }
 
     fn requests_to_remove(&self) -> Vec<PatchRequest> {
         let lists = self.edit_lists(&Value::Null).lists;
-        let mut requests = Vec::new();
-        if !lists.is_null() {
-            let unfinished = PartMark { hash: String::new(), appended: Value::Null, ..self.mark.clone() };
-            requests.push(PatchRequest::Merge(self.with_mark(lists, unfinished.text().into())));
-        }
-        if !requests.is_empty() || self.is_mark_anothers() || !self.has_mark(&self.owned_fields().unwrap_or_default()) {
-            requests.push(self.request_to_seize(FieldSet::default()));
-        }
-        requests.push(PatchRequest::Apply { body: json!({}), force: true });
+        let unfinished = PartMark { hash: String::new(), appended: Value::Null, ..self.mark.clone() };
+        let mut requests = self.requests_before_apply(lists, &unfinished, &self.owner_changes(&Value::Null));
+        requests.push(PatchRequest::Apply { body: json!({}), force: false });
         requests
     }
 
-    /// Gives our manager the mark and these fields. Every other field gets back the owners that it had before our
-    /// first request, so that whoever applies a list that we have edited meets no conflict.
-    fn request_to_seize(&self, mut fields: FieldSet) -> PatchRequest {
-        fields.add_all(&FieldSet::of_path(&self.path_of_mark()));
-        let api_version = self.live["apiVersion"].as_str().unwrap_or(self.key.kind().api_version());
-        let entries = entries_after_seizing(self.live, &self.name, api_version, &fields);
-        PatchRequest::Merge(json!({"metadata": {"managedFields": entries}}))
+    /// There are none if the apply can do it all.
+    fn requests_before_apply(&self, lists: Value, unfinished: &PartMark, changes: &OwnerChanges) -> Vec<PatchRequest> {
+        if lists.is_null() && *changes == OwnerChanges::default() && self.is_mark_in_applys_reach() {
+            return Vec::new();
+        }
+        vec![
+            PatchRequest::Merge(self.with_mark(lists, unfinished)),
+            PatchRequest::Merge(json!({"metadata": {"managedFields": self.entries_after(changes)}})),
+        ]
     }
 
-    fn path_of_mark(&self) -> [String; 3] {
-        ["metadata", "annotations", &self.name].map(name_of_field)
+    /// Whether an apply can change the mark without a conflict, and remove it without a trace.
+    fn is_mark_in_applys_reach(&self) -> bool {
+        let has_mark = self.live["metadata"]["annotations"].get(&self.name).is_some();
+        (self.is_mark_ours() || !has_mark)
+            && self.fields_of_others().at(&self.path_of_mark()).is_none()
+            && self.entries_of_ours().all(|entry| fields::is_applied_by(entry, &self.name))
     }
 
-    fn has_mark(&self, fields: &FieldSet) -> bool {
-        self.path_of_mark().iter().try_fold(fields, |inside, name| inside.get(name)).is_some()
+    /// The content of the first of two applies, if it takes two; see [`emptying`].
+    fn without_emptied(&self, content: &Value) -> Option<Value> {
+        if !special::keeps_empty_values(self.key.kind()) {
+            return None;
+        }
+        emptying::without_emptied_of(self.owned_fields()?, content)
     }
 
-    fn is_mark_anothers(&self) -> bool {
-        self.has_mark(&self.fields_of_others())
-    }
-
-    fn with_mark(&self, mut body: Value, mark: Value) -> Value {
-        body["metadata"]["annotations"][&self.name] = mark;
+    fn with_mark(&self, mut body: Value, mark: &PartMark) -> Value {
+        body["metadata"]["annotations"][&self.name] = mark.text().into();
         body
     }
 }
