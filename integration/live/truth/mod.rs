@@ -5,6 +5,7 @@
 mod api;
 mod enforce;
 mod installation;
+mod patches;
 mod repair;
 mod secrets;
 mod seeded;

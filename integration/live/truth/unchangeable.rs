@@ -35,6 +35,15 @@ fn a_new_service_name_of_a_stateful_set_and_a_dropped_cluster_ip_none_are_immuta
 }
 
 #[test]
+fn a_fixed_field_that_changes_along_with_one_that_clashes_is_immutable_too() {
+    let mut chandler = Installation::running("fixed-and-clashing", BEFORE);
+    let path = chandler.path("apps/v1", "statefulsets/db");
+    let before = chandler.get(&path);
+    chandler.configure(&AFTER.replace("serviceName:", "updateStrategy: {type: OnDelete}\n      serviceName:"));
+    assert_immutable(&chandler, &path, &before, "serviceName");
+}
+
+#[test]
 fn the_strategy_recreate_replaces_a_defaulted_rolling_update_and_an_immutable_config_map_is_made_again() {
     let mut chandler = Installation::running("new-strategy", BEFORE);
     let deployment = chandler.path("apps/v1", "deployments/web");

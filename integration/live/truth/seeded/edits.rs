@@ -32,7 +32,9 @@ impl Edit {
         match rng.u8(..10) {
             0..4 => Some(Self::addition(shape, live, serial, rng)),
             4..6 => {
-                pointers.retain(|pointer| live.pointer(pointer).is_some());
+                // The server takes a member without its key here, and such a list cannot be merged any more.
+                let is_secrets_name = |pointer: &str| pointer.starts_with("/secrets/") && is_key(pointer);
+                pointers.retain(|pointer| live.pointer(pointer).is_some() && !is_secrets_name(pointer));
                 Some(Self { pointer: rng.choice(pointers)?, value: None, is_addition: false })
             }
             6 if pointers.iter().any(|pointer| pointer.ends_with("/env/0/value")) => {

@@ -32,6 +32,11 @@ pub fn fields_of(object: &Value) -> Fields {
     fields
 }
 
+pub fn without_marks(mut fields: Fields) -> Fields {
+    fields.retain(|path, _| !path.contains("/chandler.dev/"));
+    fields
+}
+
 fn is_allocated(object: &Value, path: &str, value: &Value) -> bool {
     match object["kind"].as_str().unwrap() {
         "Service" if path == "/spec/clusterIP" => value != "None",

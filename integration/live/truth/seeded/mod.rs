@@ -1,11 +1,13 @@
 //! Random claims and random histories, with the API server's dry runs as the oracle.
 //!
-//! `CHANDLER_TEST_MODES=repair` leaves `mode` out of the config, for a binary that does not know it.
+//! `CHANDLER_TEST_MODES=repair` leaves modes, `ignore` and patches out of the config, for a binary that does not know
+//! them.
 
 mod edits;
 mod fields;
 mod moves;
 mod oracle;
+mod patches;
 mod round;
 mod shapes;
 mod target;
@@ -17,6 +19,10 @@ use crate::support::{documents, tell};
 use round::Round;
 
 const FIXED_SEEDS: [u64; 3] = [1, 2, 3];
+
+fn is_repair_only() -> bool {
+    std::env::var("CHANDLER_TEST_MODES").is_ok_and(|modes| modes == "repair")
+}
 
 fn number_from_environment(name: &str) -> Option<u64> {
     std::env::var(name).ok().map(|text| text.parse().unwrap_or_else(|_| panic!("{name} must be a number")))

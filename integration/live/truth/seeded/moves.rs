@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::edits::{Edit, Way};
 use super::fields::{Fields, REPLICAS, fields_of, is_within};
 use super::oracle;
-use super::target::Target;
+use super::target::{MODES, Mode, Target};
 use crate::live::truth::api::Client;
 use crate::support::Cluster;
 
@@ -28,11 +28,13 @@ impl Target {
     }
 
     /// Up to two writes by others, and then perhaps a change of the rule.
-    pub fn make_moves(&mut self, cluster: &Cluster) {
+    pub fn make_moves(&mut self, cluster: &Cluster, is_running: bool) {
+        let was_kept = self.mode.keeps_content();
         let mut lost_managed_fields = false;
         for _ in 0..self.rng.u8(..3) {
-            let live = cluster.get(&self.path).unwrap();
-            match self.rng.u8(..12) {
+            let Some(live) = cluster.get(&self.path) else { break };
+            match self.rng.u8(..if was_kept { 13 } else { 17 }) {
+                12.. => self.delete(cluster, live),
                 0 => self.apply_whole(cluster, &live),
                 1 => {
                     self.restore(cluster, &live);
@@ -47,6 +49,14 @@ impl Target {
             }
         }
         self.aggregate(cluster);
+        if !was_kept {
+            // They are checked with all the rest. A claim that was written long ago may have set the same fields.
+            self.additions.clear();
+        }
+        if is_running && self.deleted.is_some() {
+            // It could be made again by the old rule or by the new one.
+            return;
+        }
         // A running worker may act under the old rule first, so an addition has to last under both.
         self.additions = oracle::lasting_additions(cluster, self);
         if self.rng.u8(..5) < 2 {
@@ -56,15 +66,21 @@ impl Target {
                 self.additions.clear();
             }
         }
-        if self.rng.u8(..10) == 0 {
-            self.choose_mode();
+        // What a running worker repairs under the old rule could not be told from what it must leave under the new.
+        if !is_running && self.rng.u8(..if was_kept { 8 } else { 3 }) == 0 {
+            self.choose_mode(&MODES);
+        } else if was_kept && self.rng.u8(..10) == 0 {
+            self.choose_mode(&[Mode::Repair, Mode::Enforce]);
+        }
+        if !is_running && self.rng.u8(..8) == 0 {
+            self.choose_ignored();
         }
         self.additions = oracle::lasting_additions(cluster, self);
     }
 
     /// Fills an aggregated ClusterRole, as its controller would.
     pub fn aggregate(&self, cluster: &Cluster) {
-        if self.claim["aggregationRule"].is_object() {
+        if self.claim["aggregationRule"].is_object() && cluster.get(&self.path).is_some() {
             let role = json!({
                 "apiVersion": self.claim["apiVersion"], "kind": "ClusterRole", "metadata": {"name": self.name},
                 "rules": [{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}],
@@ -93,6 +109,15 @@ impl Target {
             self.history.push(format!("{manager}, by {way:?} at {}, {change}", edit.pointer));
             return;
         }
+    }
+
+    fn delete(&mut self, cluster: &Cluster, live: Value) {
+        Client::new(cluster, "tenant").delete(&self.path).unwrap();
+        self.deleted = Some(live);
+        self.additions.clear();
+        self.written.clear();
+        self.was_scaled = false;
+        self.history.push("it is deleted".to_owned());
     }
 
     fn scale(&mut self, cluster: &Cluster) {
@@ -150,7 +175,7 @@ fn is_within_dropped_field(path: &str, old: &Fields, new: &Fields) -> bool {
 }
 
 /// The object as a backup or a repository would hold it, with chandler's marks.
-fn exported(live: &Value) -> Value {
+pub fn exported(live: &Value) -> Value {
     let mut object = live.clone();
     object.as_object_mut().unwrap().remove("status");
     let metadata = object["metadata"].as_object_mut().unwrap();

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::fields::{Fields, REPLICAS, differences, fields_of, is_within};
+use super::fields::{Fields, REPLICAS, differences, fields_of, is_within, without_marks};
 use super::target::{Mode, Target};
 use crate::live::truth::api::Client;
 use crate::support::Cluster;
@@ -17,13 +17,68 @@ pub fn fresh_fields(cluster: &Cluster, claim: &Value) -> Fields {
 
 /// All that is wrong with the live object. Each line starts with the sort of fault.
 pub fn faults(cluster: &Cluster, target: &Target) -> Vec<String> {
-    let Some(object) = cluster.get(&target.path) else { return vec!["missing: there is no such object".to_owned()] };
-    let live = fields_of(&object);
-    let mut faults = Vec::new();
+    let object = match (cluster.get(&target.path), target.stays_away()) {
+        (Some(object), false) => object,
+        (Some(_), true) => return vec!["made again: it had been made once".to_owned()],
+        (None, false) => return vec!["missing: there is no such object".to_owned()],
+        (None, true) => return Vec::new(),
+    };
+    let mut faults = if target.mode.keeps_content() || target.uid.is_null() {
+        faults_against_claim(cluster, target, &object)
+    } else {
+        faults_against_what_was_left(target, &object)
+    };
+    if target.mode == Mode::Once && !is_recorded(cluster, target) {
+        faults.push("not recorded: its subject does not say that it has been made".to_owned());
+    }
+    faults
+}
+
+fn is_recorded(cluster: &Cluster, Target { namespace, name, .. }: &Target) -> bool {
+    let subject = cluster.get(&format!("/api/v1/namespaces/{namespace}")).unwrap();
+    subject["metadata"]["annotations"][format!("chandler.dev/once.{namespace}.{name}")].is_string()
+}
+
+/// Under `ifAbsent` and `once`, an object that exists gets its marks and nothing else.
+fn faults_against_what_was_left(target: &Target, object: &Value) -> Vec<String> {
+    let differences = differences(&without_marks(fields_of(object)), &target.as_left);
+    let mut faults: Vec<String> = differences.iter().map(|line| format!("not left alone: {line}")).collect();
+    if object["metadata"]["uid"] != target.uid {
+        faults.push("recreated: it was to be left alone".to_owned());
+    }
+    if object["metadata"]["labels"]["chandler.dev/instance"] != target.namespace {
+        faults.push("not adopted: it has no marks".to_owned());
+    }
+    faults
+}
+
+/// An ignored path has the claim's value in a new object, and otherwise whatever others have left there.
+fn faults_in_ignored(target: &Target, object: &Value) -> Vec<String> {
+    let live = fields_of(object);
+    let wanted = match &target.uid {
+        Value::Null => &target.fresh,
+        uid if *uid == object["metadata"]["uid"] => &target.as_left,
+        _ => return Vec::new(),
+    };
+    let ignored_in = |fields: &Fields| {
+        let mut fields = fields.clone();
+        fields.retain(|path, _| {
+            // A container that comes or goes does so with its image.
+            let name = path.strip_suffix("/image").map(|container| format!("{container}/name"));
+            target.ignores(path) && name.is_none_or(|name| live.contains_key(&name) && wanted.contains_key(&name))
+        });
+        fields
+    };
+    differences(&ignored_in(&live), &ignored_in(wanted)).iter().map(|line| format!("not ignored: {line}")).collect()
+}
+
+fn faults_against_claim(cluster: &Cluster, target: &Target, object: &Value) -> Vec<String> {
+    let live = unignored(fields_of(object), target);
+    let mut faults = faults_in_ignored(target, object);
     match Client::dry_run(cluster).apply(&target.claim) {
         Ok(applied) => {
-            faults
-                .extend(differences(&live, &fields_of(&applied)).iter().map(|line| format!("not as claimed: {line}")));
+            let applied = unignored(fields_of(&applied), target);
+            faults.extend(differences(&live, &applied).iter().map(|line| format!("not as claimed: {line}")));
         }
         Err(refusal) => faults.push(format!("claim refused: {refusal}")),
     }
@@ -33,7 +88,7 @@ pub fn faults(cluster: &Cluster, target: &Target) -> Vec<String> {
         }
     }
     if object["metadata"]["uid"] == target.uid {
-        for (path, value) in &target.additions {
+        for (path, value) in &unignored(target.additions.clone(), target) {
             if live.get(path) != Some(value) {
                 faults.push(format!("addition lost: somebody else set {path} to {value}"));
             }
@@ -48,9 +103,19 @@ pub fn faults(cluster: &Cluster, target: &Target) -> Vec<String> {
     faults
 }
 
+/// Without the empty maps that an ignored value would be in, too.
+fn unignored(mut fields: Fields, target: &Target) -> Fields {
+    if target.ignored.is_some_and(|ignored| is_within(ignored, "/spec/template")) {
+        // It counts the changes to the template, and so those that a dry run makes to the ignored value.
+        fields.remove("/metadata/annotations/deprecated.daemonset.template.generation");
+    }
+    fields.retain(|path, _| !target.ignores(path) && !target.ignored.is_some_and(|ignored| is_within(ignored, path)));
+    fields
+}
+
 /// The fields in which an enforced target must equal a fresh one. An empty map may stay where its last key was.
 fn enforced(fields: &Fields, target: &Target) -> Fields {
-    let mut fields = fields.clone();
+    let mut fields = unignored(fields.clone(), target);
     fields.retain(|path, value| !is_within(path, "/metadata") && *value != json!({}));
     if target.was_scaled {
         fields.remove(REPLICAS);

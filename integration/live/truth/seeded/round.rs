@@ -1,20 +1,24 @@
-//! One seed: many targets, each with a history of its own, under one worker.
+//! One seed: many targets and patched objects, each with a history of its own, under one worker.
 
 use fastrand::Rng;
 use serde_json::Value;
 
-use super::oracle;
+use super::patches::{HOST_SHAPES, Host, idle_rule};
 use super::shapes::SHAPES;
 use super::target::{State, Target};
+use super::{is_repair_only, oracle};
 use crate::live::truth::api::path_of;
 use crate::live::truth::installation::{Installation, calls_up_to_date};
 use crate::live::truth::{comes_true, with_rules};
+use crate::support::watch_event;
 
 const TARGETS_PER_SHAPE: usize = 3;
+const HOSTS_PER_SHAPE: usize = 3;
 
 pub struct Round {
     seed: u64,
     targets: Vec<Target>,
+    hosts: Vec<Host>,
     chandler: Installation,
 }
 
@@ -29,7 +33,15 @@ impl Round {
                 targets.push(Target::new(&chandler.cluster, shape, &chandler.name, name, rng.fork()));
             }
         }
-        Self { seed, targets, chandler }
+        let mut hosts = Vec::new();
+        let hosts_per_shape = if is_repair_only() { 0 } else { HOSTS_PER_SHAPE };
+        for shape in HOST_SHAPES.iter() {
+            for number in 0..hosts_per_shape {
+                let name = format!("{}-host-{seed}-{number}", shape.name);
+                hosts.push(Host::new(&chandler.cluster, shape, &chandler.name, &name, rng.fork()));
+            }
+        }
+        Self { seed, targets, hosts, chandler }
     }
 
     /// Returns a report for each target that went wrong. No worker writes a target often enough to call it a fight.
@@ -44,7 +56,7 @@ impl Round {
             State::Failed(report) => Some(report),
             _ => None,
         });
-        reports.collect()
+        reports.chain(self.hosts.into_iter().filter_map(|host| host.failure)).collect()
     }
 
     fn begin(&mut self) {
@@ -58,7 +70,7 @@ impl Round {
     }
 
     fn move_while_running(&mut self) {
-        self.make_moves("while the worker runs:");
+        self.make_moves(true);
         self.send_events();
         self.configure();
         self.judge();
@@ -66,28 +78,52 @@ impl Round {
 
     fn move_while_stopped(&mut self) {
         self.chandler.stop();
-        self.make_moves("while the worker is stopped:");
+        self.make_moves(false);
         self.configure();
-        self.check_that_plan_calls_nothing_wrong_up_to_date();
+        let plan = self.chandler.plan();
+        self.check_that_plan_calls_nothing_wrong_up_to_date(&plan);
+        for host in self.hosts.iter_mut().filter(|host| host.failure.is_none()) {
+            let faults = host.faults_of_early_plan(&self.chandler.cluster, &plan);
+            if !faults.is_empty() {
+                host.fail(&self.chandler.cluster, self.seed, &faults);
+            }
+        }
         self.chandler.start();
         self.judge();
     }
 
-    fn make_moves(&mut self, heading: &str) {
+    fn make_moves(&mut self, is_running: bool) {
+        let heading = if is_running { "while the worker runs:" } else { "while the worker is stopped:" };
+        for host in self.hosts.iter_mut().filter(|host| host.failure.is_none()) {
+            host.make_moves(&self.chandler.cluster, heading, is_running);
+        }
         for target in self.targets.iter_mut().filter(|target| target.state == State::Playing) {
             target.history.push(heading.to_owned());
-            target.make_moves(&self.chandler.cluster);
+            target.deleted = None;
+            target.make_moves(&self.chandler.cluster, is_running);
             target.record_start(&self.chandler.cluster);
         }
     }
 
     fn configure(&mut self) {
-        let rules: Vec<String> = self.targets.iter().map(|target| format!("- {}", target.rule())).collect();
+        let mut rules: Vec<Value> = self.targets.iter().map(Target::rule).collect();
+        if !self.hosts.is_empty() {
+            rules.extend(self.hosts.iter().flat_map(Host::definitions).chain([idle_rule()]));
+        }
+        let rules: Vec<String> = rules.iter().map(|rule| format!("- {rule}")).collect();
         self.chandler.configure(&with_rules(&rules.join("\n")));
     }
 
-    fn send_events(&self) {
-        for target in &self.targets {
+    fn send_events(&mut self) {
+        for host in &self.hosts {
+            self.chandler.send(&host.path);
+        }
+        for target in &mut self.targets {
+            if let Some(mut deleted) = target.deleted.take() {
+                let version: u64 = deleted["metadata"]["resourceVersion"].as_str().unwrap().parse().unwrap();
+                deleted["metadata"]["resourceVersion"] = (version + 1).to_string().into();
+                self.chandler.worker().send(&watch_event("delete", &deleted));
+            }
             self.chandler.send(&target.path);
             if let Some(source) = target.source() {
                 self.chandler.send(&path_of(&source));
@@ -100,6 +136,8 @@ impl Round {
         let chandler = &self.chandler;
         let playing = self.targets.iter_mut().filter(|target| target.state == State::Playing);
         let mut open: Vec<(&mut Target, Vec<String>)> = playing.map(|target| (target, Vec::new())).collect();
+        let playing = self.hosts.iter_mut().filter(|host| host.failure.is_none());
+        let mut open_hosts: Vec<(&mut Host, Vec<String>)> = playing.map(|host| (host, Vec::new())).collect();
         chandler.await_idle();
         comes_true(|| {
             let metrics = chandler.worker().get("/metrics").1;
@@ -107,7 +145,7 @@ impl Round {
                 *faults = oracle::faults(&chandler.cluster, target);
                 match verdict_of(&metrics, &target.name) {
                     None if faults.is_empty() => target.record_success(&chandler.cluster),
-                    Some("Immutable") if target.changes_fixed_field => {
+                    Some("Immutable") if target.changes_fixed_field && target.mode.keeps_content() => {
                         target.state = State::Immutable;
                         faults.clear();
                     }
@@ -118,21 +156,30 @@ impl Round {
                 }
                 !faults.is_empty()
             });
-            open.is_empty()
+            open_hosts.retain_mut(|(host, faults)| {
+                *faults = host.judge(&chandler.cluster, &metrics);
+                !faults.is_empty()
+            });
+            open.is_empty() && open_hosts.is_empty()
         });
+        for (host, mut faults) in open_hosts {
+            faults.push(last_log_line(chandler, host.path.rsplit('/').next().unwrap()));
+            host.fail(&chandler.cluster, self.seed, &faults);
+        }
         for (target, faults) in open {
             target.fail(&chandler.cluster, self.seed, &faults);
         }
         chandler.await_idle();
     }
 
-    fn check_that_plan_calls_nothing_wrong_up_to_date(&mut self) {
-        let plan = self.chandler.plan();
+    fn check_that_plan_calls_nothing_wrong_up_to_date(&mut self, plan: &str) {
         for target in self.targets.iter_mut().filter(|target| !matches!(target.state, State::Failed(_))) {
-            if !calls_up_to_date(&plan, &target.claim) {
+            if !calls_up_to_date(plan, &target.claim) {
                 continue;
             }
             let mut faults = oracle::faults(&self.chandler.cluster, target);
+            // The record is a target of its own.
+            faults.retain(|fault| !fault.starts_with("not recorded"));
             if !faults.is_empty() {
                 faults.insert(0, "plan: it says up to date".to_owned());
                 target.fail(&self.chandler.cluster, self.seed, &faults);
@@ -146,12 +193,13 @@ impl Round {
             target.aggregate(&self.chandler.cluster);
         }
         let before: Vec<Value> = self.targets.iter().map(|target| self.chandler.get(&target.path)).collect();
+        let hosts_before: Vec<Value> = self.hosts.iter().map(|host| self.chandler.get(&host.path)).collect();
         self.chandler.take_writes();
         self.send_events();
         self.chandler.await_idle();
         self.chandler.restart();
-        self.check_that_plan_calls_nothing_wrong_up_to_date();
         let plan = self.chandler.plan();
+        self.check_that_plan_calls_nothing_wrong_up_to_date(&plan);
         let writes = self.chandler.take_writes();
         let metrics = self.chandler.worker().get("/metrics").1;
         for (target, before) in self.targets.iter_mut().zip(before) {
@@ -163,10 +211,18 @@ impl Round {
                 State::Immutable if verdict == Some("Immutable") => {}
                 State::Immutable => faults.push(format!("verdict: {verdict:?} after a restart, and Immutable before")),
                 State::Playing => {
-                    let own = writes.iter().filter(|write| write.contains(&target.path));
+                    let is_own = |write: &&String| {
+                        write.contains(&target.path)
+                            || write.contains(&format!("once.{}.{}", target.namespace, target.name))
+                    };
+                    let own = writes.iter().filter(is_own);
                     faults.extend(own.map(|write| format!("further write: {write}")));
                     faults.extend(verdict.map(|reason| format!("verdict: {reason} after a restart")));
-                    if !calls_up_to_date(&plan, &target.claim) {
+                    if target.stays_away() {
+                        if !plan.contains(&format!(" {}: RanOnce.", target.name)) {
+                            faults.push("plan: it does not say that the target has run once".to_owned());
+                        }
+                    } else if !calls_up_to_date(&plan, &target.claim) {
                         faults.push("plan: it does not call a right, settled target up to date".to_owned());
                     }
                 }
@@ -178,11 +234,22 @@ impl Round {
                 target.fail(&self.chandler.cluster, self.seed, &faults);
             }
         }
+        for (host, before) in self.hosts.iter_mut().zip(hosts_before).filter(|(host, _)| host.failure.is_none()) {
+            let mut faults = host.faults_of_plan(&plan, &metrics);
+            let own = writes.iter().filter(|write| write.contains(&host.path));
+            faults.extend(own.map(|write| format!("further write: {write}")));
+            if self.chandler.get(&host.path) != before {
+                faults.push(format!("further write: it was {before}"));
+            }
+            if !faults.is_empty() {
+                host.fail(&self.chandler.cluster, self.seed, &faults);
+            }
+        }
     }
 }
 
 /// The reason of the rule's verdict that needs attention, if it has one.
-fn verdict_of<'a>(metrics: &'a str, rule: &str) -> Option<&'a str> {
+pub fn verdict_of<'a>(metrics: &'a str, rule: &str) -> Option<&'a str> {
     let series = format!("chandler_attention_needed{{planner=\"{rule}\",reason=\"");
     let mut counts = metrics.lines().filter_map(|line| line.strip_prefix(&series)?.split_once("\"} "));
     counts.find(|(_, count)| *count != "0").map(|(reason, _)| reason)

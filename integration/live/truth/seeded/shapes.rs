@@ -20,6 +20,7 @@ pub struct Shape {
     /// The claim is the content of a source, which the rule copies.
     pub copied: bool,
     pub fixed: Vec<String>,
+    pub ignorable: Vec<String>,
     pub additions: BTreeMap<String, Value>,
     claim: Value,
 }
@@ -40,7 +41,7 @@ impl Shape {
         claim
     }
 
-    fn expand(&self, pattern: &Value, pointer: &str, fixed_seed: u64, rng: &mut Rng) -> Value {
+    pub fn expand(&self, pattern: &Value, pointer: &str, fixed_seed: u64, rng: &mut Rng) -> Value {
         if let Some(choices) = pattern["oneOf"].as_array() {
             return self.expand(&choices[rng.usize(..choices.len())], pointer, fixed_seed, rng);
         }

@@ -3,9 +3,11 @@
 #
 # `fixed` has the fields that the API server lets nobody change. `additions` has what others may add, by JSON pointer.
 # There, "theirs" and 7000 are made unique for each edit. No claim uses them, so a value shows who set it.
+# `ignorable` has what a rule may `ignore`, besides a label. There, * stands for each member of a list.
 
 - name: deployment
   scalable: true
+  ignorable: [/spec/replicas, /spec/minReadySeconds, /spec/template/spec/containers/*/image]
   claim:
     apiVersion: apps/v1
     kind: Deployment
@@ -69,6 +71,7 @@
   additions: *workload
 
 - name: daemonset
+  ignorable: [/spec/template/spec/containers/*/image]
   claim:
     apiVersion: apps/v1
     kind: DaemonSet
@@ -96,6 +99,7 @@
   additions: {/spec/activeDeadlineSeconds: 7000, /spec/ttlSecondsAfterFinished: 7000}
 
 - name: cronjob
+  ignorable: [/spec/suspend]
   claim:
     apiVersion: batch/v1
     kind: CronJob
@@ -114,7 +118,7 @@
     kind: Service
     spec:
       type?: {oneOf: [ClusterIP, NodePort]}
-      selector?: &selector {oneOf: [{}, {app: web}, {app: web, track: stable}]}
+      selector?: {oneOf: [{}, {app: web}, {app: web, track: stable}]}
       sessionAffinity?: ClientIP
       publishNotReadyAddresses?: {oneOf: [true, false]}
       ports: &ports
@@ -133,7 +137,8 @@
   claim:
     apiVersion: v1
     kind: Service
-    spec: {clusterIP?: None, selector?: *selector, ports: *ports}
+    # Without a selector it is made dual-stack, and a cluster with one IP family then refuses to give it one.
+    spec: {clusterIP?: None, selector: {app: web, track?: stable}, ports: *ports}
   additions: *service
 
 - name: ingress
@@ -194,6 +199,7 @@
   additions: {/subjects/-: {kind: User, name: theirs}}
 
 - name: serviceaccount
+  ignorable: [/imagePullSecrets, /automountServiceAccountToken]
   claim:
     apiVersion: v1
     kind: ServiceAccount
@@ -203,6 +209,7 @@
   additions: {/imagePullSecrets/-: {name: theirs}, /secrets/-: {name: theirs}}
 
 - name: quota
+  ignorable: [/spec/hard/pods]
   claim:
     apiVersion: v1
     kind: ResourceQuota
@@ -258,6 +265,7 @@
   additions: {/description: theirs}
 
 - name: configmap
+  ignorable: [/data/first, /data/second]
   claim: &configmap
     apiVersion: v1
     kind: ConfigMap
@@ -267,6 +275,7 @@
 - {name: configmap-copy, copied: true, claim: *configmap, additions: {/data/theirs: theirs}}
 
 - name: secret
+  ignorable: [/data/user, /data/password]
   claim: &secret
     apiVersion: v1
     kind: Secret
@@ -276,6 +285,7 @@
 - {name: secret-copy, copied: true, claim: *secret, additions: {/data/theirs: AAAA}}
 
 - name: widget
+  ignorable: [/spec/enabled, /spec/steps]
   claim:
     apiVersion: example.com/v1
     kind: Widget

@@ -3,9 +3,9 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::fields::{Fields, fields_of};
-use super::oracle;
+use super::fields::{Fields, fields_of, without_marks};
 use super::shapes::Shape;
+use super::{is_repair_only, oracle};
 use crate::live::truth::api::{Client, path_of};
 use crate::support::Cluster;
 
@@ -13,7 +13,19 @@ use crate::support::Cluster;
 pub enum Mode {
     Repair,
     Enforce,
+    IfAbsent,
+    Once,
 }
+
+impl Mode {
+    pub fn keeps_content(self) -> bool {
+        matches!(self, Self::Repair | Self::Enforce)
+    }
+}
+
+/// Each as often as it is to be chosen.
+pub const MODES: [Mode; 8] =
+    [Mode::Repair, Mode::Repair, Mode::Repair, Mode::Enforce, Mode::Enforce, Mode::Enforce, Mode::IfAbsent, Mode::Once];
 
 #[derive(PartialEq)]
 pub enum State {
@@ -36,6 +48,8 @@ pub struct Target {
 
     pub claim: Value,
     pub mode: Mode,
+    /// A path of the shape's `ignorable`.
+    pub ignored: Option<&'static str>,
     pub adopts: bool,
     pub fixed_seed: u64,
     mode_is_on_object: bool,
@@ -46,8 +60,14 @@ pub struct Target {
     pub written: Fields,
     /// What others have set, and has to stay.
     pub additions: Fields,
-    /// Of the object as the worker was given it. Null before there is one.
+    /// Of the object as the worker was given it. Null if there was none.
     pub uid: Value,
+    /// That object's fields, without the marks.
+    pub as_left: Fields,
+    /// The object that a tenant has deleted, until the worker is told.
+    pub deleted: Option<Value>,
+    /// The worker has seen it exist under the mode `once`.
+    pub has_run: bool,
     pub was_scaled: bool,
     /// Only then may the worker recreate the object, or give up.
     pub changes_fixed_field: bool,
@@ -64,6 +84,7 @@ impl Target {
             history: Vec::new(),
             claim: Value::Null,
             mode: Mode::Repair,
+            ignored: None,
             adopts: false,
             fixed_seed: rng.u64(..),
             mode_is_on_object: rng.bool() && !shape.copied,
@@ -72,19 +93,42 @@ impl Target {
             written: Fields::new(),
             additions: Fields::new(),
             uid: Value::Null,
+            as_left: Fields::new(),
+            deleted: None,
+            has_run: false,
             was_scaled: false,
             changes_fixed_field: false,
         };
-        target.choose_mode();
+        target.choose_mode(&MODES);
+        target.choose_ignored();
         target.choose_claim(cluster);
         target
     }
 
-    pub fn choose_mode(&mut self) {
-        let enforces = self.rng.u8(..5) < 2;
-        let knows_modes = !std::env::var("CHANDLER_TEST_MODES").is_ok_and(|modes| modes == "repair");
-        self.mode = if enforces && knows_modes { Mode::Enforce } else { Mode::Repair };
+    pub fn choose_mode(&mut self, modes: &[Mode]) {
+        let mode = *self.rng.choice(modes).unwrap();
+        self.mode = if is_repair_only() { Mode::Repair } else { mode };
         self.history.push(format!("the mode is {:?}", self.mode));
+    }
+
+    pub fn choose_ignored(&mut self) {
+        let mut paths: Vec<&'static str> = self.shape.ignorable.iter().map(String::as_str).collect();
+        paths.push("/metadata/labels/team");
+        let ignores = self.rng.usize(..paths.len() + 3) < paths.len() && !self.shape.copied && !is_repair_only();
+        self.ignored = if ignores { self.rng.choice(paths) } else { None };
+        self.history.push(format!("what is ignored is {:?}", self.ignored));
+    }
+
+    pub fn ignores(&self, path: &str) -> bool {
+        self.ignored.is_some_and(|ignored| match ignored.split_once('*') {
+            Some((list, field)) => path.starts_with(list) && path.ends_with(field),
+            None => path == ignored,
+        })
+    }
+
+    /// Whether it has been deleted and is not to be made again.
+    pub fn stays_away(&self) -> bool {
+        self.mode == Mode::Once && self.has_run && self.uid.is_null()
     }
 
     pub fn choose_claim(&mut self, cluster: &Cluster) {
@@ -119,33 +163,51 @@ impl Target {
         } else {
             rule["objects"] = json!([self.claim]);
         }
-        match self.mode {
-            Mode::Enforce if self.mode_is_on_object => rule["objects"][0]["chandler"] = json!({"mode": "enforce"}),
-            Mode::Enforce => rule["mode"] = "enforce".into(),
-            Mode::Repair => {}
+        let mode = match self.mode {
+            Mode::Repair => None,
+            Mode::Enforce => Some("enforce"),
+            Mode::IfAbsent => Some("ifAbsent"),
+            Mode::Once => Some("once"),
+        };
+        match mode {
+            Some(mode) if self.mode_is_on_object => rule["objects"][0]["chandler"]["mode"] = mode.into(),
+            Some(mode) => rule["mode"] = mode.into(),
+            None => {}
+        }
+        if let Some(ignored) = self.ignored {
+            rule["objects"][0]["chandler"]["ignore"] = json!([ignored[1..].replace("/*", "[*]").replace('/', ".")]);
         }
         rule
     }
 
     /// Notes the object that the worker is about to find.
     pub fn record_start(&mut self, cluster: &Cluster) {
-        if let Some(live) = cluster.get(&self.path) {
-            self.changes_fixed_field = oracle::changes_fixed_field(self, &live);
-            self.uid = live["metadata"]["uid"].clone();
-        }
+        let live = cluster.get(&self.path);
+        self.changes_fixed_field = live.as_ref().is_some_and(|live| oracle::changes_fixed_field(self, live));
+        self.record_object(live.as_ref());
+    }
+
+    fn record_object(&mut self, live: Option<&Value>) {
+        self.uid = live.map_or(Value::Null, |live| live["metadata"]["uid"].clone());
+        self.as_left = live.map(|live| without_marks(fields_of(live))).unwrap_or_default();
     }
 
     /// Notes that the worker has put the target right.
     pub fn record_success(&mut self, cluster: &Cluster) {
-        let claimed = fields_of(&self.claim);
-        self.written = self.fresh.clone();
-        self.written.retain(|path, _| claimed.contains_key(path));
-        let uid = cluster.get(&self.path).unwrap()["metadata"]["uid"].clone();
-        if uid != self.uid {
+        self.history.push("the target is right".to_owned());
+        let Some(live) = cluster.get(&self.path) else { return };
+        let is_new = live["metadata"]["uid"] != self.uid;
+        if is_new || self.mode.keeps_content() {
+            let claimed = fields_of(&self.claim);
+            let mut written = self.fresh.clone();
+            written.retain(|path, _| claimed.contains_key(path) && !self.ignores(path));
+            self.written = written;
+        }
+        if is_new {
             self.additions.clear();
         }
-        self.uid = uid;
-        self.history.push("the target is right".to_owned());
+        self.has_run |= self.mode == Mode::Once;
+        self.record_object(Some(&live));
     }
 
     pub fn fail(&mut self, cluster: &Cluster, seed: u64, faults: &[String]) {
