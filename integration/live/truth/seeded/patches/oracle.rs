@@ -88,7 +88,7 @@ impl Host {
             if rule.keeps_content() && line.ends_with(": up to date") {
                 let unmet = self.unmet_claims(cluster, &self.as_left, rule);
                 faults.extend(unmet.iter().map(|fault| format!("plan: it says up to date; {fault}")));
-            } else if !rule.claims() && rule.written.is_some() != line.ends_with("release, and take its fields away") {
+            } else if !rule.claims() && rule.written.is_some() != self.shows_release(line, rule) {
                 faults.push(format!("plan: of {}, which claims nothing, it says {line:?}", rule.name));
             }
         }
@@ -111,6 +111,18 @@ impl Host {
             }
         }
         faults
+    }
+
+    /// A patch that the other rule is about to write alike, as after a renaming, is held until it has.
+    fn shows_release(&self, line: &str, rule: &Rule) -> bool {
+        let is_successor = |other: &Rule| {
+            let is_alike = |Written { patch, .. }: &Written| {
+                patch.fields == other.patch.fields && patch.members == other.patch.members
+            };
+            other.claims() && other.written.is_none() && rule.written.as_ref().is_some_and(is_alike)
+        };
+        line.ends_with("release, and take its fields away")
+            || (line.contains("): Held.") && self.rules.iter().any(is_successor))
     }
 
     fn line_in<'a>(&self, plan: &'a str, rule: &Rule) -> &'a str {
