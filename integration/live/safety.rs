@@ -57,7 +57,10 @@ fn with_confirm_all_a_forged_event_does_not_reach_the_catalog() {
         worker.metric("api_requests_total{code=\"404\",verb=\"get\"") == 1 && !bed.sink.of_type("updated").is_empty()
     });
     worker.settles();
-    assert_eq!(bed.sink.of_type("updated").iter().map(|event| &event["data"]["ref"]).collect::<Vec<_>>(), ["api:a/real"]);
+    assert_eq!(
+        bed.sink.of_type("updated").iter().map(|event| &event["data"]["ref"]).collect::<Vec<_>>(),
+        ["api:a/real"]
+    );
 }
 
 #[test]

@@ -52,6 +52,9 @@ impl World<'_> {
             Reason::Waiting if key.is_patch() => {
                 format!("{key} waits for the object to exist. A patch never creates it.")
             }
+            Reason::Held if self.awaits_successor(key) => {
+                format!("{key} stays until the rule that has taken its place has written the same.")
+            }
             Reason::RanOnce => self.explain_ran_once(key),
             Reason::Paused => format!("{key} is left as it is, because what claims it is paused."),
             Reason::BadSpec => format!(

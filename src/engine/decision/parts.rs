@@ -18,9 +18,7 @@ impl World<'_> {
         let marks = self.own(key).map(|(_, marks)| marks);
         match (self.winner(key), self.mirror.get(key), marks) {
             (None, _, None) => Decision::Settled,
-            (None, _, Some(_)) if self.successors_of(key).any(|successor| !self.is_written(successor)) => {
-                Decision::Leave(Reason::Held)
-            }
+            _ if self.awaits_successor(key) => Decision::Leave(Reason::Held),
             (None, _, Some(marks)) => self.decide_on_unclaimed(key, marks),
             (Some(_), None, _) => Decision::Leave(Reason::Waiting),
             (Some(_), Some(host), _) if let Some(ty) = key.condition() => self.decide_on_condition(key, ty, host),
@@ -63,6 +61,11 @@ impl World<'_> {
         let patch = self.winner(key)?.claim.body.patch();
         let live = self.mirror.get(key)?.value_with_entries();
         Host::new(key, &self.setup.settings.instance, &live).first_conflict(&patch)
+    }
+
+    /// Whether the part is no longer claimed, and one that takes its place has yet to be written.
+    pub(super) fn awaits_successor(&self, key: &Key) -> bool {
+        self.winner(key).is_none() && self.successors_of(key).any(|successor| !self.is_written(successor))
     }
 
     /// Other rules' claims that take this part's place, as after a renaming: on the same patch, or on a record with
