@@ -7,6 +7,7 @@ mod limits;
 mod plan;
 mod results;
 mod rule_messages;
+mod rule_tests;
 mod saved;
 mod serve;
 mod shipped;

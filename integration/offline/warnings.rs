@@ -32,7 +32,7 @@ fn each_is_warned_of_at_its_line_by_commands_at_the_start_and_at_a_reload() {
 #[test]
 fn the_shipped_configs_get_none() {
     let paths = std::fs::read_dir(in_repository("config")).unwrap().map(|entry| entry.unwrap().path());
-    for path in paths.filter(|path| path.is_file()) {
+    for path in paths.filter(|path| path.is_file() && !path.to_string_lossy().ends_with(".test.yaml")) {
         let config = std::fs::read_to_string(path).unwrap();
         assert_eq!(Chandler::new(&["plan"]).config(&config).run().stderr, "");
     }

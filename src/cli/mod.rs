@@ -12,6 +12,7 @@ mod relay;
 mod release;
 mod report;
 mod serve;
+mod test;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -43,6 +44,8 @@ enum Command {
     Serve(serve::ServeOptions),
     /// Show what each namespace should contain and why, from files or a cluster. It writes nothing
     Plan(plan::PlanOptions),
+    /// Check rules against test files of objects and what they should get. It needs no cluster
+    Test(test::TestOptions),
     /// Publish the cluster's changes and audit events as CloudEvents
     Relay(relay::RelayOptions),
     /// Print Kubernetes manifests that follow from the config
@@ -57,7 +60,7 @@ impl Command {
         match self {
             Self::Plan(options) => options.live,
             Self::Manifests(_) | Self::Release(_) => true,
-            Self::Serve(_) | Self::Relay(_) => false,
+            Self::Serve(_) | Self::Relay(_) | Self::Test(_) => false,
         }
     }
 }
@@ -101,6 +104,10 @@ pub fn run() -> ExitCode {
 }
 
 fn execute(Cli { config: path, command }: Cli) -> Result<(), Exit> {
+    // A config may load only with the `vars` of a test file.
+    if let Command::Test(options) = &command {
+        return test::run(options, path.as_deref());
+    }
     // Against a real cluster, the defaults would pass for the worker's config, and show its rules' targets as released.
     if path.is_none() && command.is_about_an_installation() {
         note("note: without -c this uses the default config, which may not be the worker's");
@@ -118,6 +125,7 @@ fn execute(Cli { config: path, command }: Cli) -> Result<(), Exit> {
         match command {
             Command::Serve(options) => serve::run(options, loaded, path).await,
             Command::Plan(options) => plan::run(options, loaded.setup).await,
+            Command::Test(_) => unreachable!("it has been run above"),
             Command::Relay(options) => relay::run(options, loaded, path).await,
             Command::Manifests(manifest) => manifests::run(manifest, &loaded),
             Command::Release(options) => release::run(options, loaded.setup).await,

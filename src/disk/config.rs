@@ -32,12 +32,18 @@ fn read_folder(path: &Path) -> Result<BTreeMap<String, String>, ConfigError> {
 }
 
 fn read_file(path: &Path) -> Result<String, ConfigError> {
-    let file = File::open(path).map_err(|error| unreadable(path, error))?;
+    read_text(path, "the config")
+}
+
+/// `what` is what an error calls the file.
+pub(super) fn read_text(path: &Path, what: &str) -> Result<String, ConfigError> {
+    let unreadable = |error: io::Error| ConfigError(format!("{}: cannot read {what}: {error}", path.display()));
+    let file = File::open(path).map_err(unreadable)?;
     let decoded = DecodeReaderBytesBuilder::new().strip_bom(true).build(file);
     let mut text = String::new();
-    decoded.take(MAX_BYTES as u64 + 1).read_to_string(&mut text).map_err(|error| unreadable(path, error))?;
+    decoded.take(MAX_BYTES as u64 + 1).read_to_string(&mut text).map_err(unreadable)?;
     if text.len() > MAX_BYTES {
-        return Err(ConfigError(format!("{}: the config is larger than {} MiB", path.display(), MAX_BYTES >> 20)));
+        return Err(ConfigError(format!("{}: {what} is larger than {} MiB", path.display(), MAX_BYTES >> 20)));
     }
     Ok(text)
 }

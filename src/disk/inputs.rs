@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::intake::files::{ChosenBy, FileReader, Found, Renderer};
+use crate::policy::tested_name;
 
 /// In a folder, a file with one of these in its name is meant as input, so its faults are reported.
 const DATA_EXTENSIONS: &[&str] = &["json", "jsonl", "ndjson", "yaml", "yml", "log", "gz"];
@@ -26,8 +27,11 @@ pub fn read_inputs(mut files: FileReader<'_, impl FnMut(Found)>, paths: &[PathBu
     files.finish()
 }
 
+pub(super) fn is_hidden(entry: &DirEntry) -> bool {
+    entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".")
+}
+
 fn read_folder(files: &mut FileReader<'_, impl FnMut(Found)>, folder: &Path) {
-    let is_hidden = |entry: &DirEntry| entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
     let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
     let mut walk = walk.filter_entry(|entry| !is_hidden(entry));
     while let Some(entry) = walk.next() {
@@ -36,6 +40,7 @@ fn read_folder(files: &mut FileReader<'_, impl FnMut(Found)>, folder: &Path) {
                 files.ask_to_render(Renderer::Helm, &entry.path().display().to_string());
                 walk.skip_current_dir();
             }
+            Ok(entry) if tested_name(&entry.file_name().to_string_lossy()).is_some() => {}
             Ok(entry) if entry.file_type().is_file() => {
                 let name = entry.file_name().to_string_lossy().to_lowercase();
                 if KUSTOMIZATION_NAMES.contains(&name.as_str()) {

@@ -5,5 +5,5 @@ mod file;
 mod registry;
 
 pub use config::Config;
-pub use file::{ConfigError, Source, is_part};
+pub use file::{ConfigError, Source, is_part, merge_over, tested_name};
 pub use registry::{Offer, Registry};

@@ -14,10 +14,11 @@ const CASES: &str = "integration/live/library/cases";
 const SETTINGS: &str =
     "cluster: {access: write}\nbrokers: {enabled: false}\nexports: {enabled: false}\ncatalog: {enabled: false}\n";
 
-/// The names of a folder's YAML files, without the extension.
+/// The names of a folder's YAML files, without the extension. Those of `chandler test` are left out.
 fn names_in(folder: &str) -> BTreeSet<String> {
     let files = std::fs::read_dir(in_repository(folder)).unwrap().map(|entry| entry.unwrap().file_name());
-    files.filter_map(|file| Some(file.to_str()?.strip_suffix(".yaml")?.to_owned())).collect()
+    let names = files.filter_map(|file| Some(file.to_str()?.strip_suffix(".yaml")?.to_owned()));
+    names.filter(|name| !name.ends_with(".test")).collect()
 }
 
 fn read(folder: &str, name: &str) -> String {

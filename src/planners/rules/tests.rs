@@ -121,7 +121,7 @@ fn every_example_config_loads() {
     for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/config")).unwrap() {
         let path = entry.unwrap().path();
         // The library's folder has tests of its own.
-        if path.is_file() {
+        if path.is_file() && crate::policy::is_part(&path.file_name().unwrap().to_string_lossy()) {
             assert_eq!(load(&std::fs::read_to_string(path).unwrap()), Ok(()));
         }
     }

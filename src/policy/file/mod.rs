@@ -3,7 +3,7 @@
 mod explain;
 mod parts;
 
-pub use parts::is_part;
+pub use parts::{is_part, merge_over, tested_name};
 
 use super::Config;
 use crate::settings::{ConfigFile, Flaw};
@@ -23,8 +23,8 @@ pub struct Source {
 }
 
 impl Source {
-    /// Parses one plain file, without the checks that span keys.
-    fn deserialize(&self) -> Result<Config, ConfigError> {
+    /// Parses the documents of one plain file that are not empty.
+    pub fn documents<T: serde::de::DeserializeOwned>(&self) -> Result<Vec<T>, ConfigError> {
         if let Some(index) = self.text.lines().position(|line| line.starts_with("```")) {
             return Err(self.error_on_line(index + 1, yaml::FENCED));
         }
@@ -33,15 +33,20 @@ impl Source {
         }
         let parsed =
             serde_saphyr::from_multiple_with_options(&yaml::quote_texts(&self.text), yaml::options(&self.text));
-        let mut documents: Vec<Option<Config>> = parsed.map_err(|error| {
+        let documents: Vec<Option<T>> = parsed.map_err(|error| {
             let line = yaml::line_of(&error).unwrap_or(1);
             self.error_on_line(line, explain(&error, &self.text))
         })?;
-        documents.retain(Option::is_some);
+        Ok(documents.into_iter().flatten().collect())
+    }
+
+    /// Parses one plain file, without the checks that span keys.
+    fn deserialize(&self) -> Result<Config, ConfigError> {
+        let mut documents: Vec<Config> = self.documents()?;
         if documents.len() > 1 {
             return Err(self.error("the config must be one YAML document; remove the --- between its parts"));
         }
-        let mut config = documents.pop().flatten().unwrap_or_default();
+        let mut config = documents.pop().unwrap_or_default();
         let file = ConfigFile { name: self.name.as_str().into(), text: self.text.as_str().into() };
         for rule in &mut config.sections.rules.0 {
             rule.file = file.clone();
@@ -61,7 +66,7 @@ impl Source {
         ConfigError(format!("{}: {message}", self.name))
     }
 
-    fn error_on_line(&self, line: usize, message: impl std::fmt::Display) -> ConfigError {
+    pub fn error_on_line(&self, line: usize, message: impl std::fmt::Display) -> ConfigError {
         ConfigError(format!("{}:{line}: {message}", self.name))
     }
 

@@ -14,7 +14,14 @@ const LABEL: &str = "chandler.dev/config";
 
 /// Whether a file of that name in a folder is a part of the config.
 pub fn is_part(name: &str) -> bool {
-    !name.starts_with('.') && [".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end))
+    !name.starts_with('.')
+        && [".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end))
+        && tested_name(name).is_none()
+}
+
+/// `x` for the test file `x.test.yaml`. None for any other file.
+pub fn tested_name(name: &str) -> Option<&str> {
+    name.strip_suffix(".test.yaml").or_else(|| name.strip_suffix(".test.yml"))
 }
 
 impl Source {
@@ -82,7 +89,7 @@ impl Source {
 
 /// Merges a later value into an earlier one. Maps are merged and anything else is replaced.
 /// A selector is one value: two merged would select fewer objects than either.
-fn merge_over(earlier: &mut Value, later: Value) {
+pub fn merge_over(earlier: &mut Value, later: Value) {
     match (earlier, later) {
         (Value::Object(earlier), Value::Object(later)) => {
             for (key, value) in later {

@@ -1,0 +1,25 @@
+vars: {since: "2027-01-15T09:00:00Z"}
+cases:
+- name: a new namespace gets a policy that lets nothing in or out
+  objects:
+  - {apiVersion: v1, kind: Namespace, metadata: {name: shop, creationTimestamp: "2027-02-01T00:00:00Z"}}
+  verdicts:
+    shop: Selected
+  expect:
+  - apiVersion: networking.k8s.io/v1
+    kind: NetworkPolicy
+    metadata:
+      name: default-deny
+      namespace: shop
+    spec:
+      podSelector: {}
+      policyTypes:
+      - Ingress
+      - Egress
+
+- name: an old namespace gets nothing
+  objects:
+  - {apiVersion: v1, kind: Namespace, metadata: {name: shop, creationTimestamp: "2026-06-01T00:00:00Z"}}
+  verdicts:
+    deny-all/shop: NotSelected
+  expect: []
