@@ -5,6 +5,7 @@ mod following;
 mod guards;
 mod reading;
 mod tenants;
+mod timeline;
 mod writing;
 
 use serde_json::{Value, json};

@@ -34,7 +34,11 @@ pub async fn run(options: RelayOptions, loaded: Loaded, path: Option<PathBuf>) -
 
     let relay = Relay::start(&loaded, cluster, origin, sink);
     let reconfigured = relay.clone();
-    let reloader = Reloader::start(path, loaded, move |loaded| reconfigured.reconfigure(loaded));
+    let reloader = Reloader::start(path, loaded, move |reloaded| {
+        if let Ok(loaded) = reloaded {
+            reconfigured.reconfigure(loaded);
+        }
+    });
     listeners.serve(Routes::of_relay(&relay, reloader, guard), stop).await?;
     // What is still unsent after this is covered by the next relay's listing.
     for _ in 0..200 {

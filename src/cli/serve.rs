@@ -66,7 +66,7 @@ pub async fn run(options: ServeOptions, loaded: Loaded, path: Option<PathBuf>) -
     }
 
     let reconfigured = fleet.clone();
-    let reloader = Reloader::start(path, loaded, move |loaded| reconfigured.reconfigure(loaded));
+    let reloader = Reloader::start(path, loaded, move |reloaded| reconfigured.reconfigure(reloaded));
     listeners.serve(Routes::of_worker(&fleet, reloader, address, guard), stop).await?;
     fleet.stop(candidacy).await;
     Ok(())

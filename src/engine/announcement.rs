@@ -8,7 +8,7 @@ use crate::catalog::Entity;
 use crate::drift::DriftedPath;
 use crate::object::{Cause, Claimant, Key, name, secret};
 use crate::planners::Claim;
-use crate::protocol::{Announcement, Extensions, ResultType, Verdict};
+use crate::protocol::{Announcement, Extensions, News, ResultType, Verdict};
 use crate::syntax::{SharedText, json};
 
 /// Knative's Kafka Broker takes 1 MiB with the headers. It answers more with 503, which would be retried for ever.
@@ -50,7 +50,14 @@ impl<'a> EffectResult<'a> {
             data["drift"] = json!(self.drift);
         }
         let extensions = Some(Extensions { effect: self.effect, ..extensions_of(self.claimant, &self.verdict) });
-        Announcement { extensions, ..Announcement::new(self.ty, self.target.path().into(), self.target, data, cause) }
+        // What is applied without a write of ours has only been found so.
+        let is_news = self.ty != ResultType::Applied || self.effect.is_some();
+        let news = is_news.then(|| news_of(self.claimant, Some(self.target), &self.verdict));
+        Announcement {
+            extensions,
+            news,
+            ..Announcement::new(self.ty, self.target.path().into(), self.target, data, cause)
+        }
     }
 }
 
@@ -83,7 +90,8 @@ impl Problem {
             _ => &claimant.subject,
         };
         let extensions = Some(extensions_of(claimant, verdict));
-        Announcement { extensions, ..Announcement::new(ty, self.path().into(), about, data, cause) }
+        let news = Some(news_of(claimant, target.as_ref(), verdict));
+        Announcement { extensions, news, ..Announcement::new(ty, self.path().into(), about, data, cause) }
     }
 }
 
@@ -106,6 +114,10 @@ fn data_of_verdict(claimant: &Claimant, target: Option<&Key>, verdict: &Verdict,
         data["actor"] = json!(actor);
     }
     data
+}
+
+fn news_of(claimant: &Claimant, target: Option<&Key>, verdict: &Verdict) -> Box<News> {
+    Box::new(News { subject: claimant.subject.clone(), target: target.cloned(), message: verdict.message.clone() })
 }
 
 fn extensions_of(claimant: &Claimant, verdict: &Verdict) -> Extensions {
@@ -131,7 +143,7 @@ impl Announcement {
 
     fn new(ty: ResultType, key: Arc<str>, about: &Key, data: Value, cause: &Cause) -> Self {
         let data = SharedText::new(&text_within_limit(data));
-        Self { ty, id: None, key, about: about.clone(), data, extensions: None, cause: cause.clone() }
+        Self { ty, id: None, key, about: about.clone(), data, extensions: None, cause: cause.clone(), news: None }
     }
 }
 

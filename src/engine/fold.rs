@@ -6,7 +6,7 @@ use super::messages::Purpose;
 use super::problems::Concern;
 use super::{Ask, Engine, Step, reader};
 use crate::mirror::{Stamp, Trouble};
-use crate::object::{Cause, Change, Key, Kind, ListingPage, Object, Observation, Scope, Version};
+use crate::object::{Cause, CausedBy, Change, Key, Kind, ListingPage, Object, Observation, Scope, Version};
 use crate::protocol::{Outcome, Reply, Report};
 use crate::schedule::Lane;
 use crate::settings::{Access, Confirm};
@@ -22,6 +22,8 @@ impl Engine {
         let first = observations.first().and_then(|observation| observation.actor.clone());
         step.occasion.cause.actor =
             first.filter(|first| observations.iter().all(|other| other.actor.as_ref() == Some(first)));
+        let held = |key: &Key| self.mirror.get(key).map(Arc::as_ref);
+        step.occasion.cause.caused_by = CausedBy::of_event(&observations, held).map(Arc::new);
         let mut outcome = Outcome::Ignored;
         for Observation { change, actor } in observations {
             let key = if actor.is_some() { change.key().cloned() } else { None };
@@ -178,7 +180,9 @@ impl Engine {
 
     /// A GET for an audit event may bring a later version than that event's, and so somebody else's change.
     fn attribute_fetched(&mut self, key: &Key, cause: &mut Cause) {
-        let (Some(actor), Some(fetched)) = (cause.actor.clone(), self.mirror.get(key)) else { return };
+        let Some(fetched) = self.mirror.get(key) else { return };
+        cause.note_fetched(fetched);
+        let Some(actor) = cause.actor.clone() else { return };
         if actor.version == fetched.version {
             let content = fetched.content_digest();
             self.mirror.attribute(key, actor, content);

@@ -131,6 +131,9 @@ impl Engine {
             Role::Writing(_, writer) => writer.repeat_result(world, key, is_last_pass, &mut step.out),
             Role::Following => {}
         }
+        for repeated in &mut step.out.results[results_before..] {
+            repeated.news = None;
+        }
         step.out.results.len() > results_before
     }
 

@@ -102,6 +102,7 @@ impl Problems {
     /// Notes what is so now, and announces how that differs from what has been said.
     fn set(&mut self, concern: Concern, problem: Option<Problem>, cause: &Cause, step: &mut Step) {
         self.owed.remove(&concern);
+        let is_repeat = self.open.get(&concern) == problem.as_ref();
         // Another claimant's problem with the same target is another problem.
         if let Some(former) = self.open.remove(&concern)
             && problem.as_ref().is_none_or(|problem| problem.claimant != former.claimant)
@@ -110,7 +111,11 @@ impl Problems {
         }
         let Some(problem) = problem else { return };
         if self.inherited.is_empty() || !self.inherited.remove(&problem.fingerprint()) {
-            step.out.results.push(problem.announce(ResultType::Raised, cause));
+            let mut raised = problem.announce(ResultType::Raised, cause);
+            if is_repeat {
+                raised.news = None;
+            }
+            step.out.results.push(raised);
         }
         self.open.insert(concern, problem);
     }

@@ -91,7 +91,11 @@ impl Reader {
             self.list_soon(key.kind(), now);
             return;
         }
-        let was_hinted = self.hint_causes.insert(key.clone(), cause.clone()).is_some();
+        let mut cause = cause.clone();
+        if let Some(earlier) = self.hint_causes.get(&key) {
+            cause.note_other(earlier);
+        }
+        let was_hinted = self.hint_causes.insert(key.clone(), cause).is_some();
         if !was_hinted && !self.gets_in_flight.contains_key(&key) {
             self.hints.push(key.namespace(), key.clone());
         }

@@ -12,7 +12,7 @@ use super::writer::affected_targets;
 use super::{Engine, Setup, World};
 use crate::catalog;
 use crate::mirror::{Diff, Trouble};
-use crate::object::{Cause, Key, Kind};
+use crate::object::{Cause, CausedBy, Key, Kind};
 use crate::protocol::{Call, Class, Download, Outcome, Reply};
 use crate::schedule::{Lane, Work};
 use crate::settings::Access;
@@ -38,7 +38,7 @@ impl Occasion {
     /// For work that is called for again before it is done.
     pub fn merge(&mut self, later: &Self) {
         if self.cause.id.is_none() {
-            self.cause = later.cause.clone();
+            self.cause.replace_with(&later.cause);
         }
         self.cause.share_with(&later.cause);
         self.lane = self.lane.min(later.lane);
@@ -162,6 +162,7 @@ impl Engine {
 
     fn reconfigure(&mut self, setup: Arc<Setup>, step: &mut Step) -> Reconfigured {
         let now = step.now;
+        step.occasion.cause.caused_by = Some(Arc::new(CausedBy::Reload));
         let former_setup = std::mem::replace(&mut self.setup, setup);
         let former_kinds = self.mirror.kinds().clone();
         if self.setup.settings.cluster.paused && self.access == Access::Write {

@@ -20,6 +20,7 @@ pub use reload::{Loaded, Reloader};
 use crate::backstage::Backstage;
 use crate::cluster::Cluster;
 use crate::kafka::Kafka;
+use crate::policy::ConfigError;
 use crate::publish::{Origin, Sink};
 use crate::settings::{Access, ProcessSettings};
 use crate::shard::{Shard, Start};
@@ -144,8 +145,11 @@ impl Fleet {
         }
     }
 
-    pub fn reconfigure(&self, loaded: &Loaded) {
-        self.shard.reconfigure(loaded.setup.clone());
+    pub fn reconfigure(&self, reloaded: Result<&Loaded, &ConfigError>) {
+        match reloaded {
+            Ok(loaded) => self.shard.reconfigure(loaded.setup.clone()),
+            Err(error) => self.shard.note_refused_config(&error.0),
+        }
     }
 
     pub fn is_ready(&self) -> bool {

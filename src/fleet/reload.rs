@@ -61,8 +61,13 @@ pub struct Reloader {
 }
 
 impl Reloader {
-    /// Passes on each good version of the file after `first`. A pipe, as from `<(…)`, can be read only once.
-    pub fn start(path: Option<PathBuf>, first: Loaded, take: impl FnMut(&Loaded) + Send + 'static) -> Arc<Self> {
+    /// Passes on each version of the file after `first`, or why it is refused.
+    /// A pipe, as from `<(…)`, can be read only once.
+    pub fn start(
+        path: Option<PathBuf>,
+        first: Loaded,
+        take: impl FnMut(Result<&Loaded, &ConfigError>) + Send + 'static,
+    ) -> Arc<Self> {
         first.log_warnings();
         let reloader = Arc::<Self>::default();
         if let Some(path) = path.filter(|path| path.is_file() || path.is_dir()) {
@@ -71,7 +76,12 @@ impl Reloader {
         reloader
     }
 
-    async fn watch_file(self: Arc<Self>, path: PathBuf, first: Loaded, mut take: impl FnMut(&Loaded)) {
+    async fn watch_file(
+        self: Arc<Self>,
+        path: PathBuf,
+        first: Loaded,
+        mut take: impl FnMut(Result<&Loaded, &ConfigError>),
+    ) {
         let mut last_read = Ok(first.source.clone());
         let mut last_handled = last_read.clone();
         loop {
@@ -90,10 +100,13 @@ impl Reloader {
             match checked {
                 Ok(loaded) => {
                     loaded.log_warnings();
-                    take(&loaded);
+                    take(Ok(&loaded));
                     tracing::info!("config reloaded");
                 }
-                Err(error) => tracing::error!("the last good config stays in use: {error}"),
+                Err(error) => {
+                    take(Err(&error));
+                    tracing::error!("the last good config stays in use: {error}");
+                }
             }
         }
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::{Key, Kind, Object, Uid, Version};
+use super::{CausedBy, Key, Kind, Object, Uid, Version};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Change {
@@ -98,6 +98,8 @@ pub struct Cause {
     /// When the worker took it, for measuring latency.
     pub arrived: Option<Instant>,
     pub actor: Option<Arc<Actor>>,
+    /// None if it was neither an event about an object nor a reload.
+    pub caused_by: Option<Arc<CausedBy>>,
 }
 
 impl Cause {
@@ -106,6 +108,32 @@ impl Cause {
     pub fn share_with(&mut self, later: &Self) {
         if later.actor.is_some() && later.actor != self.actor {
             self.actor = None;
+        }
+        self.note_other(later);
+    }
+
+    /// For work that is done once for two causes.
+    pub fn note_other(&mut self, other: &Self) {
+        if let (Some(own), Some(other)) = (&self.caused_by, &other.caused_by)
+            && !own.is_same_as(other)
+        {
+            self.caused_by = Some(Arc::new(CausedBy::Several));
+        }
+    }
+
+    /// Takes on the later event's id and trace, and does not forget what began the work.
+    pub fn replace_with(&mut self, later: &Self) {
+        let caused_by = self.caused_by.take().or_else(|| later.caused_by.clone());
+        *self = Self { caused_by, ..later.clone() };
+    }
+
+    /// A GET for an event may bring a later version than that event told of.
+    pub fn note_fetched(&mut self, fetched: &Object) {
+        if let Some(CausedBy::Change(told)) = self.caused_by.as_deref()
+            && told.version.is_some()
+            && told.version != fetched.version
+        {
+            self.caused_by = Some(Arc::new(CausedBy::Several));
         }
     }
 }

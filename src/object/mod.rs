@@ -1,5 +1,6 @@
 //! The vocabulary: kinds, keys, versions, objects, selectors, marks and changes.
 
+mod caused_by;
 mod change;
 mod condition;
 pub mod fields;
@@ -19,6 +20,7 @@ mod selector;
 mod stored;
 mod version;
 
+pub use caused_by::{CausedBy, ToldChange};
 pub use change::{Actor, Cause, Change, ListingPage, Observation};
 pub use condition::Condition;
 pub use filling::{Filling, Generator, IgnoredPath};

@@ -57,6 +57,16 @@ pub struct Announcement {
     pub data: SharedText,
     pub extensions: Option<Extensions>,
     pub cause: Cause,
+    /// Set if an effect or a verdict has just happened, and is not merely said again. The timeline takes it out.
+    pub news: Option<Box<News>>,
+}
+
+/// What the timeline needs of a result's data, besides its extensions.
+#[derive(Debug, Clone, PartialEq)]
+pub struct News {
+    pub subject: Key,
+    pub target: Option<Key>,
+    pub message: String,
 }
 
 /// What an event repeats of its data as attributes, since a Trigger can filter on nothing else.

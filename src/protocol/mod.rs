@@ -9,7 +9,7 @@ mod report;
 mod state;
 mod verdict;
 
-pub use announcement::{Announcement, Extensions, ResultType};
+pub use announcement::{Announcement, Extensions, News, ResultType};
 pub use archive::{Archive, Download, DownloadFailure, Downloaded};
 pub use call::{ApplyOptions, Call, Notice, Reply};
 pub use component::Component;

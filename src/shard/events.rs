@@ -44,6 +44,9 @@ impl Shard {
         for observations in by_actor(observations) {
             let is_audited = observations.iter().any(|observation| observation.actor.is_some());
             let is_watched = !is_audited && observations.iter().any(|observation| observation.change.key().is_some());
+            if is_audited {
+                self.timeline.note_actors(&observations);
+            }
             let of_step = self.step(Input::Event(observations, cause.clone()));
             if is_audited {
                 self.last_events.lock().audit = Some(arrived);

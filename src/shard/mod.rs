@@ -1,4 +1,4 @@
-//! One cluster: its engine behind a lock, its client, feed, outbox and metrics.
+//! One cluster: its engine behind a lock, its client, feed, timeline, outbox and metrics.
 //!
 //! A shard carries the engine's outputs to the edges and brings the answers back as inputs. Whatever must not wait for
 //! a step reads the published `snapshot` or `gauges`, and never takes the engine's lock.
@@ -14,6 +14,7 @@ mod requests;
 mod snapshot;
 #[cfg(test)]
 mod tests;
+mod timeline;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -23,6 +24,7 @@ use tokio::task::block_in_place;
 
 pub use feed::{Changes, Feed, Interest, MAX_BEHIND, MAX_BYTES_PER_USER};
 pub use snapshot::Snapshot;
+pub use timeline::{AttributedEntry, Entry, Micros, RecordedKey, Reload, Timeline};
 
 use crate::cluster::Cluster;
 use crate::engine::{Engine, Input, Outputs, Setup};
@@ -49,6 +51,7 @@ pub struct Shard {
     /// None without cluster access.
     pub cluster: Option<Cluster>,
     pub feed: Feed,
+    pub timeline: Timeline,
     pub results: Arc<ResultPublisher>,
     pub metrics: Arc<ClusterMetrics>,
 }
@@ -85,6 +88,7 @@ impl Shard {
             last_events: Mutex::default(),
             cluster,
             feed: Feed::default(),
+            timeline: Timeline::default(),
             results: ResultPublisher::new(origin, sink, lead.clone(), metrics.clone()),
             lead,
             metrics,
@@ -126,7 +130,14 @@ impl Shard {
 
     pub fn reconfigure(self: &Arc<Self>, setup: Arc<Setup>) {
         reports::register_series(&self.metrics, &setup);
+        let changed = setup.planners_changed_since(&self.snapshot().setup);
+        self.timeline.record_reload(Ok(changed.into_iter().collect()));
         self.step(Input::Setup(setup));
+    }
+
+    /// A refused config never reaches the engine.
+    pub fn note_refused_config(&self, why: &str) {
+        self.timeline.record_reload(Err(why));
     }
 
     pub fn step(self: &Arc<Self>, input: Input) -> Outcome {
@@ -138,14 +149,15 @@ impl Shard {
             engine.renew_lead(until);
         }
         let was_announcing = engine.is_announcing();
-        let Outputs { outcome, begins_announcement, results, requests, downloads, reports, diffs, work } =
+        let Outputs { outcome, begins_announcement, mut results, requests, downloads, reports, diffs, work } =
             engine.step(input, Instant::now());
         // These are under the lock, so that they keep the order of their steps.
-        self.follow_lead(was_announcing, &engine);
+        self.follow_lead(was_announcing, begins_announcement, &engine);
         self.publish_snapshot(&engine);
         if begins_announcement {
             self.results.begin_announcement();
         }
+        self.timeline.record(&mut results, engine.world().mirror);
         self.results.push(results);
         self.feed.publish(&diffs);
         self.alarm.ring_no_later_than(engine.wake_at());
@@ -172,13 +184,15 @@ impl Shard {
 
     /// The next writer announces everything again, and an older result must not follow its newer one. It cannot know
     /// of removals, so those wait until this process leads again, and go out then if they are still true.
-    fn follow_lead(&self, was_announcing: bool, engine: &Engine) {
+    fn follow_lead(&self, was_announcing: bool, begins_announcement: bool, engine: &Engine) {
         if was_announcing && !engine.is_announcing() {
             self.lead.end();
             self.results.keep_only(|result| result.ty.is_removal());
+            self.timeline.end_leading();
         } else if !was_announcing && engine.is_announcing() {
             self.results.keep_only(|result| engine.is_true_removal(result));
             self.lead.begin();
+            self.timeline.begin_leading(begins_announcement);
         }
     }
 

@@ -195,10 +195,11 @@ impl Writer {
         let has_other_claim = job.failures.as_ref().is_some_and(|failed| failed.claim_hash != claim_hash(world, key));
         if has_other_claim {
             job.failures = None;
+            job.cause.caused_by = step.occasion.cause.caused_by.clone();
             self.retries.cancel(key);
         }
         if step.occasion.cause.id.is_some() && (has_other_claim || job.cause.id.is_none()) {
-            job.cause = step.occasion.cause.clone();
+            job.cause.replace_with(&step.occasion.cause);
         }
         job.cause.share_with(&step.occasion.cause);
         let lane = if matches!(job.phase, Phase::WaitingForPlans) { job.lane } else { step.occasion.lane };

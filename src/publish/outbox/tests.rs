@@ -11,6 +11,7 @@ fn result(ty: ResultType, key: &str, data: &str) -> Announcement {
         data: SharedText::new(data),
         extensions: None,
         cause: Default::default(),
+        news: None,
     }
 }
 

@@ -13,6 +13,7 @@ use crate::mirror::{Mirror, Trouble};
 use crate::object::{Actor, Claimant, Key, Kind, Kinds, secret};
 use crate::planners::Claim;
 use crate::protocol::{Permission, Reason, Verdict};
+use crate::shard::RecordedKey;
 
 /// The engine between two steps.
 #[derive(Clone, Copy)]
@@ -132,6 +133,10 @@ impl<'a> Facts<'a> {
     /// In key order.
     pub fn targets(self, namespace: Option<&str>) -> Vec<Key> {
         self.engine.targets(namespace)
+    }
+
+    pub(super) fn is_in_former_namespace(self, key: &RecordedKey) -> bool {
+        key.is_in_former_namespace(self.mirror())
     }
 
     pub fn progress(self, target: &Key) -> Option<Progress> {

@@ -2,6 +2,7 @@
 //!
 //! `check` decides what a viewer may see, `visible` has the types that prove it, and `facts` lists all that can be
 //! read from the engine. `index` and `changes` hand out objects too, and `namespaces` saves reviews.
+//! `timeline` checks what has happened.
 //!
 //! # What the types enforce
 //!
@@ -10,6 +11,7 @@
 //!   [`ViewerAccess::visible_objects`] makes.
 //! - Whatever else holds text from an object needs a [`VisibleKey`] or [`VisibleKeys`], which only the check makes: a
 //!   verdict's message, a claim, an actor, a title or an edge in the mesh, and the mesh for Backstage.
+//! - An entry of the timeline comes out only as a [`VisibleEntry`], whose target, subject and cause were each checked.
 //! - A claim for a Secret comes out redacted, and a mutation can be sent only with the viewer's own token.
 //!
 //! # What they do not enforce
@@ -35,6 +37,7 @@ mod index;
 mod namespaces;
 #[cfg(test)]
 mod tests;
+mod timeline;
 mod viewer;
 mod visible;
 
@@ -47,6 +50,7 @@ pub use changes::{ChangeQueue, UncheckedChange};
 pub use check::Verb;
 pub use facts::Facts;
 pub use index::IndexedBy;
+pub use timeline::{ListedEntry, TimelineFilter, VisibleCause, VisibleEntry, VisibleReload};
 pub use viewer::Viewer;
 pub use visible::{Keyed, UncheckedObject, Visible, VisibleKey, VisibleKeys, VisibleObject};
 

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use async_graphql::{InputObject, Json, Object, SimpleObject};
+use async_graphql::{InputObject, Json, Object};
 use serde_json::{Map, Value};
 
 use super::listing::Lister;
 use super::{Answer, Page, limit_faults};
-use crate::object::Actor;
 use crate::query::access::{ViewerAccess, VisibleObject};
 use crate::query::selection::Arguments;
+use crate::query::views::actor::ActorReport;
 use crate::query::views::effects::{self, EffectReport};
 use crate::query::views::verdicts::{self, VerdictReport};
 use crate::query::views::{objects, owners};
@@ -32,16 +32,6 @@ struct ResourceFieldInput {
     key: Option<String>,
     /// kubectl's JSONPath, from the root field or starting with its name.
     path: String,
-}
-
-/// Who made a change, as an audit event said.
-#[derive(SimpleObject)]
-#[graphql(name = "Actor")]
-struct ActorReport {
-    username: String,
-    impersonated_user: Option<String>,
-    verb: String,
-    time: String,
 }
 
 struct ResourceMetadata<'a>(&'a Resource);
@@ -148,9 +138,7 @@ impl Resource {
 
     /// Who made this version. Null unless an audit event has said so.
     async fn last_change(&self) -> Option<ActorReport> {
-        let actor = objects::actor(&self.access, &self.object)?;
-        let Actor { username, impersonated_user, verb, time, .. } = Arc::unwrap_or_clone(actor);
-        Some(ActorReport { username, impersonated_user, verb, time })
+        objects::actor(&self.access, &self.object).map(ActorReport::from)
     }
 
     /// The object above it in the query.

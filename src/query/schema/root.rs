@@ -16,6 +16,7 @@ use crate::query::views::mesh::{self, MeshReport};
 use crate::query::views::namespaces::{self, NamespaceReport};
 use crate::query::views::status::{self, Status};
 use crate::query::views::summary::{self, Summary};
+use crate::query::views::timeline::{self, TimelineArguments, TimelinePage};
 use crate::query::views::verdicts::{self, VerdictFilter, VerdictReport};
 use crate::query::{Code, Fault};
 
@@ -186,6 +187,25 @@ impl Query {
         let arguments = Arguments { schema, namespace, name: Some(name), ..Arguments::default() };
         let found = async { effects::on_named(access_of(context), &arguments.parse(None)?).await };
         found.await.transpose()
+    }
+
+    /// What has happened lately, and who caused it: in a namespace, to the object that `schema` and `name` give, or
+    /// by a rule. The object need not exist any more.
+    async fn timeline(
+        &self,
+        context: &Context<'_>,
+        namespace: Option<String>,
+        schema: Option<String>,
+        name: Option<String>,
+        rule: Option<String>,
+        #[graphql(default = 100)] first: i32,
+        after: Option<String>,
+    ) -> Answer<TimelinePage> {
+        answer(async {
+            let window = Window::new(first, after.as_deref())?;
+            timeline::page(access_of(context), TimelineArguments { namespace, schema, name, rule }, &window).await
+        })
+        .await
     }
 
     /// Around one namespace, or in the whole cluster.

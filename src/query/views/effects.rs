@@ -83,11 +83,15 @@ pub async fn page(
 
 /// The effect on the target that a selection names. The target need not exist, and its kind need not be mirrored.
 pub async fn on_named(access: &ViewerAccess, selection: &Selection) -> Result<Option<EffectReport>, Fault> {
+    on_key(access, key_of_named(access, selection).await?.visible_key()).await
+}
+
+/// The key that a selection names, if the viewer may get it. Its kind need not be mirrored.
+pub(super) async fn key_of_named(access: &ViewerAccess, selection: &Selection) -> Result<Visible<Key>, Fault> {
     let asked = &selection.spec;
     let spec = access.snapshot().setup.kinds.by_resource(asked.kind.group(), &asked.resource).unwrap_or(asked).clone();
     let is_cluster_scoped = access.read(|facts| facts.is_cluster_scoped(&spec.kind));
-    let key = named_key(access, selection, &MirroredKind { spec, gap: None, is_cluster_scoped }).await?;
-    on_key(access, key.visible_key()).await
+    named_key(access, selection, &MirroredKind { spec, gap: None, is_cluster_scoped }).await
 }
 
 /// None if the key is no target.

@@ -3,6 +3,7 @@
 //!
 //! The doc comments of a type that derives `SimpleObject` or `Enum` are descriptions in the GraphQL schema.
 
+pub mod actor;
 pub mod effects;
 mod grants;
 pub mod kinds;
@@ -14,5 +15,6 @@ pub mod pulse;
 pub mod reference;
 pub mod status;
 pub mod summary;
+pub mod timeline;
 pub mod verdicts;
 pub mod watch;
