@@ -80,11 +80,11 @@ fn a_kill_in_a_backfill_loses_nothing_and_a_clean_restart_is_silent() {
     worker.stop();
     assert_eq!((bed.proxy.take_writes(), bed.sink.events()), (vec![], vec![]));
 
-    // What changed while no worker ran is announced all the same.
+    // What changed while no worker ran is announced all the same, as part of a full announcement.
     bed.cluster.apply(&event_type("n0", "new"));
     bed.worker(config).settles();
     assert!(bed.sink.of_type("updated").iter().any(|result| result["data"]["ref"] == "api:n0/new"));
-    assert!(bed.sink.of_type("applied").is_empty());
+    assert_eq!((bed.sink.of_type("applied").len(), bed.sink.of_type("complete").len()), (150, 1));
 }
 
 #[test]

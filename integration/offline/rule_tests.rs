@@ -200,3 +200,10 @@ fn an_update_that_would_change_another_case_leaves_the_file_as_it_is() {
     assert!(finished.status == 2 && finished.stderr.contains("x.test.yaml:3: this case's expect cannot be rewritten"));
     assert_eq!(text, test);
 }
+
+#[test]
+fn a_part_of_a_config_that_is_only_named_like_a_test_still_counts() {
+    let command = Chandler::new(&["manifests", "-c", "rules", "rbac"]).file("rules/a.yaml", "{}");
+    let rbac = command.file("rules/env.test.yaml", "query: {kinds: [widgets.example.com/v1]}").run().ok();
+    assert!(rbac.contains("widgets"), "{rbac}");
+}

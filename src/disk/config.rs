@@ -7,7 +7,7 @@ use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::policy::{ConfigError, Source, is_part};
+use crate::policy::{ConfigError, Source, is_part, is_test_file};
 
 const MAX_BYTES: usize = 16 << 20;
 
@@ -28,6 +28,7 @@ fn read_folder(path: &Path) -> Result<BTreeMap<String, String>, ConfigError> {
             files.insert(name.to_owned(), read_file(&entry.path())?);
         }
     }
+    files.retain(|name, text| !is_test_file(name, text));
     Ok(files)
 }
 

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
+use super::test_files::has_test_cases;
 use crate::intake::files::{ChosenBy, FileReader, Found, Renderer};
-use crate::policy::tested_name;
 
 /// In a folder, a file with one of these in its name is meant as input, so its faults are reported.
 const DATA_EXTENSIONS: &[&str] = &["json", "jsonl", "ndjson", "yaml", "yml", "log", "gz"];
@@ -40,7 +40,7 @@ fn read_folder(files: &mut FileReader<'_, impl FnMut(Found)>, folder: &Path) {
                 files.ask_to_render(Renderer::Helm, &entry.path().display().to_string());
                 walk.skip_current_dir();
             }
-            Ok(entry) if tested_name(&entry.file_name().to_string_lossy()).is_some() => {}
+            Ok(entry) if has_test_cases(entry.path()) => {}
             Ok(entry) if entry.file_type().is_file() => {
                 let name = entry.file_name().to_string_lossy().to_lowercase();
                 if KUSTOMIZATION_NAMES.contains(&name.as_str()) {

@@ -8,7 +8,7 @@ use walkdir::WalkDir;
 
 use super::config::read_text;
 use super::inputs::is_hidden;
-use crate::policy::{ConfigError, Source, tested_name};
+use crate::policy::{ConfigError, Source, is_test_file, tested_name};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
@@ -49,6 +49,11 @@ pub fn config_beside(test: &Path) -> Result<PathBuf, ConfigError> {
 
 pub fn read_test_file(path: &Path) -> Result<Source, ConfigError> {
     Ok(Source { name: path.display().to_string(), text: read_text(path, "the test file")? })
+}
+
+pub(super) fn has_test_cases(path: &Path) -> bool {
+    tested_name(&path.to_string_lossy()).is_some()
+        && read_test_file(path).is_ok_and(|file| is_test_file(&file.name, &file.text))
 }
 
 pub fn replace_test_file(path: &Path, text: &str) -> Result<(), ConfigError> {

@@ -6,6 +6,6 @@ mod registry;
 mod revisions;
 
 pub use config::Config;
-pub use file::{ConfigError, Source, is_part, merge_over, tested_name};
+pub use file::{ConfigError, Source, is_part, is_test_file, merge_over, tested_name};
 pub use registry::{Offer, Registry};
 pub use revisions::{MAX_STORED_BYTES, definitions_of};

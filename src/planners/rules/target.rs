@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::evaluator::Evaluator;
-use super::expression::Declarations;
+use super::expression::{Declarations, ESCAPE_ADVICE};
 use super::options::{OPTION_NAMES, OPTIONS, Options};
 use super::template::Template;
 use super::{RuleFailure, config};
@@ -71,8 +71,12 @@ impl Manifest {
         let options: Option<config::Options> = serde_json::from_value(json::take(&mut written, OPTIONS))
             .map_err(|error| Flaw::near(format!("{OPTIONS}:"), format!("{OPTIONS}: {error}")))?;
         let mut content = written.clone();
+        let kind = Kind::checked(api_version, kind)?;
+        if kind.is_secret() {
+            check_secret_values(&content, declared)?;
+        }
         let manifest = Self {
-            kind: Kind::checked(api_version, kind)?,
+            kind,
             name: Template::compile(&json::take(&mut content["metadata"], "name"), declared)?,
             namespace: Template::compile(&json::take(&mut content["metadata"], "namespace"), declared)?,
             content: Template::compile(&content, declared)?,
@@ -167,4 +171,18 @@ pub fn check_data_key(key: &str) -> Result<(), Flaw> {
         return Ok(());
     }
     Err(Flaw::near(key, format!("{key:?} cannot be a key; use letters, digits, dashes, underscores and dots")))
+}
+
+/// A password may have `${` in it by chance, and then the cause of the flaw would quote it.
+fn check_secret_values(secret: &Value, declared: Declarations<'_>) -> Result<(), Flaw> {
+    for field in ["data", "stringData"] {
+        if let Err(flaw) = Template::compile(&secret[field], declared) {
+            let message = format!(
+                "an expression in the Secret's {field} cannot be used, and the cause could quote its data. \
+                 Try it in a ConfigMap, or {ESCAPE_ADVICE}"
+            );
+            return Err(Flaw { message, ..flaw });
+        }
+    }
+    Ok(())
 }

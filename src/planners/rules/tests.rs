@@ -117,11 +117,24 @@ fn the_librarys_functions_and_macros_all_compile() {
 }
 
 #[test]
+fn a_flaw_in_a_secrets_data_does_not_quote_it() {
+    for password in ["a${hunter2", "a${hunter2}", "a${hunter2 +}", "${hunter2()}"] {
+        let secret =
+            format!("  - {{apiVersion: v1, kind: Secret, metadata: {{name: x}}, stringData: {{a: '{password}'}}}}");
+        let error = load(&rule("x", &secret)).unwrap_err();
+        assert!(
+            error.contains("10: rule r: an expression in the Secret's stringData") && !error.contains("hunter2"),
+            "{error}"
+        );
+    }
+}
+
+#[test]
 fn every_example_config_loads() {
     for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/config")).unwrap() {
         let path = entry.unwrap().path();
         // The library's folder has tests of its own.
-        if path.is_file() && crate::policy::is_part(&path.file_name().unwrap().to_string_lossy()) {
+        if path.is_file() && crate::policy::tested_name(&path.to_string_lossy()).is_none() {
             assert_eq!(load(&std::fs::read_to_string(path).unwrap()), Ok(()));
         }
     }

@@ -3,7 +3,7 @@
 mod explain;
 mod parts;
 
-pub use parts::{is_part, merge_over, tested_name};
+pub use parts::{is_part, is_test_file, merge_over, tested_name};
 
 use super::Config;
 use crate::settings::{ConfigFile, Flaw};

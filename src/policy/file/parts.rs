@@ -14,9 +14,12 @@ const LABEL: &str = "chandler.dev/config";
 
 /// Whether a file of that name in a folder is a part of the config.
 pub fn is_part(name: &str) -> bool {
-    !name.starts_with('.')
-        && [".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end))
-        && tested_name(name).is_none()
+    !name.starts_with('.') && [".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end))
+}
+
+/// The name alone does not tell. Passing over a config's part that happens to have such a name would release its targets.
+pub fn is_test_file(name: &str, text: &str) -> bool {
+    tested_name(name).is_some() && text.lines().any(|line| line.starts_with("cases:"))
 }
 
 /// `x` for the test file `x.test.yaml`. None for any other file.
@@ -47,7 +50,7 @@ impl Source {
             name: format!("{}/{name}", self.name.trim_end_matches('/')),
             text: text.as_str().unwrap_or_default().to_owned(),
         };
-        let mut parts: Vec<Self> = files.map(part).collect();
+        let mut parts: Vec<Self> = files.map(part).filter(|part| !is_test_file(&part.name, &part.text)).collect();
         parts.sort_by(|a, b| a.name.cmp(&b.name));
         if parts.is_empty() { Err(self.error("there is no .yaml file in it")) } else { Ok(parts) }
     }
