@@ -15,6 +15,7 @@ mod reading;
 mod recovery;
 mod relay;
 mod results;
+mod reviewing;
 mod revisions;
 mod rules;
 mod safety;

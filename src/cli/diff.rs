@@ -3,12 +3,18 @@
 use serde_json::{Map, Value};
 use similar::TextDiff;
 
+use super::live::namespace_of;
+use super::template;
 use crate::drift::{self, patch::Host};
 use crate::engine::World;
 use crate::object::fields::FieldSet;
-use crate::object::{Key, Object, marks};
+use crate::object::{Key, Object, marks, name};
 use crate::planners::Claim;
 use crate::syntax::{json, yaml};
+
+const SECRET: &str = "(A Secret's data is never shown.)";
+/// How much of a new object is shown.
+const MAX_NEW_LINES: usize = 40;
 
 #[derive(Default)]
 struct Sides {
@@ -21,7 +27,7 @@ pub fn of_target(world: World<'_>, key: &Key) -> String {
     let Some(live) = world.mirror.get(key) else { return String::new() };
     let claim = &winner.claim;
     if key.kind().is_secret() && !key.is_patch() {
-        return "(A Secret's data is never shown.)".to_owned();
+        return SECRET.to_owned();
     }
     let is_written = claim.policy.mode.keeps_content() || (key.is_patch() && world.own(key).is_none());
     let Sides { mut current, mut wanted } = match claim {
@@ -44,6 +50,27 @@ pub fn of_target(world: World<'_>, key: &Key) -> String {
         .skip(1)
         .map(|line| if line.starts_with("@@") { "...\n".to_owned() } else { format!("{line}\n") })
         .collect()
+}
+
+/// What a target that is to be created would hold, besides its identity and our marks.
+pub fn of_new_target(world: World<'_>, key: &Key) -> String {
+    if key.kind().is_secret() {
+        return SECRET.to_owned();
+    }
+    let Some(winner) = world.winner(key) else { return String::new() };
+    let mut content = winner.claim.body.content();
+    drop_marks(&mut content);
+    if content.as_object().is_none_or(Map::is_empty) {
+        return String::new();
+    }
+    let mut lines: Vec<String> = yaml::write(&content).lines().map(|line| format!("+{line}")).collect();
+    if lines.len() > MAX_NEW_LINES {
+        let rest = lines.split_off(MAX_NEW_LINES);
+        // Objects that differ only further down must not look equal.
+        let digest = name::digest([template::of(&rest.join("\n"), namespace_of(world, key))]);
+        lines.push(format!("... and {} more lines, with the digest {}; -o yaml prints them", rest.len(), &digest[..8]));
+    }
+    lines.join("\n")
 }
 
 fn sides_of_object(claim: &Claim, live: &Object) -> Sides {

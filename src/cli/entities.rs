@@ -18,7 +18,7 @@ pub fn render(engine: &Engine, format: OutputFormat, only: Option<&str>) -> Stri
     match format {
         OutputFormat::Json => format!("{:#}\n", shown.map(|(entity, _)| entity).collect::<Value>()),
         OutputFormat::Yaml => shown.map(|(entity, _)| format!("---\n{}", yaml::write(&entity))).collect(),
-        OutputFormat::Text => {
+        OutputFormat::Text | OutputFormat::Markdown => {
             let mut lines = String::new();
             for (entity, reference) in shown {
                 lines += &format!("{reference}  {}\n", name::printable(json::text(&entity, "/metadata/title")));

@@ -1,5 +1,10 @@
 //! One look at a cluster, for `plan --live` and `release`: the engine reads as a worker would, and then stops.
 
+mod dry_runs;
+mod permissions;
+mod progress;
+
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -7,12 +12,25 @@ use futures::{StreamExt, stream};
 use tokio::sync::mpsc;
 
 use super::{Exit, note};
-use crate::cluster::Cluster;
-use crate::engine::{Engine, Input, Request, Setup};
+use crate::cluster::{Account, Cluster};
+use crate::engine::{Decision, Effect, Engine, Input, Request, Setup, World};
 use crate::mirror::Trouble;
 use crate::object::Key;
 use crate::protocol::{Reason, Reply, State};
 use crate::settings::Access;
+use dry_runs::DryRuns;
+use permissions::Permissions;
+use progress::Progress;
+
+/// What only `--live` knows.
+pub struct LiveFindings {
+    /// Targets that could not be fetched, and why.
+    pub unfetched: BTreeMap<Key, String>,
+    /// Planners whose deletions the worker is holding.
+    pub state: State,
+    pub dry_runs: DryRuns,
+    pub permissions: Permissions,
+}
 
 pub struct LiveCluster {
     pub engine: Engine,
@@ -24,6 +42,8 @@ impl LiveCluster {
     /// Lists every kind in use, and every kind that was written before.
     pub async fn list(setup: Arc<Setup>) -> Result<Self, Exit> {
         let cluster = Cluster::connect(&setup.settings).await.map_err(Exit::usage)?;
+        let progress = Progress::start("listing the cluster");
+        let mut listed = 0;
         let found = cluster.find_state().await;
         let state = found.clone().unwrap_or_default();
         let mut engine = Engine::new(setup, Access::Read, Instant::now());
@@ -35,6 +55,10 @@ impl LiveCluster {
         let (sender, mut replies) = mpsc::unbounded_channel();
         let mut input = Some(Input::Tick);
         while let Some(next) = input {
+            if let Input::Reply(_, Reply::Page { items, .. }) = &next {
+                listed += items.len();
+                progress.set(format!("listed {listed} objects so far"));
+            }
             for Request { ask, call } in engine.step(next, now).requests {
                 let cluster = cluster.clone();
                 let sender = sender.clone();
@@ -66,6 +90,9 @@ impl LiveCluster {
         let is_unknown = |key: &Key| !world.mirror.vouches_for(key) || world.needs_comparison(key);
         let unknown: Vec<Key> = claimed.filter(|key| is_unknown(key) && is_served(key)).collect();
         let requests: Vec<_> = unknown.into_iter().map(|key| (self.engine.request_to_get(&key), key)).collect();
+        let total = requests.len();
+        let progress = Progress::start("fetching targets");
+        let mut fetched = 0;
         let cluster = &self.cluster;
         let send = async |(Request { ask, call }, key)| {
             let mut answer = Reply::Done;
@@ -75,6 +102,8 @@ impl LiveCluster {
         let mut answers = stream::iter(requests).map(send).buffer_unordered(16);
         let mut failed = Vec::new();
         while let Some((answer, ask, key)) = answers.next().await {
+            fetched += 1;
+            progress.set(format!("fetched {fetched} of {total} targets so far"));
             match answer {
                 Reply::Failed(failure) => failed.push((key, failure.message)),
                 reply => {
@@ -83,5 +112,35 @@ impl LiveCluster {
             }
         }
         failed
+    }
+
+    /// Asks the API server what it would make of the plan, and whether the worker's account may carry it out.
+    pub async fn check(&mut self, account: &Account, only: Option<&str>) -> LiveFindings {
+        let unfetched: BTreeMap<Key, String> = self.fetch_targets().await.into_iter().collect();
+        let world = self.engine.world();
+        let dry_runs = dry_runs::run(&self.cluster, world, &unfetched, only).await;
+        let permissions = permissions::check(&self.cluster, world, account, &dry_runs).await;
+        LiveFindings { unfetched, state: self.state.clone(), dry_runs, permissions }
+    }
+}
+
+/// The worker's decision, or for a target in a namespace that the plan creates, what it will be by then.
+pub fn decide(world: World<'_>, key: &Key) -> Decision {
+    match world.decide(key) {
+        Decision::Leave(Reason::NamespaceGone)
+            if world.decide(&Key::of_namespace(key.namespace())) == Decision::Do(Effect::Create) =>
+        {
+            let waits = key.part().is_some() || world.winner(key).is_some_and(|winner| winner.claim.policy.deferred);
+            if waits { Decision::Leave(Reason::Waiting) } else { Decision::Do(Effect::Create) }
+        }
+        decision => decision,
+    }
+}
+
+/// The namespace that a target is for: its own, or if it has none, its subject's.
+pub fn namespace_of<'a>(world: World<'a>, key: &'a Key) -> &'a str {
+    match world.responsible(key) {
+        Some(claimant) if key.home().is_empty() => claimant.subject.home(),
+        _ => key.home(),
     }
 }

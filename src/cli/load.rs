@@ -98,6 +98,8 @@ mod tests {
             catalog: false,
             live: false,
             strict: false,
+            verbose: false,
+            service_account: None,
             namespace: None,
             inputs,
         };

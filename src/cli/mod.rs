@@ -12,6 +12,7 @@ mod relay;
 mod release;
 mod report;
 mod serve;
+mod template;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -119,7 +120,7 @@ fn execute(Cli { config: path, command }: Cli) -> Result<(), Exit> {
             Command::Serve(options) => serve::run(options, loaded, path).await,
             Command::Plan(options) => plan::run(options, loaded.setup).await,
             Command::Relay(options) => relay::run(options, loaded, path).await,
-            Command::Manifests(manifest) => manifests::run(manifest, &loaded),
+            Command::Manifests(manifest) => manifests::run(manifest, &loaded).await,
             Command::Release(options) => release::run(options, loaded.setup).await,
         }
     });

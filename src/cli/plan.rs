@@ -7,30 +7,40 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use super::live::LiveCluster;
+use super::live::{LiveCluster, LiveFindings};
 use super::load::load_inputs;
-use super::report::{LiveFindings, PlanReport};
+use super::manifests::{name_for, namespace_for};
+use super::report::text::{self, Style};
+use super::report::{PlanReport, markdown};
 use super::{Exit, counted, entities, note, print};
 use crate::archives;
 use crate::backstage::Backstage;
+use crate::cluster::Account;
 use crate::engine::{Engine, Input, Setup};
+use crate::object::name;
 use crate::settings::{Access, Label};
 use crate::syntax::yaml;
 
 #[derive(clap::Args)]
 pub struct PlanOptions {
-    /// text says why; yaml and json give the claimed objects as a List
+    /// text says why, and markdown does so for a pull request; yaml and json give the claimed objects as a List
     #[arg(short, long, value_enum, default_value = "text")]
     pub(super) output: OutputFormat,
     /// Show the catalog's entities in place of the claims
     #[arg(long)]
     pub(super) catalog: bool,
-    /// Read the cluster, and show what would be created, changed or released. Files are laid over it
+    /// Read the cluster, and show what would be created, changed, released or refused. Files are laid over it
     #[arg(long)]
     pub(super) live: bool,
     /// Exit 1 if a verdict needs attention
     #[arg(long)]
     pub(super) strict: bool,
+    /// List every namespace, where equal changes would be grouped
+    #[arg(long)]
+    pub(super) verbose: bool,
+    /// The worker's ServiceAccount, whose permissions --live checks. Unset, it is the one that `manifests rbac` prints
+    #[arg(long, value_name = "NS/NAME", requires = "live", value_parser = parse_account)]
+    pub(super) service_account: Option<Account>,
     /// Show only this namespace, and put objects that name none in it
     #[arg(short, long, value_name = "NS")]
     pub(super) namespace: Option<Label>,
@@ -44,9 +54,22 @@ pub enum OutputFormat {
     Text,
     Yaml,
     Json,
+    Markdown,
+}
+
+fn parse_account(text: &str) -> Result<Account, String> {
+    match text.split_once('/') {
+        Some((namespace, account)) if name::is_dns_label(namespace) && name::is_dns_subdomain(account) => {
+            Ok(Account { namespace: namespace.to_owned(), name: account.to_owned() })
+        }
+        _ => Err("write it as a namespace and a name, like chandler/worker".to_owned()),
+    }
 }
 
 pub async fn run(mut options: PlanOptions, setup: Arc<Setup>) -> Result<(), Exit> {
+    if options.catalog && matches!(options.output, OutputFormat::Markdown) {
+        return Err(Exit::usage("the catalog has no Markdown form; use -o text, yaml or json"));
+    }
     if options.inputs.is_empty() && !options.live {
         if std::io::stdin().is_terminal() {
             return Err(Exit::usage("nothing to plan from; give files, a folder, - for stdin, or --live"));
@@ -61,10 +84,15 @@ pub async fn run(mut options: PlanOptions, setup: Arc<Setup>) -> Result<(), Exit
     if options.catalog {
         print(&entities::render(&engine, options.output, only))?;
     } else {
-        print(&render_claims(&engine, &report, options.output, only))?;
+        print(&render_claims(&engine, &report, &options, only))?;
     }
-    // Only the report as text has the verdicts in it.
-    if options.catalog || !matches!(options.output, OutputFormat::Text) {
+    // Only the report has the verdicts in it.
+    if options.catalog || matches!(options.output, OutputFormat::Yaml | OutputFormat::Json) {
+        for section in &report.sections {
+            for line in &section.lines {
+                note(format!("note: {}: {line}", section.title.to_lowercase()));
+            }
+        }
         for line in &report.attention {
             note(format!("warning: {line}"));
         }
@@ -98,6 +126,10 @@ async fn plan_files(options: &PlanOptions, setup: Arc<Setup>) -> Planned {
 /// Plans from the cluster, with the files applied on top of it.
 async fn plan_live(options: &PlanOptions, setup: Arc<Setup>) -> Result<Planned, Exit> {
     let backstage = Backstage::new(&setup.settings.catalog).map_err(Exit::usage)?;
+    let account = match &options.service_account {
+        Some(account) => account.clone(),
+        None => Account { namespace: namespace_for(&setup.settings, None)?, name: name_for(&setup.settings, None) },
+    };
     let mut live = LiveCluster::list(setup).await?;
     if options.catalog
         && let Some(backstage) = backstage
@@ -108,8 +140,7 @@ async fn plan_live(options: &PlanOptions, setup: Arc<Setup>) -> Result<Planned, 
     }
     let faults = load_inputs(&mut live.engine, options, Instant::now, note);
     download_archives(&mut live.engine).await;
-    let unfetched = live.fetch_targets().await.into_iter().collect();
-    let findings = LiveFindings { unfetched, state: live.state };
+    let findings = live.check(&account, options.namespace.as_ref().map(|label| label.0.as_str())).await;
     Ok(Planned { engine: live.engine, findings: Some(findings), faults })
 }
 
@@ -122,15 +153,18 @@ async fn download_archives(engine: &mut Engine) {
     }
 }
 
-fn render_claims(engine: &Engine, report: &PlanReport, format: OutputFormat, only: Option<&str>) -> String {
+fn render_claims(engine: &Engine, report: &PlanReport, options: &PlanOptions, only: Option<&str>) -> String {
     let list = || {
         let claims = engine.world().plans.winners().map(|winner| &winner.claim);
         let shown = claims.filter(|claim| only.is_none_or(|only| claim.target.home() == only));
         let items: Value = shown.map(|claim| claim.object()).collect();
         json!({"apiVersion": "v1", "kind": "List", "items": items})
     };
-    match format {
-        OutputFormat::Text => report.to_string(),
+    match options.output {
+        OutputFormat::Text => {
+            text::render(report, Style { is_verbose: options.verbose, has_colour: text::stdout_takes_colour() })
+        }
+        OutputFormat::Markdown => markdown::render(report, options.verbose),
         OutputFormat::Yaml => yaml::write(&list()),
         OutputFormat::Json => format!("{:#}\n", list()),
     }

@@ -1,57 +1,123 @@
-//! `plan` as text: per namespace, what should exist and why, or why not.
+//! What `plan` has to say: what should exist and why, or why not. `text` and `markdown` lay it out.
+
+mod grouping;
+pub mod markdown;
+#[cfg(test)]
+mod tests;
+pub mod text;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 use std::time::Instant;
 
+use super::live::{self, LiveFindings};
 use super::{counted, diff};
+use crate::cluster::Outcome;
 use crate::engine::{Decision, Effect, Engine, World};
 use crate::object::{Claimant, Key, name};
-use crate::protocol::{Reason, State, Verdict};
+use crate::protocol::{Reason, Verdict};
 use crate::schedule::{Brake, Evidence};
-
-/// What only `--live` knows.
-pub struct LiveFindings {
-    /// Targets that could not be fetched, and why.
-    pub unfetched: BTreeMap<Key, String>,
-    /// Planners whose deletions the worker is holding.
-    pub state: State,
-}
 
 #[derive(Default)]
 pub struct PlanReport {
-    /// The lines of each namespace. The empty name stands for the cluster.
-    sections: BTreeMap<String, Vec<String>>,
+    is_live: bool,
+    /// The entries of each namespace. The empty name stands for the cluster.
+    entries: BTreeMap<String, Vec<Entry>>,
+    /// They come between the entries and the summary, in every form.
+    pub sections: Vec<Section>,
+    /// Sentences that come just before the totals.
+    summary: Vec<String>,
     /// How many targets each word applies to.
     totals: BTreeMap<&'static str, usize>,
+    /// The deletions and recreations that the brake would hold.
+    held: BTreeSet<Key>,
     /// The verdicts that need attention, each as one line.
     pub attention: Vec<String>,
+}
+
+/// Lines about the plan as a whole.
+pub struct Section {
+    pub title: &'static str,
+    pub lines: Vec<String>,
+}
+
+/// One subject or target. No control character is in it, but for the line breaks of a diff.
+#[derive(Default)]
+struct Entry {
+    sort: Sort,
+    is_target: bool,
+    planner: String,
+    /// For a cluster-scoped target, it is its subject's.
+    namespace: String,
+    line: String,
+    diff: String,
+    /// What a new object would hold. It is shown only where the entry is shown once for its group.
+    content: String,
+    /// The subject's verdict, if the target is released.
+    cause: String,
+}
+
+/// Groups come in this order.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Sort {
+    Attention,
+    Release,
+    Recreation,
+    Change,
+    Creation,
+    UpToDate,
+    /// A verdict that needs no attention.
+    Left(Reason),
+    /// It only heads the targets under it.
+    #[default]
+    Heading,
 }
 
 impl PlanReport {
     pub fn new(engine: &Engine, live: Option<&LiveFindings>, only: Option<&str>) -> Self {
         let world = engine.world();
-        let mut report = Self::default();
+        let mut report = Self { is_live: live.is_some(), ..Self::default() };
         for (kind, verdict, _) in engine.kind_verdicts().into_iter().filter(|(.., is_normal)| !is_normal) {
             // A kind that is only written need not be listable.
             let matters = verdict.reason == Reason::Forbidden && !world.mirror.is_complete();
-            report.add_verdict("", 1, &kind.to_string(), &verdict, matters);
+            report.add("", Entry::of_verdict(&kind.to_string(), &verdict, matters));
         }
         let mut targets: BTreeSet<&Key> = world.plans.winners().map(|winner| &winner.claim.target).collect();
         if let Some(live) = live {
             let is_shown = |key: &&Key| !key.is_bookkeeping() || world.decide(key) == Decision::Do(Effect::Unpatch);
             targets.extend(world.mirror.own_keys(None).filter(is_shown));
             report.add_held_deletions(world, &targets, live);
+            report.add_checks(live, only);
         }
         report.add_subjects(world, targets, live, only);
         for (key, entity) in engine.catalog().iter() {
             if only.is_none_or(|only| only == key.home())
                 && let Some(finding) = &entity.finding
             {
-                report.add_verdict(key.home(), 1, &format!("catalog for {key}"), finding, false);
+                let entry = Entry::of_verdict(&format!("catalog for {key}"), finding, false);
+                report.add(key.home(), Entry { planner: "catalog".to_owned(), namespace: key.home().into(), ..entry });
             }
         }
         report
+    }
+
+    /// A section without lines is left out.
+    pub fn add_section(&mut self, title: &'static str, lines: &[String]) {
+        if !lines.is_empty() {
+            self.sections.push(Section { title, lines: lines.iter().map(|line| name::printable(line)).collect() });
+        }
+    }
+
+    pub fn add_to_summary(&mut self, sentence: &str) {
+        self.summary.push(name::printable(sentence));
+    }
+
+    fn add(&mut self, home: &str, mut entry: Entry) {
+        entry.line = name::printable(&entry.line);
+        entry.planner = name::printable(&entry.planner);
+        if entry.sort == Sort::Attention {
+            self.attention.push(if home.is_empty() { entry.line.clone() } else { format!("{home}: {}", entry.line) });
+        }
+        self.entries.entry(home.to_owned()).or_default().push(entry);
     }
 
     /// Adds each subject's verdict, and under it the targets that it answers for, in their own namespace.
@@ -76,82 +142,84 @@ impl PlanReport {
                 continue;
             }
             let subject = &claimant.subject;
-            let who = if subject.kind().is_namespace() && subject.name() == home {
-                claimant.planner.to_string()
-            } else {
-                format!("{} for {subject}", claimant.planner)
-            };
+            let planner = claimant.planner.to_string();
+            let is_own_namespace = subject.kind().is_namespace() && subject.name() == home;
+            let who = if is_own_namespace { planner.clone() } else { format!("{planner} for {subject}") };
             let verdict = world.explain(claimant);
-            let needs_attention = verdict.reason.needs_attention() && subject.home() == home;
-            self.add_verdict(home, 1, &who, &verdict, needs_attention);
+            let mut heading = Entry::of_verdict(&who, &verdict, verdict.reason.needs_attention());
+            if subject.home() != home || verdict.reason == Reason::Selected {
+                heading.sort = Sort::Heading;
+            }
+            self.add(home, Entry { planner: planner.clone(), namespace: home.to_owned(), ..heading });
             for key in keys {
-                self.add_target(world, key, live);
+                let entries = match live {
+                    Some(live) => vec![self.live_target(world, key, live)],
+                    None => self.claimed_target(world, key),
+                };
+                for mut entry in entries {
+                    if entry.sort == Sort::Release {
+                        entry.cause = name::printable(&format!("{}. {}", verdict.reason, verdict.message));
+                    }
+                    let namespace = live::namespace_of(world, key).to_owned();
+                    self.add(home, Entry { is_target: true, planner: planner.clone(), namespace, ..entry });
+                }
             }
         }
     }
 
-    fn add_line(&mut self, home: &str, depth: usize, text: &str) {
-        self.sections.entry(home.to_owned()).or_default().push("  ".repeat(depth) + &name::printable(text));
+    fn count(&mut self, word: &'static str) {
+        *self.totals.entry(word).or_default() += 1;
     }
 
-    fn add_verdict(&mut self, home: &str, depth: usize, who: &str, verdict: &Verdict, needs_attention: bool) {
-        let text = format!("{who}: {}. {}", verdict.reason, verdict.message);
-        self.add_line(home, depth, &text);
-        if needs_attention {
-            self.attention.push(if home.is_empty() { text } else { format!("{home}: {text}") });
+    fn claimed_target(&mut self, world: World<'_>, key: &Key) -> Vec<Entry> {
+        self.count("claimed");
+        let what = describe(key);
+        let mut entries = vec![Entry { sort: Sort::Creation, line: format!("+ {what}"), ..Entry::default() }];
+        if world.readiness.is_overdue(key) {
+            entries.push(Entry::of_verdict(&format!("! {what}"), &world.explain_leaving(key, Reason::NotReady), true));
         }
+        entries
     }
 
-    fn add_target(&mut self, world: World<'_>, key: &Key, live: Option<&LiveFindings>) {
-        let home = key.home();
-        let part = key.part().map(|part| format!(" ({})", part.words().join(" "))).unwrap_or_default();
-        let what = format!("{} {}{part}", key.kind().name(), key.name());
-        let Some(live) = live else {
-            *self.totals.entry("claimed").or_default() += 1;
-            self.add_line(home, 2, &format!("+ {what}"));
-            if world.readiness.is_overdue(key) {
-                self.add_verdict(home, 2, &format!("! {what}"), &world.explain_leaving(key, Reason::NotReady), true);
-            }
-            return;
-        };
-        let namespace = Key::of_namespace(key.namespace());
-        let decision = match world.decide(key) {
-            Decision::Leave(Reason::NamespaceGone) if world.decide(&namespace) == Decision::Do(Effect::Create) => {
-                Decision::Do(Effect::Create)
-            }
-            decision => decision,
-        };
+    fn live_target(&mut self, world: World<'_>, key: &Key, live: &LiveFindings) -> Entry {
+        let what = describe(key);
+        let decision = live::decide(world, key);
         let why_left_alone = match (live.unfetched.get(key), world.reason_for(key, decision)) {
             (Some(cause), _) => Some(Verdict::new(Reason::Forbidden, format!("Could not check it: {cause}"))),
             (None, Some(reason)) => Some(world.explain_leaving(key, reason)),
             _ => None,
         };
         if let Some(verdict) = why_left_alone {
-            let total = if verdict.reason == Reason::NotReady { "not ready" } else { "left alone" };
-            *self.totals.entry(total).or_default() += 1;
-            self.add_verdict(home, 2, &format!("! {what}"), &verdict, verdict.reason.needs_attention());
-            return;
+            self.count(if verdict.reason == Reason::NotReady { "not ready" } else { "left alone" });
+            return Entry::of_verdict(&format!("! {what}"), &verdict, verdict.reason.needs_attention());
         }
-        let (sign, total, doing) = match decision {
-            Decision::Do(Effect::Create) => ('+', "to create", "create"),
-            Decision::Do(Effect::Update) => ('~', "to change", "update"),
-            Decision::Do(Effect::Repair) => ('~', "to change", "repair, because somebody edited it"),
-            Decision::Do(Effect::Adopt) => ('~', "to change", "adopt"),
-            Decision::Do(Effect::Patch) => ('~', "to change", "patch"),
-            Decision::Do(Effect::Rotate) => ('~', "to change", "rotate its generated values"),
-            Decision::Do(Effect::Unpatch) => ('-', "to unpatch", "release, and take its fields away"),
-            Decision::Do(Effect::Delete) => ('-', "to delete", "release and delete"),
-            Decision::Do(Effect::Keep) => ('-', "to release and keep", "release; it stays, without our marks"),
-            Decision::Do(Effect::Disown) => ('-', "to release and keep", "release, because a team took it over"),
-            Decision::Settled | Decision::Leave(_) => ('=', "up to date", "up to date"),
+        let outcome = live.dry_runs.outcomes.get(key);
+        let (sort, total, doing) = if outcome == Some(&Outcome::Recreated) {
+            (Sort::Recreation, "to recreate", "delete and create again, because a field cannot be changed")
+        } else {
+            words_for(decision)
         };
-        *self.totals.entry(total).or_default() += 1;
-        self.add_line(home, 2, &format!("{sign} {what}: {doing}"));
-        if sign == '~' {
-            for line in diff::of_target(world, key).lines() {
-                self.add_line(home, 4, line);
-            }
+        let printable = |text: String| text.lines().map(|line| name::printable(line) + "\n").collect::<String>();
+        let mut entry = Entry { sort, ..Entry::default() };
+        match sort {
+            Sort::Change | Sort::Recreation => entry.diff = printable(diff::of_target(world, key)),
+            Sort::Creation => entry.content = printable(diff::of_new_target(world, key)),
+            _ => {}
         }
+        if let Some(verdict) = outcome.and_then(refusal) {
+            self.count("refused");
+            let refused = Entry::of_verdict(&format!("! {what}"), &verdict, true);
+            return Entry { diff: entry.diff, ..refused };
+        }
+        self.count(total);
+        let sign = match sort {
+            Sort::Creation => '+',
+            Sort::Change | Sort::Recreation => '~',
+            Sort::Release => '-',
+            _ => '=',
+        };
+        let hold = if self.held.contains(key) { " (held by the brake)" } else { "" };
+        Entry { line: format!("{sign} {what}: {doing}{hold}"), ..entry }
     }
 
     /// Adds the deletions that the worker's brake would hold, which it finds by asking a brake of its own.
@@ -164,8 +232,10 @@ impl PlanReport {
         for planner in &state.braked {
             brake.inherit(planner);
         }
-        let deletes =
-            |key: &&Key| matches!(world.decide(key), Decision::Do(effect) if world.is_destructive(key, effect));
+        let deletes = |key: &&Key| {
+            matches!(world.decide(key), Decision::Do(effect) if world.is_destructive(key, effect))
+                || live.dry_runs.outcomes.get(*key) == Some(&Outcome::Recreated)
+        };
         let to_delete: Vec<&Key> = targets.iter().copied().filter(deletes).collect();
         for key in &to_delete {
             if let (Some(claimant), Some((object, _))) = (world.responsible(key), world.own(key)) {
@@ -177,21 +247,93 @@ impl PlanReport {
         }
         brake.review(&cluster.approved_deletes, cluster.max_deletes, |_| true, now);
         for batch in brake.batches() {
-            self.add_verdict("", 1, &batch.planner, &Verdict::new(Reason::DeletionHeld, batch.to_string()), true);
+            let verdict = Verdict::new(Reason::DeletionHeld, batch.to_string());
+            self.add("", Entry::of_verdict(&batch.planner, &verdict, true));
         }
+        self.held = to_delete.into_iter().filter(|key| brake.is_in_held_batch(key)).cloned().collect();
+    }
+
+    /// Adds what the reviews of the worker's permissions found, and how far they and the dry runs reached.
+    fn add_checks(&mut self, live: &LiveFindings, only: Option<&str>) {
+        if let Some(verdict) = &live.permissions.verdict {
+            self.add("", Entry::of_verdict("worker", verdict, true));
+        }
+        self.add_section("Permissions", &live.permissions.remarks);
+
+        let outcomes = &live.dry_runs.outcomes;
+        let mut unchecked: BTreeMap<(&str, &str), Vec<&str>> = BTreeMap::new();
+        for (key, outcome) in outcomes.iter().filter(|(key, _)| only.is_none_or(|only| only == key.home())) {
+            if let Outcome::NotChecked(cause) = outcome {
+                unchecked.entry((key.kind().name(), cause.trim_end_matches('.'))).or_default().push(key.home());
+            }
+        }
+        let mut lines = Vec::new();
+        for ((kind, cause), homes) in &unchecked {
+            let place = grouping::place(&homes.iter().copied().collect(), grouping::FEW_NAMES);
+            lines.push(format!("No dry run of {}, {place}: {cause}.", counted(homes.len(), &format!("{kind} write"))));
+        }
+        lines.extend_from_slice(&live.permissions.not_checked);
+        self.add_section("Not checked", &lines);
+
+        if !outcomes.is_empty() && only.is_none() {
+            let checked = outcomes.len() - unchecked.values().map(Vec::len).sum::<usize>();
+            let tried = counted(live.dry_runs.tried, "dry run");
+            self.add_to_summary(&format!("{tried} checked {checked} of {}.", counted(outcomes.len(), "write")));
+        }
+    }
+
+    fn namespace_count(&self) -> usize {
+        self.entries.keys().filter(|home| !home.is_empty()).count()
+    }
+
+    /// The last line of every form. It has no text of a user's.
+    fn totals_line(&self) -> String {
+        let totals: Vec<String> = self.totals.iter().map(|(word, count)| format!("{count} {word}")).collect();
+        let totals = if totals.is_empty() { "none".to_owned() } else { totals.join(", ") };
+        let mut line = format!("{}. Targets: {totals}.", counted(self.namespace_count(), "namespace"));
+        if !self.held.is_empty() {
+            line += &format!(" The brake would hold {}.", counted(self.held.len(), "deletion"));
+        }
+        line
     }
 }
 
-impl fmt::Display for PlanReport {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // What concerns the whole cluster goes last, where it is seen.
-        let (cluster, namespaces): (Vec<_>, Vec<_>) = self.sections.iter().partition(|(home, _)| home.is_empty());
-        for (home, lines) in namespaces.iter().chain(&cluster) {
-            writeln!(f, "{}\n{}", if home.is_empty() { "(cluster)" } else { home }, lines.join("\n"))?;
+impl Entry {
+    fn of_verdict(who: &str, verdict: &Verdict, needs_attention: bool) -> Self {
+        let sort = if needs_attention { Sort::Attention } else { Sort::Left(verdict.reason) };
+        Self { sort, line: format!("{who}: {}. {}", verdict.reason, verdict.message), ..Self::default() }
+    }
+}
+
+/// `Namespace shop (patch team)`
+fn describe(key: &Key) -> String {
+    let part = key.part().map(|part| format!(" ({})", part.words().join(" "))).unwrap_or_default();
+    format!("{} {}{part}", key.kind().name(), key.name())
+}
+
+/// The sort of a target's entry, its word in the totals, and its words in its line.
+fn words_for(decision: Decision) -> (Sort, &'static str, &'static str) {
+    match decision {
+        Decision::Do(Effect::Create) => (Sort::Creation, "to create", "create"),
+        Decision::Do(Effect::Update) => (Sort::Change, "to change", "update"),
+        Decision::Do(Effect::Repair) => (Sort::Change, "to change", "repair, because somebody edited it"),
+        Decision::Do(Effect::Adopt) => (Sort::Change, "to change", "adopt"),
+        Decision::Do(Effect::Patch) => (Sort::Change, "to change", "patch"),
+        Decision::Do(Effect::Rotate) => (Sort::Change, "to change", "rotate its generated values"),
+        Decision::Do(Effect::Unpatch) => (Sort::Release, "to unpatch", "release, and take its fields away"),
+        Decision::Do(Effect::Delete) => (Sort::Release, "to delete", "release and delete"),
+        Decision::Do(Effect::Keep) => (Sort::Release, "to release and keep", "release; it stays, without our marks"),
+        Decision::Do(Effect::Disown) => (Sort::Release, "to release and keep", "release, because a team took it over"),
+        Decision::Settled | Decision::Leave(_) => (Sort::UpToDate, "up to date", "up to date"),
+    }
+}
+
+fn refusal(outcome: &Outcome) -> Option<Verdict> {
+    match outcome {
+        Outcome::Rejected(message) => Some(Verdict::new(Reason::Rejected, format!("A dry run was refused: {message}"))),
+        Outcome::Immutable(message) => {
+            Some(Verdict::new(Reason::Immutable, format!("It would be neither changed nor recreated: {message}")))
         }
-        let totals: Vec<String> = self.totals.iter().map(|(word, count)| format!("{count} {word}")).collect();
-        let totals = if totals.is_empty() { "none".to_owned() } else { totals.join(", ") };
-        let gap = if self.sections.is_empty() { "" } else { "\n" };
-        writeln!(f, "{gap}{}. Targets: {totals}.", counted(namespaces.len(), "namespace"))
+        Outcome::Accepted | Outcome::Recreated | Outcome::NotChecked(_) => None,
     }
 }

@@ -67,6 +67,10 @@ impl Cluster {
         if let Err(refusal) = &outcome
             && applying.seize_what_clashes(refusal).await?
         {
+            // A dry run has seized nothing, but has just shown that the body is valid without those parts.
+            if self.is_dry_run {
+                return Ok(None);
+            }
             outcome = applying.send().await;
         }
         if let (Ok(Some(written)), Some(body)) = (&outcome, second_body) {

@@ -68,7 +68,7 @@ impl Resource {
 }
 
 impl Cluster {
-    pub(super) async fn resource(&self, kind: &Kind) -> Result<Resource, Failure> {
+    pub async fn resource(&self, kind: &Kind) -> Result<Resource, Failure> {
         let known = self.discovery.0.read().get(&cache_key(kind)).cloned();
         match known {
             Some(resource) => Ok(resource),

@@ -12,7 +12,7 @@ use crate::syntax::json;
 
 /// Messages go into results, logs and Kubernetes Events.
 const MAX_MESSAGE: usize = 700;
-const UNFIT_BODY: &[&str] = &["failed to create typed patch object", "unable to convert unstructured object"];
+pub const UNFIT_BODY: &[&str] = &["failed to create typed patch object", "unable to convert unstructured object"];
 const QUOTA: &[&str] = &["exceeded quota: ", "failed quota: ", "status unknown for quota: "];
 /// How validation says that a field cannot change.
 const IMMUTABLE: &[&str] = &["immutable", "cannot change", "may not change"];

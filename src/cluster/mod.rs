@@ -1,8 +1,10 @@
 //! The only code that calls the API server. It moves bytes and names failures; the engine decides what follows.
 
+mod account;
 mod applying;
 mod caller;
 mod discovery;
+mod dry_run;
 mod failure;
 mod kubeconfig;
 mod lease;
@@ -28,7 +30,10 @@ use http_body_util::BodyExt;
 use kube::client::Body;
 use serde_json::{Value, json};
 
+pub use account::Account;
 pub use caller::{Caller, CallerError, Written};
+pub use discovery::Resource;
+pub use dry_run::{DryRun, Outcome};
 pub use lease::{Lease, LeaseHolder};
 pub use reading::{Page, WatchEnd};
 pub use reviews::{Action, Identity};
@@ -40,7 +45,7 @@ use crate::protocol::{Call, Class, Failure, Reply};
 use crate::settings::ClusterSettings;
 use crate::syntax::json;
 use crate::telemetry::ClusterMetrics;
-use discovery::{Discovery, Resource};
+use discovery::Discovery;
 use login::Login;
 use paging::PageSizes;
 use reviews::Reviews;
@@ -56,6 +61,8 @@ pub struct Cluster {
     bearer: Option<Arc<str>>,
     /// If there is one, nothing is written once it has lapsed.
     permit: Option<Permit>,
+    /// Nothing is stored, so a request does not see what an earlier one of its call would have done.
+    is_dry_run: bool,
     page_sizes: Arc<PageSizes>,
     discovery: Arc<Discovery>,
     reviews: Arc<Reviews>,
@@ -108,6 +115,7 @@ impl Cluster {
             anonymous: Login::new(bare)?,
             bearer: None,
             permit: None,
+            is_dry_run: false,
             page_sizes: Arc::default(),
             discovery: Arc::default(),
             carried: Arc::default(),
@@ -166,7 +174,7 @@ impl Cluster {
         } else {
             "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
         };
-        let mut request = http::Request::builder().method(method).uri(&exchange.url).header(ACCEPT, accept);
+        let mut request = http::Request::builder().method(method).uri(self.url_of(exchange)?).header(ACCEPT, accept);
         request = request.header(USER_AGENT, concat!("chandler/", env!("CARGO_PKG_VERSION")));
         if let Some(token) = &self.bearer {
             request = request.header(AUTHORIZATION, format!("Bearer {token}"));

@@ -32,6 +32,10 @@ impl Cluster {
             body["metadata"]["resourceVersion"] = written.as_deref().unwrap_or(host).version_text().into();
             let mut exchange = Exchange::on("patch", &resource, key.namespace(), key.name());
             exchange = match &request {
+                // In a dry run, the requests before it have not given our manager its fields.
+                PatchRequest::Apply { body, .. } if self.is_dry_run && written.is_some() => {
+                    exchange.applying(body, part.manager(), true)
+                }
                 PatchRequest::Apply { body, force } => exchange.applying(body, part.manager(), *force),
                 PatchRequest::Merge(body) => {
                     exchange.url += &format!("?fieldValidation=Strict&fieldManager={}", escape(part.manager()));

@@ -149,7 +149,7 @@ impl Cluster {
     }
 
     /// Returns the review's status.
-    async fn review(&self, api_version: &str, kind: &str, spec: Value) -> Result<Value, Failure> {
+    pub(super) async fn review(&self, api_version: &str, kind: &str, spec: Value) -> Result<Value, Failure> {
         let resource = built_in(api_version, kind);
         let body = json!({"apiVersion": api_version, "kind": kind, "spec": spec});
         let mut exchange = Exchange::on("create", &resource, "", "");

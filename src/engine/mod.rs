@@ -45,7 +45,7 @@ pub use readiness::Readiness;
 pub use setup::Setup;
 #[cfg(test)]
 pub use step::Occasion;
-pub use writer::{Backlog, call_to_release};
+pub use writer::{Backlog, call_to_release, call_to_write};
 
 use crate::catalog::{self, Catalog};
 use crate::mirror::Mirror;

@@ -141,7 +141,7 @@ impl Installation {
     /// What `plan --live` prints, under the worker's permissions.
     pub fn plan(&self) -> String {
         let kubeconfig = self.cluster.kubeconfig(&self.cluster.url, &self.token);
-        chandler(&["plan", "--live"]).config(&self.config).env("KUBECONFIG", kubeconfig).run().ok()
+        chandler(&["plan", "--live", "--verbose"]).config(&self.config).env("KUBECONFIG", kubeconfig).run().ok()
     }
 
     /// The worker's writes since the last call, apart from dry runs and Kubernetes Events.

@@ -3,8 +3,11 @@
 mod admission;
 mod audit_policy;
 mod event_types;
+mod needs;
 mod rbac;
 mod sources;
+
+pub use needs::{Needs, Rule, Served};
 
 use super::{Exit, print};
 use crate::fleet::Loaded;
@@ -14,14 +17,7 @@ use crate::syntax::yaml;
 #[derive(clap::Subcommand)]
 pub enum Manifest {
     /// A ServiceAccount, with the least permissions that the config needs
-    Rbac {
-        /// The ServiceAccount's namespace [default: cluster.namespace, or chandler]
-        #[arg(short, long, value_name = "NS")]
-        namespace: Option<Label>,
-        /// For the relay, in place of the worker
-        #[arg(long)]
-        relay: bool,
-    },
+    Rbac(rbac::RbacOptions),
     /// Knative ApiServerSources for the config's kinds, with their ServiceAccount
     Sources(sources::SourcesOptions),
     /// A MutatingAdmissionPolicy that gives a Trigger without spec.broker its namespace's Broker
@@ -36,10 +32,10 @@ pub enum Manifest {
     EventTypes(event_types::EventTypesOptions),
 }
 
-pub fn run(manifest: Manifest, loaded: &Loaded) -> Result<(), Exit> {
+pub async fn run(manifest: Manifest, loaded: &Loaded) -> Result<(), Exit> {
     let setup = &loaded.setup;
     let objects = match manifest {
-        Manifest::Rbac { namespace, relay } => rbac::objects(setup, &loaded.config.process, namespace, relay)?,
+        Manifest::Rbac(options) => rbac::objects(loaded, options).await?,
         Manifest::Sources(options) => sources::objects(setup, options)?,
         Manifest::Admission { api_version } => admission::objects(setup, &api_version)?,
         Manifest::AuditPolicy => vec![audit_policy::object(setup)],
@@ -48,7 +44,7 @@ pub fn run(manifest: Manifest, loaded: &Loaded) -> Result<(), Exit> {
     print(&objects.iter().map(|object| format!("---\n{}", yaml::write(object))).collect::<String>())
 }
 
-fn namespace_for(settings: &ClusterSettings, given: Option<Label>) -> Result<String, Exit> {
+pub fn namespace_for(settings: &ClusterSettings, given: Option<Label>) -> Result<String, Exit> {
     match (given, settings.cluster.namespace.clone()) {
         (Some(given), Some(configured)) if given != configured => {
             Err(Exit::usage("--namespace differs from cluster.namespace; give one of them"))
@@ -58,7 +54,7 @@ fn namespace_for(settings: &ClusterSettings, given: Option<Label>) -> Result<Str
 }
 
 /// Makes a name of `chandler`, then the instance unless it is the default, then the suffix.
-fn name_for(settings: &ClusterSettings, suffix: Option<&str>) -> String {
+pub fn name_for(settings: &ClusterSettings, suffix: Option<&str>) -> String {
     let mut parts = vec!["chandler"];
     if settings.instance != "default" {
         parts.push(&settings.instance);

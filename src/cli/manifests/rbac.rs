@@ -1,68 +1,105 @@
-//! The least permissions that a config needs.
+//! `manifests rbac`: a ServiceAccount with the least permissions that a config needs.
 
-use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::needs::{Needs, RBAC, Rule, Served};
 use super::{Exit, name_for, namespace_for};
 use crate::cli::note;
-use crate::cluster::state_name;
-use crate::engine::Setup;
-use crate::object::KindSpec;
+use crate::cluster::Cluster;
+use crate::disk::read_config;
+use crate::fleet::Loaded;
 use crate::planners::Grant;
-use crate::settings::{Access, Label, ProcessSettings};
+use crate::protocol::Class;
+use crate::settings::{Access, Label};
 
-const RBAC: &str = "rbac.authorization.k8s.io";
-const SERVING: &str = "serving.knative.dev";
-
-pub fn objects(
-    setup: &Setup,
-    process: &ProcessSettings,
+#[derive(clap::Args)]
+pub struct RbacOptions {
+    /// The ServiceAccount's namespace [default: cluster.namespace, or chandler]
+    #[arg(short, long, value_name = "NS")]
     namespace: Option<Label>,
+    /// For the relay, in place of the worker
+    #[arg(long)]
     relay: bool,
-) -> Result<Vec<Value>, Exit> {
-    let settings = &setup.settings;
-    let namespace = namespace_for(settings, namespace)?;
-    let name = name_for(settings, if relay { Some("relay") } else { None });
+    /// Ask the cluster for each kind's plural and scope
+    #[arg(long)]
+    live: bool,
+    /// The config that is being replaced. What it needed is kept, so that its targets can be released
+    #[arg(long, value_name = "FILE")]
+    previous: Option<PathBuf>,
+}
 
-    let mut cluster_rules = Vec::new();
-    let mut own_rules = Vec::new();
-    for spec in setup.kinds.iter().filter(|spec| !spec.delegated) {
-        let verbs = if relay { vec!["list", "watch"] } else { worker_verbs(setup, spec) };
-        if !verbs.is_empty() {
-            cluster_rules.push(rule(spec.kind.group(), &spec.resource, &verbs));
+pub async fn objects(loaded: &Loaded, options: RbacOptions) -> Result<Vec<Value>, Exit> {
+    let settings = &loaded.setup.settings;
+    let namespace = namespace_for(settings, options.namespace)?;
+    let name = name_for(settings, if options.relay { Some("relay") } else { None });
+    let previous = options.previous.map(|path| load_previous(&path, loaded)).transpose()?;
+    let served = if options.live { discover(loaded, previous.as_ref()).await? } else { Served::default() };
+
+    let needs_of = |one: &Loaded| {
+        if options.relay {
+            let checks = loaded.config.process.senders.relay.as_ref();
+            return Needs::of_relay(&one.setup, checks.is_some_and(|checks| checks.oidc.is_some()), &served);
         }
-        if spec.has_condition && !relay && settings.cluster.access == Access::Write {
-            cluster_rules.push(rule(spec.kind.group(), &format!("{}/status", spec.resource), &["patch"]));
+        // A worker that no longer writes releases nothing, and one that did not write has left nothing.
+        let access = one.setup.settings.cluster.access.min(settings.cluster.access);
+        Needs::of_worker(&one.setup, access, &name, &served)
+    };
+    let mut needs = needs_of(loaded);
+    if let Some(former) = previous.as_ref().map(needs_of) {
+        for rule in former.cluster_rules {
+            needs.add(rule);
         }
+        needs.unnamed_grants.extend(former.unnamed_grants);
     }
-    // The worker checks its readers, and the relay at most its senders.
-    let has_readers = !relay && settings.cluster.access != Access::None;
-    let relay_checks_tokens = process.senders.relay.as_ref().is_some_and(|checks| checks.oidc.is_some());
-    if has_readers || (relay && relay_checks_tokens) {
-        cluster_rules.push(rule("authentication.k8s.io", "tokenreviews", &["create"]));
+    for Grant { verb, resource, .. } in &needs.unnamed_grants {
+        note(format!(
+            "warning: a rule computes a role's name; grant {verb} on {resource} yourself, for the names that it may have"
+        ));
     }
-    if has_readers {
-        cluster_rules.push(rule("authorization.k8s.io", "subjectaccessreviews", &["create"]));
-    }
-    if !relay && settings.cluster.access == Access::Write {
-        cluster_rules.push(rule("", "events", &["create", "patch"]));
-        cluster_rules.extend(rules_for_grants(setup));
-        // The Lease and the state are created by apply, which is what lets `create` be limited to a name.
-        let state = state_name(&settings.instance);
-        let verbs = ["get", "create", "patch"];
-        own_rules.push(rule_for_name("coordination.k8s.io", "leases", &state, &verbs));
-        own_rules.push(rule_for_name("", "configmaps", &state, &verbs));
-    }
-    // Under Knative the worker asks its own Service which revision gets the events.
-    if has_readers && setup.kinds.by_resource(SERVING, "services").is_none() {
-        own_rules.push(rule_for_name(SERVING, "services", &name, &["get"]));
-    }
-    let mut objects = account(&name, &namespace, cluster_rules, own_rules);
-    if has_readers && settings.catalog.enabled {
+    let written = |rules: &[Rule]| rules.iter().map(manifest_of).collect();
+    let mut objects = account(&name, &namespace, written(&needs.cluster_rules), written(&needs.own_rules));
+    if !options.relay && settings.cluster.access != Access::None && settings.catalog.enabled {
         objects.push(source_observer_binding(&name, &namespace));
     }
     Ok(objects)
+}
+
+fn load_previous(path: &Path, loaded: &Loaded) -> Result<Loaded, Exit> {
+    let previous = Loaded::new(read_config(path)?)?;
+    let theirs = &previous.setup.settings.instance;
+    let ours = &loaded.setup.settings.instance;
+    if theirs != ours {
+        return Err(Exit::usage(format!(
+            "{} is for the instance {theirs}, whose targets the instance {ours} never releases; \
+             use `chandler release` with that config",
+            path.display()
+        )));
+    }
+    Ok(previous)
+}
+
+/// Asks the cluster about the kinds of both configs, and warns where it knows less, or better, than they do.
+async fn discover(loaded: &Loaded, previous: Option<&Loaded>) -> Result<Served, Exit> {
+    let cluster = Cluster::connect(&loaded.setup.settings).await.map_err(Exit::usage)?;
+    let specs = || [loaded].into_iter().chain(previous).flat_map(|one| one.setup.kinds.iter());
+    let served = Served::discover(&cluster, specs().map(|spec| &spec.kind)).await;
+    for (kind, failure) in &served.failures {
+        if !matches!(failure.class, Class::KindMissing | Class::Rejected) {
+            return Err(Exit::failed(format!("cannot ask the cluster about {kind}: {failure}")));
+        }
+        if specs().any(|spec| spec.kind == *kind && !spec.optional) {
+            note(format!("warning: {failure}; its plural is not checked"));
+        }
+    }
+    for (kind, resource) in &served.resources {
+        let is_written = specs().any(|spec| spec.kind == *kind && spec.written);
+        if is_written && !resource.namespaced && !kind.is_cluster_scoped() {
+            note(format!("note: {kind} is cluster-scoped, so a rule's object of that kind needs `namespace: \"\"`"));
+        }
+    }
+    Ok(served)
 }
 
 /// Knative's role can read every kind of Source that is installed, which the catalog finds by its CRD.
@@ -76,24 +113,12 @@ fn source_observer_binding(account: &str, namespace: &str) -> Value {
     })
 }
 
-/// Returns the rules that let the planners bind and write roles, and warns of those that cannot be limited.
-fn rules_for_grants(setup: &Setup) -> Vec<Value> {
-    let grants: BTreeSet<Grant> = setup.registry.planners().flat_map(|planner| planner.grants()).collect();
-    let mut rules = Vec::new();
-    for Grant { verb, resource, name } in grants {
-        match name {
-            Some(name) => rules.push(rule_for_name(RBAC, &resource, &name, &[verb])),
-            // For any name, either verb is as good as cluster-admin.
-            None => note(format!(
-                "warning: a rule computes a role's name; grant {verb} on {resource} yourself, for the names that it may have"
-            )),
-        }
+fn manifest_of(needed: &Rule) -> Value {
+    let mut manifest = rule(&needed.group, &needed.resource, &needed.verbs);
+    if let Some(name) = &needed.name {
+        manifest["resourceNames"] = json!([name]);
     }
-    rules
-}
-
-fn rule_for_name(group: &str, resource: &str, name: &str, verbs: &[&str]) -> Value {
-    json!({"apiGroups": [group], "resources": [resource], "resourceNames": [name], "verbs": verbs})
+    manifest
 }
 
 pub fn rule(group: &str, resource: &str, verbs: &[&str]) -> Value {
@@ -118,17 +143,4 @@ pub fn account(name: &str, namespace: &str, cluster_rules: Vec<Value>, own_rules
         }
     }
     objects
-}
-
-fn worker_verbs(setup: &Setup, spec: &KindSpec) -> Vec<&'static str> {
-    let deletes = setup.registry.planners().any(|planner| {
-        !planner.keeps(&spec.kind) && planner.uses().iter().any(|used| used.written && used.kind == spec.kind)
-    });
-    match setup.settings.cluster.access {
-        Access::None => Vec::new(),
-        Access::Write if deletes => vec!["get", "list", "create", "patch", "delete"],
-        Access::Write if spec.written => vec!["get", "list", "create", "patch"],
-        Access::Write if spec.patched => vec!["get", "list", "patch"],
-        Access::Read | Access::Write => vec!["get", "list"],
-    }
 }

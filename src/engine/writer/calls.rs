@@ -15,7 +15,7 @@ impl Writer {
     pub(super) fn call_for(&self, world: World<'_>, key: &Key, effect: Effect, work: &mut Work) -> Option<Call> {
         let claim = world.winner(key).map(|winner| &winner.claim);
         if effect == Effect::Create {
-            return Some(apply(world, claim?));
+            return call_to_write(world, key, effect);
         }
         let live = world.mirror.get(key)?.clone();
         let has_generated = claim.is_some_and(|claim| !claim.body.filling.generated.is_empty());
@@ -29,18 +29,30 @@ impl Writer {
                 host: live,
                 condition: Some(self.wanted_condition(world, key, work)?.condition),
             },
-            _ if key.part().is_some() => {
-                Call::Patch { target: key.clone(), host: live, write: Box::new(patch_write(world, claim?)) }
-            }
-            Effect::Rotate => {
-                let filling = claim?.body.filling.clone();
-                let keys = drift::keys_to_rotate(&filling, &live)?;
-                Call::Rotate { secret: live, marks: marks_for_same_content(world, claim?), filling, keys }
-            }
-            _ if claim?.policy.mode.keeps_content() => apply(world, claim?),
-            _ => Call::Remark(live, marks_for_same_content(world, claim?)),
+            _ => call_to_write(world, key, effect)?,
         })
     }
+}
+
+/// The call that brings an object or a patch to its claim. `plan --live` makes the same call as a dry run.
+pub fn call_to_write(world: World<'_>, key: &Key, effect: Effect) -> Option<Call> {
+    let claim = &world.winner(key)?.claim;
+    if effect == Effect::Create {
+        return Some(apply(world, claim));
+    }
+    let live = world.mirror.get(key)?.clone();
+    Some(match effect {
+        _ if key.part().is_some() => {
+            Call::Patch { target: key.clone(), host: live, write: Box::new(patch_write(world, claim)) }
+        }
+        Effect::Rotate => {
+            let filling = claim.body.filling.clone();
+            let keys = drift::keys_to_rotate(&filling, &live)?;
+            Call::Rotate { secret: live, marks: marks_for_same_content(world, claim), filling, keys }
+        }
+        _ if claim.policy.mode.keeps_content() => apply(world, claim),
+        _ => Call::Remark(live, marks_for_same_content(world, claim)),
+    })
 }
 
 /// `object` is the target or, for a part, its host. Any effect that takes nothing away drops the marks alone.

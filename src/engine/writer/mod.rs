@@ -36,7 +36,7 @@ use crate::object::Key;
 use crate::protocol::State;
 use crate::schedule::{Brake, Lane, Queue, Rate, Timers};
 use brake_log::BrakeLog;
-pub use calls::call_to_release;
+pub use calls::{call_to_release, call_to_write};
 use conditions::Conditions;
 use generated::Firsts;
 pub use handover::Handover;
