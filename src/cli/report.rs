@@ -278,7 +278,7 @@ impl PlanReport {
         if !outcomes.is_empty() && only.is_none() {
             let checked = outcomes.len() - unchecked.values().map(Vec::len).sum::<usize>();
             let tried = counted(live.dry_runs.tried, "dry run");
-            self.add_to_summary(&format!("{tried} checked {checked} of {}.", counted(outcomes.len(), "write")));
+            self.add_to_summary(&format!("{tried} covered {checked} of {}.", counted(outcomes.len(), "write")));
         }
     }
 

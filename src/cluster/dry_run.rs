@@ -18,10 +18,20 @@ pub enum Outcome {
     NotChecked(String),
 }
 
+/// How far an answer may hold for the same write in other namespaces.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Reach {
+    /// It is taken to hold everywhere: the write was accepted, or does not fit the kind's schema.
+    Everywhere,
+    /// It holds wherever the values are alike, and the namespace's name may be among those.
+    SameValues,
+    /// It may be this namespace's own, as from a quota or an admission policy.
+    Namespace,
+}
+
 pub struct DryRun {
     pub outcome: Outcome,
-    /// The same write may fare differently in another namespace, as with a quota or an admission policy.
-    pub may_be_local: bool,
+    pub reach: Reach,
 }
 
 impl Cluster {
@@ -34,12 +44,12 @@ impl Cluster {
             let mut reply = Reply::Done;
             cluster.call(call.clone(), |answer| reply = answer).await;
             let Reply::Failed(failure) = reply else {
-                return DryRun { outcome: Outcome::Accepted, may_be_local: false };
+                return DryRun { outcome: Outcome::Accepted, reach: Reach::Everywhere };
             };
             tries += 1;
             match failure.class {
                 Class::Throttled(pause) if tries < MAX_TRIES => tokio::time::sleep(pause).await,
-                _ => return DryRun { may_be_local: may_be_local(&failure), outcome: outcome_of(failure, is_binding) },
+                _ => return DryRun { reach: reach_of(&failure), outcome: outcome_of(failure, is_binding) },
             }
         }
     }
@@ -80,16 +90,12 @@ fn outcome_of(failure: Failure, is_binding: bool) -> Outcome {
     }
 }
 
-/// Of the refusals, only the API server's own validation is known to be the same in every namespace.
-fn may_be_local(failure: &Failure) -> bool {
+fn reach_of(failure: &Failure) -> Reach {
     match failure.class {
-        Class::Rejected | Class::Immutable { .. } => {
-            failure.invalid_fields.is_empty()
-                && !failure::UNFIT_BODY.iter().any(|words| failure.message.contains(words))
-        }
-        Class::Conflict | Class::NamespaceGone => true,
-        Class::Forbidden(_) | Class::KindMissing | Class::Throttled(_) | Class::Unreachable | Class::Unavailable => {
-            false
-        }
+        Class::Rejected if failure::UNFIT_BODY.iter().any(|words| failure.message.contains(words)) => Reach::Everywhere,
+        // Only the API server's own validation names fields.
+        Class::Rejected | Class::Immutable { .. } if failure.invalid_fields.is_empty() => Reach::Namespace,
+        Class::Conflict | Class::NamespaceGone => Reach::Namespace,
+        _ => Reach::SameValues,
     }
 }

@@ -33,7 +33,7 @@ use serde_json::{Value, json};
 pub use account::Account;
 pub use caller::{Caller, CallerError, Written};
 pub use discovery::Resource;
-pub use dry_run::{DryRun, Outcome};
+pub use dry_run::{DryRun, Outcome, Reach};
 pub use lease::{Lease, LeaseHolder};
 pub use reading::{Page, WatchEnd};
 pub use reviews::{Action, Identity};

@@ -66,7 +66,7 @@ fn a_change_in_300_namespaces_is_shown_once_and_tried_once_and_recreations_count
       -    pods: \"20\"
       +    pods: \"0\"
 ";
-    assert_has(&plan, &[change, "team: 300 targets up to date", "NotSelected", "1 dry run checked 300 of 300 writes."]);
+    assert_has(&plan, &[change, "team: 300 targets up to date", "NotSelected", "1 dry run covered 300 of 300 writes."]);
     assert!(plan.ends_with("Targets: 300 to change, 300 up to date.\n") && plan.lines().count() <= 24, "{plan}");
     assert!(dry_runs == 1 && !plan.contains('\x1b'), "{dry_runs} dry runs");
     let verbose = bed.command(&["plan", "--live", "--verbose"], &team("0", "old")).ok();
@@ -95,6 +95,16 @@ fn a_change_in_300_namespaces_is_shown_once_and_tried_once_and_recreations_count
     let dropped = bed.command(&["plan", "--live"], &config("  []")).ok();
     assert!(!dropped.contains("may not"), "{dropped}");
     assert!(stored() == before);
+}
+
+#[test]
+fn a_plan_of_files_is_grouped_past_20_namespaces() {
+    let plan = |count: usize| {
+        let namespaces = (0..count).map(|n| format!("{}\n", made_up_namespace(&format!("n{n}"), "1", "enabled")));
+        Chandler::new(&["plan"]).run_with(namespaces.collect::<String>().as_bytes()).ok()
+    };
+    assert_eq!(plan(20).matches("    + Broker default\n").count(), 20);
+    assert_has(&plan(21), &["  + Broker default\n    brokers, in 21 namespaces (n0, n1, n10 and 18 more)\n"]);
 }
 
 /// The verbs that printed manifests grant on a resource in the whole cluster.

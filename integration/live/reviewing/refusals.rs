@@ -14,10 +14,7 @@ fn a_review_names_what_the_server_would_refuse_and_what_it_could_not_check() {
     }
     let stored = || ["namespaces", "secrets"].map(|kind| bed.cluster.list(&format!("/api/v1/{kind}")));
     let absent = review_as(&bed, ADMIN_TOKEN, &["--strict"], &rule("ring=canary", MAP)).0.ok();
-    assert_has(
-        &absent,
-        &["chandler/chandler does not exist", "would need: get, list, create, patch, delete configmaps;"],
-    );
+    assert_has(&absent, &["chandler/chandler does not exist", "get, list, create, patch, delete configmaps"]);
 
     let without_budget: Vec<&str> = TYPOS.lines().filter(|line| !line.contains("norbac")).collect();
     bed.token(&without_budget.join("\n"));
@@ -29,6 +26,7 @@ fn a_review_names_what_the_server_would_refuse_and_what_it_could_not_check() {
     assert_a_reader_is_told_what_was_not_checked(&bed);
     assert_eq!(stored(), before);
     assert_rbac_follows_discovery(&bed);
+    assert_fixed_fields_fare_as_with_the_worker(&bed);
 }
 
 fn assert_typos_are_caught(bed: &Bed) {
@@ -42,7 +40,7 @@ fn assert_typos_are_caught(bed: &Bed) {
     }
     let lacking = "chandler/chandler may not get, list, create, patch poddisruptionbudgets.policy.";
     assert_has(&plan.stdout, &[lacking, "Targets: 18 refused, 6 to create.\n"]);
-    assert_eq!((plan.status, dry_runs), (1, 7), "{}", plan.stdout);
+    assert_eq!((plan.status, dry_runs), (1, 4), "{}", plan.stdout);
 
     let (json, _) = review_as(bed, ADMIN_TOKEN, &["-o", "json"], TYPOS);
     assert_has(&json.stderr, &["warning: ant: ! ConfigMap num: Rejected.", lacking]);
@@ -87,11 +85,22 @@ fn assert_one_namespaces_refusal_stays_its_own(bed: &Bed) {
     });
     assert_has(&plan, &["exceeded quota", "(bee, eel, longest)", "(ant, cat, dog)"]);
 
-    // A label's value has room for all of these names but the longest.
-    let labels = format!("labels: {{a: '{}-${{object.metadata.name}}'}}", "x".repeat(58));
-    let long = format!("objects: [{{apiVersion: v1, kind: ServiceAccount, metadata: {{name: a, {labels}}}}}]");
+    // A port's name has room for all of these names but the longest.
+    let spec = format!("{{ports: [{{port: 80, name: '{}-${{object.metadata.name}}'}}]}}", "x".repeat(58));
+    let long = format!("objects: [{{apiVersion: v1, kind: Service, metadata: {{name: a}}, spec: {spec}}}]");
     let plan = review_as(bed, ADMIN_TOKEN, &[], &rule("ring=canary", &long)).0.ok();
-    assert_has(&plan, &["team, in longest\n", "1 refused, 5 to create"]);
+    assert_has(&plan, &["must be no more than 63", "1 refused, 5 to create"]);
+}
+
+fn assert_fixed_fields_fare_as_with_the_worker(bed: &Bed) {
+    bed.labelled("shop", json!({"tier": "team"}));
+    let mut worker = bed.worker(include_str!("../truth/cases/unchangeable-before.yaml"));
+    worker.settles();
+    worker.stop();
+    let plan = review_as(bed, ADMIN_TOKEN, &[], include_str!("../truth/cases/unchangeable-after.yaml")).0.ok();
+    // The Deployment's new strategy is valid only once the worker has removed the defaulted one.
+    let parts = ["~ Deployment web: update", "! StatefulSet db: Immutable.", "~ ConfigMap control: delete and create"];
+    assert_has(&plan, &parts);
 }
 
 fn assert_a_new_namespace_is_no_refusal(bed: &Bed) {
@@ -123,7 +132,7 @@ fn assert_a_reader_is_told_what_was_not_checked(bed: &Bed) {
         &[
             "No dry run of 6 ConfigMap writes, in 6 namespaces (ant, bee, cat and 3 more): you may not patch configmaps.",
             "The worker's permissions: you may not create subjectaccessreviews.authorization.k8s.io.",
-            "checked 0 of 6 writes.",
+            "covered 0 of 6 writes.",
         ],
     );
 }

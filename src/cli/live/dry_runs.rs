@@ -1,8 +1,8 @@
 //! Which of a plan's writes get a dry run, and which others each answer speaks for.
 //!
-//! Writes have one shape if they differ only by the namespace's name. If the first of a shape is accepted, all are
-//! taken to be. Any other answer speaks for the rest only if a second namespace gives it too, and it cannot be one
-//! namespace's own. Otherwise each write of the shape is tried.
+//! Writes have one shape if they differ only by the namespace's name. If the first of a shape is accepted, or does
+//! not fit the schema, that speaks for all. Any other answer does so only if a second namespace gives it too, and it
+//! cannot be one namespace's own. Otherwise each write of the shape is tried.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,7 +12,7 @@ use futures::{StreamExt, stream};
 use super::progress::Progress;
 use super::{decide, namespace_of};
 use crate::cli::{diff, template};
-use crate::cluster::{Cluster, DryRun, Outcome};
+use crate::cluster::{Cluster, DryRun, Outcome, Reach};
 use crate::engine::{Decision, Effect, World, call_to_write};
 use crate::object::{Key, name};
 
@@ -45,7 +45,7 @@ pub async fn run(
     let shapes = shapes(world, unfetched, only);
     let mut trials = Trials { cluster, world, progress, answers: BTreeMap::new() };
     trials.try_each(shapes.iter().map(|shape| &shape[0]).collect()).await;
-    let doubted = shapes.iter().filter(|shape| trials.answers[shape[0].key].outcome != Outcome::Accepted);
+    let doubted = shapes.iter().filter(|shape| trials.answers[shape[0].key].reach != Reach::Everywhere);
     trials.try_each(doubted.filter_map(|shape| shape.get(1)).collect()).await;
 
     let mut outcomes = BTreeMap::new();
@@ -135,17 +135,21 @@ impl Trials<'_> {
     /// What holds for every write of the shape, with its message as a template. None if each has to be tried.
     fn common_outcome(&self, shape: &[Write<'_>]) -> Option<Outcome> {
         let first = &self.answers[shape[0].key];
-        if first.outcome == Outcome::Accepted {
-            return Some(Outcome::Accepted);
+        let common = reworded(&first.outcome, |text| template::of(text, shape[0].namespace));
+        if first.reach == Reach::Everywhere {
+            return Some(common);
         }
         let second = &self.answers[shape.get(1)?.key];
-        if first.may_be_local || second.may_be_local {
+        if first.reach == Reach::Namespace || second.reach == Reach::Namespace {
             return None;
         }
         if first.outcome == second.outcome {
             return Some(first.outcome.clone());
         }
-        let common = reworded(&first.outcome, |text| template::of(text, shape[0].namespace));
+        // A refusal that quotes the namespace's name may be about that name, such as one that starts with a digit.
+        if matches!(first.outcome, Outcome::Rejected(_)) {
+            return None;
+        }
         (reworded(&common, |text| template::fill(text, shape[1].namespace)) == second.outcome).then_some(common)
     }
 }
@@ -154,7 +158,10 @@ async fn try_one(cluster: &Cluster, world: World<'_>, write: &Write<'_>) -> DryR
     let is_from_file = world.mirror.get(write.key).is_some_and(|live| live.version.is_none() || live.uid().is_empty());
     match call_to_write(world, write.key, write.effect) {
         Some(call) if !is_from_file => cluster.dry_run(call).await,
-        _ => DryRun { outcome: Outcome::NotChecked("the object is known only from a file".into()), may_be_local: true },
+        _ => DryRun {
+            outcome: Outcome::NotChecked("the object is known only from a file".into()),
+            reach: Reach::Namespace,
+        },
     }
 }
 

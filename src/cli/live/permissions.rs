@@ -9,7 +9,7 @@ use super::progress::Progress;
 use crate::cli::manifests::{Needs, Rule, Served, name_for};
 use crate::cluster::{Account, Action, Cluster, Outcome};
 use crate::engine::{Decision, Effect, World};
-use crate::object::{Key, Kind};
+use crate::object::{Key, Kind, KindSpec};
 use crate::planners::Grant;
 use crate::protocol::{Class, Failure, Reason, Verdict};
 use crate::settings::Access;
@@ -66,7 +66,14 @@ pub async fn check(cluster: &Cluster, world: World<'_>, account: &Account, dry_r
             "The worker's permissions: its ServiceAccount {}/{} does not exist. Name another with --service-account.",
             account.namespace, account.name
         ));
-        found.remarks.push(format!("{who} would need: {}.", describe(&missing)));
+        let is_for_targets = |action: &Action| {
+            let mut written = setup.kinds.iter().filter(|spec| spec.written || spec.patched);
+            action.name.is_empty() && written.any(|spec| is_on(action, spec, &served))
+        };
+        let for_targets: Vec<Action> = missing.into_iter().filter(is_for_targets).collect();
+        if !for_targets.is_empty() {
+            found.remarks.push(format!("{who} would need, for the targets: {}.", describe(&for_targets)));
+        }
         return found;
     }
     let can_wait = |action: &Action| {
@@ -75,7 +82,7 @@ pub async fn check(cluster: &Cluster, world: World<'_>, account: &Account, dry_r
         };
         let mut optional = setup.kinds.iter().filter(|spec| spec.optional);
         (action.verb == "delete" && !releases.iter().any(is_deleted))
-            || optional.any(|spec| action.group == spec.kind.group() && action.resource == served.plural(spec))
+            || optional.any(|spec| is_on(action, spec, &served))
     };
     let (later, now): (Vec<Action>, Vec<Action>) = missing.into_iter().partition(can_wait);
     if !now.is_empty() {
@@ -85,6 +92,10 @@ pub async fn check(cluster: &Cluster, world: World<'_>, account: &Account, dry_r
         found.remarks.push(format!("{who} may not {}. This plan does not need that.", describe(&later)));
     }
     found
+}
+
+fn is_on(action: &Action, spec: &KindSpec, served: &Served) -> bool {
+    action.group == spec.kind.group() && action.resource == served.plural(spec)
 }
 
 /// What the plan's releases and recreations take. The config may no longer have their kinds.
@@ -144,6 +155,9 @@ fn describe(actions: &[Action]) -> String {
             what += &format!(" in {namespace}");
         }
         verbs.entry(what).or_default().push(verb);
+    }
+    for verbs in verbs.values_mut() {
+        verbs.sort_by_key(|verb| ["get", "list", "create", "patch", "delete"].iter().position(|known| known == verb));
     }
     let each: Vec<String> = verbs.iter().map(|(what, verbs)| format!("{} {what}", verbs.join(", "))).collect();
     each.join("; ")

@@ -85,13 +85,19 @@ async fn discover(loaded: &Loaded, previous: Option<&Loaded>) -> Result<Served, 
     let cluster = Cluster::connect(&loaded.setup.settings).await.map_err(Exit::usage)?;
     let specs = || [loaded].into_iter().chain(previous).flat_map(|one| one.setup.kinds.iter());
     let served = Served::discover(&cluster, specs().map(|spec| &spec.kind)).await;
+    let mut only_read = Vec::new();
     for (kind, failure) in &served.failures {
         if !matches!(failure.class, Class::KindMissing | Class::Rejected) {
             return Err(Exit::failed(format!("cannot ask the cluster about {kind}: {failure}")));
         }
-        if specs().any(|spec| spec.kind == *kind && !spec.optional) {
+        if specs().any(|spec| spec.kind == *kind && (spec.written || spec.patched)) {
             note(format!("warning: {failure}; its plural is not checked"));
+        } else {
+            only_read.push(kind.name());
         }
+    }
+    if !only_read.is_empty() {
+        note(format!("note: not served, so their plurals are not checked: {}", only_read.join(", ")));
     }
     for (kind, resource) in &served.resources {
         let is_written = specs().any(|spec| spec.kind == *kind && spec.written);
