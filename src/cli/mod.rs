@@ -12,6 +12,7 @@ mod relay;
 mod release;
 mod report;
 mod serve;
+mod template;
 mod test;
 
 use std::io::Write;
@@ -127,7 +128,7 @@ fn execute(Cli { config: path, command }: Cli) -> Result<(), Exit> {
             Command::Plan(options) => plan::run(options, loaded.setup).await,
             Command::Test(_) => unreachable!("it has been run above"),
             Command::Relay(options) => relay::run(options, loaded, path).await,
-            Command::Manifests(manifest) => manifests::run(manifest, &loaded),
+            Command::Manifests(manifest) => manifests::run(manifest, &loaded).await,
             Command::Release(options) => release::run(options, loaded.setup).await,
         }
     });

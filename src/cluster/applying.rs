@@ -74,6 +74,8 @@ impl Cluster {
         let mut outcome = applying.send().await;
         if let Err(refusal) = &outcome {
             match applying.seize_what_clashes(refusal).await? {
+                // A dry run has seized nothing, but has just shown that the body is valid without those parts.
+                Clashing::Seized if self.is_dry_run => return Ok(None),
                 Clashing::Seized => outcome = applying.send().await,
                 Clashing::BesideFixedField(refusal) => outcome = Err(refusal),
                 Clashing::Nothing => {}

@@ -62,6 +62,10 @@ impl Patching<'_> {
         let manager = self.host().manager().to_owned();
         let mut exchange = Exchange::on("patch", self.resource, key.namespace(), key.name());
         exchange = match &request {
+            // In a dry run, the requests before it have not given our manager its fields.
+            PatchRequest::Apply { body, .. } if self.cluster.is_dry_run && self.written.is_some() => {
+                exchange.applying(body, &manager, true)
+            }
             PatchRequest::Apply { body, force } => exchange.applying(body, &manager, *force),
             PatchRequest::Merge(body) => {
                 exchange.url += &format!("?fieldValidation=Strict&fieldManager={}", escape(&manager));

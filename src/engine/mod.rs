@@ -48,7 +48,7 @@ pub use rollouts::{RolloutReport, RolloutStep};
 pub use setup::Setup;
 #[cfg(test)]
 pub use step::Occasion;
-pub use writer::{Backlog, call_to_release};
+pub use writer::{Backlog, call_to_release, call_to_write};
 
 use crate::catalog::{self, Catalog};
 use crate::mirror::Mirror;

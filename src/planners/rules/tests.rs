@@ -121,7 +121,7 @@ fn a_flaw_in_a_secrets_data_does_not_quote_it() {
     for password in ["a${hunter2", "a${hunter2}", "a${hunter2 +}", "${hunter2()}"] {
         let secret =
             format!("  - {{apiVersion: v1, kind: Secret, metadata: {{name: x}}, stringData: {{a: '{password}'}}}}");
-        let error = load(&rule("x", &secret)).unwrap_err();
+        let error = load(&rule_with("x", &secret)).unwrap_err();
         assert!(
             error.contains("10: rule r: an expression in the Secret's stringData") && !error.contains("hunter2"),
             "{error}"

@@ -59,7 +59,8 @@ struct Owners(BTreeMap<Owner, BTreeSet<Path>>);
 impl Owners {
     fn read(object: &Value) -> Self {
         fn collect(path: Path, fields: &Value, paths: &mut BTreeSet<Path>) {
-            for (name, inside) in fields.as_object().into_iter().flatten() {
+            // The name `.` stands for the map itself, whose owners are not modelled.
+            for (name, inside) in fields.as_object().into_iter().flatten().filter(|(name, _)| *name != ".") {
                 let path = [&path[..], &[name[2..].to_owned()]].concat();
                 if *inside == json!({}) {
                     paths.insert(path);

@@ -1,0 +1,50 @@
+//! Where each rollout stands or would begin, and what its waves hold.
+
+use super::{Entry, PlanReport};
+use crate::cli::counted;
+use crate::engine::{RolloutReport, RolloutStep};
+use crate::protocol::{Reason, Verdict};
+
+impl PlanReport {
+    pub(super) fn add_rollouts(&mut self, rollouts: &[RolloutReport]) {
+        let lines: Vec<String> = rollouts.iter().flat_map(lines_of).collect();
+        self.add_section("Rollouts", &lines);
+        self.staged = rollouts.iter().map(|rollout| rollout.staged_targets).sum();
+        for rollout in rollouts {
+            if let RolloutStep::Failed(failure) = &rollout.step {
+                self.add(
+                    "",
+                    Entry::of_verdict(&rollout.name, &Verdict::new(Reason::RolloutFailed, &failure.message), true),
+                );
+            }
+        }
+    }
+}
+
+fn lines_of(rollout: &RolloutReport) -> Vec<String> {
+    let RolloutReport { name, revision, waves_begun: wave, .. } = rollout;
+    let state = match &rollout.step {
+        RolloutStep::Complete => return vec![format!("{name}: {revision} is complete.")],
+        RolloutStep::Starting if rollout.waves.iter().all(|wave| wave.changes == 0) => {
+            return vec![format!("{name}: {revision} would change no target.")];
+        }
+        RolloutStep::Starting => "would begin".to_owned(),
+        RolloutStep::Writing => format!("is writing wave {wave}"),
+        RolloutStep::Soaking(left) => format!("is soaking wave {wave}, for {} s more", left.as_secs()),
+        RolloutStep::AwaitingApproval => format!("waits after wave {wave} to be put in cluster.approvedRollouts"),
+        RolloutStep::Failed(_) => format!("has failed in wave {wave}"),
+    };
+    let meanwhile = match &rollout.completed_revision {
+        Some(completed) => format!("planned by {completed}"),
+        None => "left as they are".to_owned(),
+    };
+    let mut lines = vec![format!(
+        "{name}: {revision} {state}. Staged, and {meanwhile}: {}.",
+        counted(rollout.staged_subjects, "subject")
+    )];
+    for (index, wave) in rollout.waves.iter().enumerate() {
+        let (subjects, changes) = (counted(wave.subjects, "subject"), counted(wave.changes, "change"));
+        lines.push(format!("{name}, wave {}. {}: {subjects}, {changes}", index + 1, wave.label));
+    }
+    lines
+}
