@@ -120,6 +120,12 @@ cases:
     series:
       chandler_rollout_state{planner="quota",state="soaking"}: 1x9 stale _x9 1x9
       chandler_rollout_state{planner="quota",state="failed"}: _x10 1x9 stale
+  - alert: ChandlerRolloutStalled
+    quiet: [25, 45]
+    fires: 35
+    series:
+      chandler_rollout_state{planner="quota",state="writing"}: 1x39 stale
+      chandler_rollout_state{planner="other",state="awaiting_approval"}: 1x50
   - alert: ChandlerBrokersNotReady
     quiet: [13, 21]
     fires: 16

@@ -37,6 +37,10 @@ impl Readiness {
         self.overdue.contains(key)
     }
 
+    pub fn is_in_grace(&self, key: &Key) -> bool {
+        self.unready.contains_key(key) && !self.is_overdue(key)
+    }
+
     pub fn wake_at(&self) -> Option<Instant> {
         self.grace_ends.next()
     }

@@ -66,6 +66,10 @@ impl Setup {
         self.unstaged.as_ref().unwrap_or(self).clone()
     }
 
+    pub fn configured_registry(&self) -> &Registry {
+        &self.unstaged.as_deref().unwrap_or(self).registry
+    }
+
     /// With each rollout where its record says.
     pub fn staged(self: &Arc<Self>, records: &RolloutRecords) -> Arc<Self> {
         let unstaged = self.unstaged();
@@ -73,22 +77,28 @@ impl Setup {
             return unstaged;
         }
         let Self { settings, sections, announce, .. } = &*unstaged;
-        let mut registry = unstaged.staged_registry(records, true);
-        let kinds = kinds_of(settings, &registry).unwrap_or_else(|_| {
-            // The mirror has one version of a kind, so a revision that used another cannot go on being planned.
-            registry = unstaged.staged_registry(records, false);
-            unstaged.kinds.clone()
-        });
+        // The mirror has one version of a kind, so a completed revision that used another cannot go on being planned.
+        let mut usable: Vec<&str> = Vec::new();
+        let (mut registry, mut kinds) = (unstaged.staged_registry(records, &usable), unstaged.kinds.clone());
+        for (section, _) in records.iter().filter(|(_, record)| record.progress.is_some()) {
+            usable.push(section);
+            let with_it = unstaged.staged_registry(records, &usable);
+            match kinds_of(settings, &with_it) {
+                Ok(of_it) => (registry, kinds) = (with_it, of_it),
+                Err(_) => _ = usable.pop(),
+            }
+        }
         let (settings, sections, announce) = (settings.clone(), sections.clone(), announce.clone());
         Arc::new(Self { settings, sections, registry, kinds, announce, unstaged: Some(unstaged) })
     }
 
-    fn staged_registry(&self, records: &RolloutRecords, uses_completed: bool) -> Registry {
+    /// Only the sections that are `usable` have their completed revisions.
+    fn staged_registry(&self, records: &RolloutRecords, usable: &[&str]) -> Registry {
         self.registry.with_each(|definition| {
             let Some(RolloutRecord { completed, progress: Some(progress) }) = records.get(&definition.section) else {
                 return definition.clone();
             };
-            let completed = completed.iter().filter(|_| uses_completed);
+            let completed = completed.iter().filter(|_| usable.contains(&definition.section.as_str()));
             let mut completed = completed.flat_map(|revision| definitions_of(revision, &self.settings));
             rollout::stage(definition, completed.find(|other| other.name == definition.name).as_ref(), progress)
         })

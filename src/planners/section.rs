@@ -72,8 +72,8 @@ pub struct Definition {
 
 pub struct WrittenDefinition {
     pub revision: Revision,
-    /// Whether the revision has all of it. One that would hold a Secret's data does not, and must not be stored.
-    pub is_whole: bool,
+    /// A config with all of it, and with its `vars`. None if that may hold a Secret's data, which the revision then lacks.
+    pub whole_config: Option<String>,
     /// For readers: without `vars`, and without whatever may be a Secret's data.
     pub shown: Value,
 }

@@ -1,5 +1,6 @@
 //! A definition's revision: what its rule or section says, as a config of its own that the state can store.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -21,19 +22,27 @@ impl Offer {
     pub fn add_written(&mut self, source: &Source, settings: &ClusterSettings) {
         let keys = source.merged_keys();
         let mut rules = json::items(&keys, "/rules").iter();
-        let mut room = MAX_STORED_BYTES;
-        for definition in &mut self.definitions {
+        let value_of = |definition: &Definition| {
             let value = if definition.is_built_in() { Some(&keys[&definition.section]) } else { rules.next() };
-            let value = value.filter(|value| value.is_object()).cloned().unwrap_or_else(|| json!({}));
-            let written = written_of(definition, &value);
-            if definition.rollout.is_some() && definition.planners.is_ok() {
-                let size = if definition.name == definition.section { written.revision.config.len() } else { 0 };
-                if let Some(cause) = why_not_storable(definition, &written, &value, room.checked_sub(size), settings) {
+            value.filter(|value| value.is_object()).cloned().unwrap_or_else(|| json!({}))
+        };
+        let values: Vec<Value> = self.definitions.iter().map(value_of).collect();
+        let with_secrets = self.definitions.iter().zip(&values).filter(|(_, value)| spells_out_any_secret(value));
+        let secret_vars: BTreeSet<String> =
+            with_secrets.flat_map(|(definition, _)| definition.vars.keys()).cloned().collect();
+
+        let mut room = MAX_STORED_BYTES;
+        for (definition, value) in self.definitions.iter_mut().zip(&values) {
+            let uses_secret_var = definition.vars.keys().any(|name| secret_vars.contains(name));
+            let written = written_of(definition, value, uses_secret_var);
+            let size = written.revision.config.len();
+            definition.written = Some(Arc::new(written));
+            if definition.rollout.is_some() && definition.planners.is_ok() && definition.name == definition.section {
+                if let Some(cause) = why_not_storable(definition, room, settings) {
                     definition.planners = Err(flaw_at_rollout(definition, &cause));
                 }
                 room = room.saturating_sub(size);
             }
-            definition.written = Some(Arc::new(written));
         }
     }
 }
@@ -45,20 +54,18 @@ fn flaw_at_rollout(definition: &Definition, cause: &str) -> Flaw {
     Flaw { file: definition.file.name.to_string(), line: definition.line.max(1), ..Flaw::near("rollout:", message) }
 }
 
-fn why_not_storable(
-    definition: &Definition,
-    written: &WrittenDefinition,
-    value: &Value,
-    room_left: Option<usize>,
-    settings: &ClusterSettings,
-) -> Option<String> {
-    if !written.is_whole {
-        return Some("it spells out a Secret's data; use `generate` or `copy`".to_owned());
-    }
-    if room_left.is_none() {
+/// None if the definition's revision fits in `room` bytes, holds no Secret's data, and reads back as the definition.
+pub fn why_not_storable(definition: &Definition, room: usize, settings: &ClusterSettings) -> Option<String> {
+    let Some(WrittenDefinition { revision, whole_config: Some(whole_config), .. }) = definition.written.as_deref()
+    else {
+        let cause =
+            "it spells out a Secret's data, or shares one of the vars with a rule that does; use `generate` or `copy`";
+        return Some(cause.to_owned());
+    };
+    if revision.config.len() > room {
         return Some(format!("all that has one, with its vars, may come to {} KiB", MAX_STORED_BYTES >> 10));
     }
-    let read_back = Source { name: String::new(), text: config_of(definition, value) }.parse();
+    let read_back = Source { name: String::new(), text: whole_config.clone() }.parse();
     let read_back = read_back.map(|config| Config { settings: settings.clone(), ..config }.offer().definitions);
     let read_back = read_back.unwrap_or_default();
     let is_same = read_back.iter().any(|other| (&other.name, &other.text) == (&definition.name, &definition.text));
@@ -74,8 +81,9 @@ fn config_of(definition: &Definition, value: &Value) -> String {
     json::yaml_safe(&config)
 }
 
-fn written_of(definition: &Definition, value: &Value) -> WrittenDefinition {
-    let is_whole = !json::items(value, "/objects").iter().any(spells_out_secret);
+fn written_of(definition: &Definition, value: &Value, uses_secret_var: bool) -> WrittenDefinition {
+    let has_secret = spells_out_any_secret(value);
+    let is_whole = !has_secret && !uses_secret_var;
     let mut shown = value.clone();
     for object in shown.get_mut("objects").and_then(Value::as_array_mut).into_iter().flatten() {
         if object["kind"] == "Secret" {
@@ -83,7 +91,7 @@ fn written_of(definition: &Definition, value: &Value) -> WrittenDefinition {
         }
     }
     // The data may come from these.
-    for key in ["variables", "forEach"].into_iter().filter(|key| !is_whole && !value[key].is_null()) {
+    for key in ["variables", "forEach"].into_iter().filter(|key| has_secret && !value[key].is_null()) {
         shown[key] = "(redacted)".into();
     }
     let mut staged = if is_whole { value.clone() } else { shown.clone() };
@@ -92,7 +100,7 @@ fn written_of(definition: &Definition, value: &Value) -> WrittenDefinition {
     }
     let config = if is_whole { config_of(definition, &staged) } else { staged.to_string() };
     let revision = Revision { id: format!("rev-{}", &name::digest([&config])[..12]), config: config.into() };
-    WrittenDefinition { revision, is_whole, shown }
+    WrittenDefinition { revision, whole_config: is_whole.then(|| config_of(definition, value)), shown }
 }
 
 fn hide_data(secret: &mut Value) {
@@ -102,6 +110,10 @@ fn hide_data(secret: &mut Value) {
             secret[field] = "(redacted)".into();
         }
     }
+}
+
+fn spells_out_any_secret(rule: &Value) -> bool {
+    json::items(rule, "/objects").iter().any(spells_out_secret)
 }
 
 /// A value that is just a field of the subject, like `${object.metadata.name}`, is not spelled out.

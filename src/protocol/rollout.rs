@@ -31,6 +31,9 @@ pub struct RolloutProgress {
     pub waves_begun: usize,
     /// It is kept apart from the config's waves, so that editing those takes the revision from no subject.
     pub reached: Reached,
+    /// Until the first wave begins: whom the rollout had reached that this one takes the place of. They keep what they
+    /// have, or the first wave's would go back to the completed revision for a moment.
+    pub superseded: Reached,
     /// Some wave that has begun had something to change.
     pub has_changes: bool,
     /// When the latest such wave was found written, in milliseconds since 1970.

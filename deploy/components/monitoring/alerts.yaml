@@ -145,6 +145,13 @@ spec:
           annotations:
             summary: A wave of {{ $labels.planner }} has failed, and its rollout has stopped.
             runbook: docs/monitoring.md#chandlerrolloutfailed
+        - alert: ChandlerRolloutStalled
+          expr: max by (namespace, planner) (chandler_rollout_state{state=~"starting|writing"}) == 1
+          for: 30m
+          labels: {severity: warning}
+          annotations:
+            summary: The rollout of {{ $labels.planner }} has not got a wave written for half an hour.
+            runbook: docs/monitoring.md#chandlerrolloutstalled
         - alert: ChandlerEffectsFailing
           expr: |
             max by (namespace) (chandler_effects_failing - chandler_effects_failing_for_teams or chandler_effects_failing) > 0

@@ -26,12 +26,13 @@ fn lines_of(rollout: &RolloutReport) -> Vec<String> {
     let state = match &rollout.step {
         RolloutStep::Complete => return vec![format!("{name}: {revision} is complete.")],
         RolloutStep::Starting if rollout.waves.iter().all(|wave| wave.changes == 0) => {
-            return vec![format!("{name}: {revision} would change no target.")];
+            return vec![format!("{name}: {revision} has nothing to stage.")];
         }
         RolloutStep::Starting => "would begin".to_owned(),
         RolloutStep::Writing => format!("is writing wave {wave}"),
         RolloutStep::Soaking(left) => format!("is soaking wave {wave}, for {} s more", left.as_secs()),
         RolloutStep::AwaitingApproval => format!("waits after wave {wave} to be put in cluster.approvedRollouts"),
+        RolloutStep::Paused => "is paused".to_owned(),
         RolloutStep::Failed(_) => format!("has failed in wave {wave}"),
     };
     let meanwhile = match &rollout.completed_revision {
@@ -44,7 +45,9 @@ fn lines_of(rollout: &RolloutReport) -> Vec<String> {
     )];
     for (index, wave) in rollout.waves.iter().enumerate() {
         let (subjects, changes) = (counted(wave.subjects, "subject"), counted(wave.changes, "change"));
-        lines.push(format!("{name}, wave {}. {}: {subjects}, {changes}", index + 1, wave.label));
+        let is_idle = wave.subjects == 0 && index + 1 < rollout.waves.len();
+        let remark = if is_idle { ". It tries the change on nobody, and passes at once" } else { "" };
+        lines.push(format!("{name}, wave {}. {}: {subjects}, {changes}{remark}", index + 1, wave.label));
     }
     lines
 }

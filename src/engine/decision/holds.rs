@@ -12,7 +12,11 @@ impl<'a> World<'a> {
     pub(super) fn knows_enough_about(&self, claimant: &Claimant) -> bool {
         if self.setup.registry.planner_of(claimant).is_some() {
             let read = self.plans.reads_of(claimant).iter().filter_map(Read::kind);
-            return read.chain([claimant.subject.kind()]).all(|kind| self.mirror.is_sound(kind));
+            let are_sound = read.chain([claimant.subject.kind()]).all(|kind| self.mirror.is_sound(kind));
+            // During a rollout, it may be only the completed revision that has subjects of this kind.
+            if !are_sound || self.setup.configured_registry().planner_of(claimant).is_some() {
+                return are_sound;
+            }
         }
         if self.is_undefined(claimant) {
             return false;

@@ -25,6 +25,8 @@ use crate::schedule::WORK_PER_ITEM;
 use survey::Survey;
 
 const CHECK_INTERVAL: Duration = Duration::from_millis(500);
+/// A check goes through every subject, so each makes the interval this much longer.
+const INTERVAL_PER_SUBJECT: Duration = Duration::from_micros(500);
 /// While events keep changing what a decision rests on, it is tried again this soon, so many times in a row.
 const CONFIRMING_INTERVAL: Duration = Duration::from_millis(25);
 const MAX_QUICK_TRIES: u32 = 10;
@@ -71,16 +73,23 @@ impl Engine {
         let writer = self.started_writer().filter(|writer| writer.is_state_saved() && self.is_writer(step.now))?;
         let mut records = writer.rollouts().clone();
         let mut is_confirming = false;
+        let mut surveyed = 0;
         for (section, record) in &mut records {
             if record.progress.is_none() || !self.is_settled_for(section) {
                 continue;
             }
             let Some(survey) = Survey::of(self.world(), section) else { continue };
-            step.work.add(survey.subjects.len() * WORK_PER_ITEM / 10);
+            surveyed += survey.subjects.len();
             let Some(next) = self.next_record(&survey, record, step.now).filter(|next| next != record) else {
                 continue;
             };
             if confirm(self.world(), &survey, &next, step) {
+                let begins = record.progress.as_ref().is_some_and(|progress| progress.waves_begun == 0);
+                for wave in survey.empty_selectors().filter(|_| begins && survey.has_changes()) {
+                    let warning =
+                        format!("the wave {wave} of {section} has no subject, so it tries the change on none");
+                    step.out.reports.push(Report::Warning(warning));
+                }
                 *record = next;
             } else {
                 is_confirming = true;
@@ -90,9 +99,9 @@ impl Engine {
         step.out.reports.extend(records::describe_changes(writer.rollouts(), &records).map(Report::Rollout));
         let checks = &mut self.rollout_checks;
         checks.quick_tries = if is_confirming { (checks.quick_tries + 1) % (MAX_QUICK_TRIES + 1) } else { 0 };
-        if checks.quick_tries > 0 {
-            checks.due_at = Some(step.now + CONFIRMING_INTERVAL);
-        }
+        step.work.add(surveyed * WORK_PER_ITEM / 10);
+        let interval = CHECK_INTERVAL + INTERVAL_PER_SUBJECT.mul_f64(surveyed as f64);
+        checks.due_at = Some(step.now + if checks.quick_tries > 0 { CONFIRMING_INTERVAL } else { interval });
         let (Role::Writing(_, writer), true) = (&mut self.role, is_changed) else { return None };
         writer.set_rollouts(records);
         self.restage(step)

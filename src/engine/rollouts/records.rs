@@ -2,7 +2,7 @@
 
 use crate::engine::Setup;
 use crate::planners::Definition;
-use crate::policy::MAX_STORED_BYTES;
+use crate::policy::{MAX_STORED_BYTES, why_not_storable};
 use crate::protocol::{Revision, RolloutProgress, RolloutRecord, RolloutRecords};
 
 /// Each rule and section with a rollout, and the revision that the config has of it.
@@ -26,7 +26,10 @@ pub fn fitted(records: &RolloutRecords, setup: &Setup, former: Option<&Setup>) -
         if record.completed.as_ref().is_some_and(|completed| completed.id == revision.id) {
             record.progress = None;
         } else if record.progress.as_ref().is_none_or(|progress| progress.revision != revision.id) {
-            record.progress = Some(RolloutProgress { revision: revision.id.clone(), ..RolloutProgress::default() });
+            let former = record.progress.unwrap_or_default();
+            let superseded = if former.waves_begun == 0 { former.superseded } else { former.reached };
+            record.progress =
+                Some(RolloutProgress { revision: revision.id.clone(), superseded, ..RolloutProgress::default() });
         }
         fitted.insert(name.clone(), record);
     }
@@ -38,7 +41,7 @@ fn applied_without_rollout(former: &Setup, name: &str) -> Option<Revision> {
     let definition =
         former.registry.get(name).filter(|definition| definition.rollout.is_none() && !definition.paused)?;
     let written = definition.written.as_ref()?;
-    (written.is_whole && written.revision.config.len() <= MAX_STORED_BYTES).then(|| written.revision.clone())
+    why_not_storable(definition, MAX_STORED_BYTES, &former.settings).is_none().then(|| written.revision.clone())
 }
 
 /// A line for the log about each rollout that has begun, begun a wave, or ended.

@@ -19,6 +19,7 @@ pub enum RolloutStep {
     /// With the time that is left. Once that is none, it waits for `healthy`.
     Soaking(Duration),
     AwaitingApproval,
+    Paused,
     Failed(RolloutFailure),
     Complete,
 }
@@ -62,7 +63,8 @@ impl Engine {
                 name: definition.section.clone(),
                 revision: revision.id.clone(),
                 completed_revision: record.completed.as_ref().map(|completed| completed.id.clone()),
-                step: progress.map_or(RolloutStep::Complete, |progress| self.step_of(rollout, progress, now)),
+                step: progress
+                    .map_or(RolloutStep::Complete, |progress| self.step_of(rollout, definition.paused, progress, now)),
                 waves_begun: progress.map_or(waves.len(), |progress| progress.waves_begun.min(waves.len())),
                 waves,
                 staged_subjects: 0,
@@ -72,11 +74,12 @@ impl Engine {
         reports.collect()
     }
 
-    fn step_of(&self, rollout: &Rollout, progress: &RolloutProgress, now: Instant) -> RolloutStep {
+    fn step_of(&self, rollout: &Rollout, is_paused: bool, progress: &RolloutProgress, now: Instant) -> RolloutStep {
         let soaked = progress.soak_from.map(|from| time_since(from, self.date_at(now)));
         let soak_left = soaked.map(|soaked| rollout.soak.saturating_sub(soaked)).unwrap_or_default();
         match &progress.failure {
             Some(failure) => RolloutStep::Failed(failure.clone()),
+            None if is_paused => RolloutStep::Paused,
             None if progress.waves_begun == 0 => RolloutStep::Starting,
             None if progress.has_changes && soaked.is_none() => RolloutStep::Writing,
             None if soak_left.is_zero()

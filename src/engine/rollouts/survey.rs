@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::records;
 use crate::engine::World;
 use crate::object::{Claimant, Key, Kind, Object};
-use crate::planners::rollout::{Place, Reach, Rollout, Staging};
-use crate::protocol::Revision;
+use crate::planners::rollout::{Place, Reach, Rollout, Staging, Wave};
+use crate::protocol::{Reached, Revision};
 
 pub struct Survey<'a> {
     world: World<'a>,
@@ -69,7 +69,7 @@ impl<'a> Survey<'a> {
                     let place = self.place_of(&claimant.subject);
                     Subject { claimant, place, staging: None, changes: 0, leftovers: Vec::new() }
                 });
-                if subject.staging.is_none_or(|staging| staging.changed.iter().all(|target| target.key != *key)) {
+                if subject.staging.is_none_or(|staging| staging.releases(key)) {
                     subject.changes += 1;
                     subject.leftovers.push(key);
                 }
@@ -83,6 +83,19 @@ impl<'a> Survey<'a> {
 
     pub fn place_of(&self, subject: &Key) -> Place {
         Place { position: self.rollout.position_of(subject), namespace: self.namespace_of(subject) }
+    }
+
+    pub fn has_changes(&self) -> bool {
+        self.subjects.iter().any(|subject| subject.changes > 0)
+    }
+
+    /// The selectors among the waves that no subject's namespace has.
+    pub fn empty_selectors(&self) -> impl Iterator<Item = &'a Wave> {
+        let nobody = Reach::new(Reached::default());
+        let waves = self.rollout.waves.iter().enumerate();
+        waves
+            .filter(move |(index, wave)| wave.share().is_none() && self.wave(*index, &nobody).1.is_empty())
+            .map(|(_, wave)| wave)
     }
 
     /// The reach after the wave with that index, and the subjects that it adds.
@@ -99,7 +112,8 @@ fn count_changes(world: World<'_>, staging: &Staging) -> usize {
     let changed = staging.changed.iter().filter(|target| match world.own(&target.key) {
         _ if staging.has_completed => true,
         Some((_, marks)) => target.hash.as_ref().is_some_and(|hash| *hash != marks.hash),
-        None => true,
+        None if target.has_run => false,
+        None => target.takes_over || world.mirror.get(&target.key).is_none(),
     });
     changed.count()
 }

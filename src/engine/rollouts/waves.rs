@@ -1,18 +1,25 @@
 //! Decides what comes next for one rollout: it waits, fails, begins a wave, or is complete.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use super::survey::{Subject, Survey};
-use crate::engine::Engine;
 use crate::engine::writer::Writer;
+use crate::engine::{Engine, Readiness};
 use crate::object::{Claimant, Key};
 use crate::planners::rollout::{Reach, Rollout};
-use crate::protocol::{Reason, RolloutFailure, RolloutProgress, RolloutRecord, Verdict};
+use crate::protocol::{Reached, Reason, RolloutFailure, RolloutProgress, RolloutRecord, Verdict};
+
+/// The last wave has failed only if more than one in so many of the changed subjects have.
+const SUBJECTS_PER_TOLERATED_FAILURE: usize = 20;
 
 /// How the subjects stand that have been reached.
 #[derive(Default)]
 struct Standing {
+    changed_subjects: usize,
     is_being_written: bool,
+    /// A target is not ready, and its grace period has not ended.
+    is_getting_ready: bool,
     failures: Vec<RolloutFailure>,
     unhealthy: Vec<RolloutFailure>,
 }
@@ -23,7 +30,8 @@ fn failure_of(claimant: &Claimant, verdict: &Verdict) -> RolloutFailure {
 }
 
 impl Standing {
-    fn add_subject(&mut self, writer: &Writer, subject: &Subject<'_>) {
+    fn add_subject(&mut self, writer: &Writer, readiness: &Readiness, subject: &Subject<'_>) {
+        self.changed_subjects += usize::from(subject.is_changed());
         let Subject { claimant, staging, leftovers, .. } = subject;
         for key in leftovers {
             self.add_target(writer, claimant, key, false);
@@ -34,9 +42,20 @@ impl Standing {
         self.failures.extend(failure.map(|verdict| failure_of(claimant, verdict)));
         for target in &staging.changed {
             self.add_target(writer, claimant, &target.key, target.is_new);
+            self.is_getting_ready |= readiness.is_in_grace(&target.key);
         }
         let unhealthy = |message| RolloutFailure { claimant: claimant.to_string(), reason: None, message };
         self.unhealthy.extend(staging.unhealthy.clone().map(unhealthy));
+    }
+
+    /// A few teams must not keep a revision from counting as completed that all have: the next change would take it from all.
+    fn forget_rare_failures(&mut self) {
+        let failing: BTreeSet<&String> =
+            self.failures.iter().chain(&self.unhealthy).map(|failure| &failure.claimant).collect();
+        if failing.len() * SUBJECTS_PER_TOLERATED_FAILURE <= self.changed_subjects {
+            self.failures.clear();
+            self.unhealthy.clear();
+        }
     }
 
     fn add_target(&mut self, writer: &Writer, claimant: &Claimant, key: &Key, is_new: bool) {
@@ -80,8 +99,10 @@ impl Engine {
         if survey.subjects.iter().any(|subject| subject.staging.is_some_and(|staging| staging.is_unknown)) {
             return None;
         }
+        // Without a completed revision, a subject's failure may be an old one, and by itself is nothing to stage.
+        let is_in_place = record.completed.is_none() && progress.waves_begun == 0 && !survey.has_changes();
         let has_passed = !progress.has_changes || self.judge_reached(survey, &mut progress, now)?;
-        if has_passed && self.begin_waves(survey, &mut progress) {
+        if is_in_place || (has_passed && self.begin_waves(survey, &mut progress)) {
             return Some(RolloutRecord { completed: Some(survey.revision.clone()), progress: None });
         }
         Some(RolloutRecord { completed: record.completed.clone(), progress: Some(progress) })
@@ -93,7 +114,13 @@ impl Engine {
         let reach = Reach::new(progress.reached.clone());
         let mut standing = Standing::default();
         for subject in survey.subjects.iter().filter(|subject| reach.contains(&subject.place)) {
-            standing.add_subject(writer, subject);
+            standing.add_subject(writer, &self.readiness, subject);
+        }
+        if progress.reached.all {
+            standing.forget_rare_failures();
+        } else if standing.changed_subjects == 0 && progress.failure.is_some() {
+            // Taking every subject out of a failed wave proves nothing.
+            return None;
         }
         let recorded = progress.failure.take();
         if standing.is_being_written && (recorded.is_some() || standing.failures.is_empty()) {
@@ -110,7 +137,7 @@ impl Engine {
         let soak = survey.rollout.soak;
         if standing.unhealthy.is_empty() {
             // No wave follows the last, so a soak would protect nobody.
-            return Some(soaked >= soak || progress.reached.all);
+            return Some(!standing.is_getting_ready && (soaked >= soak || progress.reached.all));
         }
         let patience = if soak.is_zero() { self.setup.settings.cluster.ready_within.0 } else { soak };
         if soaked >= patience || recorded.as_ref().is_some_and(|failure| failure.reason.is_none()) {
@@ -130,6 +157,7 @@ impl Engine {
             }
             progress.waves_begun += 1;
             progress.reached = reach.reached;
+            progress.superseded = Reached::default();
             if has_changes {
                 progress.has_changes = true;
                 progress.soak_from = None;

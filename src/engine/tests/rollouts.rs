@@ -103,7 +103,9 @@ fn going_back_is_immediate_and_a_second_change_starts_again() {
     let mut simulation = completed(&config("old", json!({})));
     simulation.reload(&config("new", json!({})));
     simulation.run(70);
+    simulation.calls.clear();
     simulation.reload(&config("newer", json!({})));
+    assert_eq!(simulation.writes().len(), 5, "no canary goes back first");
     assert_eq!(["old", "new", "newer"].map(|text| saying(&simulation, text)), [8, 0, 2]);
     simulation.reload(&config("old", json!({})));
     assert_eq!((saying(&simulation, "old"), step(&simulation)), (10, RolloutStep::Complete));
@@ -289,11 +291,102 @@ fn the_settings_of_brokers_are_staged_too() {
             simulation.api.objects.values().filter(|object| object["spec"]["delivery"]["retry"] == retry).count()
         })
     };
-    let mut simulation = completed(&config(1));
+    let report_ready = |simulation: &mut Simulation| {
+        for key in simulation.api.objects.keys().filter(|key| key.kind() == Kind::broker()).cloned().collect::<Vec<_>>()
+        {
+            let change =
+                simulation.edit(&key, json!({"status": {"conditions": [{"type": "Ready", "status": "True"}]}}));
+            simulation.send_event(change);
+        }
+        simulation.run(2);
+    };
+    let mut simulation = with_namespaces(&config(1));
+    simulation.start();
+    simulation.run(200);
+    assert_eq!(retrying(&simulation), [2, 0], "the canaries are not ready yet");
+    report_ready(&mut simulation);
+    report_ready(&mut simulation);
     simulation.reload(&config(2));
     assert_eq!(retrying(&simulation), [7, 2]);
     simulation.run(70);
     assert_eq!(retrying(&simulation), [0, 9]);
+}
+
+#[test]
+fn a_typo_in_the_subjects_kind_deletes_nothing() {
+    let mut simulation = completed(&config("old", json!({})));
+    simulation.reload(&config("old", json!({"for": {"kind": "Typo"}})));
+    simulation.run(600);
+    assert_eq!((simulation.writes(), step(&simulation)), (vec![], RolloutStep::Writing));
+}
+
+#[test]
+fn taking_every_canary_out_of_a_failed_wave_lets_nothing_through() {
+    let mut simulation = completed(&config("old", json!({})));
+    simulation.reload(&config("new", json!({"rollout": {"healthy": "target.data.says == 'old'"}})));
+    simulation.run(70);
+    let changes =
+        [0, 1].map(|number| simulation.edit(&namespace(number), json!({"metadata": {"labels": {"ring": null}}})));
+    for change in changes {
+        simulation.send_event(change);
+    }
+    simulation.run(600);
+    assert!(matches!(step(&simulation), RolloutStep::Failed(_)) && saying(&simulation, "new") == 0);
+}
+
+#[test]
+fn the_last_wave_is_complete_despite_a_few_teams_and_not_despite_many() {
+    for (refusing, is_complete) in [(1, true), (2, false)] {
+        let only_canaries = json!({"rollout": {"waves": ["ring=canary"]}});
+        let mut simulation = with_namespaces(&config("old", only_canaries.clone()));
+        for number in COUNT..20 {
+            simulation.put(&namespace(number), json!({}));
+        }
+        simulation.start();
+        simulation.run(100);
+        let refused: Vec<Key> = (5..5 + refusing).map(note).collect();
+        simulation.fault = Box::new(move |call| {
+            matches!(call, Call::Apply { target, .. } if refused.contains(target)).then_some(Class::Rejected)
+        });
+        simulation.reload(&config("new", only_canaries));
+        simulation.run(200);
+        assert_eq!(step(&simulation) == RolloutStep::Complete, is_complete);
+    }
+}
+
+#[test]
+fn an_old_problem_does_not_hold_a_rollout_that_changes_nothing() {
+    let says = "${object.metadata.labels.ring}";
+    let mut simulation = with_namespaces(&config(says, json!({"rollout": null})));
+    simulation.start();
+    assert_eq!(with_reason(&simulation, Reason::RuleError), 1);
+    simulation.restart(setup(&config(says, json!({}))));
+    assert_eq!(step(&simulation), RolloutStep::Complete);
+}
+
+#[test]
+fn a_definition_that_would_be_stored_otherwise_than_it_was_meant_is_no_completed_revision() {
+    let config = |version: &str, more: &str| {
+        format!(
+            "rules: [{{name: note, for: {{apiVersion: v1, kind: Namespace, selector: {{matchLabels: {{version: {version}}}}}}},
+              {more} objects: [{{apiVersion: v1, kind: ConfigMap, metadata: {{name: note}}}}]}}]"
+        )
+    };
+    let mut simulation = Simulation::new(&config("1.10", ""));
+    simulation.put(&namespace(0), json!({"version": "1.10"}));
+    simulation.put(&namespace(1), json!({"version": "1.10"}));
+    simulation.start();
+    assert_eq!(simulation.writes().len(), 2);
+    simulation.reload(&config("'1.10'", "rollout: {waves: [1%], soak: 1h},"));
+    simulation.run(5);
+    assert_eq!((simulation.writes(), step(&simulation)), (vec![], RolloutStep::Complete));
+}
+
+#[test]
+fn a_selector_that_matches_no_subject_is_warned_of() {
+    let mut simulation = completed(&config("old", json!({})));
+    simulation.reload(&config("new", json!({"rollout": {"waves": ["ring=canery", "50%"]}})));
+    assert!(format!("{:?}", simulation.reports).contains("the wave ring=canery of note has no subject"));
 }
 
 #[test]
@@ -317,5 +410,9 @@ fn a_rollout_that_cannot_be_used_is_refused_with_its_cause() {
         assert!(error.contains(cause) && !error.contains("hunter2"), "{error}");
     }
     assert!(load(config(&"x".repeat(300_000), json!({}))).unwrap().contains("may come to 200 KiB"));
+    let mut login = rule("", secret("${vars.db.password}"));
+    merge(&mut login, &json!({"name": "login", "rollout": null}));
+    let sharing = json!({"vars": {"db": {"host": "h", "password": "hunter2"}}, "rules": [login, rule("${vars.db.host}", json!({}))]});
+    assert!(load(sharing.to_string()).unwrap().contains("shares one of the vars"));
     assert_eq!(load(config("x", secret("${object.metadata.name}"))), None);
 }

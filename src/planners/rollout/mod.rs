@@ -2,18 +2,20 @@
 //!
 //! `config` is the key `rollout`, and `reach` says which subjects a wave adds. While one is under way, a `staged`
 //! planner stands in for the definition's own, and chooses for each subject between that and the last completed one.
-//! When the next wave begins is the engine's to decide.
+//! `staging` is how the two differ for a subject. When the next wave begins is the engine's to decide.
 
 mod config;
 mod reach;
 mod staged;
+mod staging;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 pub use config::{Wave, WrittenRollout};
 pub use reach::{Place, Reach};
-pub use staged::{Staging, stage};
+pub use staged::stage;
+pub use staging::Staging;
 
 use super::SharedSettings;
 use super::rules::HealthCheck;

@@ -4,40 +4,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use compact_str::CompactString;
 use serde_json::Value;
 
-use super::{Place, Reach, Rollout};
+use super::{Place, Reach, Rollout, Staging};
 use crate::object::{Claimant, Key, Kind, KindSpec, Object};
-use crate::planners::{Claim, Definition, Grant, Hold, Plan, Planner, TargetState};
+use crate::planners::{Definition, Grant, Hold, Plan, Planner, TargetState};
 use crate::protocol::{Reason, RolloutFailure, RolloutProgress, Verdict};
 use crate::tracking::{Unknown, View};
-
-/// What the new revision means for one subject that either revision has anything to do with.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Staging {
-    pub position: u64,
-    pub is_reached: bool,
-    /// Whether there is a completed revision to compare with.
-    pub has_completed: bool,
-    /// One of its plans waits for a listing.
-    pub is_unknown: bool,
-    /// The targets that the two revisions claim differently. Without a completed one, all that the new one claims.
-    pub changed: Vec<ChangedTarget>,
-    /// The new revision's verdict, if that needs attention and the completed one's is another.
-    pub failure: Option<Verdict>,
-    /// For a subject that is reached and changed: why one of its targets is not `healthy`.
-    pub unhealthy: Option<String>,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct ChangedTarget {
-    pub key: Key,
-    /// The completed revision does not claim it.
-    pub is_new: bool,
-    /// What its marks will say. None if it is released, or if its content is not kept up.
-    pub hash: Option<CompactString>,
-}
 
 /// What the planners of one staged definition share.
 struct Stage {
@@ -46,6 +19,7 @@ struct Stage {
     rollout: Arc<Rollout>,
     revision: String,
     reach: Reach,
+    superseded: Reach,
     has_completed: bool,
     failure: Option<RolloutFailure>,
 }
@@ -66,6 +40,7 @@ pub fn stage(new: &Definition, completed: Option<&Definition>, progress: &Rollou
         rollout: rollout.clone(),
         revision: progress.revision.clone(),
         reach: Reach::new(progress.reached.clone()),
+        superseded: Reach::new(progress.superseded.clone()),
         has_completed: completed.is_some(),
         failure: progress.failure.clone(),
     });
@@ -87,7 +62,7 @@ pub fn stage(new: &Definition, completed: Option<&Definition>, progress: &Rollou
     });
     let completed_text = completed.map(|completed| &completed.text);
     Definition {
-        text: format!("{:?}", (&new.text, completed_text, &progress.reached, &progress.failure)),
+        text: format!("{:?}", (&new.text, completed_text, &progress.reached, &progress.superseded, &progress.failure)),
         keeps_all: new.keeps_all || completed.is_some_and(|completed| completed.keeps_all),
         planners: Ok(planners.collect()),
         ..new.clone()
@@ -105,34 +80,15 @@ fn is_concerned(plan: &Plan) -> bool {
     !plan.claims.is_empty() || !plan.verdict.reason.passes_over()
 }
 
-fn changed_targets(new: &Plan, completed: Option<&Plan>) -> Vec<ChangedTarget> {
-    let before = completed.iter().flat_map(|plan| &plan.claims);
-    let mut before: BTreeMap<&Key, &Claim> = before.map(|claim| (&claim.target, claim)).collect();
-    let mut changed = Vec::new();
-    for claim in &new.claims {
-        let former = before.remove(&claim.target);
-        if former != Some(claim) {
-            let hash = claim.policy.mode.keeps_content().then(|| claim.body.stored_hash().clone());
-            changed.push(ChangedTarget {
-                key: claim.target.clone(),
-                is_new: completed.is_some() && former.is_none(),
-                hash,
-            });
-        }
-    }
-    changed.extend(before.into_keys().map(|key| ChangedTarget { key: key.clone(), is_new: false, hash: None }));
-    changed
-}
-
 impl StagedPlanner {
     fn both(&self) -> impl Iterator<Item = &dyn Planner> {
         self.new.as_deref().into_iter().chain(self.completed.as_deref())
     }
 
     fn try_plan(&self, subject: &Object, view: &mut View<'_>) -> Result<Plan, Unknown> {
-        let Stage { rollout, reach, has_completed, .. } = &*self.stage;
+        let Stage { rollout, reach, superseded, has_completed, .. } = &*self.stage;
         let home = subject.key.home();
-        let needs_namespace = reach.needs_namespace() && !home.is_empty();
+        let needs_namespace = (reach.needs_namespace() || superseded.needs_namespace()) && !home.is_empty();
         let namespace = if needs_namespace { view.get(&Key::of_namespace(home))? } else { None };
         let place = Place { position: rollout.position_of(&subject.key), namespace };
         let is_reached = reach.contains(&place);
@@ -143,21 +99,14 @@ impl StagedPlanner {
             // Consent that the new revision withdraws is withdrawn from every subject at once.
             completed.claims.retain(|claim| !self.lacks_consent(&subject.key, &claim.target, view));
         }
-        let both = || [&new].into_iter().chain(&completed);
-        let staging = both().any(is_concerned).then(|| {
-            let changed = changed_targets(&new, completed.as_ref());
-            let is_same_reason = completed.as_ref().is_some_and(|old| old.verdict.reason == new.verdict.reason);
-            let is_watched = is_reached && !changed.is_empty();
-            Box::new(Staging {
-                position: place.position,
-                is_reached,
-                has_completed: *has_completed,
-                is_unknown: both().any(|plan| plan.verdict.reason == Reason::Held),
-                failure: (new.verdict.reason.needs_attention() && !is_same_reason).then(|| new.verdict.clone()),
-                unhealthy: if is_watched { self.why_unhealthy(subject, &new, view) } else { None },
-                changed,
-            })
+        let staging = [&new].into_iter().chain(&completed).any(is_concerned).then(|| {
+            let mut staging = Staging::new(place.position, &new, completed.as_ref());
+            if is_reached && !staging.changed.is_empty() {
+                staging.unhealthy = self.why_unhealthy(subject, &new, view);
+            }
+            Box::new(staging)
         });
+        let completed = completed.filter(|_| !superseded.contains(&place));
         let mut plan = if is_reached { new } else { self.plan_until_reached(new, completed) };
         if let Some(verdict) = self.verdict_on_failure(&subject.key) {
             plan.verdict = verdict;
@@ -191,7 +140,8 @@ impl StagedPlanner {
         let held = if let Hold::Targets(keys) = &plan.hold { &keys[..] } else { &[] };
         plan.claims.iter().map(|claim| &claim.target).chain(held).find_map(|key| {
             let target = view.get(key.host()).ok()??;
-            healthy.why_not(subject, &target, view)
+            let is_ours = key.is_patch() || (target.marks().is_some() && !target.unmanaged);
+            if is_ours { healthy.why_not(subject, &target, view) } else { None }
         })
     }
 

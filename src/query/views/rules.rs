@@ -22,6 +22,7 @@ pub enum RolloutState {
     Writing,
     Soaking,
     AwaitingApproval,
+    Paused,
     Failed,
     Complete,
 }
@@ -69,6 +70,7 @@ impl From<&RolloutReport> for RolloutView {
             RolloutStep::Writing => (RolloutState::Writing, None),
             RolloutStep::Soaking(left) => (RolloutState::Soaking, Some(left.as_secs())),
             RolloutStep::AwaitingApproval => (RolloutState::AwaitingApproval, None),
+            RolloutStep::Paused => (RolloutState::Paused, None),
             RolloutStep::Failed(_) => (RolloutState::Failed, None),
             RolloutStep::Complete => (RolloutState::Complete, None),
         };
