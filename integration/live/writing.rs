@@ -19,16 +19,14 @@ fn a_labelled_namespace_gets_its_broker_which_returns_when_deleted() {
     let applied = found("it is announced", || bed.sink.of_type("applied").pop());
     assert_eq!(applied["id"], format!("{}-1", first["metadata"]["uid"].as_str().unwrap()));
 
-    // By now the audit event about the label has come too, so the next result can say who set it.
+    // By now the audit event about the label has come too. Whoever set it has not caused the next result.
     until("audit events are published", || {
         relay.metric("relay_events_total{outcome=\"published\",type=\"dev.chandler.audit") >= 3
     });
     bed.cluster.kubectl("delete broker default -n shop");
     assert_ne!(bed.broker("shop")["metadata"]["uid"], first["metadata"]["uid"]);
-    assert_eq!(
-        found("it is announced again", || bed.sink.of_type("applied").get(1).cloned())["data"]["actor"]["username"],
-        "admin"
-    );
+    let actor = found("it is announced again", || bed.sink.of_type("applied").get(1).cloned())["data"]["actor"].take();
+    assert!(actor.is_null() || actor["verb"] == "delete", "{actor}");
 
     // Opting out keeps the Broker, and leaves no trace of us on it.
     bed.namespace("shop", "disabled");

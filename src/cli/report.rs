@@ -89,7 +89,7 @@ impl PlanReport {
             let is_shown = |key: &&Key| !key.is_bookkeeping() || world.decide(key) == Decision::Do(Effect::Unpatch);
             targets.extend(world.mirror.own_keys(None).filter(is_shown));
             report.add_held_deletions(world, &targets, live);
-            report.add_rollouts(&live.rollouts);
+            report.add_rollouts(&live.rollouts, only);
             report.add_checks(live, only);
         }
         report.add_subjects(world, targets, live, only);

@@ -38,6 +38,8 @@ pub struct RolloutProgress {
     pub has_changes: bool,
     /// When the latest such wave was found written, in milliseconds since 1970.
     pub soak_from: Option<i64>,
+    /// The waves so far have passed, and the revision has not been approved.
+    pub awaits_approval: bool,
     pub failure: Option<RolloutFailure>,
 }
 

@@ -33,7 +33,7 @@ pub struct Cluster {
     pub writes_per_second: f64,
     pub max_deletes: usize,
     pub approved_deletes: Vec<String>,
-    pub approved_rollouts: Vec<String>,
+    pub approved_rollouts: Vec<values::RevisionId>,
     pub paused: bool,
     pub confirm: Confirm,
 }

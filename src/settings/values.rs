@@ -154,3 +154,17 @@ impl<'de> Deserialize<'de> for HttpUrl {
         checked(deserializer, str::parse)
     }
 }
+
+/// A rollout's revision, like `rev-3fa9c2d41b07`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct RevisionId(pub String);
+
+impl<'de> Deserialize<'de> for RevisionId {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        checked(deserializer, |text| {
+            let digest = text.strip_prefix("rev-").unwrap_or_default();
+            let is_revision = !digest.is_empty() && digest.bytes().all(|byte| byte.is_ascii_hexdigit());
+            require(text, is_revision, "a revision as plan --live prints it, like rev-3fa9c2d41b07").map(Self)
+        })
+    }
+}

@@ -6,10 +6,13 @@ use crate::engine::{RolloutReport, RolloutStep};
 use crate::protocol::{Reason, Verdict};
 
 impl PlanReport {
-    pub(super) fn add_rollouts(&mut self, rollouts: &[RolloutReport]) {
+    pub(super) fn add_rollouts(&mut self, rollouts: &[RolloutReport], only: Option<&str>) {
         let lines: Vec<String> = rollouts.iter().flat_map(lines_of).collect();
         self.add_section("Rollouts", &lines);
-        self.staged = rollouts.iter().map(|rollout| rollout.staged_targets).sum();
+        // The other totals are then of one namespace.
+        if only.is_none() {
+            self.staged = rollouts.iter().map(|rollout| rollout.staged_targets).sum();
+        }
         for rollout in rollouts {
             if let RolloutStep::Failed(failure) = &rollout.step {
                 self.add(
@@ -30,6 +33,7 @@ fn lines_of(rollout: &RolloutReport) -> Vec<String> {
         }
         RolloutStep::Starting => "would begin".to_owned(),
         RolloutStep::Writing => format!("is writing wave {wave}"),
+        RolloutStep::Soaking(left) if left.as_secs() == 0 => format!("waits for wave {wave} to be ready and healthy"),
         RolloutStep::Soaking(left) => format!("is soaking wave {wave}, for {} s more", left.as_secs()),
         RolloutStep::AwaitingApproval => format!("waits after wave {wave} to be put in cluster.approvedRollouts"),
         RolloutStep::Paused => "is paused".to_owned(),

@@ -44,7 +44,7 @@ fn applied_without_rollout(former: &Setup, name: &str) -> Option<Revision> {
     why_not_storable(definition, MAX_STORED_BYTES, &former.settings).is_none().then(|| written.revision.clone())
 }
 
-/// A line for the log about each rollout that has begun, begun a wave, or ended.
+/// A line for the log about each rollout that has begun, begun a wave, begun to wait for approval, or ended.
 pub fn describe_changes<'a>(before: &'a RolloutRecords, after: &'a RolloutRecords) -> impl Iterator<Item = String> {
     after.iter().filter_map(|(name, record)| {
         let former = before.get(name).and_then(|record| record.progress.as_ref());
@@ -55,9 +55,16 @@ pub fn describe_changes<'a>(before: &'a RolloutRecords, after: &'a RolloutRecord
             (Some(former), None) => {
                 (&former.revision, format!("is given up, and every subject gets {completed} again"))
             }
+            (_, Some(now)) if now.awaits_approval && former.is_none_or(|former| !former.awaits_approval) => {
+                (&now.revision, format!("waits after wave {} to be put in cluster.approvedRollouts", now.waves_begun))
+            }
             (Some(former), Some(now)) if former.revision == now.revision && former.waves_begun == now.waves_begun => {
                 return None;
             }
+            (_, Some(now)) if now.waves_begun == 0 && completed.is_empty() => (
+                &now.revision,
+                "begins with no completed revision, so a subject keeps what it has until its wave".to_owned(),
+            ),
             (_, Some(now)) if now.waves_begun == 0 => (&now.revision, "begins".to_owned()),
             (_, Some(now)) => (&now.revision, format!("is at wave {}", now.waves_begun)),
         };

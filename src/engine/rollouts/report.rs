@@ -16,7 +16,7 @@ pub enum RolloutStep {
     /// The first wave has not begun.
     Starting,
     Writing,
-    /// With the time that is left. Once that is none, it waits for `healthy`.
+    /// With the time that is left. Once that is none, it waits for its targets to be ready and `healthy`.
     Soaking(Duration),
     AwaitingApproval,
     Paused,
@@ -82,10 +82,7 @@ impl Engine {
             None if is_paused => RolloutStep::Paused,
             None if progress.waves_begun == 0 => RolloutStep::Starting,
             None if progress.has_changes && soaked.is_none() => RolloutStep::Writing,
-            None if soak_left.is_zero()
-                && !progress.reached.all
-                && self.lacks_approval(rollout, &progress.revision) =>
-            {
+            None if progress.awaits_approval && self.lacks_approval(rollout, &progress.revision) => {
                 RolloutStep::AwaitingApproval
             }
             None => RolloutStep::Soaking(soak_left),

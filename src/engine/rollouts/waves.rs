@@ -101,6 +101,7 @@ impl Engine {
         }
         // Without a completed revision, a subject's failure may be an old one, and by itself is nothing to stage.
         let is_in_place = record.completed.is_none() && progress.waves_begun == 0 && !survey.has_changes();
+        progress.awaits_approval = false;
         let has_passed = !progress.has_changes || self.judge_reached(survey, &mut progress, now)?;
         if is_in_place || (has_passed && self.begin_waves(survey, &mut progress)) {
             return Some(RolloutRecord { completed: Some(survey.revision.clone()), progress: None });
@@ -150,11 +151,16 @@ impl Engine {
     /// Begins waves up to the first that changes anything. Returns whether none is left.
     fn begin_waves(&self, survey: &Survey<'_>, progress: &mut RolloutProgress) -> bool {
         while !progress.reached.all {
-            let (reach, added) = survey.wave(progress.waves_begun, &Reach::new(progress.reached.clone()));
-            let has_changes = added.iter().any(|subject| subject.is_changed());
-            if has_changes && progress.waves_begun > 0 && self.lacks_approval(survey.rollout, &progress.revision) {
+            let before = Reach::new(progress.reached.clone());
+            // Not even an empty wave passes meanwhile: it may have subjects by the time of the approval.
+            progress.awaits_approval = progress.waves_begun > 0
+                && self.lacks_approval(survey.rollout, &progress.revision)
+                && survey.subjects.iter().any(|subject| subject.is_changed() && !before.contains(&subject.place));
+            if progress.awaits_approval {
                 return false;
             }
+            let (reach, added) = survey.wave(progress.waves_begun, &before);
+            let has_changes = added.iter().any(|subject| subject.is_changed());
             progress.waves_begun += 1;
             progress.reached = reach.reached;
             progress.superseded = Reached::default();
@@ -169,6 +175,6 @@ impl Engine {
 
     pub(super) fn lacks_approval(&self, rollout: &Rollout, revision: &str) -> bool {
         let approved = &self.setup.settings.cluster.approved_rollouts;
-        rollout.needs_approval && !approved.iter().any(|one| one.trim() == revision)
+        rollout.needs_approval && !approved.iter().any(|one| one.0 == revision)
     }
 }

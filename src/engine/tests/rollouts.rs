@@ -313,6 +313,28 @@ fn the_settings_of_brokers_are_staged_too() {
 }
 
 #[test]
+fn no_wave_is_used_up_while_it_waits_for_approval() {
+    let mut simulation = completed(&config("old", json!({})));
+    simulation.reload(&config("new", json!({"rollout": {"approval": true}})));
+    simulation.run(70);
+    assert!(format!("{:?}", simulation.reports).contains("waits after wave 1 to be put in cluster.approvedRollouts"));
+    for number in 2..5 {
+        let change = simulation.edit(&namespace(number), json!({"metadata": {"labels": {"ring": "canary"}}}));
+        simulation.send_event(change);
+    }
+    simulation.run(70);
+    assert_eq!((saying(&simulation, "new"), simulation.engine.rollouts(simulation.now)[0].waves_begun), (5, 1));
+}
+
+#[test]
+fn a_state_that_was_deleted_is_back_after_a_resync() {
+    let mut simulation = completed(&config("old", json!({})));
+    let state = std::mem::take(&mut simulation.api.state);
+    simulation.run(600);
+    assert_eq!(simulation.api.state, state);
+}
+
+#[test]
 fn a_typo_in_the_subjects_kind_deletes_nothing() {
     let mut simulation = completed(&config("old", json!({})));
     simulation.reload(&config("old", json!({"for": {"kind": "Typo"}})));
@@ -399,7 +421,7 @@ fn a_rollout_that_cannot_be_used_is_refused_with_its_cause() {
         (json!({"rollout": {"waves": ["10"]}}), "a share like 10%"),
         (json!({"rollout": {"soak": "soon"}}), "like 30s"),
         (json!({"rollout": {"sook": "1m"}}), "sook"),
-        (json!({"rollout": {"healthy": "targt.ready"}}), "targt"),
+        (json!({"rollout": {"healthy": "targt.ready"}}), "`targt`; use target,"),
         (json!({"when": "target.ready"}), "only in a rollout's `healthy`"),
         (secret("hunter2"), "spells out a Secret's data"),
         (secret("${'hunter2'}"), "spells out a Secret's data"),
@@ -410,6 +432,7 @@ fn a_rollout_that_cannot_be_used_is_refused_with_its_cause() {
         assert!(error.contains(cause) && !error.contains("hunter2"), "{error}");
     }
     assert!(load(config(&"x".repeat(300_000), json!({}))).unwrap().contains("may come to 200 KiB"));
+    assert!(load("cluster: {approvedRollouts: [3fa9c2d41b07]}".into()).unwrap().contains("like rev-"));
     let mut login = rule("", secret("${vars.db.password}"));
     merge(&mut login, &json!({"name": "login", "rollout": null}));
     let sharing = json!({"vars": {"db": {"host": "h", "password": "hunter2"}}, "rules": [login, rule("${vars.db.host}", json!({}))]});

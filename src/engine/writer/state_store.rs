@@ -12,7 +12,8 @@ use crate::schedule::backoff;
 
 pub struct StateStore {
     wanted: State,
-    saved: State,
+    /// None if what the cluster has is not known.
+    saved: Option<State>,
     in_flight: Option<State>,
     retry_at: Option<Instant>,
     /// How many saves in a row have failed, and how the latest one did.
@@ -22,7 +23,7 @@ pub struct StateStore {
 
 impl StateStore {
     pub fn new(state: State) -> Self {
-        Self { wanted: state.clone(), saved: state, in_flight: None, retry_at: None, failures: 0, failure: None }
+        Self { wanted: state.clone(), saved: Some(state), in_flight: None, retry_at: None, failures: 0, failure: None }
     }
 
     /// The state as it should be, whether or not it is saved yet.
@@ -44,6 +45,13 @@ impl StateStore {
 
     pub fn set_rollouts(&mut self, records: RolloutRecords) {
         self.wanted.rollouts = records;
+    }
+
+    /// Somebody may have deleted the ConfigMap, and a completed revision cannot be worked out again.
+    pub fn save_rollouts_again(&mut self) {
+        if !self.wanted.rollouts.is_empty() {
+            self.saved = None;
+        }
     }
 
     pub fn set_braked(&mut self, planners: BTreeSet<String>) {
@@ -88,7 +96,7 @@ impl StateStore {
     }
 
     pub fn is_saved(&self) -> bool {
-        self.in_flight.is_none() && self.failure.is_none() && self.wanted == self.saved
+        self.in_flight.is_none() && self.failure.is_none() && self.saved.as_ref() == Some(&self.wanted)
     }
 
     pub fn is_in_flight(&self) -> bool {
@@ -107,7 +115,7 @@ impl StateStore {
         let sent = self.in_flight.take().unwrap_or_default();
         match &failure {
             None => {
-                self.saved = sent;
+                self.saved = Some(sent);
                 self.failures = 0;
             }
             Some(new) => {

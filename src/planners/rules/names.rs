@@ -138,6 +138,9 @@ impl Resolver<'_> {
                 Ok(())
             }
             VARIABLES => Err("a variable is read by its name alone, as in `variables.pods`".to_owned()),
+            _ if self.declared.has_target => {
+                Err(format!("{UNKNOWN_VARIABLE} `{name}`; use target, object, namespaceObject, vars or cluster"))
+            }
             "target" => Err("`target` exists only in a rollout's `healthy`".to_owned()),
             "item" => Err("`item` exists only in the objects of a rule with forEach".to_owned()),
             _ => Err(format!(
