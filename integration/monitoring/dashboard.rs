@@ -94,8 +94,8 @@ fn every_query_of_the_dashboard_returns_data_and_the_metrics_are_clean() {
         }
     }
     let (alerts, scraped) = (component("alerts.yaml"), scrapes.concat());
-    // That one has a series only while a team withholds a permission, which `live::fairness` brings about.
-    let absent = BTreeSet::from(["chandler_permission_missing_for_teams"]);
+    // These have a series only while a team withholds a permission, as in `live::fairness`, and in `live::rollouts`.
+    let absent = BTreeSet::from(["chandler_permission_missing_for_teams", "chandler_rollout_state"]);
     assert_eq!(&metrics_named_in(&alerts) - &metrics_named_in(&scraped), absent);
     let rules = prometheus.get("rules", &[]);
     assert!(rules["groups"][0]["rules"].as_array().unwrap().iter().all(|rule| rule["health"] == "ok"), "{rules}");

@@ -203,7 +203,7 @@ fn an_update_that_would_change_another_case_leaves_the_file_as_it_is() {
 
 #[test]
 fn a_part_of_a_config_that_is_only_named_like_a_test_still_counts() {
-    let command = Chandler::new(&["manifests", "-c", "rules", "rbac"]).file("rules/a.yaml", "{}");
+    let command = Chandler::new(&["manifests", "-c", "rules", "rbac"]).file("rules/a.yaml", "cluster: {access: read}");
     let rbac = command.file("rules/env.test.yaml", "query: {kinds: [widgets.example.com/v1]}").run().ok();
     assert!(rbac.contains("widgets"), "{rbac}");
 }
