@@ -212,7 +212,9 @@ fn audit_says_who_last_changed_an_object() {
         client.one(r#"genericGet(schema: "pods/v1", name: "odd", namespace: "shop") { lastChange { username verb } }"#)
     };
     assert_eq!(changed(), json!({"lastChange": {"username": "ci", "verb": "patch"}}));
-    worker.send(&watch_event("update", &pod("shop/odd", 3, json!({}))));
+    worker.send(&watch_event("update", &pod("shop/odd", 3, json!({"status": {"phase": "Running"}}))));
+    assert_eq!(changed()["lastChange"]["username"], "ci");
+    worker.send(&watch_event("update", &pod("shop/odd", 4, json!({"spec": {"priority": 1}}))));
     assert_eq!(changed(), json!({"lastChange": null}));
 }
 

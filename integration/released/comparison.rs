@@ -45,7 +45,7 @@ fn losses(Observed { file, content }: &Observed) -> Vec<String> {
         Content::Objects(objects) => {
             let objects: Vec<Value> = objects.iter().map(masked).collect();
             let mut losses = Vec::new();
-            for (index, wanted) in files::read_objects(file).iter().map(masked).enumerate() {
+            for (index, wanted) in files::read_objects(file).iter().map(masked).map(corrected).enumerate() {
                 let nearest = objects.iter().map(|object| differences("", &wanted, object)).min_by_key(Vec::len);
                 for difference in nearest.unwrap_or_else(|| vec!["this build gave nothing".to_owned()]) {
                     losses.push(format!("{file}:{}: {difference}", index + 1));
@@ -54,6 +54,14 @@ fn losses(Observed { file, content }: &Observed) -> Vec<String> {
             losses
         }
     }
+}
+
+/// The release named whoever had last changed the subject as the actor of these results, which watch events cause.
+fn corrected(mut recorded: Value) -> Value {
+    if recorded["causeid"] == "repair" || recorded["causeid"] == "disown" {
+        recorded["data"]["actor"] = Value::Null;
+    }
+    recorded
 }
 
 /// Each place at which `found` lacks something that `wanted` has.

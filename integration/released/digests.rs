@@ -41,6 +41,12 @@ pub fn result_id(target: &Value) -> String {
     format!("{}-{}", text(target, "/metadata/uid"), mark(target, "writes"))
 }
 
+/// The state's `handover` without the lines that the release does not have, and would pass over.
+pub fn released_handover(state: &Value) -> String {
+    let is_later = |line: &&str| ["announcement ", "announce ", "problems "].iter().any(|name| line.starts_with(name));
+    text(state, "/data/handover").split_inclusive('\n').filter(|line| !is_later(line)).collect()
+}
+
 /// The state's `handover` for these targets. The catalog's digest covers no uid, so it is the recorded one.
 pub fn handover(targets: &[Value], earlier_state: &Value) -> String {
     let mut sums = BTreeMap::<&str, u64>::new();
@@ -91,7 +97,7 @@ pub fn assert_relayed_ids(records: &[Value]) {
 pub fn assert_stored_digests(targets: &[Value], source: &Value, state: &Value, batch: &Value) {
     let copy = targets.iter().find(|target| is_copied_secret(target)).unwrap();
     assert_eq!(mark(copy, "hash"), copied_secret_hash(source));
-    assert_eq!(state["data"]["handover"], handover(targets, state));
+    assert_eq!(released_handover(state), handover(targets, state));
     assert_eq!(batch["digest"], held_batch(targets));
 }
 

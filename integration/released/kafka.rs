@@ -139,8 +139,10 @@ fn await_read(worker: &Server, records: usize) {
 
 /// The latest result about each target.
 fn latest_planned(kafka: &Kafka) -> Vec<Value> {
+    let mut records = records(kafka, "results");
+    records.retain(|record| record["headers"]["ce_type"].as_str().unwrap().starts_with("dev.chandler.effect."));
     let by_key: BTreeMap<String, Value> =
-        records(kafka, "results").into_iter().map(|record| (record["key"].to_string(), record)).collect();
+        records.into_iter().map(|record| (record["key"].to_string(), record)).collect();
     by_key.into_values().collect()
 }
 

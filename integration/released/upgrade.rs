@@ -63,10 +63,10 @@ fn restore_object(cluster: &Cluster, recorded: &Value) {
     assert_eq!(masked(&cluster.patch(&path, &owners)), masked(recorded));
 }
 
-/// The worker's writes since the last call, apart from its state and Kubernetes Events.
+/// The worker's writes since the last call, apart from its state, Kubernetes Events, and the status of its subjects.
 fn writes_to_targets(installation: &Installation) -> Vec<String> {
     let mut writes = installation.bed.proxy.take_writes();
-    writes.retain(|write| !write.contains("/events/"));
+    writes.retain(|write| !write.contains("/events/") && !write.contains("/status?"));
     writes
 }
 
@@ -108,7 +108,7 @@ fn an_upgrade_rewrites_no_target_and_announces_again_only_without_a_handover() {
     assert_eq!(run_without_writing(&installation), Vec::<Value>::new());
     // The worker wiped the handover when it started, and wrote it again when it stopped.
     assert_ne!(installation.get(STATE)["metadata"]["resourceVersion"], state["metadata"]["resourceVersion"]);
-    assert_eq!(installation.get(STATE)["data"]["handover"], state["data"]["handover"]);
+    assert_eq!(digests::released_handover(&installation.get(STATE)), state["data"]["handover"]);
 
     // A worker that is killed leaves no handover.
     installation.bed.cluster.patch(STATE, &json!({"data": {"handover": ""}}));

@@ -31,10 +31,11 @@ fn writer(replicas: &[Server]) -> usize {
     })
 }
 
-/// Each result in the topic as `type namespace`.
+/// Each result in the topic but the markers, as `type namespace`.
 fn results(kafka: &Kafka) -> Vec<String> {
     let records = kafka.records("results").into_iter();
     records
+        .filter(|record| !record.headers["ce_type"].ends_with(".complete"))
         .map(|record| {
             format!("{} {}", record.headers["ce_type"].rsplit('.').next().unwrap(), record.headers["ce_namespace"])
         })
