@@ -98,7 +98,13 @@ export function effectList(effects, home) {
       h(
         'li',
         { key: JSON.stringify([effect.target, effect.part]), 'data-row': true },
-        h('div.line', null, refLink(effect.target, home), effect.part && badge('plain', effect.part), stateBadge(effect)),
+        h(
+          'div.line',
+          null,
+          refLink(effect.target, home),
+          effect.part && badge('plain', effect.part),
+          stateBadge(effect),
+        ),
         explanation(effect, home),
       ),
     ),
