@@ -18,7 +18,8 @@ pub fn chandler(args: &[&str], config: &str) -> Chandler {
 pub fn lone_worker(config: &str) -> Server {
     let first = r#"{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "default"}}"#;
     let worker = chandler(&["serve", "--replay", "first.json"], config).file("first.json", first).start();
-    worker.settles();
+    // It cannot settle before its sink has started, and has taken the first announcement's marker.
+    until("the worker leads", || worker.metric("writer ") == 1 && worker.metric("mirror_complete ") == 1);
     worker
 }
 
