@@ -86,6 +86,12 @@ impl Kind {
         &KIND
     }
 
+    /// Reading rules takes a permission on this kind, wherever they come from.
+    pub fn rule() -> &'static Self {
+        static KIND: LazyLock<Kind> = LazyLock::new(|| Kind::new("chandler.dev/v1alpha1", "Rule"));
+        &KIND
+    }
+
     pub fn broker() -> &'static Self {
         static KIND: LazyLock<Kind> = LazyLock::new(|| Kind::new("eventing.knative.dev/v1", "Broker"));
         &KIND

@@ -4,6 +4,9 @@ use serde_json::Value;
 
 use super::Kind;
 
+/// What stands in the place of a value.
+pub const REDACTED: &str = "(redacted)";
+
 /// Annotations in which tools repeat a Secret's data, besides kubectl's and any other with `last-applied` in its key.
 const REPEATING: &[&str] =
     &["kapp.k14s.io/original", "objectset.rio.cattle.io/applied", "openshift.io/token-secret.value"];
@@ -42,7 +45,7 @@ pub fn redact(secret: &mut Value) {
     for field in ["data", "stringData"] {
         if let Some(data) = secret.get_mut(field).and_then(Value::as_object_mut) {
             for value in data.values_mut() {
-                *value = "(redacted)".into();
+                *value = REDACTED.into();
             }
         }
     }

@@ -92,7 +92,7 @@ fn written_of(definition: &Definition, value: &Value, uses_secret_var: bool) -> 
     }
     // The data may come from these.
     for key in ["variables", "forEach"].into_iter().filter(|key| has_secret && !value[key].is_null()) {
-        shown[key] = "(redacted)".into();
+        shown[key] = secret::REDACTED.into();
     }
     let mut staged = if is_whole { value.clone() } else { shown.clone() };
     for key in UNSTAGED_KEYS {
@@ -107,7 +107,7 @@ fn hide_data(secret: &mut Value) {
     secret::redact(secret);
     for field in ["data", "stringData"] {
         if secret[field].is_string() {
-            secret[field] = "(redacted)".into();
+            secret[field] = secret::REDACTED.into();
         }
     }
 }

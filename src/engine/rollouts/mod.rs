@@ -84,12 +84,7 @@ impl Engine {
                 continue;
             };
             if confirm(self.world(), &survey, &next, step) {
-                let begins = record.progress.as_ref().is_some_and(|progress| progress.waves_begun == 0);
-                for wave in survey.empty_selectors().filter(|_| begins && survey.has_changes()) {
-                    let warning =
-                        format!("the wave {wave} of {section} has no subject, so it tries the change on none");
-                    step.out.reports.push(Report::Warning(warning));
-                }
+                warn_of_empty_selectors(section, &survey, record, step);
                 *record = next;
             } else {
                 is_confirming = true;
@@ -117,6 +112,18 @@ impl Engine {
             && self.reader.all_ended()
             && self.unreviewed.is_empty()
             && self.untried_downloads().is_empty()
+    }
+}
+
+/// This is said one time, as the record's first wave begins.
+fn warn_of_empty_selectors(section: &str, survey: &Survey<'_>, record: &RolloutRecord, step: &mut Step) {
+    let begins = record.progress.as_ref().is_some_and(|progress| progress.waves_begun == 0);
+    if !begins || !survey.has_changes() {
+        return;
+    }
+    for wave in survey.empty_selectors() {
+        let warning = format!("the wave {wave} of {section} has no subject, so it tries the change on none");
+        step.out.reports.push(Report::Warning(warning));
     }
 }
 

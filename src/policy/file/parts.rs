@@ -72,8 +72,7 @@ impl Source {
             if self.with_keys(&keys).deserialize().ok() != Some(alone) {
                 return Err(part.error("some text in it reads as a number or a boolean, like 1.10 or yes; quote it"));
             }
-            Sections::prepare_merge(&mut merged, &mut keys);
-            merge_over(&mut merged, keys);
+            merge_part(&mut merged, keys);
         }
         let mut config = self.with_keys(&merged).deserialize()?;
         config.sections.rules.0 = rules;
@@ -91,8 +90,7 @@ impl Source {
         for part in parts {
             let mut keys = part.keys();
             rules.extend(json::take_items(&mut keys, "rules"));
-            Sections::prepare_merge(&mut merged, &mut keys);
-            merge_over(&mut merged, keys);
+            merge_part(&mut merged, keys);
         }
         merge_over(&mut merged, json!({"rules": rules}));
         merged
@@ -106,6 +104,12 @@ impl Source {
     fn with_keys(&self, keys: &Value) -> Self {
         Self { name: self.name.clone(), text: yaml::write(keys) }
     }
+}
+
+/// Merges one part's keys, without its rules, into those of the parts before it.
+fn merge_part(merged: &mut Value, mut keys: Value) {
+    Sections::prepare_merge(merged, &mut keys);
+    merge_over(merged, keys);
 }
 
 /// Merges a later value into an earlier one. Maps are merged and anything else is replaced.

@@ -116,7 +116,7 @@ impl ViewerAccess {
         if filter.namespace.is_some() || filter.object.is_some() {
             return Ok(Vec::new());
         }
-        let any_rule = Key::new(&Kind::new("chandler.dev/v1alpha1", "Rule"), "", "");
+        let any_rule = Key::new(Kind::rule(), "", "");
         let may_read_rules = !self.keep_visible(Verb::Get, vec![any_rule]).await?.is_empty();
         let mut reloads = Vec::new();
         for reload in self.shard().timeline.reloads() {

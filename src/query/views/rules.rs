@@ -142,7 +142,7 @@ impl RuleReport {
 
     /// It takes the permission that reading a Rule object of that name would.
     pub async fn definition(&self, access: &ViewerAccess) -> Result<String, Fault> {
-        let spec = access.kinds().describe(&Kind::new("chandler.dev/v1alpha1", "Rule"));
+        let spec = access.kinds().describe(Kind::rule());
         access.demand(Verb::Get, &spec, "", &self.name).await?;
         let snapshot = access.snapshot();
         let written = snapshot.setup.registry.get(&self.name).and_then(|definition| definition.written.as_ref());
