@@ -174,6 +174,11 @@ pipelines:
 # In a config folder, each file adds its rules to those of the others.
 rules: []
 
+# See docs/rule-objects.md.
+ruleObjects:
+  # Take rules from the cluster's Rule objects too. Whoever may write one has the worker's power.
+  enabled: false
+
 # See docs/catalog.md.
 catalog:
   # Restart, if backstage.url is set.

@@ -1,6 +1,6 @@
 # Whoever creates a namespace is bound to `admin` in it, unless they are exempt: by a ClusterRoleBinding to one of
 # vars.exemptRoles (unset: cluster-admin), or by being in one of vars.exemptGroups (unset: none).
-# Needs the component `creator` (docs/creator.md), and admission/creator-groups.yaml to know the creator's groups.
+# Needs the component `creator` (docs/creator.md), and deploy/admission/creator-groups.yaml to know the creator's groups.
 rules:
 - name: creator-admin
   for: {apiVersion: v1, kind: Namespace}

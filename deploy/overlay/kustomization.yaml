@@ -18,6 +18,7 @@ components:
 # - ../components/oidc
 # - ../components/write
 # - ../components/pipelines
+# - ../components/rules
 # - ../components/kafka
 # - ../components/audit
 # - ../components/trigger-defaulting

@@ -19,7 +19,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
@@ -54,14 +54,17 @@ enum Command {
     Manifests(manifests::Manifest),
     /// List every target in the cluster and, with --yes, let go of them all
     Release(release::ReleaseOptions),
+    /// Print a script with which a shell completes chandler's commands and flags
+    Completions { shell: clap_complete::Shell },
 }
 
 impl Command {
     fn is_about_an_installation(&self) -> bool {
         match self {
             Self::Plan(options) => options.live,
-            Self::Manifests(_) | Self::Release(_) => true,
-            Self::Serve(_) | Self::Relay(_) | Self::Test(_) => false,
+            Self::Manifests(manifest) => manifest.follows_config(),
+            Self::Release(_) => true,
+            Self::Serve(_) | Self::Relay(_) | Self::Test(_) | Self::Completions { .. } => false,
         }
     }
 }
@@ -130,11 +133,18 @@ fn execute(Cli { config: path, command }: Cli) -> Result<(), Exit> {
             Command::Relay(options) => relay::run(options, loaded, path).await,
             Command::Manifests(manifest) => manifests::run(manifest, &loaded).await,
             Command::Release(options) => release::run(options, loaded.setup).await,
+            Command::Completions { shell } => print_completions(shell),
         }
     });
     // A task may be stuck reading stdin or writing stdout.
     runtime.shutdown_background();
     outcome
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<(), Exit> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "chandler", &mut script);
+    print(&String::from_utf8_lossy(&script))
 }
 
 /// Builds a runtime of up to four threads.

@@ -172,6 +172,9 @@ fn kinds_of(settings: &ClusterSettings, registry: &Registry) -> Result<Kinds, Fl
             kinds.add(spec).map_err(|message| registry.flaw_of(planner.name(), message))?;
         }
     }
+    if settings.rule_objects.enabled {
+        kinds.add(KindSpec::read(Kind::rule()))?;
+    }
     for spec in catalog::uses(&settings.catalog).into_iter().chain(settings.query.kinds.clone()) {
         kinds.add(spec)?;
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -41,8 +42,9 @@ impl Filling {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(!try_from, with = "String")]
 pub struct IgnoredPath {
     text: String,
     pub path: Path,
@@ -71,18 +73,21 @@ impl TryFrom<String> for IgnoredPath {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "Option<WrittenGenerator>")]
+#[schemars(!try_from, with = "Option<WrittenGenerator>")]
 pub struct Generator {
     pub length: usize,
     /// Each is there once, and there are at least ten.
     pub characters: Vec<char>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a map, like {length: 32}")]
 struct WrittenGenerator {
+    /// From 1 to 4096. Unset, 32.
     length: Option<usize>,
+    /// Spells out what the value may consist of. Unset, letters and digits.
     characters: Option<String>,
 }
 

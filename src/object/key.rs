@@ -92,6 +92,15 @@ impl Key {
         Ok(Self::new(kind, namespace, name))
     }
 
+    pub fn of_rule(name: &str) -> Self {
+        Self::new(Kind::rule(), "", name)
+    }
+
+    /// The CustomResourceDefinition of Rule objects.
+    pub fn of_rule_crd() -> Self {
+        Self::new(&Kind::new("apiextensions.k8s.io/v1", "CustomResourceDefinition"), "", "rules.chandler.dev")
+    }
+
     pub fn of_namespace(name: &str) -> Self {
         Self::new(Kind::namespace(), "", name)
     }

@@ -1,7 +1,9 @@
 //! The kinds that a config uses, and how much of each is mirrored.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{self, Deserialize, Deserializer, MapAccess, Visitor};
 
 use super::kind::{is_api_version, plural_of, split_api_version};
@@ -39,6 +41,7 @@ const CLUSTER_SCOPED: &[(&str, &[&str])] = &[
     ("apiextensions.k8s.io", &["customresourcedefinitions"]),
     ("apiregistration.k8s.io", &["apiservices"]),
     ("cert-manager.io", &["clusterissuers"]),
+    ("chandler.dev", &["rules"]),
     ("gateway.networking.k8s.io", &["gatewayclasses"]),
     ("networking.k8s.io", &["ingressclasses"]),
     ("node.k8s.io", &["runtimeclasses"]),
@@ -128,16 +131,30 @@ impl KindSpec {
     }
 }
 
+#[derive(serde::Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct LongForm {
+    /// Like v1 or apps/v1.
+    api_version: String,
+    /// Like ConfigMap.
+    kind: String,
+    /// The kind's plural, where that is irregular.
+    resource: Option<String>,
+}
+
+impl JsonSchema for KindSpec {
+    fn schema_name() -> Cow<'static, str> {
+        "Kind".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        json_schema!({"anyOf": [{"type": "string", "pattern": "/"}, generator.subschema_for::<LongForm>()]})
+    }
+}
+
 /// In a config, a kind is `pods/v1`, or `{apiVersion, kind, resource}` where its plural is irregular.
 impl<'de> Deserialize<'de> for KindSpec {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        #[derive(serde::Deserialize)]
-        #[serde(rename_all = "camelCase", deny_unknown_fields)]
-        struct LongForm {
-            api_version: String,
-            kind: String,
-            resource: Option<String>,
-        }
         struct KindSpecVisitor;
         impl<'de> Visitor<'de> for KindSpecVisitor {
             type Value = KindSpec;

@@ -4,6 +4,7 @@
 use std::fmt;
 
 use compact_str::CompactString;
+use schemars::JsonSchema;
 use serde_json::{Value, json};
 
 use super::{Key, Kind};
@@ -36,7 +37,7 @@ pub fn is_ours(key: &str) -> bool {
 pub const MAX_CLAIMANTS: usize = 16;
 
 /// What happens to a target when its last claim goes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize, strum::IntoStaticStr)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize, strum::IntoStaticStr, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum OnRelease {

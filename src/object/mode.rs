@@ -1,7 +1,9 @@
 //! How strictly a target is kept to its claim.
 
+use schemars::JsonSchema;
+
 /// It is in no mark and no hash, so changing it rewrites no target that is right under the new one.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Mode {
     /// Our fields come back when they are edited, and those that others add stay.

@@ -1,10 +1,12 @@
 //! Label selectors, in the three forms that people have them in: a LabelSelector, kubectl's `-l` syntax,
 //! and a string that holds a LabelSelector as YAML.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{self, Deserialize, Deserializer, MapAccess, Visitor};
 
 use super::{Labels, name};
@@ -18,16 +20,19 @@ pub struct Selector {
     off: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash, serde::Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, serde::Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Requirement {
+    /// A label's key.
     key: String,
+    /// How the label's value is compared.
     operator: Operator,
+    /// For In and NotIn.
     #[serde(default)]
     values: Vec<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Deserialize, JsonSchema)]
 enum Operator {
     In,
     NotIn,
@@ -35,11 +40,13 @@ enum Operator {
     DoesNotExist,
 }
 
-#[derive(serde::Deserialize)]
+#[derive(serde::Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct LabelSelector {
+    /// Labels that all have to be there, with these values.
     #[serde(default)]
     match_labels: BTreeMap<String, String>,
+    /// Requirements that all have to hold.
     #[serde(default)]
     match_expressions: Vec<Requirement>,
 }
@@ -211,6 +218,16 @@ impl<'de> Deserialize<'de> for Selector {
             }
         }
         deserializer.deserialize_any(SelectorVisitor)
+    }
+}
+
+impl JsonSchema for Selector {
+    fn schema_name() -> Cow<'static, str> {
+        "Selector".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        json_schema!({"anyOf": [{"type": "string"}, generator.subschema_for::<LabelSelector>()]})
     }
 }
 

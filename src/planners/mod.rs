@@ -16,6 +16,7 @@ mod tests;
 use serde_json::Value;
 
 pub use claim::{Adopt, Body, Claim, ClaimPolicy};
+pub use rules::Rule;
 pub use section::{Definition, Section, SharedSettings, WrittenDefinition};
 
 use crate::object::{Key, Kind, KindSpec, Object, Selector};
@@ -24,9 +25,16 @@ use crate::tracking::{Unknown, View};
 
 // Each key of the config file that belongs to planners, with its type. An earlier one has first choice of names.
 section::sections! {
+    /// A default Knative Broker for each namespace that asks for one.
+    #[schemars(with = "Option<brokers::Brokers>")]
     brokers: brokers::Brokers,
+    /// An endpoint's address as a ConfigMap, a Secret or a Service.
+    #[schemars(with = "Option<exports::Exports>")]
     exports: exports::Exports,
+    /// Tekton pipelines and their RBAC.
+    #[schemars(with = "Option<pipelines::Pipelines>")]
     pipelines: pipelines::Pipelines,
+    /// Each says what should exist for every object of some kind.
     rules: rules::Rules,
 }
 

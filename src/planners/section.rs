@@ -128,10 +128,11 @@ where
 
 /// Declares `Sections`, which has a field for each key, and does for all of them what [`Section`] does for one.
 macro_rules! sections {
-    ($($key:ident: $type:ty,)*) => {
-        #[derive(Debug, Clone, Default, PartialEq)]
+    ($($(#[$attribute:meta])* $key:ident: $type:ty,)*) => {
+        #[derive(Debug, Clone, Default, PartialEq, schemars::JsonSchema)]
+        #[schemars(default)]
         pub struct Sections {
-            $(pub $key: $type,)*
+            $($(#[$attribute])* pub $key: $type,)*
         }
 
         impl Sections {

@@ -13,14 +13,18 @@ use crate::settings::{Access, BadKey, ClusterSettings, Confirm, Label, ProcessSe
 static KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| {
     let before =
         ["instance", "protectedNamespaces", "cluster", "vars", "senders", "connections", "results", "relay", "kafka"];
-    [&before, Sections::KEYS, &["catalog", "query"]].concat()
+    [&before, Sections::KEYS, &["ruleObjects", "catalog", "query"]].concat()
 });
 
 /// All that the config file says. Every key is optional.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, schemars::JsonSchema)]
+#[schemars(deny_unknown_fields)]
 pub struct Config {
+    #[schemars(flatten)]
     pub process: ProcessSettings,
+    #[schemars(flatten)]
     pub settings: ClusterSettings,
+    #[schemars(flatten)]
     pub sections: Sections,
 }
 
@@ -102,6 +106,7 @@ impl<'de> Visitor<'de> for ConfigVisitor {
                 "protectedNamespaces" => settings.protected_namespaces = map.next_value()?,
                 "cluster" => settings.cluster = next_section(&mut map)?,
                 "vars" => settings.vars = next_section(&mut map)?,
+                "ruleObjects" => settings.rule_objects = next_section(&mut map)?,
                 "catalog" => settings.catalog = next_section(&mut map)?,
                 "query" => settings.query = next_section(&mut map)?,
                 "senders" => process.senders = next_section(&mut map)?,
@@ -144,5 +149,19 @@ impl Visitor<'_> for KeyVisitor {
             Some(key) => Ok(KnownKey(key)),
             None => Err(E::unknown_field(text, &KEYS)),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn the_schema_has_the_keys_that_are_read() {
+        let schema = schemars::schema_for!(Config).to_value();
+        let described: BTreeSet<&str> = schema["properties"].as_object().unwrap().keys().map(String::as_str).collect();
+        assert_eq!(described, KEYS.iter().copied().collect());
     }
 }

@@ -7,6 +7,7 @@ pub mod component;
 mod failure;
 mod report;
 mod rollout;
+mod rule_status;
 mod state;
 mod verdict;
 
@@ -17,5 +18,6 @@ pub use component::Component;
 pub use failure::{Class, Failure, Permission};
 pub use report::{Outcome, Report};
 pub use rollout::{Reached, Revision, RolloutFailure, RolloutProgress, RolloutRecord, RolloutRecords};
+pub use rule_status::{RuleCondition, RuleFailure, RuleStatus};
 pub use state::{State, WrittenKinds};
 pub use verdict::{Reason, Verdict};

@@ -3,42 +3,59 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
 use super::{HttpUrl, Period, values};
 use crate::object::{KindSpec, name};
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Catalog {
+    /// Keep a catalog of event types and their consumers.
     pub enabled: bool,
+    /// For entities whose object and namespace have no annotation chandler.dev/owner.
     pub owner: EntityRef,
+    /// Likewise, for chandler.dev/system.
     pub system: Option<EntityRef>,
+    /// Likewise, for chandler.dev/lifecycle.
     #[serde(deserialize_with = "values::not_empty")]
     pub lifecycle: String,
+    /// Goes before the name of each API.
     pub api_prefix: String,
     /// The keys of the labels that entities get, in which `*` stands for any text.
     pub labels: Vec<String>,
+    /// The same for annotations.
     pub annotations: Vec<String>,
+    /// More kinds of Channel.
     pub channels: Vec<KindSpec>,
+    /// More kinds of Source.
     pub sources: Vec<KindSpec>,
+    /// More kinds of subscriber.
     pub subscribers: Vec<KindSpec>,
+    /// A bearer token that lets its holder read all of /v1/getEventMesh.
     pub mesh_token_file: Option<PathBuf>,
+    /// The Backstage that is asked for Components. A change needs a restart.
     #[serde(deserialize_with = "values::section")]
+    #[schemars(with = "Option<Backstage>")]
     pub backstage: Backstage,
 }
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Backstage {
+    /// Its backend. Unset, no consumers are looked up.
     pub url: Option<HttpUrl>,
+    /// A bearer token for it.
     pub token_file: Option<PathBuf>,
-    /// The URL is kept as text, because Backstage names the Location by a hash of exactly what it was given.
+    /// The feed's URL exactly as Backstage's Location has it, since that is named by a hash of the text.
     pub feed_url: Option<String>,
+    /// How often Backstage is asked for its Components.
     pub interval: Period,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, JsonSchema)]
+#[schemars(with = "String")]
 pub struct EntityRef(pub String);
 
 impl<'de> Deserialize<'de> for EntityRef {

@@ -3,10 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
 /// A value, with the line that it starts on.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, JsonSchema)]
+#[schemars(with = "T", description = "")]
 pub struct Located<T> {
     pub line: usize,
     pub value: T,

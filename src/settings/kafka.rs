@@ -3,26 +3,34 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
 use super::{BadKey, values};
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Kafka {
-    /// If this is empty, Kafka is not used.
+    /// Each as host:port, with commas between. If this is empty, Kafka is not used.
     pub brokers: String,
+    /// Where events are read from, and where the relay puts them.
     pub topic: Topic,
+    /// Replicas in one group elect one writer.
     #[serde(deserialize_with = "values::not_empty")]
     pub group: String,
+    /// Where results go, unless there is a sink.
     pub results_topic: Option<Topic>,
+    /// Where records that cannot be read go.
     pub dead_letter_topic: Option<Topic>,
+    /// Any property of librdkafka.
+    #[schemars(extend("additionalProperties" = {"type": ["string", "number", "boolean"]}))]
     pub properties: BTreeMap<String, String>,
     /// Properties whose values are the content of a file.
     pub property_files: BTreeMap<String, PathBuf>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, JsonSchema)]
+#[schemars(with = "String")]
 pub struct Topic(pub String);
 
 impl<'de> Deserialize<'de> for Topic {

@@ -1,13 +1,15 @@
 //! Lists of namespaces, as the config gives them.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use wildmatch::WildMatch;
 
 use crate::object::name;
 
 /// Namespace names, in which `*` and `?` are wildcards.
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "Option<Vec<String>>")]
+#[schemars(!try_from, with = "Vec<String>")]
 pub struct Patterns(Vec<WildMatch>);
 
 impl Patterns {

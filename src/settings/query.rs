@@ -3,17 +3,22 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{BadKey, Period};
 use crate::object::KindSpec;
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Query {
+    /// More kinds to mirror, relay and query.
     pub kinds: Vec<KindSpec>,
+    /// Turns on the mutations, which go to the API server with the caller's own token.
     pub mutations: bool,
+    /// Without cluster access: a bearer token that lets its holder read everything.
     pub token_file: Option<PathBuf>,
+    /// How long the API server's word on a token or a permission is remembered. A change needs a restart.
     pub review_cache: Period,
 }
 

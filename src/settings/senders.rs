@@ -4,6 +4,7 @@ use std::num::NonZeroU16;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 use serde::de::{self, Deserializer, MapAccess, Visitor};
 use wildmatch::WildMatch;
@@ -11,53 +12,68 @@ use wildmatch::WildMatch;
 use super::{Period, values};
 
 /// The checks of each listener. One that has none set starts only on a loopback address.
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Senders {
+    /// For the worker's POST /. The word `none` lets anybody send.
     #[serde(deserialize_with = "checks_or_none")]
+    #[schemars(schema_with = "checks_or_none_schema")]
     pub worker: Option<Checks>,
+    /// The same, for the relay's POST /audit.
     #[serde(deserialize_with = "checks_or_none")]
+    #[schemars(schema_with = "checks_or_none_schema")]
     pub relay: Option<Checks>,
 }
 
 /// A sender has to pass one of the checks that are set. The word `none` sets none.
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Checks {
+    /// Tokens of ServiceAccounts, which the API server checks.
     #[serde(deserialize_with = "with_value")]
     pub oidc: Option<Oidc>,
+    /// A bearer token that senders have to show.
     #[serde(deserialize_with = "path_with_value")]
     pub token_file: Option<PathBuf>,
+    /// Serves TLS, and with clientCaFile takes client certificates.
     #[serde(deserialize_with = "with_value")]
     pub tls: Option<Tls>,
 }
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Oidc {
+    /// What a token has to be issued for.
     #[serde(deserialize_with = "values::not_empty")]
     pub audience: String,
+    /// The user names that may send. `*` stands for any text.
     pub subjects: Subjects,
 }
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Tls {
+    /// The server's certificate, in PEM.
     pub cert_file: PathBuf,
+    /// Its private key.
     pub key_file: PathBuf,
+    /// Whoever has a certificate from this authority may send.
     #[serde(default, deserialize_with = "path_with_value")]
     pub client_ca_file: Option<PathBuf>,
 }
 
 /// User names, in which `*` stands for any text.
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "Vec<String>")]
+#[schemars(!try_from, with = "Vec<String>")]
 pub struct Subjects(Vec<WildMatch>);
 
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Connections {
+    /// How many are open at once, WebSockets included. Further clients wait.
     pub max: NonZeroU16,
+    /// A connection is closed after this long with no request under way and nothing sent to it.
     pub timeout: Period,
 }
 
@@ -133,4 +149,8 @@ fn checks_or_none<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<C
         }
     }
     deserializer.deserialize_any(ChecksVisitor)
+}
+
+fn checks_or_none_schema(generator: &mut SchemaGenerator) -> Schema {
+    json_schema!({"anyOf": [generator.subschema_for::<Option<Checks>>(), {"const": "none"}]})
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::de::{Deserialize, Deserializer, Error, Visitor};
 use url::Url;
 
@@ -66,7 +67,8 @@ fn label_value<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::
 }
 
 /// The type of a condition in an object's status.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, JsonSchema)]
+#[schemars(with = "String")]
 pub struct ConditionType(pub String);
 
 impl<'de> Deserialize<'de> for ConditionType {
@@ -76,7 +78,8 @@ impl<'de> Deserialize<'de> for ConditionType {
 }
 
 /// An object's name. It may have any length, since a long one is shortened.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, JsonSchema)]
+#[schemars(with = "String")]
 pub struct Name(pub String);
 
 impl<'de> Deserialize<'de> for Name {
@@ -102,7 +105,8 @@ pub fn positive<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Er
 }
 
 /// A DNS label, such as a namespace's name.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, JsonSchema)]
+#[schemars(with = "String")]
 pub struct Label(pub String);
 
 impl std::str::FromStr for Label {
@@ -120,7 +124,8 @@ impl<'de> Deserialize<'de> for Label {
 }
 
 /// A duration from a second to a year, written like `30s`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, JsonSchema)]
+#[schemars(with = "String")]
 pub struct Period(pub Duration);
 
 impl<'de> Deserialize<'de> for Period {
@@ -134,7 +139,8 @@ impl<'de> Deserialize<'de> for Period {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, JsonSchema)]
+#[schemars(with = "String")]
 pub struct HttpUrl(pub Url);
 
 impl std::str::FromStr for HttpUrl {
@@ -156,7 +162,8 @@ impl<'de> Deserialize<'de> for HttpUrl {
 }
 
 /// A rollout's revision, like `rev-3fa9c2d41b07`.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, JsonSchema)]
+#[schemars(with = "String")]
 pub struct RevisionId(pub String);
 
 impl<'de> Deserialize<'de> for RevisionId {

@@ -2,9 +2,11 @@
 
 mod admission;
 mod audit_policy;
+mod crd;
 mod event_types;
 mod needs;
 mod rbac;
+mod schema;
 mod sources;
 
 pub use needs::{Needs, Rule, Served};
@@ -30,6 +32,16 @@ pub enum Manifest {
     AuditPolicy,
     /// A Knative EventType for each type of result, with the JSON Schema of its data
     EventTypes(event_types::EventTypesOptions),
+    /// The CustomResourceDefinition of Rule objects
+    Crd,
+    /// A JSON Schema with which an editor completes and checks configs, test files and Rule objects
+    Schema,
+}
+
+impl Manifest {
+    pub fn follows_config(&self) -> bool {
+        !matches!(self, Self::Crd | Self::Schema)
+    }
 }
 
 pub async fn run(manifest: Manifest, loaded: &Loaded) -> Result<(), Exit> {
@@ -40,6 +52,8 @@ pub async fn run(manifest: Manifest, loaded: &Loaded) -> Result<(), Exit> {
         Manifest::Admission { api_version } => admission::objects(setup, &api_version)?,
         Manifest::AuditPolicy => vec![audit_policy::object(setup)],
         Manifest::EventTypes(options) => event_types::objects(&setup.settings, options)?,
+        Manifest::Crd => vec![crd::object()],
+        Manifest::Schema => return print(&format!("{:#}\n", schema::of_files())),
     };
     print(&objects.iter().map(|object| format!("---\n{}", yaml::write(object))).collect::<String>())
 }

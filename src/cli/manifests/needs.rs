@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::cluster::{Cluster, Resource, state_name};
 use crate::engine::Setup;
-use crate::object::{Kind, KindSpec};
+use crate::object::{Key, Kind, KindSpec};
 use crate::planners::Grant;
 use crate::protocol::Failure;
 use crate::settings::Access;
@@ -103,6 +103,9 @@ impl Needs {
                 needs.cluster_rules.push(Rule::new(group, &format!("{plural}/status"), &["patch"]));
             }
         }
+        if setup.settings.rule_objects.enabled {
+            needs.add_for_rule_objects(access);
+        }
         // The worker checks its readers.
         needs.cluster_rules.push(Rule::new("authentication.k8s.io", "tokenreviews", &["create"]));
         needs.cluster_rules.push(Rule::new("authorization.k8s.io", "subjectaccessreviews", &["create"]));
@@ -120,6 +123,15 @@ impl Needs {
             needs.own_rules.push(Rule::for_name(SERVING, "services", service, &["get"]));
         }
         needs
+    }
+
+    /// The CRD tells whether a Rule was deleted, or has gone with it.
+    fn add_for_rule_objects(&mut self, access: Access) {
+        let crd = Key::of_rule_crd();
+        self.cluster_rules.push(Rule::for_name(crd.kind().group(), crd.kind().plural(), crd.name(), &["get"]));
+        if access == Access::Write {
+            self.cluster_rules.push(Rule::new(Kind::rule().group(), "rules/status", &["patch"]));
+        }
     }
 
     /// Adds the rules that let the planners bind and write roles.

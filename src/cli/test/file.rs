@@ -1,5 +1,6 @@
 //! Parses a test file. `docs/rule-tests.md` explains each key.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -9,22 +10,30 @@ use crate::settings::Located;
 
 pub type Vars = Option<Map<String, Value>>;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TestFile {
+    /// Merged over the config's.
     pub vars: Vars,
+    /// Each is planned by itself.
     #[serde(default)]
     pub cases: Vec<Located<Case>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Case {
+    /// What the case shows.
     pub name: String,
+    /// Merged over the file's.
     pub vars: Vars,
+    /// All that the cluster has: subjects, and whatever the rule looks up or copies.
+    #[schemars(with = "Vec<Map<String, Value>>")]
     pub objects: Vec<Located<Value>>,
-    /// None until `--update` has written it.
+    /// Every claimed object, whole. `--update` writes it.
+    #[schemars(with = "Option<Vec<Map<String, Value>>>")]
     pub expect: Option<Vec<Located<Value>>>,
+    /// The verdicts on the subjects, like {shop: Selected}.
     #[serde(rename = "verdicts")]
     written_verdicts: Option<Located<Value>>,
     #[serde(skip)]

@@ -8,11 +8,13 @@ mod verdicts;
 
 use std::path::{Path, PathBuf};
 
+pub use file::TestFile;
+
 use super::{Exit, counted, note, print};
 use crate::disk::{config_beside, find_test_files, read_config, read_test_file, replace_test_file};
 use crate::object::name::printable;
 use crate::policy::{ConfigError, Source};
-use file::{Case, TestFile};
+use file::Case;
 use outcome::Outcome;
 use update::Edit;
 

@@ -2,32 +2,49 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::object::{Kind, OnRelease, Selector, name};
 use crate::planners::rollout::WrittenRollout;
 use crate::settings::{BadKey, ConditionType, Label, Name, values};
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+// The aliases are the keys of Knative's `config-sugar`.
+#[schemars(extend("patternProperties" = {"^(namespace|trigger)-selector$": {"type": ["string", "object"]}}))]
 pub struct Brokers {
+    /// Give selected namespaces a Broker.
     pub enabled: bool,
+    /// Write and release nothing on its account.
     pub paused: bool,
+    /// The type of a condition, like Provisioned, that says on each subject whether its targets are as claimed.
     pub status_condition: Option<ConditionType>,
+    /// Gives a change to the subjects in waves.
     pub rollout: Option<WrittenRollout>,
-    /// The aliases are the keys of Knative's `config-sugar`.
+    /// The namespaces that get a Broker. {} selects all, and "" none.
     #[serde(alias = "namespace-selector")]
     pub namespace_selector: Selector,
+    /// Triggers with these labels get the Broker that they name.
     #[serde(alias = "trigger-selector")]
     pub trigger_selector: Selector,
+    /// The Broker's name.
     pub name: Name,
+    /// The Broker's class. Unset, the cluster's default.
     pub class: Option<String>,
+    /// The Broker's config. Unset, the cluster's default.
     pub config: Option<Reference>,
+    /// The Broker's delivery. Unset, the cluster's default.
     pub delivery: Option<Delivery>,
+    /// The first that selects a namespace overrides name, class, config or delivery for it.
     pub profiles: Vec<Profile>,
+    /// What happens to a Broker that is no longer wanted.
     pub on_release: OnRelease,
+    /// Take over the Brokers that Knative's sugar controller made.
     pub adopt: bool,
+    /// Variables for envFrom, each with the address of an object. {} is the namespace's Broker.
     pub env: BTreeMap<Variable, Addressable>,
+    /// The name of the ConfigMap with those variables.
     pub env_config_map: Name,
 }
 
@@ -87,9 +104,10 @@ impl Brokers {
 }
 
 /// What differs for some namespaces. Whatever is unset comes from the section.
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Profile {
+    /// The namespaces that it is for.
     pub namespace_selector: Selector,
     pub name: Option<Name>,
     pub class: Option<String>,
@@ -128,7 +146,7 @@ impl FullProfile {
 }
 
 /// Knative's KReference.
-#[derive(Debug, Clone, PartialEq, Deserialize, Serialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Reference {
     pub api_version: String,
@@ -138,7 +156,7 @@ pub struct Reference {
 }
 
 /// Knative's DeliverySpec.
-#[derive(Debug, Clone, PartialEq, Deserialize, Serialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Delivery {
     dead_letter_sink: Option<Sink>,
@@ -151,7 +169,7 @@ pub struct Delivery {
 }
 
 /// Knative's Destination.
-#[derive(Debug, Clone, PartialEq, Deserialize, Serialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Sink {
     #[serde(rename = "ref")]
@@ -162,7 +180,7 @@ struct Sink {
     audience: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Backoff {
     Exponential,
@@ -170,7 +188,8 @@ enum Backoff {
 }
 
 /// A duration in ISO 8601, which is passed on to Knative as it is written.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+#[schemars(with = "String")]
 struct IsoPeriod(String);
 
 impl<'de> Deserialize<'de> for IsoPeriod {
@@ -186,7 +205,8 @@ impl<'de> Deserialize<'de> for IsoPeriod {
 }
 
 /// The name of an environment variable, and of its key in the ConfigMap.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, JsonSchema)]
+#[schemars(with = "String")]
 pub struct Variable(pub String);
 
 impl<'de> Deserialize<'de> for Variable {
@@ -204,15 +224,16 @@ impl<'de> Deserialize<'de> for Variable {
 }
 
 /// Anything with a `status.address.url`. With nothing set, it is the namespace's Broker.
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "WrittenAddressable")]
+#[schemars(!try_from, with = "WrittenAddressable")]
 pub struct Addressable {
     pub kind: Kind,
     pub namespace: Option<String>,
     pub name: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct WrittenAddressable {
     api_version: Option<String>,

@@ -2,21 +2,29 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
 use crate::object::{Kind, KindSpec};
 use crate::settings::{ConditionType, Label, Name, Patterns, values};
 use crate::syntax::path::Path;
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Exports {
+    /// Export the endpoints of objects that ask for it.
     pub enabled: bool,
+    /// Write and release nothing on its account.
     pub paused: bool,
+    /// The type of a condition, like Provisioned, that says on each subject whether its targets are as claimed.
     pub status_condition: Option<ConditionType>,
+    /// Take over an object in the way whose ownerReference names the exporting object.
     pub adopt: bool,
+    /// Completes the name that an exported Service points to.
     pub cluster_domain: Name,
+    /// Namespaces that take exports from any other, without having to agree.
     pub target_namespaces: Patterns,
+    /// More kinds that can have exports.
     pub kinds: Vec<ExportingKind>,
 }
 
@@ -35,20 +43,23 @@ impl Default for Exports {
 }
 
 /// One more kind that can have exports. Without paths, it is read as a Knative Addressable.
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "WrittenKind")]
+#[schemars(!try_from, with = "WrittenKind")]
 pub struct ExportingKind {
     pub spec: KindSpec,
     /// Where each value is in the object, by the key of the export that it fills.
     pub paths: BTreeMap<String, Path>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct WrittenKind {
     api_version: String,
     kind: String,
+    /// The kind's plural, where that is irregular.
     resource: Option<Label>,
+    /// Where each value is in the object, by the key of the export that it fills.
     #[serde(default)]
     paths: BTreeMap<String, WrittenPath>,
 }
@@ -75,6 +86,8 @@ impl TryFrom<WrittenKind> for ExportingKind {
 }
 
 /// A path like `status.listeners[0].host`. It names one value, so it has fields and indexes and nothing else.
+#[derive(JsonSchema)]
+#[schemars(with = "String")]
 struct WrittenPath(Path);
 
 impl<'de> Deserialize<'de> for WrittenPath {

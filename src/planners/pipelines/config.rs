@@ -1,39 +1,54 @@
 //! The `pipelines` section of the config file. `config/default.yaml` explains each key.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
 use crate::planners::rollout::WrittenRollout;
 use crate::settings::{ConditionType, HttpUrl, Label, Name, Patterns};
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Pipelines {
+    /// Act on Kabaneros, Stacks and pairs of namespaces.
     pub enabled: bool,
+    /// Write and release nothing on its account.
     pub paused: bool,
+    /// The type of a condition, like Provisioned, that says on each subject whether its targets are as claimed.
     pub status_condition: Option<ConditionType>,
+    /// Gives a change to the subjects in waves.
     pub rollout: Option<WrittenRollout>,
+    /// A Kabanero here needs nobody's consent, and may create its pipelines namespace.
     pub control_namespaces: Patterns,
+    /// Take over what Kabanero's operator made for those.
     pub adopt: bool,
+    /// Activate a Kabanero's gitops.pipelines.
     pub gitops: bool,
+    /// Archives are downloaded only from under these URLs.
     pub archive_urls: UrlPrefixes,
+    /// The ClusterRoles that the pipelines' account is bound to.
     pub roles: Roles,
+    /// Bind the first of them in the whole cluster, for Kabaneros in controlNamespaces.
     pub cluster_wide: bool,
+    /// Triggers in an archive may stay in these namespaces.
     pub trigger_namespaces: Patterns,
     /// The archives that each pair of namespaces gets.
     pub bundles: Vec<Bundle>,
 }
 
 /// The names of ClusterRoles.
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Roles {
+    /// In its own namespace.
     pub pipeline: Name,
+    /// In each target namespace.
     pub deploy: Name,
+    /// Beside its Kabanero.
     pub read: Name,
 }
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Bundle {
     /// What the archive knows as `StackId`.
@@ -42,7 +57,7 @@ pub struct Bundle {
     pub sha256: String,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 pub struct UrlPrefixes(Vec<HttpUrl>);
 
 impl UrlPrefixes {

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::{self, Deserializer, MapAccess, Visitor};
 use serde_json::Value;
@@ -13,18 +14,25 @@ use crate::settings::values;
 /// A share is counted in these parts of the whole.
 pub const PARTS: u32 = 10_000;
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WrittenRollout {
+    /// Each is a selector on the subject's namespace, like ring=canary, or a share of all subjects, like 10%. The rest
+    /// are the last wave.
     pub waves: Vec<Wave>,
+    /// How long a written wave is watched before the next begins, like 5m.
     #[serde(default, deserialize_with = "soak")]
+    #[schemars(with = "Option<String>")]
     pub soak: Duration,
+    /// Past the first wave, wait until the revision is in cluster.approvedRollouts.
     #[serde(default)]
     pub approval: bool,
+    /// An expression over `target` that has to hold before the next wave begins.
     pub healthy: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, JsonSchema)]
+#[schemars(with = "Selector")]
 pub enum Wave {
     /// The text of a selector on the subject's namespace, which has been checked.
     Selector(String),

@@ -27,7 +27,7 @@ mod tests;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-pub use config::Rules;
+pub use config::{Rule, Rules};
 pub use health::HealthCheck;
 
 use super::consent::Allowance;

@@ -1,4 +1,4 @@
-# For ../creator-admin.yaml. This is a manifest for `kubectl apply`, and no config.
+# For the rule config/library/creator-admin.yaml. Apply it with `kubectl apply`.
 # The API server writes the creator's groups on each new Namespace, one a line, and undoes any later change to them.
 # Whoever may read the Namespace sees them. On Kubernetes 1.34 or 1.35, write v1beta1 for v1 in both `apiVersion`s.
 apiVersion: admissionregistration.k8s.io/v1
