@@ -18,6 +18,7 @@ mod results;
 mod reviewing;
 mod revisions;
 mod rollouts;
+mod rule_objects;
 mod rules;
 mod safety;
 mod shippers;

@@ -36,6 +36,7 @@ cases:
     fires: 125
     series: {"chandler_paused{}": 1x129 0x9, "chandler_writer{}": 0x129 1x9}
   - {alert: ChandlerConfigRefused, quiet: [13, 21], fires: 16, series: {"chandler_config_valid{}": 1x9 0x9 1x9}}
+  - {alert: ChandlerRuleInvalid, quiet: [14, 21], fires: 16, series: {"chandler_rule_objects_invalid{}": 1x19 0x9}}
   - alert: ChandlerPermissionMissing
     quiet: [3, 11]
     fires: 6

@@ -41,6 +41,12 @@ pub fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
+/// The Rule object of the manual.
+pub fn example_rule() -> String {
+    let page = std::fs::read_to_string(in_repository("docs/rule-objects.md")).unwrap();
+    page.split("```").nth(1).unwrap().trim_start_matches("yaml").to_owned()
+}
+
 pub fn capture(name: &str) -> String {
     in_repository("integration/fixtures/captures").join(name).display().to_string()
 }

@@ -43,15 +43,27 @@ impl LiveCluster {
     /// Lists every kind in use, and every kind that was written before.
     pub async fn list(setup: Arc<Setup>) -> Result<Self, Exit> {
         let cluster = Cluster::connect(&setup.settings).await.map_err(Exit::usage)?;
-        let progress = Progress::start("listing the cluster");
-        let mut listed = 0;
         let found = cluster.find_state().await;
         let state = found.clone().unwrap_or_default();
         let mut engine = Engine::new(setup, Access::Read, Instant::now());
         engine.set_date(Instant::now(), chrono::Utc::now());
-        engine.track_written(state.kinds.clone(), Instant::now());
+        engine.inherit(&state, Instant::now());
+        let mut live = Self { engine, cluster, state };
+        live.read(Vec::new()).await?;
+        if let Err(failure) = found {
+            note(format!("warning: kinds that only an earlier config wrote are left out: {failure}"));
+        }
+        if let Some(failure) = live.engine.rule_crd_failure() {
+            note(format!("warning: the targets of a rule that has gone are shown as held: {failure}"));
+        }
+        Ok(live)
+    }
 
-        // With the clock held still, nothing is retried or listed twice.
+    /// Sends these requests and all that follow from them, until every kind in use is listed.
+    pub async fn read(&mut self, mut requests: Vec<Request>) -> Result<(), Exit> {
+        let progress = Progress::start("listing the cluster");
+        let mut listed = 0;
+        // With the clock held still, nothing is retried.
         let now = Instant::now();
         let (sender, mut replies) = mpsc::unbounded_channel();
         let mut input = Some(Input::Tick);
@@ -60,26 +72,22 @@ impl LiveCluster {
                 listed += items.len();
                 progress.set(format!("listed {listed} objects so far"));
             }
-            for Request { ask, call } in engine.step(next, now).requests {
-                let cluster = cluster.clone();
+            requests.extend(self.engine.step(next, now).requests);
+            for Request { ask, call } in requests.drain(..) {
+                let cluster = self.cluster.clone();
                 let sender = sender.clone();
                 let on_reply = move |reply| {
-                    // The receiver has gone once the engine is ready, and then the reply is not needed.
+                    // The receiver has gone once all is read, and then the reply is not needed.
                     let _ = sender.send(Input::Reply(ask.clone(), reply));
                 };
                 tokio::spawn(async move { cluster.call(call, on_reply).await });
             }
-            input = if engine.is_ready() { None } else { replies.recv().await };
+            input = if self.engine.has_read_all() { None } else { replies.recv().await };
         }
-        for (_, verdict, _) in engine.kind_verdicts() {
-            if verdict.reason == Reason::Unavailable {
-                return Err(Exit::failed(verdict.message));
-            }
-        }
-        if let Err(failure) = found {
-            note(format!("warning: kinds that only an earlier config wrote are left out: {failure}"));
-        }
-        Ok(Self { engine, cluster, state })
+        let mut verdicts = self.engine.kind_verdicts().into_iter().map(|(_, verdict, _)| verdict);
+        verdicts
+            .find(|verdict| verdict.reason == Reason::Unavailable)
+            .map_or(Ok(()), |it| Err(Exit::failed(it.message)))
     }
 
     /// Fetches the claimed targets that no listing has covered, and the Secrets whose values have to be compared.

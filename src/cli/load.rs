@@ -1,14 +1,14 @@
 //! Loads the files that `plan` is given into an engine.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::time::{Duration, Instant};
 
 use serde_json::json;
 
 use super::counted;
 use super::plan::PlanOptions;
-use crate::disk::read_inputs;
-use crate::engine::{Engine, Input};
+use crate::disk::Inputs;
+use crate::engine::{Engine, Input, Request, Setup};
 use crate::intake::files::{FileReader, Found};
 use crate::mirror::Mirror;
 use crate::object::{Change, Key, Kind, Kinds, Object, Observation};
@@ -17,53 +17,88 @@ const PROGRESS_EVERY: Duration = Duration::from_secs(2);
 /// Planning once for many records saves planning states that the next record replaces.
 const STEP_SIZE: usize = 1000;
 
-/// Feeds the files in, and returns how many records were bad. `clock` paces the progress lines that go to `note`.
-pub fn load_inputs(
-    engine: &mut Engine,
-    options: &PlanOptions,
-    mut clock: impl FnMut() -> Instant,
-    mut note: impl FnMut(String),
-) -> usize {
-    let mirrored = engine.world().mirror.kinds().clone();
-    let kinds = if options.live { Kinds::clone(&mirrored) } else { engine.setup().kinds_read() };
-    let mut records = 0_usize;
-    let mut faults = 0;
-    let mut hints = 0;
-    let mut batch = Vec::new();
-    let mut components = Vec::new();
-    let mut progress_at = clock() + PROGRESS_EVERY;
-    let default_namespace = options.namespace.as_ref().map_or("default", |label| &label.0);
-    let files = FileReader::new(&kinds, default_namespace, |found| match found {
-        Found::Fault(fault) => {
-            faults += 1;
-            note(fault);
-        }
-        Found::Remark(remark) => note(remark),
-        Found::Document(intake) => {
-            records += 1;
-            hints += intake.observations.iter().filter(|observation| is_hint(observation)).count();
-            batch.extend(intake.observations);
-            components.extend(intake.components);
-            if batch.len() >= STEP_SIZE {
-                engine.observe_as_fact(std::mem::take(&mut batch), Instant::now());
-            }
-            let now = clock();
-            if now >= progress_at {
-                progress_at = now + PROGRESS_EVERY;
-                note(format!("read {records} records so far"));
-            }
-        }
-    });
-    let mentioned = read_inputs(files.with_targets_of(&mirrored), &options.inputs);
-    engine.observe_as_fact(batch, Instant::now());
-    if !components.is_empty() {
-        engine.step(Input::ComponentsInFile(components), Instant::now());
+/// Whether Rule objects have brought kinds into use since the files were read, so that they have to be read again.
+pub fn needs_other_kinds(before: &Setup, after: &Setup) -> bool {
+    !after.kinds.listed_otherwise_than(&before.kinds).is_empty()
+}
+
+/// Loads the files of one `plan`, a second time if need be.
+pub struct Loader<'a> {
+    options: &'a PlanOptions,
+    inputs: Inputs<'a>,
+    /// The faults and remarks of earlier passes, which are not repeated.
+    said: HashSet<String>,
+    /// How many records were bad.
+    pub faults: usize,
+}
+
+impl<'a> Loader<'a> {
+    pub fn new(options: &'a PlanOptions, setup: &Setup) -> Self {
+        let inputs = Inputs::new(&options.inputs, setup.settings.rule_objects.enabled);
+        Self { options, inputs, said: HashSet::new(), faults: 0 }
     }
-    engine.observe_as_fact(implied_namespaces(engine.world().mirror, &mentioned), Instant::now());
-    if hints > 0 && !options.live && engine.world().mirror.count(Kind::namespace()) == 0 {
-        note(format!("note: {} said that something changed, but not to what; add --live", counted(hints, "event")));
+
+    /// Feeds the files in, and returns the requests that the engine has made for that.
+    /// `clock` paces the progress lines that go to `note`.
+    pub fn load(
+        &mut self,
+        engine: &mut Engine,
+        mut clock: impl FnMut() -> Instant,
+        mut note: impl FnMut(String),
+    ) -> Vec<Request> {
+        let options = self.options;
+        let mirrored = engine.world().mirror.kinds().clone();
+        let kinds = if options.live { Kinds::clone(&mirrored) } else { engine.setup().kinds_read() };
+        let mut records = 0_usize;
+        let mut hints = 0;
+        let mut said = Vec::new();
+        let mut batch = Vec::new();
+        let mut components = Vec::new();
+        let mut requests = Vec::new();
+        let mut observe = |engine: &mut Engine, observations| {
+            let made = engine.observe_as_fact(observations, Instant::now()).requests;
+            requests.extend(made);
+        };
+        let mut progress_at = clock() + PROGRESS_EVERY;
+        let default_namespace = options.namespace.as_ref().map_or("default", |label| &label.0);
+        let files = FileReader::new(&kinds, default_namespace, |found| match found {
+            Found::Fault(line) | Found::Remark(line) if self.said.contains(&line) => {}
+            Found::Fault(fault) => {
+                self.faults += 1;
+                said.push(fault.clone());
+                note(fault);
+            }
+            Found::Remark(remark) => {
+                said.push(remark.clone());
+                note(remark);
+            }
+            Found::Document(intake) => {
+                records += 1;
+                hints += intake.observations.iter().filter(|observation| is_hint(observation)).count();
+                batch.extend(intake.observations);
+                components.extend(intake.components);
+                if batch.len() >= STEP_SIZE {
+                    observe(engine, std::mem::take(&mut batch));
+                }
+                let now = clock();
+                if now >= progress_at {
+                    progress_at = now + PROGRESS_EVERY;
+                    note(format!("read {records} records so far"));
+                }
+            }
+        });
+        let mentioned = self.inputs.read(files.with_targets_of(&mirrored));
+        self.said.extend(said);
+        observe(engine, batch);
+        if !components.is_empty() {
+            engine.step(Input::ComponentsInFile(components), Instant::now());
+        }
+        observe(engine, implied_namespaces(engine.world().mirror, &mentioned));
+        if hints > 0 && !options.live && engine.world().mirror.count(Kind::namespace()) == 0 {
+            note(format!("note: {} said that something changed, but not to what; add --live", counted(hints, "event")));
+        }
+        requests
     }
-    faults
 }
 
 fn is_hint(observation: &Observation) -> bool {
@@ -83,7 +118,6 @@ pub fn implied_namespaces(mirror: &Mirror, mentioned: &BTreeSet<String>) -> Vec<
 mod tests {
     use super::*;
     use crate::cli::plan::OutputFormat;
-    use crate::engine::Setup;
     use crate::policy::Source;
     use crate::settings::Access;
 
@@ -110,7 +144,7 @@ mod tests {
             now += each;
             now
         };
-        load_inputs(&mut engine, &options, clock, |line| notes.push(line));
+        Loader::new(&options, engine.setup()).load(&mut engine, clock, |line| notes.push(line));
         notes
     }
 

@@ -25,7 +25,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::disk::read_config;
 use crate::fleet::Loaded;
-use crate::policy::ConfigError;
+use crate::policy::{ConfigError, Source};
 use listen::Listen;
 
 /// Turns Kubernetes watch and audit events into namespace effects and a catalog.
@@ -116,7 +116,12 @@ fn execute(Cli { config: path, command }: Cli) -> Result<(), Exit> {
     if path.is_none() && command.is_about_an_installation() {
         note("note: without -c this uses the default config, which may not be the worker's");
     }
-    let source = path.as_deref().map(read_config).transpose()?.unwrap_or_default();
+    let source = match (&path, &command) {
+        (Some(path), _) => read_config(path)?,
+        // Whoever gives it a Rule object, and no config, means that Rule to count.
+        (None, Command::Plan(options)) if !options.live => Source::for_rule_objects(),
+        (None, _) => Source::default(),
+    };
     let loaded = Loaded::new(source)?;
     // A server has them in its log.
     if !matches!(command, Command::Serve(_) | Command::Relay(_)) {

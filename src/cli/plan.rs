@@ -8,7 +8,7 @@ use std::time::Instant;
 use serde_json::{Value, json};
 
 use super::live::{LiveCluster, LiveFindings};
-use super::load::load_inputs;
+use super::load::{Loader, needs_other_kinds};
 use super::manifests::{name_for, namespace_for};
 use super::report::text::{self, Style};
 use super::report::{PlanReport, markdown};
@@ -115,12 +115,16 @@ struct Planned {
 }
 
 async fn plan_files(options: &PlanOptions, setup: Arc<Setup>) -> Planned {
-    let mut engine = Engine::new(setup, Access::None, Instant::now());
+    let mut engine = Engine::new(setup.clone(), Access::None, Instant::now());
     engine.prepare_for_files(Instant::now());
-    let faults = load_inputs(&mut engine, options, Instant::now, note);
+    let mut loader = Loader::new(options, &setup);
+    loader.load(&mut engine, Instant::now, note);
+    if needs_other_kinds(&setup, engine.setup()) {
+        loader.load(&mut engine, Instant::now, note);
+    }
     engine.step(Input::Replayed, Instant::now());
     download_archives(&mut engine).await;
-    Planned { engine, findings: None, faults }
+    Planned { engine, findings: None, faults: loader.faults }
 }
 
 /// Plans from the cluster, with the files applied on top of it.
@@ -138,10 +142,16 @@ async fn plan_live(options: &PlanOptions, setup: Arc<Setup>) -> Result<Planned, 
         let components = components.map_err(|error| Exit::failed(format!("Backstage cannot be asked: {error:#}")))?;
         live.engine.step(Input::Components(components.into_iter().collect()), Instant::now());
     }
-    let faults = load_inputs(&mut live.engine, options, Instant::now, note);
+    let of_cluster = live.engine.setup().clone();
+    let mut loader = Loader::new(options, &of_cluster);
+    let requests = loader.load(&mut live.engine, Instant::now, note);
+    if needs_other_kinds(&of_cluster, live.engine.setup()) {
+        live.read(requests).await?;
+        loader.load(&mut live.engine, Instant::now, note);
+    }
     download_archives(&mut live.engine).await;
     let findings = live.check(&account, options.namespace.as_ref().map(|label| label.0.as_str())).await;
-    Ok(Planned { engine: live.engine, findings: Some(findings), faults })
+    Ok(Planned { engine: live.engine, findings: Some(findings), faults: loader.faults })
 }
 
 /// Tries each archive that the plans ask for, once.

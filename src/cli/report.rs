@@ -3,6 +3,7 @@
 mod grouping;
 pub mod markdown;
 mod rollouts;
+mod rule_objects;
 #[cfg(test)]
 mod tests;
 pub mod text;
@@ -84,6 +85,7 @@ impl PlanReport {
             let matters = verdict.reason == Reason::Forbidden && !world.mirror.is_complete();
             report.add("", Entry::of_verdict(&kind.to_string(), &verdict, matters));
         }
+        report.add_rule_objects(engine, live);
         let mut targets: BTreeSet<&Key> = world.plans.winners().map(|winner| &winner.claim.target).collect();
         if let Some(live) = live {
             let is_shown = |key: &&Key| !key.is_bookkeeping() || world.decide(key) == Decision::Do(Effect::Unpatch);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::listen::ServerRole;
 use super::{Exit, Listen, demo, load, stop_signal};
-use crate::disk::read_inputs;
+use crate::disk::Inputs;
 use crate::engine::Input;
 use crate::fleet::{Fleet, Loaded, Reloader};
 use crate::intake::files::{FileReader, Found};
@@ -85,7 +85,13 @@ pub(super) fn take_found(shard: &Arc<Shard>, found: Found) {
 }
 
 fn replay(shard: &Arc<Shard>, paths: &[PathBuf], access: Access) {
-    let mentioned = read_inputs(FileReader::new(&shard.kinds(), "default", |found| take_found(shard, found)), paths);
+    let first = shard.snapshot();
+    let mut inputs = Inputs::new(paths, first.settings().rule_objects.enabled);
+    let mut read = || inputs.read(FileReader::new(&shard.kinds(), "default", |found| take_found(shard, found)));
+    let mut mentioned = read();
+    if load::needs_other_kinds(&first.setup, &shard.snapshot().setup) {
+        mentioned = read();
+    }
     // With cluster access, only the worker's own listing completes the mirror.
     if access == Access::None {
         let implied = load::implied_namespaces(shard.engine().world().mirror, &mentioned);

@@ -152,6 +152,7 @@ impl Cluster {
             Call::SetCondition { target, host, condition } => {
                 self.set_condition(&target, &host, condition.as_ref()).await.map(Reply::Object)
             }
+            Call::SetRuleStatus(rule, status) => self.set_rule_status(&rule, &status).await.map(Reply::Object),
             Call::Notify(notice) => self.notify(&notice).await.map(|()| Reply::Done),
             Call::SaveState(state) => self.save_state(&state).await.map(|()| Reply::Done),
         };

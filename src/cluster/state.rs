@@ -35,6 +35,9 @@ fn encode(state: &State) -> Value {
     if let Some(sink) = &state.sink {
         data["sink"] = format!("{sink}\n").into();
     }
+    if let Some(uid) = &state.rule_crd {
+        data["ruleCrd"] = format!("{uid}\n").into();
+    }
     data
 }
 
@@ -51,6 +54,7 @@ fn decode(data: &Value) -> State {
             .map(|(a, b)| (a.to_owned(), b.to_owned()))
             .collect(),
         sink: lines("sink").next().map(str::to_owned),
+        rule_crd: lines("ruleCrd").next().map(str::to_owned),
         // Without a record, each subject keeps what it has until its wave.
         rollouts: json::parse_bounded(json::text(data, "/rollouts").as_bytes()).unwrap_or_default(),
     }
@@ -84,6 +88,7 @@ impl Cluster {
             all.planners.extend(state.planners);
             all.braked.extend(state.braked);
             all.rollouts.extend(state.rollouts);
+            all.rule_crd = all.rule_crd.or(state.rule_crd);
         }
         Ok(all)
     }
@@ -131,7 +136,7 @@ mod tests {
         assert_eq!(encode(&state), stored);
 
         let planners = ["brokers".into(), "quota".into()].into();
-        let with_planners = State { planners, sink: Some("abc".to_owned()), ..state };
+        let with_planners = State { planners, sink: Some("abc".to_owned()), rule_crd: Some("u".to_owned()), ..state };
         assert_eq!(encode(&with_planners)["planners"], "brokers\nquota\n");
         assert_eq!(decode(&encode(&with_planners)), with_planners);
     }

@@ -1,4 +1,4 @@
-//! Changes of marks and releases of targets, each under preconditions, and Kubernetes Events.
+//! Changes of marks and releases of targets, each under preconditions, and what is said in Rules and Kubernetes Events.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::reading::object_in;
 use super::{Cluster, Exchange, built_in, parse_answer};
 use crate::object::{Marks, Object};
-use crate::protocol::{Failure, Notice};
+use crate::protocol::{Failure, Notice, RuleStatus};
 
 /// What the key holds after a write.
 pub(super) type WriteResult = Result<Option<Arc<Object>>, Failure>;
@@ -20,21 +20,26 @@ pub(super) fn timestamp() -> String {
 impl Cluster {
     /// Removes our marks with a merge patch. An apply without our fields would remove those from the object too.
     pub(super) async fn unmark(&self, object: &Object) -> WriteResult {
-        self.merge_into(object, Marks::removal()).await
+        self.merge_into(object, Marks::removal(), "").await
     }
 
     /// Sets our marks, along with whatever the merge patch has.
     pub(super) async fn remark(&self, object: &Object, marks: &Marks, mut patch: Value) -> WriteResult {
         marks.write(&object.key, &mut patch);
-        self.merge_into(object, patch).await
+        self.merge_into(object, patch, "").await
     }
 
-    async fn merge_into(&self, object: &Object, mut patch: Value) -> WriteResult {
+    pub(super) async fn set_rule_status(&self, rule: &Object, status: &RuleStatus) -> WriteResult {
+        self.merge_into(rule, json!({"status": status}), "/status").await
+    }
+
+    async fn merge_into(&self, object: &Object, mut patch: Value, subresource: &str) -> WriteResult {
         let key = &object.key;
         patch["metadata"]["uid"] = object.uid().into();
         patch["metadata"]["resourceVersion"] = object.version_text().into();
         let resource = self.resource(key.kind()).await?;
-        let exchange = Exchange::on("patch", &resource, key.namespace(), key.name());
+        let mut exchange = Exchange::on("patch", &resource, key.namespace(), key.name());
+        exchange.url += subresource;
         let answer = self.send(&exchange.merging(&patch)).await?;
         answer.map(|answer| object_in(&answer, &resource, key)).transpose()
     }

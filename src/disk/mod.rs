@@ -6,6 +6,6 @@ mod rotating;
 mod test_files;
 
 pub use config::read_config;
-pub use inputs::read_inputs;
+pub use inputs::Inputs;
 pub use rotating::{Rotating, Token};
 pub use test_files::{config_beside, find_test_files, read_test_file, replace_test_file};

@@ -7,7 +7,7 @@ use super::problems::Concern;
 use super::{Ask, Engine, Step, reader};
 use crate::mirror::{Stamp, Trouble};
 use crate::object::{Cause, CausedBy, Change, Key, Kind, ListingPage, Object, Observation, Scope, Version};
-use crate::protocol::{Outcome, Reply, Report};
+use crate::protocol::{Class, Outcome, Reply, Report};
 use crate::schedule::Lane;
 use crate::settings::{Access, Confirm};
 
@@ -42,7 +42,9 @@ impl Engine {
 
     fn fold_change(&mut self, change: Change, cause: &Cause, step: &mut Step) -> Outcome {
         let can_read = self.access != Access::None;
-        let confirms_all = can_read && self.setup.settings.cluster.confirm == Confirm::All;
+        // A Rule has the worker's power, so the mirror has none but the API server's.
+        let is_rule = change.kind() == Kind::rule();
+        let confirms_all = can_read && (is_rule || self.setup.settings.cluster.confirm == Confirm::All);
         if !can_read && let Change::Page(page) = &change {
             step.is_resync = !self.is_behind && self.repairs.is_kept_up(&self.setup, &self.mirror, &page.kind);
         } else if can_read || !matches!(change, Change::Hint { .. } | Change::KindHint(_)) {
@@ -149,7 +151,11 @@ impl Engine {
             }
         };
         if let Some(object) = reply.object() {
-            if let Purpose::Hint(key) | Purpose::Confirm(key, _) | Purpose::Write(key, _) = &purpose {
+            if let Purpose::Hint(key)
+            | Purpose::Confirm(key, _)
+            | Purpose::Write(key, _)
+            | Purpose::RuleStatus(key, _) = &purpose
+            {
                 self.mirror.answer(key.host(), object.cloned(), asked);
             }
             if let Purpose::Write(key, _) = &purpose {
@@ -172,6 +178,16 @@ impl Engine {
                 step.occasion.cause = self.reader.end_get(key, failure, step.now);
                 step.occasion.lane = Lane::Fresh;
                 self.attribute_fetched(key, &mut step.occasion.cause);
+                None
+            }
+            Purpose::RuleCrd => {
+                self.take_rule_crd(&reply, step);
+                None
+            }
+            Purpose::RuleStatus(key, _) => {
+                if self.is_of_this_term(&purpose) {
+                    self.take_rule_status_reply(key, reply, step);
+                }
                 None
             }
             _ => Some((purpose, reply)),
@@ -212,6 +228,9 @@ impl Engine {
             }
             Reply::Object(_) | Reply::Compared { .. } | Reply::Generated { .. } | Reply::Done => return,
         };
+        if kind == Kind::rule() && failure.as_ref().is_none_or(|failure| failure.class == Class::KindMissing) {
+            self.rule_source.note_listing(step.now);
+        }
         let is_normal = failure.as_ref().is_some_and(|failure| self.is_normal(kind, failure));
         let report = match &failure {
             Some(failure) => {

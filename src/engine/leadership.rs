@@ -5,6 +5,7 @@ use std::time::Instant;
 use super::announcer::Announcer;
 use super::messages::Purpose;
 use super::problems::Problems;
+use super::rule_objects::StatusWriter;
 use super::standby::Standby;
 use super::writer::{Handover, Writer};
 use super::{Engine, Step};
@@ -150,7 +151,7 @@ impl Engine {
             self.begin_announcing(None, step);
         } else if !self.setup.settings.cluster.paused {
             self.last_term += 1;
-            self.track_written(state.kinds.clone(), step.now);
+            self.inherit(&state, step.now);
             // Whatever the last writer did since this mirror was listed must be known before anything is written.
             self.list_every_kind(step.now);
             let leadership = Leadership::new(self.last_term, until);
@@ -166,6 +167,7 @@ impl Engine {
         self.unreviewed = Worklist::default();
         self.problems = Problems::default();
         self.full_announcement = None;
+        self.rule_statuses = StatusWriter::default();
     }
 
     fn list_every_kind(&mut self, now: Instant) {

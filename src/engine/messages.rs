@@ -74,9 +74,11 @@ pub(super) enum Purpose {
     /// Replies to any but the kind's latest serial number are dropped.
     Listing(Kind, u64),
     Hint(Key),
+    RuleCrd,
     /// These carry the writer's term, since a reply may outlive the writer that asked.
     Confirm(Key, u64),
     Write(Key, u64),
+    RuleStatus(Key, u64),
     Notice(u64),
     SaveState(u64),
 }
@@ -85,8 +87,9 @@ impl Purpose {
     /// The term of the writer that asked. None for the reader's requests.
     pub fn term(&self) -> Option<u64> {
         match self {
-            Self::Listing(..) | Self::Hint(_) => None,
-            Self::Confirm(_, term) | Self::Write(_, term) | Self::Notice(term) | Self::SaveState(term) => Some(*term),
+            Self::Listing(..) | Self::Hint(_) | Self::RuleCrd => None,
+            Self::Confirm(_, term) | Self::Write(_, term) | Self::RuleStatus(_, term) => Some(*term),
+            Self::Notice(term) | Self::SaveState(term) => Some(*term),
         }
     }
 }

@@ -3,7 +3,7 @@
 //! A `step` folds its input into the mirror (`fold`), plans again whatever read the change (`plans`), decides about
 //! each affected target (`decision`), and lets the `reader` and the `writer` start the requests that are due.
 //! `problems` announces the verdicts that need attention, and `full_announcement` all that exists. `rollouts`
-//! moves changed definitions on from wave to wave.
+//! moves changed definitions on from wave to wave, and `rule_objects` makes planners of the Rules in the mirror.
 //! `leadership` says whether this engine announces and writes at all. What is too much for one step is done in
 //! `slices` by later ones, and `awaiting` says which decisions have to wait for that.
 
@@ -24,6 +24,7 @@ mod reader;
 mod readiness;
 mod repairs;
 mod rollouts;
+mod rule_objects;
 mod setup;
 mod slices;
 mod standby;
@@ -53,7 +54,7 @@ pub use writer::{Backlog, call_to_release, call_to_write};
 use crate::catalog::{self, Catalog};
 use crate::mirror::Mirror;
 use crate::object::{Key, Observation};
-use crate::protocol::{Call, WrittenKinds};
+use crate::protocol::{Call, State, WrittenKinds};
 use crate::schedule::Worklist;
 use crate::settings::Access;
 use downloads::Downloads;
@@ -65,6 +66,7 @@ use reader::Reader;
 use readiness::Clock;
 use repairs::Repairs;
 use rollouts::RolloutChecks;
+use rule_objects::{RuleSource, StatusWriter};
 use standby::Standby;
 use step::Step;
 
@@ -90,6 +92,8 @@ pub struct Engine {
     full_announcement: Option<FullAnnouncement>,
     readiness: Readiness,
     rollout_checks: RolloutChecks,
+    rule_source: RuleSource,
+    rule_statuses: StatusWriter,
     /// The date at one instant.
     calendar: (Instant, DateTime<Utc>),
     reader: Reader,
@@ -111,8 +115,9 @@ pub struct Engine {
 impl Engine {
     /// `access` is apart from the config's, because `plan` never writes.
     pub fn new(setup: Arc<Setup>, access: Access, now: Instant) -> Self {
+        let (rule_source, setup) = RuleSource::new(&setup);
         let mut engine = Self {
-            setup: setup.unstaged(),
+            setup,
             access,
             mirror: Mirror::new(access == Access::Write),
             plans: plans::Plans::default(),
@@ -128,6 +133,8 @@ impl Engine {
             full_announcement: None,
             readiness: Readiness::default(),
             rollout_checks: RolloutChecks::default(),
+            rule_source,
+            rule_statuses: StatusWriter::default(),
             calendar: (now, DateTime::UNIX_EPOCH),
             reader: Reader::default(),
             repairs: Repairs::default(),
@@ -173,8 +180,14 @@ impl Engine {
         self.mirror.is_order_arbitrary = true;
     }
 
+    /// Takes from a writer's state what any role has a use for.
+    pub fn inherit(&mut self, state: &State, now: Instant) {
+        self.rule_source.inherit(state);
+        self.track_written(state.kinds.clone(), now);
+    }
+
     /// Also mirrors our targets of these kinds, which the config may no longer mention.
-    pub fn track_written(&mut self, kinds: WrittenKinds, now: Instant) {
+    fn track_written(&mut self, kinds: WrittenKinds, now: Instant) {
         self.written = kinds;
         self.use_kinds(now);
     }
@@ -185,11 +198,11 @@ impl Engine {
     }
 
     /// Takes what files say as fact, whatever the config says about confirming. Only `plan` may do that.
-    pub fn observe_as_fact(&mut self, observations: Vec<Observation>, now: Instant) {
+    pub fn observe_as_fact(&mut self, observations: Vec<Observation>, now: Instant) -> Outputs {
         for observation in observations {
             self.mirror.observe(observation.change);
         }
-        self.step(Input::Tick, now);
+        self.step(Input::Tick, now)
     }
 
     /// Has the mirror and the reader keep the kinds that the setup, earlier writes and the catalog need.

@@ -171,7 +171,7 @@ impl Reader {
                 self.paused_until = Some(now + pause);
                 self.hint_causes.entry(key.clone()).or_insert_with(|| cause.clone());
             }
-            Some(Class::Unavailable) => self.list_soon(key.kind(), now),
+            Some(Class::Unavailable | Class::KindMissing) => self.list_soon(key.kind(), now),
             _ => {}
         }
         // Hinted again in the meantime, so the answer may be too old.

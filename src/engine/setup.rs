@@ -6,9 +6,9 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::catalog;
-use crate::object::{Kind, KindSpec, Kinds, Scope, name};
-use crate::planners::{Sections, rollout};
-use crate::policy::{Config, ConfigError, Registry, Source, definitions_of};
+use crate::object::{Kind, KindSpec, Kinds, Object, Scope, name};
+use crate::planners::{Definition, Sections, rollout};
+use crate::policy::{Config, ConfigError, Gap, Offer, Registry, RuleFlaws, RuleObjects, Source, definitions_of};
 use crate::protocol::{Permission, RolloutRecord, RolloutRecords, WrittenKinds};
 use crate::settings::{ClusterSettings, Flaw};
 
@@ -20,6 +20,9 @@ pub struct Setup {
     pub kinds: Kinds,
     /// A digest of `results.announce`, which is empty if that is not set.
     pub announce: String,
+    pub rule_objects: RuleFlaws,
+    /// If Rule objects are a source too, this is the setup without them.
+    file_alone: Option<Arc<Setup>>,
     /// While a rollout is under way, the registry has staged planners, and this is the setup without them.
     unstaged: Option<Arc<Setup>>,
 }
@@ -32,6 +35,16 @@ pub struct Reconfigured {
     pub moved: BTreeSet<String>,
     /// The kinds that came, went, or have to be listed anew.
     pub kinds: BTreeSet<Kind>,
+}
+
+impl Reconfigured {
+    /// For two changes in one step.
+    pub fn and(mut self, later: Self) -> Self {
+        self.planners.extend(later.planners);
+        self.moved.extend(later.moved);
+        self.kinds.extend(later.kinds);
+        self
+    }
 }
 
 impl Setup {
@@ -58,7 +71,70 @@ impl Setup {
             Value::Null => String::new(),
             text => name::digest([text.to_string()]),
         };
-        Ok(Arc::new(Self { settings, sections: config.sections.clone(), registry, kinds, announce, unstaged: None }))
+        Ok(Arc::new(Self {
+            settings,
+            sections: config.sections.clone(),
+            registry,
+            kinds,
+            announce,
+            rule_objects: RuleFlaws::new(),
+            file_alone: None,
+            unstaged: None,
+        }))
+    }
+
+    /// The same settings, with other planners.
+    fn with_planners(&self, registry: Registry, kinds: Kinds) -> Self {
+        Self {
+            settings: self.settings.clone(),
+            sections: self.sections.clone(),
+            registry,
+            kinds,
+            announce: self.announce.clone(),
+            rule_objects: self.rule_objects.clone(),
+            file_alone: self.file_alone.clone(),
+            unstaged: None,
+        }
+    }
+
+    /// As the config file has it, without Rule objects and rollouts.
+    pub fn file_alone(self: &Arc<Self>) -> Arc<Self> {
+        self.file_alone.clone().unwrap_or_else(|| self.unstaged())
+    }
+
+    /// With these Rule objects beside the file. One that uses a kind in another version than the rest is invalid.
+    pub fn with_rule_objects(self: &Arc<Self>, objects: &RuleObjects, gap: Option<Gap>) -> Arc<Self> {
+        let file = self.file_alone();
+        let mut kinds = file.kinds.clone();
+        let (offer, rule_objects) = objects.offer(&file.registry, gap, |definition| {
+            let mut with_it = kinds.clone();
+            add_kinds_of(definition, &mut with_it)?;
+            kinds = with_it;
+            Ok(())
+        });
+        let of_file = Offer { definitions: file.registry.definitions().to_vec(), gap: file.registry.gap() };
+        let both = file.with_planners(Registry::new([of_file, offer]), kinds);
+        Arc::new(Self { rule_objects, file_alone: Some(file), ..both })
+    }
+
+    /// For a command, which has all the Rule objects that there are.
+    pub fn with_all_rule_objects<'a>(self: &Arc<Self>, all: impl Iterator<Item = &'a Arc<Object>>) -> Arc<Self> {
+        let mut objects = RuleObjects::default();
+        objects.update(all, &self.settings, &self.file_alone().registry);
+        self.with_rule_objects(&objects, None)
+    }
+
+    /// With no planner and no kind but those of this Rule object, for working out its permissions.
+    pub fn with_one_rule_alone(self: &Arc<Self>, rule: &Arc<Object>) -> Result<Arc<Self>, String> {
+        let settings_alone = self.with_planners(Registry::new([]), Kinds::new(&self.settings.instance));
+        let setup = Arc::new(settings_alone).with_all_rule_objects([rule].into_iter());
+        let flaw = setup.invalid_rule_objects().next().map(|(_, flaw)| flaw.to_owned());
+        flaw.map_or(Ok(setup), Err)
+    }
+
+    /// Each Rule object that cannot be used, and why.
+    pub fn invalid_rule_objects(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.rule_objects.iter().filter_map(|(name, flaw)| Some((name.as_str(), flaw.as_deref()?)))
     }
 
     /// As the config has it, whatever is being rolled out.
@@ -76,20 +152,19 @@ impl Setup {
         if records.values().all(|record| record.progress.is_none()) {
             return unstaged;
         }
-        let Self { settings, sections, announce, .. } = &*unstaged;
         // The mirror has one version of a kind, so a completed revision that used another cannot go on being planned.
         let mut usable: Vec<&str> = Vec::new();
         let (mut registry, mut kinds) = (unstaged.staged_registry(records, &usable), unstaged.kinds.clone());
         for (section, _) in records.iter().filter(|(_, record)| record.progress.is_some()) {
             usable.push(section);
             let with_it = unstaged.staged_registry(records, &usable);
-            match kinds_of(settings, &with_it) {
+            match kinds_of(&self.settings, &with_it) {
                 Ok(of_it) => (registry, kinds) = (with_it, of_it),
                 Err(_) => _ = usable.pop(),
             }
         }
-        let (settings, sections, announce) = (settings.clone(), sections.clone(), announce.clone());
-        Arc::new(Self { settings, sections, registry, kinds, announce, unstaged: Some(unstaged) })
+        let staged = unstaged.with_planners(registry, kinds);
+        Arc::new(Self { unstaged: Some(unstaged), ..staged })
     }
 
     /// Only the sections that are `usable` have their completed revisions.
@@ -161,16 +236,8 @@ impl Setup {
 fn kinds_of(settings: &ClusterSettings, registry: &Registry) -> Result<Kinds, Flaw> {
     let mut kinds = Kinds::new(&settings.instance);
     kinds.add(KindSpec::read(Kind::namespace()))?;
-    for planner in registry.planners() {
-        let has_condition = registry.conditions_of(planner).next().is_some();
-        let patched = planner.has_once();
-        let subjects = planner.subjects().iter().map(|kind| {
-            let spec = if has_condition || patched { KindSpec::hosting(kind) } else { KindSpec::read(kind) };
-            KindSpec { patched, has_condition, ..spec }
-        });
-        for spec in subjects.chain(planner.uses()) {
-            kinds.add(spec).map_err(|message| registry.flaw_of(planner.name(), message))?;
-        }
+    for definition in registry.definitions() {
+        add_kinds_of(definition, &mut kinds).map_err(|message| registry.flaw_of(&definition.name, message))?;
     }
     if settings.rule_objects.enabled {
         kinds.add(KindSpec::read(Kind::rule()))?;
@@ -179,4 +246,19 @@ fn kinds_of(settings: &ClusterSettings, registry: &Registry) -> Result<Kinds, Fl
         kinds.add(spec)?;
     }
     Ok(kinds)
+}
+
+fn add_kinds_of(definition: &Definition, kinds: &mut Kinds) -> Result<(), String> {
+    for planner in definition.planners.iter().flatten() {
+        let has_condition = definition.status_condition.is_some() || planner.own_condition().is_some();
+        let patched = planner.has_once();
+        let subjects = planner.subjects().iter().map(|kind| {
+            let spec = if has_condition || patched { KindSpec::hosting(kind) } else { KindSpec::read(kind) };
+            KindSpec { patched, has_condition, ..spec }
+        });
+        for spec in subjects.chain(planner.uses()) {
+            kinds.add(spec)?;
+        }
+    }
+    Ok(())
 }

@@ -56,6 +56,11 @@ impl Engine {
         !self.is_draining && (self.access == Access::None || self.reader.is_ready)
     }
 
+    /// For a command, which retries nothing: no listing is still to end, and no question about the Rules is open.
+    pub fn has_read_all(&self) -> bool {
+        self.reader.all_ended() && !self.rule_source.awaits_answer()
+    }
+
     /// Targets that wait for a write or a retry, and whatever has yet to be looked at to tell.
     pub fn backlog(&self) -> usize {
         self.writer().map_or(0, |writer| writer.backlog() + self.postponed_count())
@@ -111,7 +116,10 @@ impl Engine {
             Class::Forbidden(permission) if !self.is_normal(kind, failure) => Some(permission),
             _ => None,
         });
-        listing.chain(self.writer().into_iter().flat_map(Writer::missing_permissions)).cloned().collect()
+        let of_rules = [self.rule_source.failure(), self.rule_statuses.failure()].into_iter().flatten();
+        let of_rules = of_rules.filter_map(Failure::missing_permission);
+        let writing = self.writer().into_iter().flat_map(Writer::missing_permissions);
+        listing.chain(of_rules).chain(writing).cloned().collect()
     }
 
     /// The archives that plans have asked for and that have not been tried.

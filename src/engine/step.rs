@@ -96,6 +96,7 @@ impl Engine {
             self.announce_catalog_if_owed(&mut step);
             self.announce_problems(is_tick, &mut step);
             self.continue_full_announcement(&mut step);
+            self.write_rule_statuses(is_tick, &mut step);
             self.send_reader_requests(&mut step);
             downloads = self.start_downloads(step.wants_other_archives, now);
         }
@@ -117,6 +118,7 @@ impl Engine {
         times
             .into_iter()
             .chain([self.problems.wake_at(), self.readiness.wake_at(), self.rollouts_wake_at()])
+            .chain([self.rule_source.wake_at(), self.rule_statuses_wake_at()])
             .flatten()
             .min()
     }
@@ -149,10 +151,7 @@ impl Engine {
                 self.catalog_is_stale = true;
                 taken.outcome = Outcome::Applied;
             }
-            Input::Setup(setup) => {
-                let staged = self.stage(&setup, step);
-                taken.reconfigured = Some(self.reconfigure(staged, step));
-            }
+            Input::Setup(setup) => taken.reconfigured = Some(self.take_config(&setup, step)),
             Input::StagedSetup(setup) => taken.reconfigured = Some(self.reconfigure(setup, step)),
             Input::Lead(state, until) => {
                 self.lead(state, until, step);
@@ -173,7 +172,7 @@ impl Engine {
 
     pub(super) fn reconfigure(&mut self, setup: Arc<Setup>, step: &mut Step) -> Reconfigured {
         let now = step.now;
-        step.occasion.cause.caused_by = Some(Arc::new(CausedBy::Reload));
+        step.occasion.cause.caused_by.get_or_insert_with(|| Arc::new(CausedBy::Reload));
         let former_setup = std::mem::replace(&mut self.setup, setup);
         let former_kinds = self.mirror.kinds().clone();
         if self.setup.settings.cluster.paused && self.access == Access::Write {
@@ -203,6 +202,8 @@ impl Engine {
             self.repairs.suspect(&self.mirror, &diffs, self.setup.settings.cluster.resync.0, step.now);
         }
         self.repairs.report_lost(&self.mirror, step.now, &mut step.out.reports);
+        let by_rule_objects = self.follow_rule_objects(&diffs, step);
+        let reconfigured = taken.reconfigured.into_iter().chain(by_rule_objects).reduce(Reconfigured::and);
         if catalog::changes_kinds(&diffs) {
             self.use_kinds(step.now);
             self.catalog_is_stale = true;
@@ -216,7 +217,7 @@ impl Engine {
         if self.is_announcing() {
             step.out.reviews.extend(overdue);
         }
-        let config = taken.reconfigured.as_ref();
+        let config = reconfigured.as_ref();
         let changed = Changed { diffs: &diffs, kinds: &shifted_kinds, archive: step.downloaded.as_deref(), config };
         let revisions = self.plans.update(&self.setup, &self.mirror, changed, &mut step.occasion, &mut step.work);
         let is_reconfigured = config.is_some();
@@ -306,6 +307,7 @@ impl Engine {
         for kind in &step.out.relists {
             self.reader.list_soon(kind, step.now);
         }
+        self.rule_source.send_due(&self.mirror, step);
         self.reader.send_due(self.mirror.kinds(), step.now, &mut step.out);
     }
 

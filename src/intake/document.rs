@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::audit::{self, Declared};
 use super::payload::{Payload, Room};
 use super::{Envelope, Intake, Listings, event, sighting};
-use crate::object::{Key, Kinds, Observation, marks, name};
+use crate::object::{Key, Kind, Kinds, Observation, marks, name};
 use crate::protocol::Component;
 use crate::syntax::{Malformed, json};
 
@@ -26,6 +26,8 @@ pub struct DocumentReader<'a> {
     pub mentioned: BTreeSet<String>,
     /// The hand-written objects that have been read since this was last emptied.
     pub defined: Vec<Key>,
+    /// A Rule object has been passed over, since that kind is not in use.
+    pub has_unused_rule: bool,
 }
 
 impl DocumentReader<'_> {
@@ -107,6 +109,7 @@ impl DocumentReader<'_> {
             return sighting::seen(value, self.kinds_of_targets);
         }
         let spec = sighting::spec_of(&value, self.kinds)?;
+        self.has_unused_rule |= spec.is_none() && value["apiVersion"] == Kind::rule().api_version();
         if value["metadata"].is_object() && value["metadata"]["uid"].is_null() {
             let metadata = &mut value["metadata"];
             match spec.map(|spec| &spec.kind) {

@@ -63,6 +63,7 @@ impl<'a, F: FnMut(Found)> FileReader<'a, F> {
             default_namespace,
             mentioned: BTreeSet::new(),
             defined: Vec::new(),
+            has_unused_rule: false,
         };
         Self { reader, found, definitions: HashMap::new(), passed_over: Vec::new(), renderers: BTreeSet::new() }
     }
@@ -102,6 +103,10 @@ impl<'a, F: FnMut(Found)> FileReader<'a, F> {
             let more = if unnamed > 0 { format!(" and {unnamed} more") } else { String::new() };
             let names = self.passed_over.join(", ");
             (self.found)(Found::Remark(format!("note: passed over what holds no manifest or event: {names}{more}")));
+        }
+        if self.reader.has_unused_rule {
+            let warning = "warning: Rule objects are passed over, since the config has no ruleObjects: {enabled: true}";
+            (self.found)(Found::Remark(warning.to_owned()));
         }
         self.reader.mentioned
     }

@@ -202,7 +202,7 @@ fn captured(files: &[&str]) -> Vec<Change> {
         Found::Fault(fault) => panic!("{fault}"),
         Found::Remark(_) => {}
     };
-    crate::disk::read_inputs(FileReader::new(&captured_kinds(), "default", collect), &paths);
+    crate::disk::Inputs::new(&paths, false).read(FileReader::new(&captured_kinds(), "default", collect));
     changes
 }
 

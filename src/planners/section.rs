@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use super::Planner;
 use super::rollout::Rollout;
 use crate::protocol::Revision;
-use crate::settings::{BadKey, ConditionType, ConfigFile, Flaw, Patterns};
+use crate::settings::{BadKey, ClusterSettings, ConditionType, ConfigFile, Flaw, Patterns};
 
 /// The type of one key of the config file.
 pub trait Section {
@@ -42,14 +42,27 @@ pub struct SharedSettings<'a> {
     pub vars: &'a Map<String, Value>,
 }
 
+impl<'a> SharedSettings<'a> {
+    pub fn of(settings: &'a ClusterSettings) -> Self {
+        Self {
+            instance: &settings.instance,
+            protected_namespaces: &settings.protected_namespaces,
+            cluster_name: &settings.cluster.name,
+            cluster_labels: &settings.cluster.labels,
+            vars: &settings.vars,
+        }
+    }
+}
+
 /// The planners of one name. No two have the same kind of subject.
 #[derive(Clone)]
 pub struct Definition {
     pub name: String,
     /// The rule or the section that has it, which is rolled out as one.
     pub section: String,
-    /// The file in which the name is written. It is empty if the name is built in.
+    /// The file in which the name is written. It is empty if the name is built in, and has no name for a Rule object.
     pub file: ConfigFile,
+    pub is_rule_object: bool,
     /// The line on which the name is written, or 0 if it is built in.
     pub line: usize,
     /// The `Debug` output of all that the planners were made from. While it stays the same, their plans stand.
@@ -85,6 +98,7 @@ impl Definition {
             name: name.to_owned(),
             section: name.to_owned(),
             file: ConfigFile::default(),
+            is_rule_object: false,
             line: 0,
             text: format!("{made_from:?}"),
             keeps_all: false,

@@ -32,7 +32,7 @@ fn check(case: Case) {
     let name = &case.name;
     let mut engine = Engine::new(setup.clone(), Access::None, now);
     let take = |found| match found {
-        Found::Document(intake) => engine.observe_as_fact(intake.observations, now),
+        Found::Document(intake) => _ = engine.observe_as_fact(intake.observations, now),
         Found::Fault(fault) => panic!("{fault}"),
         Found::Remark(_) => {}
     };

@@ -31,14 +31,7 @@ pub struct Config {
 impl Config {
     /// Returns what the file offers the registry, as one source of planners.
     pub fn offer(&self) -> Offer {
-        let shared = SharedSettings {
-            instance: &self.settings.instance,
-            protected_namespaces: &self.settings.protected_namespaces,
-            cluster_name: &self.settings.cluster.name,
-            cluster_labels: &self.settings.cluster.labels,
-            vars: &self.settings.vars,
-        };
-        Offer { definitions: self.sections.define(shared), is_complete: true }
+        Offer { definitions: self.sections.define(SharedSettings::of(&self.settings)), gap: None }
     }
 
     /// Makes the checks that span keys, and reports the first that fails.

@@ -13,8 +13,16 @@ const CATALOG: &str = "catalog";
 /// What one source of planners has to say.
 pub struct Offer {
     pub definitions: Vec<Definition>,
-    /// The source has been read whole, so a name that it leaves out is not one of its own.
-    pub is_complete: bool,
+    /// None if the source has been read whole, so that a name which it leaves out is not one of its own.
+    pub gap: Option<Gap>,
+}
+
+/// Why a source may have names that it does not offer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Gap {
+    Unread,
+    /// Rule objects have gone with their CRD, or have been turned off.
+    Lost,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -23,7 +31,7 @@ enum NameStatus<'a> {
     /// The name is defined, and the definition cannot be used.
     Invalid(&'a Flaw),
     /// No source has defined it, and one that has not been read whole still may.
-    Unknown,
+    Unknown(Gap),
     /// Every source has been read whole, and none defines the name.
     Absent,
 }
@@ -32,14 +40,14 @@ pub struct Registry {
     /// The definitions, in the order of their sources.
     /// Of two with one name, the later is invalid and the earlier counts.
     definitions: Vec<Definition>,
-    is_complete: bool,
+    gap: Option<Gap>,
 }
 
 impl Registry {
     pub fn new(offers: impl IntoIterator<Item = Offer>) -> Self {
-        let mut registry = Self { definitions: Vec::new(), is_complete: true };
+        let mut registry = Self { definitions: Vec::new(), gap: None };
         for offer in offers {
-            registry.is_complete &= offer.is_complete;
+            registry.gap = registry.gap.or(offer.gap);
             for mut definition in offer.definitions {
                 if let Some(holder) = registry.holder_of(&definition.name) {
                     let message = format!("the name is taken by {holder}; choose another");
@@ -52,7 +60,7 @@ impl Registry {
     }
 
     /// Says what has the name, if anything does.
-    fn holder_of(&self, name: &str) -> Option<String> {
+    pub(super) fn holder_of(&self, name: &str) -> Option<String> {
         match self.get(name) {
             Some(earlier) if earlier.line > 0 => Some(format!("the rule at {}:{}", earlier.file.name, earlier.line)),
             None if name != CATALOG => None,
@@ -81,20 +89,30 @@ impl Registry {
         match self.get(name).map(|definition| &definition.planners) {
             Some(Ok(_)) => NameStatus::Ready,
             Some(Err(flaw)) => NameStatus::Invalid(flaw),
-            None if self.is_complete => NameStatus::Absent,
-            None => NameStatus::Unknown,
+            None => self.gap.map_or(NameStatus::Absent, NameStatus::Unknown),
         }
     }
 
+    pub fn gap(&self) -> Option<Gap> {
+        self.gap
+    }
+
+    pub fn is_rule_object(&self, name: &str) -> bool {
+        self.get(name).is_some_and(|definition| definition.is_rule_object)
+    }
+
     pub fn is_invalid_or_unknown(&self, name: &str) -> bool {
-        matches!(self.status(name), NameStatus::Invalid(_) | NameStatus::Unknown)
+        matches!(self.status(name), NameStatus::Invalid(_) | NameStatus::Unknown(_))
     }
 
     /// The verdict on the subjects of a planner that is invalid or unknown.
     pub fn why_not_ready(&self, name: &str) -> Option<Verdict> {
         let cause = match self.status(name) {
             NameStatus::Invalid(flaw) => format!("The definition of {name} is invalid: {}.", flaw.message),
-            NameStatus::Unknown => format!("The definition of {name} is not known yet."),
+            NameStatus::Unknown(Gap::Unread) => format!("The definition of {name} is not known yet."),
+            NameStatus::Unknown(Gap::Lost) => {
+                format!("{name} may be a Rule object, and those have gone with their CRD or are turned off.")
+            }
             NameStatus::Ready | NameStatus::Absent => return None,
         };
         Some(Verdict::new(Reason::Held, format!("{cause} Nothing is changed meanwhile.")))
@@ -110,7 +128,7 @@ impl Registry {
 
     /// The same names, each with what `replace` makes of its definition.
     pub fn with_each(&self, replace: impl FnMut(&Definition) -> Definition) -> Self {
-        Self { definitions: self.definitions.iter().map(replace).collect(), is_complete: self.is_complete }
+        Self { definitions: self.definitions.iter().map(replace).collect(), gap: self.gap }
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Config, Offer, Source};
+use super::{Config, Offer, Registry, Source};
 use crate::object::{name, secret};
 use crate::planners::{Definition, WrittenDefinition};
 use crate::protocol::Revision;
@@ -34,7 +34,7 @@ impl Offer {
         let mut room = MAX_STORED_BYTES;
         for (definition, value) in self.definitions.iter_mut().zip(&values) {
             let uses_secret_var = definition.vars.keys().any(|name| secret_vars.contains(name));
-            let written = written_of(definition, value, uses_secret_var);
+            let written = written_of(definition, value, !uses_secret_var && !spells_out_any_secret(value));
             let size = written.revision.config.len();
             definition.written = Some(Arc::new(written));
             if definition.rollout.is_some() && definition.planners.is_ok() && definition.name == definition.section {
@@ -47,7 +47,26 @@ impl Offer {
     }
 }
 
-fn flaw_at_rollout(definition: &Definition, cause: &str) -> Flaw {
+/// A Rule object is no Secret, so what it spells out may be stored. The file's `vars` in a Secret's data may not.
+pub(super) fn written_of_object(definition: &Definition, value: &Value, file: &Registry) -> WrittenDefinition {
+    let with_secrets =
+        file.definitions().iter().filter(|other| other.written.iter().any(|it| it.whole_config.is_none()));
+    let is_secret =
+        |name: &String| spells_out_any_secret(value) || with_secrets.clone().any(|other| other.vars.contains_key(name));
+    written_of(definition, value, !definition.vars.keys().any(is_secret))
+}
+
+/// How much of [`MAX_STORED_BYTES`] the definition takes.
+pub(super) fn stored_size(definition: &Definition) -> usize {
+    let is_stored = definition.rollout.is_some() && definition.name == definition.section;
+    definition.written.as_ref().map_or(0, |written| if is_stored { written.revision.config.len() } else { 0 })
+}
+
+pub(super) fn no_room() -> String {
+    format!("all that has one, with its vars, may come to {} KiB", MAX_STORED_BYTES >> 10)
+}
+
+pub(super) fn flaw_at_rollout(definition: &Definition, cause: &str) -> Flaw {
     let sort = if definition.is_built_in() { "" } else { "rule " };
     let message =
         format!("{sort}{}: it cannot have a rollout, which stores it in a ConfigMap: {cause}", definition.section);
@@ -63,7 +82,7 @@ pub fn why_not_storable(definition: &Definition, room: usize, settings: &Cluster
         return Some(cause.to_owned());
     };
     if revision.config.len() > room {
-        return Some(format!("all that has one, with its vars, may come to {} KiB", MAX_STORED_BYTES >> 10));
+        return Some(no_room());
     }
     let read_back = Source { name: String::new(), text: whole_config.clone() }.parse();
     let read_back = read_back.map(|config| Config { settings: settings.clone(), ..config }.offer().definitions);
@@ -81,9 +100,9 @@ fn config_of(definition: &Definition, value: &Value) -> String {
     json::yaml_safe(&config)
 }
 
-fn written_of(definition: &Definition, value: &Value, uses_secret_var: bool) -> WrittenDefinition {
+/// `is_whole`: all of it may be stored.
+fn written_of(definition: &Definition, value: &Value, is_whole: bool) -> WrittenDefinition {
     let has_secret = spells_out_any_secret(value);
-    let is_whole = !has_secret && !uses_secret_var;
     let mut shown = value.clone();
     for object in shown.get_mut("objects").and_then(Value::as_array_mut).into_iter().flatten() {
         if object["kind"] == "Secret" {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Failure, State, Verdict};
+use super::{Failure, RuleStatus, State, Verdict};
 use crate::drift::patch::PatchWrite;
 use crate::object::{Condition, Filling, Key, KindSpec, Marks, Mode, Object, Version};
 
@@ -54,6 +54,8 @@ pub enum Call {
         host: Arc<Object>,
         condition: Option<Condition>,
     },
+    /// Sets the status of this version of a Rule object.
+    SetRuleStatus(Arc<Object>, Box<RuleStatus>),
     Notify(Notice),
     SaveState(State),
 }

@@ -19,6 +19,10 @@ impl Failure {
     pub fn new(class: Class, message: impl ToString) -> Self {
         Self { class, message: message.to_string(), invalid_fields: Vec::new(), retry_after: None, is_quota: false }
     }
+
+    pub fn missing_permission(&self) -> Option<&Permission> {
+        if let Class::Forbidden(permission) = &self.class { Some(permission) } else { None }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]

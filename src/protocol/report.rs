@@ -49,6 +49,8 @@ pub enum Report {
     },
     /// A rollout has moved on.
     Rollout(String),
+    /// A Rule object has come, changed or gone.
+    RuleObject(String),
     Warning(String),
     Problem(String),
 }

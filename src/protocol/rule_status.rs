@@ -30,6 +30,7 @@ pub struct RuleFailure {
     /// The subject, or the kind that cannot be listed.
     pub subject: String,
     /// The target, if the verdict is on one.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<String>,
     /// The verdict's reason.
     pub reason: String,

@@ -36,6 +36,8 @@ pub struct State {
     /// The digest of the sink that the handover is about. The first release left none.
     pub sink: Option<String>,
     pub rollouts: RolloutRecords,
+    /// The uid of the CRD whose Rule objects have had targets, or `none` for a cluster that is known to have no such CRD.
+    pub rule_crd: Option<String>,
 }
 
 impl State {

@@ -8,8 +8,9 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
 use super::Relay;
+use super::rules::{self, RuleChange};
 use super::wire::{PagedListing, WatchEvent};
-use crate::cluster::WatchEnd;
+use crate::cluster::{Page, WatchEnd};
 use crate::object::{KindSpec, Version};
 use crate::protocol::{Class, Failure};
 use crate::publish::Delivery;
@@ -35,6 +36,17 @@ enum ListReason {
     Overflow,
 }
 
+/// A listing that has ended well.
+struct Listed {
+    listing: PagedListing,
+    version: Version,
+    /// Only for the kind Rule.
+    rules: Option<RuleChange>,
+}
+
+/// A watch event that waits for the sink, with what it says of a Rule.
+type Backlogged = (WatchEvent, Option<RuleChange>);
+
 /// Why a watch was given up for a new listing.
 struct Relist {
     reason: ListReason,
@@ -51,16 +63,16 @@ impl KindFeed {
         loop {
             let started = Instant::now();
             let failure = match self.list().await {
-                Ok((listing, version)) => {
+                Ok(listed) => {
                     let resource = self.spec.group_resource();
                     process_metrics().relay_listings.with_label_values(&[resource.as_str(), reason.into()]).inc();
                     // A worker with cluster access does not believe listings, so a routine one leaves no hole in the
                     // watch. A version beyond the listing's means that etcd was restored.
                     let mut from = match watched_to.take() {
-                        Some(resume) if reason == ListReason::Periodic && resume < version => resume,
-                        _ => version.clone(),
+                        Some(resume) if reason == ListReason::Periodic && resume < listed.version => resume,
+                        _ => listed.version.clone(),
                     };
-                    let ended = self.publish_and_watch(listing, &version, &mut from).await;
+                    let ended = self.publish_and_watch(listed, &mut from).await;
                     reason = ended.reason;
                     watched_to = Some(from);
                     ended.failure
@@ -120,12 +132,17 @@ impl KindFeed {
         }
     }
 
-    async fn list(&self) -> Result<(PagedListing, Version), Failure> {
+    async fn list(&self) -> Result<Listed, Failure> {
         let mut listing = PagedListing::new(&self.spec.kind, self.selector.clone());
-        let listed = self.relay.cluster.list(&self.spec, self.selector.as_deref(), |page| listing.add(&page)).await;
+        let mut rules = None;
+        let add = |page: Page<'_>| {
+            listing.add(&page);
+            rules::add_page(&mut rules, &page);
+        };
+        let listed = self.relay.cluster.list(&self.spec, self.selector.as_deref(), add).await;
         self.set_state(listed.as_ref().err());
         let unversioned = || Failure::new(Class::Rejected, "its lists have no resourceVersion to watch from");
-        Ok((listing, listed?.ok_or_else(unversioned)?))
+        Ok(Listed { listing, version: listed?.ok_or_else(unversioned)?, rules: rules.map(RuleChange::Listed) })
     }
 
     async fn publish_listing(&self, listing: PagedListing, version: &Version) {
@@ -135,13 +152,16 @@ impl KindFeed {
     }
 
     /// Watches while the listing and then the backlog are published. Ends when both have.
-    async fn publish_and_watch(&self, listing: PagedListing, version: &Version, from: &mut Version) -> Relist {
-        let (sender, mut receiver) = mpsc::unbounded_channel::<WatchEvent>();
+    async fn publish_and_watch(&self, Listed { listing, version, rules }: Listed, from: &mut Version) -> Relist {
+        let (sender, mut receiver) = mpsc::unbounded_channel::<Backlogged>();
         let overflowed = AtomicBool::new(false);
         let publishing = async {
-            self.publish_listing(listing, version).await;
+            self.publish_listing(listing, &version).await;
+            if let Some(rules) = rules {
+                self.relay.take_rule_change(rules);
+            }
             // After an overflow the backlog is dropped, but only once the sink is back: a listing would wait too.
-            while let Some(watched) = receiver.recv().await
+            while let Some((watched, rule)) = receiver.recv().await
                 && !overflowed.load(Ordering::Relaxed)
             {
                 let origin = &self.relay.origin;
@@ -150,6 +170,9 @@ impl KindFeed {
                     self.relay.publish(&watched.clone().into_hint().event(origin)).await;
                 }
                 self.backlog.fetch_sub(watched.size(), Ordering::Relaxed);
+                if let Some(rule) = rule {
+                    self.relay.take_rule_change(rule);
+                }
             }
         };
         let watching = async {
@@ -163,16 +186,17 @@ impl KindFeed {
     }
 
     /// Sends on what watches bring, and keeps `from` up to date, until there is a reason to list again.
-    async fn watch(&self, sender: mpsc::UnboundedSender<WatchEvent>, from: &mut Version) -> Relist {
+    async fn watch(&self, sender: mpsc::UnboundedSender<Backlogged>, from: &mut Version) -> Relist {
         let kind = &self.spec.kind;
         let config = self.relay.settings();
         let relist_at = Instant::now() + config.relist.0;
         let max_backlog_bytes = (config.backlog_megabytes * 1e6) as usize;
         loop {
             let enqueue = |ty: &str, object| {
+                let rule = RuleChange::of_watched(kind, ty, &object);
                 let Some(watched) = WatchEvent::new(kind, ty, object) else { return true };
                 let backlog_before = self.backlog.fetch_add(watched.size(), Ordering::Relaxed);
-                backlog_before <= max_backlog_bytes && sender.send(watched).is_ok()
+                backlog_before <= max_backlog_bytes && sender.send((watched, rule)).is_ok()
             };
             let opened = Instant::now();
             let watch = self.relay.cluster.watch(kind, self.selector.as_deref(), from, config.watch_timeout.0, enqueue);

@@ -3,6 +3,7 @@
 
 mod audit;
 mod feed;
+mod rules;
 mod wire;
 
 use std::collections::BTreeMap;
@@ -24,12 +25,14 @@ use crate::publish::{self, Delivery, Origin, Outgoing, Sink};
 use crate::schedule::backoff;
 use crate::settings;
 use crate::telemetry::{Gauges, Span, SpanKind, process_metrics, register_at_zero};
+use rules::{RuleChange, Rules};
 
 pub struct Relay {
     cluster: Cluster,
     origin: Origin,
     sink: Sink,
     setup: Mutex<Arc<Setup>>,
+    rules: Mutex<Rules>,
     settings: Mutex<settings::Relay>,
     feeds: Mutex<BTreeMap<Kind, RunningFeed>>,
     /// How each kind's feed is faring, once its first listing has ended.
@@ -51,6 +54,7 @@ impl Relay {
             sink,
             setup: Mutex::new(loaded.setup.clone()),
             settings: Mutex::new(loaded.config.process.relay.clone()),
+            rules: Mutex::default(),
             feeds: Mutex::default(),
             feed_states: Mutex::default(),
             is_sink_failing: AtomicBool::new(false),
@@ -60,10 +64,22 @@ impl Relay {
         relay
     }
 
-    /// Starts and stops feeds, so that there is one for each of the config's kinds.
     pub fn reconfigure(self: &Arc<Self>, loaded: &Loaded) {
-        let setup = &loaded.setup;
         *self.settings.lock() = loaded.config.process.relay.clone();
+        let mut rules = self.rules.lock();
+        self.run_by(&rules.setup_with_file(&loaded.setup));
+    }
+
+    /// Follows a change of the Rule objects. It has been published, so a worker knows of a kind before its listing comes.
+    fn take_rule_change(self: &Arc<Self>, change: RuleChange) {
+        let mut rules = self.rules.lock();
+        if let Some(setup) = rules.setup_after(change, &self.setup()) {
+            self.run_by(&setup);
+        }
+    }
+
+    /// Starts and stops feeds, so that there is one for each of the setup's kinds.
+    fn run_by(self: &Arc<Self>, setup: &Arc<Setup>) {
         *self.setup.lock() = setup.clone();
         let mut feeds = self.feeds.lock();
         feeds.retain(|kind, running| {

@@ -106,6 +106,8 @@ fn measure_plans(engine: &Engine, gauges: &Gauges) {
         engine.postponed_count(),
     );
     gauges.set("catalog_entities", "Entities in the catalog.", engine.catalog().iter().len());
+    let invalid = engine.setup().invalid_rule_objects().count();
+    gauges.set("rule_objects_invalid", "Rule objects that cannot be used, and so hold their targets.", invalid);
     let mut all = Vec::new();
     let mut urgent = Vec::new();
     for ((planner, reason), count) in engine.verdict_counts() {

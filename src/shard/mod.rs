@@ -129,8 +129,7 @@ impl Shard {
     }
 
     pub fn reconfigure(self: &Arc<Self>, setup: Arc<Setup>) {
-        reports::register_series(&self.metrics, &setup);
-        let changed = setup.planners_changed_since(&self.snapshot().setup);
+        let changed = setup.planners_changed_since(&self.snapshot().setup.file_alone());
         self.timeline.record_reload(Ok(changed.into_iter().collect()));
         self.step(Input::Setup(setup));
     }
@@ -198,6 +197,9 @@ impl Shard {
 
     fn publish_snapshot(&self, engine: &Engine) {
         let mut published = self.snapshot.lock();
+        if !Arc::ptr_eq(&published.setup, engine.setup()) {
+            reports::register_series(&self.metrics, engine.setup());
+        }
         if !published.describes(engine) {
             *published = Arc::new(Snapshot::of(engine));
         }

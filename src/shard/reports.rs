@@ -51,7 +51,7 @@ pub fn log(metrics: &ClusterMetrics, report: Report) {
             let message = printable(&verdict.message);
             tracing::warn!(object = %about, reason = %verdict.reason, causeid, traceparent, "{message}");
         }
-        Report::Rollout(message) => tracing::info!("{message}"),
+        Report::Rollout(message) | Report::RuleObject(message) => tracing::info!("{message}"),
         Report::Warning(message) => tracing::warn!("{message}"),
         Report::Problem(message) => tracing::error!("{message}"),
     }

@@ -46,6 +46,7 @@ impl Shard {
             Call::Rotate { secret, .. } => ("rotate", Some(secret.key.to_string())),
             Call::Patch { target, .. } | Call::SetCondition { target, .. } => ("patch", Some(target.to_string())),
             Call::Delete(object) | Call::DeleteToRecreate(object, _) => ("delete", Some(object.key.to_string())),
+            Call::SetRuleStatus(rule, _) => ("set status", Some(rule.key.to_string())),
             Call::Notify(notice) => ("post verdict", Some(notice.about.key.to_string())),
             Call::SaveState(_) => ("save state", None),
         };

@@ -23,7 +23,7 @@ fn stamp_creators(cluster: &Cluster) {
     cluster.kubectl("create clusterrole self-service --verb create --resource namespaces");
     cluster.kubectl("create clusterrolebinding self-service --clusterrole self-service --group system:authenticated");
     cluster.kubectl(&format!("apply -k {}", in_repository("deploy/components/creator-v1beta1").display()));
-    for mut object in documents(&read(LIBRARY, "admission/creator-groups")) {
+    for mut object in documents(&read("deploy/admission", "creator-groups")) {
         object["apiVersion"] = "admissionregistration.k8s.io/v1beta1".into();
         cluster.kubectl(&format!("apply -f {}", cluster.file(&object)));
     }

@@ -16,6 +16,7 @@ use crate::settings::Access;
 
 const MAX_IN_FLIGHT: usize = 8;
 const ADVICE: &str = "`chandler manifests rbac -c CONFIG --live --previous OLD_CONFIG` prints what it needs.";
+const RULE_ADVICE: &str = " For a Rule object, `chandler manifests rbac --rule NAME|FILE` does.";
 
 #[derive(Default)]
 pub struct Permissions {
@@ -86,7 +87,9 @@ pub async fn check(cluster: &Cluster, world: World<'_>, account: &Account, dry_r
     };
     let (later, now): (Vec<Action>, Vec<Action>) = missing.into_iter().partition(can_wait);
     if !now.is_empty() {
-        found.verdict = Some(Verdict::new(Reason::Forbidden, format!("{who} may not {}. {ADVICE}", describe(&now))));
+        let for_rules = if setup.rule_objects.is_empty() { "" } else { RULE_ADVICE };
+        let message = format!("{who} may not {}. {ADVICE}{for_rules}", describe(&now));
+        found.verdict = Some(Verdict::new(Reason::Forbidden, message));
     }
     if !later.is_empty() {
         found.remarks.push(format!("{who} may not {}. This plan does not need that.", describe(&later)));

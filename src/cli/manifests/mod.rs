@@ -6,6 +6,7 @@ mod crd;
 mod event_types;
 mod needs;
 mod rbac;
+mod rule_roles;
 mod schema;
 mod sources;
 
@@ -40,7 +41,11 @@ pub enum Manifest {
 
 impl Manifest {
     pub fn follows_config(&self) -> bool {
-        !matches!(self, Self::Crd | Self::Schema)
+        match self {
+            Self::Crd | Self::Schema => false,
+            Self::Rbac(options) => options.rule.is_none(),
+            _ => true,
+        }
     }
 }
 

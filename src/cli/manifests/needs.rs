@@ -95,14 +95,7 @@ impl Needs {
         if access == Access::None {
             return needs;
         }
-        for spec in setup.kinds.iter().filter(|spec| !served.is_delegated(spec)) {
-            let group = spec.kind.group();
-            let plural = served.plural(spec);
-            needs.cluster_rules.push(Rule::new(group, plural, worker_verbs(setup, access, spec)));
-            if spec.has_condition && access == Access::Write {
-                needs.cluster_rules.push(Rule::new(group, &format!("{plural}/status"), &["patch"]));
-            }
-        }
+        needs.add_kinds(setup, access, served);
         if setup.settings.rule_objects.enabled {
             needs.add_for_rule_objects(access);
         }
@@ -123,6 +116,25 @@ impl Needs {
             needs.own_rules.push(Rule::for_name(SERVING, "services", service, &["get"]));
         }
         needs
+    }
+
+    /// What a writer needs for the setup's planners, and nothing for itself.
+    pub fn of_planners(setup: &Setup, served: &Served) -> Self {
+        let mut needs = Self::default();
+        needs.add_kinds(setup, Access::Write, served);
+        needs.add_grants(setup);
+        needs
+    }
+
+    fn add_kinds(&mut self, setup: &Setup, access: Access, served: &Served) {
+        for spec in setup.kinds.iter().filter(|spec| !served.is_delegated(spec)) {
+            let group = spec.kind.group();
+            let plural = served.plural(spec);
+            self.cluster_rules.push(Rule::new(group, plural, worker_verbs(setup, access, spec)));
+            if spec.has_condition && access == Access::Write {
+                self.cluster_rules.push(Rule::new(group, &format!("{plural}/status"), &["patch"]));
+            }
+        }
     }
 
     /// The CRD tells whether a Rule was deleted, or has gone with it.

@@ -1,14 +1,16 @@
 //! `manifests rbac`: a ServiceAccount with the least permissions that a config needs.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use super::needs::{Needs, RBAC, Rule, Served};
-use super::{Exit, name_for, namespace_for};
+use super::{Exit, name_for, namespace_for, rule_roles};
 use crate::cli::note;
 use crate::cluster::Cluster;
 use crate::disk::read_config;
+use crate::engine::Setup;
 use crate::fleet::Loaded;
 use crate::planners::Grant;
 use crate::protocol::Class;
@@ -22,42 +24,52 @@ pub struct RbacOptions {
     /// For the relay, in place of the worker
     #[arg(long)]
     relay: bool,
-    /// Ask the cluster for each kind's plural and scope
+    /// Ask the cluster for each kind's plural and scope, and for its Rule objects
     #[arg(long)]
     live: bool,
     /// The config that is being replaced. What it needed is kept, so that its targets can be released
     #[arg(long, value_name = "FILE")]
     previous: Option<PathBuf>,
+    /// Only what one Rule object needs, as roles of its own for the worker and the relay. A name is looked up in the cluster
+    #[arg(long, value_name = "NAME|FILE", conflicts_with_all = ["relay", "previous"])]
+    pub(super) rule: Option<String>,
 }
 
 pub async fn objects(loaded: &Loaded, options: RbacOptions) -> Result<Vec<Value>, Exit> {
     let settings = &loaded.setup.settings;
     let namespace = namespace_for(settings, options.namespace)?;
+    if let Some(rule) = &options.rule {
+        return rule_roles::objects(&loaded.setup, rule, &namespace, options.live).await;
+    }
     let name = name_for(settings, if options.relay { Some("relay") } else { None });
     let previous = options.previous.map(|path| load_previous(&path, loaded)).transpose()?;
-    let served = if options.live { discover(loaded, previous.as_ref()).await? } else { Served::default() };
+    let mut setup = loaded.setup.clone();
+    let mut served = Served::default();
+    if options.live {
+        let cluster = Cluster::connect(settings).await.map_err(Exit::usage)?;
+        if settings.rule_objects.enabled {
+            setup = rule_roles::with_rules_of(&cluster, &setup).await?;
+        }
+        served = discover(&cluster, &Vec::from_iter([&setup].into_iter().chain(&previous))).await?;
+    }
 
-    let needs_of = |one: &Loaded| {
+    let needs_of = |one: &Arc<Setup>| {
         if options.relay {
             let checks = loaded.config.process.senders.relay.as_ref();
-            return Needs::of_relay(&one.setup, checks.is_some_and(|checks| checks.oidc.is_some()), &served);
+            return Needs::of_relay(one, checks.is_some_and(|checks| checks.oidc.is_some()), &served);
         }
         // A worker that no longer writes releases nothing, and one that did not write has left nothing.
-        let access = one.setup.settings.cluster.access.min(settings.cluster.access);
-        Needs::of_worker(&one.setup, access, &name, &served)
+        let access = one.settings.cluster.access.min(settings.cluster.access);
+        Needs::of_worker(one, access, &name, &served)
     };
-    let mut needs = needs_of(loaded);
+    let mut needs = needs_of(&setup);
     if let Some(former) = previous.as_ref().map(needs_of) {
         for rule in former.cluster_rules {
             needs.add(rule);
         }
         needs.unnamed_grants.extend(former.unnamed_grants);
     }
-    for Grant { verb, resource, .. } in &needs.unnamed_grants {
-        note(format!(
-            "warning: a rule computes a role's name; grant {verb} on {resource} yourself, for the names that it may have"
-        ));
-    }
+    warn_of_unnamed_grants(&needs);
     let written = |rules: &[Rule]| rules.iter().map(manifest_of).collect();
     let mut objects = account(&name, &namespace, written(&needs.cluster_rules), written(&needs.own_rules));
     if !options.relay && settings.cluster.access != Access::None && settings.catalog.enabled {
@@ -66,9 +78,17 @@ pub async fn objects(loaded: &Loaded, options: RbacOptions) -> Result<Vec<Value>
     Ok(objects)
 }
 
-fn load_previous(path: &Path, loaded: &Loaded) -> Result<Loaded, Exit> {
-    let previous = Loaded::new(read_config(path)?)?;
-    let theirs = &previous.setup.settings.instance;
+pub fn warn_of_unnamed_grants(needs: &Needs) {
+    for Grant { verb, resource, .. } in &needs.unnamed_grants {
+        note(format!(
+            "warning: a rule computes a role's name; grant {verb} on {resource} yourself, for the names that it may have"
+        ));
+    }
+}
+
+fn load_previous(path: &Path, loaded: &Loaded) -> Result<Arc<Setup>, Exit> {
+    let previous = Loaded::new(read_config(path)?)?.setup;
+    let theirs = &previous.settings.instance;
     let ours = &loaded.setup.settings.instance;
     if theirs != ours {
         return Err(Exit::usage(format!(
@@ -80,11 +100,10 @@ fn load_previous(path: &Path, loaded: &Loaded) -> Result<Loaded, Exit> {
     Ok(previous)
 }
 
-/// Asks the cluster about the kinds of both configs, and warns where it knows less, or better, than they do.
-async fn discover(loaded: &Loaded, previous: Option<&Loaded>) -> Result<Served, Exit> {
-    let cluster = Cluster::connect(&loaded.setup.settings).await.map_err(Exit::usage)?;
-    let specs = || [loaded].into_iter().chain(previous).flat_map(|one| one.setup.kinds.iter());
-    let served = Served::discover(&cluster, specs().map(|spec| &spec.kind)).await;
+/// Asks the cluster about the kinds of these setups, and warns where it knows less, or better, than they do.
+pub async fn discover(cluster: &Cluster, setups: &[&Arc<Setup>]) -> Result<Served, Exit> {
+    let specs = || setups.iter().flat_map(|setup| setup.kinds.iter());
+    let served = Served::discover(cluster, specs().map(|spec| &spec.kind)).await;
     let mut only_read = Vec::new();
     for (kind, failure) in &served.failures {
         if !matches!(failure.class, Class::KindMissing | Class::Rejected) {
@@ -119,7 +138,7 @@ fn source_observer_binding(account: &str, namespace: &str) -> Value {
     })
 }
 
-fn manifest_of(needed: &Rule) -> Value {
+pub fn manifest_of(needed: &Rule) -> Value {
     let mut manifest = rule(&needed.group, &needed.resource, &needed.verbs);
     if let Some(name) = &needed.name {
         manifest["resourceNames"] = json!([name]);
@@ -137,16 +156,21 @@ pub fn account(name: &str, namespace: &str, cluster_rules: Vec<Value>, own_rules
     let mut objects = vec![json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": local})];
     for (kind, metadata, rules) in [("ClusterRole", json!({"name": name}), cluster_rules), ("Role", local, own_rules)] {
         if !rules.is_empty() {
-            let api_version = format!("{RBAC}/v1");
-            objects.push(json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "rules": rules}));
-            objects.push(json!({
-                "apiVersion": api_version,
-                "kind": format!("{kind}Binding"),
-                "metadata": metadata,
-                "roleRef": {"apiGroup": RBAC, "kind": kind, "name": name},
-                "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": namespace}],
-            }));
+            objects.extend(bound_role(kind, &metadata, &rules, name, namespace));
         }
     }
     objects
+}
+
+/// A Role or a ClusterRole, and its binding to a ServiceAccount.
+pub fn bound_role(kind: &str, metadata: &Value, rules: &[Value], account: &str, namespace: &str) -> [Value; 2] {
+    let api_version = format!("{RBAC}/v1");
+    let binding = json!({
+        "apiVersion": api_version,
+        "kind": format!("{kind}Binding"),
+        "metadata": metadata,
+        "roleRef": {"apiGroup": RBAC, "kind": kind, "name": metadata["name"]},
+        "subjects": [{"kind": "ServiceAccount", "name": account, "namespace": namespace}],
+    });
+    [json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "rules": rules}), binding]
 }

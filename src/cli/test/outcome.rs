@@ -6,11 +6,12 @@ use serde_json::Value;
 
 use super::file::{Case, TestFile};
 use super::verdicts::GivenVerdict;
-use crate::cli::load::implied_namespaces;
+use crate::cli::load::{implied_namespaces, needs_other_kinds};
 use crate::cli::note;
 use crate::engine::{Engine, Input, Setup};
 use crate::intake::files::{ChosenBy, FileReader, Found};
-use crate::policy::{ConfigError, Source, merge_over};
+use crate::object::Change;
+use crate::policy::{ConfigError, Source, merge_over, rule_objects_in};
 use crate::settings::Access;
 
 pub struct Outcome {
@@ -22,6 +23,10 @@ pub struct Outcome {
 impl Outcome {
     /// `file` is what `source` says.
     pub fn of(config: &Source, source: &Source, file: &TestFile, case: &Case) -> Result<Self, ConfigError> {
+        // A file of Rule objects is tested under the default config.
+        let rule_objects = rule_objects_in(config)?;
+        let name = &config.name;
+        let config = if config.has_only_rule_objects() { &Source::for_rule_objects() } else { config };
         let mut parsed = config.parse()?;
         for (name, value) in file.vars.iter().chain(&case.vars).flatten() {
             merge_over(parsed.settings.vars.entry(name).or_insert(Value::Null), value.clone());
@@ -29,7 +34,18 @@ impl Outcome {
         let now = Instant::now();
         let mut engine = Engine::new(Setup::of_file(&parsed, config)?, Access::None, now);
         engine.prepare_for_files(now);
+        engine.observe_as_fact(rule_objects.into_iter().map(|rule| Change::Seen(rule).into()).collect(), now);
+        if let Some((_, flaw)) = engine.setup().invalid_rule_objects().next() {
+            return Err(ConfigError(format!("{name}: {flaw}")));
+        }
+        let before = engine.setup().clone();
         load_objects(&mut engine, &source.name, case, now)?;
+        if needs_other_kinds(&before, engine.setup()) {
+            load_objects(&mut engine, &source.name, case, now)?;
+        }
+        if let Some((_, flaw)) = engine.setup().invalid_rule_objects().next() {
+            return Err(source.error(flaw));
+        }
         engine.step(Input::Replayed, now);
 
         let world = engine.world();

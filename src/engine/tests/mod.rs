@@ -10,6 +10,7 @@ mod planning;
 mod registry;
 mod results;
 mod rollouts;
+mod rule_objects;
 mod scripted;
 mod writing;
 
@@ -77,7 +78,7 @@ impl Planner for Exercise {
 
 fn setup(config: &str) -> Arc<Setup> {
     let exercise = Definition::new(Exercise.name(), &(), Ok(vec![Box::new(Exercise)]));
-    setup_with(config, Offer { definitions: vec![exercise], is_complete: true })
+    setup_with(config, Offer { definitions: vec![exercise], gap: None })
 }
 
 /// With a second source of planners, beside the file.

@@ -46,7 +46,7 @@ fn counting(name: &'static str, says: &'static str, runs: &Arc<AtomicUsize>) -> 
 }
 
 fn complete(definitions: Vec<Definition>) -> Offer {
-    Offer { definitions, is_complete: true }
+    Offer { definitions, gap: None }
 }
 
 fn ready() -> Offer {
@@ -58,7 +58,7 @@ fn invalid() -> Offer {
 }
 
 fn unknown() -> Offer {
-    Offer { definitions: Vec::new(), is_complete: false }
+    Offer { definitions: Vec::new(), gap: Some(crate::policy::Gap::Unread) }
 }
 
 fn absent() -> Offer {

@@ -89,8 +89,15 @@ impl DoubtFinder<'_> {
             .or_else(|| successors.searches.iter().find_map(|read| self.about_read(read)))
     }
 
-    /// Looks at the subject, at what its plan read, and at the namespace whose consent it needs.
+    /// Looks at the subject, at what its plan read, at the namespace whose consent it needs, and before a deletion at
+    /// its Rule object.
     fn about_claimant(&self, claimant: &Claimant) -> Option<Doubt> {
+        if self.deletes
+            && self.world.setup.registry.is_rule_object(&claimant.planner)
+            && let Some(doubt) = self.about_object(&Key::of_rule(&claimant.planner), true)
+        {
+            return Some(doubt);
+        }
         if let Some(doubt) = self.about_object(&claimant.subject, self.deletes) {
             return Some(doubt);
         }

@@ -45,6 +45,7 @@ use own_status::UnwritableKinds;
 use periodic::CHECK_INTERVAL;
 pub use results::fingerprint;
 pub use review::affected_targets;
+pub use standing::Standing;
 use state_store::StateStore;
 pub use status::Backlog;
 use targets::Targets;

@@ -34,7 +34,7 @@ impl Writer {
         let resync_interval = world.setup.settings.cluster.resync.0;
         if self.next_resync_at <= now {
             self.next_resync_at = now + resync_interval;
-            self.state.save_rollouts_again();
+            self.state.save_records_again();
             self.resync(world, step);
         }
         // A new config may have shortened the interval.

@@ -53,7 +53,7 @@ impl Writer {
             }
             Purpose::Notice(_) => self.notices.take_reply(failure, step.now, &mut step.out),
             Purpose::SaveState(_) => self.state.take_reply(failure, step.now, &mut step.out),
-            Purpose::Listing(..) | Purpose::Hint(_) => {}
+            Purpose::Listing(..) | Purpose::Hint(_) | Purpose::RuleCrd | Purpose::RuleStatus(..) => {}
         }
     }
 

@@ -15,7 +15,7 @@ use crate::schedule::{WORK_PER_ITEM, Work};
 use crate::syntax::json;
 
 /// How far a target has got, or all of a subject's.
-enum Standing {
+pub enum Standing {
     Done,
     /// A plan or an answer that is on its way will tell.
     Unknown,
@@ -144,7 +144,7 @@ impl Writer {
         standing
     }
 
-    fn standing_of_target(&self, world: World<'_>, claimant: &Claimant, target: &Key) -> Standing {
+    pub fn standing_of_target(&self, world: World<'_>, claimant: &Claimant, target: &Key) -> Standing {
         if self.awaited_plans(world, target).is_some() {
             return Standing::Unknown;
         }

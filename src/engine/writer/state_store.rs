@@ -7,7 +7,7 @@ use crate::engine::World;
 use crate::engine::messages::{Pending, Purpose};
 use crate::mirror::Trouble;
 use crate::object::{Key, Kind};
-use crate::protocol::{Call, Class, Failure, Permission, Report, RolloutRecords, State, WrittenKinds};
+use crate::protocol::{Call, Failure, Permission, Report, RolloutRecords, State, WrittenKinds};
 use crate::schedule::backoff;
 
 pub struct StateStore {
@@ -47,10 +47,16 @@ impl StateStore {
         self.wanted.rollouts = records;
     }
 
-    /// Somebody may have deleted the ConfigMap, and a completed revision cannot be worked out again.
-    pub fn save_rollouts_again(&mut self) {
-        if !self.wanted.rollouts.is_empty() {
+    /// Somebody may have deleted the ConfigMap, and a completed revision or a lost CRD cannot be worked out again.
+    pub fn save_records_again(&mut self) {
+        if !self.wanted.rollouts.is_empty() || self.wanted.rule_crd.is_some() {
             self.saved = None;
+        }
+    }
+
+    pub fn set_rule_crd(&mut self, uid: Option<&str>) {
+        if self.wanted.rule_crd.as_deref() != uid {
+            self.wanted.rule_crd = uid.map(str::to_owned);
         }
     }
 
@@ -135,6 +141,6 @@ impl StateStore {
     }
 
     pub fn missing_permission(&self) -> Option<&Permission> {
-        if let Class::Forbidden(permission) = &self.failure.as_ref()?.class { Some(permission) } else { None }
+        self.failure.as_ref()?.missing_permission()
     }
 }

@@ -6,8 +6,8 @@ use super::Writer;
 use super::job::{Matter, Phase};
 use crate::engine::World;
 use crate::object::{Cause, Claimant, Key};
-use crate::protocol::{Permission, Reason, RolloutRecords, Verdict, WrittenKinds};
-use crate::schedule::Batch;
+use crate::protocol::{Permission, Reason, RolloutRecords, State, Verdict, WrittenKinds};
+use crate::schedule::{Batch, Brake};
 
 /// A planner that is refused in more namespaces than this is at fault itself.
 const MAX_REFUSING_NAMESPACES: usize = 2;
@@ -79,6 +79,19 @@ impl Writer {
         self.state.set_rollouts(records);
     }
 
+    /// Nothing is written until it is saved.
+    pub fn set_rule_crd(&mut self, uid: Option<&str>) {
+        self.state.set_rule_crd(uid);
+    }
+
+    pub fn state(&self) -> &State {
+        self.state.wanted()
+    }
+
+    pub fn brake(&mut self) -> &mut Brake {
+        &mut self.brake
+    }
+
     pub fn is_state_saved(&self) -> bool {
         self.state.is_saved()
     }
@@ -118,6 +131,16 @@ impl Writer {
 
     pub fn has_job_or_verdict(&self, key: &Key) -> bool {
         self.targets.job(key).is_some() || self.targets.reason(key).is_some()
+    }
+
+    /// Each target that has a job or a verdict, once. Any other is as it should be, unless it waits for a review.
+    pub fn unsettled(&self) -> impl Iterator<Item = &Key> {
+        let without_job = self.targets.reasons().map(|(key, _)| key).filter(|key| self.targets.job(key).is_none());
+        self.targets.keys_with_job().chain(without_job)
+    }
+
+    pub fn missing_permission(&self, key: &Key) -> Option<&Permission> {
+        self.targets.missing_permission(key)
     }
 
     pub fn missing_permissions(&self) -> impl Iterator<Item = &Permission> {

@@ -154,8 +154,11 @@ impl Targets {
     }
 
     pub fn missing_permissions(&self) -> impl Iterator<Item = &Permission> {
-        let forbidden = self.keys_with_reason(Reason::Forbidden);
-        forbidden.filter_map(|key| self.activity(key)?.verdict.as_ref()?.missing_permission.as_ref())
+        self.keys_with_reason(Reason::Forbidden).filter_map(|key| self.missing_permission(key))
+    }
+
+    pub fn missing_permission(&self, key: &Key) -> Option<&Permission> {
+        self.activity(key)?.verdict.as_ref()?.missing_permission.as_ref()
     }
 
     pub fn takeover(&self, key: &Key) -> Option<Takeover> {

@@ -189,6 +189,9 @@ impl RulePlanner {
 
     /// Says where a failure is, and what it is. Tenants read this, so the file's folder is left out.
     fn describe(&self, flaw: &Flaw) -> String {
+        if self.file.name.is_empty() {
+            return format!("rule {}: {}", self.name, flaw.message);
+        }
         let file = self.file.name.rsplit('/').next().unwrap_or_default();
         let line = if flaw.line == 0 { self.line } else { flaw.line_in(&self.file.text) };
         format!("{file}:{line}: rule {}: {}", self.name, flaw.message)

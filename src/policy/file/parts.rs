@@ -42,6 +42,11 @@ impl Source {
         let is_ours = |found: &&Value| documents.len() == 1 || !found["metadata"]["labels"][LABEL].is_null();
         let ours: Vec<&Value> = documents.iter().filter(|found| found["kind"] == "ConfigMap").filter(is_ours).collect();
         let [config_map] = ours[..] else {
+            if self.has_only_rule_objects() {
+                return Err(
+                    self.error("a Rule object is no config; give it to `plan` as an input, or to `rbac --rule`")
+                );
+            }
             let count = ours.len();
             return Err(self.error(format!("these manifests need one ConfigMap labelled {LABEL}, and have {count}")));
         };

@@ -19,6 +19,16 @@ impl Rule {
         self.0.is_built_in
     }
 
+    /// Whether it is a Rule object, and not in the config.
+    async fn rule_object(&self) -> bool {
+        self.0.is_rule_object
+    }
+
+    /// False for a Rule object that cannot be used, and so holds its targets. Its status says why.
+    async fn valid(&self) -> bool {
+        self.0.is_valid
+    }
+
     async fn paused(&self) -> bool {
         self.0.is_paused
     }

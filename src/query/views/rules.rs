@@ -56,6 +56,8 @@ pub struct RuleCounts {
 pub struct RuleReport {
     pub name: String,
     pub is_built_in: bool,
+    pub is_rule_object: bool,
+    pub is_valid: bool,
     pub is_paused: bool,
     pub revision: Option<String>,
     pub rollout: Option<RolloutView>,
@@ -93,6 +95,8 @@ pub async fn list(access: &ViewerAccess, only: Option<&str>) -> Result<Vec<RuleR
         let report = RuleReport {
             name: definition.name.clone(),
             is_built_in: definition.is_built_in(),
+            is_rule_object: definition.is_rule_object,
+            is_valid: definition.planners.is_ok(),
             is_paused: definition.paused,
             revision: definition.written.as_ref().map(|written| written.revision.id.clone()),
             rollout: rollouts.iter().find(|rollout| rollout.name == definition.section).map(Into::into),

@@ -49,12 +49,24 @@ pub struct Brake {
     approved: HashMap<Key, Uid>,
     /// The approvals that have released something.
     used_approvals: HashSet<String>,
+    /// The targets of lost planners. They are held before they become deletions, and approved like those.
+    lost: Vec<Batch>,
 }
 
 impl Brake {
     /// Goes on holding a planner that the last writer held.
     pub fn inherit(&mut self, planner: &str) {
         self.accounts.entry(planner.into()).or_default().inherit_hold();
+    }
+
+    pub fn set_lost(&mut self, batches: Vec<Batch>) {
+        self.lost = batches;
+    }
+
+    /// Lets the deletions of these targets, each with its uid, go whatever their number.
+    pub fn approve_lost(&mut self, approval: &str, targets: impl Iterator<Item = (Key, Uid)>) {
+        self.used_approvals.insert(approval.to_owned());
+        self.approved.extend(targets);
     }
 
     /// Notes that a planner wants a target deleted. All of a change's deletions are noted before the first asks to go.
@@ -142,6 +154,8 @@ impl Brake {
 
     pub fn batches(&self) -> Vec<Batch> {
         let latched = self.accounts.iter().filter(|(_, account)| account.is_latched());
-        latched.map(|(planner, account)| account.batch(planner)).filter(|batch| batch.targets > 0).collect()
+        let batches = latched.map(|(planner, account)| account.batch(planner)).filter(|batch| batch.targets > 0);
+        let is_lost = |batch: &Batch| self.lost.iter().any(|lost| lost.planner == batch.planner);
+        batches.filter(|batch| !is_lost(batch)).chain(self.lost.iter().cloned()).collect()
     }
 }

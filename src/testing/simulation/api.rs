@@ -192,6 +192,7 @@ impl Api {
             | Call::Remark(object, _)
             | Call::Rotate { secret: object, .. }
             | Call::Patch { host: object, .. }
+            | Call::SetRuleStatus(object, _)
             | Call::SetCondition { host: object, .. } => match self.objects.get(&object.key) {
                 None if matches!(call, Call::Unmark(_) | Call::Delete(_) | Call::Remark(..)) => Reply::Object(None),
                 Some(live)
@@ -213,6 +214,7 @@ impl Api {
     /// Carries out a write other than an apply, whose preconditions hold.
     fn change_existing(&mut self, key: &Key, call: &Call) -> Reply {
         let written = match call {
+            Call::SetRuleStatus(_, status) => Some(self.edit_as("chandler-status", key, &json!({"status": status}))),
             Call::Delete(_) => self.delete(key),
             Call::DeleteToRecreate(..) => {
                 self.carried.insert(key.clone(), self.objects[key]["data"].clone());
@@ -347,7 +349,9 @@ pub fn target_of(call: &Call) -> Option<&Key> {
         Call::Get(key) | Call::Compare { target: key, .. } | Call::Apply { target: key, .. } => Some(key),
         Call::Patch { target, .. } | Call::SetCondition { target, .. } => Some(target),
         Call::Unmark(object) | Call::Delete(object) | Call::DeleteToRecreate(object, _) => Some(&object.key),
-        Call::Remark(object, _) | Call::Rotate { secret: object, .. } => Some(&object.key),
+        Call::Remark(object, _) | Call::Rotate { secret: object, .. } | Call::SetRuleStatus(object, _) => {
+            Some(&object.key)
+        }
         Call::List { .. } | Call::Notify(_) | Call::SaveState(_) => None,
     }
 }
@@ -378,6 +382,7 @@ pub fn describe(call: &Call) -> String {
             format!("set {target} to {}", condition.as_ref().map_or("nothing", |condition| condition.reason))
         }
         Call::Delete(object) | Call::DeleteToRecreate(object, _) => format!("delete {}", object.key),
+        Call::SetRuleStatus(rule, status) => format!("status {} {}", rule.key, status.conditions[0].reason),
         Call::Notify(notice) => format!("notify {} {}", notice.namespace, notice.verdict.reason),
         Call::SaveState(_) => "record".to_owned(),
     }
