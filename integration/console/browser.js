@@ -70,6 +70,18 @@ class Tab {
     );
   }
 
+  async signIn(token) {
+    this.expected.push(/status of 401/);
+    await this.open('/', 'Sign in');
+    await this.page.getByLabel('Token').fill(token);
+    await this.keyboard.press('Enter');
+    await this.isAt('Overview');
+  }
+
+  has(button) {
+    return this.page.getByRole('button', { name: button, exact: true }).count();
+  }
+
   text(selector = 'main') {
     return this.page.locator(selector).first().innerText();
   }

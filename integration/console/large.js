@@ -23,6 +23,8 @@ await walk(async (tab) => {
     ['/effects', 'Effects', '50 of 10,000'],
     ['/verdicts', 'Verdicts', '50 of '],
     ['/objects/brokers.eventing.knative.dev/v1', 'brokers', '50 of 10,000'],
+    ['/rules', 'Rules', '10,000'],
+    ['/rules/brokers', 'brokers', '10,000 selected'],
     ['/mesh', 'Event mesh', 'Name a namespace'],
     ['/mesh?namespace=team-7777', 'Event mesh', 'default'],
   ]) {

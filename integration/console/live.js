@@ -52,6 +52,7 @@ async function undisturbed(tab) {
   await send(service({}, 82));
   await tab.shows('in lines that you changed too');
   await tab.press('Discard');
+  await tab.press('Discard changes');
   await tab.shows('port: 82');
 }
 

@@ -1,5 +1,7 @@
 //! The console, in headless Chromium. Each test starts the servers, and a script beside this file does the walk.
 
+mod writing;
+
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
 
@@ -64,6 +66,11 @@ fn diffs_merges_and_layouts_hold_on_random_input() {
 #[test]
 fn every_view_explains_the_demo() {
     walk("views.js", &demo(0).url, no_requests);
+}
+
+#[test]
+fn every_count_opens_its_list_and_back_returns_to_the_place() {
+    walk("counts.js", &demo(0).url, no_requests);
 }
 
 #[test]

@@ -34,26 +34,22 @@ await walk(async (tab) => {
   await tab.press('Edit');
   await tab.edit('targetPort: 8080', 'targetPort: 99999');
   await tab.press('Dry run');
-  await tab.press('Dry run with force');
-  await tab.shows('between 1 and 65535');
+  await tab.shows('spec.ports[0].targetPort 99999 will not do: must be between 1 and 65535');
   await tab.edit('targetPort: 99999', 'targetPort: 9090');
   await tab.press('Dry run');
-  await tab.press('Dry run with force');
-  await tab.shows('Apply with force');
+  await tab.shows('What the dry run would change', 'kubectl patch');
   assert.deepEqual(
     (await page.locator('del, ins').allInnerTexts()).map((line) => line.replace(/\s+/g, ' ').trim()),
     ['- targetPort: 8080', '+ targetPort: 9090'],
   );
-  await tab.shows('kubectl apply', '--force-conflicts');
   await tab.shoot('dry-run');
   assert.equal(await request('port'), '8080');
 
   // Any further change takes the offer to apply away, until it too has been tried.
   await tab.edit('targetPort: 9090', 'targetPort: 9091');
-  await tab.lacks('Apply with force');
+  assert.equal(await tab.has('Apply'), 0);
   await tab.press('Dry run');
-  await tab.press('Dry run with force');
-  await tab.press('Apply with force');
+  await tab.press('Apply');
   await tab.shows('The API server took the change');
   assert.equal(await request('port'), '9091');
   await tab.press('Done');

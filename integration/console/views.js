@@ -13,11 +13,27 @@ const VIEWS = [
     'why-not',
     '/namespaces/shipping',
     'shipping',
-    'Why not',
+    'Why each rule applies here, or does not',
+    'kubectl label --overwrite namespace shipping team=finance',
     'NotSelected',
     'kubectl label --overwrite namespace shipping',
   ],
   ['actor', '/namespaces/storefront', 'storefront', 'patch by system:serviceaccount:ci:deployer', 'Planned'],
+  ['rules', '/rules', 'Rules', 'deny-ingress', 'Rule object', 'Awaits approval', 'Built in', '1 of 3'],
+  [
+    'rule',
+    '/rules/quota',
+    'quota',
+    'team=checkout',
+    'the rest',
+    'Staged',
+    'approvedRollouts: [rev-',
+    'pods: "50"',
+    'After a change of the config',
+  ],
+  ['timeline', '/timeline?namespace=storefront', 'Timeline', 'was changed by system:serviceaccount:ci:deployer'],
+  ['not-ready', '/not-ready', 'Not ready', 'screen-foreign', 'report-builder'],
+  ['create', '/create?schema=configmaps/v1&kind=ConfigMap', 'Create', 'turned off'],
   ['verdicts', '/verdicts?reason=OptedOut', 'Verdicts', 'Namespace sandbox'],
   ['effects', '/effects?state=PLANNED', 'Effects', 'Broker storefront/default', 'claims it through brokers'],
   ['mesh', '/mesh', 'Event mesh', 'com.example.order.created', 'InMemoryChannel', 'Broker is missing', 'Unconsumed'],
@@ -114,8 +130,13 @@ async function editWithoutMutations(tab) {
   assert.equal(await tab.page.getByRole('button', { name: 'Apply' }).count(), 0);
   await tab.card('Your changes').getByRole('button', { name: 'Copy' }).click();
   const clipboard = () => tab.page.evaluate(() => navigator.clipboard.readText());
-  await until('the command is copied', async () => /^kubectl apply .*broker: shared/s.test(await clipboard()));
+  await until('the command is copied', async () =>
+    /^kubectl patch .*'{"spec":{"broker":"shared"}}'$/.test(await clipboard()),
+  );
   await tab.press('Discard');
+  await tab.press('Discard changes');
+  await tab.press('Delete…');
+  await tab.shows('kubectl delete triggers.eventing.knative.dev/print-label -n shipping', 'do nothing in turn');
 }
 
 async function themes({ page }) {

@@ -39,6 +39,20 @@ fn plan_takes_a_rule_wherever_it_is_among_its_inputs() {
 }
 
 #[test]
+fn a_typo_in_a_rules_type_is_named_and_a_list_of_rules_is_read() {
+    let rbac = |text: &str| Chandler::new(&["manifests", "rbac", "--rule", "rule.yaml"]).file("rule.yaml", text).run();
+    for (right, wrong) in [("v1alpha1", "v1"), ("chandler.dev", "chandler.io"), ("kind: Rule", "kind: Rules")] {
+        let rule = RULE.replace(right, wrong);
+        for refused in [Chandler::new(&["plan"]).run_with(rule.as_bytes()), rbac(&rule)] {
+            assert_has(&refused.stderr, "a Rule object has apiVersion chandler.dev/v1alpha1 and kind Rule, not");
+            assert_eq!(refused.status, 2);
+        }
+    }
+    let list = format!("apiVersion: v1\nkind: List\nitems:\n- {}", RULE.replace('\n', "\n  "));
+    assert_has(rbac(&list).stdout, "name: chandler-rule-note");
+}
+
+#[test]
 fn a_rule_that_cannot_be_used_says_why_and_spoils_no_other() {
     let other = RULE.replace("name: note", "name: other");
     for (rule, cause) in [
@@ -55,6 +69,24 @@ fn a_rule_that_cannot_be_used_says_why_and_spoils_no_other() {
         assert_has(&plan.stdout, cause);
         assert!(plan.status == 1 && plan.stdout.contains("Targets: 1 claimed"), "{}", plan.stdout);
     }
+}
+
+#[test]
+fn a_rule_may_spell_out_a_secret_in_a_rollout_unless_a_var_is_in_any_rules_secret() {
+    let rule = |name: &str, kind: &str, value: &str, rollout: &str| {
+        let data = if kind == "Secret" { "stringData" } else { "data" };
+        let object = format!("{kind}, {data}: {{a: '{value}'}}");
+        RULE.replace("name: note", &format!("name: {name}")).replace("ConfigMap", &object) + rollout + "\n---\n"
+    };
+    let staged = "  rollout: {waves: [10%]}";
+    let plan = |rules: String| {
+        Chandler::new(&["plan"]).config(&format!("{ON}\nvars: {{a: b}}")).run_with(rules.as_bytes()).ok()
+    };
+    assert!(!plan(rule("a", "Secret", "app", staged)).contains("cannot"));
+    assert_has(
+        plan(rule("a", "ConfigMap", "${vars.a}", staged) + &rule("b", "Secret", "${vars.a}", "")),
+        "rule a: it cannot have a rollout",
+    );
 }
 
 #[test]
@@ -89,6 +121,16 @@ fn the_roles_for_a_rules_file_have_its_kinds_and_no_others() {
         objects[3]["subjects"],
         json!([{"kind": "ServiceAccount", "name": "chandler-relay", "namespace": "ops"}])
     );
+
+    let changed = Chandler::new(&["manifests", "rbac", "--rule", "new.yaml", "--previous", "old.yaml"]);
+    let printed = changed.file("old.yaml", RULE).file("new.yaml", RULE.replace("ConfigMap", "LimitRange")).run().ok();
+    let resources = documents(&printed)[0]["rules"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| it["resources"][0].clone())
+        .collect::<Value>();
+    assert_eq!(resources, json!(["limitranges", "serviceaccounts", "configmaps"]));
 }
 
 #[test]

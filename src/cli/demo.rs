@@ -7,12 +7,45 @@ use std::time::Duration;
 use chrono::{SecondsFormat, Utc};
 
 use super::serve::take_found;
-use crate::engine::Input;
+use crate::engine::{Engine, Input, Setup};
+use crate::fleet::Loaded;
 use crate::intake::files::{ChosenBy, FileReader};
+use crate::object::Kind;
+use crate::policy::Source;
+use crate::protocol::{Reached, RolloutProgress, RolloutRecord};
 use crate::shard::Shard;
 
 const CLUSTER: &str = include_str!("demo/cluster.yaml");
+const RULES: &str = include_str!("demo/rules.yaml");
 const EVENTS: &str = include_str!("demo/events.yaml");
+
+/// The demo's config, for whoever gives it none.
+pub fn config() -> Source {
+    config_with("20")
+}
+
+fn config_with(pods: &str) -> Source {
+    Source { name: "demo".to_owned(), text: include_str!("demo/config.yaml").replace("$PODS", pods) }
+}
+
+/// The demo's config with its change, at the end of the first wave. None if the demo runs by somebody's own config.
+fn staged_setup(engine: &Engine) -> Option<Arc<Setup>> {
+    let revision_in = |setup: &Setup| Some(setup.registry.get("quota")?.written.as_ref()?.revision.clone());
+    let [before, after] = ["20", "50"].map(|pods| Loaded::new(config_with(pods)).map(|loaded| loaded.setup).ok());
+    let completed = revision_in(&*before?).filter(|revision| Some(revision) == revision_in(engine.setup()).as_ref())?;
+    let after = after?.with_all_rule_objects(engine.world().mirror.objects(Kind::rule()));
+    let progress = RolloutProgress {
+        revision: revision_in(&after)?.id,
+        waves_begun: 1,
+        reached: Reached { selectors: vec!["team=checkout".to_owned()], ..Reached::default() },
+        has_changes: true,
+        soak_from: Some(0),
+        awaits_approval: true,
+        ..RolloutProgress::default()
+    };
+    let record = RolloutRecord { completed: Some(completed), progress: Some(progress) };
+    Some(after.staged(&[("quota".to_owned(), record)].into()))
+}
 
 /// Feeds the made-up cluster and its events to the shard, and starts the delivery of results.
 /// That must not have begun, because only the events' results are to be printed.
@@ -24,8 +57,15 @@ pub async fn run(shard: &Arc<Shard>, address: SocketAddr, ops: SocketAddr) {
             ChosenBy::Name,
         );
     };
+    if shard.snapshot().settings().rule_objects.enabled {
+        feed(RULES);
+    }
     feed(CLUSTER);
     shard.step(Input::Replayed);
+    let staged = staged_setup(&shard.engine());
+    if let Some(staged) = staged {
+        shard.step(Input::StagedSetup(staged));
+    }
     while shard.engine().postponed_count() > 0 {
         shard.step(Input::Tick);
     }

@@ -90,10 +90,10 @@ impl<'a> Loader<'a> {
         let mentioned = self.inputs.read(files.with_targets_of(&mirrored));
         self.said.extend(said);
         observe(engine, batch);
-        if !components.is_empty() {
-            engine.step(Input::ComponentsInFile(components), Instant::now());
-        }
         observe(engine, implied_namespaces(engine.world().mirror, &mentioned));
+        if !components.is_empty() {
+            requests.extend(engine.step(Input::ComponentsInFile(components), Instant::now()).requests);
+        }
         if hints > 0 && !options.live && engine.world().mirror.count(Kind::namespace()) == 0 {
             note(format!("note: {} said that something changed, but not to what; add --live", counted(hints, "event")));
         }

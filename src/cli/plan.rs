@@ -135,16 +135,17 @@ async fn plan_live(options: &PlanOptions, setup: Arc<Setup>) -> Result<Planned, 
         None => Account { namespace: namespace_for(&setup.settings, None)?, name: name_for(&setup.settings, None) },
     };
     let mut live = LiveCluster::list(setup).await?;
+    let mut requests = Vec::new();
     if options.catalog
         && let Some(backstage) = backstage
     {
         let components = backstage.components().await;
         let components = components.map_err(|error| Exit::failed(format!("Backstage cannot be asked: {error:#}")))?;
-        live.engine.step(Input::Components(components.into_iter().collect()), Instant::now());
+        requests = live.engine.step(Input::Components(components.into_iter().collect()), Instant::now()).requests;
     }
     let of_cluster = live.engine.setup().clone();
     let mut loader = Loader::new(options, &of_cluster);
-    let requests = loader.load(&mut live.engine, Instant::now, note);
+    requests.extend(loader.load(&mut live.engine, Instant::now, note));
     if needs_other_kinds(&of_cluster, live.engine.setup()) {
         live.read(requests).await?;
         loader.load(&mut live.engine, Instant::now, note);

@@ -24,7 +24,7 @@ pub struct ServeOptions {
     replay: Vec<PathBuf>,
     /// Fill the console with a made-up cluster, and print the results of a few events
     #[arg(long)]
-    demo: bool,
+    pub(super) demo: bool,
 }
 
 pub async fn run(options: ServeOptions, loaded: Loaded, path: Option<PathBuf>) -> Result<(), Exit> {

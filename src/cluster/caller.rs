@@ -8,7 +8,8 @@ use super::discovery::Resource;
 use super::{Cluster, Exchange, TIMEOUT, parse_answer};
 use crate::object::{Key, KindSpec};
 use crate::protocol::{Class, Failure};
-use crate::syntax::json;
+
+pub const EDIT_MANAGER: &str = "kubectl-edit";
 
 pub struct Caller(Cluster);
 
@@ -20,8 +21,8 @@ pub struct Written {
 }
 
 pub enum CallerError {
-    /// The API server's status code, and its own words.
-    Answered(u16, String),
+    /// The API server's status code, and its Status.
+    Answered(u16, Value),
     Failed(Failure),
 }
 
@@ -51,9 +52,31 @@ impl Caller {
         self.write(&exchange, &resource, &key).await
     }
 
-    pub async fn delete(&self, key: &Key, dry_run: bool) -> Result<Written, CallerError> {
+    /// Sends a merge patch under the field manager of `kubectl edit`, which leaves the same owners as that does.
+    pub async fn edit(&self, key: &Key, patch: &Value, dry_run: bool) -> Result<Written, CallerError> {
         let (resource, key) = self.locate(key).await?;
-        let options = json!({"propagationPolicy": "Background", "dryRun": dry_run.then_some(["All"])});
+        let mut exchange = Exchange::on("patch", &resource, key.namespace(), key.name()).merging(patch);
+        exchange.url += &parameters(EDIT_MANAGER, dry_run);
+        self.write(&exchange, &resource, &key).await
+    }
+
+    /// As `kubectl create`, which never changes an object that exists.
+    pub async fn create(&self, key: &Key, object: &Value, dry_run: bool) -> Result<Written, CallerError> {
+        let (resource, key) = self.locate(key).await?;
+        let mut exchange = Exchange::on("create", &resource, key.namespace(), "");
+        exchange.url += &parameters("kubectl-create", dry_run);
+        exchange.body = Some(("application/json", object));
+        self.write(&exchange, &resource, &key).await
+    }
+
+    /// With a uid, another object of the same name is not deleted.
+    pub async fn delete(&self, key: &Key, uid: Option<&str>, dry_run: bool) -> Result<Written, CallerError> {
+        let (resource, key) = self.locate(key).await?;
+        let options = json!({
+            "propagationPolicy": "Background",
+            "dryRun": dry_run.then_some(["All"]),
+            "preconditions": {"uid": uid},
+        });
         let mut exchange = Exchange::on("delete", &resource, key.namespace(), key.name());
         exchange.body = Some(("application/json", &options));
         self.write(&exchange, &resource, &key).await
@@ -73,9 +96,13 @@ impl Caller {
         let (head, bytes) = self.0.exchange(exchange, TIMEOUT).await?;
         let answer = parse_answer(&bytes)?;
         if !head.status.is_success() {
-            return Err(CallerError::Answered(head.status.as_u16(), json::text(&answer, "/message").to_owned()));
+            return Err(CallerError::Answered(head.status.as_u16(), answer));
         }
         let spec = KindSpec::read(&resource.kind).served_as(Some(resource.name.clone()));
         Ok(Written { spec, key: key.clone(), answer })
     }
+}
+
+fn parameters(manager: &str, dry_run: bool) -> String {
+    format!("?fieldManager={manager}&fieldValidation=Strict{}", if dry_run { "&dryRun=All" } else { "" })
 }

@@ -31,7 +31,7 @@ use kube::client::Body;
 use serde_json::{Value, json};
 
 pub use account::Account;
-pub use caller::{Caller, CallerError, Written};
+pub use caller::{Caller, CallerError, EDIT_MANAGER, Written};
 pub use discovery::Resource;
 pub use dry_run::{DryRun, Outcome, Reach};
 pub use lease::{Lease, LeaseHolder};

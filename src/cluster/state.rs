@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::discovery::escape;
 use super::{Cluster, Exchange, built_in};
 use crate::object::Kind;
-use crate::protocol::{Class, Failure, State, WrittenKinds};
+use crate::protocol::{Class, Failure, RuleCrd, State, WrittenKinds};
 use crate::syntax::json;
 
 /// Its value is the instance. It lets a command find the ConfigMap without knowing the worker's namespace.
@@ -35,8 +35,10 @@ fn encode(state: &State) -> Value {
     if let Some(sink) = &state.sink {
         data["sink"] = format!("{sink}\n").into();
     }
-    if let Some(uid) = &state.rule_crd {
-        data["ruleCrd"] = format!("{uid}\n").into();
+    match &state.rule_crd {
+        Some(RuleCrd::Absent) => data["ruleCrd"] = "none\n".into(),
+        Some(RuleCrd::InUse { uid, since }) => data["ruleCrd"] = format!("{uid}@{since}\n").into(),
+        None => {}
     }
     data
 }
@@ -54,7 +56,10 @@ fn decode(data: &Value) -> State {
             .map(|(a, b)| (a.to_owned(), b.to_owned()))
             .collect(),
         sink: lines("sink").next().map(str::to_owned),
-        rule_crd: lines("ruleCrd").next().map(str::to_owned),
+        rule_crd: lines("ruleCrd").next().map(|line| match line.split_once('@') {
+            Some((uid, since)) => RuleCrd::InUse { uid: uid.to_owned(), since: since.parse().unwrap_or_default() },
+            None => RuleCrd::Absent,
+        }),
         // Without a record, each subject keeps what it has until its wave.
         rollouts: json::parse_bounded(json::text(data, "/rollouts").as_bytes()).unwrap_or_default(),
     }
@@ -136,7 +141,8 @@ mod tests {
         assert_eq!(encode(&state), stored);
 
         let planners = ["brokers".into(), "quota".into()].into();
-        let with_planners = State { planners, sink: Some("abc".to_owned()), rule_crd: Some("u".to_owned()), ..state };
+        let rule_crd = Some(RuleCrd::InUse { uid: "u".to_owned(), since: 5 });
+        let with_planners = State { planners, sink: Some("abc".to_owned()), rule_crd, ..state };
         assert_eq!(encode(&with_planners)["planners"], "brokers\nquota\n");
         assert_eq!(decode(&encode(&with_planners)), with_planners);
     }

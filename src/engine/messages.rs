@@ -28,7 +28,7 @@ pub enum Input {
     /// Components from catalog-info files, which stand in for asking Backstage.
     ComponentsInFile(Vec<Component>),
     Setup(Arc<Setup>),
-    /// Like `Setup`, and taken as it is, with whatever it has staged. It is for a command, which has no writer.
+    /// Like `Setup`, and taken as it is, with whatever it has staged. It is for a command or the demo, which have no writer.
     StagedSetup(Arc<Setup>),
     /// This process announces results and, with write access, writes: until that time, or until told to step down.
     Lead(State, Option<Instant>),

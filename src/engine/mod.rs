@@ -11,6 +11,7 @@ mod announcement;
 mod announcer;
 mod awaiting;
 mod cataloguing;
+mod consequences;
 mod decision;
 mod downloads;
 mod fold;
@@ -39,6 +40,7 @@ use std::time::Instant;
 
 use chrono::{DateTime, Utc};
 
+pub use consequences::Comeback;
 pub use decision::{Decision, Effect, World};
 pub use messages::{Ask, Input, Outputs, Request};
 #[cfg(test)]
@@ -46,6 +48,7 @@ pub use plans::{Changed, Plans};
 pub use progress::{Progress, Stage};
 pub use readiness::Readiness;
 pub use rollouts::{RolloutReport, RolloutStep};
+pub use rule_objects::LOSS_ADVICE;
 pub use setup::Setup;
 #[cfg(test)]
 pub use step::Occasion;

@@ -25,6 +25,8 @@ pub struct Setup {
     file_alone: Option<Arc<Setup>>,
     /// While a rollout is under way, the registry has staged planners, and this is the setup without them.
     unstaged: Option<Arc<Setup>>,
+    /// The records that those planners were staged by.
+    pub staged_by: RolloutRecords,
 }
 
 /// What a new setup changes for the plans that exist.
@@ -80,6 +82,7 @@ impl Setup {
             rule_objects: RuleFlaws::new(),
             file_alone: None,
             unstaged: None,
+            staged_by: RolloutRecords::new(),
         }))
     }
 
@@ -94,6 +97,7 @@ impl Setup {
             rule_objects: self.rule_objects.clone(),
             file_alone: self.file_alone.clone(),
             unstaged: None,
+            staged_by: RolloutRecords::new(),
         }
     }
 
@@ -164,7 +168,7 @@ impl Setup {
             }
         }
         let staged = unstaged.with_planners(registry, kinds);
-        Arc::new(Self { unstaged: Some(unstaged), ..staged })
+        Arc::new(Self { unstaged: Some(unstaged), staged_by: records.clone(), ..staged })
     }
 
     /// Only the sections that are `usable` have their completed revisions.

@@ -154,8 +154,11 @@ impl Engine {
             Input::Setup(setup) => taken.reconfigured = Some(self.take_config(&setup, step)),
             Input::StagedSetup(setup) => taken.reconfigured = Some(self.reconfigure(setup, step)),
             Input::Lead(state, until) => {
+                let was_writer = self.writer().is_some();
                 self.lead(state, until, step);
-                taken.reconfigured = self.restage(step);
+                if !was_writer && self.writer().is_some() {
+                    taken.reconfigured = self.rejoin_sources(step);
+                }
             }
             Input::CaughtUp => self.become_standby(step.now),
             Input::Relist => {

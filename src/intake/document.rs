@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::audit::{self, Declared};
 use super::payload::{Payload, Room};
 use super::{Envelope, Intake, Listings, event, sighting};
-use crate::object::{Key, Kind, Kinds, Observation, marks, name};
+use crate::object::{Key, Kinds, Observation, marks, name, require_rule_object, resembles_rule_object};
 use crate::protocol::Component;
 use crate::syntax::{Malformed, json};
 
@@ -109,7 +109,10 @@ impl DocumentReader<'_> {
             return sighting::seen(value, self.kinds_of_targets);
         }
         let spec = sighting::spec_of(&value, self.kinds)?;
-        self.has_unused_rule |= spec.is_none() && value["apiVersion"] == Kind::rule().api_version();
+        if spec.is_none() && resembles_rule_object(&value) {
+            require_rule_object(&value).map_err(Malformed)?;
+            self.has_unused_rule = true;
+        }
         if value["metadata"].is_object() && value["metadata"]["uid"].is_null() {
             let metadata = &mut value["metadata"];
             match spec.map(|spec| &spec.kind) {

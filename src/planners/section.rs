@@ -31,7 +31,7 @@ pub trait Section {
 }
 
 /// All that a planner may know of the settings outside its own section.
-#[derive(Clone, Copy)]
+#[derive(Debug, Clone, Copy)]
 pub struct SharedSettings<'a> {
     pub instance: &'a str,
     pub protected_namespaces: &'a Patterns,

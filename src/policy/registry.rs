@@ -108,7 +108,12 @@ impl Registry {
     /// The verdict on the subjects of a planner that is invalid or unknown.
     pub fn why_not_ready(&self, name: &str) -> Option<Verdict> {
         let cause = match self.status(name) {
-            NameStatus::Invalid(flaw) => format!("The definition of {name} is invalid: {}.", flaw.message),
+            NameStatus::Invalid(Flaw { message, .. }) => {
+                format!(
+                    "The definition of {name} is invalid: {message}{}",
+                    if message.ends_with('?') { "" } else { "." }
+                )
+            }
             NameStatus::Unknown(Gap::Unread) => format!("The definition of {name} is not known yet."),
             NameStatus::Unknown(Gap::Lost) => {
                 format!("{name} may be a Rule object, and those have gone with their CRD or are turned off.")

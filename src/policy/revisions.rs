@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Config, Offer, Registry, Source};
+use super::{Config, Offer, Source};
 use crate::object::{name, secret};
 use crate::planners::{Definition, WrittenDefinition};
 use crate::protocol::Revision;
@@ -45,15 +45,6 @@ impl Offer {
             }
         }
     }
-}
-
-/// A Rule object is no Secret, so what it spells out may be stored. The file's `vars` in a Secret's data may not.
-pub(super) fn written_of_object(definition: &Definition, value: &Value, file: &Registry) -> WrittenDefinition {
-    let with_secrets =
-        file.definitions().iter().filter(|other| other.written.iter().any(|it| it.whole_config.is_none()));
-    let is_secret =
-        |name: &String| spells_out_any_secret(value) || with_secrets.clone().any(|other| other.vars.contains_key(name));
-    written_of(definition, value, !definition.vars.keys().any(is_secret))
 }
 
 /// How much of [`MAX_STORED_BYTES`] the definition takes.
@@ -101,7 +92,7 @@ fn config_of(definition: &Definition, value: &Value) -> String {
 }
 
 /// `is_whole`: all of it may be stored.
-fn written_of(definition: &Definition, value: &Value, is_whole: bool) -> WrittenDefinition {
+pub(super) fn written_of(definition: &Definition, value: &Value, is_whole: bool) -> WrittenDefinition {
     let has_secret = spells_out_any_secret(value);
     let mut shown = value.clone();
     for object in shown.get_mut("objects").and_then(Value::as_array_mut).into_iter().flatten() {
@@ -131,7 +122,7 @@ fn hide_data(secret: &mut Value) {
     }
 }
 
-fn spells_out_any_secret(rule: &Value) -> bool {
+pub(super) fn spells_out_any_secret(rule: &Value) -> bool {
     json::items(rule, "/objects").iter().any(spells_out_secret)
 }
 

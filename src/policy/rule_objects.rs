@@ -1,16 +1,16 @@
 //! Rule objects, as a source of planners. Each is compiled by itself, and one that cannot be used spoils no other.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::revisions::{flaw_at_rollout, no_room, stored_size, written_of_object};
+use super::revisions::{flaw_at_rollout, no_room, spells_out_any_secret, stored_size, written_of};
 use super::{ConfigError, Gap, MAX_STORED_BYTES, Offer, Registry, Source, why_not_storable};
-use crate::object::{Kind, Object};
+use crate::object::{Condition, Kind, Object, require_rule_object, resembles_rule_object};
 use crate::planners::{Definition, Section, SharedSettings};
 use crate::settings::{ClusterSettings, Flaw};
-use crate::syntax::yaml;
+use crate::syntax::{json, yaml};
 
 /// Each planner is looked for among all, and has its own series in the metrics.
 const MAX_RULES: usize = 500;
@@ -18,19 +18,52 @@ const MAX_RULES: usize = 500;
 /// The name of every Rule object, with why it cannot be used, if it cannot.
 pub type RuleFlaws = BTreeMap<String, Option<String>>;
 
-/// The oldest comes first. Of two that cannot both be used, it is the one that stays.
 #[derive(Default)]
-pub struct RuleObjects(Vec<RuleObject>);
+pub struct RuleObjects {
+    /// The oldest comes first.
+    rules: Vec<RuleObject>,
+    /// The `Debug` output of the settings that they were compiled with.
+    compiled_with: String,
+}
 
 struct RuleObject {
     object: Arc<Object>,
+    precedence: Precedence,
     /// None past [`MAX_RULES`].
-    definition: Option<Definition>,
+    compiled: Option<Compiled>,
+}
+
+/// Of two Rules that cannot both be used, the one that was working stays, so that a bad edit spoils only its own Rule.
+/// This is read from the status, so every replica and every later start agrees.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Precedence {
+    InUse,
+    Edited,
+    NewOrInvalid,
+}
+
+impl Precedence {
+    fn of(rule: &Value) -> Self {
+        let reason = Condition::find(rule, "Ready").map_or("", |ready| json::text(ready, "/reason"));
+        match reason {
+            "" | "Unseen" | "Invalid" => Self::NewOrInvalid,
+            _ if rule["status"]["observedGeneration"] == rule["metadata"]["generation"] => Self::InUse,
+            _ => Self::Edited,
+        }
+    }
+}
+
+struct Compiled {
+    /// As it would be in the file.
+    rule: Value,
+    /// Before its revision is worked out.
+    bare: Definition,
+    /// With its revision, and whether all of the rule may be stored in that.
+    written: Option<(Definition, bool)>,
 }
 
 impl RuleObjects {
-    /// Takes all the Rules that there are, compiles those that are new or changed, and returns whether any is, or
-    /// has gone. `settings` and `file` have to be those of earlier calls.
+    /// Takes all the Rules that there are, compiles those that are new or changed, and returns whether any is, or has gone.
     pub fn update<'a>(
         &mut self,
         objects: impl Iterator<Item = &'a Arc<Object>>,
@@ -39,27 +72,57 @@ impl RuleObjects {
     ) -> bool {
         let mut objects: Vec<&Arc<Object>> = objects.filter(|object| object.key.namespace().is_empty()).collect();
         objects.sort_by_key(|object| (object.created, object.key.name()));
-        let mut is_changed = !objects.iter().map(|object| &object.key).eq(self.0.iter().map(|rule| &rule.object.key));
-        let mut former: BTreeMap<_, _> = self.0.drain(..).map(|rule| (rule.object.key.clone(), rule)).collect();
+        let has_others = !objects.iter().map(|object| &object.key).eq(self.rules.iter().map(|rule| &rule.object.key));
+        let mut former: BTreeMap<_, _> = self.rules.drain(..).map(|rule| (rule.object.key.clone(), rule)).collect();
+        let compiled_with = format!("{:?}", SharedSettings::of(settings));
+        if std::mem::replace(&mut self.compiled_with, compiled_with) != self.compiled_with {
+            former.clear();
+        }
         for (index, object) in objects.into_iter().enumerate() {
-            let has_same_spec = |rule: &RuleObject| {
-                Arc::ptr_eq(&rule.object, object) || rule.object.value()["spec"] == object.value()["spec"]
-            };
-            let definition = match former.remove(&object.key).filter(has_same_spec).and_then(|rule| rule.definition) {
-                _ if index >= MAX_RULES => None,
-                Some(definition) => Some(definition),
-                None => {
-                    is_changed = true;
-                    Some(define(object, settings, file))
+            let mut rule = match former.remove(&object.key) {
+                Some(same) if Arc::ptr_eq(&same.object, object) => same,
+                other => {
+                    let value = object.value();
+                    let compiled =
+                        other.filter(|it| it.object.value()["spec"] == value["spec"]).and_then(|it| it.compiled);
+                    RuleObject { object: object.clone(), precedence: Precedence::of(&value), compiled }
                 }
             };
-            self.0.push(RuleObject { object: object.clone(), definition });
+            rule.compiled = (index < MAX_RULES).then(|| rule.compiled.unwrap_or_else(|| compile(object, settings)));
+            self.rules.push(rule);
         }
-        is_changed
+        self.add_revisions(settings, file) || has_others
+    }
+
+    /// A Rule is no Secret, so what it spells out may be stored. One of the `vars` that any rule puts in a Secret may not.
+    /// Returns whether any definition is new.
+    fn add_revisions(&mut self, settings: &ClusterSettings, file: &Registry) -> bool {
+        let mut all: Vec<&mut Compiled> = self.rules.iter_mut().filter_map(|rule| rule.compiled.as_mut()).collect();
+        let of_file = file.definitions().iter().filter(|it| it.written.iter().any(|it| it.whole_config.is_none()));
+        let of_objects = all.iter().filter(|it| spells_out_any_secret(&it.rule)).map(|it| &it.bare);
+        let secret_vars: BTreeSet<String> = of_file.chain(of_objects).flat_map(|it| it.vars.keys()).cloned().collect();
+        let mut has_new = false;
+        for Compiled { rule, bare, written } in &mut all {
+            let is_whole = bare.vars.keys().all(|name| !secret_vars.contains(name));
+            if written.as_ref().is_some_and(|(_, was_whole)| *was_whole == is_whole) {
+                continue;
+            }
+            let mut definition =
+                Definition { written: Some(Arc::new(written_of(bare, rule, is_whole))), ..bare.clone() };
+            if definition.rollout.is_some()
+                && definition.planners.is_ok()
+                && let Some(cause) = why_not_storable(&definition, MAX_STORED_BYTES, settings)
+            {
+                definition.planners = Err(flaw_at_rollout(&definition, &cause));
+            }
+            *written = Some((definition, is_whole));
+            has_new = true;
+        }
+        has_new
     }
 
     pub fn has(&self, name: &str) -> bool {
-        self.0.iter().any(|rule| rule.object.key.name() == name)
+        self.rules.iter().any(|rule| rule.object.key.name() == name)
     }
 
     /// `admit` is asked about each valid definition in turn, and says why it does not go with those before it.
@@ -72,9 +135,12 @@ impl RuleObjects {
         let mut offer = Offer { definitions: Vec::new(), gap };
         let mut flaws = RuleFlaws::new();
         let mut stored: usize = file.definitions().iter().map(stored_size).sum();
-        for RuleObject { object, definition } in &self.0 {
+        let mut rules: Vec<&RuleObject> = self.rules.iter().collect();
+        rules.sort_by_key(|rule| rule.precedence);
+        for RuleObject { object, compiled, .. } in rules {
             let name = object.key.name();
-            let flaw = match (definition.clone(), file.holder_of(name)) {
+            let definition = compiled.as_ref().and_then(|compiled| Some(compiled.written.as_ref()?.0.clone()));
+            let flaw = match (definition, file.holder_of(name)) {
                 (_, Some(holder)) => Some(format!("rule {name}: the name is taken by {holder}")),
                 (None, _) => {
                     offer.gap = gap.or(Some(Gap::Unread));
@@ -101,18 +167,20 @@ impl RuleObjects {
     }
 }
 
-fn define(object: &Object, settings: &ClusterSettings, file: &Registry) -> Definition {
+fn compile(object: &Object, settings: &ClusterSettings) -> Compiled {
     let name = object.key.name();
-    let spec = object.value()["spec"].take();
-    let definition = compile(name, &spec, settings, file).unwrap_or_else(|cause| {
+    let mut rule = object.value()["spec"].take();
+    let definition = define(name, &mut rule, settings).unwrap_or_else(|cause| {
         let flaw = Flaw::from(format!("rule {name}: {cause}"));
-        Definition { line: 1, ..Definition::new(name, &spec, Err(flaw)) }
+        Definition { line: 1, ..Definition::new(name, &rule, Err(flaw)) }
     });
-    Definition { is_rule_object: true, ..definition }
+    let rule = if rule.is_object() { rule } else { json!({}) };
+    Compiled { rule, bare: Definition { is_rule_object: true, ..definition }, written: None }
 }
 
-/// The rule is read as a config of its own, so that it has the plans and the revision that it would have in the file.
-fn compile(name: &str, spec: &Value, settings: &ClusterSettings, file: &Registry) -> Result<Definition, String> {
+/// Gives the spec its name, and reads it as a config of its own, so that it has the plans and the revision that it would
+/// have in the file.
+fn define(name: &str, spec: &mut Value, settings: &ClusterSettings) -> Result<Definition, String> {
     let keys = spec.as_object().ok_or("it has no spec")?;
     if keys.contains_key("name") {
         return Err("spec takes no name; that is metadata.name".to_owned());
@@ -121,21 +189,12 @@ fn compile(name: &str, spec: &Value, settings: &ClusterSettings, file: &Registry
     if let Some(key) = ["objects", "patches"].into_iter().find(|key| keys.get(*key).is_some_and(Value::is_null)) {
         return Err(format!("{key} has no value, or is nested too deep; write [] for none"));
     }
-    let mut rule = spec.clone();
-    rule["name"] = name.into();
-    let source = Source { name: String::new(), text: yaml::write(&json!({"rules": [&rule]})) };
+    spec["name"] = name.into();
+    let source = Source { name: String::new(), text: yaml::write(&json!({"rules": [spec]})) };
     // Nobody has seen that text, so its lines are left out.
     let without_line = |ConfigError(error)| error.split_once(": ").map_or("", |(_, cause)| cause).to_owned();
     let rules = source.parse().map_err(without_line)?.sections.rules;
-    let mut definition = rules.define(SharedSettings::of(settings)).remove(0);
-    definition.written = Some(Arc::new(written_of_object(&definition, &rule, file)));
-    if definition.rollout.is_some()
-        && definition.planners.is_ok()
-        && let Some(cause) = why_not_storable(&definition, MAX_STORED_BYTES, settings)
-    {
-        definition.planners = Err(flaw_at_rollout(&definition, &cause));
-    }
-    Ok(definition)
+    Ok(rules.define(SharedSettings::of(settings)).remove(0))
 }
 
 impl Source {
@@ -145,18 +204,23 @@ impl Source {
     }
 
     pub fn has_only_rule_objects(&self) -> bool {
-        self.documents()
-            .is_ok_and(|documents: Vec<Value>| !documents.is_empty() && documents.iter().all(is_rule_object))
+        objects_in(self).is_ok_and(|objects| !objects.is_empty() && objects.iter().all(resembles_rule_object))
     }
 }
 
 /// The Rule objects among a file's documents.
 pub fn rule_objects_in(source: &Source) -> Result<Vec<Arc<Object>>, ConfigError> {
-    let documents: Vec<Value> = source.documents()?;
-    let parse = |document| Object::parse(Kind::rule(), document).map(Arc::new).map_err(|cause| source.error(cause));
-    documents.into_iter().filter(is_rule_object).map(parse).collect()
+    let parse = |document| {
+        require_rule_object(&document).map_err(|cause| source.error(cause))?;
+        Object::parse(Kind::rule(), document).map(Arc::new).map_err(|cause| source.error(cause))
+    };
+    objects_in(source)?.into_iter().filter(resembles_rule_object).map(parse).collect()
 }
 
-fn is_rule_object(document: &Value) -> bool {
-    document["apiVersion"] == Kind::rule().api_version() && document["kind"] == Kind::rule().name()
+/// The documents, with the items of a List in its place.
+fn objects_in(source: &Source) -> Result<Vec<Value>, ConfigError> {
+    let members = |mut document: Value| {
+        if document["kind"] == "List" { json::take_items(&mut document, "items") } else { vec![document] }
+    };
+    Ok(source.documents()?.into_iter().flat_map(members).collect())
 }

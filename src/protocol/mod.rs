@@ -19,5 +19,5 @@ pub use failure::{Class, Failure, Permission};
 pub use report::{Outcome, Report};
 pub use rollout::{Reached, Revision, RolloutFailure, RolloutProgress, RolloutRecord, RolloutRecords};
 pub use rule_status::{RuleCondition, RuleFailure, RuleStatus};
-pub use state::{State, WrittenKinds};
+pub use state::{RuleCrd, State, WrittenKinds};
 pub use verdict::{Reason, Verdict};

@@ -23,6 +23,15 @@ impl WrittenKinds {
     }
 }
 
+/// The CRD of Rule objects that a writer has last accepted.
+#[derive(Debug, Clone, PartialEq)]
+pub enum RuleCrd {
+    /// There is none, and that holds no target.
+    Absent,
+    /// `since` is in milliseconds since 1970. It tells two losses of one CRD apart. The uid is empty if it could not be read.
+    InUse { uid: String, since: i64 },
+}
+
 /// What one writer leaves for the next, in a ConfigMap.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct State {
@@ -36,8 +45,8 @@ pub struct State {
     /// The digest of the sink that the handover is about. The first release left none.
     pub sink: Option<String>,
     pub rollouts: RolloutRecords,
-    /// The uid of the CRD whose Rule objects have had targets, or `none` for a cluster that is known to have no such CRD.
-    pub rule_crd: Option<String>,
+    /// None until a writer has had Rule objects turned on, and again once their being off has released all.
+    pub rule_crd: Option<RuleCrd>,
 }
 
 impl State {

@@ -5,12 +5,13 @@ use serde_json::Value;
 use super::Fault;
 use super::selection::checked_namespace;
 use crate::object::{Key, Kind, KindSpec, name};
+use crate::settings::ClusterSettings;
 use crate::syntax::{json, yaml};
 
 const MAX_OBJECTS: usize = 50;
 const MAX_VALUES: usize = 100_000;
 
-fn quoted(word: &str) -> String {
+pub fn quoted(word: &str) -> String {
     let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:".contains(c));
     if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }
@@ -25,28 +26,57 @@ pub fn dry_run_flag(dry_run: bool) -> &'static str {
     if dry_run { " --dry-run=server" } else { "" }
 }
 
+/// Puts the revision among the approved ones, as the last file of the config that `deploy/` installs.
+pub fn to_approve(settings: &ClusterSettings, revision: &str) -> String {
+    let approved = settings.cluster.approved_rollouts.iter().map(|approved| approved.0.as_str());
+    let file = format!("cluster: {{approvedRollouts: [{}]}}", Vec::from_iter(approved.chain([revision])).join(", "));
+    let namespace = settings.cluster.namespace.as_ref().map_or("chandler", |label| &label.0);
+    let patch = quoted(&serde_json::json!({"data": {"99-approved-rollouts.yaml": file}}).to_string());
+    format!("kubectl patch configmap/chandler-config -n {namespace} --type merge -p {patch}")
+}
+
+/// How manifests are written.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Method {
+    Apply { force: bool },
+    Create,
+}
+
 /// Manifests, checked as far as that can be done without the API server.
-pub struct Apply {
+pub struct Manifests {
     pub objects: Vec<(Key, Value)>,
+    pub method: Method,
     pub dry_run: bool,
-    pub force: bool,
     pub command: String,
 }
 
-impl Apply {
-    pub fn parse(text: &str, namespace: Option<&str>, dry_run: bool, force: bool) -> Result<Self, Fault> {
+impl Manifests {
+    pub fn parse(text: &str, namespace: Option<&str>, method: Method, dry_run: bool) -> Result<Self, Fault> {
         let namespace = checked_namespace(namespace)?;
         let objects = keyed_objects(text, namespace).map_err(|cause| Fault::argument("yaml", cause))?;
-        let force_flag = if force { " --force-conflicts" } else { "" };
+        // The mirror's copy of a Secret looks like this, and an apply removes what it leaves out.
+        let lacks_data = |(key, object): &(Key, Value)| {
+            key.kind().is_secret() && object["data"].is_null() && object["stringData"].is_null()
+        };
+        if method != Method::Create
+            && let Some(index) = objects.iter().position(lacks_data)
+        {
+            let cause = "applying a Secret without data could empty it; write data: {} if you mean that";
+            return Err(Fault::argument("yaml", format!("object {}: {cause}", index + 1)));
+        }
+        let verb = match method {
+            Method::Apply { force: true } => "apply --server-side --force-conflicts",
+            Method::Apply { force: false } => "apply --server-side",
+            Method::Create => "create",
+        };
         let place = namespace.map(|namespace| format!(" -n {namespace}")).unwrap_or_default();
-        let flags = format!("{force_flag}{}{place}", dry_run_flag(dry_run));
-        let command = format!("kubectl apply --server-side{flags} -f {}", file_argument(text, &objects));
-        Ok(Self { objects, dry_run, force, command })
+        let command = format!("kubectl {verb}{}{place} -f {}", dry_run_flag(dry_run), file_argument(text, &objects));
+        Ok(Self { objects, method, dry_run, command })
     }
 }
 
 /// The objects in a YAML text, with each List replaced by its items.
-fn keyed_objects(text: &str, namespace: Option<&str>) -> Result<Vec<(Key, Value)>, String> {
+pub fn keyed_objects(text: &str, namespace: Option<&str>) -> Result<Vec<(Key, Value)>, String> {
     let mut values_left = MAX_VALUES;
     let documents = yaml::parse_within(text, &mut values_left);
     let mut objects = Vec::new();
@@ -73,10 +103,6 @@ fn key_of(object: &Value, namespace: Option<&str>) -> Result<Key, String> {
     let own = Some(json::text(object, "/metadata/namespace")).filter(|own| !own.is_empty());
     if own.zip(namespace).is_some_and(|(own, given)| own != given) {
         return Err("its namespace differs from the one given".to_owned());
-    }
-    // The mirror's copy of a Secret looks like this, and an apply removes what it leaves out.
-    if kind.is_secret() && object["data"].is_null() && object["stringData"].is_null() {
-        return Err("applying a Secret without data could empty it; write data: {} if you mean that".to_owned());
     }
     let namespace = own.or(namespace).unwrap_or_default();
     Key::checked(&kind, namespace, json::text(object, "/metadata/name")).map_err(|error| error.0)
@@ -105,6 +131,8 @@ fn file_argument(text: &str, objects: &[(Key, Value)]) -> String {
 mod tests {
     use super::*;
 
+    const APPLY: Method = Method::Apply { force: false };
+
     /// What a shell passes to a stand-in for kubectl: its arguments, one a line, and its input.
     fn through_a_shell(command: &str) -> String {
         let script = format!("kubectl() {{ printf '%s\\n' \"$@\"; cat; }}\n{command}");
@@ -123,15 +151,15 @@ mod tests {
     #[test]
     fn a_manifest_reaches_kubectl_unchanged() {
         let text = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: \"$HOME\nEOF\n`echo x`\"}}\n";
-        let command = Apply::parse(text, Some("b"), true, false).unwrap().command;
+        let command = Manifests::parse(text, Some("b"), APPLY, true).unwrap().command;
         assert_eq!(through_a_shell(&command), format!("apply\n--server-side\n--dry-run=server\n-n\nb\n-f\n-\n{text}"));
     }
 
     #[test]
     fn a_secret_is_neither_repeated_nor_emptied() {
         let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: a, namespace: b}\n";
-        assert!(Apply::parse(secret, None, false, false).err().unwrap().message.contains("could empty it"));
-        let apply = Apply::parse(&format!("{secret}stringData: {{a: hidden}}"), None, false, false).unwrap();
+        assert!(Manifests::parse(secret, None, APPLY, false).err().unwrap().message.contains("could empty it"));
+        let apply = Manifests::parse(&format!("{secret}stringData: {{a: hidden}}"), None, APPLY, false).unwrap();
         assert_eq!(apply.command, "kubectl apply --server-side -f YOUR-FILE.yaml");
     }
 }

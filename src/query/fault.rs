@@ -27,6 +27,15 @@ pub enum Code {
 pub struct Fault {
     pub code: Code,
     pub message: String,
+    /// What the API server has found wrong with the fields of an object that it was sent.
+    pub fields: Vec<FieldFault>,
+}
+
+#[derive(Debug, Clone, PartialEq, serde::Serialize)]
+pub struct FieldFault {
+    /// Like `spec.ports[0].port`.
+    pub field: String,
+    pub message: String,
 }
 
 impl Code {
@@ -34,7 +43,7 @@ impl Code {
         let mut message = message.into();
         // The message may repeat an argument of any length.
         message.truncate(message.floor_char_boundary(2000));
-        Fault { code: self, message }
+        Fault { code: self, message, fields: Vec::new() }
     }
 }
 
@@ -55,7 +64,12 @@ impl Fault {
 }
 
 impl From<Fault> for async_graphql::Error {
-    fn from(Fault { code, message }: Fault) -> Self {
-        Self::new(message).extend_with(|_, extensions| extensions.set("code", <&str>::from(code)))
+    fn from(Fault { code, message, fields }: Fault) -> Self {
+        Self::new(message).extend_with(|_, extensions| {
+            extensions.set("code", <&str>::from(code));
+            if !fields.is_empty() {
+                extensions.set("fields", async_graphql::to_value(&fields).unwrap_or_default());
+            }
+        })
     }
 }

@@ -3,10 +3,12 @@
 
 mod access;
 mod command;
+mod edit;
 mod fault;
 mod limits;
 mod mutations;
 mod page;
+mod refusal;
 mod schema;
 mod selection;
 mod views;

@@ -3,13 +3,15 @@
 use async_graphql::SimpleObject;
 
 use super::access::ViewerAccess;
-use super::command::{self, Apply};
+use super::command::{self, Manifests, Method};
+use super::edit::Edit;
+use super::refusal::fault_of;
 use super::selection::Selection;
+use super::views::consequences::{self, PutBack};
 use super::views::reference::Reference;
 use super::{Code, Fault};
-use crate::cluster::{Caller, CallerError, Written};
+use crate::cluster::{Caller, Written};
 use crate::object::{Key, Object};
-use crate::protocol::Class;
 use crate::syntax::yaml;
 
 #[derive(SimpleObject)]
@@ -27,20 +29,8 @@ struct WrittenReport {
     r#ref: Reference,
     /// As the API server answered, less what the mirror would leave out. Null after a deletion.
     yaml: Option<String>,
-}
-
-fn fault_of(key: &Key, refusal: CallerError) -> Fault {
-    let (code, cause) = match refusal {
-        CallerError::Answered(401, cause) => (Code::Unauthenticated, cause),
-        CallerError::Answered(403, cause) => (Code::Forbidden, cause),
-        CallerError::Answered(409, cause) => (Code::Conflict, cause),
-        CallerError::Answered(429 | 502.., cause) => (Code::Unavailable, cause),
-        CallerError::Answered(_, cause) => (Code::Refused, cause),
-        CallerError::Failed(failure) if failure.class == Class::KindMissing => (Code::NotInstalled, failure.message),
-        CallerError::Failed(failure) if failure.class == Class::Rejected => (Code::Refused, failure.message),
-        CallerError::Failed(failure) => (Code::Unavailable, failure.message),
-    };
-    code.because(format!("{key}: {cause}"))
+    /// After an edit: the fields that are no longer as a rule claims them, and that chandler will put back.
+    put_back: Vec<PutBack>,
 }
 
 /// A client with the viewer's own token, if the settings allow this mutation.
@@ -58,36 +48,64 @@ fn caller(access: &ViewerAccess, dry_run: bool) -> Result<Caller, Fault> {
     access.viewer().as_caller().ok_or_else(off)
 }
 
-/// Applies one object after the other. The first refusal ends it.
-pub async fn apply(access: &ViewerAccess, apply: Apply) -> Result<MutationReport, Fault> {
-    let Apply { objects: wanted, dry_run, force, command } = apply;
+/// Writes one object after the other. The first refusal ends it.
+pub async fn write(access: &ViewerAccess, manifests: Manifests) -> Result<MutationReport, Fault> {
+    let Manifests { objects: wanted, method, dry_run, command } = manifests;
     let caller = caller(access, dry_run)?;
+    let done_word = if method == Method::Create { "created" } else { "applied" };
     let mut objects = Vec::new();
     for (done, (key, object)) in wanted.iter().enumerate() {
         let with_progress = |fault: Fault| {
             if done == 0 || dry_run {
                 return fault;
             }
-            fault.code.because(format!("{} (the {done} before it were applied)", fault.message))
+            Fault { message: format!("{} (the {done} before it were {done_word})", fault.message), ..fault }
         };
         access.budget().time_left().map_err(with_progress)?;
-        let applied = caller.apply(key, object, dry_run, force).await;
-        let Written { spec, key, answer } = applied.map_err(|refusal| with_progress(fault_of(key, refusal)))?;
+        let written = match method {
+            Method::Apply { force } => caller.apply(key, object, dry_run, force).await,
+            Method::Create => caller.create(key, object, dry_run).await,
+        };
+        let Written { spec, key, answer } = written.map_err(|refusal| with_progress(fault_of(key, refusal)))?;
         let yaml = Object::parse(&spec.kind, answer).ok().map(|object| yaml::write(&object.value()));
-        tracing::info!(user = access.viewer().name(), object = %key, dry_run, "applied for a caller");
-        objects.push(WrittenReport { r#ref: Reference::new(&spec, &key), yaml });
+        tracing::info!(user = access.viewer().name(), object = %key, dry_run, "{done_word} for a caller");
+        objects.push(WrittenReport { r#ref: Reference::new(&spec, &key), yaml, put_back: Vec::new() });
     }
     Ok(MutationReport { command, dry_run, objects })
 }
 
-pub async fn delete(access: &ViewerAccess, selection: &Selection, dry_run: bool) -> Result<MutationReport, Fault> {
+pub async fn edit(access: &ViewerAccess, edit: Edit, dry_run: bool) -> Result<MutationReport, Fault> {
+    let caller = caller(access, dry_run)?;
+    if !edit.has_precondition() {
+        return Err(Fault::argument("base", "it needs the metadata.resourceVersion that it was read at"));
+    }
+    let edited = caller.edit(&edit.key, &edit.patch, dry_run).await;
+    let Written { spec, key, answer } = edited.map_err(|refusal| fault_of(&edit.key, refusal))?;
+    tracing::info!(user = access.viewer().name(), object = %key, dry_run, "edited for a caller");
+    let object = Object::parse(&access.kinds().in_detail(&spec.kind), answer).ok();
+    let mut put_back = Vec::new();
+    if let Some(object) = &object {
+        // The write has happened, so a failed review must not make it look refused.
+        put_back = consequences::of_edit(access, object).await.unwrap_or_default();
+    }
+    let yaml = object.map(|object| yaml::write(&object.value()));
+    let objects = vec![WrittenReport { r#ref: Reference::new(&spec, &key), yaml, put_back }];
+    Ok(MutationReport { command: edit.command(&spec, dry_run), dry_run, objects })
+}
+
+pub async fn delete(
+    access: &ViewerAccess,
+    selection: &Selection,
+    uid: Option<&str>,
+    dry_run: bool,
+) -> Result<MutationReport, Fault> {
     let namespace = selection.namespace.as_deref().unwrap_or_default();
     let name = selection.name.as_deref().unwrap_or_default();
     let key = Key::checked(&selection.spec.kind, namespace, name).map_err(|error| Fault::argument("name", error))?;
-    let deleted = caller(access, dry_run)?.delete(&key, dry_run).await;
+    let deleted = caller(access, dry_run)?.delete(&key, uid, dry_run).await;
     let Written { spec, key, .. } = deleted.map_err(|refusal| fault_of(&key, refusal))?;
     tracing::info!(user = access.viewer().name(), object = %key, dry_run, "deleted for a caller");
     let command = command::on_object("delete", &spec, &key, command::dry_run_flag(dry_run));
-    let objects = vec![WrittenReport { r#ref: Reference::new(&spec, &key), yaml: None }];
+    let objects = vec![WrittenReport { r#ref: Reference::new(&spec, &key), yaml: None, put_back: Vec::new() }];
     Ok(MutationReport { command, dry_run, objects })
 }

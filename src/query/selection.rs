@@ -20,6 +20,7 @@ pub struct Arguments {
     pub name: Option<String>,
     pub label_selector: Option<String>,
     pub field_selector: Option<String>,
+    pub ready: Option<bool>,
     pub partial: bool,
 }
 
@@ -29,6 +30,7 @@ pub struct Selection {
     pub name: Option<String>,
     pub labels: Selector,
     pub fields: FieldSelector,
+    pub ready: Option<bool>,
     /// What is known of an incomplete kind will do.
     pub partial: bool,
     /// The parent lacks a value that was asked for, so nothing is selected.
@@ -127,6 +129,7 @@ impl Arguments {
             name,
             labels: labels.unwrap_or_default(),
             fields: fields.map_err(wrong("fieldSelector"))?,
+            ready: self.ready,
             partial: self.partial,
             selects_nothing: values.selects_nothing,
             spec,
@@ -155,6 +158,7 @@ impl Selection {
             && self.namespace.as_ref().is_none_or(|namespace| namespace == object.key.namespace())
             && self.name.as_ref().is_none_or(|name| name == object.key.name())
             && self.labels.matches(&object.labels)
+            && self.ready.is_none_or(|ready| object.is_ready() == Some(ready))
             && (self.fields.0.is_empty() || self.fields.matches(&object.value()))
     }
 }

@@ -49,11 +49,11 @@ pub struct Rules {
 impl Rules {
     /// The setup to run by with a new config file.
     pub fn setup_with_file(&mut self, file: &Arc<Setup>) -> Arc<Setup> {
-        self.compiled = RuleObjects::default();
         if file.kinds.get(Kind::rule()).is_none() {
             self.known.clear();
         }
-        self.compile(file).unwrap_or_else(|| file.clone())
+        self.compile(file);
+        file.with_rule_objects(&self.compiled, None)
     }
 
     /// The setup to run by, if the change makes it another.
@@ -63,12 +63,13 @@ impl Rules {
             RuleChange::Seen(rule) => _ = self.known.insert(rule.key.clone(), rule),
             RuleChange::Deleted(key) => _ = self.known.remove(&key),
         }
-        self.compile(&setup.file_alone())
+        let file = setup.file_alone();
+        self.compile(&file).then(|| file.with_rule_objects(&self.compiled, None))
     }
 
-    fn compile(&mut self, file: &Arc<Setup>) -> Option<Arc<Setup>> {
-        let is_changed = file.settings.rule_objects.enabled
-            && self.compiled.update(self.known.values(), &file.settings, &file.registry);
-        is_changed.then(|| file.with_rule_objects(&self.compiled, None))
+    /// Returns whether the Rules in use have changed.
+    fn compile(&mut self, file: &Setup) -> bool {
+        let in_use = if file.settings.rule_objects.enabled { &self.known } else { &BTreeMap::new() };
+        self.compiled.update(in_use.values(), &file.settings, &file.registry)
     }
 }

@@ -115,6 +115,11 @@ fn a_new_kind_needs_only_the_command_in_the_status_and_no_restart() {
     until("the event has its effect", || bed.cluster.get("/api/v1/namespaces/a/limitranges/robot").is_some());
     assert_eq!(worker.metric("permission_missing"), 0);
     assert_has(bed.command(&["manifests", "rbac", "--live"], ON).ok(), "limitranges");
+
+    rule["spec"]["objects"][0]["kind"] = "ResourceQuota".into();
+    bed.cluster.apply(&rule);
+    let printed = bed.command(&["manifests", "rbac", "--rule", "robots"], ON).ok();
+    assert!(printed.contains("resourcequotas") && printed.contains("limitranges"), "{printed}");
 }
 
 #[test]

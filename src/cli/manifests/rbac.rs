@@ -27,11 +27,11 @@ pub struct RbacOptions {
     /// Ask the cluster for each kind's plural and scope, and for its Rule objects
     #[arg(long)]
     live: bool,
-    /// The config that is being replaced. What it needed is kept, so that its targets can be released
+    /// The config, or with --rule the file of Rules, that is being replaced. What it needed is kept, so that its targets can be released
     #[arg(long, value_name = "FILE")]
     previous: Option<PathBuf>,
     /// Only what one Rule object needs, as roles of its own for the worker and the relay. A name is looked up in the cluster
-    #[arg(long, value_name = "NAME|FILE", conflicts_with_all = ["relay", "previous"])]
+    #[arg(long, value_name = "NAME|FILE", conflicts_with = "relay")]
     pub(super) rule: Option<String>,
 }
 
@@ -39,7 +39,7 @@ pub async fn objects(loaded: &Loaded, options: RbacOptions) -> Result<Vec<Value>
     let settings = &loaded.setup.settings;
     let namespace = namespace_for(settings, options.namespace)?;
     if let Some(rule) = &options.rule {
-        return rule_roles::objects(&loaded.setup, rule, &namespace, options.live).await;
+        return rule_roles::objects(&loaded.setup, rule, options.previous.as_deref(), &namespace, options.live).await;
     }
     let name = name_for(settings, if options.relay { Some("relay") } else { None });
     let previous = options.previous.map(|path| load_previous(&path, loaded)).transpose()?;

@@ -1,12 +1,13 @@
 //! `manifests rbac --rule`: roles with what one Rule object needs. They go beside those of the chart or the overlay,
 //! so that no upgrade takes them away.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::needs::{Needs, Served};
+use super::needs::{Needs, RBAC, Served};
 use super::rbac::{bound_role, discover, manifest_of, warn_of_unnamed_grants};
 use super::{Exit, name_for};
 use crate::cli::note;
@@ -16,12 +17,20 @@ use crate::engine::Setup;
 use crate::object::{Key, Kind, KindSpec, Object, name};
 use crate::policy::rule_objects_in;
 use crate::protocol::{Call, Class, Reply};
+use crate::syntax::json;
 
 /// Its value is the Rule's name.
 const LABEL: &str = "chandler.dev/rule";
 
-/// `given` is a Rule's name or, since a name has no dot or slash, a file of Rules.
-pub async fn objects(file: &Arc<Setup>, given: &str, namespace: &str, is_live: bool) -> Result<Vec<Value>, Exit> {
+/// `given` is a Rule's name or, since a name has no dot or slash, a file of Rules. What a Rule needed before is kept,
+/// so that its former targets can be released: from the `previous` file, and from its roles in the cluster.
+pub async fn objects(
+    file: &Arc<Setup>,
+    given: &str,
+    previous: Option<&Path>,
+    namespace: &str,
+    is_live: bool,
+) -> Result<Vec<Value>, Exit> {
     let is_name = name::is_dns_label(given);
     let cluster =
         if is_name || is_live { Some(Cluster::connect(&file.settings).await.map_err(Exit::usage)?) } else { None };
@@ -33,29 +42,50 @@ pub async fn objects(file: &Arc<Setup>, given: &str, namespace: &str, is_live: b
         let place = if is_name { "the cluster has no Rule of that name" } else { "there is no Rule object in it" };
         return Err(Exit::usage(format!("--rule {given}: {place}")));
     }
+    let previous = previous.map(|path| rule_objects_in(&read_config(path)?)).transpose()?.unwrap_or_default();
     let mut objects = Vec::new();
     for rule in &rules {
-        let setup = file.with_one_rule_alone(rule).map_err(Exit::usage)?;
+        let versions = [rule].into_iter().chain(previous.iter().filter(|former| former.key == rule.key));
+        let setups: Vec<Arc<Setup>> =
+            versions.map(|version| file.with_one_rule_alone(version)).collect::<Result<_, _>>().map_err(Exit::usage)?;
         let served = match &cluster {
-            Some(cluster) => discover(cluster, &[&setup]).await?,
+            Some(cluster) => discover(cluster, &Vec::from_iter(&setups)).await?,
             None => Served::default(),
         };
-        objects.extend(roles_for(&setup, rule.key.name(), namespace, &served));
+        for suffix in [None, Some("relay")] {
+            let account = name_for(&file.settings, suffix);
+            let role = format!("{account}-rule-{}", rule.key.name());
+            let mut granted: Vec<Value> = Vec::new();
+            for setup in &setups {
+                let needs = if suffix.is_some() {
+                    Needs::of_relay(setup, false, &served)
+                } else {
+                    Needs::of_planners(setup, &served)
+                };
+                warn_of_unnamed_grants(&needs);
+                granted.extend(needs.cluster_rules.iter().map(manifest_of));
+            }
+            if let Some(cluster) = &cluster {
+                granted.extend(granted_by(cluster, &role).await);
+            }
+            let mut seen = HashSet::new();
+            granted.retain(|granted| seen.insert(granted.to_string()));
+            let metadata = json!({"name": role, "labels": {LABEL: rule.key.name()}});
+            objects.extend(bound_role("ClusterRole", &metadata, &granted, &account, namespace));
+        }
     }
     Ok(objects)
 }
 
-fn roles_for(setup: &Setup, rule: &str, namespace: &str, served: &Served) -> Vec<Value> {
-    let of_worker = Needs::of_planners(setup, served);
-    warn_of_unnamed_grants(&of_worker);
-    let mut objects = Vec::new();
-    for (suffix, needs) in [(None, of_worker), (Some("relay"), Needs::of_relay(setup, false, served))] {
-        let account = name_for(&setup.settings, suffix);
-        let metadata = json!({"name": format!("{account}-rule-{rule}"), "labels": {LABEL: rule}});
-        let rules: Vec<Value> = needs.cluster_rules.iter().map(manifest_of).collect();
-        objects.extend(bound_role("ClusterRole", &metadata, &rules, &account, namespace));
+/// The rules of a ClusterRole, if it exists.
+async fn granted_by(cluster: &Cluster, role: &str) -> Vec<Value> {
+    match cluster.get(&Key::new(&Kind::new(&format!("{RBAC}/v1"), "ClusterRole"), "", role)).await {
+        Ok(found) => found.map(|role| json::take_items(&mut role.value(), "rules")).unwrap_or_default(),
+        Err(failure) => {
+            note(format!("warning: what the ClusterRole {role} grants now is left out: {failure}"));
+            Vec::new()
+        }
     }
-    objects
 }
 
 /// The setup with the cluster's Rule objects. One that cannot be used gets a warning.

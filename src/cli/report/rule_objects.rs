@@ -2,7 +2,7 @@
 
 use super::{Entry, PlanReport};
 use crate::cli::live::LiveFindings;
-use crate::engine::Engine;
+use crate::engine::{Engine, LOSS_ADVICE};
 use crate::protocol::{Reason, Verdict};
 
 impl PlanReport {
@@ -17,9 +17,8 @@ impl PlanReport {
         self.add_section("Rule objects", &warnings.map(|warning| warning.message.clone()).collect::<Vec<_>>());
 
         let Some(live) = live else { return };
-        let (batches, advice) = engine.lost_batches(&live.state);
-        for batch in batches {
-            let verdict = Verdict::new(Reason::DeletionHeld, format!("{advice} {batch}"));
+        for batch in engine.lost_batches(&live.state) {
+            let verdict = Verdict::new(Reason::DeletionHeld, format!("{LOSS_ADVICE} {batch}"));
             self.add("", Entry::of_verdict(&batch.planner, &verdict, true));
         }
     }

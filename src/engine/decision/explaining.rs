@@ -55,6 +55,13 @@ impl World<'_> {
             Reason::Held if self.awaits_successor(key) => {
                 format!("{key} stays until the rule that has taken its place has written the same.")
             }
+            Reason::Held if let (None, Some(planner)) = (self.winner(key), self.unlisted_planner_for(key)) => format!(
+                "{key} is not released yet, because {} may claim it, and the subjects of that could not be listed.",
+                planner.name()
+            ),
+            Reason::Held if let (None, Some(other)) = (self.winner(key), self.unlisted_replacement_of(key)) => {
+                format!("{key} is not released yet, because {other} is claimed in its place, and cannot be made.")
+            }
             Reason::RanOnce => self.explain_ran_once(key),
             Reason::Paused => format!("{key} is left as it is, because what claims it is paused."),
             Reason::BadSpec => format!(

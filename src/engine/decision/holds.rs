@@ -32,6 +32,22 @@ impl<'a> World<'a> {
         self.setup.registry.is_invalid_or_unknown(&claimant.planner)
     }
 
+    /// A planner whose subjects are unknown, and which may yet claim the target, such as a rule that was renamed.
+    pub(super) fn unlisted_planner_for(&self, key: &Key) -> Option<&'a dyn Planner> {
+        let is_listed = |planner: &dyn Planner| planner.subjects().iter().all(|kind| self.mirror.is_listed(kind));
+        self.setup.registry.planners().find(|planner| !is_listed(*planner) && may_claim(*planner, key))
+    }
+
+    /// What a former claimant claims under the same name, of a kind that cannot be listed. That kind may be a typo.
+    pub(super) fn unlisted_replacement_of(&self, key: &Key) -> Option<Key> {
+        self.recorded(key).iter().find_map(|claimant| {
+            let uses = self.setup.registry.planner_of(claimant)?.uses();
+            let unlisted = uses.iter().filter(|spec| spec.written && !self.mirror.is_sound(&spec.kind));
+            let mut namesakes = unlisted.map(|spec| Key::new(&spec.kind, key.namespace(), key.name()));
+            namesakes.find(|namesake| self.plans.is_claiming(claimant, namesake))
+        })
+    }
+
     /// The planner with the claimant's name, if there is only one, as with a rule.
     pub fn namesake(&self, claimant: &Claimant) -> Option<&'a dyn Planner> {
         let mut namesakes = self.setup.registry.planners().filter(|planner| planner.name() == claimant.planner);

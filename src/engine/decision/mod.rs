@@ -276,10 +276,6 @@ impl<'a> World<'a> {
 
     /// Decides about a target of ours that nobody claims.
     fn decide_on_unclaimed(&self, key: &Key, marks: &Marks) -> Decision {
-        // A planner whose subjects are unknown may yet claim the target, such as a rule that was renamed.
-        let has_unlisted_planner = self.setup.registry.planners().any(|planner| {
-            !planner.subjects().iter().all(|kind| self.mirror.is_listed(kind)) && may_claim(planner, key)
-        });
         // A subject that is itself a target, and is about to be made again, has not gone.
         let is_returning = |claimant: &Claimant| {
             let will_be_made = |winner: &RankedClaim| {
@@ -288,7 +284,8 @@ impl<'a> World<'a> {
             };
             self.mirror.get(&claimant.subject).is_none() && self.winner(&claimant.subject).is_some_and(will_be_made)
         };
-        if has_unlisted_planner
+        if self.unlisted_planner_for(key).is_some()
+            || self.unlisted_replacement_of(key).is_some()
             || marks.claimants.iter().any(is_returning)
             || !marks.claimants.iter().all(|claimant| self.knows_enough_about(claimant))
         {

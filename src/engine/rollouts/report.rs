@@ -9,6 +9,7 @@ use super::waves::time_since;
 use crate::engine::{Engine, Input};
 use crate::planners::rollout::{Reach, Rollout};
 use crate::protocol::{Reached, RolloutFailure, RolloutProgress, RolloutRecords};
+use crate::settings::Access;
 
 #[derive(Debug, Clone, PartialEq, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
@@ -48,9 +49,13 @@ pub struct WaveReport {
 }
 
 impl Engine {
-    /// Only the writer has any.
+    /// Only the writer has any, and the demo, which is given a staged setup.
     pub fn rollouts(&self, now: Instant) -> Vec<RolloutReport> {
-        self.writer().map(|writer| self.reports_on(writer.rollouts(), now)).unwrap_or_default()
+        match self.writer() {
+            Some(writer) => self.reports_on(writer.rollouts(), now),
+            None if self.access == Access::None => self.reports_on(&self.setup.staged_by, now),
+            None => Vec::new(),
+        }
     }
 
     fn reports_on(&self, records: &RolloutRecords, now: Instant) -> Vec<RolloutReport> {

@@ -12,17 +12,22 @@ use crate::object::{Key, Kind};
 use crate::protocol::{Call, Failure, Reply, Report};
 use crate::schedule::backoff;
 
-/// Stands for the uid of a CRD that is missing or being deleted.
-pub const NO_CRD: &str = "none";
 const MAX_BACKOFF: Duration = Duration::from_mins(1);
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum FoundCrd {
+    /// It is missing, or being deleted.
+    Absent,
+    Uid(String),
+}
 
 #[derive(Default)]
 pub struct CrdCheck {
-    /// The uid in the latest answer.
-    found: Option<String>,
+    /// What the latest answer has said.
+    found: Option<FoundCrd>,
     /// The Rules have to be listed after this.
     doubted_at: Stamp,
-    /// That listing has been followed by an answer with the uid that was found before it.
+    /// That listing has been followed by an answer that agrees with the one before it.
     is_confirmed: bool,
     due_at: Option<Instant>,
     in_flight: Option<Fetch>,
@@ -35,9 +40,9 @@ struct Fetch {
 }
 
 impl CrdCheck {
-    /// The CRD's uid, unless an absence is in doubt.
-    pub fn confirmed(&self) -> Option<&str> {
-        if self.is_confirmed { self.found.as_deref() } else { None }
+    /// None while an absence is in doubt.
+    pub fn confirmed(&self) -> Option<&FoundCrd> {
+        if self.is_confirmed { self.found.as_ref() } else { None }
     }
 
     pub fn doubt(&mut self, now: Stamp) {
@@ -93,12 +98,13 @@ impl Engine {
         }
         check.failures = 0;
         check.failure = None;
-        let uid = reply.object().flatten().filter(|crd| !crd.terminating).map_or(NO_CRD, |crd| crd.uid());
-        if check.found.as_deref() == Some(uid) {
+        let live = reply.object().flatten().filter(|crd| !crd.terminating);
+        let found = live.map_or(FoundCrd::Absent, |crd| FoundCrd::Uid(crd.uid().to_owned()));
+        if check.found.as_ref() == Some(&found) {
             check.is_confirmed |= follows_listing;
         } else {
             // The mirror's Rules may be those of the CRD before it.
-            check.found = Some(uid.to_owned());
+            check.found = Some(found);
             self.doubt_absences(step.now);
         }
         self.rule_source.loss.review_now();

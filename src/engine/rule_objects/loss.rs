@@ -1,103 +1,134 @@
 //! Rules that go with their CRD, or because Rule objects are turned off, have not been deleted on purpose. Their
 //! targets are held until they are back, or until the loss is approved as a batch of the deletion brake is.
 //!
-//! The state has the uid of the CRD that was last accepted, so a loss outlasts a restart and a new CRD.
+//! The state has the CRD that was last accepted, so a loss outlasts a restart and a new CRD.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-use super::crd::NO_CRD;
+use super::RuleSource;
+use super::crd::FoundCrd;
 use crate::engine::leadership::Role;
 use crate::engine::{Engine, Step, World};
 use crate::mirror::Trouble;
 use crate::object::{Key, Kind, name};
-use crate::protocol::{Report, State};
+use crate::protocol::{Report, RuleCrd, State};
 use crate::schedule::Batch;
+use crate::settings::Access;
 
+pub const LOSS_ADVICE: &str = "The CRD of Rule objects has been deleted, or ruleObjects is turned off, \
+    so the targets of every rule that has gone are held. Bring the Rules back, or approve the release of all of them, \
+    which counts once the CRD's deletion has finished.";
 /// A review goes through every target.
 const REVIEW_INTERVAL: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub struct Loss {
     /// As in the state.
-    accepted: Option<String>,
-    /// While there is a loss: when it is reviewed next. None is at once.
-    review_at: Option<Instant>,
+    accepted: Option<RuleCrd>,
+    /// None if the next step reviews it.
+    next_review_at: Option<Instant>,
+    /// The log has said why targets are held.
     is_reported: bool,
 }
 
 impl Loss {
-    pub fn inherit(&mut self, state: &State) {
-        *self = Self { accepted: state.rule_crd.clone().or(self.accepted.take()), ..Self::default() };
+    pub fn of(state: &State) -> Self {
+        Self { accepted: state.rule_crd.clone(), ..Self::default() }
     }
 
     pub fn has_record(&self) -> bool {
         self.accepted.is_some()
     }
 
-    pub fn has_accepted(&self, uid: &str) -> bool {
-        self.accepted.as_deref() == Some(uid)
-    }
-
     pub fn review_now(&mut self) {
-        self.review_at = None;
+        self.next_review_at = None;
     }
 
     pub fn wake_at(&self) -> Option<Instant> {
-        self.review_at
+        self.next_review_at
     }
 
     /// Whether Rules can have gone since the accepted CRD. With no record, only a missing CRD suggests that.
-    fn is_possible(&self, found: &str) -> bool {
-        self.accepted.as_deref().map_or(found == NO_CRD, |accepted| accepted != NO_CRD)
+    fn is_possible(&self, found: &FoundCrd) -> bool {
+        match &self.accepted {
+            Some(RuleCrd::InUse { uid, .. }) => !matches!(found, FoundCrd::Uid(live) if live == uid),
+            Some(RuleCrd::Absent) => false,
+            None => *found == FoundCrd::Absent,
+        }
     }
 
-    /// It names the lost CRD, so it approves this loss and no later one.
-    fn digest(&self) -> String {
-        format!("batch-{}", name::digest(["Rule objects", self.accepted.as_deref().unwrap_or_default()]))
+    /// It approves this loss and no later one.
+    fn digest(&self, world: World<'_>) -> String {
+        let digest = match &self.accepted {
+            Some(RuleCrd::InUse { uid, since }) => name::digest([uid, &since.to_string()]),
+            _ => name::digest(orphans(world).filter_map(|(key, _)| Some(world.mirror.get(key)?.uid()))),
+        };
+        format!("batch-{digest}")
     }
 }
 
 impl Engine {
+    /// A replica that waits to be the writer has not read the state, and so cannot tell a loss.
+    fn judges_losses(&self) -> bool {
+        self.access == Access::Read || matches!(self.role, Role::Writing(..))
+    }
+
+    /// The CRD as far as a loss goes. None while that is not known. Rule objects that are turned off have none.
+    fn found_crd(&self, is_enabled: bool) -> Option<&FoundCrd> {
+        let RuleSource { crd, loss, .. } = &self.rule_source;
+        if is_enabled { crd.confirmed() } else { loss.has_record().then_some(&FoundCrd::Absent) }
+    }
+
+    pub(super) fn has_loss(&self, is_enabled: bool) -> bool {
+        self.judges_losses() && self.found_crd(is_enabled).is_some_and(|found| self.rule_source.loss.is_possible(found))
+    }
+
     /// Accepts the CRD that there is now, or its absence, unless that would release a target without approval.
     pub(super) fn review_loss(&mut self, step: &mut Step) {
-        let is_enabled = self.has_rule_objects();
-        let source = &mut self.rule_source;
-        if source.loss.review_at.is_some_and(|at| at > step.now) {
+        let loss = &mut self.rule_source.loss;
+        if loss.next_review_at.is_some_and(|at| at > step.now) {
             return;
         }
-        source.loss.review_at = None;
-        let found = if is_enabled { source.crd.confirmed() } else { source.loss.has_record().then_some(NO_CRD) };
-        let found = found.filter(|found| !is_enabled || !source.loss.has_accepted(found)).map(str::to_owned);
-        if let Some(found) = found {
-            if !source.loss.is_possible(&found) || self.end_loss(&found, step) {
-                self.rule_source.loss = Loss { accepted: is_enabled.then_some(found), ..Loss::default() };
-            }
-        } else if source.loss.is_reported && source.crd.confirmed().is_some() {
-            // Rule objects have been turned on again.
-            source.loss.is_reported = false;
+        loss.next_review_at = None;
+        let is_enabled = self.has_rule_objects();
+        if !self.judges_losses() || (self.has_loss(is_enabled) && !self.end_loss(step)) {
+            return;
+        }
+        let in_use = |uid: &str| Some(RuleCrd::InUse { uid: uid.to_owned(), since: self.date_at(step.now) });
+        let former = &self.rule_source.loss.accepted;
+        let accepted = match (self.found_crd(is_enabled), former) {
+            (Some(FoundCrd::Absent), _) => is_enabled.then_some(RuleCrd::Absent),
+            (Some(FoundCrd::Uid(live)), Some(RuleCrd::InUse { uid, .. })) if live == uid => former.clone(),
+            (Some(FoundCrd::Uid(live)), _) => in_use(live),
+            // Rules get their targets whether or not the CRD can be read.
+            (None, None | Some(RuleCrd::Absent)) if self.rule_source.failure().is_some() => in_use(""),
+            (None, _) => return,
+        };
+        if accepted == *former && !self.rule_source.loss.is_reported {
+            return;
         }
         if let Role::Writing(_, writer) = &mut self.role {
-            writer.set_rule_crd(self.rule_source.loss.accepted.as_deref());
-            if !self.rule_source.loss.is_reported {
-                writer.brake().set_lost(Vec::new());
-            }
+            writer.set_rule_crd(accepted.clone());
+            writer.brake().set_lost(Vec::new());
         }
+        self.rule_source.loss = Loss { accepted, ..Loss::default() };
     }
 
     /// Returns whether the loss is approved or holds nothing. If not, it says what is held.
-    fn end_loss(&mut self, found: &str, step: &mut Step) -> bool {
+    fn end_loss(&mut self, step: &mut Step) -> bool {
         if !self.reader.all_ended() {
             return false;
         }
         let world = World { setup: &self.setup, mirror: &self.mirror, plans: &self.plans, readiness: &self.readiness };
-        let digest = self.rule_source.loss.digest();
+        let digest = self.rule_source.loss.digest(world);
         let is_approved = self.setup.settings.cluster.approved_deletes.contains(&digest);
-        let holds_nothing = || orphans(world).next().is_none() && self.knows_all_targets();
-        let is_being_deleted = self.has_rule_objects() && found == NO_CRD && self.mirror.count(Kind::rule()) > 0;
-        let ends = !is_being_deleted && (is_approved || holds_nothing());
+        let is_being_deleted =
+            self.rule_source.crd.confirmed() == Some(&FoundCrd::Absent) && self.mirror.count(Kind::rule()) > 0;
+        let ends =
+            !is_being_deleted && (is_approved || (orphans(world).next().is_none() && self.knows_all_targets(step)));
         let loss = &mut self.rule_source.loss;
-        loss.review_at = Some(step.now + REVIEW_INTERVAL);
+        loss.next_review_at = Some(step.now + REVIEW_INTERVAL);
         let Role::Writing(_, writer) = &mut self.role else { return ends };
         if !ends {
             let batches = batches_of(world, writer.state(), &digest);
@@ -112,25 +143,28 @@ impl Engine {
         ends
     }
 
-    /// Whether every kind that may have targets is listed, other than those that each team grants.
-    fn knows_all_targets(&self) -> bool {
-        self.written.targets.iter().chain(&self.written.hosts).all(|kind| {
-            self.mirror.is_sound(kind)
-                || self.mirror.trouble(kind) == Some(&Trouble::Dormant)
-                || self.setup.kinds.get(kind).is_some_and(|spec| spec.delegated)
-        })
+    /// Whether every kind that may have targets is listed, with none hidden by an event. It asks about any that may be.
+    fn knows_all_targets(&self, step: &mut Step) -> bool {
+        let mut knows_all = true;
+        for kind in self.written.targets.iter().chain(&self.written.hosts) {
+            let doubted: Option<Vec<Key>> = self.mirror.doubts(kind, None).map(|keys| keys.cloned().collect());
+            let is_listed = self.mirror.is_sound(kind) || self.mirror.trouble(kind) == Some(&Trouble::Dormant);
+            knows_all &= is_listed && doubted.as_ref().is_some_and(Vec::is_empty);
+            if is_listed {
+                step.out.hints.extend(doubted.unwrap_or_default());
+            }
+        }
+        knows_all
     }
 
-    /// For a command: what a writer with this state holds on account of a loss, and what to do about it.
-    pub fn lost_batches(&self, state: &State) -> (Vec<Batch>, &'static str) {
-        let loss = &self.rule_source.loss;
-        let is_open = loss.review_at.is_some();
-        (if is_open { batches_of(self.world(), state, &loss.digest()) } else { Vec::new() }, LOSS_ADVICE)
+    /// For a command: what a writer with this state holds on account of a loss.
+    pub fn lost_batches(&self, state: &State) -> Vec<Batch> {
+        if !self.has_loss(self.has_rule_objects()) {
+            return Vec::new();
+        }
+        batches_of(self.world(), state, &self.rule_source.loss.digest(self.world()))
     }
 }
-
-const LOSS_ADVICE: &str = "The CRD of Rule objects has been deleted, or ruleObjects is turned off, \
-    so the targets of every rule that has gone are held. Bring the Rules back, or approve the release of all of them.";
 
 /// The targets whose marks name a planner that no source has, each with that name.
 fn orphans(world: World<'_>) -> impl Iterator<Item = (&Key, &str)> {

@@ -14,6 +14,7 @@ mod survey;
 use std::sync::Arc;
 use std::time::Instant;
 
+pub use loss::LOSS_ADVICE;
 pub use status_writer::StatusWriter;
 
 use super::setup::Reconfigured;
@@ -50,7 +51,7 @@ impl RuleSource {
     }
 
     pub fn inherit(&mut self, state: &State) {
-        self.loss.inherit(state);
+        self.loss = Loss::of(state);
     }
 
     /// The CRD is looked at after each listing, since it may have been made anew with no event to tell of it.
@@ -85,9 +86,10 @@ impl Engine {
     pub(super) fn take_config(&mut self, setup: &Arc<Setup>, step: &mut Step) -> Reconfigured {
         let file = setup.file_alone();
         let is_enabled = file.settings.rule_objects.enabled;
-        self.rule_source.objects = RuleObjects::default();
         if is_enabled {
             self.rule_source.objects.update(self.mirror.objects(Kind::rule()), &file.settings, &file.registry);
+        } else {
+            self.rule_source.objects = RuleObjects::default();
         }
         if is_enabled != self.has_rule_objects() {
             self.rule_source.crd = CrdCheck::default();
@@ -98,6 +100,16 @@ impl Engine {
         // It may have an approval.
         self.rule_source.loss.review_now();
         self.join_sources(&file, step)
+    }
+
+    /// For a new writer, which has just read the state, and may have missed any event until now.
+    pub(super) fn rejoin_sources(&mut self, step: &mut Step) -> Option<Reconfigured> {
+        if self.has_rule_objects() {
+            self.doubt_absences(step.now);
+        } else if !self.rule_source.loss.has_record() {
+            return self.restage(step);
+        }
+        Some(self.join_sources(&self.setup.file_alone(), step))
     }
 
     /// Brings the setup up to date with the Rules in the mirror, and with how sure it is that there are no others.
@@ -150,18 +162,11 @@ impl Engine {
     }
 
     fn gap_in_rules(&self, file: &Setup) -> Option<Gap> {
-        let RuleSource { crd, loss, .. } = &self.rule_source;
+        let is_enabled = file.settings.rule_objects.enabled;
         let rules = Kind::rule();
-        let is_listed =
-            self.mirror.is_listed(rules) && self.mirror.trouble(rules).is_none_or(|it| *it == Trouble::Dormant);
-        match crd.confirmed() {
-            _ if !file.settings.rule_objects.enabled => loss.has_record().then_some(Gap::Lost),
-            _ if !is_listed => Some(Gap::Unread),
-            _ if self.access == Access::None => None,
-            Some(found) if loss.has_accepted(found) => None,
-            Some(_) => Some(Gap::Lost),
-            None => Some(Gap::Unread),
-        }
+        let is_listed = self.mirror.is_sound(rules) || self.mirror.trouble(rules) == Some(&Trouble::Dormant);
+        let is_sure = is_listed && (self.access == Access::None || self.rule_source.crd.confirmed().is_some());
+        if is_enabled && !is_sure { Some(Gap::Unread) } else { self.has_loss(is_enabled).then_some(Gap::Lost) }
     }
 }
 

@@ -49,6 +49,8 @@ struct History {
     /// Every survey since then has found something under way.
     unsteady_since: Option<Instant>,
     tried_at: Option<Instant>,
+    /// How often in a row the API server has refused this Rule's status, as for a webhook.
+    refusals: u32,
     /// The version that our last write made, and what it sent. An older CRD may not keep all of that.
     written: Option<(String, RuleStatus)>,
 }
@@ -66,7 +68,10 @@ impl History {
         let is_new_definition =
             (live.observed_generation, &live.revision) != (wanted.observed_generation, &wanted.revision);
         let has_news = !tally.is_unknown || tally.is_pending || tally.attention > 0 || tally.waiting.is_some();
-        is_new_definition || self.unsteady_since.is_none_or(|since| has_news && now - since >= PASSING_DELAY)
+        let is_backing_off =
+            self.refusals > 0 && self.tried_at.is_some_and(|at| now - at < backoff(self.refusals, MAX_BACKOFF));
+        let has_lasted = self.unsteady_since.is_none_or(|since| has_news && now - since >= PASSING_DELAY);
+        !is_backing_off && (is_new_definition || has_lasted)
     }
 }
 
@@ -190,6 +195,13 @@ impl Engine {
             Reply::Failed(Failure { class: Class::Conflict | Class::KindMissing, .. }) => {
                 step.out.hints.push(key.clone())
             }
+            Reply::Failed(failure @ Failure { class: Class::Rejected, .. }) => {
+                let history = statuses.rules.entry(key.clone()).or_default();
+                history.refusals += 1;
+                if history.refusals == 1 {
+                    step.out.reports.push(Report::Problem(format!("The status of {key} is refused: {failure}")));
+                }
+            }
             Reply::Failed(failure) => {
                 if statuses.failure.as_ref().is_none_or(|former| former.class != failure.class) {
                     step.out.reports.push(Report::Problem(format!("The status of {key} cannot be written: {failure}")));
@@ -206,7 +218,9 @@ impl Engine {
                 statuses.failures = 0;
                 statuses.failure = None;
                 let written = reply.object().flatten().map(|rule| (rule.version_text().to_owned(), sent));
-                statuses.rules.entry(key.clone()).or_default().written = written;
+                let history = statuses.rules.entry(key.clone()).or_default();
+                history.written = written;
+                history.refusals = 0;
             }
         }
     }

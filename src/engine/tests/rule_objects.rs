@@ -87,6 +87,96 @@ fn a_loss_ends_when_the_rules_are_back_and_deleting_one_then_releases_it() {
     assert_eq!(simulation.writes(), ["delete ConfigMap n/a"]);
 }
 
+fn approving(simulation: &Simulation, config: &str) -> String {
+    format!("{config}\ncluster: {{approvedDeletes: [{}]}}", simulation.engine.held_batches()[0].digest)
+}
+
+#[test]
+fn turning_rule_objects_off_holds_and_an_approval_that_stays_in_the_config_approves_no_later_loss() {
+    let mut simulation = settled();
+    simulation.reload("");
+    let [off, on] = ["", ON].map(|config| approving(&simulation, config));
+    assert!(target(&simulation, "a").is_some());
+    simulation.reload(&off);
+    assert!(target(&simulation, "a").is_none());
+    simulation.reload(&on);
+    simulation.reload(&off);
+    simulation.run(3600);
+    assert!(target(&simulation, "a").is_some());
+}
+
+#[test]
+fn turning_them_off_holds_even_if_the_crd_could_never_be_read() {
+    let mut simulation = Simulation::new(ON);
+    put_rule(&mut simulation, "a", spec("a", "1"));
+    simulation.fault =
+        Box::new(|call| matches!(call, Call::Get(key) if key.kind().is_crd()).then_some(Class::Unavailable));
+    simulation.start();
+    simulation.reload("");
+    simulation.run(3600);
+    assert!(target(&simulation, "a").is_some());
+}
+
+#[test]
+fn a_loss_is_not_ended_by_a_failed_listing_or_a_forged_deletion_and_keeps_the_completed_revision() {
+    let mut simulation = settled();
+    let mut staged = spec("a", "1");
+    staged["rollout"] = json!({"waves": ["10%"]});
+    let edited = put_rule(&mut simulation, "a", staged);
+    simulation.send_event(edited);
+    simulation.reload("");
+
+    simulation.fault = Box::new(|call| {
+        matches!(call, Call::List { spec, .. } if spec.kind == config_map()).then_some(Class::Unavailable)
+    });
+    simulation.start();
+    simulation.run(30);
+    simulation.fault = Box::new(|_| None);
+    simulation.run(30);
+    simulation.stalls = Box::new(|call| matches!(call, Call::Get(_)));
+    simulation.send_event(absent(&Key::new(&config_map(), "n", "a"), 999_999));
+    simulation.run(10);
+    simulation.resume();
+    simulation.run(3600);
+    assert!(target(&simulation, "a").is_some() && simulation.api.state.rollouts["a"].completed.is_some());
+}
+
+#[test]
+fn a_typo_in_a_targets_kind_deletes_nothing_until_the_claim_goes() {
+    let mut simulation = settled();
+    simulation.api.unserved.insert(Kind::new("v1", "ConfigMapp"));
+    let mut misspelt = spec("a", "1");
+    misspelt["objects"][0]["kind"] = "ConfigMapp".into();
+    let edited = put_rule(&mut simulation, "a", misspelt);
+    simulation.send_event(edited);
+    simulation.run(3600);
+    simulation.start();
+    simulation.run(3600);
+    assert!(target(&simulation, "a").is_some());
+    let left = simulation.edit(&Key::of_namespace("n"), json!({"metadata": {"labels": {"out": "true"}}}));
+    simulation.send_event(left);
+    assert!(target(&simulation, "a").is_none());
+}
+
+#[test]
+fn a_bad_edit_of_an_older_rule_spoils_no_younger_one() {
+    let mut simulation = settled();
+    let reading = |name: &str, version: &str| {
+        let mut reading = spec(name, "1");
+        reading["lookups"] = json!([format!("widgets.example.com/{version}")]);
+        reading
+    };
+    for (name, version) in [("a", "v1"), ("b", "v1"), ("a", "v2")] {
+        let edited = put_rule(&mut simulation, name, reading(name, version));
+        simulation.send_event(edited);
+        simulation.run(5);
+    }
+    for _ in 0..2 {
+        assert_eq!(Vec::from_iter(simulation.engine.setup().invalid_rule_objects().map(|(name, _)| name)), ["a"]);
+        simulation.start();
+    }
+}
+
 #[test]
 fn rules_that_cannot_be_listed_or_whose_crd_cannot_be_read_release_nothing() {
     for fails in [Kind::rule().clone(), Key::of_rule_crd().kind().clone()] {

@@ -7,7 +7,7 @@ use crate::engine::World;
 use crate::engine::messages::{Pending, Purpose};
 use crate::mirror::Trouble;
 use crate::object::{Key, Kind};
-use crate::protocol::{Call, Failure, Permission, Report, RolloutRecords, State, WrittenKinds};
+use crate::protocol::{Call, Failure, Permission, Report, RolloutRecords, RuleCrd, State, WrittenKinds};
 use crate::schedule::backoff;
 
 pub struct StateStore {
@@ -54,10 +54,8 @@ impl StateStore {
         }
     }
 
-    pub fn set_rule_crd(&mut self, uid: Option<&str>) {
-        if self.wanted.rule_crd.as_deref() != uid {
-            self.wanted.rule_crd = uid.map(str::to_owned);
-        }
+    pub fn set_rule_crd(&mut self, crd: Option<RuleCrd>) {
+        self.wanted.rule_crd = crd;
     }
 
     pub fn set_braked(&mut self, planners: BTreeSet<String>) {

@@ -6,7 +6,7 @@ use super::Writer;
 use super::job::{Matter, Phase};
 use crate::engine::World;
 use crate::object::{Cause, Claimant, Key};
-use crate::protocol::{Permission, Reason, RolloutRecords, State, Verdict, WrittenKinds};
+use crate::protocol::{Permission, Reason, RolloutRecords, RuleCrd, State, Verdict, WrittenKinds};
 use crate::schedule::{Batch, Brake};
 
 /// A planner that is refused in more namespaces than this is at fault itself.
@@ -80,8 +80,8 @@ impl Writer {
     }
 
     /// Nothing is written until it is saved.
-    pub fn set_rule_crd(&mut self, uid: Option<&str>) {
-        self.state.set_rule_crd(uid);
+    pub fn set_rule_crd(&mut self, crd: Option<RuleCrd>) {
+        self.state.set_rule_crd(crd);
     }
 
     pub fn state(&self) -> &State {

@@ -8,9 +8,9 @@ use serde_json::Value;
 
 use super::{UncheckedObject, VisibleKey, VisibleKeys, VisibleObject};
 use crate::catalog::{self, Edge, Role};
-use crate::engine::{Engine, Progress, RolloutReport};
+use crate::engine::{Comeback, Effect, Engine, Progress, RolloutReport};
 use crate::mirror::{Mirror, Trouble};
-use crate::object::{Actor, Claimant, Key, Kind, Kinds, secret};
+use crate::object::{Actor, Claimant, Key, Kind, Kinds, Object, secret};
 use crate::planners::Claim;
 use crate::protocol::{Permission, Reason, Verdict};
 use crate::shard::RecordedKey;
@@ -140,6 +140,17 @@ impl<'a> Facts<'a> {
         self.engine.targets(namespace)
     }
 
+    /// The patches that are claimed on an object, or that it has.
+    pub fn patches_of(self, host: &Key) -> Vec<Key> {
+        let world = self.engine.world();
+        let patches: BTreeSet<&Key> = world.parts_of(host).filter(|part| part.is_patch()).collect();
+        patches.into_iter().cloned().collect()
+    }
+
+    pub fn released_without(self, gone: &Key) -> Vec<(Key, Effect)> {
+        self.engine.released_without(gone)
+    }
+
     pub(super) fn is_in_former_namespace(self, key: &RecordedKey) -> bool {
         key.is_in_former_namespace(self.mirror())
     }
@@ -226,6 +237,14 @@ impl<'a> Facts<'a> {
     pub fn winning_claim(self, target: VisibleKey<'_>) -> Option<VisibleClaim> {
         let winner = self.engine.world().winner(&target)?;
         Some(VisibleClaim { claim: winner.claim.clone(), is_secret: target.kind().is_secret() })
+    }
+
+    pub fn put_back_in(self, target: VisibleKey<'_>, edited: &Object) -> Vec<String> {
+        self.engine.put_back_in(&target, edited)
+    }
+
+    pub fn comeback_of(self, target: VisibleKey<'_>) -> Option<Comeback> {
+        self.engine.comeback_of(&target)
     }
 
     /// The message of `Overruled` names the [`Self::overruling_subject`], which is unchecked.

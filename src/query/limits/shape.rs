@@ -45,7 +45,7 @@ pub fn measure(request: &mut Request) -> Result<Shape, Fault> {
     }
     // A variable is copied for each object whose field takes it.
     if has_long_variables && !top_level.iter().all(|selection| takes_manifest(&selection.node)) {
-        return Err(Code::Limit.because("variables may have 32 KiB, except for apply and applyCommand"));
+        return Err(Code::Limit.because("variables may have 32 KiB, except for apply, create, edit and their commands"));
     }
     let mut tally = Tally::default();
     for (_, operation) in document.operations.iter() {
@@ -59,7 +59,8 @@ pub fn measure(request: &mut Request) -> Result<Shape, Fault> {
 }
 
 fn takes_manifest(selection: &Selection) -> bool {
-    matches!(selection, Selection::Field(field) if field.node.name.node.starts_with("apply"))
+    let Selection::Field(field) = selection else { return false };
+    ["apply", "create", "edit"].iter().any(|verb| field.node.name.node.starts_with(verb))
 }
 
 fn too_deep() -> Fault {

@@ -10,6 +10,7 @@ use super::{Answer, Page, limit_faults};
 use crate::query::access::{ViewerAccess, VisibleObject};
 use crate::query::selection::Arguments;
 use crate::query::views::actor::ActorReport;
+use crate::query::views::consequences::{self, DeletionReport};
 use crate::query::views::effects::{self, EffectReport};
 use crate::query::views::verdicts::{self, VerdictReport};
 use crate::query::views::{objects, owners};
@@ -163,7 +164,7 @@ impl Resource {
         sort_by: Option<String>,
         #[graphql(default)] partial: bool,
     ) -> Answer<Vec<Resource>> {
-        let arguments = Arguments { schema, namespace, name, label_selector, field_selector, partial };
+        let arguments = Arguments { schema, namespace, name, label_selector, field_selector, ready: None, partial };
         self.below().list(arguments, sort_by).await
     }
 
@@ -179,7 +180,8 @@ impl Resource {
         #[graphql(default = 100)] first: i32,
         after: Option<String>,
     ) -> Answer<Page<Resource>> {
-        let arguments = Arguments { schema, namespace, name: None, label_selector, field_selector, partial };
+        let arguments =
+            Arguments { schema, namespace, name: None, label_selector, field_selector, ready: None, partial };
         self.below().page(arguments, sort_by, first, after).await
     }
 
@@ -210,6 +212,17 @@ impl Resource {
     async fn why(&self) -> Answer<EffectReport> {
         let found = effects::on_key(&self.access, self.object.visible_key()).await;
         limit_faults(&self.access, found.transpose())
+    }
+
+    /// The fields that rules have in it, if it is somebody else's.
+    async fn patches(&self) -> Answer<Vec<EffectReport>> {
+        limit_faults(&self.access, Some(effects::on_patches(&self.access, &self.object.key).await))
+    }
+
+    /// What chandler would do if it were deleted.
+    async fn deletion(&self) -> Answer<DeletionReport> {
+        let command = command::on_object("delete", &objects::spec_of(&self.access, &self.object), &self.object.key, "");
+        limit_faults(&self.access, Some(consequences::of_deletion(&self.access, &self.object, command).await))
     }
 
     async fn verdicts(&self) -> Answer<Vec<VerdictReport>> {

@@ -8,7 +8,8 @@ use super::listing::Lister;
 use super::resource::Resource;
 use super::rule::Rule;
 use super::{Answer, Page, access_of, answer, limit_faults};
-use crate::query::command::Apply;
+use crate::query::command::{Manifests, Method};
+use crate::query::edit::Edit;
 use crate::query::page::Window;
 use crate::query::selection::{Arguments, checked_namespace};
 use crate::query::views::effects::{self, EffectReport, EffectState};
@@ -19,7 +20,7 @@ use crate::query::views::rules;
 use crate::query::views::status::{self, Status};
 use crate::query::views::summary::{self, Summary};
 use crate::query::views::timeline::{self, TimelineArguments, TimelinePage};
-use crate::query::views::verdicts::{self, VerdictFilter, VerdictReport};
+use crate::query::views::verdicts::{self, VerdictAbout, VerdictFilter, VerdictReport};
 use crate::query::{Code, Fault};
 
 pub struct Query;
@@ -84,11 +85,11 @@ impl Query {
         sort_by: Option<String>,
         #[graphql(default)] partial: bool,
     ) -> Answer<Vec<Resource>> {
-        let arguments = Arguments { schema, namespace, name, label_selector, field_selector, partial };
+        let arguments = Arguments { schema, namespace, name, label_selector, field_selector, ready: None, partial };
         top_level(context).list(arguments, sort_by).await
     }
 
-    /// The same list, of any length, a page at a time.
+    /// The same list, of any length, a page at a time. `ready` keeps the objects whose `ready` has that value.
     async fn generic_page(
         &self,
         context: &Context<'_>,
@@ -96,12 +97,13 @@ impl Query {
         namespace: Option<String>,
         label_selector: Option<String>,
         field_selector: Option<String>,
+        ready: Option<bool>,
         sort_by: Option<String>,
         #[graphql(default)] partial: bool,
         #[graphql(default = 100)] first: i32,
         after: Option<String>,
     ) -> Answer<Page<Resource>> {
-        let arguments = Arguments { schema, namespace, name: None, label_selector, field_selector, partial };
+        let arguments = Arguments { schema, namespace, name: None, label_selector, field_selector, ready, partial };
         top_level(context).page(arguments, sort_by, first, after).await
     }
 
@@ -140,7 +142,8 @@ impl Query {
         .await
     }
 
-    /// On subjects, targets and parts of the event mesh. `attention` keeps those that somebody has to act on.
+    /// On subjects, targets and parts of the event mesh. `attention` keeps those that somebody has to act on, and
+    /// `selected` those on subjects that their planner does not pass over.
     async fn verdicts(
         &self,
         context: &Context<'_>,
@@ -148,13 +151,15 @@ impl Query {
         #[graphql(default)] attention: bool,
         planner: Option<String>,
         reason: Option<String>,
+        about: Option<VerdictAbout>,
+        #[graphql(default)] selected: bool,
         #[graphql(default = 100)] first: i32,
         after: Option<String>,
     ) -> Answer<Page<VerdictReport>> {
         answer(async {
             let access = access_of(context);
             let window = Window::new(first, after.as_deref())?;
-            let filter = VerdictFilter { attention, planner, reason };
+            let filter = VerdictFilter { attention, planner, reason, about, selected };
             let cut = verdicts::page(access, checked_namespace(namespace.as_deref())?, &filter, &window).await?;
             Ok(Page::new(cut, status::is_complete(access), identity))
         })
@@ -166,13 +171,15 @@ impl Query {
         context: &Context<'_>,
         namespace: Option<String>,
         state: Option<EffectState>,
+        planner: Option<String>,
         #[graphql(default = 100)] first: i32,
         after: Option<String>,
     ) -> Answer<Page<EffectReport>> {
         answer(async {
             let access = access_of(context);
             let window = Window::new(first, after.as_deref())?;
-            let cut = effects::page(access, checked_namespace(namespace.as_deref())?, state, &window).await?;
+            let namespace = checked_namespace(namespace.as_deref())?;
+            let cut = effects::page(access, namespace, state, planner.as_deref(), &window).await?;
             Ok(Page::new(cut, status::is_complete(access), identity))
         })
         .await
@@ -180,7 +187,9 @@ impl Query {
 
     /// The rules and the built-in planners, or just the one with that name.
     async fn rules(&self, context: &Context<'_>, name: Option<String>) -> Answer<Vec<Rule>> {
-        let reports = rules::list(access_of(context), name.as_deref()).await;
+        let asked = context.look_ahead();
+        let is_counted = ["counts", "verdicts", "effects", "failures"].iter().any(|field| asked.field(field).exists());
+        let reports = rules::list(access_of(context), name.as_deref(), is_counted).await;
         Some(reports.map(|reports| reports.into_iter().map(Rule).collect()))
     }
 
@@ -232,7 +241,27 @@ impl Query {
     ) -> Answer<String> {
         answer(async {
             access_of(context).budget().spend_bytes(yaml.len())?;
-            Ok(Apply::parse(&yaml, namespace.as_deref(), dry_run, force)?.command)
+            Ok(Manifests::parse(&yaml, namespace.as_deref(), Method::Apply { force }, dry_run)?.command)
+        })
+        .await
+    }
+
+    /// The same for `create`.
+    async fn create_command(&self, context: &Context<'_>, yaml: String, namespace: Option<String>) -> Answer<String> {
+        answer(async {
+            access_of(context).budget().spend_bytes(yaml.len())?;
+            Ok(Manifests::parse(&yaml, namespace.as_deref(), Method::Create, false)?.command)
+        })
+        .await
+    }
+
+    /// The same for `edit`.
+    async fn edit_command(&self, context: &Context<'_>, base: String, yaml: String) -> Answer<String> {
+        answer(async {
+            let access = access_of(context);
+            access.budget().spend_bytes(base.len() + yaml.len())?;
+            let edit = Edit::parse(&base, &yaml)?;
+            Ok(edit.command(&access.kinds().describe(edit.key.kind()), false))
         })
         .await
     }

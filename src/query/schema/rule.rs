@@ -3,7 +3,8 @@
 use async_graphql::{Context, Object};
 
 use super::{Answer, access_of, answer, limit_faults};
-use crate::query::views::rules::{RolloutView, RuleCounts, RuleReport};
+use crate::query::views::rules::{RolloutView, RuleCounts, RuleReport, RuleSource, RuleVerdictCount};
+use crate::query::views::summary::EffectCount;
 use crate::query::views::verdicts::VerdictReport;
 
 pub struct Rule(pub RuleReport);
@@ -16,17 +17,27 @@ impl Rule {
     }
 
     async fn built_in(&self) -> bool {
-        self.0.is_built_in
+        self.0.source == RuleSource::BuiltIn
     }
 
-    /// Whether it is a Rule object, and not in the config.
-    async fn rule_object(&self) -> bool {
-        self.0.is_rule_object
+    async fn source(&self) -> RuleSource {
+        self.0.source
     }
 
-    /// False for a Rule object that cannot be used, and so holds its targets. Its status says why.
+    /// False for a Rule object that cannot be used, and so holds its targets.
     async fn valid(&self) -> bool {
-        self.0.is_valid
+        self.0.is_valid()
+    }
+
+    /// Why it is not valid. It takes the same permission as `definition`.
+    async fn error(&self, context: &Context<'_>) -> Answer<String> {
+        let access = access_of(context);
+        limit_faults(access, self.0.flaw(access).await.transpose())
+    }
+
+    /// The kinds of its subjects, like `namespaces/v1`. There are none if it is turned off or not valid.
+    async fn subject_schemas(&self) -> &[String] {
+        &self.0.subject_schemas
     }
 
     async fn paused(&self) -> bool {
@@ -45,6 +56,16 @@ impl Rule {
 
     async fn counts(&self) -> &RuleCounts {
         &self.0.counts
+    }
+
+    /// Its subjects and its targets, by verdict. A target that is as claimed has none.
+    async fn verdicts(&self) -> Vec<RuleVerdictCount> {
+        self.0.verdict_counts()
+    }
+
+    /// Its targets, by state.
+    async fn effects(&self) -> Vec<EffectCount> {
+        self.0.effect_counts()
     }
 
     /// The first 20 of its verdicts that need attention. `verdicts` has them all.

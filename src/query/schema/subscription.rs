@@ -44,7 +44,8 @@ impl Subscription {
         field_selector: Option<String>,
         #[graphql(default)] partial: bool,
     ) -> Result<impl Stream<Item = Result<ChangeReport, Fault>> + use<>, Fault> {
-        let selection = Arguments { schema, namespace, name, label_selector, field_selector, partial }.parse(None)?;
+        let selection =
+            Arguments { schema, namespace, name, label_selector, field_selector, ready: None, partial }.parse(None)?;
         let watch = Watch::start(access_of(context), selection).await?;
         Ok(stream::try_unfold(watch, |mut watch: Watch| async {
             let (change, access) = watch.next().await.inspect_err(count_drop)?;

@@ -33,6 +33,8 @@ pub struct EffectReport {
     target: Reference,
     /// Set if only a part of that object is ours: `patch RULE`, `record RULE` or `condition TYPE`.
     part: Option<String>,
+    /// The rule or other planner that answers for it.
+    planner: Option<String>,
     state: EffectState,
     /// What is still to be done: create, update, repair, adopt, delete, keep, disown, patch, unpatch or rotate.
     action: Option<&'static str>,
@@ -41,6 +43,8 @@ pub struct EffectReport {
     verdict: Option<VerdictReport>,
     /// The verdicts of the subjects that claim it, the winner first, or of those that last did.
     claims: Vec<VerdictReport>,
+    /// Whether `claims` leaves out a subject that the viewer may not see.
+    has_hidden_claims: bool,
     /// The claim, as YAML.
     desired: Option<String>,
 }
@@ -65,11 +69,18 @@ pub async fn page(
     access: &ViewerAccess,
     namespace: Option<&str>,
     state: Option<EffectState>,
+    planner: Option<&str>,
     window: &Window,
 ) -> Result<Cut<EffectReport>, Fault> {
     let mut targets = targets(access, namespace).await?;
     if let Some(state) = state {
         targets.retain(|target| state == target.progress.stage.into());
+    }
+    if let Some(planner) = planner {
+        let are_its = access.read_each(&targets, |facts, target| {
+            [facts.responsible(&target.key).is_some_and(|claimant| claimant.planner == planner)]
+        })?;
+        targets = targets.into_iter().zip(are_its).filter(|(_, is_its)| *is_its).map(|(target, _)| target).collect();
     }
     let Cut { items: targets, total, next } = window.cut(targets, false, |target| Position::of(&target.key, ""));
     let mut items = Vec::new();
@@ -94,6 +105,15 @@ pub(super) async fn key_of_named(access: &ViewerAccess, selection: &Selection) -
     named_key(access, selection, &MirroredKind { spec, gap: None, is_cluster_scoped }).await
 }
 
+/// The effects on the fields that rules have in somebody else's object.
+pub async fn on_patches(access: &ViewerAccess, host: &Key) -> Result<Vec<EffectReport>, Fault> {
+    let mut reports = Vec::new();
+    for patch in access.keep_visible(Verb::Get, access.read(|facts| facts.patches_of(host))).await? {
+        reports.extend(on_key(access, patch.visible_key()).await?);
+    }
+    Ok(reports)
+}
+
 /// None if the key is no target.
 pub async fn on_key(access: &ViewerAccess, key: VisibleKey<'_>) -> Result<Option<EffectReport>, Fault> {
     let found = access.read(|facts| {
@@ -103,7 +123,9 @@ pub async fn on_key(access: &ViewerAccess, key: VisibleKey<'_>) -> Result<Option
     let Some((mut report, claimants, claim)) = found else { return Ok(None) };
     access.budget().spend_items(1)?;
     access.budget().spend_bytes(claim.as_ref().map_or(0, |claim| claim.size()))?;
+    let count = claimants.len();
     let claimants = access.keep_visible(Verb::Get, claimants).await?;
+    report.has_hidden_claims = claimants.len() < count;
     report.claims = verdicts::explain_all(access, &claimants).await?;
     report.desired = claim.map(|claim| yaml::write(&claim.redacted()));
     Ok(Some(report))
@@ -114,11 +136,13 @@ fn report_without_claims(facts: Facts<'_>, key: VisibleKey<'_>, progress: Progre
     EffectReport {
         target: Reference::of(facts, key),
         part: key.part().map(|part| part.words().join(" ")),
+        planner: facts.responsible(&key).map(|claimant| claimant.planner.to_string()),
         state: progress.stage.into(),
         action: progress.effect.map(Into::into),
         exists: facts.exists(key),
         verdict: verdict.and_then(|brief| verdicts::explain(facts, &brief, &VisibleKeys::default())),
         claims: Vec::new(),
+        has_hidden_claims: false,
         desired: None,
     }
 }

@@ -4,6 +4,7 @@
 //! The doc comments of a type that derives `SimpleObject` or `Enum` are descriptions in the GraphQL schema.
 
 pub mod actor;
+pub mod consequences;
 pub mod effects;
 mod grants;
 pub mod kinds;

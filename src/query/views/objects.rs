@@ -104,7 +104,7 @@ pub(super) async fn listable_kind(
     }
 }
 
-/// Keeps the objects that match, within the answer's time. Only a field selector parses each object, so only then is
+/// Keeps the objects that match, within the answer's time. Only a field selector and `ready` parse each object, so only then is
 /// the time checked for each.
 pub(super) fn retain_matching<T>(
     access: &ViewerAccess,
@@ -112,7 +112,7 @@ pub(super) fn retain_matching<T>(
     objects: &mut Vec<T>,
     matches: impl Fn(&T) -> bool,
 ) -> Result<(), Fault> {
-    let is_costly = !selection.fields.0.is_empty();
+    let is_costly = !selection.fields.0.is_empty() || selection.ready.is_some();
     let is_out_of_time = || is_costly && access.budget().time_left().is_err();
     objects.retain(|object| !is_out_of_time() && matches(object));
     access.budget().time_left()?;

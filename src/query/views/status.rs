@@ -20,6 +20,8 @@ pub struct Status {
     mutations: bool,
     /// What the API server has refused the worker.
     missing_permissions: Vec<String>,
+    /// The names of the Rule objects that cannot be used.
+    invalid_rules: Vec<String>,
 }
 
 pub fn of_worker(access: &ViewerAccess) -> Status {
@@ -37,6 +39,7 @@ pub fn of_worker(access: &ViewerAccess) -> Status {
             writer: facts.is_writer(),
             mutations: settings.query.mutations,
             missing_permissions: missing.iter().map(|one| format!("{} {}", one.verb, one.resource)).collect(),
+            invalid_rules: snapshot.setup.invalid_rule_objects().map(|(name, _)| name.to_owned()).collect(),
         }
     })
 }

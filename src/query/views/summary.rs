@@ -36,9 +36,9 @@ struct KindCount {
 }
 
 #[derive(SimpleObject)]
-struct EffectCount {
-    state: EffectState,
-    count: usize,
+pub struct EffectCount {
+    pub(super) state: EffectState,
+    pub(super) count: usize,
 }
 
 #[derive(SimpleObject)]

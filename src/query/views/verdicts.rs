@@ -1,6 +1,6 @@
 //! Verdicts. Each is seen by those who may see the object that it is about.
 
-use async_graphql::SimpleObject;
+use async_graphql::{Enum, SimpleObject};
 use compact_str::CompactString;
 
 use super::effects::{self, VisibleTarget};
@@ -25,11 +25,12 @@ pub struct VerdictReport {
     needs_attention: bool,
 }
 
-/// Cursors hold these by their number.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum About {
+// Cursors hold these by their number.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Enum)]
+pub enum VerdictAbout {
     Subject,
     Target,
+    /// A part of the event mesh.
     Entity,
 }
 
@@ -38,7 +39,7 @@ enum About {
 pub(super) struct BriefVerdict {
     pub key: Key,
     pub planner: CompactString,
-    about: About,
+    pub about: VerdictAbout,
     pub reason: Reason,
 }
 
@@ -50,25 +51,26 @@ impl Keyed for BriefVerdict {
 
 impl BriefVerdict {
     pub fn of_subject(claimant: &Claimant, reason: Reason) -> Self {
-        Self { key: claimant.subject.clone(), planner: claimant.planner.clone(), about: About::Subject, reason }
+        Self { key: claimant.subject.clone(), planner: claimant.planner.clone(), about: VerdictAbout::Subject, reason }
     }
 
     pub fn of_target(facts: Facts<'_>, key: &Key, progress: Progress) -> Option<Self> {
         let reason = progress.reason?;
         let planner = facts.responsible(key)?.planner.clone();
-        Some(Self { key: key.clone(), planner, about: About::Target, reason })
+        Some(Self { key: key.clone(), planner, about: VerdictAbout::Target, reason })
     }
 
     pub fn of_entity(facts: Facts<'_>, key: &Key) -> Option<Self> {
         Some(Self::of_finding(key, facts.finding_reason(key)?))
     }
 
-    pub fn is_on_subject(&self) -> bool {
-        self.about == About::Subject
+    /// Whether it is on a subject that its planner does not pass over.
+    pub fn is_on_selected_subject(&self) -> bool {
+        self.about == VerdictAbout::Subject && !self.reason.passes_over()
     }
 
     fn of_finding(key: &Key, reason: Reason) -> Self {
-        Self { key: key.clone(), planner: "catalog".into(), about: About::Entity, reason }
+        Self { key: key.clone(), planner: "catalog".into(), about: VerdictAbout::Entity, reason }
     }
 
     /// The verdicts on an object as a subject, and as a part of the catalog.
@@ -82,12 +84,12 @@ impl BriefVerdict {
     fn other_object(&self, facts: Facts<'_>) -> Option<Key> {
         match self.about {
             // Whatever the reason: `MatchesNothing` is only found where the subscriber is not missing.
-            About::Entity => facts.foreign_subscriber(&self.key).cloned(),
-            About::Subject => {
+            VerdictAbout::Entity => facts.foreign_subscriber(&self.key).cloned(),
+            VerdictAbout::Subject => {
                 let claimant = Claimant { subject: self.key.clone(), planner: self.planner.clone() };
                 facts.overruling_subject(&claimant).cloned()
             }
-            About::Target => None,
+            VerdictAbout::Target => None,
         }
     }
 
@@ -101,11 +103,16 @@ pub struct VerdictFilter {
     pub attention: bool,
     pub planner: Option<String>,
     pub reason: Option<String>,
+    pub about: Option<VerdictAbout>,
+    pub selected: bool,
 }
 
 impl VerdictFilter {
-    fn passes(&self, BriefVerdict { planner, reason, .. }: &BriefVerdict) -> bool {
+    fn passes(&self, brief: &BriefVerdict) -> bool {
+        let BriefVerdict { planner, reason, about, .. } = brief;
         (!self.attention || reason.needs_attention())
+            && (!self.selected || brief.is_on_selected_subject())
+            && self.about.is_none_or(|wanted| wanted == *about)
             && self.planner.as_ref().is_none_or(|wanted| wanted == planner)
             && self.reason.as_ref().is_none_or(|wanted| wanted == <&str>::from(reason))
     }
@@ -193,7 +200,7 @@ async fn without_hidden_subscribers(
     access: &ViewerAccess,
     all: Vec<Visible<BriefVerdict>>,
 ) -> Result<Vec<Visible<BriefVerdict>>, Fault> {
-    let (findings, mut kept): (Vec<_>, Vec<_>) = all.into_iter().partition(|brief| brief.about == About::Entity);
+    let (findings, mut kept): (Vec<_>, Vec<_>) = all.into_iter().partition(|brief| brief.about == VerdictAbout::Entity);
     let subscribers = access.read_each(&findings, |facts, finding| [finding.other_object(facts)])?;
     let mut foreign = Vec::new();
     for (finding, subscriber) in findings.into_iter().zip(subscribers) {
@@ -223,9 +230,9 @@ pub(super) async fn explain_all(
 pub(super) fn explain(facts: Facts<'_>, brief: &Visible<BriefVerdict>, others: &VisibleKeys) -> Option<VerdictReport> {
     let key = brief.visible_key();
     let Verdict { reason, mut message } = match brief.about {
-        About::Subject => facts.subject_verdict(key, &brief.planner),
-        About::Target => facts.target_verdict(key, brief.reason),
-        About::Entity => facts.finding(key).filter(|now| now.reason == brief.reason)?.clone(),
+        VerdictAbout::Subject => facts.subject_verdict(key, &brief.planner),
+        VerdictAbout::Target => facts.target_verdict(key, brief.reason),
+        VerdictAbout::Entity => facts.finding(key).filter(|now| now.reason == brief.reason)?.clone(),
     };
     if reason == Reason::Overruled && brief.other_object(facts).is_some_and(|other| !others.contains(&other)) {
         message = "An object that you may not see wants a different target of that name, and came first.".into();

@@ -7,7 +7,8 @@ export const ENDPOINT = new URL('graphql', document.baseURI);
 
 export const REF = '{ schema kind namespace name }';
 export const VERDICT = `{ about ${REF} namespace planner reason message needsAttention }`;
-export const EFFECT = `target ${REF} part state action verdict ${VERDICT} claims ${VERDICT}`;
+export const EFFECT = `target ${REF} part planner state action verdict ${VERDICT} claims ${VERDICT} hasHiddenClaims`;
+export const ACTOR = '{ username impersonatedUser verb time }';
 export const PAGED = 'total next complete';
 export const PAGE_SIZE = 50;
 

@@ -5,11 +5,11 @@ import { focus, h, redraw } from './dom.js';
 import { PAGES, jumpDialog, openJump } from './jump.js';
 import { helpDialog, openHelp } from './keys.js';
 import { icon, notice } from './parts.js';
-import { current, to } from './routes.js';
+import { shown, to } from './routes.js';
 
 const THEME = 'chandler.theme';
 const THEMES = ['system', 'light', 'dark'];
-const TABS = PAGES.slice(0, 5);
+const TABS = PAGES.slice(0, 6);
 const { dataset } = document.documentElement;
 
 try {
@@ -34,7 +34,7 @@ function nextTheme() {
  * @param {Child} content
  */
 export function frame({ session, isLive, failure, signOut }, content) {
-  const [section] = current().path;
+  const [section] = shown().path;
   const here = TABS.find(({ path }) => path[0] === section) ?? TABS[0];
   const tabs = TABS.map((tab) => h('a', { href: to(tab.path), 'aria-current': tab === here && 'page' }, tab.text));
   const [tone, liveness] = isLive === null ? ['plain', 'Connecting'] : isLive ? ['good', 'Live'] : ['warn', 'Not live'];

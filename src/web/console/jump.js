@@ -11,11 +11,13 @@ const QUERY = 'query($search: String) { namespaces(search: $search, first: 8) { 
 export const PAGES = [
   { key: 'o', text: 'Overview', path: [] },
   { key: 'n', text: 'Namespaces', path: ['namespaces'] },
+  { key: 'r', text: 'Rules', path: ['rules'] },
   { key: 'm', text: 'Event mesh', path: ['mesh'] },
   { key: 'b', text: 'Objects', path: ['objects'] },
   { key: 'q', text: 'Query', path: ['query'] },
   { key: 'v', text: 'Verdicts', path: ['verdicts'] },
   { key: 'e', text: 'Effects', path: ['effects'] },
+  { key: 't', text: 'Timeline', path: ['timeline'] },
 ];
 
 /** @type {{text: string, sort: string, href: string}[]} */

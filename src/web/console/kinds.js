@@ -1,16 +1,18 @@
 // The kinds that are mirrored, and the objects of one.
 
 import { PAGED, PAGE_SIZE, ask } from './api.js';
+import { createLink } from './create.js';
 import { h } from './dom.js';
+import { chips, choice, filter } from './filters.js';
 import { listing } from './lists.js';
-import { ago, badge, card, choice, count, filter, heading, readiness, refOf, table } from './parts.js';
+import { ago, badge, card, count, countLink, heading, nothing, readiness, refOf, table } from './parts.js';
 import { to, toKind, toNamespace, toObject } from './routes.js';
 
 const KINDS = '{ kinds { schema state message needsAttention count } }';
 
-const OBJECTS = `query($schema: String!, $namespace: String, $labels: String, $sortBy: String, $after: String) {
+const OBJECTS = `query($schema: String!, $namespace: String, $labels: String, $ready: Boolean, $sortBy: String, $after: String) {
   page: genericPage(
-    schema: $schema, namespace: $namespace, labelSelector: $labels, sortBy: $sortBy, partial: true,
+    schema: $schema, namespace: $namespace, labelSelector: $labels, ready: $ready, sortBy: $sortBy, partial: true,
     first: ${PAGE_SIZE}, after: $after
   ) {
     ${PAGED}
@@ -18,6 +20,10 @@ const OBJECTS = `query($schema: String!, $namespace: String, $labels: String, $s
   }
   kinds { schema state }
 }`;
+
+const NOT_READY = '{ summary { complete kinds { schema kind notReady } } }';
+/** How many objects of each kind the page of all that is not ready has. */
+const NOT_READY_PER_KIND = 20;
 
 /** @type {Record<KindState, [import('./parts.js').Tone, string]>} */
 const STATES = {
@@ -45,7 +51,7 @@ function kindTable(kinds) {
             badge(needsAttention ? 'bad' : tone, text),
             state !== 'NOT_INSTALLED' && message && h('p.muted', null, message),
           ],
-          count,
+          count !== null && countLink(count, toKind(schema)),
         ],
       };
     }),
@@ -69,6 +75,7 @@ export async function kinds(_, signal) {
         h('code', null, 'query.kinds'),
         ' in its config adds more.',
       ),
+      actions: createLink({}),
     }),
     inUse.length > 0 && card('In use', null, kindTable(inUse)),
     rest.length > 0 && card('With nothing to show', null, kindTable(rest)),
@@ -77,25 +84,8 @@ export async function kinds(_, signal) {
   return { title: 'Objects', errors: answer.errors.filter((fault) => fault.path?.at(-1) !== 'count'), draw };
 }
 
-/** @type {View} */
-export async function objects({ path, params: { namespace, labels, sort, after } }, signal) {
-  const schema = path.slice(1).join('/');
-  const sortBy = sort && '-metadata.creationTimestamp';
-  /** @type {Answer<{page: Paged<Resource>, kinds: Kind[]}>} */
-  const {
-    data: { page, kinds },
-    errors,
-  } = await ask(OBJECTS, { schema, namespace, labels, sortBy, after }, signal);
-  const isOwnOnly = kinds?.some((kind) => kind.schema === schema && kind.state === 'OWN_ONLY');
-  const title = schema.split(/[./]/)[0];
-  const tools = () => [
-    filter('namespace', 'Namespace'),
-    filter('labels', 'Label selector'),
-    choice('sort', [
-      ['', 'By name'],
-      ['newest', 'Newest first'],
-    ]),
-  ];
+/** @param {Resource[]} resources */
+function objectTable(resources) {
   const row = (/** @type {Resource} */ resource) => {
     const { name, namespace, creationTimestamp, deletionTimestamp } = resource.metadata;
     const cells = [
@@ -106,6 +96,29 @@ export async function objects({ path, params: { namespace, labels, sort, after }
     ];
     return { key: `${namespace}/${name}`, cells };
   };
+  return table(['Name', 'Namespace', 'State', 'Created'], resources.map(row));
+}
+
+/** @type {View} */
+export async function objects({ path, params: { namespace, labels, ready, sort, after } }, signal) {
+  const schema = path.slice(1).join('/');
+  const sortBy = sort && '-metadata.creationTimestamp';
+  /** @type {Answer<{page: Paged<Resource>, kinds: Kind[]}>} */
+  const {
+    data: { page, kinds },
+    errors,
+  } = await ask(OBJECTS, { schema, namespace, labels, ready: ready ? ready === 'true' : null, sortBy, after }, signal);
+  const isOwnOnly = kinds?.some((kind) => kind.schema === schema && kind.state === 'OWN_ONLY');
+  const title = schema.split(/[./]/)[0];
+  const tools = () => [
+    filter('namespace', 'Namespace'),
+    filter('labels', 'Label selector'),
+    choice('sort', [
+      ['', 'By name'],
+      ['newest', 'Newest first'],
+    ]),
+    chips({ ready: ready && (ready === 'true' ? 'ready' : 'not ready') }),
+  ];
   const draw = () => [
     heading({
       title,
@@ -115,9 +128,32 @@ export async function objects({ path, params: { namespace, labels, sort, after }
         page && h('span', null, count(page.total, 'object')),
         isOwnOnly && h('span', null, 'Only chandler’s own are mirrored'),
       ],
+      actions: createLink({ schema, kind: page?.items[0]?.kind, namespace }),
     }),
     h('div.tools', null, tools()),
-    listing(page, (items) => table(['Name', 'Namespace', 'State', 'Created'], items.map(row))),
+    listing(page, objectTable),
   ];
   return { title, errors, draw };
+}
+
+/** @type {View} */
+export async function notReady(_, signal) {
+  /** @type {Answer<{summary: Summary}>} */
+  const { data, errors } = await ask(NOT_READY, {}, signal);
+  const cards = [];
+  // One kind at a time, since a viewer may have only so many requests under way.
+  for (const { schema, kind } of data.summary?.kinds.filter((each) => each.notReady) ?? []) {
+    /** @type {Answer<{page: Paged<Resource>}>} */
+    const answer = await ask(OBJECTS, { schema, ready: false }, signal);
+    const { items = [], total = 0 } = answer.data.page ?? {};
+    errors.push(...answer.errors);
+    const all = countLink(total, toKind(schema, null, 'false'), ['All ', total]);
+    cards.push(card(`${kind} (${schema})`, all, objectTable(items.slice(0, NOT_READY_PER_KIND))));
+  }
+  const content = cards.length ? cards : data.summary && h('div.card', null, nothing(data.summary, 'All is ready.'));
+  const draw = () => [
+    heading({ title: 'Not ready', trail: [['Overview', to([])]], about: 'Objects whose own status says so.' }),
+    content,
+  ];
+  return { title: 'Not ready', errors, draw };
 }

@@ -2,9 +2,10 @@
 
 import { EFFECT, PAGED, PAGE_SIZE, VERDICT, ask } from './api.js';
 import { h } from './dom.js';
-import { badge, card, choice, count, filter, heading, nothing, pager, table } from './parts.js';
-import { STATES, effectList, verdictCounts, verdictList } from './reasons.js';
-import { to, toNamespace, varied } from './routes.js';
+import { chips, choice, filter, pager } from './filters.js';
+import { badge, card, count, countLink, heading, nothing, table } from './parts.js';
+import { STATES, effectList, footingRows, verdictCounts, verdictList } from './reasons.js';
+import { to, toNamespace } from './routes.js';
 
 const NAMESPACES = `query($search: String, $attention: Boolean!, $after: String) {
   page: namespaces(search: $search, attention: $attention, first: ${PAGE_SIZE}, after: $after) {
@@ -12,17 +13,22 @@ const NAMESPACES = `query($search: String, $attention: Boolean!, $after: String)
   }
 }`;
 
-const VERDICTS = `query($namespace: String, $attention: Boolean!, $planner: String, $reason: String, $after: String) {
+const VERDICTS = `query(
+  $namespace: String, $attention: Boolean!, $planner: String, $reason: String, $about: VerdictAbout, $selected: Boolean!,
+  $after: String
+) {
+  kinds { schema message needsAttention }
   page: verdicts(
-    namespace: $namespace, attention: $attention, planner: $planner, reason: $reason, first: ${PAGE_SIZE}, after: $after
+    namespace: $namespace, attention: $attention, planner: $planner, reason: $reason, about: $about, selected: $selected,
+    first: ${PAGE_SIZE}, after: $after
   ) {
     ${PAGED} items ${VERDICT}
   }
   summary(namespace: $namespace) { verdicts { planner reason needsAttention count } }
 }`;
 
-const EFFECTS = `query($namespace: String, $state: EffectState, $after: String) {
-  page: effects(namespace: $namespace, state: $state, first: ${PAGE_SIZE}, after: $after) {
+const EFFECTS = `query($namespace: String, $state: EffectState, $planner: String, $after: String) {
+  page: effects(namespace: $namespace, state: $state, planner: $planner, first: ${PAGE_SIZE}, after: $after) {
     ${PAGED} items { ${EFFECT} }
   }
 }`;
@@ -63,9 +69,13 @@ export async function namespaces({ params: { search, attention, after } }, signa
           cells: [
             h('a.ref', { href: toNamespace(name) }, name),
             attention
-              ? badge('bad', count(attention, 'needs attention', 'need attention'))
+              ? countLink(
+                  attention,
+                  to(['verdicts'], { namespace: name, attention: '1' }),
+                  badge('bad', count(attention, 'needs attention', 'need attention')),
+                )
               : h('span.muted', null, 'None'),
-            effects,
+            countLink(effects, to(['effects'], { namespace: name })),
           ],
         })),
       ),
@@ -75,34 +85,39 @@ export async function namespaces({ params: { search, attention, after } }, signa
 }
 
 /** @type {View} */
-export async function verdicts({ params: { namespace, attention, planner, reason, after } }, signal) {
-  /** @type {Answer<{page: Paged<Verdict>, summary: Summary}>} */
+export async function verdicts({ params: { namespace, attention, planner, reason, about, selected, after } }, signal) {
+  const flags = { attention: Boolean(attention), selected: Boolean(selected) };
+  /** @type {Answer<{page: Paged<Verdict>, summary: Summary, kinds: Kind[]}>} */
   const {
-    data: { page, summary },
+    data: { page, summary, kinds },
     errors,
-  } = await ask(VERDICTS, { namespace, attention: Boolean(attention), planner, reason, after }, signal);
-  const chips = Object.entries({ reason, planner }).map(
-    ([param, value]) =>
-      value &&
-      h(
-        'a.button',
-        { key: param, href: varied({ [param]: null }), title: 'Remove this filter' },
-        `${param}: ${value} ×`,
-      ),
-  );
-  const draw = () => [
+  } = await ask(VERDICTS, { namespace, planner, reason, about, after, ...flags }, signal);
+  const narrowed = {
+    reason: reason && `reason: ${reason}`,
+    planner: planner && `planner: ${planner}`,
+    about: about && `on: ${about.toLowerCase()}s`,
+    selected: selected && 'selected subjects',
+  };
+  // The overview counts the worker's own troubles among all that needs attention.
+  const isAllAttention = attention && !namespace && !after && !Object.values(narrowed).some(Boolean);
+  const footing = (/** @type {Status} */ status) => {
+    const rows = isAllAttention ? footingRows(kinds, status) : [];
+    return rows.length > 0 && card('The worker', null, h('ul.rows', null, rows));
+  };
+  const draw = (/** @type {Session} */ { status }) => [
     heading({
       title: 'Verdicts',
       trail: [['Overview', to([])]],
       about: 'Why each subject and target got what it got.',
     }),
-    h('div.tools', null, filter('namespace', 'Namespace'), attentionChoice(), chips),
+    h('div.tools', null, filter('namespace', 'Namespace'), attentionChoice(), chips(narrowed)),
     h(
       'div.columns',
       null,
       h(
         'div.stack',
         null,
+        footing(status),
         listing(page, (items) => verdictList(items, namespace)),
       ),
       h(
@@ -116,12 +131,12 @@ export async function verdicts({ params: { namespace, attention, planner, reason
 }
 
 /** @type {View} */
-export async function effects({ params: { namespace, state, after } }, signal) {
+export async function effects({ params: { namespace, state, planner, after } }, signal) {
   /** @type {Answer<{page: Paged<Effect>}>} */
   const {
     data: { page },
     errors,
-  } = await ask(EFFECTS, { namespace, state, after }, signal);
+  } = await ask(EFFECTS, { namespace, state, planner, after }, signal);
   /** @type {[string, string][]} */
   const states = Object.entries(STATES).map(([value, { text }]) => [value, text]);
   const meaning = Object.entries(STATES).find(([value]) => value === state)?.[1].meaning;
@@ -131,7 +146,13 @@ export async function effects({ params: { namespace, state, after } }, signal) {
       trail: [['Overview', to([])]],
       about: `${meaning ?? 'What chandler does about each target'}.`,
     }),
-    h('div.tools', null, filter('namespace', 'Namespace'), choice('state', [['', 'All'], ...states])),
+    h(
+      'div.tools',
+      null,
+      filter('namespace', 'Namespace'),
+      choice('state', [['', 'All'], ...states]),
+      chips({ planner: planner && `planner: ${planner}` }),
+    ),
     listing(page, (items) => effectList(items, namespace)),
   ];
   return { title: 'Effects', errors, draw };

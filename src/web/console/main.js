@@ -1,11 +1,13 @@
 // Loads the view that the address names, and loads it again whenever the cluster changes.
 
 import { Refusal, ask, hasToken, setToken } from './api.js';
+import { create } from './create.js';
+import { dropDeletions } from './deletion.js';
 import { focus, h, render } from './dom.js';
-import { dropDrafts } from './editor.js';
+import { dropDrafts } from './drafts.js';
 import { frame } from './frame.js';
 import { onKey } from './keys.js';
-import { kinds, objects } from './kinds.js';
+import { kinds, notReady, objects } from './kinds.js';
 import { effects, namespaces, verdicts } from './lists.js';
 import { followPulse } from './live.js';
 import { mesh } from './mesh.js';
@@ -13,13 +15,17 @@ import { namespace } from './namespace.js';
 import { object } from './object.js';
 import { overview } from './overview.js';
 import { faults, heading } from './parts.js';
+import { isReturning, leave, restore } from './places.js';
 import { dropQuery, query } from './query.js';
-import { current } from './routes.js';
+import { current, setShown } from './routes.js';
+import { rule } from './rule.js';
+import { rules } from './rules.js';
 import { signIn } from './signin.js';
+import { timeline } from './timeline.js';
 
 const SESSION = `{
   viewer { username }
-  status { version instance cluster access complete paused writer mutations missingPermissions }
+  status { version instance cluster access complete paused writer mutations missingPermissions invalidRules }
 }`;
 /** Without any change, ages still pass and permissions still end. */
 const IDLE_MS = 60_000;
@@ -33,10 +39,15 @@ const VIEWS = {
   'namespaces/2': namespace,
   'verdicts/1': verdicts,
   'effects/1': effects,
+  'not-ready/1': notReady,
+  'rules/1': rules,
+  'rules/2': rule,
+  'timeline/1': timeline,
   'mesh/1': mesh,
   'objects/1': kinds,
   'objects/3': objects,
   'objects/5': object,
+  'create/1': create,
   'query/1': query,
 };
 
@@ -52,8 +63,10 @@ const root = /** @type {HTMLElement} */ (document.getElementById('console'));
 
 /** @type {Session | null} */
 let session = null;
-/** @type {{page: Page, path: string, after?: string} | null} */
+/** @type {{page: Page, route: Route} | null} */
 let shown = null;
+/** A page with a new key is made anew, so that nothing typed into the one before it stays. */
+let pageKey = 0;
 /** @type {{refusal: string | null} | null} Set while a token is needed. */
 let lockedOut = null;
 /** @type {string | null} */
@@ -75,7 +88,7 @@ function draw() {
   const content =
     shown &&
     session &&
-    h('div.stack', { key: shown.path, id: 'page' }, withFaults(shown.page.draw(session), shown.page.errors ?? []));
+    h('div.stack', { key: pageKey, id: 'page' }, withFaults(shown.page.draw(session), shown.page.errors ?? []));
   render(root, frame({ session, isLive, failure, signOut }, content));
 }
 
@@ -108,6 +121,7 @@ function lockOut(refusal) {
 /** Drafts outlast a token that expires, but pass to nobody else. */
 function dropWork() {
   dropDrafts();
+  dropDeletions();
   dropQuery();
 }
 
@@ -122,25 +136,41 @@ function signOut() {
  * @param {Page} page
  * @param {Route} route
  */
-function show(page, { path, params: { after } }) {
-  const former = shown;
-  shown = { page, path: JSON.stringify(path), after };
+function show(page, route) {
+  const former = shown?.route;
+  const isOtherPage = !isSame(former?.path, route.path);
+  const returns = isReturning();
+  if (isOtherPage || returns) pageKey++;
+  shown = { page, route };
+  setShown(route);
   document.title = `${page.title} · chandler`;
   draw();
-  if (former && (former.path !== shown.path || former.after !== after)) {
+  if (returns) {
+    restore();
+  } else if (former && (isOtherPage || former.params.after !== route.params.after)) {
     scrollTo(0, 0);
-    if (former.path !== shown.path) document.getElementById('title')?.focus({ preventScroll: true });
+    if (isOtherPage) document.getElementById('title')?.focus({ preventScroll: true });
   }
+  if (!isSame(former, route)) page.onArrival?.();
 }
 
 /**
- * An outdated page may stay, but not under another's address.
+ * @param {unknown} one
+ * @param {unknown} other
+ */
+function isSame(one, other) {
+  return JSON.stringify(one) === JSON.stringify(other);
+}
+
+/**
+ * An outdated page may stay, but not under another's address or filters.
  * @param {string} message
  * @param {Route} route
  */
 function fail(message, route) {
   failure = message;
-  if (shown?.path !== JSON.stringify(route.path)) shown = null;
+  if (!isSame(shown?.route, route)) shown = null;
+  setShown(route);
   draw();
 }
 
@@ -201,6 +231,7 @@ function onPulse(isConnected) {
 addEventListener('redraw', draw);
 addEventListener('keydown', onKey);
 addEventListener('hashchange', () => {
+  leave();
   root.setAttribute('aria-busy', 'true');
   load();
 });

@@ -2,9 +2,10 @@
 
 import { REF, VERDICT, ask } from './api.js';
 import { h } from './dom.js';
+import { choice, filter } from './filters.js';
 import { flowsOf, problemOf, trace } from './flows.js';
 import { graph } from './graph.js';
-import { badge, choice, count, filter, heading, nothing, notice } from './parts.js';
+import { badge, count, heading, nothing, notice } from './parts.js';
 import { toObject, varied } from './routes.js';
 
 const QUERY = `query($namespace: String) {

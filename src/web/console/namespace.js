@@ -1,32 +1,71 @@
 // One namespace: what chandler puts in it, and why or why not.
 
-import { EFFECT, PAGED, PAGE_SIZE, VERDICT, ask } from './api.js';
+import { ACTOR, EFFECT, PAGED, PAGE_SIZE, VERDICT, ask } from './api.js';
+import { createLink } from './create.js';
 import { h } from './dom.js';
-import { ago, badge, card, heading, labels, nothing, notice, seeAll } from './parts.js';
-import { byUrgency, effectList, kindCounts, verdictList } from './reasons.js';
-import { CLUSTER, to } from './routes.js';
+import { seeAll } from './filters.js';
+import { ago, badge, card, count, countLink, heading, isHidden, labels, nothing, notice } from './parts.js';
+import { effectList, kindCounts, sentence, toneOf, verdictList } from './reasons.js';
+import { CLUSTER, to, toRule } from './routes.js';
+import { RECENT, TIMELINE, lastChange, timelineCard } from './timeline.js';
 
+const NAMESPACES = 'namespaces/v1';
 const QUERY = `query($name: String!) {
-  itself: genericGet(schema: "namespaces/v1", name: $name) {
+  itself: genericGet(schema: "${NAMESPACES}", name: $name) {
     metadata { creationTimestamp deletionTimestamp labels }
-    lastChange { username impersonatedUser verb time }
+    lastChange ${ACTOR}
+    verdicts ${VERDICT}
   }
-  summary(namespace: $name) { complete kinds { schema kind count ready notReady } }
+  summary(namespace: $name) {
+    complete kinds { schema kind count ready notReady } verdicts { planner reason needsAttention count }
+  }
   effects(namespace: $name, first: ${PAGE_SIZE}) { ${PAGED} items { ${EFFECT} } }
   urgent: verdicts(namespace: $name, attention: true, first: ${PAGE_SIZE}) { ${PAGED} items ${VERDICT} }
-  verdicts(namespace: $name, first: ${PAGE_SIZE}) { ${PAGED} items ${VERDICT} }
+  findings: verdicts(namespace: $name, planner: "catalog", first: ${PAGE_SIZE}) { ${PAGED} items ${VERDICT} }
+  timeline(namespace: $name, first: ${RECENT}) ${TIMELINE}
+  rules { name valid subjectSchemas }
 }`;
 
-/** @param {Actor} actor */
-export function lastChange({ username, impersonatedUser, verb, time }) {
+/**
+ * Why a rule does what it does here, or nothing.
+ * @param {Rule} rule
+ * @param {{name: string, own: Verdict[] | null, counts: VerdictCount[]}} here `own` is null if the Namespace is hidden.
+ */
+function standing({ name: planner, valid, subjectSchemas }, { name: namespace, own, counts }) {
+  const verdict = own?.find((each) => each.planner === planner);
+  const others = counts.filter(
+    (each) => each.planner === planner && !(each.count === 1 && each.reason === verdict?.reason),
+  );
+  const links = others.map((each) =>
+    countLink(
+      each.count,
+      to(['verdicts'], { namespace, planner, reason: each.reason }),
+      badge(toneOf(each), [each.count, ' ', each.reason]),
+    ),
+  );
+  const kinds = subjectSchemas.filter((schema) => schema !== NAMESPACES).map((schema) => schema.split('/')[0]);
+  const notes = [
+    !valid && 'It cannot be used, so it plans nothing. What it had is left as it is.',
+    valid && !subjectSchemas.length && 'It is turned off.',
+    !own && subjectSchemas.includes(NAMESPACES) && 'Its verdict on this Namespace is hidden from you.',
+    !verdict &&
+      !links.length &&
+      kinds.length > 0 &&
+      `It is for ${kinds.join(', ')}. None here that you may see asks for it.`,
+  ].filter(Boolean);
+  if (!verdict && !links.length && !notes.length) notes.push('It has nothing to do here.');
   return h(
-    'span',
-    null,
-    `Last change: ${verb} by `,
-    h('code', null, username),
-    impersonatedUser && [' as ', h('code', null, impersonatedUser)],
-    ', ',
-    ago(time),
+    'li',
+    { key: planner, 'data-row': true },
+    h(
+      'div.line',
+      null,
+      h('a.ref', { href: toRule(planner) }, planner),
+      verdict && badge(toneOf(verdict), verdict.reason),
+      links,
+    ),
+    verdict && sentence(verdict),
+    notes.map((note) => h('p', null, note)),
   );
 }
 
@@ -34,30 +73,36 @@ export function lastChange({ username, impersonatedUser, verb, time }) {
 export async function namespace({ path: [, name] }, signal) {
   /**
    * @type {Answer<{
-   *   itself: Resource, summary: Summary, effects: Paged<Effect>, urgent: Paged<Verdict>, verdicts: Paged<Verdict>
+   *   itself: Resource, summary: Summary, effects: Paged<Effect>, urgent: Paged<Verdict>, findings: Paged<Verdict>,
+   *   timeline: Timeline, rules: Rule[]
    * }>}
    */
   const answer = await ask(QUERY, { name }, signal);
-  const { itself, summary, effects, urgent, verdicts } = answer.data;
+  const { itself, summary, effects, urgent, findings, timeline, rules } = answer.data;
   // A tenant may see what is in a namespace without being allowed to read the Namespace.
   const errors = answer.errors.filter((fault) => fault.path?.[0] !== 'itself');
+  const isItselfHidden = isHidden(answer.errors, 'itself');
   const isMissing = itself === null && !answer.errors.length;
-  const shown = new Set(
-    effects?.items.flatMap((effect) => [effect.verdict, ...effect.claims]).map((each) => JSON.stringify(each)),
-  );
-  const others = byUrgency(
-    verdicts?.items.filter((each) => !each.needsAttention && !shown.has(JSON.stringify(each))) ?? [],
-  );
-  const isOwn = (/** @type {Verdict} */ { about }) => about.schema === 'namespaces/v1';
-  const [whyNot, rest] = [others.filter(isOwn), others.filter((each) => !isOwn(each))];
   const created = ago(itself?.metadata.creationTimestamp ?? null);
+  const here = { name, own: isItselfHidden ? null : (itself?.verdicts ?? []), counts: summary?.verdicts ?? [] };
+  const verdictCount = here.counts.reduce((total, each) => total + each.count, 0);
+  /** @type {(title: string, page: Paged<Verdict> | null | undefined, params: Record<string, string>) => Child} */
+  const verdictCard = (title, page, params) =>
+    page?.total
+      ? card(title, seeAll(page, 'verdicts', { namespace: name, ...params }), verdictList(page.items, name))
+      : null;
 
   const draw = () => [
     heading({
       title: [name, itself?.metadata.deletionTimestamp && badge('warn', 'Terminating')],
       trail: [['Namespaces', to(['namespaces'])]],
-      about: [created && h('span', null, 'Created ', created), itself?.lastChange && lastChange(itself.lastChange)],
+      about: [
+        created && h('span', null, 'Created ', created),
+        itself && lastChange(itself.lastChange),
+        isItselfHidden && h('span', null, 'The Namespace itself, and who last changed it, are hidden from you'),
+      ],
       actions: [
+        createLink({ namespace: name }),
         h('a.button', { key: 'mesh', href: to(['mesh'], { namespace: name }) }, 'Event mesh'),
         itself && h('a.button', { key: 'yaml', href: to(['objects', 'namespaces', 'v1', CLUSTER, name]) }, 'YAML'),
       ],
@@ -69,13 +114,7 @@ export async function namespace({ path: [, name] }, signal) {
       h(
         'div.stack',
         null,
-        urgent &&
-          urgent.total > 0 &&
-          card(
-            'Needs attention',
-            seeAll(urgent, 'verdicts', { namespace: name, attention: '1' }),
-            verdictList(urgent.items, name),
-          ),
+        verdictCard('Needs attention', urgent, { attention: '1' }),
         effects &&
           card(
             'Effects, and why',
@@ -84,10 +123,18 @@ export async function namespace({ path: [, name] }, signal) {
               ? effectList(effects.items, name)
               : nothing(effects, 'chandler puts nothing in this namespace.'),
           ),
-        whyNot.length > 0 && card(effects?.total ? 'Why not more' : 'Why not', null, verdictList(whyNot, name)),
-        verdicts &&
-          (rest.length > 0 || verdicts.next) &&
-          card('Other verdicts', seeAll(verdicts, 'verdicts', { namespace: name }), verdictList(rest, name)),
+        verdictCard('Findings in the event mesh', findings, { planner: 'catalog' }),
+        rules &&
+          !isMissing &&
+          card(
+            'Why each rule applies here, or does not',
+            countLink(verdictCount, to(['verdicts'], { namespace: name }), count(verdictCount, 'verdict')),
+            h(
+              'ul.rows',
+              null,
+              rules.map((rule) => standing(rule, here)),
+            ),
+          ),
       ),
       h(
         'div.stack',
@@ -101,6 +148,7 @@ export async function namespace({ path: [, name] }, signal) {
               : nothing(summary, 'There are none that you may see.'),
           ),
         itself && labels(itself.metadata.labels) && card('Labels', null, labels(itself.metadata.labels)),
+        timelineCard(timeline, { namespace: name }),
       ),
     ),
   ];

@@ -1,25 +1,28 @@
 // One object as YAML, with why it exists. A target that does not exist yet is shown as it is claimed.
 
-import { EFFECT, VERDICT, ask } from './api.js';
+import { ACTOR, EFFECT, VERDICT, ask } from './api.js';
 import { yamlBlock } from './code.js';
+import { deleteButton, deletionCard } from './deletion.js';
 import { h } from './dom.js';
 import { editButton, editor } from './editor.js';
-import { lastChange } from './namespace.js';
 import { ago, badge, card, command, copyButton, heading, labels, notice, readiness, refLink, refOf } from './parts.js';
-import { explanation, stateBadge, verdictList } from './reasons.js';
-import { CLUSTER, to, toKind, toNamespace } from './routes.js';
+import { effectList, explanation, stateBadge, verdictList } from './reasons.js';
+import { CLUSTER, to, toKind, toNamespace, toRule } from './routes.js';
+import { RECENT, TIMELINE, lastChange, timelineCard } from './timeline.js';
 
 const RELATIVE = '{ schema kind metadata { name namespace } }';
 const QUERY = `query($schema: String!, $name: String!, $namespace: String) {
   object: genericGet(schema: $schema, name: $name, namespace: $namespace) {
     schema kind yaml kubectl metadataOnly ready
-    metadata { name namespace creationTimestamp deletionTimestamp labels }
-    lastChange { username impersonatedUser verb time }
+    metadata { name namespace uid creationTimestamp deletionTimestamp labels }
+    lastChange ${ACTOR}
     owners(partial: true) ${RELATIVE}
     dependents(partial: true) ${RELATIVE}
     verdicts ${VERDICT}
+    patches { ${EFFECT} }
   }
   why(schema: $schema, name: $name, namespace: $namespace) { ${EFFECT} desired }
+  timeline(schema: $schema, name: $name, namespace: $namespace, first: ${RECENT}) ${TIMELINE}
 }`;
 
 /**
@@ -51,13 +54,27 @@ function reading(object, yaml) {
   );
 }
 
+/**
+ * @param {Resource | null | undefined} object
+ * @param {Effect | null | undefined} why
+ * @param {string | null} home
+ */
+function origin(object, why, home) {
+  if (why) {
+    const title = object ? 'Why it exists' : 'Why it should exist';
+    return card(title, stateBadge(why), h('div.body.prose', null, explanation(why, home)));
+  }
+  const text = 'That is unknown to chandler: no rule claims this object, and it did not make it.';
+  return object && card('Why it exists', null, h('div.body.prose', null, h('p', null, text)));
+}
+
 /** @type {View} */
 export async function object({ path: [, resource, version, place, name] }, signal) {
   const schema = `${resource}/${version}`;
   const namespace = place === CLUSTER ? null : place;
-  /** @type {Answer<{object: Resource, why: Effect}>} */
+  /** @type {Answer<{object: Resource, why: Effect, timeline: Timeline}>} */
   const answer = await ask(QUERY, { schema, name, namespace }, signal);
-  const { object, why } = answer.data;
+  const { object, why, timeline } = answer.data;
   // A target's kind need not be mirrored for its claim to be known.
   const errors = answer.errors.filter((fault) => !why || fault.extensions?.code !== 'NOT_MIRRORED');
   const absence = answer.errors.length
@@ -73,7 +90,9 @@ export async function object({ path: [, resource, version, place, name] }, signa
         [namespace, toNamespace(namespace)],
       ]
     : [['Objects', to(['objects'])]];
-  const isKept = why?.state === 'APPLIED' || why?.state === 'PENDING';
+  const kept = [why, ...(object?.patches ?? [])].filter((each) => ['APPLIED', 'PENDING'].includes(each?.state ?? ''));
+  const claimedBy = [...new Set(kept.flatMap((each) => each?.planner ?? []))];
+  const ref = { schema, kind, namespace, name };
 
   const draw = (/** @type {Session} */ { status }) => [
     heading({
@@ -84,8 +103,12 @@ export async function object({ path: [, resource, version, place, name] }, signa
         object && (object.metadata.deletionTimestamp ? badge('warn', 'Terminating') : readiness(object.ready)),
       ],
       trail: [...trail, [resource.split('.')[0], toKind(schema, namespace)]],
-      about: [created && h('span', null, 'Created ', created), object?.lastChange && lastChange(object.lastChange)],
-      actions: isInMesh && namespace && h('a.button', { href: to(['mesh'], { namespace }) }, 'Event mesh'),
+      about: [created && h('span', null, 'Created ', created), object && lastChange(object.lastChange)],
+      actions: [
+        isInMesh && namespace && h('a.button', { key: 'mesh', href: to(['mesh'], { namespace }) }, 'Event mesh'),
+        resource === 'rules.chandler.dev' && h('a.button', { key: 'rule', href: toRule(name) }, 'What it does'),
+        object && deleteButton(object, status.mutations),
+      ],
     }),
     !object && !errors.length && notice('info', absence),
     h(
@@ -94,19 +117,19 @@ export async function object({ path: [, resource, version, place, name] }, signa
       h(
         'div.stack',
         null,
-        editor({ schema, kind, namespace, name }, object?.yaml ?? null, { mutations: status.mutations, isKept }) ??
+        deletionCard(ref, object, status),
+        editor(ref, object?.yaml ?? null, { mutations: status.mutations, claimedBy }) ??
           (object?.yaml && reading(object, object.yaml)),
         why?.desired && card('As claimed', copyButton(why.desired, 'the claim'), yamlBlock(why.desired)),
+        timelineCard(timeline, { schema, name, namespace }),
       ),
       h(
         'div.stack',
         null,
-        why &&
-          card(
-            object ? 'Why it exists' : 'Why it should exist',
-            stateBadge(why),
-            h('div.body.prose', null, explanation(why, namespace)),
-          ),
+        origin(object, why, namespace),
+        object?.patches?.length
+          ? card('Fields that rules have in it', null, effectList(object.patches, namespace))
+          : null,
         object?.verdicts?.length ? card('Verdicts', null, verdictList(object.verdicts, namespace)) : null,
         relatives('Owners', object?.owners, namespace),
         relatives('Dependents', object?.dependents, namespace),

@@ -2,9 +2,10 @@
 
 import { PAGED, VERDICT, ask } from './api.js';
 import { h } from './dom.js';
-import { badge, card, count, heading, icon, nothing, seeAll } from './parts.js';
-import { STATES, kindCounts, verdictList } from './reasons.js';
-import { to, toKind } from './routes.js';
+import { seeAll } from './filters.js';
+import { card, count, countLink, empty, heading, icon, nothing } from './parts.js';
+import { STATES, footingRows, kindCounts, verdictList } from './reasons.js';
+import { to } from './routes.js';
 
 const QUERY = `{
   summary {
@@ -35,78 +36,41 @@ const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
  */
 function tile(href, label, number, detail, tone) {
   return h(
-    'a.tile',
-    { key: label, href, class: tone },
-    h('span', null, label),
-    h('strong', null, number),
+    'div.tile',
+    { key: label, class: tone },
+    h('a', { href }, h('span', null, label), h('strong', null, number)),
     h('small', null, detail),
   );
 }
 
 /**
+ * Each number opens the list that it counts.
  * @param {Summary} summary
- * @param {number} attention
- * @param {number} findings
+ * @param {{attention: number, findings: number, notReady: number}} counts
  */
-function tiles({ complete, namespaces, kinds, effects }, attention, findings) {
-  const quiet = complete ? 'all is well' : 'as far as is known';
-  const notReady = sum(kinds.map((kind) => kind.notReady));
-  const states = effects
-    .filter((each) => each.count)
-    .map(({ state, count }) => `${count.toLocaleString('en')} ${STATES[state].text.toLowerCase()}`);
+function tiles({ complete, namespaces, kinds, effects }, { attention, findings, notReady }) {
+  const none = complete ? 'none' : 'none that is known';
+  /** @type {(href: string, label: string, number: number, meaning: string, tone: string) => Child} */
+  const trouble = (href, label, number, meaning, tone) =>
+    tile(href, label, number, number ? meaning : none, number > 0 && tone);
+  const states = effects.map(({ state, count }) =>
+    countLink(count, to(['effects'], { state }), [count, ' ', STATES[state].text.toLowerCase()]),
+  );
   return h(
     'div.tiles',
     null,
+    trouble(to(['verdicts'], { attention: '1' }), 'Need attention', attention, 'somebody has to act', 'bad'),
+    trouble(to(['not-ready']), 'Not ready', notReady, 'by their own status', 'warn'),
+    trouble(to(['verdicts'], { planner: 'catalog' }), 'Mesh findings', findings, 'events that may go astray', 'warn'),
     tile(
-      to(['verdicts'], { attention: '1' }),
-      'Need attention',
-      attention,
-      attention ? 'somebody has to act' : quiet,
-      attention > 0 && 'bad',
+      to(['effects']),
+      'Effects',
+      sum(effects.map((each) => each.count)),
+      states.length ? states : 'nothing is claimed',
     ),
-    tile(
-      to(['mesh'], { problems: findings ? '1' : '' }),
-      'Mesh findings',
-      findings,
-      findings ? 'events that may go astray' : quiet,
-      findings > 0 && 'warn',
-    ),
-    tile(to(['effects']), 'Effects', sum(effects.map((each) => each.count)), states.join(', ') || 'nothing is claimed'),
     tile(to(['namespaces']), 'Namespaces', namespaces, 'that you may see'),
-    tile(
-      to(['objects']),
-      'Objects',
-      sum(kinds.map((kind) => kind.count)),
-      notReady ? [notReady, ' not ready'] : `of ${count(kinds.length, 'kind')}`,
-    ),
+    tile(to(['objects']), 'Objects', sum(kinds.map((kind) => kind.count)), `of ${count(kinds.length, 'kind')}`),
   );
-}
-
-/**
- * What is wrong with the worker's own footing.
- * @param {Kind[]} kinds
- * @param {string[]} permissions
- */
-function footing(kinds, permissions) {
-  const rows = [
-    ...kinds.map(({ schema, message }) =>
-      h(
-        'li',
-        { key: schema, 'data-row': true },
-        h('div.line', null, h('a.ref', { href: toKind(schema) }, schema), badge('bad', 'Not listed')),
-        h('p', null, message),
-      ),
-    ),
-    ...permissions.map((permission) =>
-      h(
-        'li',
-        { key: permission },
-        h('div.line', null, h('span.ref', null, 'The worker lacks a permission'), badge('bad', 'Forbidden')),
-        h('p', null, permission),
-      ),
-    ),
-  ];
-  return rows.length > 0 && h('ul.rows', null, rows);
 }
 
 /** @type {View} */
@@ -116,7 +80,6 @@ export async function overview(_, signal) {
     data: { summary, verdicts, findings, kinds },
     errors,
   } = await ask(QUERY, {}, signal);
-  const troubled = (kinds ?? []).filter((kind) => kind.needsAttention);
 
   /** @param {Session} session */
   function draw({ status }) {
@@ -125,13 +88,19 @@ export async function overview(_, signal) {
       about: ACCESS[status.access],
     });
     if (!summary || !verdicts || !findings) return head;
-    const attention = verdicts.total + troubled.length + status.missingPermissions.length;
-    const allClear = verdicts.complete
-      ? h('p.empty.clear', null, icon('good'), 'Nothing needs attention.')
-      : nothing(verdicts, '');
+    const footing = footingRows(kinds, status);
+    const attention = verdicts.total + footing.length;
+    const notReady = sum(summary.kinds.map((kind) => kind.notReady));
+    const allClear = notReady
+      ? empty(
+          'No verdict needs attention, but ',
+          h('a', { href: to(['not-ready']) }, count(notReady, 'object is', 'objects are'), ' not ready'),
+          '.',
+        )
+      : h('p.empty.clear', null, icon('good'), 'Nothing needs attention.');
     return [
       head,
-      tiles(summary, attention, findings.total),
+      tiles(summary, { attention, findings: findings.total, notReady }),
       h(
         'div.columns',
         null,
@@ -141,8 +110,9 @@ export async function overview(_, signal) {
           card(
             'Needs attention',
             seeAll(verdicts, 'verdicts', { attention: '1' }) || h('a', { href: to(['verdicts']) }, 'All verdicts'),
-            footing(troubled, status.missingPermissions),
-            attention ? verdicts.total > 0 && verdictList(verdicts.items) : allClear,
+            footing.length > 0 && h('ul.rows', null, footing),
+            verdicts.total > 0 && verdictList(verdicts.items),
+            !attention && (verdicts.complete ? allClear : nothing(verdicts, '')),
           ),
           findings.total > 0 &&
             card(

@@ -1,7 +1,7 @@
 // The pieces that views are made of.
 
-import { h, redraw, valueOf } from './dom.js';
-import { current, to, toNamespace, toObject, varied } from './routes.js';
+import { h, redraw } from './dom.js';
+import { toNamespace, toObject } from './routes.js';
 
 /** @typedef {'good' | 'warn' | 'bad' | 'info' | 'plain'} Tone */
 
@@ -49,12 +49,31 @@ export function faults(errors) {
 }
 
 /**
+ * Whether the viewer may not see the field of that name in an answer.
+ * @param {Fault[]} errors
+ * @param {string} field
+ */
+export function isHidden(errors, field) {
+  return errors.some((fault) => fault.path?.includes(field) && fault.extensions?.code === 'FORBIDDEN');
+}
+
+/**
  * @param {number} number
  * @param {string} one
  * @param {string} [many]
  */
 export function count(number, one, many = `${one}s`) {
   return `${number.toLocaleString('en')} ${number === 1 ? one : many}`;
+}
+
+/**
+ * A number that opens the list which it counts. Nought has none.
+ * @param {number} number
+ * @param {string} href
+ * @param {Child} [text]
+ */
+export function countLink(number, href, text = number) {
+  return number ? h('a', { href }, text) : h('span.muted', null, text);
 }
 
 /** @param {string | null} time */
@@ -169,87 +188,6 @@ export function table(columns, rows) {
  */
 export function nothing(page, text) {
   return empty(page.complete ? text : 'None are known yet. The mirror is incomplete, so there may be some.');
-}
-
-/** @param {Paged<unknown>} page */
-export function pager({ items, total, next, complete }) {
-  const isFirst = !current().params.after;
-  if (isFirst && !next && (complete || !total)) return null;
-  return h(
-    'footer.pager',
-    null,
-    h('span', null, items.length, ' of ', total, !complete && ' known so far'),
-    h(
-      'div.actions',
-      null,
-      !isFirst && h('a.button', { key: 'first', href: varied({}) }, 'First page'),
-      next && h('a.button', { key: 'next', href: varied({ after: next }) }, 'Next page'),
-    ),
-  );
-}
-
-let typing = 0;
-addEventListener('hashchange', (event) => {
-  if (event.newURL.split('?')[0] !== event.oldURL.split('?')[0]) clearTimeout(typing);
-});
-
-/**
- * A field for one parameter of the address. Half a name or selector would only be an error, so it waits for Enter.
- * @param {string} param
- * @param {string} label
- * @param {boolean} [isSearch] Any part will do, so it applies as it is typed.
- */
-export function filter(param, label, isSearch = false) {
-  const apply = (/** @type {Event} */ event) => location.replace(varied({ [param]: valueOf(event.target).trim() }));
-  const oninput = (/** @type {Event} */ event) => {
-    clearTimeout(typing);
-    if (isSearch || !valueOf(event.target)) typing = setTimeout(apply, 200, event);
-  };
-  const onkeydown = (/** @type {KeyboardEvent} */ event) => {
-    if (event.key === 'Enter') apply(event);
-  };
-  const value = current().params[param] ?? '';
-  return h(
-    'label.filter',
-    { key: param },
-    icon('search'),
-    h('input', {
-      type: 'search',
-      placeholder: label,
-      'aria-label': label,
-      spellcheck: 'false',
-      autocomplete: 'off',
-      value,
-      oninput,
-      onkeydown,
-    }),
-    !isSearch && h('kbd', null, 'Enter'),
-  );
-}
-
-/**
- * Links that set one parameter of the address.
- * @param {string} param
- * @param {[string, string][]} options Values and texts.
- */
-export function choice(param, options) {
-  const chosen = current().params[param] ?? '';
-  return h(
-    'div.choice',
-    { key: param },
-    options.map(([value, text]) =>
-      h('a', { href: varied({ [param]: value }), 'aria-current': value === chosen && 'true' }, text),
-    ),
-  );
-}
-
-/**
- * @param {Paged<unknown>} page
- * @param {string} list The page that has all of them.
- * @param {Record<string, string>} params
- */
-export function seeAll(page, list, params) {
-  return page.next && h('a', { href: to([list], params) }, 'All ', page.total);
 }
 
 /** @type {{text: string, outcome: string} | null} */

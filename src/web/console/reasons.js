@@ -1,8 +1,8 @@
 // How verdicts and effects are shown, wherever they appear.
 
 import { h } from './dom.js';
-import { badge, command, refLink, table } from './parts.js';
-import { to, toKind } from './routes.js';
+import { badge, command, countLink, refLink, table } from './parts.js';
+import { to, toKind, toRule } from './routes.js';
 
 /** The catalog's findings. Nobody has to act on them, but they are seldom meant. */
 const FINDINGS = ['Unconsumed', 'MatchesNothing', 'SubscriberMissing', 'SubscriberUnlabelled', 'ComponentElsewhere'];
@@ -17,7 +17,7 @@ export const STATES = {
 };
 
 /** @param {{reason: string, needsAttention: boolean}} verdict */
-function toneOf({ reason, needsAttention }) {
+export function toneOf({ reason, needsAttention }) {
   if (needsAttention) return 'bad';
   return FINDINGS.includes(reason) ? 'warn' : 'plain';
 }
@@ -36,9 +36,17 @@ export function byUrgency(verdicts) {
  * Other messages may quote what a tenant wrote, which must never be offered as a command.
  * @param {Verdict} verdict
  */
-function sentence({ reason, message }) {
+export function sentence({ reason, message }) {
   const advice = reason === 'NotSelected' && /^(.* This would:) (kubectl label [\w ./=-]+)$/.exec(message);
   return advice ? [h('p', null, advice[1]), command(advice[2])] : h('p', null, message);
+}
+
+/**
+ * The catalog has findings, and is no rule.
+ * @param {string} planner
+ */
+function plannerLink(planner) {
+  return planner === 'catalog' ? h('span.aside', null, planner) : h('a.aside', { href: toRule(planner) }, planner);
 }
 
 /**
@@ -54,7 +62,7 @@ export function verdictList(verdicts, home) {
       return h(
         'li',
         { key: JSON.stringify([about, planner]), 'data-row': true },
-        h('div.line', null, refLink(about, home), badge(toneOf(verdict), reason), h('span.aside', null, planner)),
+        h('div.line', null, refLink(about, home), badge(toneOf(verdict), reason), plannerLink(planner)),
         sentence(verdict),
       );
     }),
@@ -71,19 +79,24 @@ export function stateBadge({ state, action }) {
  * @param {Effect} effect
  * @param {string | null} [home]
  */
-export function explanation({ verdict, claims }, home) {
+export function explanation({ planner, verdict, claims, hasHiddenClaims }, home) {
   const claim = (/** @type {Verdict} */ each) =>
     h(
       'p',
       null,
       refLink(each.about, home),
       ' claims it through ',
-      h('code', null, each.planner),
+      h('a', { href: toRule(each.planner) }, each.planner),
       '. ',
       each.needsAttention && [badge('bad', each.reason), ' '],
       each.message,
     );
-  return [verdict && h('p', null, badge(toneOf(verdict), verdict.reason), ' ', verdict.message), claims.map(claim)];
+  const rule = planner && !claims.length && [', through ', h('a', { href: toRule(planner) }, planner)];
+  return [
+    verdict && h('p', null, badge(toneOf(verdict), verdict.reason), ' ', verdict.message),
+    claims.map(claim),
+    hasHiddenClaims && h('p', null, 'An object that is hidden from you claims it', rule, '.'),
+  ];
 }
 
 /**
@@ -120,13 +133,9 @@ export function verdictCounts(counts, namespace) {
     ['Reason', 'From', '#Count'],
     byUrgency(counts).map((each) => {
       const { reason, planner, count } = each;
-      const link = h(
-        'a.marked',
-        { href: to(['verdicts'], { namespace, reason, planner }) },
-        h('span.dot', { class: toneOf(each) }),
-        reason,
-      );
-      return { key: `${planner} ${reason}`, cells: [link, h('span.muted', null, planner), count] };
+      const href = to(['verdicts'], { namespace, reason, planner });
+      const link = h('a.marked', { href }, h('span.dot', { class: toneOf(each) }), reason);
+      return { key: `${planner} ${reason}`, cells: [link, h('span.muted', null, planner), countLink(count, href)] };
     }),
   );
 }
@@ -148,10 +157,33 @@ export function kindCounts(kinds, namespace) {
           isAmbiguous(kind) && h('span.muted', null, ' ', /\.([^./]+)/.exec(schema)?.[1] ?? 'core'),
         ],
         notReady
-          ? badge('warn', [notReady, ' not ready'])
-          : ready > 0 && h('span.muted', null, ready === count ? 'all' : ready),
-        count,
+          ? countLink(notReady, toKind(schema, namespace, 'false'), badge('warn', [notReady, ' not ready']))
+          : ready > 0 && countLink(ready, toKind(schema, namespace, 'true'), ready === count ? 'all' : ready),
+        countLink(count, toKind(schema, namespace)),
       ],
     })),
   );
+}
+
+/**
+ * What is wrong with the worker's own footing. It needs attention as a verdict does.
+ * @param {Kind[] | null | undefined} kinds
+ * @param {Status} status
+ */
+export function footingRows(kinds, { missingPermissions, invalidRules }) {
+  const row = (/** @type {Child} */ what, /** @type {string} */ reason, /** @type {string | null} */ message) =>
+    h('li', { 'data-row': true }, h('div.line', null, what, badge('bad', reason)), h('p', null, message));
+  return [
+    ...(kinds ?? [])
+      .filter((kind) => kind.needsAttention)
+      .map(({ schema, message }) => row(h('a.ref', { href: toKind(schema) }, schema), 'Not listed', message)),
+    ...missingPermissions.map((each) => row(h('span.ref', null, 'The worker lacks a permission'), 'Forbidden', each)),
+    ...invalidRules.map((name) =>
+      row(
+        h('a.ref', { href: toRule(name) }, h('span.kind', null, 'Rule'), ' ', name),
+        'Invalid',
+        'It cannot be used, so its targets are left as they are.',
+      ),
+    ),
+  ];
 }

@@ -19,6 +19,18 @@ export function current() {
   return { path: path.split('/').filter(Boolean).map(decode), params: Object.fromEntries(params) };
 }
 
+let shownRoute = current();
+
+/** @param {Route} route */
+export function setShown(route) {
+  shownRoute = route;
+}
+
+/** The route of what is on the screen. It is behind the address while the next page loads. */
+export function shown() {
+  return shownRoute;
+}
+
 /**
  * @param {string[]} path
  * @param {Record<string, string | null | undefined>} [params] Empty ones are left out.
@@ -45,12 +57,18 @@ export function toNamespace(name) {
 /**
  * @param {string} schema
  * @param {string | null} [namespace]
+ * @param {'true' | 'false'} [ready]
  */
-export function toKind(schema, namespace) {
-  return to(['objects', ...schema.split('/')], { namespace });
+export function toKind(schema, namespace, ready) {
+  return to(['objects', ...schema.split('/')], { namespace, ready });
 }
 
 /** @param {Ref} ref */
 export function toObject(ref) {
   return to(['objects', ...ref.schema.split('/'), ref.namespace || CLUSTER, ref.name]);
+}
+
+/** @param {string} name */
+export function toRule(name) {
+  return to(['rules', name]);
 }

@@ -29,6 +29,7 @@ interface Status {
   writer: boolean;
   mutations: boolean;
   missingPermissions: string[];
+  invalidRules: string[];
 }
 interface Session {
   viewer: { username: string | null };
@@ -70,10 +71,12 @@ type EffectState = 'APPLIED' | 'PENDING' | 'PLANNED' | 'FAILED' | 'LEFT_ALONE';
 interface Effect {
   target: Ref;
   part: string | null;
+  planner: string | null;
   state: EffectState;
   action: string | null;
   verdict: Verdict | null;
   claims: Verdict[];
+  hasHiddenClaims: boolean;
   desired?: string | null;
 }
 
@@ -92,6 +95,7 @@ interface Resource {
   metadata: {
     name: string;
     namespace: string | null;
+    uid: string | null;
     creationTimestamp: string | null;
     deletionTimestamp: string | null;
     labels: Record<string, string>;
@@ -104,6 +108,69 @@ interface Resource {
   owners: Resource[] | null;
   dependents: Resource[] | null;
   verdicts: Verdict[] | null;
+  patches: Effect[] | null;
+}
+
+interface PutBack {
+  field: string;
+  planner: string;
+}
+interface Outcome {
+  command: string;
+  objects: { ref: Ref; yaml: string | null; putBack: PutBack[] }[];
+}
+interface Deletion {
+  command: string;
+  comeback: 'AS_CLAIMED' | 'WITH_NEW_VALUES' | 'NEVER' | null;
+  released: { target: Ref; action: string }[];
+  releasedCount: number;
+  deletedCount: number;
+  hasHiddenTargets: boolean;
+}
+
+interface Rollout {
+  state: 'STARTING' | 'WRITING' | 'SOAKING' | 'AWAITING_APPROVAL' | 'PAUSED' | 'FAILED' | 'COMPLETE';
+  wave: number;
+  waves: string[];
+  completedRevision: string | null;
+  soakSecondsLeft: number | null;
+  approveCommand: string | null;
+}
+interface Rule {
+  name: string;
+  source: 'BUILT_IN' | 'FILE' | 'OBJECT';
+  valid: boolean;
+  paused: boolean;
+  revision: string | null;
+  subjectSchemas: string[];
+  counts: { subjects: number; staged: number; targets: number; attention: number };
+  effects: { state: EffectState; count: number }[];
+  rollout: Rollout | null;
+  verdicts?: { about: string; reason: string; needsAttention: boolean; count: number }[];
+  failures?: Verdict[] | null;
+  definition?: string | null;
+  error?: string | null;
+}
+
+interface TimelineEntry {
+  time: string;
+  type:
+    | `EFFECT_${'PLANNED' | 'WITHDRAWN' | 'APPLIED' | 'RELEASED' | 'FAILED'}`
+    | `VERDICT_${'RAISED' | 'CLEARED'}`
+    | `CONFIG_${'LOADED' | 'REFUSED'}`;
+  rule: string | null;
+  action: string | null;
+  part: string | null;
+  reason: string | null;
+  message: string | null;
+  changedRules: string[] | null;
+  subject: Ref | null;
+  target: Ref | null;
+  cause: { type: 'CHANGE' | 'CONFIG' | 'SEVERAL' | 'OTHER'; object: Ref | null; deleted: boolean | null };
+  actor: Actor | null;
+}
+interface Timeline extends Paged<TimelineEntry> {
+  completeSince: string | null;
 }
 
 type MeshRole = 'SOURCE' | 'BROKER' | 'CHANNEL' | 'TRIGGER' | 'SUBSCRIPTION' | 'CONSUMER' | 'EVENT_TYPE';
@@ -129,10 +196,14 @@ interface EventMesh {
   edges: MeshEdge[];
 }
 
+interface FieldFault {
+  field: string;
+  message: string;
+}
 interface Fault {
   message: string;
   path?: (string | number)[];
-  extensions?: { code?: string };
+  extensions?: { code?: string; fields?: FieldFault[] };
 }
 /** A field that failed is null or missing, and has a fault. */
 interface Answer<T> {
@@ -158,5 +229,7 @@ interface Page {
   title: string;
   errors?: Fault[];
   draw(session: Session): Child;
+  /** Called when it is first drawn for an address, and not after a live update. */
+  onArrival?(): void;
 }
 type View = (route: Route, signal: AbortSignal) => Promise<Page>;
