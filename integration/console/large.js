@@ -25,7 +25,8 @@ await walk(async (tab) => {
     ['/objects/brokers.eventing.knative.dev/v1', 'brokers', '50 of 10,000'],
     ['/rules', 'Rules', '10,000'],
     ['/rules/brokers', 'brokers', '10,000 selected'],
-    ['/mesh', 'Event mesh', 'Name a namespace'],
+    ['/mesh', 'Event mesh', 'Search for a type'],
+    ['/mesh?search=m-777', 'Event mesh', 'team-7779'],
     ['/mesh?namespace=team-7777', 'Event mesh', 'default'],
   ]) {
     const started = performance.now();

@@ -1,5 +1,6 @@
 //! The console, in headless Chromium. Each test starts the servers, and a script beside this file does the walk.
 
+mod mesh;
 mod writing;
 
 use std::io::{BufRead, BufReader, Write};

@@ -89,7 +89,6 @@ async function mesh(tab) {
   await until('the sound flow has gone', async () => !(await node('checkout').count()));
   await tab.shows('fraud-check');
   await page.getByRole('searchbox').fill('shipping');
-  await tab.keyboard.press('Enter');
   await tab.lacks('fraud-check');
   await tab.shows('print-label');
 }

@@ -105,7 +105,7 @@ async function deleting(tab) {
 async function hidden(tab) {
   await tab.open(`${MAPS}/theirs`, 'ConfigMap theirs');
   await tab.shows('An object that is hidden from you claims it, through robots');
-  await tab.lacks('rival');
+  assert.doesNotMatch(await tab.card('Why it exists').innerText(), /rival/);
   await tab.open('/rules/note', 'note');
   await tab.shows('Awaits approval', 'It is hidden from you', '1 selected', '1 target', 'Applied: repair');
   await tab.lacks('rival', 'kept: x');

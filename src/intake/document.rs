@@ -109,9 +109,9 @@ impl DocumentReader<'_> {
             return sighting::seen(value, self.kinds_of_targets);
         }
         let spec = sighting::spec_of(&value, self.kinds)?;
-        if spec.is_none() && resembles_rule_object(&value) {
+        if resembles_rule_object(&value) {
             require_rule_object(&value).map_err(Malformed)?;
-            self.has_unused_rule = true;
+            self.has_unused_rule |= spec.is_none();
         }
         if value["metadata"].is_object() && value["metadata"]["uid"].is_null() {
             let metadata = &mut value["metadata"];

@@ -15,10 +15,11 @@ macro_rules! embedded {
 #[rustfmt::skip]
 const FILES: &[(&str, &str)] = embedded![
     "api.js", "base.css", "code.css", "code.js", "create.js", "deletion.js", "diff.js", "dom.js", "drafts.js",
-    "editor.js", "examples.js", "filters.js", "flows.js", "frame.css", "frame.js", "graph.js", "icon.svg", "index.html",
-    "jump.js", "keys.js", "kinds.js", "layout.js", "lists.js", "live.js", "main.js", "mesh.css", "mesh.js",
-    "namespace.js", "object.js", "overview.js", "parts.css", "parts.js", "places.js", "query.js", "reasons.js",
-    "review.js", "rollout.js", "routes.js", "rule.js", "rules.css", "rules.js", "signin.js", "timeline.js"
+    "editor.js", "examples.js", "filters.js", "flows.js", "frame.css", "frame.js", "graph.js", "icon.svg",
+    "index.html", "jump.js", "keys.js", "kinds.js", "labels.js", "layout.js", "lists.js", "live.js", "main.js",
+    "mesh.css", "mesh.js", "namespace.js", "object.js", "overview.js", "panel.js", "parts.css", "parts.js",
+    "places.js", "query.js", "reasons.js", "review.js", "rollout.js", "routes.js", "rule.js", "rules.css", "rules.js",
+    "signin.js", "timeline.js"
 ];
 
 /// With Trusted Types and no policy to make them, the browser refuses every way of turning text into markup or code.

@@ -7,7 +7,7 @@ import { components } from './layout.js';
 /** @typedef {{items: Box[], links: Arrow[], namespaces: string[]}} Flow */
 
 /** @type {Record<MeshRole, number>} */
-const COLUMN = { SOURCE: 0, BROKER: 1, CHANNEL: 1, EVENT_TYPE: 2, TRIGGER: 3, SUBSCRIPTION: 3, CONSUMER: 4 };
+const COLUMN = { SOURCE: 0, BROKER: 1, CHANNEL: 1, FLOW: 1, EVENT_TYPE: 2, TRIGGER: 3, SUBSCRIPTION: 3, CONSUMER: 4 };
 
 /**
  * @param {MeshNode} node
@@ -48,28 +48,4 @@ export function flowsOf({ nodes, edges }) {
     return { ...flow, namespaces: [...new Set(places)] };
   });
   return flows.sort((one, other) => (one.namespaces[0] ?? '').localeCompare(other.namespaces[0] ?? ''));
-}
-
-/**
- * The nodes whose events reach this one, and those that its events reach. Where a type is known to come from a source,
- * or to be what a route gets, the rest of their hub is not dragged in.
- * @param {EventMesh} mesh
- * @param {string} id
- */
-export function trace({ edges }, id) {
-  const lit = new Set([id]);
-  for (const [here, there] of /** @type {const} */ ([
-    ['from', 'to'],
-    ['to', 'from'],
-  ])) {
-    const leaving = Map.groupBy(edges, (edge) => edge[here]);
-    const reached = new Set([id]);
-    for (const each of reached) {
-      const all = leaving.get(each) ?? [];
-      const exact = all.filter(({ relation }) => relation === 'PROVIDES' || relation === 'MATCHES');
-      for (const edge of all) lit.add(edge[there]);
-      for (const edge of exact.length ? exact : all) reached.add(edge[there]);
-    }
-  }
-  return lit;
 }

@@ -2,6 +2,7 @@
 
 import { h } from './dom.js';
 import { problemOf } from './flows.js';
+import { shortened } from './labels.js';
 import { ITEM_HEIGHT, layOut } from './layout.js';
 import { icon } from './parts.js';
 import { toNamespace, varied } from './routes.js';
@@ -14,6 +15,9 @@ const COLUMNS = [
   { title: 'Triggers and Subscriptions', left: 65, width: 16 },
   { title: 'Consumers', left: 85, width: 15 },
 ];
+
+/** How many characters fit in a percent of the narrowest drawing. */
+const CHARACTERS = 1.2;
 
 /** @param {number} column */
 const span = (column) => ({ left: `${COLUMNS[column].left}%`, width: `${COLUMNS[column].width}%` });
@@ -39,9 +43,9 @@ function curve(points) {
 
 /**
  * @param {import('./flows.js').Box} box
- * @param {{y: number, home: string, chosen?: string, lit: Set<string> | null}} setting
+ * @param {{y: number, label?: string, home: string, chosen?: string, lit: Map<string, boolean> | null}} setting
  */
-function drawBox({ id, column, node }, { y, home, chosen, lit }) {
+function drawBox({ id, column, node }, { y, label, home, chosen, lit }) {
   const problem = problemOf(node);
   const place = node.ref?.namespace && node.ref.namespace !== home ? ` in ${node.ref.namespace}` : '';
   const sort = (node.role === 'EVENT_TYPE' ? 'Event type' : (node.ref?.kind ?? 'URI')) + place;
@@ -50,10 +54,12 @@ function drawBox({ id, column, node }, { y, home, chosen, lit }) {
     href: varied({ node: node.id === chosen ? null : node.id }),
     title: `${sort}: ${node.title}`,
     class: [
-      node.role.toLowerCase(),
+      // A Sequence or a Parallel looks like a Channel, and the class `flow` is taken.
+      node.role === 'FLOW' ? 'channel' : node.role.toLowerCase(),
       problem?.tone,
       node.exists === false && 'missing',
       lit && !lit.has(node.id) && 'dim',
+      lit?.get(node.id) === false && 'maybe',
     ]
       .filter(Boolean)
       .join(' '),
@@ -63,7 +69,7 @@ function drawBox({ id, column, node }, { y, home, chosen, lit }) {
   return h(
     'a.node',
     props,
-    h('strong', null, node.title),
+    h('strong', null, label),
     h(
       'small',
       null,
@@ -73,7 +79,8 @@ function drawBox({ id, column, node }, { y, home, chosen, lit }) {
 }
 
 /**
- * Moves to the nearest box in an arrow key's direction.
+ * Up and Down go through the boxes of a flow's column, and on to the next flow. Left and Right go to the nearest box
+ * in the flow's next column. So the arrows reach every box.
  * @param {KeyboardEvent} event
  */
 function onkeydown(event) {
@@ -81,25 +88,28 @@ function onkeydown(event) {
   const origin = /** @type {Element} */ (event.target);
   if (!step || event.altKey || event.metaKey || !origin.matches('.node')) return;
   const from = origin.getBoundingClientRect();
-  const candidates = [...(step[0] ? (origin.parentElement ?? document) : document).querySelectorAll('a.node')].flatMap(
-    (node) => {
+  const nearest = (/** @type {Element | null | undefined} */ flow, /** @type {boolean} */ mayChangeColumn) => {
+    const candidates = [...(flow?.querySelectorAll('a.node') ?? [])].flatMap((node) => {
       const { x, y } = node.getBoundingClientRect();
       const [along, across] = step[0] ? [(x - from.x) * step[0], y - from.y] : [(y - from.y) * step[1], x - from.x];
-      return along > 1
-        ? [{ node, distance: step[0] ? along * 10 + Math.abs(across) : along + Math.abs(across) * 10 }]
+      const columns = Math.round(Math.abs(x - from.x));
+      return along > 1 && (mayChangeColumn || Math.abs(across) < 1)
+        ? [{ node, columns, rows: Math.abs(y - from.y) }]
         : [];
-    },
-  );
-  /** @type {HTMLElement | undefined} */ (
-    candidates.sort((one, other) => one.distance - other.distance)[0]?.node
-  )?.focus();
+    });
+    return candidates.sort((one, other) => one.columns - other.columns || one.rows - other.rows)[0]?.node;
+  };
+  const flow = origin.closest('.flow');
+  const nextFlow = step[1] > 0 ? flow?.nextElementSibling : flow?.previousElementSibling;
+  const next = step[0] ? nearest(flow, true) : (nearest(flow, false) ?? nearest(nextFlow, true));
+  /** @type {HTMLElement | undefined} */ (next)?.focus();
   event.preventDefault();
 }
 
 /**
  * @param {import('./flows.js').Flow[]} flows
  * @param {string | undefined} chosen
- * @param {Set<string> | null} lit
+ * @param {Map<string, boolean> | null} lit The traced nodes, with whether each is certain.
  */
 export function graph(flows, chosen, lit) {
   const drawn = flows.map(({ items, links, namespaces }) => {
@@ -114,6 +124,10 @@ export function graph(flows, chosen, lit) {
       });
     });
     const boxes = items.toSorted((one, other) => one.column - other.column || slotOf(one.id).y - slotOf(other.id).y);
+    const labels = COLUMNS.map(({ width }, column) => {
+      const titles = items.filter((box) => box.column === column).map(({ node }) => node.title);
+      return shortened(titles, width * CHARACTERS);
+    });
     return h(
       'section.flow',
       { key: items[0].id },
@@ -127,7 +141,10 @@ export function graph(flows, chosen, lit) {
         'div.canvas',
         { style: { height: `${height}px` } },
         h('svg', { viewBox: `0 0 100 ${height}`, preserveAspectRatio: 'none', 'aria-hidden': 'true' }, paths),
-        boxes.map((box) => drawBox(box, { y: slotOf(box.id).y, home: namespaces[0], chosen, lit })),
+        boxes.map((box) => {
+          const label = labels[box.column].get(box.node.title);
+          return drawBox(box, { y: slotOf(box.id).y, label, home: namespaces[0], chosen, lit });
+        }),
       ),
     );
   });

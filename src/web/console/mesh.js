@@ -2,99 +2,32 @@
 
 import { REF, VERDICT, ask } from './api.js';
 import { h } from './dom.js';
-import { choice, filter } from './filters.js';
-import { flowsOf, problemOf, trace } from './flows.js';
+import { chips, choice, filter } from './filters.js';
+import { flowsOf, problemOf } from './flows.js';
 import { graph } from './graph.js';
-import { badge, count, heading, nothing, notice } from './parts.js';
-import { toObject, varied } from './routes.js';
+import { panel } from './panel.js';
+import { count, heading, nothing, notice } from './parts.js';
+import { varied } from './routes.js';
 
-const QUERY = `query($namespace: String) {
-  mesh: eventMesh(namespace: $namespace) {
+const QUERY = `query($namespace: String, $search: String, $chosen: String) {
+  mesh: eventMesh(namespace: $namespace, search: $search, through: $chosen) {
     complete
     nodes { id role ref ${REF} title exists ready finding ${VERDICT} }
     edges { from to relation certain }
+    trace { node { id title ref ${REF} } certain produces consumes }
   }
 }`;
 
 /** Whole flows are drawn until there are this many boxes. */
 const BOXES_PER_PAGE = 300;
-const MAX_NAMED = 12;
 
-/** @type {Record<MeshRelation, [string, string]>} As said of its start, and of its end. */
-const RELATIONS = {
-  SENDS: ['Sends to', 'Gets events from'],
-  PROVIDES: ['Provides', 'Provided by'],
-  CARRIES: ['Carries', 'Carried by'],
-  ROUTES: ['Routes to', 'Reads from'],
-  MATCHES: ['Matched by', 'Matches'],
-  DELIVERS: ['Delivers to', 'Delivered to by'],
+/** @type {Record<string, [string, (node: MeshNode) => unknown]>} By the value of `problems`. */
+const MARKS = {
+  1: ['With problems', problemOf],
+  findings: ['Findings', (node) => node.finding],
+  unready: ['Not ready', (node) => node.ready === false],
+  missing: ['Missing', (node) => node.exists === false],
 };
-
-/**
- * A node's part of the graph, in words.
- * @param {EventMesh} mesh
- * @param {MeshNode} node
- */
-function details({ nodes, edges }, node) {
-  const titles = new Map(nodes.map(({ id, title }) => [id, title]));
-  const ties = [
-    ...edges
-      .filter(({ to }) => to === node.id)
-      .map((edge) => ({ edge, other: edge.from, said: RELATIONS[edge.relation][1] })),
-    ...edges
-      .filter(({ from }) => from === node.id)
-      .map((edge) => ({ edge, other: edge.to, said: RELATIONS[edge.relation][0] })),
-  ];
-  const facts = [...Map.groupBy(ties, (tie) => tie.said)].map(([said, all]) =>
-    h(
-      'div',
-      null,
-      h('dt', null, said),
-      all
-        .slice(0, MAX_NAMED)
-        .map(({ edge, other }) =>
-          h(
-            'dd',
-            null,
-            h('a', { href: varied({ node: other }) }, titles.get(other)),
-            !edge.certain && h('span.muted', null, ' maybe'),
-          ),
-        ),
-      all.length > MAX_NAMED && h('dd.muted', null, 'and ', all.length - MAX_NAMED, ' more'),
-    ),
-  );
-  const problem = problemOf(node);
-  return h(
-    'aside.card.details',
-    { 'aria-label': 'Selection', 'aria-live': 'polite' },
-    h(
-      'header',
-      null,
-      h(
-        'h2',
-        null,
-        h('span.kind', null, node.ref?.kind ?? 'URI'),
-        ' ',
-        node.title,
-        ' ',
-        problem && badge(problem.tone, problem.text),
-      ),
-      h(
-        'div.actions',
-        null,
-        node.ref && node.exists && h('a.button', { key: 'open', href: toObject(node.ref) }, 'YAML'),
-        h('a.button', { id: 'close', href: varied({ node: null }), title: 'Esc' }, 'Close'),
-      ),
-    ),
-    h(
-      'div.body',
-      null,
-      node.finding && h('p', null, node.finding.message),
-      node.exists === false && h('p', null, 'It is named, but does not exist.'),
-      h('dl', null, facts),
-    ),
-  );
-}
 
 function legend() {
   const entry = (/** @type {string} */ style, /** @type {string} */ text) =>
@@ -109,21 +42,31 @@ function legend() {
 }
 
 /** @type {View} */
-export async function mesh({ params: { namespace, problems, node: chosen, pages } }, signal) {
+export async function mesh({ params: { namespace, search, problems, node: chosen, pages } }, signal) {
   /** @type {Answer<{mesh: EventMesh}>} */
   const {
     data: { mesh },
     errors,
-  } = await ask(QUERY, { namespace }, signal);
-  const isTooLarge = errors.some((fault) => fault.extensions?.code === 'LIMIT');
-  const flows = (mesh ? flowsOf(mesh) : []).filter(
-    ({ items }) => !problems || items.some(({ node }) => problemOf(node)),
-  );
+  } = await ask(QUERY, { namespace, search, chosen }, signal);
+  const isTooLarge = !mesh && errors.some((fault) => fault.extensions?.code === 'LIMIT');
+  const isFound = (/** @type {MeshNode} */ { title, ref }) =>
+    [title, ref?.namespace].some((text) => text?.toLowerCase().includes((search ?? '').toLowerCase()));
+  const has = (/** @type {import('./flows.js').Flow} */ flow, /** @type {(node: MeshNode) => unknown} */ test) =>
+    flow.items.some(({ node }) => test(node));
+  const found = (mesh ? flowsOf(mesh) : []).filter((flow) => has(flow, isFound));
+  const foundNodes = [...new Set(found.flatMap(({ items }) => items.map(({ node }) => node)))];
+  const isMarked = problems && Object.hasOwn(MARKS, problems) && MARKS[problems][1];
+  const flows = found.filter((flow) => !isMarked || has(flow, isMarked));
   const shownPages = Math.max(1, Number(pages) || 1);
   let room = BOXES_PER_PAGE * shownPages;
-  const shown = flows.filter(({ items }) => (room -= items.length) + items.length > 0);
-  const selected = mesh?.nodes.find(({ id }) => id === chosen);
-  const drawing = shown.length > 0 && graph(shown, chosen, mesh && selected ? trace(mesh, selected.id) : null);
+  const shown = flows.filter(
+    (flow) => (room -= flow.items.length) + flow.items.length > 0 || has(flow, ({ id }) => id === chosen),
+  );
+  const selected = shown.flatMap(({ items }) => items).find(({ node }) => node.id === chosen)?.node;
+  const lit = selected && mesh?.trace ? new Map(mesh.trace.map(({ node, certain }) => [node.id, certain])) : null;
+  const drawing = shown.length > 0 && graph(shown, chosen, lit);
+  const isFiltered = Boolean(namespace || search || isMarked);
+  const everything = varied({ namespace: null, search: null, problems: null });
 
   const draw = () => [
     heading({
@@ -133,10 +76,14 @@ export async function mesh({ params: { namespace, problems, node: chosen, pages 
     h(
       'div.tools',
       null,
-      filter('namespace', 'Namespace'),
+      filter('search', 'Type, service or namespace', true),
+      chips({ namespace: namespace && `Namespace ${namespace}` }),
       choice('problems', [
         ['', 'All'],
-        ['1', 'With problems'],
+        ...Object.entries(MARKS).map(
+          ([value, [text, test]]) =>
+            /** @type {[string, string]} */ ([value, `${text} ${foundNodes.filter(test).length}`]),
+        ),
       ]),
       legend(),
     ),
@@ -145,15 +92,31 @@ export async function mesh({ params: { namespace, problems, node: chosen, pages 
         'info',
         namespace
           ? 'This namespace’s mesh is too large to draw.'
-          : 'The whole mesh is too large to draw. Name a namespace.',
+          : 'That much of the mesh is too large to draw. Search for a type, a service or a namespace.',
       ),
     mesh && !mesh.complete && notice('warn', 'The mesh is incomplete: some of its kinds have not been listed.'),
+    mesh &&
+      chosen &&
+      !selected &&
+      notice(
+        'info',
+        isFiltered
+          ? ['The selection has gone, or is filtered out. ', h('a', { href: everything }, 'Show all')]
+          : 'The selection has gone from the mesh.',
+      ),
     drawing ||
       (mesh &&
         h(
           'div.card',
           null,
-          nothing(mesh, problems ? 'No flow has a problem.' : 'There are no Brokers, Channels or sources here.'),
+          nothing(
+            mesh,
+            isMarked
+              ? 'No flow has such a problem.'
+              : search
+                ? 'Nothing in the mesh has that in its name.'
+                : 'There are no Brokers, Channels or sources here.',
+          ),
         )),
     shown.length < flows.length &&
       h(
@@ -162,7 +125,9 @@ export async function mesh({ params: { namespace, problems, node: chosen, pages 
         `${shown.length} of ${count(flows.length, 'flow')}`,
         h('a.button', { href: varied({ pages: String(shownPages + 1) }) }, 'Show more'),
       ),
-    mesh && selected && details(mesh, selected),
+    mesh && selected && panel(mesh, selected),
   ];
-  return { title: 'Event mesh', errors: isTooLarge ? [] : errors, draw };
+  const onArrival = () =>
+    document.querySelector('.node[aria-current]')?.scrollIntoView({ block: 'nearest', inline: 'nearest' });
+  return { title: 'Event mesh', errors: isTooLarge ? [] : errors, draw, onArrival };
 }

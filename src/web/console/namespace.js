@@ -51,7 +51,7 @@ function standing({ name: planner, valid, subjectSchemas }, { name: namespace, o
     !verdict &&
       !links.length &&
       kinds.length > 0 &&
-      `It is for ${kinds.join(', ')}. None here that you may see asks for it.`,
+      `It is for ${kinds.length > 3 ? `${kinds.length} kinds` : kinds.join(', ')}. None here that you may see asks for it.`,
   ].filter(Boolean);
   if (!verdict && !links.length && !notes.length) notes.push('It has nothing to do here.');
   return h(

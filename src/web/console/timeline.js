@@ -94,7 +94,7 @@ function row(entry, home) {
  */
 function entries({ items, completeSince }, home) {
   const since = completeSince
-    ? ['The timeline is kept in memory. Nothing is missing since ', ago(completeSince), '.']
+    ? ['The timeline is kept in memory, and reaches back to ', ago(completeSince), '.']
     : 'This worker is not the writer, so it records only changes of the config.';
   return [
     items.length

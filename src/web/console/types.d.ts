@@ -173,7 +173,7 @@ interface Timeline extends Paged<TimelineEntry> {
   completeSince: string | null;
 }
 
-type MeshRole = 'SOURCE' | 'BROKER' | 'CHANNEL' | 'TRIGGER' | 'SUBSCRIPTION' | 'CONSUMER' | 'EVENT_TYPE';
+type MeshRole = 'SOURCE' | 'BROKER' | 'CHANNEL' | 'TRIGGER' | 'SUBSCRIPTION' | 'CONSUMER' | 'EVENT_TYPE' | 'FLOW';
 type MeshRelation = 'SENDS' | 'ROUTES' | 'DELIVERS' | 'PROVIDES' | 'CARRIES' | 'MATCHES';
 interface MeshNode {
   id: string;
@@ -194,6 +194,7 @@ interface EventMesh {
   complete: boolean;
   nodes: MeshNode[];
   edges: MeshEdge[];
+  trace: { node: MeshNode; certain: boolean; produces: boolean; consumes: boolean }[] | null;
 }
 
 interface FieldFault {
