@@ -76,6 +76,13 @@ kafka_jars() {
   echo "$jars"
 }
 
+# helm_program: prints the path of Helm.
+helm_program() {
+  local prefix
+  prefix=$(conda_env helm-4.2.0 kubernetes-helm=4.2.0) || return 1
+  echo "$prefix/bin/helm"
+}
+
 # use_go: puts a Go that is new enough for integration/peers on the PATH.
 use_go() {
   export GOTOOLCHAIN=local CGO_ENABLED=0

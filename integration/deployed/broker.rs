@@ -1,4 +1,4 @@
-//! Stands in for the overlay's Brokers.
+//! Stands in for the manifests' Brokers.
 
 use std::time::Duration;
 
@@ -21,8 +21,9 @@ pub fn passes(trigger: &Value, ty: &str) -> bool {
     each(&trigger["spec"]["filters"]).iter().all(|filter| holds(filter, ty))
 }
 
-/// `chandler-events`, which passes events to the worker as the overlay's Triggers say.
-pub fn start(cluster: &Cluster, overlay: &Overlay, worker: &str) -> (String, AbortOnDropHandle<()>) {
+/// `chandler-events`, which passes events to the worker as the manifests' Triggers say.
+pub fn start(cluster: &Cluster, manifests: &Manifests, worker: &str) -> (String, AbortOnDropHandle<()>) {
+    let namespace = manifests.namespace();
     let with_token = |trigger: &Value| {
         assert_eq!(
             [&trigger["spec"]["broker"], &trigger["spec"]["subscriber"]["ref"]["name"]],
@@ -31,12 +32,12 @@ pub fn start(cluster: &Cluster, overlay: &Overlay, worker: &str) -> (String, Abo
         let token = trigger["spec"]["subscriber"].get("audience").map(|audience| {
             // As Knative names a Trigger's identity.
             let account = format!("{}-oidc-eventing.knative.dev-trigger", text(&trigger["metadata"]["name"]));
-            cluster.apply(&json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"namespace": "chandler", "name": account}}));
-            pod::token(cluster, &account, json!({"audiences": [audience]}))
+            cluster.apply(&json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"namespace": namespace, "name": account}}));
+            pod::token(cluster, namespace, &account, json!({"audiences": [audience]}))
         });
         (trigger.clone(), token)
     };
-    let triggers = Vec::from_iter(overlay.of_kind("Trigger").into_iter().map(with_token));
+    let triggers = Vec::from_iter(manifests.of_kind("Trigger").into_iter().map(with_token));
     let (client, worker) = (reqwest::Client::builder().no_proxy().build().unwrap(), worker.to_owned());
     let receive = move |headers: HeaderMap, body: Bytes| async move {
         let ty = headers["ce-type"].to_str().unwrap();
@@ -53,12 +54,12 @@ pub fn start(cluster: &Cluster, overlay: &Overlay, worker: &str) -> (String, Abo
 /// As Knative's stock Broker does, it answers only once every subscriber has finished, by the named Broker's delivery.
 /// If the sender hangs up, the delivery is abandoned.
 pub fn synchronous(
-    overlay: &Overlay,
+    manifests: &Manifests,
     name: &str,
     subscribers: &[&str],
     dead_letters: &str,
 ) -> (String, AbortOnDropHandle<()>) {
-    let delivery = &overlay.named("Broker", name)["spec"]["delivery"];
+    let delivery = &manifests.named("Broker", name)["spec"]["delivery"];
     let period = |field: &str, default: f64| {
         Duration::from_secs_f64(text(&delivery[field]).trim_matches(['P', 'T', 'S']).parse().unwrap_or(default))
     };

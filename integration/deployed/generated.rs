@@ -7,7 +7,7 @@ use super::*;
 const SOURCES: &[&str] = &["sources", "--with", "serving.knative.dev/v1"];
 
 /// All that the bindings among these objects give to an account, one line for each verb on each resource.
-fn permissions(objects: &[Value], account: &str) -> BTreeSet<String> {
+pub fn permissions(objects: &[Value], account: &str) -> BTreeSet<String> {
     let mut lines = BTreeSet::new();
     let is_bound = |binding: &&Value| each(&binding["subjects"]).iter().any(|subject| subject["name"] == account);
     for binding in objects.iter().filter(is_bound) {

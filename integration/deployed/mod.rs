@@ -2,6 +2,7 @@
 
 mod accepted;
 mod broker;
+mod chart;
 mod generated;
 mod pod;
 mod running;
@@ -32,11 +33,24 @@ const MIXES: &[&str] = &[
     "apiserversource oidc write kafka",
 ];
 
-/// `deploy/overlay`, edited as a user would, and built.
-struct Overlay {
+/// What kustomize or Helm has printed.
+struct Manifests {
     text: String,
     objects: Vec<Value>,
+}
+
+/// `deploy/overlay`, edited as a user would, and built.
+struct Overlay {
+    manifests: Manifests,
     dir: TempDir,
+}
+
+impl std::ops::Deref for Overlay {
+    type Target = Manifests;
+
+    fn deref(&self) -> &Manifests {
+        &self.manifests
+    }
 }
 
 impl Overlay {
@@ -67,8 +81,23 @@ impl Overlay {
             "{components}: {}",
             String::from_utf8_lossy(&built.stderr)
         );
-        let text = String::from_utf8(built.stdout).unwrap();
-        Self { objects: documents(&text), text, dir }
+        Self { manifests: Manifests::new(String::from_utf8(built.stdout).unwrap()), dir }
+    }
+
+    fn apply(&self, cluster: &Cluster) {
+        let overlay = self.dir.path().join("deploy/overlay");
+        cluster.kubectl(&format!("apply --validate=strict -k {}", overlay.display()));
+    }
+}
+
+impl Manifests {
+    fn new(text: String) -> Self {
+        Self { objects: documents(&text), text }
+    }
+
+    /// Where the pods run.
+    fn namespace(&self) -> &str {
+        text(&self.named("ServiceAccount", "chandler")["metadata"]["namespace"])
     }
 
     fn of_kind(&self, kind: &str) -> Vec<&Value> {
@@ -88,11 +117,6 @@ impl Overlay {
     /// What `chandler manifests` prints for the config in it.
     fn generated(&self, args: &[&str]) -> Vec<Value> {
         documents(&Chandler::new(&[&["manifests"], args].concat()).config(&self.text).run().ok())
-    }
-
-    fn apply(&self, cluster: &Cluster) {
-        let overlay = self.dir.path().join("deploy/overlay");
-        cluster.kubectl(&format!("apply --validate=strict -k {}", overlay.display()));
     }
 }
 

@@ -17,10 +17,11 @@ pub type Addresses<'a> = &'a [(&'a str, &'a str)];
 
 impl Pod {
     /// Returns once its probes pass.
-    pub fn start(cluster: &Cluster, overlay: &Overlay, name: &str, addresses: Addresses<'_>, port: u16) -> Self {
-        let workload = overlay.workloads().into_iter().find(|workload| workload["metadata"]["name"] == name).unwrap();
+    pub fn start(cluster: &Cluster, manifests: &Manifests, name: &str, addresses: Addresses<'_>, port: u16) -> Self {
+        let workload = manifests.workloads().into_iter().find(|workload| workload["metadata"]["name"] == name).unwrap();
         let (spec, root) = (&workload["spec"]["template"]["spec"], TempDir::new().unwrap());
         let (container, account) = (&spec["containers"][0], text(&spec["serviceAccountName"]));
+        let namespace = manifests.namespace();
         let mounts = each(&container["volumeMounts"]);
         let moved = |given: &str| {
             let paths = mounts.iter().map(|mount| text(&mount["mountPath"]));
@@ -30,7 +31,7 @@ impl Pod {
             let volume = each(&spec["volumes"]).iter().find(|volume| volume["name"] == mount["name"]).unwrap();
             let folder = PathBuf::from(moved(text(&mount["mountPath"])));
             std::fs::create_dir_all(&folder).unwrap();
-            for (file, content) in files(cluster, account, volume) {
+            for (file, content) in files(cluster, namespace, account, volume) {
                 std::fs::write(folder.join(file), moved(&content)).unwrap();
             }
         }
@@ -40,12 +41,12 @@ impl Pod {
         let mut env: BTreeMap<&str, &str> = variables.collect();
         let address_of = |name: &str| addresses.iter().find(|(known, _)| *known == name).expect(name).1;
         if let Some(sink) = env.get_mut("K_SINK") {
-            let service = sink.strip_prefix("http://").unwrap().strip_suffix(".chandler.svc").unwrap();
-            assert_eq!(overlay.named("Service", service)["spec"]["ports"][0]["port"], 80);
+            let service = sink.strip_prefix("http://").unwrap().strip_suffix(&format!(".{namespace}.svc")).unwrap();
+            assert_eq!(manifests.named("Service", service)["spec"]["ports"][0]["port"], 80);
             *sink = address_of(service);
         }
         for binding in
-            overlay.of_kind("SinkBinding").into_iter().filter(|binding| binding["spec"]["subject"]["name"] == name)
+            manifests.of_kind("SinkBinding").into_iter().filter(|binding| binding["spec"]["subject"]["name"] == name)
         {
             env.extend([("K_SINK", address_of(text(&binding["spec"]["sink"]["ref"]["name"]))), ("K_CE_OVERRIDES", "")]);
         }
@@ -53,8 +54,8 @@ impl Pod {
             env.insert("PORT", "8080");
         }
 
-        cluster.await_roles(account, &overlay.objects);
-        let kubeconfig = cluster.kubeconfig(&cluster.url, &token(cluster, account, json!({})));
+        cluster.await_roles(account, &manifests.objects);
+        let kubeconfig = cluster.kubeconfig(&cluster.url, &token(cluster, namespace, account, json!({})));
         let mut args = Vec::from_iter(each(&container["args"]).iter().map(|arg| moved(text(arg))));
         assert_eq!(args.pop().unwrap(), "--ops-listen=:9464");
         let command = || {
@@ -78,20 +79,20 @@ impl Pod {
     }
 }
 
-pub fn token(cluster: &Cluster, account: &str, spec: Value) -> String {
-    let path = format!("/api/v1/namespaces/chandler/serviceaccounts/{account}/token");
+pub fn token(cluster: &Cluster, namespace: &str, account: &str, spec: Value) -> String {
+    let path = format!("/api/v1/namespaces/{namespace}/serviceaccounts/{account}/token");
     text(&cluster.create(&path, &json!({"spec": spec}))["status"]["token"]).to_owned()
 }
 
-fn files(cluster: &Cluster, account: &str, volume: &Value) -> Vec<(String, String)> {
+fn files(cluster: &Cluster, namespace: &str, account: &str, volume: &Value) -> Vec<(String, String)> {
     let data = |resource: &str, name: &Value| {
-        let object = cluster.get(&format!("/api/v1/namespaces/chandler/{resource}/{}", text(name))).unwrap();
+        let object = cluster.get(&format!("/api/v1/namespaces/{namespace}/{resource}/{}", text(name))).unwrap();
         object["data"].as_object().unwrap().clone().into_iter()
     };
     if let Some(projected) = volume.pointer("/projected/sources/0/serviceAccountToken") {
         vec![(
             text(&projected["path"]).to_owned(),
-            token(cluster, account, json!({"audiences": [projected["audience"]]})),
+            token(cluster, namespace, account, json!({"audiences": [projected["audience"]]})),
         )]
     } else if let Some(name) = volume.pointer("/secret/secretName") {
         let decoded = |value: Value| String::from_utf8(base64::prelude::BASE64_STANDARD.decode(text(&value)).unwrap());

@@ -3,20 +3,20 @@
 use super::pod::Pod;
 use super::*;
 
-fn ask_for_broker(cluster: &Cluster, name: &str) {
+pub fn ask_for_broker(cluster: &Cluster, name: &str) {
     cluster.apply(
         &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": {INJECTION: "enabled"}}}),
     );
 }
 
 #[track_caller]
-fn gets_broker(cluster: &Cluster, name: &str) {
+pub fn gets_broker(cluster: &Cluster, name: &str) {
     ask_for_broker(cluster, name);
     until(&format!("{name} has a Broker"), || cluster.get(&broker_path(name)).is_some());
 }
 
 #[track_caller]
-fn assert_nothing_was_refused(pods: [&Pod; 2]) {
+pub fn assert_nothing_was_refused(pods: [&Pod; 2]) {
     for Pod { server, .. } in pods {
         let metrics = server.get("/metrics").1;
         let is_refusal = |line: &&str| {

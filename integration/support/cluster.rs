@@ -334,14 +334,16 @@ impl Cluster {
         request["status"]["token"].as_str().unwrap().to_owned()
     }
 
-    /// Waits for the roles among these objects that are named after an account in the namespace `chandler`. The
+    /// Waits for the roles among these objects that are named after an account, which is among them too. The
     /// authorizer learns of them through a watch.
     pub fn await_roles(&self, account: &str, objects: &[Value]) {
-        let roles = objects.iter().filter(|role| role["metadata"]["name"] == account);
-        for rule in roles.filter_map(|role| role["rules"].as_array()).flatten() {
-            let attributes = json!({"namespace": "chandler", "group": rule["apiGroups"][0], "resource": rule["resources"][0],
+        let named = || objects.iter().filter(|object| object["metadata"]["name"] == account);
+        let service_account = named().find(|object| object["kind"] == "ServiceAccount").unwrap();
+        let namespace = service_account["metadata"]["namespace"].as_str().unwrap();
+        for rule in named().filter_map(|role| role["rules"].as_array()).flatten() {
+            let attributes = json!({"namespace": namespace, "group": rule["apiGroups"][0], "resource": rule["resources"][0],
                 "name": rule["resourceNames"][0], "verb": rule["verbs"].as_array().unwrap().last()});
-            until("the role counts", || self.allows(&format!("chandler:{account}"), attributes.clone()));
+            until("the role counts", || self.allows(&format!("{namespace}:{account}"), attributes.clone()));
         }
     }
 }

@@ -1,0 +1,3 @@
+# Set pipelines.archiveUrls in your overlay's config.yaml.
+pipelines:
+  enabled: true

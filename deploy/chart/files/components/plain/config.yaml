@@ -1,0 +1,8 @@
+senders:
+  worker:
+    oidc:
+      audience: chandler
+      subjects: ["system:serviceaccount:chandler:chandler-relay"]
+
+relay:
+  tokenFile: /var/run/chandler/sink/token

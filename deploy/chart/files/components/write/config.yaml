@@ -1,0 +1,2 @@
+cluster:
+  access: write

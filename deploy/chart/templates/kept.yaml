@@ -1,0 +1,17 @@
+{{- /*
+What stays when the release is uninstalled, or its value is turned off. Deleting a CRD would delete all its objects, and
+pipelines that stay are bound to these roles. The CRDs are not in crds/, because Helm never upgrades what is there.
+*/}}
+{{- $files := list }}
+{{- if .Values.pipelines }}
+  {{- $files = append $files "pipelines/roles.yaml" }}
+{{- end }}
+{{- if and .Values.pipelines .Values.crds }}
+  {{- $files = append $files "pipelines/crds.yaml" }}
+{{- end }}
+
+{{- $keep := dict "helm.sh/resource-policy" "keep" "argocd.argoproj.io/sync-options" "Prune=false,Delete=false" }}
+{{- range include "chandler.read" (prepend $files .) | fromJsonArray }}
+  {{- $_ := set .metadata "annotations" (merge (deepCopy $keep) (.metadata.annotations | default dict)) }}
+  {{- include "chandler.print" (list $ .) }}
+{{- end }}
