@@ -9,6 +9,9 @@ pipelines that stay are bound to these roles. The CRDs are not in crds/, because
 {{- if and .Values.pipelines .Values.crds }}
   {{- $files = append $files "pipelines/crds.yaml" }}
 {{- end }}
+{{- if and .Values.ruleObjects .Values.crds }}
+  {{- $files = append $files "rules/crd.yaml" }}
+{{- end }}
 
 {{- $keep := dict "helm.sh/resource-policy" "keep" "argocd.argoproj.io/sync-options" "Prune=false,Delete=false" }}
 {{- range include "chandler.read" (prepend $files .) | fromJsonArray }}

@@ -10,4 +10,9 @@ patches:
 - target: {group: apps|serving.knative.dev, labelSelector: app.kubernetes.io/name=chandler}
   patch: |
     - {op: add, path: /spec/template/metadata/annotations/chandler.dev~1access, value: write}
-- {target: {kind: ClusterRole, name: chandler}, path: write.yaml}
+- target: {kind: ClusterRole, name: chandler}
+  patch: |
+    - {op: add, path: /metadata/labels, value: {chandler.dev/access: write}}
+    - {op: add, path: /rules/-, value: {apiGroups: [eventing.knative.dev], resources: [brokers], verbs: [create, patch]}}
+    - {op: add, path: /rules/-, value: {apiGroups: [""], resources: [configmaps, services], verbs: [create, patch, delete]}}
+    - {op: add, path: /rules/-, value: {apiGroups: [""], resources: [events], verbs: [create, patch]}}

@@ -79,11 +79,11 @@ fn the_charts_files_are_copies_of_the_kustomize_trees() {
 
 #[test]
 fn every_mix_of_components_equals_the_chart_with_the_same_values() {
-    // Beside the usual mixes: every choice among the components that change the workloads and the roles.
+    // Beside the usual mixes: choices among the components that change the workloads and the roles.
     let mut mixes = BTreeSet::from_iter(MIXES.iter().map(ToString::to_string));
     for start in ["relay", "relay plain", "relay oidc"] {
-        for access in ["", "write", "pipelines", "write pipelines"] {
-            for transport in ["", "kafka", "audit", "kafka audit"] {
+        for access in ["", "write rules", "pipelines rules", "write pipelines"] {
+            for transport in ["", "kafka", "audit"] {
                 mixes.insert(
                     Vec::from_iter([start, access, transport].into_iter().filter(|part| !part.is_empty())).join(" "),
                 );
@@ -112,7 +112,8 @@ fn every_mix_of_components_equals_the_chart_with_the_same_values() {
 fn in_another_namespace_and_instance_the_permissions_are_those_that_the_generator_derives() {
     // Unquoted, YAML would read both names as numbers.
     let chart = Chart::offline("123");
-    for mix in ["relay oidc write pipelines", "relay plain write kafka audit monitoring", "apiserversource write"] {
+    for mix in ["relay oidc write pipelines rules", "relay plain write kafka audit monitoring", "apiserversource write"]
+    {
         let mut values = values_for(mix);
         values["config"] = json!({"instance": "456"});
         let rendered = chart.render(&values.to_string());

@@ -1,11 +1,13 @@
 //! The Helm chart in `deploy/chart`, with the real Helm.
 
 mod equal;
+mod readme;
 mod releases;
 mod values;
 
 use std::path::Path;
 
+use super::pod::Pod;
 use super::*;
 
 /// A copy of the chart's folder, alone, so that it can rely on no other file of the repository.
@@ -19,8 +21,11 @@ impl Chart {
     /// With a kubeconfig that names no cluster.
     fn offline(namespace: &str) -> Self {
         let dir = TempDir::new().unwrap();
-        let mut copy = Command::new("cp");
-        assert!(copy.arg("-R").arg(in_repository("deploy/chart")).arg(dir.path()).status().unwrap().success());
+        let deploy = dir.path().join("deploy");
+        std::fs::create_dir(&deploy).unwrap();
+        assert!(
+            Command::new("cp").arg("-R").arg(in_repository("deploy/chart")).arg(deploy).status().unwrap().success()
+        );
         let kubeconfig = dir.path().join("kubeconfig");
         std::fs::write(&kubeconfig, "").unwrap();
         Self { dir, kubeconfig, namespace: namespace.to_owned() }
@@ -31,15 +36,16 @@ impl Chart {
     }
 
     fn file(&self, path: &str) -> PathBuf {
-        self.dir.path().join("chart").join(path)
+        self.dir.path().join("deploy/chart").join(path)
     }
 
-    /// Runs Helm in the folder that holds `chart`.
     fn helm(&self, args: &str) -> Finished {
-        let program =
-            std::env::var_os("CHANDLER_TEST_HELM").expect("Helm is missing: run the tests with integration/run");
-        let output = Command::new(program)
-            .args(args.split_whitespace())
+        self.run(Command::new(helm_program()).args(args.split_whitespace()))
+    }
+
+    /// Runs a command that can find no cluster but this one.
+    fn run(&self, command: &mut Command) -> Finished {
+        let output = command
             .env_clear()
             .env("HOME", self.dir.path())
             .env("KUBECONFIG", &self.kubeconfig)
@@ -55,7 +61,7 @@ impl Chart {
     fn with_values(&self, command: &str, values: &str) -> Finished {
         std::fs::write(self.dir.path().join("image.yaml"), "image: {repository: chandler}").unwrap();
         std::fs::write(self.dir.path().join("values.yaml"), values).unwrap();
-        self.helm(&format!("{command} chandler ./chart -f image.yaml -f values.yaml"))
+        self.helm(&format!("{command} chandler deploy/chart -f image.yaml -f values.yaml"))
     }
 
     #[track_caller]
@@ -69,6 +75,19 @@ impl Chart {
     fn installed(&self) -> Manifests {
         Manifests::new(self.helm("get manifest chandler").ok())
     }
+
+    /// Starts the worker and the relay of a release that has `knative: false`.
+    fn start_plain(&self, cluster: &Cluster) -> [Pod; 2] {
+        let installed = self.installed();
+        let worker = Pod::start(cluster, &installed, "chandler", &[], 0);
+        worker.server.settles();
+        let relay = Pod::start(cluster, &installed, "chandler-relay", &[("chandler", &worker.server.url)], 0);
+        [worker, relay]
+    }
+}
+
+fn helm_program() -> PathBuf {
+    std::env::var_os("CHANDLER_TEST_HELM").expect("Helm is missing: run the tests with integration/run").into()
 }
 
 /// The worker's Deployment or Knative Service, or the relay's Deployment, has this template.

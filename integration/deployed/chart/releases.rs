@@ -1,19 +1,11 @@
 //! A release's life on a real API server, with the worker and the relay started from its manifests.
 
-use super::super::pod::Pod;
 use super::super::running::{ask_for_broker, assert_nothing_was_refused, gets_broker};
 use super::*;
 
 const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
-
-/// Starts the worker and the relay of a release that has `knative: false`.
-fn start_plain(cluster: &Cluster, chart: &Chart) -> [Pod; 2] {
-    let installed = chart.installed();
-    let worker = Pod::start(cluster, &installed, "chandler", &[], 0);
-    worker.server.settles();
-    let relay = Pod::start(cluster, &installed, "chandler-relay", &[("chandler", &worker.server.url)], 0);
-    [worker, relay]
-}
+const RULE: &str = "/apis/chandler.dev/v1alpha1/rules/team";
+const TARGET: &str = "/api/v1/namespaces/shop/configmaps/team";
 
 #[test]
 fn with_knative_a_first_install_only_reads_an_upgrade_writes_and_a_rollback_only_reads_again() {
@@ -57,4 +49,75 @@ fn with_knative_a_first_install_only_reads_an_upgrade_writes_and_a_rollback_only
     until("the worker may not write", || !may_write());
     run("third", "planned");
     assert!(cluster.get(&broker_path("second")).is_some() && cluster.get(&broker_path("third")).is_none());
+}
+
+#[test]
+fn an_upgrade_renews_the_crd_and_uninstalling_leaves_all_that_a_new_install_takes_up() {
+    let cluster = Cluster::start();
+    let chart = Chart::for_cluster(&cluster, "platform");
+    let values = "{knative: false, write: true, ruleObjects: true, pipelines: true}";
+    let in_crd = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties";
+    let knows_paused =
+        || cluster.get(&format!("{CRDS}/rules.chandler.dev")).unwrap().pointer(in_crd).unwrap()["paused"].is_object();
+
+    // An earlier version of the chart, whose CRD lacks a field.
+    let earlier = Chart::for_cluster(&cluster, "platform");
+    let file = earlier.file("files/rules/crd.yaml");
+    let mut crd = documents(&read(&file)).remove(0);
+    crd.pointer_mut(in_crd).unwrap().as_object_mut().unwrap().remove("paused");
+    std::fs::write(file, crd.to_string()).unwrap();
+    earlier.with_values("install --create-namespace", values).ok();
+    assert!(!knows_paused());
+    chart.with_values("upgrade", values).ok();
+    assert!(knows_paused());
+
+    let mut pods = chart.start_plain(&cluster);
+    gets_broker(&cluster, "shop");
+    let object = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "team"}, "data": {"a": "1"}});
+    let spec = json!({"for": {"apiVersion": "v1", "kind": "Namespace", "selector": INJECTION}, "objects": [object]});
+    cluster.apply(
+        &json!({"apiVersion": "chandler.dev/v1alpha1", "kind": "Rule", "metadata": {"name": "team"}, "spec": spec}),
+    );
+    cluster.kubectl("wait --for condition=Ready --timeout 2m rule/team");
+    assert_nothing_was_refused(pods.each_ref());
+
+    let targets = || [broker_path("shop").as_str(), TARGET].map(|path| cluster.get(path).expect(path));
+    let kept = || {
+        let paths = [
+            RULE,
+            "/api/v1/namespaces/platform/configmaps/chandler-state-default",
+            "/apis/rbac.authorization.k8s.io/v1/clusterroles/kabanero-pipeline-role",
+            &format!("{CRDS}/rules.chandler.dev"),
+            &format!("{CRDS}/kabaneros.kabanero.io"),
+            &format!("{CRDS}/stacks.kabanero.io"),
+        ];
+        paths.map(|path| {
+            let metadata = cluster.get(path).expect(path)["metadata"].take();
+            assert!(metadata["deletionTimestamp"].is_null(), "{path}");
+            metadata["uid"].clone()
+        })
+    };
+    let before = (targets(), kept());
+
+    // The pods outlive their objects for a moment, as they do under a kubelet.
+    chart.helm("uninstall chandler --wait").ok();
+    pods.iter_mut().for_each(|pod| pod.server.stop());
+    assert_eq!((targets(), kept()), before);
+    let left =
+        cluster.kubectl("get deployments,services,networkpolicies,roles,clusterrolebindings -n platform -o name");
+    assert!(!left.contains("chandler"), "{left}");
+
+    chart.with_values("install", values).ok();
+    let pods = chart.start_plain(&cluster);
+    gets_broker(&cluster, "billing");
+    until("the Rule has a second target", || cluster.get(RULE).unwrap()["status"]["targets"] == 2);
+    assert_eq!((targets(), kept()), before);
+    drop(pods);
+
+    // Turning the values off keeps as much, and so does going back from that.
+    chart.with_values("upgrade", "knative: false").ok();
+    assert_eq!(kept(), before.1);
+    chart.with_values("upgrade", values).ok();
+    chart.helm("rollback chandler").ok();
+    assert_eq!(kept(), before.1);
 }

@@ -5,13 +5,13 @@ use super::*;
 #[test]
 fn the_chart_passes_the_linter_and_renders_the_same_from_its_package() {
     let chart = Chart::offline("chandler");
-    chart.helm("lint --strict ./chart --set image.repository=chandler").ok();
+    chart.helm("lint --strict deploy/chart --set image.repository=chandler").ok();
     let metadata = documents(&read(&chart.file("Chart.yaml"))).remove(0);
     assert_eq!(metadata["appVersion"], env!("CARGO_PKG_VERSION"));
 
     let values = "{write: true, ruleObjects: true, pipelines: true, monitoring: true}";
     let rendered = chart.render(values);
-    chart.helm("package ./chart").ok();
+    chart.helm("package deploy/chart").ok();
     let package = format!("chandler-{}.tgz", text(&metadata["version"]));
     assert_eq!(chart.helm(&format!("template chandler {package} -f image.yaml -f values.yaml")).ok(), rendered.text);
 
@@ -180,7 +180,6 @@ fn just_the_keys_marked_restart_replace_the_pods() {
             ("cluster", "access") => values["write"] = json!(true),
             // Helm cannot move a release to another namespace.
             ("cluster", "namespace") => continue,
-            ("ruleObjects", _) => values["ruleObjects"] = json!(true),
             ("instance", _) => values["config"][key] = json!("other"),
             _ if is_top => values["config"][key] = json!({"any": "other"}),
             ("catalog", "enabled") => values["config"][section][key] = json!(false),
@@ -197,6 +196,7 @@ fn just_the_keys_marked_restart_replace_the_pods() {
     values["config"]["catalog"]["owner"] = json!("platform");
     values["config"]["relay"] = json!({"relist": "1m"});
     values["pipelines"] = json!(true);
+    values["ruleObjects"] = json!(true);
     assert_eq!(pods(&values), before);
     assert_eq!(pods(&json!({"config": {"catalog": {"enabled": false}}})), pods(&json!({})));
 }

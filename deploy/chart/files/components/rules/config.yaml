@@ -1,0 +1,2 @@
+ruleObjects:
+  enabled: true

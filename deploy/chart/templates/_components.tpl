@@ -1,0 +1,47 @@
+{{/* What the chart takes from the components' kustomization.yaml: their files of the config, and their permissions. */}}
+
+{{/* The chosen components that have either, as a JSON map from each one's folder to its kustomization. */}}
+{{- define "chandler.components" }}
+  {{- $chosen := pick .Values "audit" "kafka" "oidc" "pipelines" "write" }}
+  {{- $_ := set $chosen "plain" (not .Values.knative) }}
+  {{- $_ := set $chosen "rules" .Values.ruleObjects }}
+  {{- $components := dict }}
+  {{- range $name, $isOn := $chosen }}
+    {{- if $isOn }}
+      {{- $folder := printf "components/%s/" $name }}
+      {{- $_ := set $components $folder (include "chandler.text" (list $ (print $folder "kustomization.yaml")) | fromYaml) }}
+    {{- end }}
+  {{- end }}
+  {{- toJson $components }}
+{{- end }}
+
+{{/* The files of the config, as a JSON map. The worker lays them over each other in the order of their names. */}}
+{{- define "chandler.configFiles" }}
+  {{- $files := dict "00-base.yaml" (include "chandler.text" (list . "base/config.yaml")) }}
+  {{- range $folder, $component := include "chandler.components" . | fromJson }}
+    {{- range (first $component.configMapGenerator).files }}
+      {{- $names := splitList "=" . }}
+      {{- $_ := set $files (first $names) (include "chandler.text" (list $ (print $folder (last $names)))) }}
+    {{- end }}
+  {{- end }}
+  {{- set $files "90-values.yaml" (printf "%s\n" (.Values.config | default dict | toYaml)) | toJson }}
+{{- end }}
+
+{{/* ROOT ROLE: adds to a ClusterRole the rules that the components' patches add. A patch with a selector is for a writer. */}}
+{{- define "chandler.patchRole" }}
+  {{- $root := index . 0 }}
+  {{- $role := index . 1 }}
+  {{- range $folder, $component := include "chandler.components" $root | fromJson }}
+    {{- range $component.patches }}
+      {{- $target := .target | default dict }}
+      {{- $isForRole := and (eq (get $target "kind") "ClusterRole") (eq (get $target "name") $role.metadata.name) }}
+      {{- if and $isForRole (or $root.Values.write (not $target.labelSelector)) }}
+        {{- range or .patch (include "chandler.text" (list $root (print $folder .path))) | fromYamlArray }}
+          {{- if eq .path "/rules/-" }}
+            {{- include "chandler.addItems" (list $role "rules" (list .value)) }}
+          {{- end }}
+        {{- end }}
+      {{- end }}
+    {{- end }}
+  {{- end }}
+{{- end }}
