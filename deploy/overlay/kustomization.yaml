@@ -1,4 +1,4 @@
-# Your installation. Edit it, or a copy beside it: see docs/deploying.md.
+# Your installation. Edit it, or a copy beside it: see docs/kustomize.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::*;
 
-const SOURCES: &[&str] = &["sources", "--with", "serving.knative.dev/v1"];
+pub const SOURCES: &[&str] = &["sources", "--with", "serving.knative.dev/v1"];
 
 /// All that the bindings among these objects give to an account, one line for each verb on each resource.
 pub fn permissions(objects: &[Value], account: &str) -> BTreeSet<String> {

@@ -97,7 +97,7 @@ impl Manifests {
 
     /// Where the pods run.
     fn namespace(&self) -> &str {
-        text(&self.named("ServiceAccount", "chandler")["metadata"]["namespace"])
+        text(&self.of_kind("ServiceAccount")[0]["metadata"]["namespace"])
     }
 
     fn of_kind(&self, kind: &str) -> Vec<&Value> {

@@ -3,6 +3,12 @@ The chart is made from copies of the kustomize tree's files, which deploy/renew-
 the objects of a file, changes them as the components would, and prints them. Each helper takes a list of arguments.
 */}}
 
+{{/* The worker's account and role, as `chandler manifests rbac` names them. The others' names start with it. */}}
+{{- define "chandler.account" }}
+  {{- $instance := (.Values.config).instance | default "default" }}
+  {{- eq $instance "default" | ternary "chandler" (print "chandler-" $instance) }}
+{{- end }}
+
 {{/* ROOT FILE: the text of a file, for this release's namespace and instance. */}}
 {{- define "chandler.text" }}
   {{- $root := index . 0 }}
@@ -10,6 +16,16 @@ the objects of a file, changes them as the components would, and prints them. Ea
   {{- $namespace := $root.Release.Namespace }}
   {{- $instance := ($root.Values.config).instance | default "default" }}
   {{- $text := $root.Files.Get $path | required (printf "the chart lacks %s" $path) | replace "\r\n" "\n" }}
+  {{- $account := include "chandler.account" $root }}
+  {{- if hasSuffix "rbac.yaml" $path }}
+    {{- $text = replace "name: chandler" (print "name: " $account) $text }}
+  {{- else }}
+    {{- $text = $text
+      | replace "serviceAccountName: chandler" (print "serviceAccountName: " $account)
+      | replace "name: chandler-source" (printf "name: %s-source" $account)
+      | replace "ClusterRole, name: chandler" (print "ClusterRole, name: " $account)
+      | replace ":chandler-relay" (printf ":%s-relay" $account) }}
+  {{- end }}
   {{- regexReplaceAll "namespace: chandler([,}\n])" $text (printf "namespace: %q${1}" $namespace)
     | replace "system:serviceaccount:chandler:" (printf "system:serviceaccount:%s:" $namespace)
     | replace "chandler-state-default" (printf "chandler-state-%s" $instance | quote)

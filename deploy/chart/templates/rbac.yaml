@@ -11,7 +11,7 @@
 {{- range include "chandler.read" (prepend $files .) | fromJsonArray }}
   {{- if eq .kind "ClusterRole" }}
     {{- include "chandler.patchRole" (list $ .) }}
-    {{- $workload := eq .metadata.name "chandler" | ternary $values.worker $values.relay }}
+    {{- $workload := eq .metadata.name (include "chandler.account" $) | ternary $values.worker $values.relay }}
     {{- include "chandler.addItems" (list . "rules" $workload.extraRules) }}
   {{- end }}
   {{- include "chandler.print" (list $ .) }}

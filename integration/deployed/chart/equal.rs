@@ -122,8 +122,16 @@ fn in_another_namespace_and_instance_the_permissions_are_those_that_the_generato
         {
             assert!(!rendered.text.contains(left), "{mix}: {left}");
         }
-        let given = generated::permissions(&rendered.objects, "chandler");
-        assert_eq!(given, generated::permissions(&rendered.generated(&["rbac"]), "chandler-456"), "{mix}");
-        assert!(given.iter().any(|line| line.starts_with("in 123:") && line.contains("chandler-state-456")), "{mix}");
+        let mut accounts = vec![("chandler-456", &["rbac"][..])];
+        if mix.starts_with("relay") {
+            accounts.push(("chandler-456-relay", &["rbac", "--relay"]));
+        } else {
+            accounts.push(("chandler-456-source", generated::SOURCES));
+        }
+        for (account, args) in accounts {
+            let given = generated::permissions(&rendered.objects, account);
+            assert!(!given.is_empty() && rendered.text.contains(&format!("serviceAccountName: {account}\n")), "{mix}");
+            assert_eq!(given, generated::permissions(&rendered.generated(args), account), "{mix}");
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! The Helm chart in `deploy/chart`, with the real Helm.
 
 mod equal;
-mod readme;
+mod manual;
 mod releases;
 mod values;
 

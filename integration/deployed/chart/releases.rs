@@ -114,10 +114,37 @@ fn an_upgrade_renews_the_crd_and_uninstalling_leaves_all_that_a_new_install_take
     assert_eq!((targets(), kept()), before);
     drop(pods);
 
-    // Turning the values off keeps as much, and so does going back from that.
+    // Turning the values off keeps as much, whether by an upgrade or by a rollback.
     chart.with_values("upgrade", "knative: false").ok();
     assert_eq!(kept(), before.1);
     chart.with_values("upgrade", values).ok();
     chart.helm("rollback chandler").ok();
     assert_eq!(kept(), before.1);
+}
+
+#[test]
+fn the_chart_takes_over_from_kustomize_and_runs_beside_a_second_instance() {
+    let cluster = Cluster::start_quiet();
+    Overlay::with("relay plain write rules").apply(&cluster);
+    cluster.kubectl("delete -n chandler configmap/chandler-config");
+    cluster.kubectl("delete -n chandler deployments -l app.kubernetes.io/name=chandler");
+    let first = Chart::for_cluster(&cluster, "chandler");
+    let force = if first.helm("version --short").ok().starts_with("v3.") { "" } else { "--force-conflicts" };
+    let values = "{knative: false, write: true, ruleObjects: true}";
+    first.with_values(&format!("install --take-ownership {force}"), values).ok();
+
+    // Nothing of the overlay's is left to outvote a later value.
+    first.with_values("upgrade", "{knative: false, ruleObjects: true}").ok();
+    let config = cluster.get("/api/v1/namespaces/chandler/configmaps/chandler-config").unwrap();
+    assert_eq!(config["data"], first.installed().named("ConfigMap", "chandler-config")["data"]);
+    until("the first may not write", || {
+        !cluster.allows("chandler:chandler", json!({"resource": "configmaps", "verb": "delete"}))
+    });
+
+    let second = Chart::for_cluster(&cluster, "other");
+    second.with_values("install --create-namespace", "{knative: false, write: true, config: {instance: b}}").ok();
+    let pods = second.start_plain(&cluster);
+    gets_broker(&cluster, "shop");
+    assert_eq!(cluster.get(&broker_path("shop")).unwrap()["metadata"]["labels"]["chandler.dev/instance"], "b");
+    assert_nothing_was_refused(pods.each_ref());
 }

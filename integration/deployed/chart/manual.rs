@@ -1,4 +1,4 @@
-//! The README's way to a first result, run as it is written.
+//! What the README and the manual say to do with the chart, done as it is written.
 
 use super::*;
 
@@ -30,4 +30,16 @@ fn the_readme_installs_the_chart_and_its_rule_becomes_ready() {
     let (command, table) = shown.strip_prefix("$ ").unwrap().split_once('\n').unwrap();
     let without_age = |table: &str| Vec::from_iter(table.lines().map(|row| row.rsplit_once(' ').unwrap().0.to_owned()));
     assert_eq!(without_age(&shell(command)), without_age(table));
+}
+
+#[test]
+fn the_values_in_the_manual_give_just_the_permissions_that_their_config_needs() {
+    let manual = read(&in_repository("docs/deploying.md"));
+    let values = manual.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap();
+    let rendered = Chart::offline("chandler").render(&format!("{values}write: true"));
+    for (account, args) in [("chandler", &["rbac"][..]), ("chandler-relay", &["rbac", "--relay"])] {
+        let given = generated::permissions(&rendered.objects, account);
+        assert!(given.iter().any(|line| line.contains("resourcequotas")));
+        assert_eq!(given, generated::permissions(&rendered.generated(args), account));
+    }
 }
