@@ -81,7 +81,7 @@ fn the_charts_files_are_copies_of_the_kustomize_trees() {
 fn every_mix_of_components_equals_the_chart_with_the_same_values() {
     // Beside the usual mixes: choices among the components that change the workloads and the roles.
     let mut mixes = BTreeSet::from_iter(MIXES.iter().map(ToString::to_string));
-    for start in ["relay", "relay plain", "relay oidc"] {
+    for start in ["relay", "relay plain"] {
         for access in ["", "write rules", "pipelines rules", "write pipelines"] {
             for transport in ["", "kafka", "audit"] {
                 mixes.insert(

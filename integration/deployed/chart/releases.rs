@@ -100,7 +100,7 @@ fn an_upgrade_renews_the_crd_and_uninstalling_leaves_all_that_a_new_install_take
     let before = (targets(), kept());
 
     // The pods outlive their objects for a moment, as they do under a kubelet.
-    chart.helm("uninstall chandler --wait").ok();
+    chart.helm("uninstall chandler --wait --cascade foreground").ok();
     pods.iter_mut().for_each(|pod| pod.server.stop());
     assert_eq!((targets(), kept()), before);
     let left =
