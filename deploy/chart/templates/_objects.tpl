@@ -9,7 +9,8 @@ the objects of a file, changes them as the components would, and prints them. Ea
   {{- eq $instance "default" | ternary "chandler" (print "chandler-" $instance) }}
 {{- end }}
 
-{{/* ROOT FILE: the text of a file, for this release's namespace and instance. */}}
+{{/* ROOT FILE: the text of a file, for this release's namespace and instance. The accounts and their roles are renamed
+with the instance, and no other object is. */}}
 {{- define "chandler.text" }}
   {{- $root := index . 0 }}
   {{- $path := printf "files/%s" (index . 1) }}
