@@ -167,9 +167,9 @@ spec:
                       nullable: true
                       type: string
                     namespace:
-                      description: |-
-                        The source's namespace, which by default is the subject's.
-                        It is never an expression, or a tenant could choose whose Secret to get.
+                      description: >-
+                        The source's namespace, which by default is the subject's. It is never an
+                        expression, or a tenant could choose whose Secret to get.
                       nullable: true
                       type: string
                     selector:
@@ -320,9 +320,7 @@ spec:
                         required:
                         - matchExpressions
                         - matchLabels
-                      description: |-
-                        Labels that a subject has: a string as for `kubectl -l`, or a label selector. Unset, every object of the kind is
-                        one.
+                      description: "Labels that a subject has: a string as for `kubectl -l`, or a label selector. Unset, every object of the kind is one."
                       nullable: true
                       properties:
                         matchExpressions:
@@ -388,9 +386,7 @@ spec:
                       required:
                       - matchExpressions
                       - matchLabels
-                    description: |-
-                      Labels that a subject has: a string as for `kubectl -l`, or a label selector. Unset, every object of the kind is
-                      one.
+                    description: "Labels that a subject has: a string as for `kubectl -l`, or a label selector. Unset, every object of the kind is one."
                     nullable: true
                     properties:
                       matchExpressions:
@@ -470,9 +466,7 @@ spec:
                 nullable: true
                 type: array
               mode:
-                description: |-
-                  How strictly objects and copies are kept. repair, the default: edits are undone. enforce: added fields go too.
-                  ifAbsent: made whenever missing. once: made one time.
+                description: "How strictly objects and copies are kept. repair, the default: edits are undone. enforce: added fields go too. ifAbsent: made whenever missing. once: made one time."
                 enum:
                 - repair
                 - enforce
@@ -481,9 +475,7 @@ spec:
                 nullable: true
                 type: string
               objects:
-                description: |-
-                  The objects that each subject gets, as manifests with ${…} for CEL expressions. A Secret's value that is spelled
-                  out here is as readable as the rule: use `chandler.generate` or `copy`.
+                description: "The objects that each subject gets, as manifests with ${…} for CEL expressions. A Secret's value that is spelled out here is as readable as the rule: use `chandler.generate` or `copy`."
                 items:
                   properties:
                     apiVersion:
@@ -710,9 +702,9 @@ spec:
                     nullable: true
                     type: string
                   waves:
-                    description: |-
-                      Each is a selector on the subject's namespace, like ring=canary, or a share of all subjects, like 10%. The rest
-                      are the last wave.
+                    description: >-
+                      Each is a selector on the subject's namespace, like ring=canary, or a share of
+                      all subjects, like 10%. The rest are the last wave.
                     items:
                       anyOf:
                       - maxProperties: 0

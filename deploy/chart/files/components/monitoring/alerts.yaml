@@ -47,6 +47,13 @@ spec:
           annotations:
             summary: "{{ $labels.job }} refuses its config file, and would not start with it."
             runbook: docs/monitoring.md#chandlerconfigrefused
+        - alert: ChandlerRuleInvalid
+          expr: max by (namespace) (chandler_rule_objects_invalid) > 0
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: A Rule object cannot be used, so its targets are not kept up.
+            runbook: docs/monitoring.md#chandlerruleinvalid
         - alert: ChandlerPermissionMissing
           expr: |
             max by (namespace, verb, resource) (chandler_permission_missing unless chandler_permission_missing_for_teams) == 1
