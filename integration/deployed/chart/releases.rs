@@ -108,15 +108,18 @@ fn an_upgrade_renews_the_crd_and_uninstalling_leaves_all_that_a_new_install_take
     assert!(!left.contains("chandler"), "{left}");
 
     chart.with_values("install", values).ok();
-    let pods = chart.start_plain(&cluster);
+    let mut pods = chart.start_plain(&cluster);
     gets_broker(&cluster, "billing");
     until("the Rule has a second target", || cluster.get(RULE).unwrap()["status"]["targets"] == 2);
     assert_eq!((targets(), kept()), before);
-    drop(pods);
+    pods.iter_mut().for_each(|pod| pod.server.stop());
 
     // Turning the values off keeps as much, whether by an upgrade or by a rollback.
-    chart.with_values("upgrade", "knative: false").ok();
-    assert_eq!(kept(), before.1);
+    chart.with_values("upgrade", "{knative: false, write: true}").ok();
+    let worker = Pod::start(&cluster, &chart.installed(), "chandler", &[], 0);
+    until("the Rule's targets are held", || worker.server.metric("deletions_held") == 2);
+    assert_eq!((targets(), kept()), before);
+    drop(worker);
     chart.with_values("upgrade", values).ok();
     chart.helm("rollback chandler").ok();
     assert_eq!(kept(), before.1);
