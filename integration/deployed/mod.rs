@@ -20,7 +20,7 @@ const MIXES: &[&str] = &[
     "",
     "relay",
     "relay write",
-    "relay pipelines",
+    "relay pipelines rules",
     "relay kafka",
     "relay write kafka",
     "relay oidc write pipelines audit trigger-defaulting-v1beta1 monitoring",
@@ -28,7 +28,7 @@ const MIXES: &[&str] = &[
     "relay creator",
     "relay write creator-v1beta1",
     "relay plain",
-    "relay plain write pipelines kafka audit monitoring",
+    "relay plain write pipelines rules kafka audit monitoring",
     "apiserversource",
     "apiserversource oidc write kafka",
 ];
