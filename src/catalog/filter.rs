@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::cesql;
+use super::cesql::{self, Unparsed};
 
 /// Ordered, so that "and" is the minimum and "or" the maximum.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,7 +35,7 @@ impl std::ops::Not for Match {
 /// The attributes that every event of a type has, with the value where that is fixed. Any other may be there or not.
 pub type Attributes = BTreeMap<String, Option<String>>;
 
-/// How many more bytes of attributes the CESQL of one filter may go through for one type. Past that, what it reads
+/// How many more bytes of text the CESQL of one filter may go through for one type. Past that, what it reads
 /// counts as not known.
 pub struct Effort(usize);
 
@@ -67,42 +67,64 @@ pub enum Filter {
     Any(Vec<Filter>),
     Not(Box<Filter>),
     Sql(cesql::Expression),
-    /// A dialect or an expression that is not understood.
+    /// A dialect that is not understood, or an expression past the limits.
     Unknown,
+}
+
+fn texts_of(map: &Value) -> impl Iterator<Item = (&str, &str)> {
+    map.as_object().into_iter().flatten().map(|(name, value)| (name.as_str(), value.as_str().unwrap_or_default()))
+}
+
+fn non_empty(filters: impl Iterator<Item = Filter>) -> Option<Vec<Filter>> {
+    Some(filters.collect::<Vec<_>>()).filter(|filters| !filters.is_empty())
 }
 
 impl Filter {
     /// From a Trigger's spec. `filters`, unless empty, overrides `filter`.
     pub fn of_trigger(spec: &Value) -> Self {
         match spec["filters"].as_array().filter(|filters| !filters.is_empty()) {
-            Some(filters) => Self::All(filters.iter().map(Self::of_dialects).collect()),
-            None => Self::on_each(&spec["filter"]["attributes"], |value| {
-                if value.is_empty() { Test::Exists } else { Test::Exact(value) }
-            }),
+            Some(filters) => Self::All(filters.iter().filter_map(Self::of_dialects).collect()),
+            None => {
+                let tests = texts_of(&spec["filter"]["attributes"]).map(|(name, value)| {
+                    let test = if value.is_empty() { Test::Exists } else { Test::Exact(value.to_owned()) };
+                    Self::Attribute(name.to_owned(), test)
+                });
+                Self::All(tests.collect())
+            }
         }
     }
 
-    fn on_each(attributes: &Value, test: impl Fn(String) -> Test) -> Self {
-        let filters = attributes.as_object().into_iter().flatten().map(|(name, value)| {
-            let value = value.as_str().unwrap_or_default().to_owned();
-            Self::Attribute(name.clone(), test(value))
-        });
-        Self::All(filters.collect())
+    /// None for a filter that Knative drops. What is around it then acts as if it had not been written.
+    fn of_dialects(filter: &Value) -> Option<Self> {
+        let dialects = filter.as_object()?.iter().filter_map(|(dialect, body)| Self::of_dialect(dialect, body));
+        non_empty(dialects).map(Self::All)
     }
 
-    fn of_dialects(filter: &Value) -> Self {
-        let nested = |list: &Value| list.as_array().into_iter().flatten().map(Self::of_dialects).collect::<Vec<_>>();
-        let dialects = filter.as_object().into_iter().flatten().map(|(dialect, body)| match dialect.as_str() {
+    fn of_dialect(dialect: &str, body: &Value) -> Option<Self> {
+        let nested = || non_empty(body.as_array()?.iter().filter_map(Self::of_dialects));
+        match dialect {
             "exact" => Self::on_each(body, Test::Exact),
             "prefix" => Self::on_each(body, Test::Prefix),
             "suffix" => Self::on_each(body, Test::Suffix),
-            "any" if body.as_array().is_some_and(|list| !list.is_empty()) => Self::Any(nested(body)),
-            "all" | "any" => Self::All(nested(body)),
-            "not" => Self::Not(Box::new(Self::of_dialects(body))),
-            "cesql" => body.as_str().and_then(cesql::parse).map_or(Self::Unknown, Self::Sql),
-            _ => Self::Unknown,
-        });
-        Self::All(dialects.collect())
+            "all" => nested().map(Self::All),
+            "any" => nested().map(Self::Any),
+            "not" => Some(Self::Not(Self::of_dialects(body)?.into())),
+            "cesql" => Some(match cesql::parse(body.as_str().filter(|source| !source.is_empty())?) {
+                Ok(expression) => Self::Sql(expression),
+                Err(Unparsed::Invalid) => Self::Any(Vec::new()),
+                Err(Unparsed::OverLimit) => Self::Unknown,
+            }),
+            _ => Some(Self::Unknown),
+        }
+    }
+
+    /// One empty name or value makes Knative drop all the tests of the map.
+    fn on_each(attributes: &Value, test: fn(String) -> Test) -> Option<Self> {
+        if texts_of(attributes).any(|(name, value)| name.is_empty() || value.is_empty()) {
+            return None;
+        }
+        let tests = texts_of(attributes).map(|(name, value)| Self::Attribute(name.to_owned(), test(value.to_owned())));
+        non_empty(tests).map(Self::All)
     }
 
     /// The prefixes of which a fixed type must have one to get through, so that no other type need be tried.
@@ -180,28 +202,19 @@ mod tests {
     }
 
     #[test]
-    fn cesql_is_evaluated_as_far_as_the_type_tells() {
-        for (expression, expected) in [
-            ("type = 'order.paid'", Yes),
-            ("\"order.paid\" <> TYPE", No),
-            ("type LIKE 'order._a%' and size >= 9", Yes),
-            ("type LIKE 'order\\_%'", No),
-            ("type NOT LIKE '%.sent' AND size < -1", No),
-            ("type IN ('a', 'order.paid')", Yes),
-            ("size NOT IN (1, 10)", No),
-            ("'007' = 7", Yes),
-            ("type IN ('a', region)", Maybe),
-            ("EXISTS source", Yes),
-            ("EXISTS region OR FALSE", Maybe),
-            ("region = 'eu' OR type != 'x'", Yes),
-            ("NOT (type = 'x') XOR TRUE", No),
-            ("type = 'x' AND LOWER(region) = 'it''s'", No),
-            ("size + 1 = 11", Maybe),
-            ("type = ", Maybe),
-            (&"(".repeat(5000), Maybe),
-            (&"TRUE AND ".repeat(400), Maybe),
+    fn a_test_for_an_empty_text_is_dropped_as_knative_drops_it() {
+        let no = json!({"suffix": {"type": ".sent"}});
+        let empty = json!({"exact": {"type": ""}});
+        for (filters, expected) in [
+            (json!([empty]), Yes),
+            (json!([{"prefix": {"region": ""}}, {"suffix": {"region": ""}}, {"cesql": ""}, {}]), Yes),
+            (json!([{"exact": {"type": "other", "source": ""}}]), Yes),
+            (json!([{"not": empty}]), Yes),
+            (json!([{"any": [empty]}]), Yes),
+            (json!([empty, no]), No),
+            (json!([{"any": [empty, no]}]), No),
         ] {
-            assert_eq!(answer(json!({"filters": [{"cesql": expression}]})), expected, "{expression}");
+            assert_eq!(answer(json!({"filters": filters})), expected, "{filters}");
         }
     }
 }

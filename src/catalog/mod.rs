@@ -7,7 +7,6 @@ mod entities;
 mod event_mesh;
 pub mod filter;
 mod graph;
-mod like;
 mod mesh;
 mod parts;
 mod roles;

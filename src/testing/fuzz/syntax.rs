@@ -40,7 +40,7 @@ fn cesql(rng: &mut Rng, depth: u8) -> (String, bool) {
 fn cesql_means_what_it_says_and_knowing_less_never_turns_an_answer_round() {
     let words = [
         "(", ")", ",", " NOT ", " AND ", " IN ", " LIKE ", "EXISTS ", "TRUE", "=", "<", "!", "+", "%", "_", "f(",
-        "size",
+        "size", " / ", " - ", "LEFT(", "ABS(", "INT(", "0",
     ];
     let attributes = |size: Option<&str>| -> Attributes {
         [("type".to_owned(), Some("a.b".to_owned())), ("size".to_owned(), size.map(str::to_owned))].into()
@@ -49,12 +49,16 @@ fn cesql_means_what_it_says_and_knowing_less_never_turns_an_answer_round() {
         let (text, holds) = cesql(rng, 3);
         assert_eq!(Filter::Sql(cesql::parse(&text).unwrap()).matches(&attributes(Some("10"))), holds.into(), "{text}");
         let text = mutate_text(rng, &[text], &words);
-        let Some(expression) = cesql::parse(&text).map(Filter::Sql) else { return };
+        let Ok(expression) = cesql::parse(&text).map(Filter::Sql) else { return };
         let known = expression.matches(&attributes(Some("10")));
         let vague = expression.matches(&attributes(None));
         assert!(vague == Match::Maybe || vague == known, "{text}");
-        if let Some(opposite) = cesql::parse(&format!("NOT ({text})")).map(Filter::Sql) {
-            assert_eq!(opposite.matches(&attributes(Some("10"))), !known, "{text}");
+        let undeclared = expression.matches(&[("type".to_owned(), Some("a.b".to_owned()))].into());
+        assert!(undeclared == Match::Maybe || undeclared == known, "{text}");
+        // After an error, neither it nor its opposite lets an event through.
+        if let Ok(opposite) = cesql::parse(&format!("NOT ({text})")).map(Filter::Sql) {
+            let opposite = opposite.matches(&attributes(Some("10")));
+            assert!(known != Match::Yes || opposite == Match::No, "{text}");
         }
     });
 }

@@ -1,6 +1,6 @@
 //! The pattern of CESQL's `LIKE`: `%` is any text and `_` any character, unless a backslash comes first.
 
-use super::filter::Effort;
+use crate::catalog::filter::Effort;
 
 /// Trying one character costs as much as searching this many bytes.
 const EFFORT_PER_TRY: usize = 8;
