@@ -189,18 +189,21 @@ catalog:
   lifecycle: production
   # Goes before the name of each API.
   apiPrefix: ""
+  # What an API's definition is. schema: the EventType's schema as it is. asyncapi: a document that Backstage renders.
+  definitions: schema
   # The keys of the labels and annotations that pass into entities. * stands for any text.
   labels: []
   annotations: []
   # More kinds of each sort, like githubsources.sources.knative.dev/v1alpha1 or deployments.apps/v1.
   channels: []
   sources: []
+  # Workloads beside Services: subscribers, the owners and subjects of Sources, and annotated senders.
   subscribers: []
   # A bearer token that lets its holder read all of /v1/getEventMesh.
   # meshTokenFile: /var/run/chandler/mesh-token
   # Restart.
   backstage:
-    # Its backend. Unset, no consumers are looked up.
+    # Its backend. Unset, no Components are looked up, and a restart drops the entities that rules hold.
     # url: http://backstage.backstage.svc:7007
     # tokenFile: /var/run/backstage/token
     # The feed's URL exactly as Backstage's Location has it. With it, changes reach Backstage at once.

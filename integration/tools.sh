@@ -123,15 +123,15 @@ chromium_program() {
   }
 }
 
-# console_packages NODE_PREFIX: prints a folder with the locked packages that check the console and drive the browser.
-console_packages() {
+# npm_packages NAME NODE_PREFIX: prints a folder with the packages that are locked in integration/NAME.
+npm_packages() {
   local folder
-  folder=$cache/console-$(cksum <integration/console/package-lock.json | cut -d ' ' -f 1)
+  folder=$cache/$1-$(cksum <"integration/$1/package-lock.json" | cut -d ' ' -f 1)
   if [ ! -e "$folder/.complete" ]; then
-    echo "Installing the console's test packages into $folder" >&2
+    echo "Installing the packages of integration/$1 into $folder" >&2
     mkdir -p "$folder"
-    cp integration/console/package{,-lock}.json "$folder"
-    (cd "$folder" && PATH=$1/bin:$PATH npm ci --ignore-scripts --no-audit --no-fund --loglevel error) >&2 || return 1
+    cp "integration/$1"/package{,-lock}.json "$folder"
+    (cd "$folder" && PATH=$2/bin:$PATH npm ci --ignore-scripts --no-audit --no-fund --loglevel error) >&2 || return 1
     touch "$folder/.complete"
   fi
   echo "$folder"

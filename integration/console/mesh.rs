@@ -35,7 +35,10 @@ fn trigger(path: &str, broker: &str, ty: &str, subscriber: &Value) -> Value {
 
 /// A Service, and its Trigger `for-NAME`.
 fn consumer(path: &str, broker: &str, ty: &str) -> [Value; 2] {
-    [object("v1", "Service", path, &json!({})), trigger(&path.replace('/', "/for-"), broker, ty, &to("v1", "Service", path))]
+    [
+        object("v1", "Service", path, &json!({})),
+        trigger(&path.replace('/', "/for-"), broker, ty, &to("v1", "Service", path)),
+    ]
 }
 
 fn source(kind: &str, path: &str, broker: &str, types: &[&str]) -> Value {
@@ -45,7 +48,17 @@ fn source(kind: &str, path: &str, broker: &str, types: &[&str]) -> Value {
 }
 
 fn cluster() -> Vec<Value> {
-    let brokers = ["sales/front", "books/back", "clock/fast", "clock/slow", "open/near", "open/far", "ring/east", "ring/west", "storage/files"];
+    let brokers = [
+        "sales/front",
+        "books/back",
+        "clock/fast",
+        "clock/slow",
+        "open/near",
+        "open/far",
+        "ring/east",
+        "ring/west",
+        "storage/files",
+    ];
     let mut objects = brokers.map(|path| object(EVENTING, "Broker", path, &json!({}))).to_vec();
     objects.extend([
         source("KafkaSource", "sales/till", "sales/front", &["sale.made"]),

@@ -11,6 +11,7 @@ mod fairness;
 mod kubeconfigs;
 mod library;
 mod pipelines;
+mod producers;
 mod reading;
 mod recovery;
 mod relay;

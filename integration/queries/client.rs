@@ -63,7 +63,11 @@ impl Client {
     }
 
     pub fn mesh(&self) -> (u16, String) {
-        let response = self.signed(http().get(format!("{}/v1/getEventMesh", self.url))).send().unwrap();
+        self.get("/v1/getEventMesh")
+    }
+
+    pub fn get(&self, path: &str) -> (u16, String) {
+        let response = self.signed(http().get(format!("{}{path}", self.url))).send().unwrap();
         (response.status().as_u16(), response.text().unwrap())
     }
 

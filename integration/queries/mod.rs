@@ -1,6 +1,7 @@
 //! GraphQL: without a cluster on made-up objects, and under a real API server's RBAC.
 
 pub mod client;
+mod event_types;
 mod following;
 mod guards;
 mod reading;

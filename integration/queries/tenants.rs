@@ -70,6 +70,7 @@ const EVERYTHING: &str = r#"{
     verdicts { total items { ...V } }
     effects { total items { ...E } }
     eventMesh { nodes { id title ref { namespace name } finding { ...V } } edges { from to } }
+    eventTypes { total items { type hub { namespace } consumers { via { name } workload { namespace name } } } }
 }
 fragment R on Resource { raw verdicts { ...V } }
 fragment V on Verdict { about { namespace name } namespace reason message }
@@ -103,7 +104,14 @@ fn two_tenants_see_only_their_own_by_every_route() {
         let answer = client.ask(EVERYTHING);
         let (data, mesh) = (&answer["data"], client.mesh().1);
         assert_eq!(answer["errors"], Value::Null);
-        for text in [data.to_string(), mesh.clone()] {
+        let asyncapi = |namespace: &str| client.get(&format!("/v1/namespaces/{namespace}/asyncapi.json"));
+        assert_eq!((asyncapi(other).0, nobody.get("/v1/namespaces/apple/asyncapi.json").0), (403, 401));
+        assert_has(asyncapi(own).1, &format!("Service {own}/{own}-app receives it"));
+        let far = json!({"via": [{"name": format!("{own}-far")}], "workload": null});
+        assert_eq!((&data["eventTypes"]["total"], &data["eventTypes"]["items"][0]["consumers"][0]), (&json!(1), &far));
+        let by_other = format!(r#"eventTypes(consumer: "{other}/{other}-app") {{ total }}"#);
+        assert_eq!([&client, &admin].map(|viewer| viewer.one(&by_other)["total"].take()), [0, 2]);
+        for text in [data.to_string(), mesh.clone(), asyncapi(own).1] {
             assert!(!text.contains(other) && !text.contains("kube-") && !text.contains("SubscriberMissing"), "{text}");
         }
         assert_has(&mesh, &format!(r#""consumedBy":["{own}-app"]"#));

@@ -70,7 +70,9 @@ fn transcript(formats: &[&str], input: &str, command: impl Fn(&[&str]) -> Chandl
     let mut text = String::new();
     for format in formats {
         let finished = command(&words(&format!("plan {format}"))).run();
-        text += &format!("$ chandler plan {format} {input}\n{}", finished.stdout);
+        text += &format!("$ chandler plan {format} {input}\n");
+        // The release did not have this finding.
+        text.extend(finished.stdout.split_inclusive('\n').filter(|line| !line.contains(": Unproduced. ")));
         // Only a slow machine prints its progress, and the release passed files over without a note.
         let is_kept = |line: &&str| !line.ends_with("records so far") && !line.starts_with("note: passed over");
         for line in finished.stderr.lines().filter(is_kept) {

@@ -20,6 +20,8 @@ impl Backstage {
     pub fn start(port: u16, locations: &[&str], with_module: bool) -> Self {
         let variable = |name| std::env::var(name).expect("Backstage is missing: run the tests with integration/run");
         let (dir, url) = (TempDir::new().unwrap(), format!("http://127.0.0.1:{port}"));
+        let rules = json!([{"allow": ["API", "Component", "Domain", "Group", "Location", "Resource", "System"]}]);
+        let location = |target| json!({"type": "url", "target": target});
         let config = json!({
             "backend": {
                 "baseUrl": url,
@@ -28,7 +30,7 @@ impl Backstage {
                 "auth": {"externalAccess": [{"type": "static", "options": {"token": Self::TOKEN, "subject": "chandler"}}]},
                 "reading": {"allow": locations.iter().map(|target| json!({"host": target.split('/').nth(2)})).collect::<Value>()},
             },
-            "catalog": {"locations": locations.iter().map(|target| json!({"type": "url", "target": target})).collect::<Value>()},
+            "catalog": {"rules": rules, "locations": locations.iter().map(location).collect::<Value>()},
         });
         std::fs::write(dir.path().join("config.yaml"), config.to_string()).unwrap();
         let mut node = Command::new(variable("CHANDLER_TEST_NODE") + "/bin/node");
@@ -49,6 +51,13 @@ impl Backstage {
 
     pub fn get(&self, path: &str) -> Value {
         http().get(format!("{}/api/catalog/{path}", self.url)).bearer_auth(Self::TOKEN).send().unwrap().json().unwrap()
+    }
+
+    /// Whether the entity would pass all of its checks.
+    pub fn accepts(&self, entity: &Value) -> bool {
+        let request = http().post(format!("{}/api/catalog/validate-entity", self.url)).bearer_auth(Self::TOKEN);
+        let body = json!({"entity": entity, "location": "url:http://feed.invalid/catalog-info.yaml"});
+        request.json(&body).send().unwrap().status() == 200
     }
 
     /// The targets of one sort of relation, for an entity given as `kind/namespace/name`.

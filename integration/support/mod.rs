@@ -1,5 +1,6 @@
 //! What the tests start and talk to. Everything listens on loopback, and stops when it is dropped.
 
+mod asyncapi;
 mod authority;
 mod backstage;
 mod bed;
@@ -23,6 +24,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+pub use asyncapi::asyncapi_errors;
 pub use authority::{Authority, Issued, https, sign_jwt};
 pub use backstage::Backstage;
 pub use bed::{BROKERS, Bed, broker_path};

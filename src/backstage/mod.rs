@@ -1,4 +1,4 @@
-//! The only code that calls Backstage: it asks for the teams' Components, and has the feed read again.
+//! The only code that calls Backstage: it asks for the teams' Components and the rules' entities, and has the feed read again.
 
 use std::time::Duration;
 
@@ -10,6 +10,7 @@ use url::Url;
 
 use crate::protocol::Component;
 use crate::protocol::component::{KUBERNETES_ID, LABEL_SELECTOR};
+use crate::protocol::entity::{CLAIMANT, FormerEntity};
 use crate::settings;
 use crate::syntax::json;
 
@@ -60,37 +61,43 @@ impl Backstage {
 
     /// Lists every Component that has a Kubernetes id or a label selector.
     pub async fn components(&self) -> anyhow::Result<Vec<Component>> {
-        let mut components = Vec::new();
+        let filters = [KUBERNETES_ID, LABEL_SELECTOR].map(|key| format!("kind=component,metadata.annotations.{key}"));
+        let fields = "kind,metadata.name,metadata.namespace,metadata.annotations";
+        self.list(&filters, fields, |entity| Component::parse(&entity)).await
+    }
+
+    /// Lists the entities that Backstage has from the rules of any worker.
+    pub async fn entities_of_rules(&self) -> anyhow::Result<Vec<FormerEntity>> {
+        let filter = format!("metadata.annotations.{CLAIMANT}");
+        self.list(&[filter], "apiVersion,kind,metadata,spec", FormerEntity::parse).await
+    }
+
+    /// An entity has to pass one of the filters.
+    async fn list<T>(&self, filters: &[String], fields: &str, parse: fn(Value) -> Option<T>) -> anyhow::Result<Vec<T>> {
+        let mut found = Vec::new();
         let mut cursor: Option<String> = None;
         for _ in 0..MAX_PAGES {
             let mut url = self.url("entities/by-query");
             match &cursor {
                 None => {
-                    // An entity has to pass one of the filters.
-                    for annotation in [KUBERNETES_ID, LABEL_SELECTOR] {
-                        let filter = format!("kind=component,metadata.annotations.{annotation}");
-                        url.query_pairs_mut().append_pair("filter", &filter);
-                    }
+                    url.query_pairs_mut().extend_pairs(filters.iter().map(|filter| ("filter", filter)));
                 }
                 Some(cursor) => {
                     url.query_pairs_mut().append_pair("cursor", cursor);
                 }
             }
             // A cursor remembers the filter, and not the fields.
-            let fields = "kind,metadata.name,metadata.namespace,metadata.annotations";
             url.query_pairs_mut().extend_pairs([("limit", PAGE_SIZE), ("fields", fields)]);
-            let page: Value = json::parse(&self.send(self.client.get(url)).await?)?;
+            let mut page: Value = json::parse(&self.send(self.client.get(url)).await?)?;
             // An answer from something else must not pass for an empty catalog.
-            let items = page["items"]
-                .as_array()
-                .context("its answer has no items; catalog.backstage.url must be the backend's")?;
-            components.extend(items.iter().filter_map(Component::parse));
+            ensure!(page["items"].is_array(), "its answer has no items; catalog.backstage.url must be the backend's");
+            found.extend(json::take_items(&mut page, "items").into_iter().filter_map(parse));
             match page["pageInfo"]["nextCursor"].as_str() {
                 Some(next) => cursor = Some(next.to_owned()),
-                None => return Ok(components),
+                None => return Ok(found),
             }
         }
-        Err(anyhow!("it has more than {MAX_PAGES} pages of Components"))
+        Err(anyhow!("it has more than {MAX_PAGES} pages of entities"))
     }
 
     /// Has Backstage read the feed again.

@@ -1,4 +1,4 @@
-//! Which of Backstage's Components a subscriber is.
+//! Which of Backstage's Components a workload is.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -32,13 +32,9 @@ impl Directory {
         self.by_id.get(&id.to_lowercase()).into_iter().flatten()
     }
 
-    pub fn has_selectors_in(&self, namespace: &str) -> bool {
-        self.selecting.contains_key(namespace)
-    }
-
     /// Of the Components that have the id or select any of the labels, those in the Backstage namespace of the same
     /// name. Only if there are none, those anywhere that say which Kubernetes namespace they are in.
-    pub fn consumers(&self, id: Option<&str>, labels: &[&Labels], namespace: &str) -> Vec<String> {
+    pub fn components(&self, id: Option<&str>, labels: &[&Labels], namespace: &str) -> Vec<String> {
         let selecting = self.selecting.get(namespace).into_iter().flatten();
         let selecting = selecting.filter(|(_, selector)| labels.iter().any(|labels| selector.matches(labels)));
         let with_id = id.into_iter().flat_map(|id| self.with_id(id));

@@ -1,20 +1,24 @@
 //! What each part of the mesh looks like in Backstage. Every entity is valid whatever its object holds, because one
 //! without a name would freeze the whole feed. Users' text is only ever a value, so it cannot become a `$text` key.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 use wildmatch::WildMatch;
 
+use super::asyncapi::{self, Topic};
 use super::filter::Match;
-use super::mesh::{Mesh, Subscriber};
-use super::parts::{Detail, EventType, Part, Route};
-use super::roles::Role;
-use super::{CatalogInputs, Directory};
-use crate::object::{Key, Kind, Labels, Object, name, secret};
-use crate::protocol::component::{DESCRIBES, KUBERNETES_NAMESPACE};
-use crate::protocol::{Reason, Verdict};
+use super::mesh::{Detail, Part, Placed, Route, Subscriber, best_answers};
+use super::parties::{Linker, Parties, Steps, components_of};
+use super::roles::{Role, Roles};
+use super::{CatalogInputs, findings};
+use crate::object::{Claimant, Key, Object, name, secret};
+use crate::planners::Body;
+use crate::protocol::Verdict;
+use crate::protocol::component::DESCRIBES;
+use crate::protocol::entity::{add_marks, is_reserved};
+use crate::settings::Definitions;
 use crate::syntax::json;
 use crate::tracking::View;
 
@@ -25,6 +29,8 @@ pub struct Entity {
     /// The entity as JSON, which is valid YAML too.
     pub json: Arc<str>,
     pub finding: Option<Verdict>,
+    /// For a rule's entity: the subject that it was made for.
+    pub subject: Option<Key>,
 }
 
 impl Entity {
@@ -35,17 +41,12 @@ impl Entity {
 
 pub struct Describer<'a> {
     pub config: CatalogInputs<'a>,
-    pub namesakes: &'a BTreeSet<Kind>,
-    pub mesh: &'a Mesh,
-    pub directory: Option<&'a Directory>,
+    pub roles: &'a Roles,
+    pub linker: Linker<'a>,
 }
 
 /// The labels or annotations whose keys are on the list, and that Backstage accepts.
 pub fn allowed(map: &Value, patterns: &[String], is_value: fn(&str) -> bool) -> Map<String, Value> {
-    // Backstage acts on these, so an object must not set them.
-    let is_reserved = |key: &str| {
-        key.starts_with("backstage.io/managed-by") || key == "backstage.io/orphan" || key.starts_with("chandler.dev/")
-    };
     let passes = |(key, value): &(&String, &Value)| {
         patterns.iter().any(|pattern| WildMatch::new(pattern).matches(key))
             && name::is_label_key(key)
@@ -56,33 +57,30 @@ pub fn allowed(map: &Value, patterns: &[String], is_value: fn(&str) -> bool) -> 
     map.as_object().into_iter().flatten().filter(passes).map(|(key, value)| (key.clone(), value.clone())).collect()
 }
 
+/// The references of related entities, each with whether the relation is certain.
+type Related<T> = BTreeMap<T, bool>;
+
 /// Null for none, so that the annotation is left out.
-fn comma_separated(references: &BTreeSet<String>) -> Value {
-    if references.is_empty() {
-        return Value::Null;
-    }
-    let references: Vec<&str> = references.iter().map(String::as_str).collect();
-    references.join(",").into()
+fn comma_separated<'a>(references: impl Iterator<Item = &'a str>) -> Value {
+    let text = references.collect::<Vec<_>>().join(",");
+    if text.is_empty() { Value::Null } else { text.into() }
+}
+
+fn uncertain<T: AsRef<str>>(related: &Related<T>) -> Value {
+    comma_separated(related.iter().filter(|(_, is_certain)| !**is_certain).map(|(reference, _)| reference.as_ref()))
+}
+
+fn listed<T: AsRef<str>>(related: &Related<T>) -> Value {
+    related.keys().map(AsRef::as_ref).collect()
 }
 
 impl Describer<'_> {
     pub fn describe(&self, object: &Object, part: &Part, view: &mut View<'_>) -> Entity {
         let key = &object.key;
-        let apis = |keys: BTreeSet<&Key>| {
-            let references: BTreeSet<String> = keys.into_iter().map(|key| self.reference(key)).collect();
-            json!({"spec": {"providesApis": references}})
+        let (mut entity, finding) = match self.linker.mesh.placed(key) {
+            Some(placed) => self.api(placed, view),
+            None => self.component(key, part, view),
         };
-        let (mut entity, finding) = match &part.detail {
-            Detail::EventType(ty) => self.api(key, ty, view),
-            Detail::Route(route) => self.route(key, part, route, view),
-            Detail::Hub => (apis(self.mesh.types_of(key)), None),
-            Detail::Source(_) => (apis(self.mesh.provided_by(key, view).event_types), None),
-        };
-        if part.role != Role::EventType {
-            entity["kind"] = "Component".into();
-            entity["metadata"]["title"] = format!("{} {}", part.kind_name, key.name()).into();
-            entity["spec"]["type"] = format!("{:?}", part.role).to_lowercase().into();
-        }
         let reference = self.reference(key);
         let (namespace, name) =
             reference.split_once(':').and_then(|(_, rest)| rest.split_once('/')).unwrap_or_default();
@@ -92,16 +90,28 @@ impl Describer<'_> {
         entity["metadata"]["annotations"][DESCRIBES] = key.path().into();
         self.add_from_metadata(object, &mut entity, view);
         json::drop_nulls(&mut entity);
-        Entity { json: json::yaml_safe(&entity).into(), reference: reference.into(), finding }
+        Entity { json: json::yaml_safe(&entity).into(), reference: reference.into(), finding, subject: None }
+    }
+
+    pub fn describe_claim(&self, key: &Key, claimant: &Claimant, body: &Body) -> Entity {
+        let mut entity = body.content();
+        add_marks(&mut entity, claimant, &self.config.worker_name());
+        let reference = format!("{}:{}/{}", key.kind().name().to_lowercase(), key.namespace(), key.name());
+        let subject = Some(claimant.subject.clone());
+        Entity { json: json::yaml_safe(&entity).into(), reference: reference.into(), finding: None, subject }
     }
 
     /// Components are prefixed by kind, so that they never take a team's name. The cluster's name is joined with an
     /// underscore, which no Kubernetes name has, so that two clusters cannot collide.
-    fn reference(&self, key: &Key) -> String {
-        let (kind, prefix) = match self.mesh.get(key).filter(|part| part.role != Role::EventType) {
-            Some(part) if self.namesakes.contains(key.kind()) => {
-                ("component", format!("{}.{}-", part.kind_name, key.kind().group()))
-            }
+    pub fn reference(&self, key: &Key) -> String {
+        let group = key.kind().group();
+        let (kind, prefix) = match self.linker.mesh.get(key).filter(|part| part.role != Role::EventType) {
+            Some(Part { role: Role::Workload, kind_name, .. }) => match group {
+                "serving.knative.dev" if kind_name == "Service" => ("component", "sender-ksvc-".to_owned()),
+                _ if group.contains('.') => ("component", format!("sender-{kind_name}.{group}-")),
+                _ => ("component", format!("sender-{kind_name}-")),
+            },
+            Some(part) if self.roles.has_namesake(key.kind()) => ("component", format!("{}.{group}-", part.kind_name)),
             Some(part) => ("component", format!("{}-", part.kind_name)),
             None => ("api", self.config.catalog.api_prefix.clone()),
         };
@@ -141,110 +151,128 @@ impl Describer<'_> {
         }
     }
 
-    fn components_of(&self, route: &Route, subscriber: &Subscriber, view: &mut View<'_>) -> Vec<String> {
-        let (key, id) = match subscriber {
-            Subscriber::Labelled(key, id) => (key, Some(id.as_str())),
-            Subscriber::Unlabelled(key) => (key, None),
-            Subscriber::Missing(_) | Subscriber::OutOfSight => return Vec::new(),
+    fn api(&self, placed: Placed<'_>, view: &mut View<'_>) -> (Value, Option<Verdict>) {
+        let Placed { key, ty, .. } = placed;
+        let head = self.linker.mesh.head(key);
+        let is_folded = head != key;
+        let parties = if is_folded { Parties::default() } else { self.linker.parties(key, view) };
+        let consumers = components_of(&parties.consumers);
+        let producers = components_of(&parties.producers);
+        let title = match (ty.ty(), ty.source.as_str()) {
+            ("", _) => key.name().to_owned(),
+            (ty, source) if is_folded && !source.is_empty() => format!("{ty} from {source}"),
+            (ty, _) => ty.to_owned(),
         };
-        let Some(directory) = self.directory else { return Vec::new() };
-        let objects = if directory.has_selectors_in(key.namespace()) { route.subscribers(view) } else { Vec::new() };
-        let labels: Vec<&Labels> = objects.iter().map(|object| &object.labels).collect();
-        directory.consumers(id, &labels, key.namespace())
-    }
-
-    fn api(&self, key: &Key, ty: &EventType, view: &mut View<'_>) -> (Value, Option<Verdict>) {
-        let mut all = BTreeSet::new();
-        let mut sure = BTreeSet::new();
-        let mut is_routed = false;
-        for (_, route, answer) in self.mesh.consumers_of(key) {
-            let components = self.components_of(route, &route.subscriber(view), view);
-            if answer == Match::Yes {
-                sure.extend(components.iter().cloned());
-            }
-            all.extend(components);
-            is_routed = true;
-        }
-        // Backstage refuses an empty definition, and a link that is not absolute.
-        let known: Value = ty.attributes.iter().filter_map(|(name, value)| Some((name, value.as_deref()?))).collect();
-        let link = url::Url::parse(&ty.schema_url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let definition = if ty.schema_data.is_empty() { format!("{known:#}") } else { ty.schema_data.clone() };
-        let entity = json!({
+        let description = if is_folded {
+            format!(
+                "It counts as {}, which has its producers and consumers.",
+                asyncapi::as_markdown(&self.reference(head))
+            )
+        } else {
+            ty.description.clone()
+        };
+        let mut entity = json!({
             "kind": "API",
             "metadata": {
-                "title": if ty.ty().is_empty() { key.name() } else { ty.ty() },
-                "description": Some(&ty.description).filter(|text| !text.is_empty()),
-                "links": link.map(|url| [json!({"title": "Schema", "url": url})]),
+                "title": title,
+                "description": Some(description).filter(|text| !text.is_empty()),
+                "links": ty.schema_link().map(|url| [json!({"title": "Schema", "url": url})]),
                 "annotations": {
-                    "chandler.dev/consumed-by": comma_separated(&all),
-                    "chandler.dev/maybe-consumed-by": comma_separated(&(&all - &sure)),
+                    "chandler.dev/consumed-by": comma_separated(consumers.keys().copied()),
+                    "chandler.dev/maybe-consumed-by": uncertain(&consumers),
+                    "chandler.dev/produced-by": comma_separated(producers.keys().copied()),
+                    "chandler.dev/maybe-produced-by": uncertain(&producers),
+                    "chandler.dev/same-as": is_folded.then(|| self.reference(head)),
                 },
             },
-            "spec": {"type": "eventType", "definition": definition},
         });
-        if is_routed {
-            return (entity, None);
-        }
-        let message = "No Trigger or Subscription gets events of this type.";
-        (entity, Some(Verdict::new(Reason::Unconsumed, message)))
+        let finding = if is_folded { None } else { findings::on_type(ty, &parties) };
+        entity["spec"] = match self.config.catalog.definitions {
+            Definitions::AsyncApi => {
+                let document = asyncapi::of_topic(&title, &Topic::new(self.linker.mesh, placed, parties));
+                json!({"type": "asyncapi", "definition": format!("{document:#}")})
+            }
+            // Backstage refuses an empty definition.
+            Definitions::Schema if ty.schema_data.is_empty() => {
+                let known = ty.attributes.iter().filter_map(|(name, value)| Some((name, value.as_deref()?)));
+                json!({"type": "eventType", "definition": format!("{:#}", known.collect::<Value>())})
+            }
+            Definitions::Schema => json!({"type": "eventType", "definition": ty.schema_data}),
+        };
+        (entity, finding)
     }
 
-    fn route(&self, key: &Key, part: &Part, route: &Route, view: &mut View<'_>) -> (Value, Option<Verdict>) {
-        let consumed: Vec<(String, Match)> =
-            self.mesh.consumed_by(key).map(|(ty, answer)| (self.reference(ty), answer)).collect();
-        let maybe = consumed.iter().filter(|(_, answer)| *answer == Match::Maybe).map(|(api, _)| api.clone()).collect();
-        let subscriber = route.subscriber(view);
-        let components = self.components_of(route, &subscriber, view);
-        let id = if let Subscriber::Labelled(_, id) = &subscriber { Some(id) } else { None };
-        let entity = json!({
-            "metadata": {"annotations": {
-                "chandler.dev/maybe-consumes": comma_separated(&maybe),
-                "chandler.dev/subscriber-id": id,
-            }},
-            "spec": {
-                "consumesApis": consumed.iter().map(|(api, _)| api).collect::<BTreeSet<_>>(),
-                "dependencyOf": components,
+    fn apis<'k>(&'k self, types: impl IntoIterator<Item = (&'k Key, Match)>) -> Related<String> {
+        let heads = best_answers(types.into_iter().map(|(ty, answer)| (self.linker.mesh.head(ty), answer)));
+        heads.into_iter().map(|(head, answer)| (self.reference(head), answer == Match::Yes)).collect()
+    }
+
+    fn component(&self, key: &Key, part: &Part, view: &mut View<'_>) -> (Value, Option<Verdict>) {
+        let mesh = self.linker.mesh;
+        let carried = || self.apis(mesh.types_of(key).map(|ty| (ty, Match::Yes)));
+        let is_hub = matches!(part.detail, Detail::Hub(_));
+        let provided = if is_hub { carried() } else { self.apis(mesh.provided_by(key)) };
+        let parties = self.linker.behind(key, Steps::Any, Match::Yes, view);
+        let components: BTreeSet<&str> = components_of(&parties).into_keys().collect();
+        let ty = match part.role {
+            Role::Flow => part.kind_name.to_lowercase(),
+            Role::Workload => "sender".to_owned(),
+            role => format!("{role:?}").to_lowercase(),
+        };
+        let mut entity = json!({
+            "kind": "Component",
+            "metadata": {
+                "title": format!("{} {}", part.kind_name, key.name()),
+                "annotations": {"chandler.dev/maybe-provides": uncertain(&provided)},
             },
+            "spec": {"type": ty},
         });
-        (entity, self.route_finding(part, subscriber, consumed.is_empty(), !components.is_empty()))
+        if !provided.is_empty() || part.destinations().next().is_none() {
+            entity["spec"]["providesApis"] = listed(&provided);
+        }
+        if !components.is_empty() || part.route().is_some() {
+            entity["spec"]["dependencyOf"] = json!(components);
+        }
+        let finding = match &part.detail {
+            Detail::Route(route) => self.add_consumed(key, part, route, !components.is_empty(), &mut entity, view),
+            Detail::Flow(_) => {
+                entity["spec"]["consumesApis"] = listed(&carried());
+                let steps = part.destinations().map(|step| match step.key(view) {
+                    Some(workload) => workload.to_string(),
+                    None => "an address outside the cluster".to_owned(),
+                });
+                entity["metadata"]["description"] = steps_as_markdown(steps.collect(), &part.kind_name);
+                self.finding_on_flow(key, part, view)
+            }
+            _ => None,
+        };
+        (entity, finding)
     }
 
-    fn route_finding(
+    fn add_consumed(
         &self,
+        key: &Key,
         part: &Part,
-        subscriber: Subscriber,
-        matches_nothing: bool,
+        route: &Route,
         is_linked: bool,
+        entity: &mut Value,
+        view: &mut View<'_>,
     ) -> Option<Verdict> {
-        // The brokers planner has the verdict on such a Trigger. No planner looks at a Subscription.
-        let lacks_broker = self.config.plans_brokers
-            && part.role == Role::Trigger
-            && part.hub.as_ref().is_none_or(|hub| self.mesh.get(hub).is_none());
-        match subscriber {
-            Subscriber::Missing(key) => {
-                let message = format!("Its subscriber, {key}, does not exist.");
-                Some(Verdict::new(Reason::SubscriberMissing, message))
-            }
-            _ if matches_nothing && !lacks_broker => {
-                let message = "It matches no EventType of its Broker or Channel.";
-                Some(Verdict::new(Reason::MatchesNothing, message))
-            }
-            _ if is_linked => None,
-            Subscriber::Labelled(key, id) => {
-                let component = self.directory?.unplaced(&id)?.reference();
-                let message = format!(
-                    "{component} has the id of its subscriber, {key}, and is in another namespace. \
-                     To link the two, give that Component the annotation {KUBERNETES_NAMESPACE}: {}",
-                    key.namespace()
-                );
-                Some(Verdict::new(Reason::ComponentElsewhere, message))
-            }
-            // A Broker or Channel is in the catalog as it is.
-            Subscriber::Unlabelled(key) if self.mesh.get(&key).is_none() => Some(Verdict::new(
-                Reason::SubscriberUnlabelled,
-                format!("Its subscriber, {key}, needs the label backstage.io/kubernetes-id to be found in Backstage."),
-            )),
-            _ => None,
+        let consumed = self.apis(self.linker.mesh.consumed_by(key));
+        let subscriber = route.subscriber.resolve(view);
+        entity["spec"]["consumesApis"] = listed(&consumed);
+        entity["metadata"]["annotations"]["chandler.dev/maybe-consumes"] = uncertain(&consumed);
+        if let Subscriber::Labelled(_, id) = &subscriber {
+            entity["metadata"]["annotations"]["chandler.dev/subscriber-id"] = id.as_str().into();
         }
+        self.finding_on_route(part, &subscriber, consumed.is_empty(), is_linked)
     }
+}
+
+fn steps_as_markdown(steps: Vec<String>, kind_name: &str) -> Value {
+    if steps.is_empty() {
+        return Value::Null;
+    }
+    let separator = if kind_name == "Sequence" { ", then " } else { ", " };
+    format!("Steps: {}.", asyncapi::as_markdown(&steps.join(separator))).into()
 }

@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashSet};
 use serde_json::{Value, json};
 
 use super::entities::allowed;
-use super::mesh::{Provided, Subscriber};
-use super::parts::Detail;
+use super::filter::Match;
+use super::mesh::{Detail, Part, Subscriber};
 use super::roles::Role;
 use super::{Catalog, CatalogInputs};
 use crate::mirror::Mirror;
@@ -34,10 +34,7 @@ fn hub_reference(hub: &Key) -> Value {
 impl Catalog {
     /// Every object that [`Self::event_mesh`] may draw on.
     pub fn event_mesh_keys(&self) -> Vec<Key> {
-        let subscribers = self.mesh.iter().flat_map(|(_, part)| match &part.detail {
-            Detail::Route(route) => &route.subscriber[..],
-            _ => &[],
-        });
+        let subscribers = self.mesh.iter().flat_map(|(_, part)| part.destinations()).flat_map(|to| &to.candidates);
         self.mesh.iter().map(|(key, _)| key).chain(subscribers).cloned().collect()
     }
 
@@ -53,30 +50,31 @@ impl Catalog {
             let Some(object) = mirror.get(key) else { continue };
             let view = &mut View::new(mirror);
             let metadata = json::take(&mut object.value(), "metadata");
-            let hub = part.hub.as_ref().map(hub_reference);
-            let own_types = || self.mesh.types_of(key).into_iter().filter(sees).map(path).collect::<Vec<_>>();
+            let hub = self.mesh.placed(key).map_or(part.hub.as_ref(), |placed| placed.hub).map(hub_reference);
+            let own_types = || self.mesh.types_of(key).filter(sees).map(path).collect::<Vec<_>>();
             let (list, mut item) = match (&part.detail, part.role) {
-                (Detail::Route(_), _) => continue,
-                (Detail::Hub, Role::Broker) => (&mut brokers, json!({"providedEventTypes": own_types()})),
-                (Detail::Hub, _) => (
+                (Detail::Route(_) | Detail::Flow(_) | Detail::Sender | Detail::Plumbing, _) => continue,
+                (Detail::Hub(_), Role::Broker) => (&mut brokers, json!({"providedEventTypes": own_types()})),
+                (Detail::Hub(_), _) => (
                     &mut subscribables,
                     json!({"group": key.kind().group(), "kind": part.kind_name, "providedEventTypes": own_types()}),
                 ),
                 (Detail::Source(_), _) => {
-                    let Provided { declared, event_types } = self.mesh.provided_by(key, view);
-                    let provided: Vec<String> = event_types.into_iter().filter(sees).map(path).collect();
+                    let certain = self.mesh.provided_by(key).into_iter().filter(|(_, answer)| *answer == Match::Yes);
+                    let provided: Vec<String> = certain.map(|(ty, _)| ty).filter(sees).map(path).collect();
                     let item = json!({
                         "group": key.kind().group(),
                         "kind": part.kind_name,
                         "providedEventTypes": provided,
-                        "providedEventTypeTypes": declared,
+                        "providedEventTypeTypes": Vec::from_iter(part.sending.types.keys()),
                         "sink": hub,
                     });
                     (&mut sources, item)
                 }
                 (Detail::EventType(ty), _) => {
-                    let routes = self.mesh.consumers_of(key).filter(|(key, ..)| sees(key));
-                    let subscribers = routes.map(|(_, route, _)| route.subscriber(view));
+                    let routes = self.mesh.placed(key).into_iter().flat_map(|placed| self.mesh.consumers_of(placed));
+                    let routes = routes.filter(|(key, _)| sees(key)).filter_map(|(key, _)| self.mesh.get(key));
+                    let subscribers = routes.filter_map(Part::route).map(|route| route.subscriber.resolve(view));
                     let ids: BTreeSet<String> = subscribers
                         .filter_map(|one| match one {
                             Subscriber::Labelled(key, id) if visible.contains(&key) => Some(id),

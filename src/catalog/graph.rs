@@ -1,19 +1,19 @@
 //! The mesh as a graph, from sources through hubs and routes to consumers.
 
+use std::collections::BTreeSet;
+
 use super::Catalog;
 use super::filter::Match;
-use super::mesh::Subscriber;
-use super::parts::{Detail, Route};
+use super::mesh::{Destination, Detail, best_answers};
 use super::roles::Role;
 use crate::mirror::Mirror;
 use crate::object::Key;
-use crate::syntax::json;
 use crate::tracking::View;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Node {
     pub key: Key,
-    /// A consumer that is only an address. The key is then that of the route that names it.
+    /// A consumer that is only an address. The key is then that of the route or flow that names it.
     pub uri: Option<String>,
 }
 
@@ -46,12 +46,12 @@ impl Catalog {
     pub fn parts(&self, namespace: Option<&str>) -> Vec<Key> {
         let is_near = |key: &Key| namespace.is_none_or(|namespace| key.namespace() == namespace);
         let near = self.mesh.iter().filter(|(key, part)| is_near(key) || part.hub.as_ref().is_some_and(is_near));
-        near.map(|(key, _)| key.clone()).collect()
+        near.filter(|(key, _)| self.mesh.head(key) == *key).map(|(key, _)| key.clone()).collect()
     }
 
     /// None for a consumer that plays no other part.
     pub fn role(&self, key: &Key) -> Option<Role> {
-        self.roles.get(key.kind()).copied()
+        self.roles.of(key.kind()).filter(|role| *role != Role::Workload || self.mesh.get(key).is_some())
     }
 
     /// An event type's type, where it is fixed, and otherwise the name.
@@ -64,49 +64,53 @@ impl Catalog {
 
     /// The object in another namespace that a route's finding may be about.
     pub fn foreign_subscriber(&self, key: &Key) -> Option<&Key> {
-        let Detail::Route(route) = &self.mesh.get(key)?.detail else { return None };
-        route.subscriber.first().filter(|subscriber| subscriber.namespace() != key.namespace())
+        let route = self.mesh.get(key)?.route()?;
+        route.subscriber.candidates.first().filter(|subscriber| subscriber.namespace() != key.namespace())
     }
 
-    /// The edges that a part's own spec brings about. Their other ends need not exist.
+    /// The edges that a part's own spec brings about. Their other ends need not exist, and are no plumbing.
     pub fn edges_of(&self, key: &Key, mirror: &Mirror) -> Vec<Edge> {
-        let Some(part) = self.mesh.get(key) else { return Vec::new() };
-        let edge = |from: &Key, to: &Key, relation| Edge {
-            from: Node::of(from),
-            to: Node::of(to),
-            relation,
-            is_certain: true,
+        let mesh = &self.mesh;
+        let Some(part) = mesh.get(key) else { return Vec::new() };
+        let itself = || Node::of(key);
+        let hub = |hub: &Key| Node::of(&mirror.in_mirrored_version(hub));
+        let heads = |types: Vec<_>| best_answers(types.into_iter().map(|(ty, answer)| (mesh.head(ty), answer)));
+        let mut edges = Vec::new();
+        let mut add = |from: Node, relation, to: Node, answer| {
+            if !mesh.is_plumbing(&from.key) && !mesh.is_plumbing(&to.key) {
+                edges.push(Edge { from, to, relation, is_certain: answer == Match::Yes });
+            }
         };
-        let hub = part.hub.as_ref().map(|hub| mirror.in_mirrored_version(hub));
-        let from_hub = |relation| hub.iter().map(|hub| edge(hub, key, relation)).collect::<Vec<_>>();
-        match &part.detail {
-            Detail::Hub => from_hub(Relation::Sends),
-            Detail::EventType(_) => from_hub(Relation::Carries),
-            Detail::Source(_) => {
-                let provided = self.mesh.provided_by(key, &mut View::new(mirror)).event_types;
-                let provides = provided.into_iter().map(|ty| edge(key, ty, Relation::Provides));
-                hub.iter().map(|hub| edge(key, hub, Relation::Sends)).chain(provides).collect()
-            }
-            Detail::Route(route) => {
-                let matches = self.mesh.consumed_by(key);
-                let matches =
-                    matches.map(|(ty, how)| Edge { is_certain: how == Match::Yes, ..edge(ty, key, Relation::Matches) });
-                let delivers = consumer(key, route, mirror).map(|to| Edge { to, ..edge(key, key, Relation::Delivers) });
-                from_hub(Relation::Routes).into_iter().chain(delivers).chain(matches).collect()
-            }
+        let incoming = match part.detail {
+            Detail::Hub(_) => part.hub.as_ref().zip(Some(Relation::Sends)),
+            Detail::EventType(_) => mesh.placed(key).and_then(|placed| placed.hub).zip(Some(Relation::Carries)),
+            Detail::Route(_) => part.hub.as_ref().zip(Some(Relation::Routes)),
+            _ => None,
+        };
+        if let Some((from, relation)) = incoming {
+            add(hub(from), relation, itself(), Match::Yes);
         }
+        // Every Trigger's replies go to its own Broker, so that says nothing.
+        let sinks = if part.role == Role::Trigger { &[] } else { &part.sending.sinks[..] };
+        for sink in sinks {
+            add(itself(), Relation::Sends, hub(sink), Match::Yes);
+        }
+        for to in BTreeSet::from_iter(part.destinations().filter_map(|to| consumer(key, to, mirror))) {
+            add(itself(), Relation::Delivers, to, Match::Yes);
+        }
+        for (ty, answer) in heads(mesh.consumed_by(key).collect()) {
+            add(Node::of(ty), Relation::Matches, itself(), answer);
+        }
+        for (ty, answer) in heads(mesh.provided_by(key)) {
+            add(itself(), Relation::Provides, Node::of(ty), answer);
+        }
+        edges
     }
 }
 
-fn consumer(key: &Key, route: &Route, mirror: &Mirror) -> Option<Node> {
-    match (route.subscriber(&mut View::new(mirror)), route.subscriber.first()) {
-        (Subscriber::Labelled(found, _) | Subscriber::Unlabelled(found) | Subscriber::Missing(found), _) => {
-            Some(Node::of(&found))
-        }
-        (Subscriber::OutOfSight, Some(named)) if !route.may_be_outside => Some(Node::of(named)),
-        (Subscriber::OutOfSight, _) => {
-            let uri = json::text(&mirror.get(key)?.value(), "/spec/subscriber/uri").to_owned();
-            if uri.is_empty() { None } else { Some(Node { key: key.clone(), uri: Some(uri) }) }
-        }
+fn consumer(key: &Key, destination: &Destination, mirror: &Mirror) -> Option<Node> {
+    match destination.key(&mut View::new(mirror)) {
+        Some(found) => Some(Node::of(&found)),
+        None => Some(Node { key: key.clone(), uri: Some(destination.outside.clone()?) }),
     }
 }

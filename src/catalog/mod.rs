@@ -1,33 +1,40 @@
-//! The catalog: Backstage entities as a function of the mirror and of Backstage's own Components,
+//! The catalog: Backstage entities as a function of the mirror, of what rules claim and of Backstage's own Components,
 //! kept up to date one change at a time.
 
+pub mod asyncapi;
 pub mod cesql;
 mod directory;
 mod entities;
 mod event_mesh;
 pub mod filter;
+mod findings;
 mod graph;
 mod mesh;
-mod parts;
+mod parties;
 mod roles;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 pub use directory::Directory;
 pub use entities::Entity;
 pub use graph::{Edge, Node, Relation};
-pub use roles::{Role, discovered, uses};
+pub use parties::Party;
+pub use roles::{Role, changes_kinds, discovered, event_type_kind, is_flow, uses};
 
 use crate::mirror::{Diff, Mirror};
-use crate::object::{Key, Kind, name};
-use crate::protocol::Verdict;
+use crate::object::{Claimant, Key, Kind, name};
+use crate::planners::Body;
+use crate::protocol::{Verdict, entity};
 use crate::settings;
 use crate::tracking::{Tracker, View};
+use asyncapi::Topic;
 use entities::Describer;
-use mesh::Mesh;
-use parts::Part;
+use mesh::{Mesh, Part};
+use parties::Linker;
+use roles::Roles;
 
 /// Matching costs more the longer the filter or the type is.
 const BYTES_MATCHED_PER_UNIT: usize = 100;
@@ -37,18 +44,26 @@ const BYTES_MATCHED_PER_UNIT: usize = 100;
 pub struct CatalogInputs<'a> {
     pub catalog: &'a settings::Catalog,
     pub cluster_name: &'a str,
+    pub instance: &'a str,
     /// The `brokers` planner is on, and has the verdict on a Trigger that lacks its Broker.
     pub plans_brokers: bool,
 }
 
+impl CatalogInputs<'_> {
+    pub fn worker_name(&self) -> String {
+        entity::worker_name(self.cluster_name, self.instance)
+    }
+}
+
 #[derive(Default)]
 pub struct Catalog {
-    roles: BTreeMap<Kind, Role>,
-    namesakes: BTreeSet<Kind>,
+    roles: Roles,
     mesh: Mesh,
     /// None until Backstage has answered. After a change, the catalog has to be rebuilt.
     pub directory: Option<Directory>,
-    /// By the object that each describes.
+    /// What rules claim, each with the claimant that has won.
+    claimed: BTreeMap<Key, (Claimant, Arc<Body>)>,
+    /// By the object that each describes, or by its key in `claimed`.
     entities: BTreeMap<Key, Entity>,
     tracker: Tracker<Key>,
     /// Raised whenever an entity changes.
@@ -63,45 +78,71 @@ pub struct Described {
     pub work: usize,
 }
 
-/// Whether the changes alter which kinds are Sources or Channels.
-pub fn changes_kinds(diffs: &[Diff]) -> bool {
-    let role = |object: &Option<std::sync::Arc<_>>| object.as_deref().and_then(roles::role_of_crd);
-    diffs.iter().any(|diff| diff.key.kind().is_crd() && role(&diff.old) != role(&diff.new))
-}
-
 impl Catalog {
-    /// Takes in changes. Returns the objects that have to be described again.
-    pub fn update(&mut self, diffs: &[Diff]) -> BTreeSet<Key> {
+    /// Takes in changes, and the kinds that became listed or ceased to be. Returns what has to be described again.
+    pub fn update(&mut self, diffs: &[Diff], shifted_kinds: &BTreeSet<Kind>) -> BTreeSet<Key> {
         let mut stale: BTreeSet<Key> = self.tracker.affected_by_any(diffs).cloned().collect();
-        for diff in diffs {
-            if let Some(role) = self.roles.get(diff.key.kind()) {
-                self.mesh.put(&diff.key, diff.new.as_ref().map(|object| Part::parse(*role, object)), &mut stale);
-            }
+        for kind in shifted_kinds.iter().filter(|kind| is_flow(kind)) {
+            stale.extend(self.tracker.readers_of(kind).cloned());
+        }
+        for diff in diffs.iter().filter(|diff| self.roles.of(diff.key.kind()).is_some()) {
+            let part = diff.new.as_ref().and_then(|object| Part::parse(object, &self.roles));
+            self.mesh.put(&diff.key, part, &mut stale);
         }
         stale
     }
 
     /// Starts again from the mirror, as after a change of config. Everything then has to be described again.
     pub fn rebuild(&mut self, config: CatalogInputs<'_>, mirror: &Mirror) -> BTreeSet<Key> {
-        let mut stale: BTreeSet<Key> = self.entities.keys().cloned().collect();
-        self.roles = roles::all(config.catalog, mirror);
-        self.mesh = Mesh::default();
-        self.namesakes = roles::namesakes(&self.roles);
-        // With the hubs last, nothing is matched until it is described.
-        let mut kinds: Vec<_> = self.roles.iter().collect();
-        kinds.sort_by_key(|(_, role)| matches!(role, Role::Broker | Role::Channel));
-        for (kind, role) in kinds {
-            for object in mirror.objects(kind) {
-                self.mesh.put(&object.key, Some(Part::parse(*role, object)), &mut stale);
-            }
-        }
-        stale
+        self.roles = Roles::new(config.catalog, mirror);
+        let objects = self.roles.kinds().flat_map(|kind| mirror.objects(kind));
+        self.mesh =
+            objects.filter_map(|object| Some((object.key.clone(), Part::parse(object, &self.roles)?))).collect();
+        self.entities.keys().chain(self.claimed.keys()).chain(self.mesh.iter().map(|(key, _)| key)).cloned().collect()
+    }
+
+    /// Sets or withdraws a rule's entity. It then has to be described.
+    pub fn set_claim(&mut self, key: &Key, claim: Option<(Claimant, Arc<Body>)>) {
+        match claim {
+            Some(claim) => self.claimed.insert(key.clone(), claim),
+            None => self.claimed.remove(key),
+        };
+    }
+
+    fn linker(&self) -> Linker<'_> {
+        Linker { mesh: &self.mesh, directory: self.directory.as_ref() }
+    }
+
+    fn describer<'a>(&'a self, config: CatalogInputs<'a>) -> Describer<'a> {
+        Describer { config, roles: &self.roles, linker: self.linker() }
+    }
+
+    /// The EventTypes of a namespace or of all, less those that are folded into another.
+    pub fn event_types(&self, namespace: Option<&str>) -> Vec<Key> {
+        let parts: Vec<(&Key, &Part)> = match namespace {
+            Some(namespace) => self.mesh.in_namespace(namespace).collect(),
+            None => self.mesh.iter().collect(),
+        };
+        let heads = parts.into_iter().filter(|(key, part)| part.event_type().is_some() && self.mesh.head(key) == *key);
+        heads.map(|(key, _)| key.clone()).collect()
+    }
+
+    /// An EventType's type and hub, with its producers and consumers only if they are asked for.
+    pub fn topic(&self, key: &Key, with_parties: bool, mirror: &Mirror) -> Option<Topic> {
+        let placed = self.mesh.placed(key)?;
+        let parties = with_parties.then(|| self.linker().parties(key, &mut View::new(mirror)));
+        Some(Topic::new(&self.mesh, placed, parties.unwrap_or_default()))
     }
 
     /// For comparing with a catalog that was kept up to date.
     #[cfg(test)]
     pub fn from_scratch(config: CatalogInputs<'_>, mirror: &Mirror) -> Self {
-        let mut catalog = Self::default();
+        Self::with_directory(config, mirror, None)
+    }
+
+    #[cfg(test)]
+    pub fn with_directory(config: CatalogInputs<'_>, mirror: &Mirror, directory: Option<Directory>) -> Self {
+        let mut catalog = Self { directory, ..Self::default() };
         for source in catalog.rebuild(config, mirror) {
             catalog.describe(config, mirror, &source);
         }
@@ -110,12 +151,13 @@ impl Catalog {
 
     /// Brings the entity of one object up to date.
     pub fn describe(&mut self, config: CatalogInputs<'_>, mirror: &Mirror, source: &Key) -> Described {
-        let describer =
-            Describer { config, namesakes: &self.namesakes, mesh: &self.mesh, directory: self.directory.as_ref() };
+        let describer = self.describer(config);
         let mut view = View::new(mirror);
         let object = mirror.get(source);
-        let entity =
-            object.zip(self.mesh.get(source)).map(|(object, part)| describer.describe(object, part, &mut view));
+        let entity = match self.claimed.get(source) {
+            Some((claimant, body)) => config.catalog.enabled.then(|| describer.describe_claim(source, claimant, body)),
+            None => object.zip(self.mesh.get(source)).map(|(object, part)| describer.describe(object, part, &mut view)),
+        };
         let size = object.map_or(0, |object| object.size());
         let work = view.work()
             + size
@@ -163,6 +205,6 @@ impl Catalog {
 
     #[cfg(test)]
     pub fn footprint(&self) -> usize {
-        self.entities.len() + self.tracker.footprint() + self.mesh.footprint()
+        self.entities.len() + self.claimed.len() + self.tracker.footprint() + self.mesh.footprint()
     }
 }

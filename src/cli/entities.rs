@@ -7,10 +7,6 @@ use crate::engine::Engine;
 use crate::object::name;
 use crate::syntax::{json, yaml};
 
-/// The relations that the text shows, each with where an entity lists it.
-const RELATIONS: [(&str, &str); 3] =
-    [("provides", "/spec/providesApis"), ("consumes", "/spec/consumesApis"), ("delivers to", "/spec/dependencyOf")];
-
 /// Renders the entities of the namespace `only`, or else all of them.
 pub fn render(engine: &Engine, format: OutputFormat, only: Option<&str>) -> String {
     let all = engine.catalog().sorted().into_iter().map(|entity| (entity.value(), entity.reference));
@@ -30,14 +26,25 @@ pub fn render(engine: &Engine, format: OutputFormat, only: Option<&str>) -> Stri
 }
 
 fn relation_lines(entity: &Value) -> String {
+    let is_sender = matches!(json::text(entity, "/spec/type"), "source" | "sender");
+    let towards_components = match json::text(entity, "/kind") {
+        "Component" if is_sender => "sends for",
+        "Component" => "delivers to",
+        _ => "is a dependency of",
+    };
     let mut lines = String::new();
-    for (verb, pointer) in RELATIONS {
-        for other in json::items(entity, pointer).iter().filter_map(Value::as_str) {
+    for (verb, field) in
+        [("provides", "providesApis"), ("consumes", "consumesApis"), (towards_components, "dependencyOf")]
+    {
+        for other in json::items(&entity["spec"], &format!("/{field}")).iter().filter_map(Value::as_str) {
             lines += &format!("  {verb} {other}\n");
         }
     }
-    if let Some(consumers) = entity["metadata"]["annotations"]["chandler.dev/consumed-by"].as_str() {
-        lines += &format!("  is consumed by {consumers}\n");
+    for (verb, name) in [("is produced by", "produced-by"), ("is consumed by", "consumed-by"), ("counts as", "same-as")]
+    {
+        if let Some(others) = entity["metadata"]["annotations"][format!("chandler.dev/{name}")].as_str() {
+            lines += &format!("  {verb} {others}\n");
+        }
     }
     lines
 }

@@ -139,9 +139,12 @@ async fn plan_live(options: &PlanOptions, setup: Arc<Setup>) -> Result<Planned, 
     if options.catalog
         && let Some(backstage) = backstage
     {
-        let components = backstage.components().await;
-        let components = components.map_err(|error| Exit::failed(format!("Backstage cannot be asked: {error:#}")))?;
-        requests = live.engine.step(Input::Components(components.into_iter().collect()), Instant::now()).requests;
+        let failed = |error| Exit::failed(format!("Backstage cannot be asked: {error:#}"));
+        let former = backstage.entities_of_rules().await.map_err(failed)?;
+        let components = backstage.components().await.map_err(failed)?;
+        for input in [Input::FormerEntities(former), Input::Components(components.into_iter().collect())] {
+            requests.extend(live.engine.step(input, Instant::now()).requests);
+        }
     }
     let of_cluster = live.engine.setup().clone();
     let mut loader = Loader::new(options, &of_cluster);

@@ -132,7 +132,7 @@ fn extensions_of(claimant: &Claimant, verdict: &Verdict) -> Extensions {
 impl Announcement {
     pub(super) fn of_entity(ty: ResultType, source: &Key, entity: &Entity, cause: &Cause) -> Self {
         let data = json!({"ref": entity.reference, "entity": entity.value()});
-        Self::new(ty, entity.reference.clone(), source, data, cause)
+        Self::new(ty, entity.reference.clone(), entity.subject.as_ref().unwrap_or(source), data, cause)
     }
 
     /// The marker at the end of a full announcement, with how many of each there are at that moment.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::step::Occasion;
 use super::{Engine, Step};
 use crate::mirror::Diff;
-use crate::object::Key;
+use crate::object::{Key, Kind};
 use crate::protocol::{Announcement, ResultType};
 use crate::schedule::{Extent, Place, WORK_PER_ITEM};
 
@@ -17,16 +17,16 @@ pub struct Undescribed {
 }
 
 impl Engine {
-    pub(super) fn update_catalog(&mut self, diffs: &[Diff], step: &mut Step) {
+    pub(super) fn update_catalog(&mut self, diffs: &[Diff], shifted_kinds: &BTreeSet<Kind>, step: &mut Step) {
         let stale = if std::mem::take(&mut self.catalog_is_stale) {
             self.catalog.rebuild(self.setup.for_catalog(), &self.mirror)
         } else {
-            self.catalog.update(diffs)
+            self.catalog.update(diffs, shifted_kinds)
         };
         self.describe_or_postpone(stale, false, step);
     }
 
-    fn describe_or_postpone(&mut self, sources: BTreeSet<Key>, is_owed: bool, step: &mut Step) {
+    pub(super) fn describe_or_postpone(&mut self, sources: BTreeSet<Key>, is_owed: bool, step: &mut Step) {
         let extent = Extent::of(sources.len());
         step.work.begin_slice();
         for source in sources {
@@ -53,7 +53,7 @@ impl Engine {
         self.catalog_has_gaps &= !self.undescribed.is_empty();
     }
 
-    fn describe(&mut self, source: &Key, is_owed: bool, step: &mut Step) {
+    pub(super) fn describe(&mut self, source: &Key, is_owed: bool, step: &mut Step) {
         let described = self.catalog.describe(self.setup.for_catalog(), &self.mirror, source);
         step.work.add(WORK_PER_ITEM + described.work);
         let is_announcing = self.is_announcing();
@@ -77,6 +77,9 @@ impl Engine {
     pub(super) fn announce_catalog_if_owed(&mut self, step: &mut Step) {
         // Without Backstage's answer, every entity would be announced as having lost its consumers.
         if !self.is_announcing() || self.awaits_backstage() || self.catalog_has_gaps {
+            return;
+        }
+        if self.catalog_owed.is_some() && self.awaits_plans_with_entities() {
             return;
         }
         let Some(announced) = self.catalog_owed.take() else { return };

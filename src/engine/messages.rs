@@ -11,6 +11,7 @@ use super::problems::Concern;
 use crate::catalog::Directory;
 use crate::mirror::{Diff, MadeOnce, Stamp};
 use crate::object::{Cause, Key, Kind, Observation};
+use crate::protocol::entity::FormerEntity;
 use crate::protocol::{Announcement, Call, Component, Download, Downloaded, Outcome, Reply, Report, State};
 
 pub enum Input {
@@ -25,6 +26,8 @@ pub enum Input {
     Downloaded(Download, Downloaded),
     /// Backstage's answer.
     Components(Directory),
+    /// The entities of rules that Backstage has. It comes once, before its first answer.
+    FormerEntities(Vec<FormerEntity>),
     /// Components from catalog-info files, which stand in for asking Backstage.
     ComponentsInFile(Vec<Component>),
     Setup(Arc<Setup>),

@@ -25,6 +25,7 @@ mod reader;
 mod readiness;
 mod repairs;
 mod rollouts;
+mod rule_entities;
 mod rule_objects;
 mod setup;
 mod slices;
@@ -69,6 +70,7 @@ use reader::Reader;
 use readiness::Clock;
 use repairs::Repairs;
 use rollouts::RolloutChecks;
+use rule_entities::RuleEntities;
 use rule_objects::{RuleSource, StatusWriter};
 use standby::Standby;
 use step::Step;
@@ -91,6 +93,7 @@ pub struct Engine {
     catalog_has_gaps: bool,
     /// The catalog has yet to be announced, unless it has this digest, which the last writer announced.
     catalog_owed: Option<String>,
+    rule_entities: RuleEntities,
     problems: Problems,
     full_announcement: Option<FullAnnouncement>,
     readiness: Readiness,
@@ -132,6 +135,7 @@ impl Engine {
             undescribed: Worklist::default(),
             catalog_has_gaps: false,
             catalog_owed: None,
+            rule_entities: RuleEntities::default(),
             problems: Problems::default(),
             full_announcement: None,
             readiness: Readiness::default(),

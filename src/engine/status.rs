@@ -33,6 +33,7 @@ impl Engine {
         let mut kinds = catalog::uses(config).into_iter().chain(discovered);
         !self.is_behind
             && !self.catalog_has_gaps
+            && (self.rule_entities.were_complete || !config.enabled)
             && !self.awaits_backstage()
             && kinds.all(|spec| self.mirror.is_settled(&spec.kind))
     }

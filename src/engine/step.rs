@@ -93,6 +93,7 @@ impl Engine {
             }
             self.send_writer_requests(&mut step);
             self.review_or_postpone(&mut step);
+            self.catalogue_rule_entities(&mut step);
             self.announce_catalog_if_owed(&mut step);
             self.announce_problems(is_tick, &mut step);
             self.continue_full_announcement(&mut step);
@@ -143,6 +144,7 @@ impl Engine {
                 self.catalog_has_gaps |= self.catalog.directory.is_none();
                 self.catalog.directory = Some(directory);
             }
+            Input::FormerEntities(found) => self.rule_entities.in_backstage = found,
             Input::ComponentsInFile(components) => {
                 let directory = self.catalog.directory.get_or_insert_default();
                 for component in components {
@@ -226,7 +228,7 @@ impl Engine {
         let is_reconfigured = config.is_some();
         self.catalog_is_stale |= is_reconfigured;
         self.catalog_has_gaps |= !shifted_kinds.is_empty();
-        self.update_catalog(&diffs, step);
+        self.update_catalog(&diffs, &shifted_kinds, step);
 
         let world = World { setup: &self.setup, mirror: &self.mirror, plans: &self.plans, readiness: &self.readiness };
         if let Role::Writing(_, writer) = &mut self.role

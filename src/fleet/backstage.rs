@@ -38,8 +38,16 @@ pub async fn talk_to(backstage: Arc<Backstage>, shard: Arc<Shard>) {
 /// While Backstage is down, its last answer stands.
 async fn learn_components(backstage: &Backstage, shard: &Arc<Shard>) {
     let mut failures = 0;
+    let mut knows_former_entities = false;
     loop {
-        let answer = backstage.components().await;
+        let answer = async {
+            if !knows_former_entities {
+                shard.step(Input::FormerEntities(backstage.entities_of_rules().await?));
+                knows_former_entities = true;
+            }
+            backstage.components().await
+        };
+        let answer = answer.await;
         failures = count_call("components", &answer, failures);
         if let Ok(components) = answer {
             shard.step(Input::Components(components.into_iter().collect()));

@@ -61,7 +61,7 @@ impl Claimant {
         claimants
     }
 
-    fn parse(text: &str) -> Option<Self> {
+    pub fn parse(text: &str) -> Option<Self> {
         let [planner, kind, namespace, name] = text.split('/').collect::<Vec<_>>()[..] else { return None };
         let kind = Kind::from_qualified(kind)?;
         // Most claimants are Namespaces, which need no copy of their kind each.

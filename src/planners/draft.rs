@@ -15,6 +15,8 @@ pub struct Draft {
     claims: BTreeMap<Key, Claim>,
     held: Vec<Key>,
     holds_unclaimed: bool,
+    entities: BTreeMap<Key, Claim>,
+    holds_entities: bool,
     problems: Vec<Verdict>,
 }
 
@@ -22,6 +24,17 @@ impl Draft {
     /// Adds a claim. Returns false if the target is already claimed differently, and then the first claim stands.
     pub fn claim(&mut self, claim: Claim) -> bool {
         *self.claims.entry(claim.target.clone()).or_insert_with(|| claim.clone()) == claim
+    }
+
+    /// Like `claim`, for an entity.
+    pub fn claim_entity(&mut self, claim: Claim) -> bool {
+        *self.entities.entry(claim.target.clone()).or_insert_with(|| claim.clone()) == claim
+    }
+
+    /// Records a problem with an entity, and holds every entity that the plan does not claim.
+    pub fn hold_entities(&mut self, why: Verdict) {
+        self.holds_entities = true;
+        self.note(why);
     }
 
     /// Records a problem for the verdict, and holds nothing.
@@ -59,7 +72,8 @@ impl Draft {
         }
         self.held.retain(|target| !self.claims.contains_key(target));
         let hold = if self.holds_unclaimed { Hold::Subject } else { Hold::Targets(self.held) };
-        Plan { hold, ..Plan::claiming(self.claims.into_values().collect(), reason, message) }
+        let plan = Plan::claiming(self.claims.into_values().collect(), reason, message);
+        Plan { hold, entities: self.entities.into_values().collect(), holds_entities: self.holds_entities, ..plan }
     }
 }
 

@@ -61,6 +61,11 @@ pub trait Planner: Send + Sync {
         false
     }
 
+    /// Whether any plan can have entities.
+    fn has_entities(&self) -> bool {
+        false
+    }
+
     /// The type of a condition that every subject gets without `statusCondition`, along with [`Plan::status`].
     fn own_condition(&self) -> Option<&'static str> {
         None
@@ -108,6 +113,10 @@ pub struct Grant {
 pub struct Plan {
     pub claims: Vec<Claim>,
     pub hold: Hold,
+    /// For the catalog. Each body is a whole entity that has passed Backstage's rules.
+    pub entities: Vec<Claim>,
+    /// An entity could not be made, so those that the subject had stay.
+    pub holds_entities: bool,
     pub verdict: Verdict,
     /// The verdict is about this object's absence, and gives way to `Waiting` while anything claims it.
     pub awaits: Option<Key>,
@@ -128,7 +137,16 @@ pub enum Hold {
 impl Plan {
     pub fn claiming(claims: Vec<Claim>, reason: Reason, message: impl Into<String>) -> Self {
         let verdict = Verdict::new(reason, message);
-        Self { claims, hold: Hold::Targets(Vec::new()), verdict, awaits: None, status: Value::Null, staging: None }
+        Self {
+            claims,
+            hold: Hold::Targets(Vec::new()),
+            entities: Vec::new(),
+            holds_entities: false,
+            verdict,
+            awaits: None,
+            status: Value::Null,
+            staging: None,
+        }
     }
 
     /// Makes a plan without claims, which releases whatever the subject had.

@@ -4,6 +4,7 @@ mod announcement;
 mod archive;
 mod call;
 pub mod component;
+pub mod entity;
 mod failure;
 mod report;
 mod rollout;

@@ -29,6 +29,7 @@ pub enum Reason {
     PlannerGone,
     // Of an object in the catalog.
     Unconsumed,
+    Unproduced,
     MatchesNothing,
     SubscriberMissing,
     SubscriberUnlabelled,

@@ -96,6 +96,15 @@ impl Queries {
         views::mesh::for_backstage(&self.access_for(viewer, 1)).await
     }
 
+    /// A namespace's AsyncAPI document, made of what the viewer may see.
+    pub async fn asyncapi(&self, viewer: &Viewer, namespace: &str) -> Result<serde_json::Value, Fault> {
+        let _slot = self.running.take(viewer.name())?;
+        selection::checked_namespace(Some(namespace))?;
+        let access = self.access_for(viewer, 1);
+        let mut document = Box::pin(views::event_types::asyncapi(&access, namespace));
+        std::future::poll_fn(|context| without_blocking_events(|| document.as_mut().poll(context))).await
+    }
+
     fn access_for(&self, viewer: &Viewer, fields: usize) -> ViewerAccess {
         ViewerAccess::new(&self.indexed, viewer, Budget::new(fields, self.answers_being_made.empty_slot(viewer.name())))
     }

@@ -12,7 +12,7 @@ use crate::object::{KindSpec, name};
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Catalog {
-    /// Keep a catalog of event types and their consumers.
+    /// Keep a catalog of event types, with their producers and consumers.
     pub enabled: bool,
     /// For entities whose object and namespace have no annotation chandler.dev/owner.
     pub owner: EntityRef,
@@ -23,6 +23,8 @@ pub struct Catalog {
     pub lifecycle: String,
     /// Goes before the name of each API.
     pub api_prefix: String,
+    /// What each API has for its definition.
+    pub definitions: Definitions,
     /// The keys of the labels that entities get, in which `*` stands for any text.
     pub labels: Vec<String>,
     /// The same for annotations.
@@ -31,7 +33,7 @@ pub struct Catalog {
     pub channels: Vec<KindSpec>,
     /// More kinds of Source.
     pub sources: Vec<KindSpec>,
-    /// More kinds of subscriber.
+    /// More kinds of workload: subscribers, the owners and subjects of Sources, and annotated senders.
     pub subscribers: Vec<KindSpec>,
     /// A bearer token that lets its holder read all of /v1/getEventMesh.
     pub mesh_token_file: Option<PathBuf>,
@@ -52,6 +54,15 @@ pub struct Backstage {
     pub feed_url: Option<String>,
     /// How often Backstage is asked for its Components.
     pub interval: Period,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Definitions {
+    /// The EventType's schema as it is, under the type `eventType`.
+    Schema,
+    /// An AsyncAPI 3.0.0 document, which Backstage renders.
+    AsyncApi,
 }
 
 #[derive(Debug, Clone, PartialEq, JsonSchema)]
@@ -78,6 +89,7 @@ impl Default for Catalog {
             system: None,
             lifecycle: "production".to_owned(),
             api_prefix: String::new(),
+            definitions: Definitions::Schema,
             labels: Vec::new(),
             annotations: Vec::new(),
             channels: Vec::new(),

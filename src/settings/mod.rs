@@ -12,7 +12,7 @@ mod senders;
 mod suggestion;
 pub mod values;
 
-pub use catalog::{Backstage, Catalog};
+pub use catalog::{Backstage, Catalog, Definitions};
 pub use cluster::{Access, ClusterSettings, Confirm};
 pub use flaw::{BadKey, ConfigFile, Flaw, Located};
 pub use kafka::Kafka;

@@ -44,8 +44,8 @@ fn check_complete(engine: &Engine) -> Result<(), &'static str> {
     if engine.awaits_backstage() {
         Err("the catalog is incomplete: Backstage has not yet said what Components it has")
     } else if !engine.is_catalog_complete() {
-        Err("the catalog is incomplete: it needs a listing of each of its kinds, \
-             by cluster access, a relay or --replay")
+        Err("the catalog is incomplete: it needs a listing of each of its kinds, and of those that rules with \
+             entities read, by cluster access, a relay or --replay")
     } else {
         Ok(())
     }

@@ -88,7 +88,8 @@ impl<'a> Evaluator<'a, '_> {
             }
             Node::Like(operand, pattern) => {
                 let Outcome { value, may_fail, .. } = self.evaluate_as(operand, Type::Text)?;
-                let truth = if let Some(Value::Text(text)) = value { pattern.matches(&text, self.effort) } else { None };
+                let truth =
+                    if let Some(Value::Text(text)) = value { pattern.matches(&text, self.effort) } else { None };
                 Some(Outcome::of_truth(truth, may_fail))
             }
             Node::In(operand, members) => self.membership(operand, members),
@@ -191,9 +192,8 @@ fn apply<'a>(operator: Operator, left: Outcome<'a>, right: Outcome<'a>) -> Evalu
         let value = integers.map(|(left, right)| Value::Integer(operation(left, right)));
         Outcome { ty: Type::Integer, value, may_fail }
     };
-    let order = |holds: fn(&i32, &i32) -> bool| {
-        Outcome::of_truth(integers.map(|(left, right)| holds(&left, &right)), may_fail)
-    };
+    let order =
+        |holds: fn(&i32, &i32) -> bool| Outcome::of_truth(integers.map(|(left, right)| holds(&left, &right)), may_fail);
     Some(match operator {
         Multiply => compute(i32::wrapping_mul),
         Divide => compute(i32::wrapping_div),

@@ -10,7 +10,8 @@ use super::{Connective, Expression, Function, Node, Operator, Pattern, Value};
 const MAX_BYTES: usize = 8192;
 const MAX_DEPTH: usize = 100;
 
-const CONNECTIVES: &[(&str, Connective)] = &[("AND", Connective::And), ("OR", Connective::Or), ("XOR", Connective::Xor)];
+const CONNECTIVES: &[(&str, Connective)] =
+    &[("AND", Connective::And), ("OR", Connective::Or), ("XOR", Connective::Xor)];
 
 /// By precedence, the loosest first.
 const OPERATORS: &[&[(&str, Operator)]] = &[

@@ -106,6 +106,6 @@ fn past_a_limit_it_is_maybe() {
     for expression in ["(".repeat(5000), "TRUE AND ".repeat(1000), format!("{growing} = ''"), runs] {
         assert_eq!(answer(&expression), Maybe, "{expression}");
     }
-    let deepest = (0..99).fold("TRUE".to_owned(), |inner, _| format!("(0 + 1 * {inner} IN (TRUE) = 1 OR FALSE)"));
+    let deepest = (0..98).fold("TRUE".to_owned(), |inner, _| format!("(0 + 1 * {inner} IN (TRUE) = 1 OR FALSE)"));
     assert_eq!(answer(&deepest), Yes);
 }

@@ -15,7 +15,7 @@ use crate::policy::{ConfigError, Source, merge_over, rule_objects_in};
 use crate::settings::Access;
 
 pub struct Outcome {
-    /// The claimed objects, whole.
+    /// The claimed objects and entities, whole.
     pub objects: Vec<Value>,
     pub verdicts: Vec<GivenVerdict>,
 }
@@ -49,7 +49,8 @@ impl Outcome {
         engine.step(Input::Replayed, now);
 
         let world = engine.world();
-        let objects = world.plans.winners().map(|winner| winner.claim.object()).collect();
+        let entities = world.plans.entities.winners().map(|winner| winner.claim.body.content());
+        let objects = world.plans.winners().map(|winner| winner.claim.object()).chain(entities).collect();
         let mut claimants: Vec<_> = world.plans.subjects().map(|(claimant, _)| claimant).collect();
         claimants.sort();
         let verdicts = claimants

@@ -1,9 +1,11 @@
 //! Who claims what: every subject's latest plan, indexed by target.
 //!
 //! `replanning` finds and plans the subjects that a change bears on, and leaves what does not fit into one step to
-//! `unplanned`. `storing` keeps the indexes, and `pooling` joins the claims that do not compete.
+//! `unplanned`. `storing` keeps the indexes, and `pooling` joins the claims that do not compete. `entities` has the
+//! claims that are for the catalog.
 
 mod bookkeeping;
+mod entities;
 mod pooling;
 mod replanning;
 mod storing;
@@ -26,6 +28,7 @@ use crate::planners::{Claim, Plan};
 use crate::protocol::{Download, Reason, Verdict};
 use crate::schedule::Extent;
 use crate::tracking::{Memo, Read, Tracker, View};
+use entities::EntityClaims;
 use pooling::{Pool, is_overruled};
 use storing::place_of;
 use unplanned::Unplanned;
@@ -82,6 +85,7 @@ pub struct Plans {
     kept_verdicts: HashMap<Claimant, Verdict>,
     /// For each subject that a rollout under way has anything to do with.
     stagings: BTreeMap<Claimant, Box<Staging>>,
+    pub entities: EntityClaims,
     pub unplanned: Unplanned,
     /// It is empty whenever no subject waits.
     memo: Memo,
@@ -174,10 +178,10 @@ impl Plans {
         Some(&claims[place_of(claims, claimant, self.subjects.get(claimant)?.created).ok()?].claim)
     }
 
-    /// A winning claim that differs from this claimant's own on the same target.
+    /// A winning claim that differs from this claimant's own on the same target or entity.
     pub fn overruling(&self, claimant: &Claimant) -> Option<&RankedClaim> {
-        let target = self.targets_of(claimant).iter().find(|target| self.is_overruled_on(claimant, target))?;
-        self.claims_on(target).first()
+        let target = self.targets_of(claimant).iter().find(|target| self.is_overruled_on(claimant, target));
+        target.map_or_else(|| self.entities.overruling(claimant), |target| self.claims_on(target).first())
     }
 
     pub fn is_overruled_on(&self, claimant: &Claimant, target: &Key) -> bool {
@@ -237,6 +241,7 @@ impl Plans {
             + self.tracker.footprint()
             + self.kept_verdicts.len()
             + self.stagings.len()
+            + self.entities.footprint()
             + self.unplanned.footprint()
     }
 
@@ -255,7 +260,10 @@ fn run_planner(setup: &Setup, mirror: &Mirror, claimant: &Claimant, view: &mut V
     let subject = mirror.get(&claimant.subject)?;
     let mut plan = planner.plan(subject, view);
     let is_protected = |claim: &mut Claim| setup.settings.protected_namespaces.matches(claim.target.home());
-    let refused = plan.claims.extract_if(.., is_protected).last();
+    let mut refused = plan.claims.extract_if(.., is_protected).last();
+    if !plan.entities.is_empty() && setup.settings.protected_namespaces.matches(subject.key.home()) {
+        refused = std::mem::take(&mut plan.entities).pop();
+    }
     if let Some(claim) = refused
         && !plan.verdict.reason.needs_attention()
     {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::bookkeeping::has_unmet_condition;
+use super::entities::Former;
 use super::{Plans, Revisions, run_planner};
 use crate::engine::Setup;
 use crate::engine::setup::Reconfigured;
@@ -120,6 +121,7 @@ impl Plans {
             for planner in setup.registry.planners().filter(|planner| planners.contains(planner.name())) {
                 readers.extend(subjects_of(planner, mirror));
             }
+            readers.extend(self.entities.holders().cloned());
             for kind in kinds {
                 readers.extend(self.tracker.readers_of(kind).cloned());
             }
@@ -153,7 +155,7 @@ impl Plans {
         let work_of_view = view.work();
         let has_used_memo = view.has_used_memo;
         let reads = view.into_reads();
-        let claims = plan.iter().flat_map(|plan| &plan.claims);
+        let claims = plan.iter().flat_map(|plan| plan.claims.iter().chain(&plan.entities));
         let planners_work = work_of_view + claims.clone().map(|claim| WORK_PER_ITEM + claim.body.size()).sum::<usize>();
         let rivals: usize = claims.map(|claim| self.claims_on(&claim.target).len()).sum();
         let all_work = WORK_PER_ITEM + planners_work + subject.map_or(0, |subject| subject.size());
@@ -172,6 +174,11 @@ impl Plans {
         revisions.wants_other_archives |= !archives_among(&reads).eq(archives_among(former_reads));
         self.tracker.set(claimant, reads);
         let created = subject.map_or(i64::MAX, |subject| subject.created);
+        let entities = plan.as_mut().map(|plan| std::mem::take(&mut plan.entities)).unwrap_or_default();
+        if !entities.is_empty() || self.entities.has(claimant) {
+            let former = Former::after(plan.as_ref(), claimant, setup);
+            revisions.troubled.extend(self.entities.store(claimant, created, entities, former));
+        }
         if !plan.as_ref().is_some_and(|plan| self.is_unchanged(claimant, created, plan)) {
             self.store(claimant, created, plan, revisions);
         }

@@ -125,8 +125,8 @@ impl Engine {
         let is_approved = self.setup.settings.cluster.approved_deletes.contains(&digest);
         let is_being_deleted =
             self.rule_source.crd.confirmed() == Some(&FoundCrd::Absent) && self.mirror.count(Kind::rule()) > 0;
-        let ends =
-            !is_being_deleted && (is_approved || (orphans(world).next().is_none() && self.knows_all_targets(step)));
+        let has_no_orphan = || orphans(world).next().is_none() && !self.awaits_former_entities();
+        let ends = !is_being_deleted && (is_approved || (has_no_orphan() && self.knows_all_targets(step)));
         let loss = &mut self.rule_source.loss;
         loss.next_review_at = Some(step.now + REVIEW_INTERVAL);
         let Role::Writing(_, writer) = &mut self.role else { return ends };
@@ -166,11 +166,14 @@ impl Engine {
     }
 }
 
-/// The targets whose marks name a planner that no source has, each with that name.
+/// The targets whose marks name a planner that no source has, and the entities of one, each with that name.
 fn orphans(world: World<'_>) -> impl Iterator<Item = (&Key, &str)> {
     let names: BTreeSet<&str> = world.setup.registry.names().collect();
-    world.mirror.own_keys(None).filter_map(move |key| {
-        let gone = world.recorded(key).iter().find(|claimant| !names.contains(claimant.planner.as_str()))?;
+    let of_targets = world.mirror.own_keys(None).map(move |key| (key, world.recorded(key)));
+    let entities = world.plans.entities.winners();
+    let of_entities = entities.map(|winner| (&winner.claim.target, std::slice::from_ref(&winner.claimant)));
+    of_targets.chain(of_entities).filter_map(move |(key, claimants)| {
+        let gone = claimants.iter().find(|claimant| !names.contains(claimant.planner.as_str()))?;
         Some((key, gone.planner.as_str()))
     })
 }

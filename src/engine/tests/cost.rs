@@ -85,6 +85,52 @@ fn of_the_subjects_that_claim_one_target_differently() {
 }
 
 #[test]
+fn of_the_event_types_that_are_auto_created_for_one_type() {
+    assert_cost_follows_size(100, |n, rng| {
+        let mut simulation = Simulation::new("catalog: {definitions: asyncapi}");
+        simulation.put(&Key::new(Kind::broker(), "n", "default"), json!({}));
+        for number in 0..n {
+            let key = Key::new(&crate::catalog::event_type_kind(), "n", &format!("et-default-{number:032x}"));
+            let spec = json!({"broker": "default", "type": "seen", "source": word(rng, 9)});
+            simulation.store(&key, json!({"metadata": {}, "spec": spec}));
+        }
+        simulation
+    });
+}
+
+#[test]
+fn of_the_sources_that_send_one_type_to_one_broker() {
+    assert_cost_follows_size(50, |n, _| {
+        let mut simulation = Simulation::new("");
+        let broker = Key::new(Kind::broker(), "n", "default");
+        simulation.put(&broker, json!({}));
+        for name in (0..n).map(|number| format!("p{number}")) {
+            let sent = json!({"type": "ping", "source": name, "broker": "default"});
+            let source = json!({"metadata": {}, "spec": {"sink": {"ref": broker.reference()}}, "status": {"ceAttributes": [sent]}});
+            simulation.store(&Key::new(&Kind::new("sources.knative.dev/v1", "PingSource"), "n", &name), source);
+            simulation.store(
+                &Key::new(&crate::catalog::event_type_kind(), "n", &name),
+                json!({"metadata": {}, "spec": sent}),
+            );
+        }
+        simulation
+    });
+}
+
+#[test]
+fn of_the_subjects_that_claim_one_entity() {
+    assert_cost_follows_size(100, |n, _| {
+        let spec = json!({"owner": "${object.metadata.name}"});
+        let entity =
+            json!({"apiVersion": "backstage.io/v1alpha1", "kind": "System", "metadata": {"name": "s"}, "spec": spec});
+        let rule = json!({"name": "r", "for": {"apiVersion": "v1", "kind": "Namespace"}, "entities": [entity]});
+        let mut simulation = Simulation::new(&json!({"rules": [rule]}).to_string());
+        add_namespaces(&mut simulation, n);
+        simulation
+    });
+}
+
+#[test]
 fn of_the_members_that_distinct_goes_through() {
     assert_cost_follows_size(2000, |n, rng| {
         let members: Vec<String> = (0..n).map(|_| word(rng, 6)).collect();
@@ -208,7 +254,7 @@ fn a_change_to_a_brokers_status_describes_no_neighbour_again() {
     let change = simulation.store(&broker, json!({"metadata": {}, "status": {"observedGeneration": 1}}));
     let Change::Seen(object) = &change else { unreachable!() };
     let diff = crate::mirror::Diff { key: broker.clone(), old: None, new: Some(object.clone()) };
-    assert_eq!(simulation.engine.catalog.update(&[diff]), [broker].into());
+    assert_eq!(simulation.engine.catalog.update(&[diff], &Default::default()), [broker].into());
     assert!(generation > 100);
 }
 

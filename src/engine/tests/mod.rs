@@ -3,6 +3,7 @@
 mod conditions;
 mod cost;
 mod deleting;
+mod entities;
 mod fairness;
 mod modes;
 mod patches;

@@ -72,6 +72,25 @@ fn a_rule_that_goes_while_its_crd_is_being_deleted_or_is_made_anew_unseen_keeps_
 }
 
 #[test]
+fn a_rule_that_goes_with_its_crd_keeps_its_entities_until_that_is_approved() {
+    let mut simulation = Simulation::new(ON);
+    install_crd(&mut simulation);
+    let system = json!({"apiVersion": "backstage.io/v1alpha1", "kind": "System", "metadata": {"name": "s"}, "spec": {"owner": "o"}});
+    put_rule(&mut simulation, "a", json!({"for": {"apiVersion": "v1", "kind": "Namespace"}, "entities": [system]}));
+    simulation.start();
+    for event in begin_deleting_crd(&mut simulation) {
+        simulation.send_event(event);
+    }
+    finish_deleting_crd(&mut simulation);
+    simulation.run(3600);
+    assert_eq!(simulation.engine.catalog().iter().len(), 1);
+    let digest = simulation.engine.held_batches().remove(0).digest;
+    simulation.reload(&format!("{ON}\ncluster: {{approvedDeletes: [{digest}]}}"));
+    simulation.run(10);
+    assert_eq!(simulation.engine.catalog().iter().len(), 0);
+}
+
+#[test]
 fn a_loss_ends_when_the_rules_are_back_and_deleting_one_then_releases_it() {
     let mut simulation = settled();
     begin_deleting_crd(&mut simulation);

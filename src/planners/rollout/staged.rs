@@ -185,6 +185,10 @@ impl Planner for StagedPlanner {
         self.both().any(Planner::has_once)
     }
 
+    fn has_entities(&self) -> bool {
+        self.both().any(Planner::has_entities)
+    }
+
     fn own_condition(&self) -> Option<&'static str> {
         self.both().find_map(Planner::own_condition)
     }

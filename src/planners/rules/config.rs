@@ -34,7 +34,7 @@ pub struct Rule {
     pub variables: Vec<Variable>,
     /// A CEL expression over the subject, `object`, that must be true.
     pub when: Option<Located<String>>,
-    /// A CEL expression for a list or a map. Objects, copies and patches are made once for each `item`.
+    /// A CEL expression for a list or a map. Objects, copies, patches and entities are made once for each `item`.
     pub for_each: Option<Located<String>>,
     /// The kinds that `lookup()` may read, like configmaps/v1 or deployments.apps/v1.
     #[serde(default)]
@@ -51,6 +51,10 @@ pub struct Rule {
     #[serde(default)]
     #[schemars(schema_with = "templates_schema")]
     pub patches: Vec<Located<Value>>,
+    /// Backstage entities for the catalog, each a Domain, Group, Resource or System, with ${…} for CEL expressions.
+    #[serde(default)]
+    #[schemars(with = "Vec<serde_json::Map<String, Value>>")]
+    pub entities: Vec<Located<Value>>,
     /// Namespaces other than the subject's that targets may be in. `*` stands for any text.
     #[serde(default)]
     pub target_namespaces: Patterns,

@@ -4,6 +4,7 @@ mod budget;
 mod config;
 mod convert;
 mod copy;
+mod entity;
 mod evaluator;
 #[cfg(test)]
 mod evaluator_tests;
@@ -39,6 +40,7 @@ use crate::settings::{ConfigFile, Flaw, Located, Patterns};
 use crate::tracking::{Unknown, View};
 use config::MapOrList;
 use copy::CopyTemplate;
+use entity::EntityTemplate;
 use expression::{Declarations, Expression};
 use object::ObjectTemplate;
 use options::Options;
@@ -118,6 +120,7 @@ struct RulePlanner {
     objects: Vec<ObjectTemplate>,
     copies: Vec<CopyTemplate>,
     patches: Vec<PatchTemplate>,
+    entities: Vec<EntityTemplate>,
     target_namespaces: Patterns,
     on_release: Option<OnRelease>,
     adopt: bool,
@@ -142,8 +145,12 @@ fn compile_subjects(
 
 impl RulePlanner {
     fn compile(written: &config::Rule, constants: &Arc<Constants>) -> Result<Self, Flaw> {
-        if written.objects.is_empty() && written.copy.is_empty() && written.patches.is_empty() {
-            let message = "it has no objects, copy or patches".to_owned();
+        if written.objects.is_empty()
+            && written.copy.is_empty()
+            && written.patches.is_empty()
+            && written.entities.is_empty()
+        {
+            let message = "it has no objects, copy, patches or entities".to_owned();
             return Err(Flaw { line: written.name.line, ..message.into() });
         }
         let subjects = compile_subjects(&written.subjects.value)
@@ -162,6 +169,7 @@ impl RulePlanner {
         let object = |object| per_item.compile(object, ObjectTemplate::compile);
         let copy = |copy| per_item.compile(copy, CopyTemplate::compile);
         let patch = |patch| per_item.compile(patch, PatchTemplate::compile);
+        let entity = |entity| per_item.compile(entity, EntityTemplate::compile);
         Ok(Self {
             name: written.name.value.0.clone(),
             file: written.file.clone(),
@@ -175,6 +183,7 @@ impl RulePlanner {
             objects: written.objects.iter().map(object).collect::<Result<_, _>>()?,
             copies: written.copy.iter().map(copy).collect::<Result<_, _>>()?,
             patches: written.patches.iter().map(patch).collect::<Result<_, _>>()?,
+            entities: written.entities.iter().map(entity).collect::<Result<_, _>>()?,
             target_namespaces: written.target_namespaces.clone(),
             on_release: written.on_release,
             adopt: written.adopt,
@@ -257,6 +266,10 @@ impl Planner for RulePlanner {
 
     fn has_once(&self) -> bool {
         self.owned().any(|(_, options)| options.mode.unwrap_or(self.mode) == Mode::Once)
+    }
+
+    fn has_entities(&self) -> bool {
+        !self.entities.is_empty()
     }
 
     fn grants(&self) -> Vec<Grant> {

@@ -12,7 +12,7 @@ use super::{RuleFailure, RulePlanner};
 use crate::object::{Key, Object, OnRelease};
 use crate::planners::draft::Draft;
 use crate::planners::{Adopt, Body, Claim, ClaimPolicy, Plan, consent};
-use crate::protocol::Reason;
+use crate::protocol::{Reason, Verdict};
 use crate::tracking::View;
 
 /// How many targets one rule may make for one subject.
@@ -32,6 +32,7 @@ impl RulePlanner {
             let message = "The rule's own output is its subject, which would never end. Narrow its selector or `when`.";
             return Ok(Plan::holding(Reason::Loop, message));
         }
+        let mut draft = Draft::default();
         let mut rendered = Vec::new();
         for item in self.items(&mut evaluator)? {
             evaluator.set_item(item);
@@ -51,8 +52,9 @@ impl RulePlanner {
                 }
                 rendered.extend(copies);
             }
+            self.add_entities(&mut draft, &mut evaluator)?;
         }
-        let plan = self.plan_of(subject, rendered, view)?;
+        let plan = self.plan_of(subject, rendered, draft, view)?;
         let own_patch = plan.claims.iter().find(|claim| *claim.target.host() == subject.key);
         if own_patch.is_some_and(|claim| self.would_end_itself(claim, subject, view)) {
             let message = "Its patch would make the rule stop applying to it, and be taken away again without end. \
@@ -60,6 +62,23 @@ impl RulePlanner {
             return Ok(Plan::holding(Reason::Loop, message));
         }
         Ok(plan)
+    }
+
+    /// An entity that cannot be made spoils no other, and no object.
+    fn add_entities(&self, draft: &mut Draft, evaluator: &mut Evaluator<'_, '_>) -> Result<(), RuleFailure> {
+        for entity in &self.entities {
+            let flaw = match entity.render(evaluator) {
+                Ok(Some(claim)) if !draft.claim_entity(claim.clone()) => {
+                    format!("{} is rendered twice, differently", claim.target).into()
+                }
+                Ok(_) => continue,
+                Err(RuleFailure::Error(flaw)) => flaw,
+                Err(unknown) => return Err(unknown),
+            };
+            let message = format!("{}. None of its entities is removed meanwhile.", self.describe(&flaw));
+            draft.hold_entities(Verdict::new(Reason::RuleError, message));
+        }
+        Ok(())
     }
 
     /// Whether the subject, once it has this patch, would no longer be given one. A failure is no answer to that.
@@ -95,7 +114,7 @@ impl RulePlanner {
             None => Vec::new(),
             Some(_) => return Err(for_each.failure(format!("`forEach` must be a list or a map: {}", for_each.source))),
         };
-        let targets = items.len() * (self.objects.len() + self.copies.len() + self.patches.len());
+        let targets = items.len() * (self.objects.len() + self.copies.len() + self.patches.len() + self.entities.len());
         if targets > MAX_TARGETS {
             let message =
                 format!("`forEach` would make {targets} objects for one subject, and the limit is {MAX_TARGETS}");
@@ -124,9 +143,9 @@ impl RulePlanner {
         &self,
         subject: &Object,
         rendered: Vec<RenderedTarget<'_>>,
+        mut draft: Draft,
         view: &mut View<'_>,
     ) -> Result<Plan, RuleFailure> {
-        let mut draft = Draft::default();
         // All of a rule's patches of one object are one target. None while any of them waits.
         let mut patches: BTreeMap<Key, Option<Claim>> = BTreeMap::new();
         for RenderedTarget { target, options, body } in rendered {

@@ -7,6 +7,7 @@ use std::time::Instant;
 use serde_json::Value;
 
 use super::{UncheckedObject, VisibleKey, VisibleKeys, VisibleObject};
+use crate::catalog::asyncapi::Topic;
 use crate::catalog::{self, Edge, Role};
 use crate::engine::{Comeback, Effect, Engine, Progress, RolloutReport};
 use crate::mirror::{Mirror, Trouble};
@@ -112,11 +113,6 @@ impl<'a> Facts<'a> {
         let (_, name) = self.mirror().objects(kind).next()?.type_names();
         Some(name)
     }
-
-    /// The part that objects of the key's kind play in the mesh.
-    pub fn mesh_role(self, key: &Key) -> Option<Role> {
-        self.engine.catalog().role(key)
-    }
 }
 
 /// Unchecked: objects, keys and codes, which a view must pass through the check before it returns or counts them.
@@ -212,6 +208,11 @@ impl<'a> Facts<'a> {
         self.engine.catalog().parts(namespace)
     }
 
+    /// In key order, less those that are folded into another.
+    pub fn event_types(self, namespace: Option<&str>) -> Vec<Key> {
+        self.engine.catalog().event_types(namespace)
+    }
+
     /// Every object that [`Self::backstage_mesh`] may draw on.
     pub fn backstage_mesh_keys(self) -> Vec<Key> {
         self.engine.catalog().event_mesh_keys()
@@ -261,6 +262,11 @@ impl<'a> Facts<'a> {
         self.engine.catalog().finding(&key)
     }
 
+    /// None for a consumer that plays no other part.
+    pub fn mesh_role(self, key: VisibleKey<'_>) -> Option<Role> {
+        self.engine.catalog().role(&key)
+    }
+
     pub fn mesh_title(self, key: VisibleKey<'_>) -> String {
         self.engine.catalog().title(&key).to_owned()
     }
@@ -268,6 +274,11 @@ impl<'a> Facts<'a> {
     /// The edges that a part's own spec brings about. Their other ends are unchecked.
     pub fn mesh_edges(self, part: VisibleKey<'_>) -> Vec<Edge> {
         self.engine.catalog().edges_of(&part, self.mirror())
+    }
+
+    /// Its hub, with that one's address, and its parties are unchecked. What is folded into it is in its namespace.
+    pub fn topic(self, event_type: VisibleKey<'_>, with_parties: bool) -> Option<Topic> {
+        self.engine.catalog().topic(&event_type, with_parties, self.mirror())
     }
 
     /// The mesh in the shape of Knative's Backstage plugin, made of the visible objects alone.

@@ -19,7 +19,8 @@
 //! The check is asynchronous and needs keys, so keys have to be read before it. A view must see to these points:
 //!
 //! - **Keys, reason codes and a target's progress are unchecked.** What is returned or counted must have passed
-//!   [`ViewerAccess::keep_visible`]. That includes the far end of an edge, and the subjects that claim a target.
+//!   [`ViewerAccess::keep_visible`]. That includes the far end of an edge, the subjects that claim a target, and an
+//!   event type's hub, producers and consumers.
 //! - **An unchecked object answers yes or no** to a selection, a uid and an owner, as an index does to a value. A view
 //!   may use the answer only to drop objects before the check.
 //! - **A verdict may tell of a second object.** `views::verdicts` checks that one too.

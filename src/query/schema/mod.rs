@@ -14,6 +14,7 @@ use super::Fault;
 use super::access::ViewerAccess;
 use super::page::Cut;
 use super::views::effects::EffectReport;
+use super::views::event_types::EventTypeReport;
 use super::views::verdicts::VerdictReport;
 use resource::Resource;
 use root::Namespace;
@@ -46,6 +47,7 @@ fn access_of<'a>(context: &Context<'a>) -> &'a ViewerAccess {
 #[graphql(concrete(name = "NamespacePage", params(Namespace)))]
 #[graphql(concrete(name = "VerdictPage", params(VerdictReport)))]
 #[graphql(concrete(name = "EffectPage", params(EffectReport)))]
+#[graphql(concrete(name = "EventTypePage", params(EventTypeReport)))]
 struct Page<T: OutputType> {
     items: Vec<T>,
     /// On all pages together.

@@ -13,6 +13,7 @@ use crate::query::edit::Edit;
 use crate::query::page::Window;
 use crate::query::selection::{Arguments, checked_namespace};
 use crate::query::views::effects::{self, EffectReport, EffectState};
+use crate::query::views::event_types::{self, EventTypeFilter, EventTypeReport};
 use crate::query::views::kinds::{self, KindReport, KindState};
 use crate::query::views::mesh::{self, MeshReport};
 use crate::query::views::namespaces::{self, NamespaceReport};
@@ -228,6 +229,28 @@ impl Query {
     /// Around one namespace, or in the whole cluster.
     async fn event_mesh(&self, context: &Context<'_>, namespace: Option<String>) -> Answer<MeshReport> {
         answer(async { mesh::around(access_of(context), checked_namespace(namespace.as_deref())?).await }).await
+    }
+
+    /// Who sends and who gets each type of event. `producer` and `consumer` keep the types of one Component, like
+    /// `component:default/checkout`, or of one workload, like `shop/checkout`.
+    async fn event_types(
+        &self,
+        context: &Context<'_>,
+        namespace: Option<String>,
+        r#type: Option<String>,
+        producer: Option<String>,
+        consumer: Option<String>,
+        #[graphql(default = 100)] first: i32,
+        after: Option<String>,
+    ) -> Answer<Page<EventTypeReport>> {
+        answer(async {
+            let access = access_of(context);
+            let window = Window::new(first, after.as_deref())?;
+            let filter = EventTypeFilter { ty: r#type, producer, consumer };
+            let cut = event_types::page(access, checked_namespace(namespace.as_deref())?, &filter, &window).await?;
+            Ok(Page::new(cut, access.read(|facts| facts.is_catalog_complete()), identity))
+        })
+        .await
     }
 
     /// The kubectl command that does what the mutation `apply` would. It works while mutations are off.

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::reference::Reference;
 use super::verdicts::{self, BriefVerdict, VerdictReport};
-use crate::catalog::{Edge, Node, Role};
-use crate::object::Key;
+use crate::catalog::{Edge, Node, Role, is_flow};
+use crate::object::{Key, name};
 use crate::query::access::{Facts, Keyed, Verb, ViewerAccess, Visible, VisibleKeys};
 use crate::query::{Code, Fault};
 
@@ -40,6 +40,7 @@ struct MeshNode {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Enum)]
 enum MeshRole {
+    /// Also a workload whose annotation says what it sends.
     Source,
     Broker,
     Channel,
@@ -47,6 +48,8 @@ enum MeshRole {
     Subscription,
     Consumer,
     EventType,
+    /// A Sequence or a Parallel.
+    Flow,
 }
 
 #[derive(SimpleObject)]
@@ -54,22 +57,22 @@ struct MeshEdge {
     from: String,
     to: String,
     relation: MeshRelation,
-    /// False where a filter may or may not match.
+    /// False where a filter may or may not match, and where a sender does not say what it sends.
     certain: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Enum)]
 #[graphql(remote = "crate::catalog::Relation")]
 enum MeshRelation {
-    /// From a source to its sink, or from a Channel to the one that backs it.
+    /// From a sender to its sink or its `reply`, or from a Channel to the one that backs it.
     Sends,
     /// From a Broker or Channel to a Trigger or Subscription.
     Routes,
-    /// From a Trigger or Subscription to its subscriber.
+    /// From a Trigger or Subscription to its subscriber, or from a flow to a step.
     Delivers,
-    /// From a source to an event type.
+    /// From a sender to an event type.
     Provides,
-    /// From a Broker or Channel to an event type.
+    /// From a Broker, a Channel or a flow to an event type.
     Carries,
     /// From an event type to a Trigger or Subscription that gets it.
     Matches,
@@ -140,7 +143,11 @@ fn edges_of(access: &ViewerAccess, parts: &[Visible<Key>]) -> Result<Vec<Edge>, 
 
 fn id_of(Node { key, uri }: &Node) -> String {
     let kind = key.kind();
-    let suffix = if uri.is_some() { "/subscriber" } else { "" };
+    let suffix = match uri {
+        Some(uri) if is_flow(kind) => format!("/step-{}", name::digest([uri])),
+        Some(_) => "/subscriber".to_owned(),
+        None => String::new(),
+    };
     format!("{}.{}/{}/{}{suffix}", kind.plural(), kind.group(), key.namespace(), key.name())
 }
 
@@ -154,13 +161,14 @@ fn describe_node(facts: Facts<'_>, node: &Visible<Node>) -> MeshNode {
         return MeshNode { id, role: MeshRole::Consumer, r#ref: None, title, exists: None, ready: None, finding: None };
     }
     let key = node.visible_key();
-    let role = match facts.mesh_role(&key) {
-        Some(Role::Source) => MeshRole::Source,
+    let role = match facts.mesh_role(key) {
+        Some(Role::Source | Role::Workload) => MeshRole::Source,
         Some(Role::Broker) => MeshRole::Broker,
         Some(Role::Channel) => MeshRole::Channel,
         Some(Role::Trigger) => MeshRole::Trigger,
         Some(Role::Subscription) => MeshRole::Subscription,
         Some(Role::EventType) => MeshRole::EventType,
+        Some(Role::Flow) => MeshRole::Flow,
         None => MeshRole::Consumer,
     };
     let exists = facts.exists(key);

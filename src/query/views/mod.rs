@@ -6,6 +6,7 @@
 pub mod actor;
 pub mod consequences;
 pub mod effects;
+pub mod event_types;
 mod grants;
 pub mod kinds;
 pub mod mesh;

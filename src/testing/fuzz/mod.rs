@@ -5,6 +5,7 @@ mod archives;
 mod intake;
 mod mesh;
 mod objects;
+mod senders;
 mod syntax;
 
 use fastrand::Rng;

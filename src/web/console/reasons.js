@@ -5,7 +5,14 @@ import { badge, command, countLink, refLink, table } from './parts.js';
 import { to, toKind, toRule } from './routes.js';
 
 /** The catalog's findings. Nobody has to act on them, but they are seldom meant. */
-const FINDINGS = ['Unconsumed', 'MatchesNothing', 'SubscriberMissing', 'SubscriberUnlabelled', 'ComponentElsewhere'];
+const FINDINGS = [
+  'Unconsumed',
+  'Unproduced',
+  'MatchesNothing',
+  'SubscriberMissing',
+  'SubscriberUnlabelled',
+  'ComponentElsewhere',
+];
 
 /** @type {Record<EffectState, {text: string, tone: import('./parts.js').Tone, meaning: string}>} */
 export const STATES = {

@@ -7,7 +7,7 @@ mod socket;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::{Request, State};
+use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::http::request::Parts;
@@ -62,6 +62,7 @@ pub fn routes(shard: &Arc<Shard>, is_local: bool) -> Router {
         unread: Quota::of_mebibytes("unread answers", 128, 96),
     };
     let router = Router::new().route("/graphql", get(socket::open).post(graphql::answer));
+    let router = router.route("/v1/namespaces/{namespace}/asyncapi.json", get(asyncapi));
     router.route("/v1/getEventMesh", get(event_mesh)).with_state(Arc::new(reading))
 }
 
@@ -79,19 +80,28 @@ fn json(status: StatusCode, body: Bytes) -> Response {
     (status, [(CONTENT_TYPE, "application/json"), (CACHE_CONTROL, "no-store")], body).into_response()
 }
 
-async fn event_mesh(State(reading): State<Arc<Reading>>, request: Request) -> Response {
-    let (head, _) = request.into_parts();
-    match mesh_for_backstage(&reading, &head).await {
-        Ok(response) => response,
-        Err(fault) => refuse(status_of(&fault), fault.message),
-    }
+fn or_refusal(response: Result<Response, Fault>) -> Response {
+    response.unwrap_or_else(|fault| refuse(status_of(&fault), fault.message))
 }
 
-async fn mesh_for_backstage(reading: &Reading, head: &Parts) -> Result<Response, Fault> {
-    let viewer = reading.authenticator.viewer_for_mesh(head).await?;
-    if let Err(cause) = catalog::read_if_servable(&reading.shard, |_| ()) {
-        return Ok(refuse(StatusCode::SERVICE_UNAVAILABLE, cause));
-    }
-    let mesh = reading.queries.backstage_mesh(&viewer).await?;
-    reading.respond(&viewer, &mesh)
+fn check_catalog(reading: &Reading) -> Result<(), Fault> {
+    catalog::read_if_servable(&reading.shard, |_| ()).map_err(|cause| Code::Unavailable.because(cause))
+}
+
+async fn event_mesh(State(reading): State<Arc<Reading>>, head: Parts) -> Response {
+    let response = async {
+        let viewer = reading.authenticator.viewer_for_mesh(&head).await?;
+        check_catalog(&reading)?;
+        reading.respond(&viewer, &reading.queries.backstage_mesh(&viewer).await?)
+    };
+    or_refusal(response.await)
+}
+
+async fn asyncapi(State(reading): State<Arc<Reading>>, Path(namespace): Path<String>, head: Parts) -> Response {
+    let response = async {
+        let viewer = reading.authenticator.viewer(&head, authenticator::token(&head)).await?;
+        check_catalog(&reading)?;
+        reading.respond(&viewer, &reading.queries.asyncapi(&viewer, &namespace).await?)
+    };
+    or_refusal(response.await)
 }

@@ -1,9 +1,13 @@
 //! The mesh and its entities, from manifests.
 
+mod plumbing;
+mod producers;
+
 use std::time::Instant;
 
 use serde_json::{Value, json};
 
+use super::Node;
 use crate::engine::{Engine, Input, Setup};
 use crate::intake::files::{ChosenBy, FileReader, Found};
 use crate::object::{Key, Kind};
@@ -77,6 +81,17 @@ fn engine_with(config: &str, more: &str) -> Engine {
 
 fn entity(engine: &Engine, reference: &str) -> Value {
     engine.catalog().iter().find(|(_, entity)| *entity.reference == *reference).unwrap().1.value()
+}
+
+/// One of ours, or the empty text.
+fn annotation(engine: &Engine, reference: &str, name: &str) -> String {
+    let annotations = &entity(engine, reference)["metadata"]["annotations"];
+    annotations[format!("chandler.dev/{name}")].as_str().unwrap_or_default().to_owned()
+}
+
+fn finding(engine: &Engine, reference: &str) -> Option<Reason> {
+    let (_, entity) = engine.catalog().iter().find(|(_, entity)| *entity.reference == *reference).unwrap();
+    Some(entity.finding.as_ref()?.reason)
 }
 
 #[test]
@@ -175,7 +190,13 @@ fn findings_are_verdicts() {
         .filter_map(|(key, entity)| Some(format!("{} {}", key.name(), entity.finding.as_ref()?.reason)));
     assert_eq!(
         findings.collect::<Vec<_>>(),
-        ["lonely Unconsumed", "s SubscriberUnlabelled", "idle MatchesNothing", "lost SubscriberMissing"]
+        [
+            "lonely Unconsumed",
+            "paid Unproduced",
+            "s SubscriberUnlabelled",
+            "idle MatchesNothing",
+            "lost SubscriberMissing"
+        ]
     );
 }
 
