@@ -148,7 +148,8 @@ fn files_rules_and_annotations_past_each_limit_are_refused() {
     ] {
         refuses(plan(&text), cause);
     }
-    refuses(capped(1200, &["plan", "/dev/zero"]), "larger than 512 MiB");
+    // The cap counts what is mapped: the buffer as it doubles, and the start of a pipe, which is kept for a second reading.
+    refuses(capped(1600, &["plan", "/dev/zero"]), "larger than 512 MiB");
     refuses(
         plan("").config(&format!("brokers:\n  delivery:\n    {}", repeating.replace('\n', "\n    "))),
         "config.yaml:",

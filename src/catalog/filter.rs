@@ -140,6 +140,15 @@ impl Filter {
         }
     }
 
+    /// The one type that gets through, if the filter names it.
+    pub fn only_type(&self) -> Option<&str> {
+        match self {
+            Self::Attribute(name, Test::Exact(ty)) if name == "type" => Some(ty),
+            Self::All(filters) => filters.iter().find_map(Self::only_type),
+            _ => None,
+        }
+    }
+
     pub fn matches(&self, attributes: &Attributes) -> Match {
         self.matches_within(attributes, &mut Effort::default())
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Catalog;
 use super::filter::Match;
-use super::mesh::{Destination, Detail, best_answers};
+use super::mesh::{Destination, Detail, Part, best_answers};
 use super::roles::Role;
 use crate::mirror::Mirror;
 use crate::object::Key;
@@ -42,11 +42,29 @@ impl Node {
 }
 
 impl Catalog {
-    /// The parts in a namespace or on its hubs, or all of them.
-    pub fn parts(&self, namespace: Option<&str>) -> Vec<Key> {
-        let is_near = |key: &Key| namespace.is_none_or(|namespace| key.namespace() == namespace);
-        let near = self.mesh.iter().filter(|(key, part)| is_near(key) || part.hub.as_ref().is_some_and(is_near));
-        near.filter(|(key, _)| self.mesh.head(key) == *key).map(|(key, _)| key.clone()).collect()
+    /// The parts that are in these namespaces or tied to them, or all of them.
+    pub fn parts(&self, namespaces: Option<&BTreeSet<&str>>) -> Vec<Key> {
+        let is_near = |key: &Key| namespaces.is_none_or(|namespaces| namespaces.contains(key.namespace()));
+        self.heads_where(|key, part| {
+            [key].into_iter().chain(&part.hub).chain(&part.sending.sinks).chain(consumers_named(part)).any(is_near)
+        })
+    }
+
+    /// The parts that have the text, in any case, in their title or namespace, or in those of what they name.
+    pub fn parts_mentioning(&self, text: &str) -> Vec<Key> {
+        let text = text.to_lowercase();
+        self.heads_where(|key, part| {
+            let named = part.hub.iter().chain(&part.sending.sinks).chain(consumers_named(part));
+            let names = named.flat_map(|other| [other.namespace(), other.name()]);
+            let addresses = part.destinations().filter_map(|destination| destination.outside.as_deref());
+            let mut all = [key.namespace(), self.title(key)].into_iter().chain(names).chain(addresses);
+            all.any(|name| name.to_lowercase().contains(&text))
+        })
+    }
+
+    fn heads_where(&self, is_wanted: impl Fn(&Key, &Part) -> bool) -> Vec<Key> {
+        let wanted = self.mesh.iter().filter(|(key, part)| is_wanted(key, part) && self.mesh.head(key) == *key);
+        wanted.map(|(key, _)| key.clone()).collect()
     }
 
     /// None for a consumer that plays no other part.
@@ -108,9 +126,13 @@ impl Catalog {
     }
 }
 
-fn consumer(key: &Key, destination: &Destination, mirror: &Mirror) -> Option<Node> {
+pub(super) fn consumer(key: &Key, destination: &Destination, mirror: &Mirror) -> Option<Node> {
     match destination.key(&mut View::new(mirror)) {
         Some(found) => Some(Node::of(&found)),
         None => Some(Node { key: key.clone(), uri: Some(destination.outside.clone()?) }),
     }
+}
+
+fn consumers_named(part: &Part) -> impl Iterator<Item = &Key> {
+    part.destinations().flat_map(|destination| &destination.candidates)
 }

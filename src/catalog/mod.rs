@@ -9,6 +9,7 @@ mod event_mesh;
 pub mod filter;
 mod findings;
 mod graph;
+mod journey;
 mod mesh;
 mod parties;
 mod roles;
@@ -21,6 +22,8 @@ use std::sync::Arc;
 pub use directory::Directory;
 pub use entities::Entity;
 pub use graph::{Edge, Node, Relation};
+pub use journey::{Handling, Journey, MAX_HOPS};
+pub use mesh::Stream;
 pub use parties::Party;
 pub use roles::{Role, changes_kinds, discovered, event_type_kind, is_flow, uses};
 

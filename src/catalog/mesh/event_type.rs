@@ -32,8 +32,14 @@ fn fixed(value: &str) -> Option<String> {
 }
 
 /// An EventType holds its source as a URL, which may be escaped where the Source's status is not.
-pub(super) fn unescaped(source: &str) -> String {
+pub fn unescaped(source: &str) -> String {
     percent_decode_str(source).decode_utf8_lossy().into_owned()
+}
+
+/// Those of events that no EventType declares. An empty type or source is not fixed.
+pub(super) fn attributes_of(ty: &str, source: &str) -> Attributes {
+    let required = [("type", ty), ("source", source), ("id", ""), ("specversion", "")];
+    required.map(|(name, value)| (name.to_owned(), fixed(value))).into()
 }
 
 impl EventType {

@@ -2,7 +2,7 @@
 //!
 //! `parts` parses the objects, with `destination`, `event_type`, `flow` and `sending`. `updating` keeps the indexes in
 //! `attached`, and says what a change bears on. This file finds a type's hub and consumers, `senders` its producers,
-//! and `folding` the EventTypes that count as one.
+//! `folding` the EventTypes that count as one, and `streams` what a trace follows.
 
 mod attached;
 mod destination;
@@ -12,16 +12,18 @@ mod folding;
 mod parts;
 mod senders;
 mod sending;
+mod streams;
 mod updating;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use attached::Attached;
 pub use destination::{Destination, Subscriber, id_of, mirrored};
-pub use event_type::EventType;
+pub use event_type::{EventType, unescaped};
 pub use flow::{Flow, MAX_STEPS};
 pub use parts::{Detail, Part, Route, Workload};
 pub use sending::SENDS;
+pub use streams::Stream;
 
 use super::filter::Match;
 use super::roles::is_flow;
@@ -131,12 +133,12 @@ impl Mesh {
         self.attached.get(hub).into_iter().flat_map(Attached::all_types)
     }
 
-    fn is_hub(&self, key: &Key) -> bool {
+    pub fn is_hub(&self, key: &Key) -> bool {
         self.get(key).is_some_and(|part| matches!(part.detail, Detail::Hub(_) | Detail::Flow(_)))
     }
 
     /// The key, and the hubs that carry the same events as it.
-    fn joined<'a>(&'a self, key: &'a Key) -> impl Iterator<Item = &'a Key> {
+    pub fn joined<'a>(&'a self, key: &'a Key) -> impl Iterator<Item = &'a Key> {
         let channel = self.get(key).filter(|part| part.role == super::Role::Channel);
         let others = channel.into_iter().flat_map(move |part| {
             part.hub.iter().chain(self.attached.get(key).into_iter().flat_map(|attached| &attached.backing))
@@ -167,7 +169,7 @@ impl Mesh {
         answers.filter(|(_, answer)| *answer != Match::No)
     }
 
-    fn routes_from<'a>(&'a self, hub: Option<&'a Key>) -> impl Iterator<Item = (&'a Key, &'a Route)> {
+    pub fn routes_from<'a>(&'a self, hub: Option<&'a Key>) -> impl Iterator<Item = (&'a Key, &'a Route)> {
         let keys = self.around_existing(hub).flat_map(|attached| &attached.routes);
         keys.filter_map(|key| Some((key, self.parts.get(key)?.route()?)))
     }

@@ -60,7 +60,7 @@ impl Mesh {
         self.attached.get(&Key::of_namespace(key.namespace()))
     }
 
-    fn known_senders<'a>(&'a self, placed: Placed<'a>) -> impl Iterator<Item = (&'a Key, Match)> {
+    pub(super) fn known_senders<'a>(&'a self, placed: Placed<'a>) -> impl Iterator<Item = (&'a Key, Match)> {
         let places = self.around(placed.hub).chain(self.namespace_of(placed.key));
         let naming = places.flat_map(move |place| place.senders_of(placed.ty.ty(), &placed.ty.source));
         let forwarders = self.around(placed.hub).flat_map(|hub| &hub.forwarders);
@@ -100,7 +100,7 @@ impl Mesh {
     }
 
     /// Whether the part is a route that would hand such events on to the type's hub, if it got them.
-    fn would_forward(&self, part: &Part, placed: Placed<'_>) -> Match {
+    pub(super) fn would_forward(&self, part: &Part, placed: Placed<'_>) -> Match {
         match part.route() {
             Some(route) if self.leads_to(route.onward.as_slice(), placed) => {
                 route.filter.matches(&placed.ty.attributes)

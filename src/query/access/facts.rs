@@ -203,9 +203,21 @@ impl<'a> Facts<'a> {
         self.engine.catalog().foreign_subscriber(route)
     }
 
-    /// The parts of the mesh in a namespace or on its hubs, or all of them.
-    pub fn mesh_parts(self, namespace: Option<&str>) -> Vec<Key> {
-        self.engine.catalog().parts(namespace)
+    /// The parts of the mesh that are in these namespaces or tied to them, or all of them.
+    pub fn mesh_parts(self, namespaces: Option<&BTreeSet<&str>>) -> Vec<Key> {
+        self.engine.catalog().parts(namespaces)
+    }
+
+    pub fn mesh_parts_mentioning(self, text: &str) -> Vec<Key> {
+        self.engine.catalog().parts_mentioning(text)
+    }
+
+    pub fn streams_near(self, node: &catalog::Node) -> Vec<catalog::Stream> {
+        self.engine.catalog().streams_near(node)
+    }
+
+    pub fn journey_of(self, stream: &catalog::Stream) -> catalog::Journey {
+        self.engine.catalog().journey_of(stream, self.mirror())
     }
 
     /// In key order, less those that are folded into another.

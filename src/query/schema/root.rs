@@ -226,9 +226,20 @@ impl Query {
         .await
     }
 
-    /// Around one namespace, or in the whole cluster.
-    async fn event_mesh(&self, context: &Context<'_>, namespace: Option<String>) -> Answer<MeshReport> {
-        answer(async { mesh::around(access_of(context), checked_namespace(namespace.as_deref())?).await }).await
+    /// Around one namespace, or else around those where a type, a service or a namespace has `search` in its name, or else
+    /// in the whole cluster. `through` is the id of a node to trace.
+    async fn event_mesh(
+        &self,
+        context: &Context<'_>,
+        namespace: Option<String>,
+        search: Option<String>,
+        through: Option<String>,
+    ) -> Answer<MeshReport> {
+        answer(async {
+            let namespace = checked_namespace(namespace.as_deref())?;
+            mesh::around(access_of(context), namespace, search.as_deref(), through.as_deref()).await
+        })
+        .await
     }
 
     /// Who sends and who gets each type of event. `producer` and `consumer` keep the types of one Component, like

@@ -6,6 +6,7 @@ use async_graphql::{Enum, SimpleObject};
 use serde_json::Value;
 
 use super::reference::Reference;
+use super::trace::{self, TracedNode};
 use super::verdicts::{self, BriefVerdict, VerdictReport};
 use crate::catalog::{Edge, Node, Role, is_flow};
 use crate::object::{Key, name};
@@ -22,10 +23,12 @@ pub struct MeshReport {
     complete: bool,
     nodes: Vec<MeshNode>,
     edges: Vec<MeshEdge>,
+    /// Where the events that pass the node `through` come from and go, also beyond `nodes`. Null without such a node.
+    trace: Option<Result<Vec<TracedNode>, Fault>>,
 }
 
 #[derive(SimpleObject)]
-struct MeshNode {
+pub struct MeshNode {
     id: String,
     role: MeshRole,
     /// Null for a consumer that is only an address.
@@ -84,10 +87,18 @@ impl Keyed for Node {
     }
 }
 
-/// Without a namespace, it is the mesh of the whole cluster.
-pub async fn around(access: &ViewerAccess, namespace: Option<&str>) -> Result<MeshReport, Fault> {
+/// Without a namespace or a search, it is the mesh of the whole cluster.
+pub async fn around(
+    access: &ViewerAccess,
+    namespace: Option<&str>,
+    search: Option<&str>,
+    through: Option<&str>,
+) -> Result<MeshReport, Fault> {
     let verb = Verb::List(namespace);
-    let parts = access.read(|facts| facts.mesh_parts(namespace));
+    let found = search.map(|text| access.read(|facts| facts.mesh_parts_mentioning(text)));
+    let found = access.keep_visible(verb, found.filter(|_| namespace.is_none()).unwrap_or_default()).await?;
+    let namespaces: BTreeSet<&str> = found.iter().map(|key| key.namespace()).chain(namespace).collect();
+    let parts = access.read(|facts| facts.mesh_parts(namespace.or(search).and(Some(&namespaces))));
     let parts = access.keep_visible(verb, parts).await?;
     if parts.len() > MAX_NODES {
         return Err(too_large());
@@ -108,7 +119,12 @@ pub async fn around(access: &ViewerAccess, namespace: Option<&str>) -> Result<Me
             described[place].finding = verdicts::explain_all(access, &[finding]).await?.pop();
         }
     }
+    let trace = match through.and_then(|id| described.iter().position(|node| node.id == id)) {
+        Some(place) => Some(trace::through(access, verb, &nodes[place]).await),
+        None => None,
+    };
     Ok(MeshReport {
+        trace,
         complete: access.read(|facts| facts.is_catalog_complete()),
         nodes: described,
         edges: edges.into_iter().map(describe_edge).collect(),
@@ -155,7 +171,7 @@ fn describe_edge(Edge { from, to, relation, is_certain }: Edge) -> MeshEdge {
     MeshEdge { from: id_of(&from), to: id_of(&to), relation: relation.into(), certain: is_certain }
 }
 
-fn describe_node(facts: Facts<'_>, node: &Visible<Node>) -> MeshNode {
+pub fn describe_node(facts: Facts<'_>, node: &Visible<Node>) -> MeshNode {
     let id = id_of(node);
     if let Some(title) = node.uri.clone() {
         return MeshNode { id, role: MeshRole::Consumer, r#ref: None, title, exists: None, ready: None, finding: None };

@@ -19,5 +19,6 @@ pub mod rules;
 pub mod status;
 pub mod summary;
 pub mod timeline;
+mod trace;
 pub mod verdicts;
 pub mod watch;
