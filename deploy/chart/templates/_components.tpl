@@ -24,6 +24,9 @@
       {{- $_ := set $files (first $names) (include "chandler.text" (list $ (print $folder (last $names)))) }}
     {{- end }}
   {{- end }}
+  {{- /* What the overlay chooses for a new installation, without its comments, which invite edits. */}}
+  {{- $overlay := include "chandler.text" (list . "overlay/config.yaml") | fromYaml }}
+  {{- $_ := set $files "90-overlay.yaml" (printf "%s\n" (toYaml $overlay)) }}
   {{- set $files "90-values.yaml" (printf "%s\n" (.Values.config | default dict | toYaml)) | toJson }}
 {{- end }}
 

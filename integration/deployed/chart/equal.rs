@@ -33,10 +33,10 @@ fn comparable(manifests: &Manifests) -> BTreeMap<String, Value> {
     // Helm's own namespace cannot be part of a release.
     for object in manifests.objects.iter().filter(|object| object["kind"] != "Namespace") {
         let mut object = object.clone();
-        // Each has its own way to replace the pods, to find the writer's role, and to name the user's file.
+        // Each has its own way to replace the pods, to find the writer's role, and to take the user's keys.
         remove(&mut object, "/spec/template/metadata/annotations", &["chandler.dev/"]);
         remove(&mut object, "/metadata/labels", &["chandler.dev/access"]);
-        remove(&mut object, "/data", &["90-"]);
+        remove(&mut object, "/data", &["90-values"]);
         // Only the chart can keep an object.
         remove(&mut object, "/metadata/annotations", &["helm.sh/resource-policy", "argocd.argoproj.io/sync-options"]);
         object["metadata"].as_object_mut().unwrap().retain(|_, value| *value != json!({}));

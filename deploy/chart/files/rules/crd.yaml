@@ -251,6 +251,15 @@ spec:
                   type: object
                 nullable: true
                 type: array
+              entities:
+                description: >-
+                  Backstage entities for the catalog, each a Domain, Group, Resource or System,
+                  with ${…} for CEL expressions.
+                items:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                nullable: true
+                type: array
               for:
                 anyOf:
                 - maxProperties: 2
@@ -430,8 +439,8 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
               forEach:
                 description: >-
-                  A CEL expression for a list or a map. Objects, copies and patches are made once
-                  for each `item`.
+                  A CEL expression for a list or a map. Objects, copies, patches and entities are
+                  made once for each `item`.
                 nullable: true
                 type: string
               lookups:
