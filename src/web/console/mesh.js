@@ -76,7 +76,7 @@ export async function mesh({ params: { namespace, search, problems, node: chosen
     h(
       'div.tools',
       null,
-      filter('search', 'Type, service or namespace', true),
+      filter('search', 'Type, service, namespace', true),
       chips({ namespace: namespace && `Namespace ${namespace}` }),
       choice('problems', [
         ['', 'All'],
