@@ -61,6 +61,7 @@ fn a_rule_that_cannot_be_used_says_why_and_spoils_no_other() {
         (other.replace("ServiceAccount}", "ServiceAccount, selector: }"), "a label selector"),
         (other.replace("spec:", "spec:\n  name: a"), "spec takes no name"),
         (format!("{other}  patches:"), "patches has no value"),
+        (format!("{other}  entities:"), "entities has no value"),
         (format!("{other}  lookups: [namespaces/v2]"), "is used both as v1 and as v2"),
         (RULE.replace("name: note", "name: brokers"), "the name is taken by a built-in planner"),
     ] {

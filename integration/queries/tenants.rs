@@ -137,6 +137,13 @@ fn two_tenants_see_only_their_own_by_every_route() {
         assert_has(&data["kinds"], r#"{"count":1,"schema":"namespaces/v1"}"#);
         assert_has(&data["effects"]["items"][0]["claims"], "Selected");
         assert_has(&data["eventMesh"]["edges"], &format!("services./{own}/{own}-app"));
+        let through = format!("eventtypes.eventing.knative.dev/{own}/{own}-made");
+        let traced = format!(r#"eventMesh(through: "{through}") {{ trace {{ node {{ title }} }} }}"#);
+        let found = format!(r#"eventMesh(search: "{other}-made") {{ nodes {{ id }} }}"#);
+        for field in [&traced, &found] {
+            assert_eq!([&client, &admin].map(|viewer| viewer.one(field).to_string().contains(other)), [false, true]);
+        }
+        assert_has(client.one(&traced), &format!("{own}-app"));
 
         // What exists and what does not are refused alike.
         for name in [format!("{other}-app"), "none".to_owned()] {
