@@ -25,6 +25,7 @@ rules:
     metadata: {namespace: "${object.metadata.name}", name: namespace, title: "Namespace ${object.metadata.name}"}
     spec: {type: kubernetes-namespace, owner: "default/${variables.team}", system: "default/${object.metadata.name}"}
   # A team's namespaces all claim the same Group, which stays until the last of them has gone.
+  # Leave it out if Backstage gets its Groups from elsewhere.
   - apiVersion: backstage.io/v1alpha1
     kind: Group
     metadata: {name: "${variables.team}"}

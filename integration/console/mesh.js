@@ -16,7 +16,8 @@ const TRACES = [
   [`${SERVICE}open/logger`, 'app timer near beat for-logger logger'],
   [`${SERVICE}open/drummer`, 'timer near beat for-drummer drummer'],
   ['sinkbindings.sources.knative.dev/open/app', 'app near for-logger logger only-red? far? for-reds? reds?'],
-  [`${SERVICE}open/blues`, 'far for-blues blues'],
+  [`${SERVICE}open/blues`, 'far? for-blues blues'],
+  ['brokers.eventing.knative.dev/open/far', 'app? near? only-red far for-reds reds for-blues? blues?'],
   [`${SERVICE}ring/runner`, 'starter east westward west eastward for-runner runner'],
   [`${SERVICE}lost/orphan`, 'gone for-orphan orphan'],
 ];
@@ -37,6 +38,11 @@ async function traces(tab) {
     await show(tab, { node });
     await draws(tab, '.node:not(.dim)', lit);
   }
+  await show(tab, { node: 'sinkbindings.sources.knative.dev/open/app' });
+  await until('a line joins all that is lit', async () => (await tab.page.locator('path.lit').count()) === 7);
+  await show(tab, { namespace: 'sales' });
+  await draws(tab, '.node', 'till front sale.made forward back');
+  assert.equal(await tab.page.locator('.node').count(), 5);
   await show(tab, { namespace: 'sales', node: `${TYPE}sales/made` });
   await until('the panel names both ends', async () =>
     /Producers\s+till\s+Consumers\s+ledger in books/.test(await tab.text('.details')),

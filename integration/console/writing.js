@@ -52,9 +52,14 @@ async function editing(tab) {
   await tab.press('Dry run');
   await until('it can be applied', () => tab.has('Apply'));
   await tab.lacks('will be put back');
+  await tab.edit('chandler.dev/instance:', 'was-instance:');
+  await tab.press('Dry run');
+  await tab.shows('This takes the object away from note');
+  await tab.edit('was-instance:', 'chandler.dev/instance:');
   await tab.edit('kept: x', 'kept: other');
   await tab.press('Dry run');
   await tab.shows('These fields will be put back', 'data.kept, by note');
+  await tab.lacks('takes the object away');
   await tab.shoot('put-back');
   await tab.press('Apply');
   await until('it is put back', async () => JSON.stringify(await data('note')) === '{"kept":"x","mine":"too"}');
@@ -67,7 +72,7 @@ async function creating(tab) {
   await tab.edit('  name: ', '  name: other');
   await tab.press('Dry run');
   await tab.shows('already exists');
-  await tab.edit('metadata:\n  name: other', 'data: {a: b}\nmetadata:\n  name: fresh');
+  await tab.edit('metadata:\n  name: other', 'data: {a: b}\nmetadata:\n  resourceVersion: "7"\n  name: fresh');
   await tab.press('Dry run');
   await tab.shows('+   name: fresh', 'kubectl create -n shop -f -');
   assert.equal(await data('fresh'), null);

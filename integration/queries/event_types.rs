@@ -130,6 +130,12 @@ fn no_schema_makes_a_document_invalid_or_leaves_a_reference_to_follow() {
         ("type: object\nrequired: [from-yaml]".to_owned(), "from-yaml"),
         ("https://schemas.invalid/a>b".to_owned(), "<https://schemas.invalid/a%3Eb>"),
         (json!({"properties": {"$ref": {}}}).to_string(), "a property called $ref"),
+        (json!({"properties": {"__proto__": {"type": "string"}}}).to_string(), "proto"),
+        (json!({"properties": {"hasOwnProperty": {}}}).to_string(), "a property called hasOwnProperty"),
+        (
+            json!({"properties": {"constructor": {}, "toString": {}}, "default": {"hasOwnProperty": 1}}).to_string(),
+            "toString",
+        ),
         (json!({"$ref": "#/nowhere"}).to_string(), "leads nowhere"),
         (
             json!({"type": "record", "fields": []}).to_string(),

@@ -139,7 +139,7 @@ fn two_tenants_see_only_their_own_by_every_route() {
         assert_has(&data["eventMesh"]["edges"], &format!("services./{own}/{own}-app"));
         let through = format!("eventtypes.eventing.knative.dev/{own}/{own}-made");
         let traced = format!(r#"eventMesh(through: "{through}") {{ trace {{ node {{ title }} }} }}"#);
-        let found = format!(r#"eventMesh(search: "{other}-made") {{ nodes {{ id }} }}"#);
+        let found = format!(r#"eventMesh(search: "{other}.made") {{ nodes {{ id }} }}"#);
         for field in [&traced, &found] {
             assert_eq!([&client, &admin].map(|viewer| viewer.one(field).to_string().contains(other)), [false, true]);
         }
@@ -166,13 +166,13 @@ fn two_tenants_see_only_their_own_by_every_route() {
         assert_eq!(client.ask(&nested)["data"], json!({"genericList": [{"subResource": null}]}));
         let theirs = client.ask(&format!(
             r#"{{ summary(namespace: "{other}") {{ namespaces attention kinds {{ count }} effects {{ count }} verdicts {{ count }} }}
-                verdicts(namespace: "{other}") {{ total }} effects(namespace: "{other}") {{ total }} eventMesh(namespace: "{other}") {{ nodes {{ id }} }} }}"#
+                verdicts(namespace: "{other}") {{ total }} effects(namespace: "{other}") {{ total }} }}"#
         ));
         let summary = json!({"namespaces": 0, "attention": 0, "kinds": [], "effects": [], "verdicts": []});
-        assert_eq!(
-            theirs["data"],
-            json!({"summary": summary, "verdicts": {"total": 0}, "effects": {"total": 0}, "eventMesh": {"nodes": []}})
-        );
+        assert_eq!(theirs["data"], json!({"summary": summary, "verdicts": {"total": 0}, "effects": {"total": 0}}));
+        // Its mesh has only the viewer's own ties to it.
+        let ties = client.one(&format!(r#"eventMesh(namespace: "{other}") {{ nodes {{ id }} }}"#)).to_string();
+        assert!(ties.contains(&format!("{own}-far")) && !ties.contains(other), "{ties}");
         assert_has(client.watch(&format!(r#"schema: "services/v1", namespace: "{other}""#)).change(), "FORBIDDEN");
     }
 

@@ -113,8 +113,12 @@ impl Catalog {
         for sink in sinks {
             add(itself(), Relation::Sends, hub(sink), Match::Yes);
         }
+        let steps = part.flow().into_iter().flat_map(|flow| &flow.steps);
+        let filtered = steps.filter(|step| step.gets_input == Match::Maybe);
+        let filtered: BTreeSet<Node> = filtered.filter_map(|step| consumer(key, &step.destination, mirror)).collect();
         for to in BTreeSet::from_iter(part.destinations().filter_map(|to| consumer(key, to, mirror))) {
-            add(itself(), Relation::Delivers, to, Match::Yes);
+            let answer = if filtered.contains(&to) { Match::Maybe } else { Match::Yes };
+            add(itself(), Relation::Delivers, to, answer);
         }
         for (ty, answer) in heads(mesh.consumed_by(key).collect()) {
             add(Node::of(ty), Relation::Matches, itself(), answer);

@@ -130,7 +130,8 @@ impl Follower<'_> {
             && let Some(route) = self.mesh.get(key).and_then(|part| part.route())
         {
             let place = self.pass_route(key, route, ty);
-            self.journey.hops.extend(first.map(|hub| (hub, place, Match::Yes)));
+            let answer = route.filter.matches(attributes).max(Match::Maybe);
+            self.journey.hops.extend(first.map(|hub| (hub, place, answer)));
         }
     }
 

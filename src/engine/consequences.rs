@@ -31,13 +31,22 @@ impl Engine {
     /// The paths that would be repaired if the target, or the patch's host, were as `edited`.
     pub fn put_back_in(&self, key: &Key, edited: &Object) -> Vec<String> {
         let Some(claim) = self.claim_in_force(key) else { return Vec::new() };
-        let is_taken_over = edited.unmanaged && key.part().is_none() && claim.policy.mode != Mode::Enforce;
-        let is_ours = edited.marks_for(key, &self.setup.settings.instance).is_some();
-        if is_ours && !is_taken_over && claim.policy.mode.keeps_content() {
+        if self.is_ours_as(claim, edited) && claim.policy.mode.keeps_content() {
             self.world().drifted_paths(claim, edited)
         } else {
             Vec::new()
         }
+    }
+
+    /// Whether the target, or the patch, is ours now and would not be if the object were as `edited`.
+    pub fn is_lost_in(&self, key: &Key, edited: &Object) -> bool {
+        let winner = self.plans.winner(key).filter(|_| self.world().own(key).is_some());
+        winner.is_some_and(|winner| !self.is_ours_as(&winner.claim, edited))
+    }
+
+    fn is_ours_as(&self, claim: &Claim, edited: &Object) -> bool {
+        let is_taken_over = edited.unmanaged && claim.target.part().is_none() && claim.policy.mode != Mode::Enforce;
+        !is_taken_over && edited.marks_for(&claim.target, &self.setup.settings.instance).is_some()
     }
 
     pub fn comeback_of(&self, key: &Key) -> Option<Comeback> {

@@ -186,7 +186,9 @@ fn define(name: &str, spec: &mut Value, settings: &ClusterSettings) -> Result<De
         return Err("spec takes no name; that is metadata.name".to_owned());
     }
     // A list that is nested too deep to be read is null too, and must not pass for no targets.
-    if let Some(key) = ["objects", "patches", "entities"].into_iter().find(|key| keys.get(*key).is_some_and(Value::is_null)) {
+    if let Some(key) =
+        ["objects", "patches", "entities"].into_iter().find(|key| keys.get(*key).is_some_and(Value::is_null))
+    {
         return Err(format!("{key} has no value, or is nested too deep; write [] for none"));
     }
     spec["name"] = name.into();

@@ -53,7 +53,11 @@ pub struct Manifests {
 impl Manifests {
     pub fn parse(text: &str, namespace: Option<&str>, method: Method, dry_run: bool) -> Result<Self, Fault> {
         let namespace = checked_namespace(namespace)?;
-        let objects = keyed_objects(text, namespace).map_err(|cause| Fault::argument("yaml", cause))?;
+        let mut objects = keyed_objects(text, namespace).map_err(|cause| Fault::argument("yaml", cause))?;
+        // kubectl drops it too. The API server would refuse it, though not in a dry run.
+        for (_, object) in objects.iter_mut().filter(|_| method == Method::Create) {
+            json::take(&mut object["metadata"], "resourceVersion");
+        }
         // The mirror's copy of a Secret looks like this, and an apply removes what it leaves out.
         let lacks_data = |(key, object): &(Key, Value)| {
             key.kind().is_secret() && object["data"].is_null() && object["stringData"].is_null()
@@ -87,7 +91,10 @@ pub fn keyed_objects(text: &str, namespace: Option<&str>) -> Result<Vec<(Key, Va
             objects.push(document);
         }
     }
-    if !(1..=MAX_OBJECTS).contains(&objects.len()) {
+    if objects.is_empty() {
+        return Err("it is empty".to_owned());
+    }
+    if objects.len() > MAX_OBJECTS {
         return Err(format!("it has {} objects, and must have from 1 to {MAX_OBJECTS}", objects.len()));
     }
     let mut keyed = Vec::new();
@@ -101,8 +108,8 @@ pub fn keyed_objects(text: &str, namespace: Option<&str>) -> Result<Vec<(Key, Va
 fn key_of(object: &Value, namespace: Option<&str>) -> Result<Key, String> {
     let kind = Kind::checked(json::text(object, "/apiVersion"), json::text(object, "/kind"))?;
     let own = Some(json::text(object, "/metadata/namespace")).filter(|own| !own.is_empty());
-    if own.zip(namespace).is_some_and(|(own, given)| own != given) {
-        return Err("its namespace differs from the one given".to_owned());
+    if let Some((own, given)) = own.zip(namespace).filter(|(own, given)| own != given) {
+        return Err(format!("its namespace differs from the one given: it is {own:?}, and has to be {given:?}"));
     }
     let namespace = own.or(namespace).unwrap_or_default();
     Key::checked(&kind, namespace, json::text(object, "/metadata/name")).map_err(|error| error.0)

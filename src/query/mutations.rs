@@ -31,6 +31,8 @@ struct WrittenReport {
     yaml: Option<String>,
     /// After an edit: the fields that are no longer as a rule claims them, and that chandler will put back.
     put_back: Vec<PutBack>,
+    /// After an edit that removes chandler's marks or takes the object over: the rule whose target it no longer is.
+    taken_from: Option<String>,
 }
 
 /// A client with the viewer's own token, if the settings allow this mutation.
@@ -69,7 +71,12 @@ pub async fn write(access: &ViewerAccess, manifests: Manifests) -> Result<Mutati
         let Written { spec, key, answer } = written.map_err(|refusal| with_progress(fault_of(key, refusal)))?;
         let yaml = Object::parse(&spec.kind, answer).ok().map(|object| yaml::write(&object.value()));
         tracing::info!(user = access.viewer().name(), object = %key, dry_run, "{done_word} for a caller");
-        objects.push(WrittenReport { r#ref: Reference::new(&spec, &key), yaml, put_back: Vec::new() });
+        objects.push(WrittenReport {
+            r#ref: Reference::new(&spec, &key),
+            yaml,
+            put_back: Vec::new(),
+            taken_from: None,
+        });
     }
     Ok(MutationReport { command, dry_run, objects })
 }
@@ -83,13 +90,14 @@ pub async fn edit(access: &ViewerAccess, edit: Edit, dry_run: bool) -> Result<Mu
     let Written { spec, key, answer } = edited.map_err(|refusal| fault_of(&edit.key, refusal))?;
     tracing::info!(user = access.viewer().name(), object = %key, dry_run, "edited for a caller");
     let object = Object::parse(&access.kinds().in_detail(&spec.kind), answer).ok();
-    let mut put_back = Vec::new();
+    let (mut put_back, mut taken_from) = (Vec::new(), None);
     if let Some(object) = &object {
         // The write has happened, so a failed review must not make it look refused.
         put_back = consequences::of_edit(access, object).await.unwrap_or_default();
+        taken_from = consequences::loser_of_edit(access, object).await.unwrap_or_default();
     }
     let yaml = object.map(|object| yaml::write(&object.value()));
-    let objects = vec![WrittenReport { r#ref: Reference::new(&spec, &key), yaml, put_back }];
+    let objects = vec![WrittenReport { r#ref: Reference::new(&spec, &key), yaml, put_back, taken_from }];
     Ok(MutationReport { command: edit.command(&spec, dry_run), dry_run, objects })
 }
 
@@ -106,6 +114,7 @@ pub async fn delete(
     let Written { spec, key, .. } = deleted.map_err(|refusal| fault_of(&key, refusal))?;
     tracing::info!(user = access.viewer().name(), object = %key, dry_run, "deleted for a caller");
     let command = command::on_object("delete", &spec, &key, command::dry_run_flag(dry_run));
-    let objects = vec![WrittenReport { r#ref: Reference::new(&spec, &key), yaml: None, put_back: Vec::new() }];
+    let objects =
+        vec![WrittenReport { r#ref: Reference::new(&spec, &key), yaml: None, put_back: Vec::new(), taken_from: None }];
     Ok(MutationReport { command, dry_run, objects })
 }

@@ -72,10 +72,9 @@ impl Topic {
         self.declarations[0].1.ty()
     }
 
-    /// Knative's auto-created EventTypes all have the same description, so any other comes first.
+    /// Knative's auto-created EventTypes all have the same description, which says nothing of the type.
     pub fn description(&self) -> Option<&str> {
-        let described = self.types().filter(|ty| !ty.description.is_empty());
-        described.min_by_key(|ty| ty.is_auto_created).map(|ty| ty.description.as_str())
+        self.types().find(|ty| !ty.description.is_empty() && !ty.is_auto_created).map(|ty| ty.description.as_str())
     }
 
     fn types(&self) -> impl Iterator<Item = &EventType> {

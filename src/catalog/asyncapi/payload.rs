@@ -18,6 +18,9 @@ const MAX_DEPTH: usize = 32;
 /// What a subschema counts for beside its text, since the document is indented.
 const BYTES_PER_SUBSCHEMA: usize = 40;
 
+/// As a key, a reader takes the first for a reference, and in JavaScript trips over the others.
+const RESERVED_NAMES: [&str; 3] = ["$ref", "__proto__", "hasOwnProperty"];
+
 const TYPES: [&str; 7] = ["array", "boolean", "integer", "null", "number", "object", "string"];
 
 /// The error is the cause, as part of a sentence.
@@ -117,8 +120,8 @@ impl<'a> Copier<'a> {
                 let mut copy = Map::new();
                 for (name, member) in value.as_object().ok_or_else(wrong)? {
                     self.spend(name.len())?;
-                    if name == "$ref" {
-                        return Err("it has a property called $ref, which readers take for a reference".to_owned());
+                    if RESERVED_NAMES.contains(&name.as_str()) {
+                        return Err(format!("it has a property called {name}, which readers misread"));
                     }
                     copy.insert(name.clone(), self.subschema(member)?);
                 }
@@ -152,11 +155,11 @@ impl<'a> Copier<'a> {
     }
 }
 
-/// A reader follows a `$ref` wherever it finds one, also in an example.
+/// A reader acts on a reserved name wherever it finds one, also in an example.
 fn is_plain_data(value: &Value, depth: usize) -> bool {
     let is_plain = |member| depth < 8 && is_plain_data(member, depth + 1);
     match value {
-        Value::Object(map) => !map.contains_key("$ref") && map.values().all(is_plain),
+        Value::Object(map) => !RESERVED_NAMES.iter().any(|name| map.contains_key(*name)) && map.values().all(is_plain),
         Value::Array(members) => members.iter().all(is_plain),
         _ => true,
     }

@@ -1,7 +1,7 @@
 //! Knative auto-creates an EventType for each `source` that it sees, and a person sees one type in them all.
 //!
-//! Such an EventType is folded into the declared one on its hub that covers it. Where none of its type is declared, all
-//! are folded into the first. The one that others are folded into is their head, and has all their relations.
+//! Such an EventType is folded into the declared one on its hub that has its source, or else into the first declared one of
+//! its type, or else into the first of its like. The one that others are folded into is their head, and has all their relations.
 
 use super::attached::{Attached, Standing};
 use super::{Mesh, Placed};
@@ -22,10 +22,8 @@ impl Placed<'_> {
 /// What an auto-created EventType with this type and source is folded into.
 pub(super) fn head_among<'a>(hub: &'a Attached, ty: &'a str, source: &'a str) -> Option<&'a Key> {
     let first = |standing, source| hub.variants(ty, standing, source).next();
-    match first(Standing::Declared, None) {
-        Some(_) => first(Standing::Declared, Some(source)).or_else(|| first(Standing::Declared, Some(""))),
-        None => first(Standing::AutoCreated, None),
-    }
+    let declared = first(Standing::Declared, Some(source)).or_else(|| first(Standing::Declared, None));
+    declared.or_else(|| first(Standing::AutoCreated, None))
 }
 
 impl Mesh {
@@ -45,7 +43,8 @@ impl Mesh {
         let candidates = self.placed(key).and_then(|placed| {
             let hub = self.attached.get(placed.hub?)?;
             let (ty, source) = (placed.ty.ty(), placed.ty.source.as_str());
-            let is_narrow = placed.standing() == Standing::Declared && !source.is_empty();
+            let is_narrow = placed.standing() == Standing::Declared
+                && hub.variants(ty, Standing::Declared, None).next() != Some(key);
             let is_head = head_among(hub, ty, source) == Some(key);
             is_head.then(|| hub.variants(ty, Standing::AutoCreated, is_narrow.then_some(source)))
         });

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::attached::{Attached, Slot, Standing};
 use super::folding::head_among;
-use super::{Detail, Mesh, Part, Placed};
+use super::{Detail, Mesh, Part, Placed, best_answers};
 use crate::object::{Key, Kind};
 
 type Stale = BTreeSet<Key>;
@@ -130,26 +130,24 @@ impl Mesh {
 
     fn add_neighbours_of_type(&self, placed: Placed<'_>, stale: &mut Stale) {
         stale.extend(placed.hub.cloned());
-        stale.insert(self.head(placed.key).clone());
-        self.add_users(placed, stale);
+        let head = self.head(placed.key);
+        stale.insert(head.clone());
+        self.add_users(placed, self.placed(head).filter(|_| head != placed.key), stale);
         let onward = self.routes_from(placed.hub).filter_map(|(_, route)| route.onward.as_ref());
         let forwarded = self.around(BTreeSet::from_iter(onward)).flat_map(|hub| hub.types_named(placed.ty.ty()));
         self.add_sent_types(forwarded, stale);
 
-        // The first declared EventType of a type decides where all the auto-created ones go.
-        let hub = placed.hub.and_then(|hub| self.attached.get(hub));
-        let is_sole = |hub: &&Attached| hub.variants(placed.ty.ty(), Standing::Declared, None).take(2).eq([placed.key]);
-        let unfolded =
-            hub.filter(is_sole).into_iter().flat_map(|hub| hub.variants(placed.ty.ty(), Standing::AutoCreated, None));
-        for member in self.folded_into(placed.key).chain(unfolded).filter_map(|member| self.placed(member)) {
-            self.add_users(member, stale);
+        for member in self.folded_into(placed.key).filter_map(|member| self.placed(member)) {
+            self.add_users(member, None, stale);
         }
     }
 
-    /// The type, and the parts whose entities list it.
-    fn add_users(&self, placed: Placed<'_>, stale: &mut Stale) {
+    /// The type, and the parts whose entities list it. A route is left out if `head` matches it at least as well.
+    fn add_users(&self, placed: Placed<'_>, head: Option<Placed<'_>>, stale: &mut Stale) {
         stale.insert(placed.key.clone());
-        stale.extend(self.consumers_of(placed).map(|(route, _)| route.clone()));
+        let of_head = best_answers(head.into_iter().flat_map(|head| self.consumers_of(head)));
+        let routes = self.consumers_of(placed).filter(|(route, answer)| of_head.get(route) < Some(answer));
+        stale.extend(routes.map(|(route, _)| route.clone()));
         stale.extend(self.senders_of(placed).into_keys().cloned());
     }
 

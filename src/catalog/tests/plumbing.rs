@@ -147,6 +147,14 @@ fn auto_created_types_count_as_the_declared_one_or_else_as_the_first() {
 }
 
 #[test]
+fn auto_created_types_count_as_a_declared_one_of_another_source() {
+    let declared = "- {apiVersion: eventing.knative.dev/v1beta2, kind: EventType, metadata: {namespace: a, name: seen}, \
+                    spec: {broker: default, type: seen, source: /shop}}\n";
+    let engine = engine_with("", &(auto_created(1, "seen", "/shop/1") + declared));
+    assert_eq!(annotation(&engine, &format!("api:a/et-default-{:032x}", 1), "same-as"), "api:a/seen");
+}
+
+#[test]
 fn a_template_that_v1beta2_has_escaped_may_match() {
     let filter = "- {<<: *trigger, metadata: {namespace: a, name: t}, spec: {filters: [{exact: {type: sold, source: /shop/7}}]}}\n";
     let engine = engine_with("", &(auto_created(1, "sold", "/shop/%7Bid%7D") + filter));

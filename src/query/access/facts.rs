@@ -256,6 +256,10 @@ impl<'a> Facts<'a> {
         self.engine.put_back_in(&target, edited)
     }
 
+    pub fn is_lost_in(self, key: VisibleKey<'_>, edited: &Object) -> bool {
+        self.engine.is_lost_in(&key, edited)
+    }
+
     pub fn comeback_of(self, target: VisibleKey<'_>) -> Option<Comeback> {
         self.engine.comeback_of(&target)
     }

@@ -77,6 +77,16 @@ pub async fn of_edit(access: &ViewerAccess, edited: &Object) -> Result<Vec<PutBa
     })
 }
 
+/// The planner whose target the object would no longer be.
+pub async fn loser_of_edit(access: &ViewerAccess, edited: &Object) -> Result<Option<String>, Fault> {
+    let keys = access.keep_visible(Verb::Get, vec![edited.key.clone()]).await?;
+    let mut planners = access.read_each(&keys, |facts, key| {
+        let claimant = facts.responsible(key).filter(|_| facts.is_lost_in(key.visible_key(), edited));
+        claimant.map(|claimant| claimant.planner.to_string())
+    })?;
+    Ok(planners.pop())
+}
+
 pub async fn of_deletion(
     access: &ViewerAccess,
     object: &VisibleObject,

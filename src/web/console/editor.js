@@ -32,6 +32,14 @@ function putBackNotice(all) {
   return all.length > 0 && notice('warn', text, h('ul', null, all.map(row)));
 }
 
+/** @param {string | null | undefined} planner */
+function takenNotice(planner) {
+  const advice = '. To leave it with the rule, keep its chandler.dev label and annotations as they are.';
+  return (
+    planner && notice('warn', 'This takes the object away from ', h('a', { href: toRule(planner) }, planner), advice)
+  );
+}
+
 /**
  * @param {Draft} draft
  * @param {import('./review.js').Review} review
@@ -51,7 +59,7 @@ function reviewCard(draft, review, { mutations, isStale }) {
   const lines = diff(draft.base, objects?.[0]?.yaml ?? review.text);
   const changes = lines.some(({ sign }) => sign !== ' ');
   return outcomeCard(title, mutations && changes && writeButton(draft, review, 'Apply'), {
-    notices: putBackNotice(objects?.[0]?.putBack ?? []),
+    notices: [takenNotice(objects?.[0]?.takenFrom), putBackNotice(objects?.[0]?.putBack ?? [])],
     content: changes ? diffBlock(lines) : empty('Nothing would change.'),
     command,
   });
@@ -116,6 +124,6 @@ export function editor(ref, yaml, { mutations, claimedBy }) {
   ];
   return [
     draftCard('Edit', draft, { mutations, notices, tryOut: run, discard: close }),
-    draft.review?.text === draft.text && reviewCard(draft, draft.review, { mutations, isStale }),
+    yaml !== null && draft.review?.text === draft.text && reviewCard(draft, draft.review, { mutations, isStale }),
   ];
 }

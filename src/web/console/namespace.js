@@ -121,7 +121,7 @@ export async function namespace({ path: [, name] }, signal) {
             seeAll(effects, 'effects', { namespace: name }),
             effects.total
               ? effectList(effects.items, name)
-              : nothing(effects, 'chandler puts nothing in this namespace.'),
+              : nothing(effects, 'chandler puts nothing here that you may see.'),
           ),
         verdictCard('Findings in the event mesh', findings, { planner: 'catalog' }),
         rules &&

@@ -27,7 +27,7 @@ function fact(title, entries) {
     'div',
     { key: title },
     h('dt', null, title),
-    entries.length ? entries.slice(0, MAX_NAMED) : h('dd.muted', null, 'None known'),
+    entries.length ? entries.slice(0, MAX_NAMED) : h('dd.muted', null, 'None known, of what you may see'),
     rest.length > 0 &&
       h(
         'dd',

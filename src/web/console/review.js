@@ -26,7 +26,7 @@ import { card, command, faults, notice } from './parts.js';
  * @returns {Promise<Answer<{outcome: Outcome}>>}
  */
 function send({ name, parameters, args, variables }, dryRun) {
-  const fields = `command objects { ref ${REF} yaml putBack { field planner } }`;
+  const fields = `command objects { ref ${REF} yaml takenFrom putBack { field planner } }`;
   return attempt(`mutation(${parameters}) { outcome: ${name}(${args}, dryRun: ${dryRun}) { ${fields} } }`, variables);
 }
 

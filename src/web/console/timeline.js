@@ -103,7 +103,7 @@ function entries({ items, completeSince }, home) {
           null,
           items.map((entry) => row(entry, home)),
         )
-      : empty('Nothing has happened lately.'),
+      : empty('Nothing that you may see has happened lately.'),
     h('footer.muted', null, since),
   ];
 }

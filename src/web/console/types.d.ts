@@ -117,7 +117,7 @@ interface PutBack {
 }
 interface Outcome {
   command: string;
-  objects: { ref: Ref; yaml: string | null; putBack: PutBack[] }[];
+  objects: { ref: Ref; yaml: string | null; takenFrom: string | null; putBack: PutBack[] }[];
 }
 interface Deletion {
   command: string;
