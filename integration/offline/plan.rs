@@ -153,16 +153,3 @@ status: {{conditions: [{{type: Ready, status: '{status}', message: out of cogs}}
     assert_eq!([plan("True").status, plan("Unknown").status, plan("False").status], [0, 0, 1]);
     assert!(plan("False").stdout.contains("NotReady. Widget a/w is not ready: out of cogs"));
 }
-
-#[test]
-fn the_catalog_as_text_says_which_relations_are_uncertain() {
-    let manifests = "
-- {apiVersion: eventing.knative.dev/v1, kind: Broker, metadata: {name: default}}
-- {apiVersion: eventing.knative.dev/v1beta2, kind: EventType, metadata: {name: paid}, spec: {type: paid, broker: default}}
-- {apiVersion: eventing.knative.dev/v1, kind: Trigger, metadata: {name: all}, spec: {}}
-- {apiVersion: eventing.knative.dev/v1, kind: Trigger, metadata: {name: eu}, spec: {filter: {attributes: {region: eu}}}}
-";
-    let text = Chandler::new(&["plan", "--catalog"]).run_with(manifests.as_bytes()).stdout;
-    let consumed: Vec<&str> = text.lines().filter(|line| line.starts_with("  consumes")).collect();
-    assert_eq!(consumed, ["  consumes api:default/paid", "  consumes api:default/paid (maybe)"]);
-}

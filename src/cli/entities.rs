@@ -1,7 +1,5 @@
 //! `plan --catalog`: the catalog's entities, as text, YAML or JSON.
 
-use std::collections::BTreeSet;
-
 use serde_json::Value;
 
 use super::plan::OutputFormat;
@@ -34,27 +32,18 @@ fn relation_lines(entity: &Value) -> String {
         "Component" => "delivers to",
         _ => "is a dependency of",
     };
-    let annotation = |name: &str| entity["metadata"]["annotations"][format!("chandler.dev/{name}")].as_str();
-    let uncertain =
-        |relation: &str| BTreeSet::from_iter(annotation(&format!("maybe-{relation}")).unwrap_or_default().split(','));
-    let marked = |other: &str, uncertain: &BTreeSet<&str>| {
-        if uncertain.contains(other) { format!("{other} (maybe)") } else { other.to_owned() }
-    };
     let mut lines = String::new();
     for (verb, field) in
         [("provides", "providesApis"), ("consumes", "consumesApis"), (towards_components, "dependencyOf")]
     {
-        let uncertain = uncertain(verb);
         for other in json::items(&entity["spec"], &format!("/{field}")).iter().filter_map(Value::as_str) {
-            lines += &format!("  {verb} {}\n", marked(other, &uncertain));
+            lines += &format!("  {verb} {other}\n");
         }
     }
     for (verb, name) in [("is produced by", "produced-by"), ("is consumed by", "consumed-by"), ("counts as", "same-as")]
     {
-        if let Some(others) = annotation(name) {
-            let uncertain = uncertain(name);
-            let others: Vec<String> = others.split(',').map(|other| marked(other, &uncertain)).collect();
-            lines += &format!("  {verb} {}\n", others.join(","));
+        if let Some(others) = entity["metadata"]["annotations"][format!("chandler.dev/{name}")].as_str() {
+            lines += &format!("  {verb} {others}\n");
         }
     }
     lines
