@@ -221,8 +221,5 @@ pub fn rule_objects_in(source: &Source) -> Result<Vec<Arc<Object>>, ConfigError>
 
 /// The documents, with the items of a List in its place.
 fn objects_in(source: &Source) -> Result<Vec<Value>, ConfigError> {
-    let members = |mut document: Value| {
-        if document["kind"] == "List" { json::take_items(&mut document, "items") } else { vec![document] }
-    };
-    Ok(source.documents()?.into_iter().flat_map(members).collect())
+    Ok(source.documents()?.into_iter().flat_map(json::objects_of).collect())
 }

@@ -83,14 +83,8 @@ impl Manifests {
 pub fn keyed_objects(text: &str, namespace: Option<&str>) -> Result<Vec<(Key, Value)>, String> {
     let mut values_left = MAX_VALUES;
     let documents = yaml::parse_within(text, &mut values_left);
-    let mut objects = Vec::new();
-    for mut document in documents.map_err(|(line, cause)| format!("line {line}: {cause}"))? {
-        if document["kind"] == "List" {
-            objects.extend(json::take_items(&mut document, "items"));
-        } else {
-            objects.push(document);
-        }
-    }
+    let documents = documents.map_err(|(line, cause)| format!("line {line}: {cause}"))?;
+    let objects: Vec<Value> = documents.into_iter().flat_map(json::objects_of).collect();
     if objects.is_empty() {
         return Err("it is empty".to_owned());
     }

@@ -175,6 +175,11 @@ pub fn take_items(value: &mut Value, key: &str) -> Vec<Value> {
     }
 }
 
+/// The items of a List, as kubectl prints several objects, or else the document itself.
+pub fn objects_of(mut document: Value) -> Vec<Value> {
+    if document["kind"] == "List" { take_items(&mut document, "items") } else { vec![document] }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -95,8 +95,9 @@ pub async fn around(
     through: Option<&str>,
 ) -> Result<MeshReport, Fault> {
     let verb = Verb::List(namespace);
-    let found = search.map(|text| access.read(|facts| facts.mesh_parts_mentioning(text)));
-    let found = access.keep_visible(verb, found.filter(|_| namespace.is_none()).unwrap_or_default()).await?;
+    let found =
+        search.filter(|_| namespace.is_none()).map(|text| access.read(|facts| facts.mesh_parts_mentioning(text)));
+    let found = access.keep_visible(verb, found.unwrap_or_default()).await?;
     let namespaces: BTreeSet<&str> = found.iter().map(|key| key.namespace()).chain(namespace).collect();
     let parts = access.read(|facts| facts.mesh_parts(namespace.or(search).and(Some(&namespaces))));
     let parts = access.keep_visible(verb, parts).await?;
