@@ -81,6 +81,25 @@ kafka:
   # Properties to read from files, like sasl.password: /var/run/kafka/password
   propertyFiles: {}
 
+# With this key the worker is a hub, which serves one cluster for each topic with the prefix. See docs/fleet.md.
+# fleet:
+#   # Restart, for these four.
+#   topicPrefix: chandler.cluster.
+#   directoryTopic: chandler.fleet
+#   tokenFile: /var/run/chandler/fleet    # unset, a list that spans clusters has only this replica's
+#   advertise: http://{host}:8080         # unset, the pod's address or --listen
+#   # A cluster that has sent nothing for this long is STALE.
+#   staleAfter: 25m
+#   # A planner that would delete in more clusters than this within ten minutes is held.
+#   maxDeletes: 10
+#   # A cluster past either of these is FAILED.
+#   maxObjects: 200000
+#   maxMegabytes: 512
+#   # A cluster takes the first entry whose name matches. With none, its access is none.
+#   clusters:
+#   - {name: "prod-*", labels: {env: prod}, tokenFile: "/var/run/uplinks/{name}"}
+#   - {name: lab, access: write, kubeconfig: /var/run/lab/kubeconfig, namespace: chandler}
+
 # For `chandler relay`.
 relay:
   # How often a full listing of each kind is published.

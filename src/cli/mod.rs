@@ -26,6 +26,7 @@ use tokio_util::sync::CancellationToken;
 use crate::disk::read_config;
 use crate::fleet::Loaded;
 use crate::policy::{ConfigError, Source};
+use crate::settings::Label;
 use listen::Listen;
 
 /// Turns Kubernetes watch and audit events into namespace effects and a catalog.
@@ -35,6 +36,9 @@ struct Cli {
     /// The config: a file, a folder of them, or manifests with its ConfigMap. Without one, every key has its default
     #[arg(short, long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// With a hub's config: act for this member of its fleet, with its name, labels, access and topic
+    #[arg(long, global = true, value_name = "NAME")]
+    cluster: Option<Label>,
     #[command(subcommand)]
     command: Command,
 }
@@ -107,7 +111,10 @@ pub fn run() -> ExitCode {
     }
 }
 
-fn execute(Cli { config: path, command }: Cli) -> Result<(), Exit> {
+fn execute(Cli { config: path, cluster, command }: Cli) -> Result<(), Exit> {
+    if cluster.is_some() && matches!(command, Command::Serve(_) | Command::Test(_)) {
+        return Err(Exit::usage("--cluster is for plan, relay, manifests and release"));
+    }
     // A config may load only with the `vars` of a test file.
     if let Command::Test(options) = &command {
         return test::run(options, path.as_deref());
@@ -123,7 +130,10 @@ fn execute(Cli { config: path, command }: Cli) -> Result<(), Exit> {
         (None, Command::Serve(options)) if options.demo => demo::config(),
         (None, _) => Source::default(),
     };
-    let loaded = Loaded::new(source)?;
+    let mut loaded = Loaded::new(source)?;
+    if let Some(Label(member)) = &cluster {
+        loaded = loaded.for_member(member)?;
+    }
     // A server has them in its log.
     if !matches!(command, Command::Serve(_) | Command::Relay(_)) {
         for warning in loaded.warnings() {

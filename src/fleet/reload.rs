@@ -11,11 +11,13 @@ use prometheus::proto::MetricFamily;
 use crate::disk::read_config;
 use crate::engine::Setup;
 use crate::policy::{Config, ConfigError, Source};
+use crate::settings::BadKey;
 use crate::telemetry::{Gauges, process_metrics};
 
 const POLL: Duration = Duration::from_millis(500);
 
 /// One version of the config that has passed every check.
+#[derive(Clone)]
 pub struct Loaded {
     source: Source,
     pub config: Config,
@@ -29,10 +31,21 @@ impl Loaded {
         Ok(Self { source, config, setup })
     }
 
+    /// What a hub with this config runs one of its clusters by. The name must be a DNS label.
+    pub fn for_member(&self, name: &str) -> Result<Self, ConfigError> {
+        let no_fleet = || self.source.error("it has no key fleet, so it describes no member");
+        let config = self.config.for_member(&self.config.process.fleet.as_ref().ok_or_else(no_fleet)?.entry_for(name));
+        let setup = Setup::of_file(&config, &self.source)?;
+        Ok(Self { source: self.source.clone(), config, setup })
+    }
+
     /// Each is `file:line: what is most likely not meant`.
     pub fn warnings(&self) -> Vec<String> {
-        let warnings = self.config.sections.warnings().into_iter();
-        let of_keys = warnings.map(|warning| self.source.error_at_key(warning.key, warning.message));
+        let mut warnings = self.config.sections.warnings();
+        if self.config.process.fleet.is_some() && self.config.settings.rule_objects.enabled {
+            warnings.push(BadKey { key: "ruleObjects", message: "a hub takes its rules from the config alone" });
+        }
+        let of_keys = warnings.into_iter().map(|warning| self.source.error_at_key(warning.key, warning.message));
         let of_rules = self.setup.registry.warnings().map(|flaw| self.source.locate(flaw.clone()));
         of_keys.chain(of_rules).map(|warning| warning.0).collect()
     }
@@ -48,7 +61,10 @@ impl Loaded {
         if source.text.trim().is_empty() {
             return Err(source.error("the file is empty; write {} if you mean the defaults"));
         }
-        let successor = Self::new(source)?;
+        let mut successor = Self::new(source)?;
+        if self.config.settings.is_member {
+            successor = successor.for_member(&self.config.settings.cluster.name)?;
+        }
         let Some(key) = self.config.needs_restart_for(&successor.config) else { return Ok(successor) };
         let last_part = key.rsplit('.').next().unwrap_or(key);
         Err(successor.source.error_at_key(last_part, format!("changing {key} needs a restart")))

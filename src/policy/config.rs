@@ -7,13 +7,13 @@ use serde::de::{Deserialize, Deserializer, Error, MapAccess, Visitor};
 
 use super::Offer;
 use crate::planners::{Sections, SharedSettings};
-use crate::settings::{Access, BadKey, ClusterSettings, Confirm, Label, ProcessSettings};
+use crate::settings::{Access, BadKey, ClusterSettings, Confirm, Fleet, Label, MemberEntry, ProcessSettings, Query};
 
 /// The top-level keys, in the order of `config/default.yaml`, in which an error lists them.
 static KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| {
     let before =
         ["instance", "protectedNamespaces", "cluster", "vars", "senders", "connections", "results", "relay", "kafka"];
-    [&before, Sections::KEYS, &["ruleObjects", "catalog", "query"]].concat()
+    [&before[..], &["fleet"], Sections::KEYS, &["ruleObjects", "catalog", "query"]].concat()
 });
 
 /// All that the config file says. Every key is optional.
@@ -43,19 +43,69 @@ impl Config {
                 "senders.worker.oidc has the API server check each token; set cluster.access to read or write";
             return Err(BadKey { key: "oidc", message });
         }
-        if self.settings.cluster.confirm == Confirm::All && !has_cluster {
+        if self.settings.cluster.confirm == Confirm::All && !has_cluster && self.process.fleet.is_none() {
             let message = "cluster.confirm: all needs the API server; set cluster.access to read or write";
             return Err(BadKey { key: "confirm", message });
         }
-        self.settings.query.check(has_cluster)?;
+        match &self.process.fleet {
+            Some(fleet) => self.check_hub(fleet)?,
+            None => self.settings.query.check(has_cluster)?,
+        }
         self.process.kafka.check()
+    }
+
+    /// A hub's own `cluster.access` is for asking its own API server who a reader is.
+    fn check_hub(&self, fleet: &Fleet) -> Result<(), BadKey> {
+        let ClusterSettings { cluster, query, .. } = &self.settings;
+        let kafka = &self.process.kafka;
+        let mut own_topics = [&kafka.results_topic, &kafka.dead_letter_topic].into_iter().flatten();
+        let (key, message) = if cluster.access == Access::Write {
+            ("access", "a hub does not write to its own cluster; give a member access: write under fleet.clusters")
+        } else if own_topics.any(|topic| topic.0.starts_with(&fleet.topic_prefix.0) || *topic == fleet.directory_topic)
+        {
+            ("kafka", "results and dead letters need topics of their own, without fleet.topicPrefix")
+        } else if self.process.senders.worker.as_ref().is_some_and(|it| it.oidc.is_some() || it.token_file.is_some()) {
+            ("worker", "a hub knows each sender by its cluster's own token; set tokenFile under fleet.clusters")
+        } else {
+            // Mutations are for the members that the hub has access to.
+            Query { mutations: false, ..query.clone() }.check(cluster.access != Access::None)?;
+            return fleet.check();
+        };
+        Err(BadKey { key, message })
+    }
+
+    /// What a hub runs one of its clusters by. A member's own rules are never used.
+    pub fn for_member(&self, entry: &MemberEntry) -> Self {
+        let mut config = self.clone();
+        if let Some(fleet) = config.process.fleet.take() {
+            config.process.kafka.topic.0 = fleet.topic_of(&entry.name);
+        }
+        let ClusterSettings { cluster, rule_objects, query, is_member, .. } = &mut config.settings;
+        *is_member = true;
+        rule_objects.enabled = false;
+        cluster.name.clone_from(&entry.name);
+        cluster.labels.extend(entry.labels.clone());
+        cluster.access = entry.access;
+        cluster.namespace = entry.namespace.clone().or(cluster.namespace.take());
+        if entry.access == Access::None {
+            cluster.confirm = Confirm::Writes;
+            query.mutations = false;
+        }
+        config
     }
 
     /// Returns the first key that differs and that a running process cannot change.
     pub fn needs_restart_for(&self, new: &Self) -> Option<&'static str> {
         let Self { process, settings, .. } = self;
         let has_backstage = settings.catalog.backstage.url.is_some();
+        let fleets = process.fleet.as_ref().zip(new.process.fleet.as_ref());
+        let in_fleet = |differs: fn(&Fleet, &Fleet) -> bool| fleets.is_some_and(|(old, new)| differs(old, new));
         let changes = [
+            ("fleet", process.fleet.is_some() != new.process.fleet.is_some()),
+            ("fleet.topicPrefix", in_fleet(|old, new| old.topic_prefix != new.topic_prefix)),
+            ("fleet.directoryTopic", in_fleet(|old, new| old.directory_topic != new.directory_topic)),
+            ("fleet.tokenFile", in_fleet(|old, new| old.token_file != new.token_file)),
+            ("fleet.advertise", in_fleet(|old, new| old.advertise != new.advertise)),
             ("instance", settings.instance != new.settings.instance),
             ("cluster.access", settings.cluster.access != new.settings.cluster.access),
             ("cluster.name", settings.cluster.name != new.settings.cluster.name),
@@ -106,6 +156,7 @@ impl<'de> Visitor<'de> for ConfigVisitor {
                 "connections" => process.connections = next_section(&mut map)?,
                 "results" => process.results = next_section(&mut map)?,
                 "relay" => process.relay = next_section(&mut map)?,
+                "fleet" => process.fleet = Some(next_section(&mut map)?),
                 "kafka" => process.kafka = next_section(&mut map)?,
                 _ => sections.read(key, &mut map)?,
             }

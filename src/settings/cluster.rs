@@ -31,6 +31,9 @@ pub struct ClusterSettings {
     /// GraphQL and the console.
     #[schemars(with = "Option<Query>")]
     pub query: Query,
+    /// A hub serves this cluster as one of many. No key sets it.
+    #[schemars(skip)]
+    pub is_member: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
@@ -75,11 +78,24 @@ pub struct RuleObjectSettings {
 }
 
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, strum::Display, strum::EnumString, JsonSchema,
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Deserialize,
+    serde::Serialize,
+    strum::Display,
+    strum::EnumString,
+    JsonSchema,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Access {
+    #[default]
     None,
     Read,
     Write,
@@ -103,6 +119,7 @@ impl Default for ClusterSettings {
             rule_objects: RuleObjectSettings::default(),
             catalog: Catalog::default(),
             query: Query::default(),
+            is_member: false,
         }
     }
 }

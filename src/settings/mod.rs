@@ -4,6 +4,7 @@
 mod catalog;
 mod cluster;
 mod flaw;
+mod fleet;
 mod kafka;
 mod patterns;
 mod process;
@@ -15,6 +16,7 @@ pub mod values;
 pub use catalog::{Backstage, Catalog, Definitions};
 pub use cluster::{Access, ClusterSettings, Confirm};
 pub use flaw::{BadKey, ConfigFile, Flaw, Located};
+pub use fleet::{Fleet, MemberEntry};
 pub use kafka::Kafka;
 pub use patterns::Patterns;
 pub use process::{ProcessSettings, Relay};

@@ -6,7 +6,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Connections, HttpUrl, Kafka, Period, Senders, values};
+use super::{Connections, Fleet, HttpUrl, Kafka, Period, Senders, values};
 
 #[derive(Debug, Clone, Default, PartialEq, JsonSchema)]
 #[schemars(default)]
@@ -26,6 +26,8 @@ pub struct ProcessSettings {
     /// Events and results on Kafka. A change needs a restart.
     #[schemars(with = "Option<Kafka>")]
     pub kafka: Kafka,
+    /// Makes the worker a hub, which serves one cluster for each topic with a prefix.
+    pub fleet: Option<Fleet>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
