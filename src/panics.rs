@@ -1,5 +1,6 @@
 //! What a panic does. It ends the process, since the other tasks would run on a half-updated engine and a restart
-//! loses nothing. The exception is a call into a library that outside input can make panic.
+//! loses nothing. The exceptions are a call into a library that outside input can make panic, and the engine of one
+//! cluster among many, which is thrown away.
 
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -18,8 +19,15 @@ pub fn abort_on_panic() {
 
 /// Runs `call`, and returns None if it panics. It must leave nothing half-changed that is used afterwards.
 pub fn contain<T>(call: impl FnOnce() -> T) -> Option<T> {
+    contain_with_message(call).ok()
+}
+
+pub fn contain_with_message<T>(call: impl FnOnce() -> T) -> Result<T, String> {
     let outer = CONTAINED.replace(true);
     let outcome = catch_unwind(AssertUnwindSafe(call));
     CONTAINED.set(outer);
-    outcome.ok()
+    outcome.map_err(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        text.unwrap_or_default().to_owned()
+    })
 }

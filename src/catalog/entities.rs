@@ -117,6 +117,7 @@ impl Describer<'_> {
         };
         let cluster = match self.config.cluster_name {
             "" => String::new(),
+            _ if kind == "api" && self.config.shares_apis => String::new(),
             name => format!("{name}_"),
         };
         let name = name::as_label_value(&format!("{cluster}{}{}", prefix.to_lowercase(), key.name()));

@@ -10,6 +10,7 @@ pub mod filter;
 mod findings;
 mod graph;
 mod journey;
+pub mod merging;
 mod mesh;
 mod parties;
 mod roles;
@@ -47,6 +48,8 @@ const BYTES_MATCHED_PER_UNIT: usize = 100;
 pub struct CatalogInputs<'a> {
     pub catalog: &'a settings::Catalog,
     pub cluster_name: &'a str,
+    /// The cluster is one of a fleet, in which an API is the same for all, and so lacks the cluster's name.
+    pub shares_apis: bool,
     pub instance: &'a str,
     /// The `brokers` planner is on, and has the verdict on a Trigger that lacks its Broker.
     pub plans_brokers: bool,
@@ -63,7 +66,7 @@ pub struct Catalog {
     roles: Roles,
     mesh: Mesh,
     /// None until Backstage has answered. After a change, the catalog has to be rebuilt.
-    pub directory: Option<Directory>,
+    pub directory: Option<Arc<Directory>>,
     /// What rules claim, each with the claimant that has won.
     claimed: BTreeMap<Key, (Claimant, Arc<Body>)>,
     /// By the object that each describes, or by its key in `claimed`.
@@ -113,7 +116,7 @@ impl Catalog {
     }
 
     fn linker(&self) -> Linker<'_> {
-        Linker { mesh: &self.mesh, directory: self.directory.as_ref() }
+        Linker { mesh: &self.mesh, directory: self.directory.as_deref() }
     }
 
     fn describer<'a>(&'a self, config: CatalogInputs<'a>) -> Describer<'a> {
@@ -145,7 +148,7 @@ impl Catalog {
 
     #[cfg(test)]
     pub fn with_directory(config: CatalogInputs<'_>, mirror: &Mirror, directory: Option<Directory>) -> Self {
-        let mut catalog = Self { directory, ..Self::default() };
+        let mut catalog = Self { directory: directory.map(Arc::new), ..Self::default() };
         for source in catalog.rebuild(config, mirror) {
             catalog.describe(config, mirror, &source);
         }

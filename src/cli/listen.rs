@@ -18,9 +18,11 @@ pub struct Listen {
     ops_listen: String,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum ServerRole {
     Worker,
+    /// It knows each sender by its cluster's token, and takes only TLS from `senders.worker`.
+    Hub,
     Relay,
 }
 
@@ -38,15 +40,15 @@ impl Listen {
         metrics: &Arc<ClusterMetrics>,
     ) -> Result<(Listeners, Guard), Exit> {
         let (name, chosen) = match role {
-            ServerRole::Worker => ("worker", &process.senders.worker),
+            ServerRole::Worker | ServerRole::Hub => ("worker", &process.senders.worker),
             ServerRole::Relay => ("relay", &process.senders.relay),
         };
         let key = match role {
-            ServerRole::Worker => "senders.worker",
+            ServerRole::Worker | ServerRole::Hub => "senders.worker",
             ServerRole::Relay => "senders.relay",
         };
         let main = Address::resolve(&self.main_address()?, "--listen").await?;
-        if chosen.is_none() && !main.is_loopback() {
+        if chosen.is_none() && !main.is_loopback() && role != ServerRole::Hub {
             return Err(Exit::usage(format!(
                 "{} is not a loopback address, so the config must say who may send: set {key}.oidc, .tokenFile or .tls, \
                  or write `senders: {{{name}: none}}` to let in anybody who can connect. See docs/senders.md",
@@ -55,7 +57,7 @@ impl Listen {
         }
         let checks: Checks = chosen.clone().unwrap_or_default();
         let guard = Guard::new(key, &checks, cluster.cloned(), metrics.clone()).map_err(Exit::usage)?;
-        if checks.tls.is_some() && checks.admits_anybody() {
+        if checks.tls.is_some() && checks.admits_anybody() && role != ServerRole::Hub {
             tracing::warn!(
                 "{key}.tls has no clientCaFile and there is no token check, so anybody who can connect may send"
             );

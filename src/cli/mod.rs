@@ -3,6 +3,7 @@
 mod demo;
 mod diff;
 mod entities;
+mod fleet;
 mod listen;
 mod live;
 mod load;
@@ -58,6 +59,9 @@ enum Command {
     Manifests(manifests::Manifest),
     /// List every target in the cluster and, with --yes, let go of them all
     Release(release::ReleaseOptions),
+    /// List a hub's clusters, or forget one
+    #[command(subcommand)]
+    Fleet(fleet::FleetCommand),
     /// Print a script with which a shell completes chandler's commands and flags
     Completions { shell: clap_complete::Shell },
 }
@@ -68,7 +72,7 @@ impl Command {
             Self::Plan(options) => options.live,
             Self::Manifests(manifest) => manifest.follows_config(),
             Self::Release(_) => true,
-            Self::Serve(_) | Self::Relay(_) | Self::Test(_) | Self::Completions { .. } => false,
+            Self::Serve(_) | Self::Relay(_) | Self::Test(_) | Self::Fleet(_) | Self::Completions { .. } => false,
         }
     }
 }
@@ -112,7 +116,7 @@ pub fn run() -> ExitCode {
 }
 
 fn execute(Cli { config: path, cluster, command }: Cli) -> Result<(), Exit> {
-    if cluster.is_some() && matches!(command, Command::Serve(_) | Command::Test(_)) {
+    if cluster.is_some() && matches!(command, Command::Serve(_) | Command::Test(_) | Command::Fleet(_)) {
         return Err(Exit::usage("--cluster is for plan, relay, manifests and release"));
     }
     // A config may load only with the `vars` of a test file.
@@ -149,6 +153,7 @@ fn execute(Cli { config: path, cluster, command }: Cli) -> Result<(), Exit> {
             Command::Relay(options) => relay::run(options, loaded, path).await,
             Command::Manifests(manifest) => manifests::run(manifest, &loaded).await,
             Command::Release(options) => release::run(options, loaded.setup).await,
+            Command::Fleet(command) => fleet::run(command, &loaded).await,
             Command::Completions { shell } => print_completions(shell),
         }
     });

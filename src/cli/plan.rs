@@ -142,7 +142,7 @@ async fn plan_live(options: &PlanOptions, setup: Arc<Setup>) -> Result<Planned, 
         let failed = |error| Exit::failed(format!("Backstage cannot be asked: {error:#}"));
         let former = backstage.entities_of_rules().await.map_err(failed)?;
         let components = backstage.components().await.map_err(failed)?;
-        for input in [Input::FormerEntities(former), Input::Components(components.into_iter().collect())] {
+        for input in [Input::FormerEntities(former), Input::Components(Arc::new(components.into_iter().collect()))] {
             requests.extend(live.engine.step(input, Instant::now()).requests);
         }
     }

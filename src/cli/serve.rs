@@ -7,7 +7,7 @@ use super::listen::ServerRole;
 use super::{Exit, Listen, demo, load, stop_signal};
 use crate::disk::Inputs;
 use crate::engine::Input;
-use crate::fleet::{Fleet, Loaded, Reloader};
+use crate::fleet::{Hub, Loaded, Reloader, Standalone};
 use crate::intake::files::{FileReader, Found};
 use crate::object::Cause;
 use crate::settings::Access;
@@ -28,6 +28,9 @@ pub struct ServeOptions {
 }
 
 pub async fn run(options: ServeOptions, loaded: Loaded, path: Option<PathBuf>) -> Result<(), Exit> {
+    if loaded.config.process.fleet.is_some() {
+        return run_hub(options, loaded, path).await;
+    }
     let settings = &loaded.setup.settings;
     let access = settings.cluster.access;
     if options.demo && (access != Access::None || settings.catalog.backstage.url.is_some()) {
@@ -38,9 +41,9 @@ pub async fn run(options: ServeOptions, loaded: Loaded, path: Option<PathBuf>) -
     }
     start_logging();
     // Made-up results must not reach a real sink.
-    let fleet = if options.demo { Fleet::unconnected(&loaded) } else { Fleet::connect(&loaded).await };
-    let fleet = fleet.map_err(Exit::usage)?;
-    let shard = fleet.shard();
+    let worker = if options.demo { Standalone::unconnected(&loaded) } else { Standalone::connect(&loaded).await };
+    let worker = worker.map_err(Exit::usage)?;
+    let shard = worker.shard();
     let (listeners, guard) =
         options.listen.bind(&loaded.config.process, ServerRole::Worker, shard.cluster.as_ref(), &shard.metrics).await?;
     let stop = stop_signal()?;
@@ -59,16 +62,36 @@ pub async fn run(options: ServeOptions, loaded: Loaded, path: Option<PathBuf>) -
             return Ok(());
         }
     }
-    let candidacy = fleet.start().await.map_err(Exit::usage)?;
+    let candidacy = worker.start().await.map_err(Exit::usage)?;
     let (address, ops) = listeners.addresses().map_err(Exit::failed)?;
     if options.demo {
         demo::run(shard, address, ops).await;
     }
 
-    let reconfigured = fleet.clone();
+    let reconfigured = worker.clone();
     let reloader = Reloader::start(path, loaded, move |reloaded| reconfigured.reconfigure(reloaded));
-    listeners.serve(Routes::of_worker(&fleet, reloader, address, guard), stop).await?;
-    fleet.stop(candidacy).await;
+    listeners.serve(Routes::of_worker(&worker, reloader, address, guard), stop).await?;
+    worker.stop(candidacy).await;
+    Ok(())
+}
+
+async fn run_hub(options: ServeOptions, loaded: Loaded, path: Option<PathBuf>) -> Result<(), Exit> {
+    if !options.replay.is_empty() {
+        return Err(Exit::usage("--replay is for one cluster; a hub reads each cluster's topic"));
+    }
+    start_logging();
+    let (listeners, _) = options.listen.bind(&loaded.config.process, ServerRole::Hub, None, &Arc::default()).await?;
+    let (address, _) = listeners.addresses().map_err(Exit::failed)?;
+    let hub = Hub::connect(&loaded, address).await.map_err(Exit::usage)?;
+    let stop = stop_signal()?;
+    let instance = &loaded.setup.settings.instance;
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), instance, replica = hub.url, "starting as a hub");
+    let membership = hub.start().map_err(Exit::usage)?;
+
+    let reconfigured = hub.clone();
+    let reloader = Reloader::start(path, loaded, move |reloaded| reconfigured.reconfigure(reloaded));
+    listeners.serve(Routes::of_hub(&hub, reloader, address), stop).await?;
+    hub.stop(membership).await;
     Ok(())
 }
 

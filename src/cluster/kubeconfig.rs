@@ -9,22 +9,14 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use http::Uri;
 use hyper_util::client::proxy::matcher::Matcher;
 use kube::Config;
-use kube::config::{Cluster, ExecAuthCluster, Kubeconfig};
+use kube::config::{Cluster, ExecAuthCluster, ExecInteractiveMode, Kubeconfig};
 use tokio_rustls::rustls::pki_types::CertificateDer;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 
 pub fn find() -> anyhow::Result<Config> {
     let paths = paths();
-    let mut merged = Kubeconfig::default();
-    for path in paths.iter().filter(|path| path.exists()) {
-        // The parser's own message quotes the lines around the fault, which may hold a token.
-        let first_line = |error: kube::config::KubeconfigError| {
-            anyhow!("{}: {}", path.display(), error.to_string().lines().next().unwrap_or_default())
-        };
-        merged = Kubeconfig::read_from(path).and_then(|next| merged.merge(next)).map_err(first_line)?;
-    }
-    if let Some(context) = merged.current_context.as_ref().filter(|name| !name.is_empty()) {
-        return of_context(&merged, context).with_context(|| format!("the kubeconfig's context {context}"));
+    if let Some(config) = of_current_context(paths.iter().filter(|path| path.exists()))? {
+        return Ok(config);
     }
     Config::incluster().map_err(|_| {
         let names: Vec<String> = paths.iter().map(|path| path.display().to_string()).collect();
@@ -33,6 +25,29 @@ pub fn find() -> anyhow::Result<Config> {
             names.join(", ")
         )
     })
+}
+
+/// For a member of a fleet. Nothing takes the file's place, since that would be the hub's own cluster.
+pub fn read(path: &PathBuf) -> anyhow::Result<Config> {
+    let config = of_current_context([path].into_iter())?;
+    let mut config = config.with_context(|| format!("{} sets no current-context", path.display()))?;
+    if let Some(plugin) = &mut config.auth_info.exec {
+        plugin.interactive_mode = Some(ExecInteractiveMode::Never);
+    }
+    Ok(config)
+}
+
+fn of_current_context<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> anyhow::Result<Option<Config>> {
+    let mut merged = Kubeconfig::default();
+    for path in paths {
+        // The parser's own message quotes the lines around the fault, which may hold a token.
+        let first_line = |error: kube::config::KubeconfigError| {
+            anyhow!("{}: {}", path.display(), error.to_string().lines().next().unwrap_or_default())
+        };
+        merged = Kubeconfig::read_from(path).and_then(|next| merged.merge(next)).map_err(first_line)?;
+    }
+    let Some(context) = merged.current_context.as_ref().filter(|name| !name.is_empty()) else { return Ok(None) };
+    of_context(&merged, context).map(Some).with_context(|| format!("the kubeconfig's context {context}"))
 }
 
 fn paths() -> Vec<PathBuf> {

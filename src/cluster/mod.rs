@@ -19,6 +19,7 @@ mod secrets;
 mod state;
 mod writing;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -94,6 +95,15 @@ impl Cluster {
         let cluster = Self::new(kubeconfig::find()?, settings)?;
         cluster.login.sign_in_if_interactive().await?;
         Ok(cluster)
+    }
+
+    /// A hub's client of one member. It counts its requests in `metrics`.
+    pub fn of_member(
+        kubeconfig: &PathBuf,
+        settings: &ClusterSettings,
+        metrics: Arc<ClusterMetrics>,
+    ) -> anyhow::Result<Self> {
+        Ok(Self { metrics, ..Self::new(kubeconfig::read(kubeconfig)?, settings)? })
     }
 
     /// A client of the API server that `kubeconfig` describes. Its clones share its caches and its metrics.

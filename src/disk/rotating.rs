@@ -46,7 +46,7 @@ impl Rotating<Token> {
     }
 }
 
-fn read_token(path: &Path) -> Token {
+pub fn read_token(path: &Path) -> Token {
     let text = std::fs::read_to_string(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
     match text.trim() {
         "" => Err(format!("{} is empty", path.display())),

@@ -47,7 +47,7 @@ impl Engine {
     }
 
     /// Whether one has begun, and has not got to its marker.
-    pub(super) fn is_announcing_everything(&self) -> bool {
+    pub fn is_announcing_everything(&self) -> bool {
         self.full_announcement.as_ref().is_some_and(|full| !full.is_only_checking)
     }
 

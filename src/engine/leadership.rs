@@ -155,7 +155,7 @@ impl Engine {
             // Whatever the last writer did since this mirror was listed must be known before anything is written.
             self.list_every_kind(step.now);
             let leadership = Leadership::new(self.last_term, until);
-            self.role = Role::Writing(leadership, Box::new(Writer::new(state, step.now)));
+            self.role = Role::Writing(leadership, Box::new(Writer::new(state, self.last_term, step.now)));
         }
     }
 

@@ -5,9 +5,9 @@ use std::time::Instant;
 
 use compact_str::CompactString;
 
-use super::Setup;
 use super::announcement::Problem;
 use super::problems::Concern;
+use super::{Orders, Setup};
 use crate::catalog::Directory;
 use crate::mirror::{Diff, MadeOnce, Stamp};
 use crate::object::{Cause, Key, Kind, Observation};
@@ -25,7 +25,7 @@ pub enum Input {
     Reply(Ask, Reply),
     Downloaded(Download, Downloaded),
     /// Backstage's answer.
-    Components(Directory),
+    Components(Arc<Directory>),
     /// The entities of rules that Backstage has. It comes once, before its first answer.
     FormerEntities(Vec<FormerEntity>),
     /// Components from catalog-info files, which stand in for asking Backstage.
@@ -35,6 +35,8 @@ pub enum Input {
     StagedSetup(Arc<Setup>),
     /// This process announces results and, with write access, writes: until that time, or until told to step down.
     Lead(State, Option<Instant>),
+    /// For a member of a fleet.
+    Orders(Orders),
     /// This process no longer announces or writes.
     StepDown,
     /// Start no more requests, because the process is stopping.

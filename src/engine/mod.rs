@@ -18,6 +18,7 @@ mod fold;
 mod full_announcement;
 mod leadership;
 mod messages;
+mod orders;
 mod plans;
 mod problems;
 mod progress;
@@ -36,6 +37,7 @@ mod step;
 mod tests;
 mod writer;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -44,6 +46,7 @@ use chrono::{DateTime, Utc};
 pub use consequences::Comeback;
 pub use decision::{Decision, Effect, World};
 pub use messages::{Ask, Input, Outputs, Request};
+pub use orders::Orders;
 #[cfg(test)]
 pub use plans::{Changed, Plans};
 pub use progress::{Progress, Stage};
@@ -98,6 +101,8 @@ pub struct Engine {
     full_announcement: Option<FullAnnouncement>,
     readiness: Readiness,
     rollout_checks: RolloutChecks,
+    /// As the fleet's latest orders have them.
+    open_waves: BTreeMap<String, usize>,
     rule_source: RuleSource,
     rule_statuses: StatusWriter,
     /// The date at one instant.
@@ -140,6 +145,7 @@ impl Engine {
             full_announcement: None,
             readiness: Readiness::default(),
             rollout_checks: RolloutChecks::default(),
+            open_waves: BTreeMap::new(),
             rule_source,
             rule_statuses: StatusWriter::default(),
             calendar: (now, DateTime::UNIX_EPOCH),
@@ -181,10 +187,10 @@ impl Engine {
         self.use_kinds(now);
     }
 
-    /// Nothing counts as complete until `CaughtUp`.
-    pub fn await_history(&mut self) {
+    /// Nothing counts as complete until `CaughtUp`. `is_ordered`: the history comes as it was sent, as that of one partition does.
+    pub fn await_history(&mut self, is_ordered: bool) {
         self.is_behind = true;
-        self.mirror.is_order_arbitrary = true;
+        self.mirror.is_order_arbitrary = !is_ordered;
     }
 
     /// Takes from a writer's state what any role has a use for.

@@ -192,6 +192,7 @@ impl Setup {
         catalog::CatalogInputs {
             catalog: &self.settings.catalog,
             cluster_name: &self.settings.cluster.name,
+            shares_apis: self.settings.is_member,
             instance: &self.settings.instance,
             plans_brokers: self.sections.brokers.enabled,
         }

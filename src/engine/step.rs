@@ -146,7 +146,7 @@ impl Engine {
             }
             Input::FormerEntities(found) => self.rule_entities.in_backstage = found,
             Input::ComponentsInFile(components) => {
-                let directory = self.catalog.directory.get_or_insert_default();
+                let directory = Arc::make_mut(self.catalog.directory.get_or_insert_default());
                 for component in components {
                     directory.add(component);
                 }
@@ -168,6 +168,7 @@ impl Engine {
                     self.reader.list_soon(&spec.kind, step.now);
                 }
             }
+            Input::Orders(orders) => self.follow_orders(orders),
             Input::StepDown => self.step_down(),
             Input::Drain => self.is_draining = true,
             Input::Tick => taken.reconfigured = self.advance_rollouts(step),

@@ -17,7 +17,7 @@ const QUIET: Duration = Duration::from_millis(200);
 const MAX_DELAY: Duration = Duration::from_secs(2);
 
 /// Counts a call, and logs the first failure of a run. Returns how many have failed in a row.
-fn count_call<T>(call: &str, outcome: &anyhow::Result<T>, failures: u32) -> u32 {
+pub fn count_call<T>(call: &str, outcome: &anyhow::Result<T>, failures: u32) -> u32 {
     process_metrics()
         .backstage_requests
         .with_label_values(&[call, if outcome.is_ok() { "ok" } else { "failed" }])
@@ -32,7 +32,10 @@ fn count_call<T>(call: &str, outcome: &anyhow::Result<T>, failures: u32) -> u32 
 
 /// Runs for ever.
 pub async fn talk_to(backstage: Arc<Backstage>, shard: Arc<Shard>) {
-    tokio::join!(learn_components(&backstage, &shard), refresh_after_changes(&backstage, &shard));
+    tokio::join!(
+        learn_components(&backstage, &shard),
+        refresh_after_changes(&backstage, || generation_to_refresh(&shard))
+    );
 }
 
 /// While Backstage is down, its last answer stands.
@@ -50,21 +53,25 @@ async fn learn_components(backstage: &Backstage, shard: &Arc<Shard>) {
         let answer = answer.await;
         failures = count_call("components", &answer, failures);
         if let Ok(components) = answer {
-            shard.step(Input::Components(components.into_iter().collect()));
+            shard.step(Input::Components(Arc::new(components.into_iter().collect())));
         }
-        let interval = shard.snapshot().settings().catalog.backstage.interval.0;
-        sleep(if failures == 0 { interval } else { backoff(failures, interval.min(Duration::from_secs(10))) }).await;
+        sleep(pause_after(failures, shard.snapshot().settings().catalog.backstage.interval.0)).await;
     }
 }
 
-async fn refresh_after_changes(backstage: &Backstage, shard: &Shard) {
+pub fn pause_after(failures: u32, interval: Duration) -> Duration {
+    if failures == 0 { interval } else { backoff(failures, interval.min(Duration::from_secs(10))) }
+}
+
+/// Runs for ever. `generation` is None while the feed is not whole, or another process is the one to tell Backstage.
+pub async fn refresh_after_changes(backstage: &Backstage, generation: impl Fn() -> Option<u64>) {
     let mut refreshed = None;
     let mut last_seen = None;
     let mut behind_since = Instant::now();
     let mut failures = 0;
     loop {
         sleep(if failures == 0 { QUIET } else { backoff(failures, Duration::from_secs(30)) }).await;
-        let served = generation_to_refresh(shard);
+        let served = generation();
         let is_quiet = served == last_seen;
         last_seen = served;
         if served.is_none() || served == refreshed {
@@ -77,7 +84,6 @@ async fn refresh_after_changes(backstage: &Backstage, shard: &Shard) {
     }
 }
 
-/// The catalog's generation, if it is whole and this process is the one to tell Backstage.
 fn generation_to_refresh(shard: &Shard) -> Option<u64> {
     let engine = shard.engine();
     (engine.is_writer(std::time::Instant::now()) && engine.is_catalog_complete()).then(|| engine.catalog().generation())

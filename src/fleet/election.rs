@@ -8,6 +8,7 @@ use std::time::Duration;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
 use super::mandate::{Mandate, Terms};
 use super::revision::Revision;
@@ -20,11 +21,21 @@ use crate::shard::Shard;
 const RENEW_EVERY: Duration = Duration::from_secs(3);
 const RETRY_EVERY: Duration = Duration::from_secs(1);
 const CHECK_EVERY: Duration = Duration::from_millis(100);
+const CHECK_EACH_OF_MANY_EVERY: Duration = Duration::from_secs(1);
 /// Each try for a Lease that is forbidden is a line in the audit log.
 const RETRY_FORBIDDEN_EVERY: Duration = Duration::from_secs(30);
 const PATIENCE: Duration = Duration::from_secs(4);
 
+/// Whether a writer that its group has elected needs the Lease too.
+#[derive(Clone, Copy, PartialEq)]
+pub enum LeaseNeed {
+    /// The first release took no Lease on Kafka, and its RBAC has no rule for one.
+    UnlessForbidden,
+    Always,
+}
+
 pub struct Candidate {
+    lease_need: LeaseNeed,
     shard: Arc<Shard>,
     mandate: Arc<Mandate>,
     /// None unless Knative Serving runs this process.
@@ -48,13 +59,27 @@ enum Standing {
 }
 
 impl Candidate {
-    pub fn new(shard: Arc<Shard>, mandate: Arc<Mandate>, revision: Option<Arc<Revision>>) -> Self {
+    pub fn new(
+        shard: Arc<Shard>,
+        mandate: Arc<Mandate>,
+        revision: Option<Arc<Revision>>,
+        lease_need: LeaseNeed,
+    ) -> Self {
         let writes = shard.snapshot().settings().cluster.access == Access::Write;
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "chandler".to_owned());
         let holder = revision.as_ref().map_or_else(|| host.clone(), |revision| revision.holder_name(&host));
         let lease = if writes { shard.cluster.clone().map(|cluster| Lease::new(cluster, &holder)) } else { None };
         let is_in_group = Arc::new(revision.as_ref().is_none_or(|revision| revision.may_lead()).into());
-        Self { shard, mandate, revision, lease, lease_waived_until: None, is_in_group, last_logged: String::new() }
+        Self {
+            lease_need,
+            shard,
+            mandate,
+            revision,
+            lease,
+            lease_waived_until: None,
+            is_in_group,
+            last_logged: String::new(),
+        }
     }
 
     /// Makes the first try before it returns, so that a worker that gets the Lease at once lists only once.
@@ -62,11 +87,12 @@ impl Candidate {
     pub async fn stand(mut self, stop: CancellationToken) -> JoinHandle<()> {
         let mut standing = self.standing();
         let mut next = self.round(standing).await;
-        tokio::spawn(async move {
+        let check_every = if self.lease_need == LeaseNeed::Always { CHECK_EACH_OF_MANY_EVERY } else { CHECK_EVERY };
+        let task = async move {
             let rounds = async {
                 loop {
                     while Instant::now() < next && self.standing() == standing {
-                        sleep(CHECK_EVERY).await;
+                        sleep(check_every).await;
                     }
                     standing = self.standing();
                     next = self.round(standing).await;
@@ -74,7 +100,8 @@ impl Candidate {
             };
             stop.run_until_cancelled(rounds).await;
             let _ = timeout(PATIENCE, self.give_up_lease()).await;
-        })
+        };
+        tokio::spawn(task.in_current_span())
     }
 
     fn standing(&self) -> Standing {
@@ -164,8 +191,8 @@ impl Candidate {
     /// None if this worker may lead without the Lease.
     async fn claim_lease(&mut self, terms: &Terms) -> Result<Option<LeaseHolder>, Failure> {
         let Some(lease) = &mut self.lease else { return Ok(None) };
-        // The first release took no Lease on Kafka, and its RBAC has no rule for one.
-        let may_waive = matches!(terms.election, Some(Election::Won { .. }));
+        let may_waive =
+            self.lease_need == LeaseNeed::UnlessForbidden && matches!(terms.election, Some(Election::Won { .. }));
         if may_waive && self.lease_waived_until.is_some_and(|until| until > Instant::now()) {
             return Ok(None);
         }

@@ -64,8 +64,15 @@ impl Mandate {
         } else if terms.election.replace(election) != Some(Election::Lost) {
             terms.losses += 1;
             self.shard.step_down();
-            tracing::info!("no longer the writer");
+            if !self.is_routine() {
+                tracing::info!("no longer the writer");
+            }
         }
+    }
+
+    /// A hub logs one line for all the clusters that it takes or gives up.
+    fn is_routine(&self) -> bool {
+        self.shard.snapshot().settings().is_member
     }
 
     pub fn renew_lease(&self, until: Option<Instant>) {
@@ -88,7 +95,7 @@ impl Mandate {
         if terms.losses == before.losses {
             terms.lease_until = lease_until;
             self.shard.lead(state, terms.until());
-            if terms.election.is_some() {
+            if terms.election.is_some() && !self.is_routine() {
                 tracing::info!("elected the writer");
             }
         }

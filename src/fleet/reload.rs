@@ -11,7 +11,7 @@ use prometheus::proto::MetricFamily;
 use crate::disk::read_config;
 use crate::engine::Setup;
 use crate::policy::{Config, ConfigError, Source};
-use crate::settings::BadKey;
+use crate::settings::{BadKey, MemberEntry};
 use crate::telemetry::{Gauges, process_metrics};
 
 const POLL: Duration = Duration::from_millis(500);
@@ -34,7 +34,11 @@ impl Loaded {
     /// What a hub with this config runs one of its clusters by. The name must be a DNS label.
     pub fn for_member(&self, name: &str) -> Result<Self, ConfigError> {
         let no_fleet = || self.source.error("it has no key fleet, so it describes no member");
-        let config = self.config.for_member(&self.config.process.fleet.as_ref().ok_or_else(no_fleet)?.entry_for(name));
+        self.for_entry(&self.config.process.fleet.as_ref().ok_or_else(no_fleet)?.entry_for(name))
+    }
+
+    pub fn for_entry(&self, entry: &MemberEntry) -> Result<Self, ConfigError> {
+        let config = self.config.for_member(entry);
         let setup = Setup::of_file(&config, &self.source)?;
         Ok(Self { source: self.source.clone(), config, setup })
     }

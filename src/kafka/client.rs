@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, anyhow, bail, ensure};
 use parking_lot::Mutex;
+use rdkafka::TopicPartitionList;
 use rdkafka::client::ClientContext;
 use rdkafka::config::{ClientConfig, FromClientConfigAndContext, RDKafkaLogLevel};
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext, Rebalance};
@@ -111,24 +112,31 @@ type Hook<T> = Option<Box<dyn Fn(T) + Send + Sync>>;
 pub struct Callbacks {
     pub on_statistics: Hook<Statistics>,
     /// This is called with the revoked partitions, before the group can give them to anybody else.
-    pub on_revoke: Hook<Vec<i32>>,
-    /// This is called when the client learns its topic's id, and again if the topic is made anew. The client then
+    pub on_revoke: Hook<TopicPartitionList>,
+    pub on_assign: Hook<()>,
+    /// This is called when the client learns a topic's id, and again if the topic is made anew. The client then
     /// goes on from its old offsets, and tells of the id only in its debug log.
-    pub on_topic_id: Hook<String>,
+    pub on_topic_id: Hook<TopicId>,
     /// `Properties::create` sets this if the operator has asked for that log.
     pub shows_debug_log: bool,
 }
 
-/// Finds the new id in `Topic NAME changed id from OLD to NEW`.
-fn topic_id_in(message: &str) -> Option<&str> {
-    Some(message.split_once(" changed id from ")?.1.split_once(" to ")?.1.trim())
+pub struct TopicId {
+    pub topic: String,
+    pub id: String,
+}
+
+/// Reads `Topic NAME changed id from OLD to NEW`.
+fn topic_id_in(message: &str) -> Option<TopicId> {
+    let (before, ids) = message.split_once(" changed id from ")?;
+    Some(TopicId { topic: before.rsplit(' ').next()?.to_owned(), id: ids.split_once(" to ")?.1.trim().to_owned() })
 }
 
 impl ClientContext for Callbacks {
     /// The client's own log is kept quiet, since whatever matters also comes to `error`.
     fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
         if let (Some(hook), Some(id)) = (&self.on_topic_id, topic_id_in(message)) {
-            hook(id.to_owned());
+            hook(id);
         }
         if !matches!(level, RDKafkaLogLevel::Debug) {
             tracing::debug!(facility, "{message}");
@@ -158,7 +166,7 @@ impl ClientContext for Callbacks {
 impl ConsumerContext for Callbacks {
     fn pre_rebalance(&self, _: &BaseConsumer<Self>, rebalance: &Rebalance<'_>) {
         if let (Rebalance::Revoke(partitions), Some(hook)) = (rebalance, &self.on_revoke) {
-            hook(partitions.elements().iter().map(|element| element.partition()).collect());
+            hook((*partitions).clone());
         }
     }
 
@@ -166,6 +174,9 @@ impl ConsumerContext for Callbacks {
     fn post_rebalance(&self, consumer: &BaseConsumer<Self>, rebalance: &Rebalance<'_>) {
         if let Rebalance::Assign(partitions) = rebalance {
             let _ = consumer.pause(partitions);
+            if let Some(hook) = &self.on_assign {
+                hook(());
+            }
         }
     }
 }

@@ -24,6 +24,12 @@ pub fn send_all(kafka: &Arc<Kafka>, partition: i32) {
 }
 
 async fn send(kafka: Arc<Kafka>, id: RecordId, record: Option<Record>, reason: String) {
+    deliver(&kafka, &kafka.config.topic.0, id, record, &reason).await;
+    kafka.progress.lock().forget(id);
+}
+
+/// Returns once the letter has been sent or dropped. `from` is the topic that has the record.
+pub async fn deliver(kafka: &Kafka, from: &str, id: RecordId, record: Option<Record>, reason: &str) {
     let Some(topic) = &kafka.config.dead_letter_topic else { return };
     let mut content = match record {
         Some(record) if record.may_hold_secret() => Err("it may hold Secret data"),
@@ -31,7 +37,7 @@ async fn send(kafka: Arc<Kafka>, id: RecordId, record: Option<Record>, reason: S
         None => Err("too many records were waiting"),
     };
     let outcome = loop {
-        match kafka.append(&topic.0, to_record(&kafka, id, &content, &reason)).await {
+        match kafka.append(&topic.0, to_record(kafka, from, id, &content, reason)).await {
             Ok(()) => break if content.is_ok() { "sent" } else { "withheld" },
             Err(error) if error.too_large && content.is_ok() => content = Err("it is too large"),
             Err(error) if error.timed_out => tokio::time::sleep(std::time::Duration::from_secs(1)).await,
@@ -48,16 +54,15 @@ async fn send(kafka: Arc<Kafka>, id: RecordId, record: Option<Record>, reason: S
         }
     };
     process_metrics().dead_letters.with_label_values(&[outcome]).inc();
-    kafka.progress.lock().forget(id);
 }
 
 /// Makes the record to send: the original, or why its content is left out, with its origin and what is wrong.
-fn to_record(kafka: &Kafka, id: RecordId, content: &Result<Record, &str>, reason: &str) -> Record {
+fn to_record(kafka: &Kafka, from: &str, id: RecordId, content: &Result<Record, &str>, reason: &str) -> Record {
     let mut record = content.clone().unwrap_or_default();
     let mut add_header = |name: &str, value: String| {
         record.headers.push((format!("chandler-{name}"), Some(Bytes::from(value))));
     };
-    add_header("topic", kafka.config.topic.0.clone());
+    add_header("topic", from.to_owned());
     add_header("partition", id.partition.to_string());
     add_header("offset", id.offset.to_string());
     add_header("group", kafka.config.group.clone());

@@ -70,6 +70,28 @@ struct Commit {
     note: Option<CommitNote>,
 }
 
+/// A consumer for the group, with cooperative rebalancing.
+pub fn group_consumer(
+    kafka: &Kafka,
+    more: &[(&str, &str)],
+    context: Callbacks,
+) -> anyhow::Result<BaseConsumer<Callbacks>> {
+    let defaults = [("session.timeout.ms", SESSION_TIMEOUT_MS), ("heartbeat.interval.ms", "1000")];
+    let fixed = [
+        ("group.id", kafka.config.group.as_str()),
+        ("enable.auto.commit", "false"),
+        ("partition.assignment.strategy", "cooperative-sticky"),
+    ];
+    kafka.properties.create(&[&defaults, more].concat(), &fixed, context)
+}
+
+pub fn trusted_for(kafka: &Kafka) -> Duration {
+    match kafka.properties.get("session.timeout.ms").unwrap_or(SESSION_TIMEOUT_MS).parse() {
+        Ok(millis) => TRUSTED_FOR.min(Duration::from_millis(millis) / 2),
+        Err(_) => TRUSTED_FOR,
+    }
+}
+
 impl Member {
     /// `on_election` has returned from `Lost` before any other member can be elected.
     pub fn new(
@@ -81,26 +103,16 @@ impl Member {
         let on_revoke = {
             let kafka = kafka.clone();
             let on_election = on_election.clone();
-            move |revoked: Vec<i32>| {
+            move |revoked: TopicPartitionList| {
                 let last = kafka.progress.lock().last_partition();
-                if last.is_none_or(|last| revoked.iter().any(|partition| *partition >= last)) {
+                if last.is_none_or(|last| revoked.elements().iter().any(|element| element.partition() >= last)) {
                     on_election(Election::Lost);
                 }
             }
         };
-        let defaults = [("session.timeout.ms", SESSION_TIMEOUT_MS), ("heartbeat.interval.ms", "1000")];
-        let fixed = [
-            ("group.id", kafka.config.group.as_str()),
-            ("enable.auto.commit", "false"),
-            ("partition.assignment.strategy", "cooperative-sticky"),
-        ];
         let context = Callbacks { on_revoke: Some(Box::new(on_revoke)), ..Callbacks::default() };
-        let consumer: BaseConsumer<Callbacks> = kafka.properties.create(&defaults, &fixed, context)?;
-        let session_ms = kafka.properties.get("session.timeout.ms").unwrap_or(SESSION_TIMEOUT_MS);
-        let trusted_for = match session_ms.parse() {
-            Ok(millis) => TRUSTED_FOR.min(Duration::from_millis(millis) / 2),
-            Err(_) => TRUSTED_FOR,
-        };
+        let consumer = group_consumer(&kafka, &[], context)?;
+        let trusted_for = trusted_for(&kafka);
         Ok(Self {
             kafka,
             consumer,

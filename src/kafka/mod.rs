@@ -2,11 +2,12 @@
 //!
 //! A worker has three sorts of client. The `reader` assigns itself every partition and feeds the mirror. The `member` joins
 //! the consumer group and reads nothing: it is there to be elected, and to commit what the reader has folded in.
-//! The producers append events, results and dead letters.
+//! The producers append events, results and dead letters. A hub has the clients in `hub`.
 
 mod client;
 mod commit_note;
 mod dead_letter;
+pub mod hub;
 mod member;
 mod progress;
 mod reader;
@@ -73,11 +74,17 @@ impl Kafka {
         if topic == self.config.topic.0 {
             mark_as_appended(&mut record, &self.topic_digest);
         }
-        let code = match tokio::time::timeout(APPEND_TIMEOUT, self.send_batched_or_alone(topic, &record)).await {
-            Ok(Ok(())) => return Ok(()),
-            Ok(Err(code)) => code,
-            Err(_) => RDKafkaErrorCode::MessageTimedOut,
-        };
+        self.append_to(topic, None, &record).await
+    }
+
+    /// Without a partition, the record's key decides.
+    async fn append_to(&self, topic: &str, partition: Option<i32>, record: &Record) -> Result<(), AppendError> {
+        let code =
+            match tokio::time::timeout(APPEND_TIMEOUT, self.send_batched_or_alone(topic, partition, record)).await {
+                Ok(Ok(())) => return Ok(()),
+                Ok(Err(code)) => code,
+                Err(_) => RDKafkaErrorCode::MessageTimedOut,
+            };
         let timed_out = matches!(code, RDKafkaErrorCode::MessageTimedOut | RDKafkaErrorCode::QueueFull);
         let cause = if timed_out {
             format!("Kafka has not acknowledged a record for the topic {topic}")
@@ -88,14 +95,19 @@ impl Kafka {
     }
 
     /// A topic's size limit is on a batch, and every record of a batch that passes it is refused as too large.
-    async fn send_batched_or_alone(&self, topic: &str, record: &Record) -> Result<(), RDKafkaErrorCode> {
-        let sent = send(&self.producer, topic, record).await;
+    async fn send_batched_or_alone(
+        &self,
+        topic: &str,
+        partition: Option<i32>,
+        record: &Record,
+    ) -> Result<(), RDKafkaErrorCode> {
+        let sent = send(&self.producer, topic, partition, record).await;
         if sent != Err(RDKafkaErrorCode::MessageSizeTooLarge) {
             return sent;
         }
         let create = || create_producer(&self.properties.with("batch.num.messages", "1")).ok();
         match self.unbatched_producer.get_or_init(create) {
-            Some(producer) => send(producer, topic, record).await,
+            Some(producer) => send(producer, topic, partition, record).await,
             None => sent,
         }
     }
@@ -119,14 +131,19 @@ fn create_producer(properties: &Properties) -> anyhow::Result<FutureProducer<Cal
     properties.create(&defaults, &[("enable.idempotence", "true")], Callbacks::default())
 }
 
-async fn send(producer: &FutureProducer<Callbacks>, topic: &str, record: &Record) -> Result<(), RDKafkaErrorCode> {
+async fn send(
+    producer: &FutureProducer<Callbacks>,
+    topic: &str,
+    partition: Option<i32>,
+    record: &Record,
+) -> Result<(), RDKafkaErrorCode> {
     let mut headers = OwnedHeaders::new();
     for (name, value) in &record.headers {
         headers = headers.insert(Header { key: name, value: value.as_deref() });
     }
     let key = record.key.as_deref();
     let payload = record.payload.as_deref();
-    let outgoing = FutureRecord { key, payload, ..FutureRecord::to(topic).headers(headers) };
+    let outgoing = FutureRecord { key, payload, partition, ..FutureRecord::to(topic).headers(headers) };
     let sent = producer.send(outgoing, Duration::ZERO).await;
     sent.map(drop).map_err(|(error, _)| error.rdkafka_error_code().unwrap_or(RDKafkaErrorCode::Unknown))
 }

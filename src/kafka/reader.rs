@@ -14,7 +14,7 @@ use rdkafka::{Message, Offset, TopicPartitionList};
 use tokio_util::sync::CancellationToken;
 
 use super::Kafka;
-use super::client::{Callbacks, describe_error, report_error};
+use super::client::{Callbacks, TopicId, describe_error, report_error};
 use super::progress::RecordId;
 use crate::intake::kafka::BorrowedRecord;
 use crate::intake::{self, Intake, Listings};
@@ -69,6 +69,28 @@ pub fn partitions(consumer: &BaseConsumer<Callbacks>, topic: &str) -> KafkaResul
     Ok(found.partitions().iter().map(|partition| partition.id()).collect())
 }
 
+/// A consumer that assigns itself partitions, and never joins the group.
+pub fn reading_consumer(
+    kafka: &Kafka,
+    more: &[(&str, &str)],
+    tells_of_ends: bool,
+    context: Callbacks,
+) -> anyhow::Result<BaseConsumer<Callbacks>> {
+    let defaults = [
+        ("isolation.level", "read_committed"),
+        // Left alone, the client would hold 64 MB ahead of us, and then wait a second before fetching more.
+        ("queued.max.messages.kbytes", "8192"),
+        ("fetch.queue.backoff.ms", "10"),
+    ];
+    let fixed = [
+        ("group.id", kafka.config.group.as_str()),
+        ("enable.auto.commit", "false"),
+        ("enable.partition.eof", if tells_of_ends { "true" } else { "false" }),
+        ("auto.offset.reset", "earliest"),
+    ];
+    kafka.properties.create(&[&defaults, more].concat(), &fixed, context)
+}
+
 impl TopicReader {
     pub fn new(kafka: Arc<Kafka>, start: StartOffset, listings: Listings) -> anyhow::Result<Self> {
         let note_ends = {
@@ -81,29 +103,16 @@ impl TopicReader {
                 }
             }
         };
-        let defaults = [
-            ("statistics.interval.ms", "1000"),
-            ("isolation.level", "read_committed"),
-            // Left alone, the client would hold 64 MB ahead of us, and then wait a second before fetching more.
-            ("queued.max.messages.kbytes", "8192"),
-            ("fetch.queue.backoff.ms", "10"),
-        ];
-        let fixed = [
-            ("group.id", kafka.config.group.as_str()),
-            ("enable.auto.commit", "false"),
-            ("enable.partition.eof", "true"),
-            ("auto.offset.reset", "earliest"),
-        ];
         let note_topic_id = {
             let kafka = kafka.clone();
-            move |id: String| kafka.progress.lock().set_topic_id(id)
+            move |TopicId { id, .. }| kafka.progress.lock().set_topic_id(id)
         };
         let context = Callbacks {
             on_statistics: Some(Box::new(note_ends)),
             on_topic_id: Some(Box::new(note_topic_id)),
             ..Callbacks::default()
         };
-        let consumer = kafka.properties.create(&defaults, &fixed, context)?;
+        let consumer = reading_consumer(&kafka, &[("statistics.interval.ms", "1000")], true, context)?;
         Ok(Self { kafka, consumer, start, listings, assigned: BTreeSet::new(), behind: BTreeMap::new(), generation: 0 })
     }
 
@@ -262,7 +271,7 @@ impl TopicReader {
     }
 }
 
-fn borrow_record<'a>(message: &'a BorrowedMessage<'_>) -> BorrowedRecord<'a> {
+pub fn borrow_record(message: &impl Message) -> BorrowedRecord<'_> {
     let mut headers = Vec::new();
     if let Some(all) = message.headers() {
         headers.reserve(all.count());

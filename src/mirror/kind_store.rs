@@ -57,6 +57,7 @@ pub struct PastListings {
     pub ids: VecDeque<String>,
     /// When the first page of the latest was received.
     pub began: Stamp,
+    pub version: Option<Version>,
     /// What the latest left out, and could not remove because of its version.
     pub missed: HashSet<Key>,
 }

@@ -163,6 +163,10 @@ impl Mirror {
         self.stores.get(kind).map_or(0, KindStore::len)
     }
 
+    pub fn total_count(&self) -> usize {
+        self.stores.values().map(KindStore::len).sum()
+    }
+
     /// The size of the objects that events have brought, and that the API server has not given since.
     pub fn bytes_from_events(&self) -> usize {
         self.stores.values().map(|store| store.bytes_from_events).sum()

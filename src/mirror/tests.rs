@@ -121,6 +121,24 @@ fn an_object_of_any_version_goes_when_two_distinct_listings_after_it_leave_it_ou
 }
 
 #[test]
+fn two_listings_with_lower_versions_replace_all_that_a_rebuilt_or_restored_cluster_had() {
+    let before = [
+        listing("old", 900, vec![named("a", "a1", 800), named("b", "b1", 810)]),
+        Change::Gone { key: Key::of_namespace("d"), uid: "d1".into(), version: at(950) },
+    ];
+    let rebuilt = |id: &str| listing(id, 50, vec![named("a", "a2", 10), named("c", "c2", 11), named("d", "d1", 12)]);
+    let after = |later: &[Change]| in_order(&[&before[..], later].concat());
+    assert_eq!(after(&[rebuilt("first"), rebuilt("first")]), "a1@800 b1@810");
+    assert_eq!(after(&[rebuilt("first"), rebuilt("second")]), "a2@10 c2@11 d1@12");
+    assert_eq!(after(&[rebuilt("first"), rebuilt("second"), seen("a2", 51)]), "a2@51 c2@11 d1@12");
+
+    // It was restored to a time after its last listing.
+    let restored = |id: &str| listing(id, 920, vec![named("a", "a1", 800)]);
+    assert_eq!(after(&[seen("a1", 990), restored("first")]), "a1@990");
+    assert_eq!(after(&[seen("a1", 990), restored("first"), restored("second")]), "a1@800");
+}
+
+#[test]
 fn an_answer_overrides_earlier_events_even_with_a_lower_version() {
     let mut mirror = mirror();
     mirror.observe(seen("forged", u128::MAX));

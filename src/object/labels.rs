@@ -1,5 +1,7 @@
 //! An object's labels, packed into one allocation.
 
+use std::collections::BTreeMap;
+
 use crate::syntax::{Lean, Malformed};
 
 /// Keys and values in turn, each ended by a NUL, which neither may contain.
@@ -27,6 +29,11 @@ impl Labels {
             packed.extend([&**key, "\0", value, "\0"]);
         }
         Ok(Self(packed.as_str().into()))
+    }
+
+    /// For labels that the config has checked.
+    pub fn of_checked(labels: &BTreeMap<String, String>) -> Self {
+        Self(labels.iter().flat_map(|(key, value)| [key, "\0", value, "\0"]).collect())
     }
 
     pub fn get(&self, wanted: &str) -> Option<&str> {

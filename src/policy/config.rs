@@ -64,7 +64,7 @@ impl Config {
         } else if own_topics.any(|topic| topic.0.starts_with(&fleet.topic_prefix.0) || *topic == fleet.directory_topic)
         {
             ("kafka", "results and dead letters need topics of their own, without fleet.topicPrefix")
-        } else if self.process.senders.worker.as_ref().is_some_and(|it| it.oidc.is_some() || it.token_file.is_some()) {
+        } else if self.process.senders.worker.as_ref().is_some_and(|it| !it.admits_anybody()) {
             ("worker", "a hub knows each sender by its cluster's own token; set tokenFile under fleet.clusters")
         } else {
             // Mutations are for the members that the hub has access to.

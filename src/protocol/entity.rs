@@ -15,7 +15,7 @@ const MAX_BYTES: usize = 64 << 10;
 
 /// On an entity of a rule: the rule and the subject, and the worker that has the rule.
 pub const CLAIMANT: &str = "chandler.dev/claimant";
-const WORKER: &str = "chandler.dev/worker";
+pub const WORKER: &str = "chandler.dev/worker";
 const LOCATION: &str = "backstage.io/managed-by-location";
 const ORPHAN: &str = "backstage.io/orphan";
 

@@ -40,6 +40,9 @@ pub struct RolloutProgress {
     pub soak_from: Option<i64>,
     /// The waves so far have passed, and the revision has not been approved.
     pub awaits_approval: bool,
+    /// The waves so far have passed here, and not yet in the other clusters of the fleet.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub awaits_clusters: bool,
     pub failure: Option<RolloutFailure>,
 }
 
@@ -51,6 +54,9 @@ pub struct Reached {
     pub selectors: Vec<String>,
     /// Those up to this position in the stable order.
     pub position: Option<u64>,
+    /// All, since a wave has selected this cluster. Unlike the last wave, that one has a soak.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub cluster: bool,
     pub all: bool,
 }
 

@@ -38,7 +38,7 @@ pub struct ResultPublisher {
     outbox: Mutex<Outbox>,
     arrived: Notify,
     origin: Origin,
-    sink: Sink,
+    sink: Arc<Sink>,
     lead: Lead,
     metrics: Arc<ClusterMetrics>,
 }
@@ -53,7 +53,7 @@ fn pause_after(failures: u32) -> Duration {
 }
 
 impl ResultPublisher {
-    pub fn new(origin: Origin, sink: Sink, lead: Lead, metrics: Arc<ClusterMetrics>) -> Arc<Self> {
+    pub fn new(origin: Origin, sink: Arc<Sink>, lead: Lead, metrics: Arc<ClusterMetrics>) -> Arc<Self> {
         for outcome in ["delivered", "retried", "coalesced", "refused", "dropped"] {
             register_at_zero(&metrics.results, ResultType::iter().map(|ty| [ty.into(), outcome]));
         }
@@ -194,8 +194,11 @@ impl ResultPublisher {
         let traceparent = span.traceparent();
         let announcement = pending.full_announcement.map(|id| id.to_string());
         let of_data = extensions.as_ref();
+        // The clusters of a fleet have the same keys, and share the sink.
+        let key_in_fleet = self.origin.member.as_ref().map(|cluster| format!("{cluster}/{key}"));
         let extensions = [
-            ("partitionkey", Some(&**key)),
+            ("partitionkey", key_in_fleet.as_deref().or(Some(key))),
+            ("cluster", self.origin.member.as_deref()),
             ("namespace", Some(about.home())),
             ("planner", of_data.map(|of_data| of_data.planner.as_str())),
             ("reason", of_data.map(|of_data| of_data.reason.into())),

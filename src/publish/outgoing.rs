@@ -21,6 +21,8 @@ pub struct Outgoing {
 /// The source and the extensions that this process gives every event.
 pub struct Origin {
     source: String,
+    /// The cluster's name, if it is one of a fleet.
+    pub(super) member: Option<String>,
     overrides: BTreeMap<String, String>,
 }
 
@@ -34,6 +36,7 @@ impl Origin {
         let overrides = parse_overrides(&std::env::var("K_CE_OVERRIDES").unwrap_or_default());
         Ok(Self {
             source: format!("{cluster}/chandler/{}/{role}", settings.instance),
+            member: settings.is_member.then(|| settings.cluster.name.clone()),
             overrides: overrides.context(r#"K_CE_OVERRIDES must look like {"extensions":{"name":"value"}}"#)?,
         })
     }

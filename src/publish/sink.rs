@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::{anyhow, bail};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use tokio::sync::Semaphore;
 use url::Url;
 
 use super::Outgoing;
@@ -23,6 +24,8 @@ const ENCODED: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'%');
 const BOUND_TOKEN: &str = "/oidc/token";
 /// Where a SinkBinding mounts the cluster's trust bundles.
 const BOUND_BUNDLES: &str = "/knative-custom-certs";
+/// For all clusters together.
+const MAX_REQUESTS: usize = 64;
 
 pub enum Sink {
     /// One structured CloudEvent a line.
@@ -31,6 +34,8 @@ pub enum Sink {
         client: Rotating<TrustingClient>,
         url: Url,
         token: Option<Rotating<Token>>,
+        /// The clusters of a fleet take turns at these requests.
+        in_flight: Semaphore,
     },
     /// The producer, and the topic to append to.
     Kafka(Arc<Kafka>, String),
@@ -81,7 +86,7 @@ impl Sink {
         if let Some(Err(cause)) = token.as_ref().map(Rotating::get) {
             bail!("the token for the sink: {cause}");
         }
-        Ok(Some(Self::Http { client, url, token }))
+        Ok(Some(Self::Http { client, url, token, in_flight: Semaphore::new(MAX_REQUESTS) }))
     }
 
     /// Tells one sink from another. It is stored in the cluster, so it is made without the URL's password.
@@ -104,6 +109,8 @@ impl Sink {
     pub async fn send(&self, outgoing: &Outgoing) -> Delivery {
         match self {
             Self::Stdout => {
+                static TURN: Semaphore = Semaphore::const_new(1);
+                let _turn = TURN.acquire().await;
                 let line = outgoing.line();
                 let writing = tokio::task::spawn_blocking(move || std::io::stdout().write_all(&line));
                 // The standard output is flushed at the end of each line.
@@ -112,10 +119,13 @@ impl Sink {
                     Err(error) => Delivery::sink_down(format!("stdout: {error}")),
                 }
             }
-            Self::Http { client, url, token } => match token.as_ref().map(Rotating::get).transpose() {
-                Ok(token) => post(&client.get().client, url, token.as_deref(), outgoing).await,
-                Err(cause) => Delivery::sink_down(cause),
-            },
+            Self::Http { client, url, token, in_flight } => {
+                let _turn = in_flight.acquire().await;
+                match token.as_ref().map(Rotating::get).transpose() {
+                    Ok(token) => post(&client.get().client, url, token.as_deref(), outgoing).await,
+                    Err(cause) => Delivery::sink_down(cause),
+                }
+            }
             Self::Kafka(kafka, topic) => match kafka.append(topic, outgoing.record()).await {
                 Ok(()) => Delivery::Done,
                 Err(error) if error.too_large => Delivery::Refused { cause: error.cause, too_large: true },

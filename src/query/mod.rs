@@ -5,6 +5,7 @@ mod access;
 mod command;
 mod edit;
 mod fault;
+pub mod fleet;
 mod limits;
 mod mutations;
 mod page;
@@ -28,31 +29,29 @@ use crate::telemetry::process_metrics;
 use access::{IndexedShard, ViewerAccess};
 use limits::Budget;
 
+/// Built at its first use, since many workers are never asked.
+static SCHEMA: LazyLock<schema::Schema> = LazyLock::new(schema::build);
+/// For all clusters together.
+static ANSWERS_BEING_MADE: LazyLock<Quota> = LazyLock::new(|| Quota::of_mebibytes("answers being made", 128, 96));
+
+/// The queries of one cluster.
 pub struct Queries {
-    /// Built at its first use, since many workers are never asked.
-    schema: LazyLock<schema::Schema>,
     indexed: Arc<IndexedShard>,
     running: Quota,
     subscribed: Quota,
-    answers_being_made: Quota,
+}
+
+pub fn sdl() -> String {
+    SCHEMA.sdl()
 }
 
 impl Queries {
     pub fn new(shard: &Arc<Shard>) -> Self {
-        for outcome in ["ok", "error", "unauthenticated", "refused", "overloaded"] {
-            process_metrics().queries.with_label_values(&[outcome]).reset();
-        }
         Self {
-            schema: LazyLock::new(schema::build),
             indexed: IndexedShard::new(shard.clone()),
             running: Quota::new("requests", 32, 16),
             subscribed: Quota::new("subscriptions", 500, 100),
-            answers_being_made: Quota::of_mebibytes("answers being made", 128, 96),
         }
-    }
-
-    pub fn sdl(&self) -> String {
-        self.schema.sdl()
     }
 
     /// Answers a query or a mutation.
@@ -71,7 +70,7 @@ impl Queries {
             return Ok(stream::iter([self.run(viewer, request, shape.fields).await?]).boxed());
         }
         let counted = CountedSubscription::new(self.subscribed.take(viewer.name())?);
-        let mut responses = self.schema.execute_stream(request.data(self.access_for(viewer, shape.fields)));
+        let mut responses = SCHEMA.execute_stream(request.data(self.access_for(viewer, shape.fields)));
         let responses = stream::poll_fn(move |context| {
             // The stream owns this, so that the subscription counts until the stream is dropped.
             let _counted = &counted;
@@ -83,7 +82,7 @@ impl Queries {
     async fn run(&self, viewer: &Viewer, request: Request, fields: usize) -> Result<Response, Fault> {
         let _slot = self.running.take(viewer.name())?;
         let _timer = process_metrics().query_seconds.start_timer();
-        let mut answer = Box::pin(self.schema.execute(request.data(self.access_for(viewer, fields))));
+        let mut answer = Box::pin(SCHEMA.execute(request.data(self.access_for(viewer, fields))));
         let response = std::future::poll_fn(|context| without_blocking_events(|| answer.as_mut().poll(context))).await;
         let outcome = if response.is_ok() { "ok" } else { "error" };
         process_metrics().queries.with_label_values(&[outcome]).inc();
@@ -106,7 +105,7 @@ impl Queries {
     }
 
     fn access_for(&self, viewer: &Viewer, fields: usize) -> ViewerAccess {
-        ViewerAccess::new(&self.indexed, viewer, Budget::new(fields, self.answers_being_made.empty_slot(viewer.name())))
+        ViewerAccess::new(&self.indexed, viewer, Budget::new(fields, ANSWERS_BEING_MADE.empty_slot(viewer.name())))
     }
 }
 

@@ -143,7 +143,9 @@ impl PagedListing {
             });
             let subject = kind.to_string();
             let data = serde_json::to_vec(&PageData { about, items }).unwrap_or_default();
-            let extensions = [("apiversion", kind.api_version()), ("kind", kind.name()), ("partitionkey", &subject)];
+            // A compacted topic keeps one record of each key.
+            let key = if page == 1 { subject.clone() } else { format!("{subject}#{page}") };
+            let extensions = [("apiversion", kind.api_version()), ("kind", kind.name()), ("partitionkey", &key)];
             origin.event(LISTING, &format!("{id}-{page}"), &subject, extensions, data.into())
         })
     }

@@ -10,7 +10,7 @@ mod worklist;
 
 use std::time::Duration;
 
-pub use brake::{Batch, Brake, Evidence};
+pub use brake::{Batch, Brake, DeletionOrder, Evidence, Passage, Waiting};
 pub use queue::{Lane, Load, Queue};
 pub use rate::Rate;
 pub use timers::Timers;

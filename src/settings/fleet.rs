@@ -101,7 +101,7 @@ impl Fleet {
 
     /// The entry that holds for one cluster, with that cluster's name in its paths. The name must be a DNS label.
     pub fn entry_for(&self, cluster: &str) -> MemberEntry {
-        let found = self.clusters.iter().find(|entry| WildMatch::new(&entry.name).matches(cluster));
+        let found = self.clusters.iter().find(|entry| entry.matches(cluster));
         let filled = |path: &PathBuf| PathBuf::from(path.to_string_lossy().replace(NAME, cluster));
         MemberEntry {
             name: cluster.to_owned(),
@@ -131,6 +131,10 @@ impl Fleet {
 }
 
 impl MemberEntry {
+    fn matches(&self, cluster: &str) -> bool {
+        self.name == cluster || (self.name.contains('*') && WildMatch::new(&self.name).matches(cluster))
+    }
+
     fn check(&self, earlier: &[Self]) -> Result<(), BadKey> {
         let has_name = |path: &Path| path.to_string_lossy().contains(NAME);
         let is_shared = |path_of: fn(&Self) -> Option<&Path>| {
@@ -145,7 +149,7 @@ impl MemberEntry {
             ("clusters", "clusters that share a tokenFile could speak for each other; put {name} in its path")
         } else if is_shared(|entry| entry.kubeconfig.as_deref()) {
             ("kubeconfig", "several clusters would have one kubeconfig; put {name} in its path")
-        } else if earlier.iter().any(|other| WildMatch::new(&other.name).matches(&self.name)) {
+        } else if earlier.iter().any(|other| other.matches(&self.name)) {
             ("clusters", "an entry is never used, since an earlier one matches all of its clusters; move it up")
         } else {
             return Ok(());

@@ -45,10 +45,19 @@ impl Shard {
     /// Runs for ever.
     pub async fn keep_time(self: Arc<Self>) {
         loop {
-            // A slice of work must not hold up a thread that answers probes.
-            let shard = self.clone();
-            let _ = tokio::task::spawn_blocking(move || shard.step(Input::Tick)).await;
+            self.in_turn(|shard| shard.step(Input::Tick)).await;
             self.alarm.wait().await;
         }
+    }
+
+    /// Runs a slice of work once the shards that asked earlier have had theirs. None if the work has failed the shard.
+    pub async fn in_turn<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Arc<Self>) -> T + Send + 'static,
+    ) -> Option<T> {
+        let _turn = self.turns.acquire().await;
+        // It must not hold up a thread that answers probes.
+        let shard = self.clone();
+        tokio::task::spawn_blocking(move || shard.contain(|| work(&shard))).await.ok()?
     }
 }

@@ -19,6 +19,8 @@ use crate::telemetry::Gauges;
 /// How long a scrape waits for a new count. After that it gets the last one, because the engine is busy.
 const COUNT_WITHIN: Duration = Duration::from_millis(500);
 
+/// A hub reports on its clusters in another way, and leaves these empty.
+#[derive(Default)]
 pub struct PublishedGauges {
     latest: watch::Sender<Vec<MetricFamily>>,
     is_counting: AtomicBool,

@@ -8,9 +8,9 @@ use crate::engine::Input;
 use crate::protocol::State;
 
 /// How long a stop waits for writes in flight and for results. Kubernetes kills after 30 s by default.
-const DRAIN: Duration = Duration::from_secs(10);
-/// How long a revision that is replaced waits for the same. Nobody writes for the new one meanwhile.
-const HAND_OVER_WITHIN: Duration = Duration::from_secs(2);
+pub const DRAIN: Duration = Duration::from_secs(10);
+/// How long a writer that is replaced waits for the same. Nobody writes for the new one meanwhile.
+pub const HAND_OVER_WITHIN: Duration = Duration::from_secs(2);
 const SAVE_WITHIN: Duration = Duration::from_secs(3);
 /// The entry of a handover that has the id of the latest full announcement.
 const ANNOUNCEMENT: &str = "announcement";
@@ -28,9 +28,9 @@ impl Shard {
     }
 
     /// Lets writes in flight end and results go out. If nothing is then owed, records that for the next writer.
-    pub async fn drain(self: &Arc<Self>) {
+    pub async fn drain(self: &Arc<Self>, patience: Duration) {
         self.step(Input::Drain);
-        let handover = self.finish_within(DRAIN).await;
+        let handover = self.finish_within(patience).await;
         if self.results.pending() > 0 {
             tracing::warn!(results = self.results.pending(), "stopping with results undelivered");
         }

@@ -4,6 +4,7 @@
 //! a step reads the published `snapshot` or `gauges`, and never takes the engine's lock.
 
 mod clock;
+mod ending;
 mod events;
 mod feed;
 mod gauges;
@@ -16,13 +17,17 @@ mod snapshot;
 mod tests;
 mod timeline;
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use tokio::sync::Semaphore;
 use tokio::task::block_in_place;
+use tokio_util::sync::CancellationToken;
 
 pub use feed::{Changes, Feed, Interest, MAX_BEHIND, MAX_BYTES_PER_USER};
+pub use handover::{DRAIN, HAND_OVER_WITHIN};
 pub use snapshot::Snapshot;
 pub use timeline::{AttributedEntry, Entry, Micros, RecordedKey, Reload, Timeline};
 
@@ -33,6 +38,7 @@ use crate::object::Kinds;
 use crate::protocol::Outcome;
 use crate::publish::{Origin, ResultPublisher, Sink};
 use crate::schedule::SLICE;
+use crate::settings::Access;
 use crate::telemetry::ClusterMetrics;
 use clock::Alarm;
 use events::LastEvents;
@@ -48,6 +54,13 @@ pub struct Shard {
     lead: Lead,
     alarm: Alarm,
     last_events: Mutex<LastEvents>,
+    turns: Arc<Semaphore>,
+    /// Counts the steps that may have changed anything.
+    changes: AtomicU64,
+    is_member: bool,
+    log_span: tracing::Span,
+    closed: CancellationToken,
+    failure: OnceLock<String>,
     /// None without cluster access.
     pub cluster: Option<Cluster>,
     pub feed: Feed,
@@ -61,34 +74,62 @@ pub enum Start {
     /// It lists the cluster, through this client.
     Listing(Box<Cluster>),
     /// It reads a stream from its beginning, and knows nothing for certain until `Input::CaughtUp`.
-    History,
+    History { is_ordered: bool },
     /// It takes whatever events come.
     Events,
 }
 
+/// What all shards of a process use together.
+#[derive(Clone)]
+pub struct Shared {
+    pub sink: Arc<Sink>,
+    pub metrics: Arc<ClusterMetrics>,
+    /// A permit for each slice of work that may run at once. They are given out in the order of asking.
+    pub turns: Arc<Semaphore>,
+}
+
+/// Puts the cluster's name on each line that is logged within it.
+pub fn log_span(cluster: &str) -> tracing::Span {
+    tracing::error_span!(parent: None, "member", cluster)
+}
+
 impl Shard {
+    /// The only shard of its process.
     pub fn new(setup: Arc<Setup>, start: Start, origin: Origin, sink: Sink) -> Arc<Self> {
+        // The client counts its requests, so the shard's metrics are the client's.
+        let metrics = if let Start::Listing(cluster) = &start { cluster.metrics.clone() } else { Arc::default() };
+        Self::among(setup, start, origin, Shared { sink: sink.into(), metrics, turns: Semaphore::new(1).into() })
+    }
+
+    pub fn among(setup: Arc<Setup>, start: Start, origin: Origin, shared: Shared) -> Arc<Self> {
+        let Shared { sink, metrics, turns } = shared;
+        let is_member = setup.settings.is_member;
+        let log_span = if is_member { log_span(&setup.settings.cluster.name) } else { tracing::Span::none() };
         let access = setup.settings.cluster.access;
         let mut engine = Engine::new(setup, access, Instant::now());
         engine.work_in_slices_of(SLICE);
         engine.set_date(Instant::now(), chrono::Utc::now());
-        if matches!(start, Start::History) {
-            engine.await_history();
+        if let Start::History { is_ordered } = start {
+            engine.await_history(is_ordered);
         }
         let cluster = if let Start::Listing(cluster) = start { Some(*cluster) } else { None };
-        // The client counts its requests, so the shard's metrics are the client's.
-        let metrics = cluster.as_ref().map(|cluster| cluster.metrics.clone()).unwrap_or_default();
         reports::register_series(&metrics, engine.setup());
         let lead = Lead::default();
         Arc::new(Self {
             snapshot: Mutex::new(Arc::new(Snapshot::of(&engine))),
-            gauges: PublishedGauges::new(&engine),
+            gauges: if is_member { PublishedGauges::default() } else { PublishedGauges::new(&engine) },
             engine: RwLock::new(engine),
             alarm: Alarm::default(),
             last_events: Mutex::default(),
+            turns,
+            changes: AtomicU64::new(0),
+            is_member,
+            log_span,
+            closed: CancellationToken::new(),
+            failure: OnceLock::new(),
             cluster,
             feed: Feed::default(),
-            timeline: Timeline::default(),
+            timeline: if is_member { Timeline::small() } else { Timeline::default() },
             results: ResultPublisher::new(origin, sink, lead.clone(), metrics.clone()),
             lead,
             metrics,
@@ -112,6 +153,11 @@ impl Shard {
     /// The kinds that are mirrored now.
     pub fn kinds(&self) -> Arc<Kinds> {
         self.snapshot.lock().kinds.clone()
+    }
+
+    /// While this stays the same, so does all that the engine knows.
+    pub fn change_count(&self) -> u64 {
+        self.changes.load(Ordering::Acquire)
     }
 
     /// Extends the time until which this process may write. It never waits for a step.
@@ -144,12 +190,23 @@ impl Shard {
             self.lead.extend(*until);
         }
         let mut engine = self.engine_mut();
+        if self.is_closed() {
+            return Outcome::Ignored;
+        }
         if let Some(until) = self.lead.until() {
             engine.renew_lead(until);
         }
         let was_announcing = engine.is_announcing();
-        let Outputs { outcome, begins_announcement, mut results, requests, downloads, reports, diffs, work } =
-            engine.step(input, Instant::now());
+        let is_tick = matches!(input, Input::Tick);
+        let Some(outputs) = self.contain(|| engine.step(input, Instant::now())) else {
+            // Readers must not find it half updated.
+            *engine = Engine::new(self.snapshot().setup.clone(), Access::None, Instant::now());
+            return Outcome::Ignored;
+        };
+        let Outputs { outcome, begins_announcement, mut results, requests, downloads, reports, diffs, work } = outputs;
+        if !is_tick || work > 0 || !results.is_empty() {
+            self.changes.fetch_add(1, Ordering::Release);
+        }
         // These are under the lock, so that they keep the order of their steps.
         self.follow_lead(was_announcing, begins_announcement, &engine);
         self.publish_snapshot(&engine);
@@ -170,7 +227,7 @@ impl Shard {
 
         self.metrics.work.inc_by(work as u64);
         for report in reports {
-            reports::log(&self.metrics, report);
+            self.log_span.in_scope(|| reports::log(&self.metrics, report));
         }
         for request in requests {
             self.send(request, permit.clone());

@@ -24,13 +24,13 @@ impl Shard {
             }
             shard.step(Input::Reply(ask.clone(), reply));
         };
-        tokio::spawn(async move { cluster.call(call, take).await });
+        self.spawn(async move { cluster.call(call, take).await });
     }
 
     pub(super) fn download(self: &Arc<Self>, download: Download) {
         let allowed = self.snapshot().setup.sections.pipelines.archive_urls.clone();
         let shard = self.clone();
-        tokio::spawn(async move {
+        self.spawn(async move {
             let outcome = archives::fetch(&download, allowed).await;
             shard.step(Input::Downloaded(download, outcome));
         });

@@ -37,6 +37,10 @@ impl Snapshot {
         &self.setup.settings
     }
 
+    pub fn may_write(&self) -> bool {
+        self.settings().cluster.access == Access::Write
+    }
+
     pub fn listings(&self) -> Listings {
         if self.settings().cluster.access == Access::None { Listings::Facts } else { Listings::Prompts }
     }

@@ -3,6 +3,7 @@
 mod cluster;
 mod gauges;
 mod process;
+mod rate_limited_log;
 mod spans;
 
 use std::io::IsTerminal;
@@ -15,6 +16,7 @@ use tracing_subscriber::EnvFilter;
 pub use cluster::ClusterMetrics;
 pub use gauges::{Gauges, render};
 pub use process::process_metrics;
+pub use rate_limited_log::RateLimitedLog;
 pub use spans::{Span, SpanKind, flush_spans};
 
 /// Starts logging to stderr: as text for a terminal, as JSON for anything else. `RUST_LOG` sets the level.
@@ -27,7 +29,7 @@ pub fn start_logging() {
     if std::io::stderr().is_terminal() {
         logs.init()
     } else {
-        logs.json().flatten_event(true).init()
+        logs.json().flatten_event(true).with_span_list(false).init()
     }
     spans::start();
 }

@@ -7,11 +7,12 @@ use axum::extract::State;
 use axum::http::header::{CONNECTION, CONTENT_TYPE, ETAG};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
+use tokio::sync::Semaphore;
 
 use super::refuse;
 use crate::catalog::Catalog;
 use crate::engine::Engine;
-use crate::fleet::{Fleet, SUPERSEDED};
+use crate::fleet::{Hub, SUPERSEDED, Standalone};
 use crate::object::name;
 use crate::settings::ClusterSettings;
 use crate::shard::Shard;
@@ -51,12 +52,12 @@ fn check_complete(engine: &Engine) -> Result<(), &'static str> {
     }
 }
 
-pub async fn feed(State(fleet): State<Arc<Fleet>>, headers: HeaderMap) -> Response {
-    if !fleet.gets_events() {
+pub async fn feed(State(worker): State<Arc<Standalone>>, headers: HeaderMap) -> Response {
+    if !worker.gets_events() {
         // A new connection may lead to another pod.
         return ([(CONNECTION, "close")], refuse(StatusCode::SERVICE_UNAVAILABLE, SUPERSEDED)).into_response();
     }
-    let entities = match read_if_servable(fleet.shard(), Catalog::sorted) {
+    let entities = match read_if_servable(worker.shard(), Catalog::sorted) {
         Ok(entities) => entities,
         Err(cause) => return refuse(StatusCode::SERVICE_UNAVAILABLE, cause),
     };
@@ -64,6 +65,28 @@ pub async fn feed(State(fleet): State<Arc<Fleet>>, headers: HeaderMap) -> Respon
     if super::is_cached(&headers, &etag) {
         return (StatusCode::NOT_MODIFIED, [(ETAG, etag)]).into_response();
     }
-    let body: String = entities.iter().flat_map(|entity| ["---\n", &entity.json, "\n"]).collect();
+    documents(entities.iter().map(|entity| &*entity.json), etag)
+}
+
+pub async fn feed_of_fleet(State(hub): State<Arc<Hub>>, headers: HeaderMap) -> Response {
+    /// Merging has every cluster's entities in memory.
+    static MERGING: Semaphore = Semaphore::const_new(1);
+    let feed = match check_settings(&hub.config().loaded.setup.settings).and_then(|()| hub.feed()) {
+        Ok(feed) => feed,
+        Err(cause) => return refuse(StatusCode::SERVICE_UNAVAILABLE, cause),
+    };
+    let etag = format!("\"{}\"", feed.digest());
+    if super::is_cached(&headers, &etag) {
+        return (StatusCode::NOT_MODIFIED, [(ETAG, etag)]).into_response();
+    }
+    let _turn = MERGING.acquire().await;
+    tokio::task::block_in_place(|| match feed.merge() {
+        Ok(entities) => documents(entities.iter().map(String::as_str), etag),
+        Err(cause) => refuse(StatusCode::SERVICE_UNAVAILABLE, cause),
+    })
+}
+
+fn documents<'a>(entities: impl Iterator<Item = &'a str>, etag: String) -> Response {
+    let body: String = entities.flat_map(|json| ["---\n", json, "\n"]).collect();
     ([(CONTENT_TYPE, "application/yaml".to_owned()), (ETAG, etag)], body).into_response()
 }

@@ -22,11 +22,11 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::activity::{Activity, RequestInProgress, WatchedStream};
-use super::rate_limited_log::RateLimitedLog;
 use super::senders::Certified;
 use super::tls;
 use crate::disk::Rotating;
 use crate::settings::Connections;
+use crate::telemetry::RateLimitedLog;
 
 /// How often each connection is looked at. That costs less than a timer for each request.
 const TICK: Duration = Duration::from_secs(1);

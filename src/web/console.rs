@@ -1,9 +1,10 @@
 //! The console's files, embedded as they are written. They hold no data, so they are served to anybody.
 
 use axum::Router;
+use axum::extract::Path;
 use axum::http::header::{self, HeaderName};
 use axum::http::{HeaderMap, StatusCode};
-use axum::response::{IntoResponse, Response};
+use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::get;
 
 use crate::object::name;
@@ -39,14 +40,34 @@ const HEADERS: [(HeaderName, &str); 6] = [
 ];
 
 pub fn routes() -> Router {
+    routes_under("", "index.html")
+}
+
+/// The fleet's page at the root, and a cluster's under its own path.
+pub fn fleet_routes() -> Router {
+    let has_fleet_page = FILES.iter().any(|(file, _)| *file == "fleet.html");
+    routes_under("", if has_fleet_page { "fleet.html" } else { "index.html" })
+        .merge(routes_under("/clusters/{cluster}", "index.html"))
+}
+
+fn routes_under(prefix: &str, page: &str) -> Router {
     let mut router = Router::new();
-    for &(file, text) in FILES {
-        let path = if file == "index.html" { "/".to_owned() } else { format!("/console/{file}") };
+    for &(file, text) in FILES.iter().filter(|(file, _)| *file == page || !file.ends_with(".html")) {
+        let path = if file == page { format!("{prefix}/") } else { format!("{prefix}/console/{file}") };
         let etag = format!("\"{}\"", name::digest([text]));
         let serve = move |headers: HeaderMap| async move { serve_file(file, text, etag, &headers) };
         router = router.route(&path, get(serve));
     }
     router
+}
+
+/// A cluster's page finds its files only under a path that ends in a slash.
+pub async fn add_slash(Path(cluster): Path<String>) -> Response {
+    if name::is_dns_label(&cluster) {
+        Redirect::temporary(&format!("{cluster}/")).into_response()
+    } else {
+        StatusCode::NOT_FOUND.into_response()
+    }
 }
 
 fn serve_file(file: &str, text: &'static str, etag: String, headers: &HeaderMap) -> Response {

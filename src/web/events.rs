@@ -1,24 +1,24 @@
-//! `POST /`: the sink. An event goes into the mirror or, with Kafka, into the topic that every replica reads.
+//! The sink. An event goes into the mirror or, with Kafka, into its cluster's topic.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
-use axum::extract::{Request, State};
+use axum::extract::Request;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use regex_automata::meta::Regex;
 use tokio::sync::{Semaphore, mpsc, oneshot};
 
-use super::rate_limited_log::RateLimitedLog;
+use super::destination::Destination;
 use super::{body, refuse};
-use crate::fleet::{Fleet, SUPERSEDED};
+use crate::fleet::SUPERSEDED;
 use crate::intake::http::{Mode, Refusal};
 use crate::intake::kafka::Record;
-use crate::intake::{Envelope, Intake, MAX_BATCH_BYTES, event, forward, http, payload};
+use crate::intake::{Envelope, Intake, Listings, MAX_BATCH_BYTES, event, forward, http, payload};
 use crate::kafka::{AppendError, Kafka};
+use crate::object::Kinds;
 use crate::publish::Outgoing;
-use crate::shard::Snapshot;
-use crate::telemetry::ClusterMetrics;
+use crate::telemetry::{ClusterMetrics, RateLimitedLog};
 
 /// A larger body takes long enough to parse that other requests should not wait behind it.
 const MAX_LIGHT_BYTES: usize = 64 << 10;
@@ -46,12 +46,13 @@ struct Receipt {
     rejection: Option<Rejection>,
 }
 
+#[derive(Clone)]
 pub struct Inbox {
-    fleet: Arc<Fleet>,
     light: mpsc::Sender<Posted>,
 }
 
 struct Posted {
+    destination: Destination,
     headers: HeaderMap,
     body: body::Whole,
     answer: oneshot::Sender<Handled>,
@@ -64,23 +65,50 @@ struct Handled {
 }
 
 impl Inbox {
-    pub fn start(fleet: &Arc<Fleet>) -> Arc<Self> {
+    pub fn start() -> Self {
         let (light, waiting) = mpsc::channel(MAX_WAITING);
-        tokio::spawn(handle_light_requests(fleet.clone(), waiting));
-        Arc::new(Self { fleet: fleet.clone(), light })
+        tokio::spawn(handle_light_requests(waiting));
+        Self { light }
+    }
+
+    pub async fn receive(&self, destination: Destination, request: Request) -> Response {
+        let (head, stream) = request.into_parts();
+        let body = match body::read(stream, destination.max_bytes(Mode::of_request(&head.headers))).await {
+            Ok(body) => body,
+            Err(problem) => {
+                destination.metrics().count_event(problem.outcome());
+                return problem.into_response();
+            }
+        };
+        let Some(Handled { receipt, body: _body }) = self.submit(destination.clone(), head.headers, body).await else {
+            return refuse(StatusCode::SERVICE_UNAVAILABLE, "stopping");
+        };
+        // This comes last, so that the routed revision, which lists once it has taken over, knows all that was accepted.
+        if destination.is_superseded() {
+            return refuse(StatusCode::SERVICE_UNAVAILABLE, SUPERSEDED);
+        }
+        let mut rejection = receipt.rejection;
+        if let Some((kafka, topic)) = destination.topic() {
+            let by_kafka = append(kafka, topic, receipt.records, destination.metrics()).await;
+            // A 503 has the sender try again, so it goes before any other answer.
+            rejection = by_kafka.into_iter().chain(rejection).max_by_key(|rejection| rejection.status);
+        }
+        let Some(Rejection { status, cause }) = rejection else { return StatusCode::ACCEPTED.into_response() };
+        // The sender has the answer and the metric has the count. Anybody can post, so the log stays quiet.
+        tracing::debug!(cause, "refused an event");
+        refuse(status, cause)
     }
 
     /// Has another task or thread handle the request, and waits for it. None if the process is ending.
-    async fn submit(&self, headers: HeaderMap, body: body::Whole) -> Option<Handled> {
+    async fn submit(&self, destination: Destination, headers: HeaderMap, body: body::Whole) -> Option<Handled> {
         let (answer, answered) = oneshot::channel();
-        let posted = Posted { headers, body, answer };
+        let posted = Posted { destination, headers, body, answer };
         if is_light(&posted.body.bytes) {
             self.light.send(posted).await.ok()?;
         } else {
             let permit = HEAVY.acquire().await.ok()?;
-            let fleet = self.fleet.clone();
             tokio::task::spawn_blocking(move || {
-                posted.handle(&fleet);
+                posted.handle();
                 drop(permit);
             });
         }
@@ -89,52 +117,24 @@ impl Inbox {
 }
 
 impl Posted {
-    fn handle(self, fleet: &Arc<Fleet>) {
-        let receipt = take_events(fleet, &self.headers, &self.body.bytes);
+    fn handle(self) {
+        let receipt = take_events(&self.destination, &self.headers, &self.body.bytes);
         // The sender may have gone.
         let _ = self.answer.send(Handled { receipt, body: self.body });
     }
 }
 
 /// One task handles them in a row, so that events find the engine unlocked and in the CPU's cache.
-async fn handle_light_requests(fleet: Arc<Fleet>, mut waiting: mpsc::Receiver<Posted>) {
+async fn handle_light_requests(mut waiting: mpsc::Receiver<Posted>) {
     while let Some(first) = waiting.recv().await {
         // Requests that have arrived meanwhile get to join the row.
         tokio::task::yield_now().await;
-        first.handle(&fleet);
+        first.handle();
         for _ in 1..MAX_IN_A_ROW {
             let Ok(next) = waiting.try_recv() else { break };
-            next.handle(&fleet);
+            next.handle();
         }
     }
-}
-
-pub async fn receive(State(inbox): State<Arc<Inbox>>, request: Request) -> Response {
-    let (head, stream) = request.into_parts();
-    let body = match body::read(stream, Mode::of_request(&head.headers).max_bytes()).await {
-        Ok(body) => body,
-        Err(problem) => {
-            inbox.fleet.shard().metrics.count_event(problem.outcome());
-            return problem.into_response();
-        }
-    };
-    let Some(Handled { receipt, body: _body }) = inbox.submit(head.headers, body).await else {
-        return refuse(StatusCode::SERVICE_UNAVAILABLE, "stopping");
-    };
-    // This comes last, so that the routed revision, which lists once it has taken over, knows all that was accepted.
-    if inbox.fleet.is_superseded() {
-        return refuse(StatusCode::SERVICE_UNAVAILABLE, SUPERSEDED);
-    }
-    let mut rejection = receipt.rejection;
-    if let Some(kafka) = &inbox.fleet.kafka {
-        let by_kafka = append(kafka, receipt.records, &inbox.fleet.shard().metrics).await;
-        // A 503 has the sender try again, so it goes before any other answer.
-        rejection = by_kafka.into_iter().chain(rejection).max_by_key(|rejection| rejection.status);
-    }
-    let Some(Rejection { status, cause }) = rejection else { return StatusCode::ACCEPTED.into_response() };
-    // The sender has the answer and the metric has the count. Anybody can post, so the log stays quiet.
-    tracing::debug!(cause, "refused an event");
-    refuse(status, cause)
 }
 
 /// Whether the body is short, and cannot unpack to anything longer.
@@ -151,9 +151,8 @@ fn is_light(body: &[u8]) -> bool {
 }
 
 /// Every good event of a batch goes into the mirror or, with Kafka, into the receipt.
-fn take_events(fleet: &Arc<Fleet>, headers: &HeaderMap, bytes: &Bytes) -> Receipt {
-    let shard = fleet.shard();
-    let snapshot = shard.snapshot();
+fn take_events(destination: &Destination, headers: &HeaderMap, bytes: &Bytes) -> Receipt {
+    let (kinds, listings) = destination.kinds_and_listings();
     let is_batch = Mode::of_request(headers) == Mode::Batch;
     let mut receipt = Receipt::default();
     for (index, envelope) in http::decode(headers, bytes).enumerate() {
@@ -161,14 +160,14 @@ fn take_events(fleet: &Arc<Fleet>, headers: &HeaderMap, bytes: &Bytes) -> Receip
         let envelope = if receipt.record_bytes > MAX_BATCH_BYTES { Err(Refusal::TooLarge) } else { envelope };
         let rejection = match envelope {
             Err(Refusal::TooLarge) => {
-                shard.metrics.count_event("too_large");
+                destination.metrics().count_event("too_large");
                 Some(Rejection { status: StatusCode::PAYLOAD_TOO_LARGE, cause: Refusal::TooLarge.to_string() })
             }
             Err(Refusal::Malformed(error)) => {
-                shard.metrics.count_event("malformed");
+                destination.metrics().count_event("malformed");
                 Some(Rejection { status: StatusCode::BAD_REQUEST, cause: error.to_string() })
             }
-            Ok(envelope) => take_event(fleet, &snapshot, envelope, &mut receipt),
+            Ok(envelope) => take_event(destination, &kinds, listings, envelope, &mut receipt),
         };
         if receipt.rejection.is_none()
             && let Some(mut rejection) = rejection
@@ -184,15 +183,16 @@ fn take_events(fleet: &Arc<Fleet>, headers: &HeaderMap, bytes: &Bytes) -> Receip
 
 /// An event can be rejected and still have good observations, which are taken.
 fn take_event(
-    fleet: &Arc<Fleet>,
-    snapshot: &Snapshot,
+    destination: &Destination,
+    kinds: &Kinds,
+    listings: Listings,
     envelope: Envelope<'_>,
     receipt: &mut Receipt,
 ) -> Option<Rejection> {
-    let Some(kafka) = &fleet.kafka else {
-        let intake = event::read_within(envelope, &snapshot.kinds, snapshot.listings(), &mut receipt.room);
+    let Some((kafka, _)) = destination.topic() else {
+        let intake = event::read_within(envelope, kinds, listings, &mut receipt.room);
         let rejection = rejection_of(&intake);
-        fleet.shard().take(intake);
+        destination.take(intake);
         return rejection;
     };
     if forward::was_appended(&envelope, &kafka.topic_digest) {
@@ -200,14 +200,14 @@ fn take_event(
         if LOG.is_due() {
             tracing::warn!("events from kafka.topic are also posted to the worker; remove the Trigger that posts them");
         }
-        fleet.shard().take(Intake::default());
+        destination.take(Intake::default());
         return None;
     }
-    let intake = event::read_within(envelope.clone(), &snapshot.kinds, snapshot.listings(), &mut receipt.room);
+    let intake = event::read_within(envelope.clone(), kinds, listings, &mut receipt.room);
     let rejection = rejection_of(&intake);
-    let events = forward::understood_part(envelope, &intake, &snapshot.kinds);
+    let events = forward::understood_part(envelope, &intake, kinds);
     if events.is_empty() {
-        fleet.shard().take(intake);
+        destination.take(intake);
     }
     for (event, data) in events {
         receipt.record_bytes += data.len();
@@ -221,8 +221,8 @@ fn rejection_of(intake: &Intake) -> Option<Rejection> {
 }
 
 /// Appends the records to the topic, and returns a rejection for each that failed.
-async fn append(kafka: &Kafka, records: Vec<Record>, metrics: &ClusterMetrics) -> Vec<Rejection> {
-    let appends = records.into_iter().map(|record| kafka.append(&kafka.config.topic.0, record));
+async fn append(kafka: &Kafka, topic: &str, records: Vec<Record>, metrics: &ClusterMetrics) -> Vec<Rejection> {
+    let appends = records.into_iter().map(|record| kafka.append(topic, record));
     let mut rejections = Vec::new();
     for outcome in futures::future::join_all(appends).await {
         let Err(AppendError { too_large, cause, .. }) = outcome else { continue };

@@ -7,18 +7,20 @@ mod catalog;
 mod connections;
 mod console;
 mod debug;
+mod destination;
 mod events;
 mod listeners;
 mod probes;
-mod rate_limited_log;
 mod reading;
 mod senders;
 pub mod tls;
+mod uplinks;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
 
 use axum::Router;
+use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
@@ -26,9 +28,10 @@ use axum::routing::{get, post};
 pub use listeners::{Address, Listeners};
 pub use senders::Guard;
 
-use crate::fleet::{Fleet, Reloader};
+use crate::fleet::{Hub, Reloader, Standalone};
 use crate::object::name;
 use crate::relay::Relay;
+use destination::Destination;
 use probes::{Probed, Process};
 
 pub struct Routes {
@@ -37,18 +40,34 @@ pub struct Routes {
 }
 
 impl Routes {
-    pub fn of_worker(fleet: &Arc<Fleet>, reloader: Arc<Reloader>, address: SocketAddr, guard: Guard) -> Self {
-        let shard = fleet.shard();
+    pub fn of_worker(worker: &Arc<Standalone>, reloader: Arc<Reloader>, address: SocketAddr, guard: Guard) -> Self {
+        let shard = worker.shard();
+        let receive = async |State((worker, inbox)): State<(Arc<Standalone>, events::Inbox)>, request: Request| {
+            inbox.receive(Destination::Worker(worker), request).await
+        };
         let main = Router::new()
-            .route("/", guard.around(post(events::receive)))
-            .with_state(events::Inbox::start(fleet))
+            .route("/", guard.around(post(receive)))
+            .with_state((worker.clone(), events::Inbox::start()))
             .merge(console::routes())
             .merge(reading::routes(shard, address.ip().is_loopback()));
         let ops = Router::new()
-            .route("/catalog-info.yaml", get(catalog::feed).with_state(fleet.clone()))
+            .route("/catalog-info.yaml", get(catalog::feed).with_state(worker.clone()))
             .route("/debug/mirror", get(debug::mirror))
             .with_state(shard.clone());
-        Self { main, ops }.with_probes(Probed { process: Process::Worker(fleet.clone()), reloader })
+        Self { main, ops }.with_probes(Probed { process: Process::Worker(worker.clone()), reloader })
+    }
+
+    pub fn of_hub(hub: &Arc<Hub>, reloader: Arc<Reloader>, address: SocketAddr) -> Self {
+        let misdirected = async || refuse(StatusCode::NOT_FOUND, "this is a hub; a member posts to /clusters/NAME");
+        let main = Router::new()
+            .route("/", post(misdirected))
+            .route("/clusters/{cluster}", post(uplinks::receive).get(console::add_slash))
+            .route("/clusters/{cluster}/", post(uplinks::receive))
+            .with_state((hub.clone(), events::Inbox::start()))
+            .merge(console::fleet_routes())
+            .merge(reading::fleet::routes(hub, address.ip().is_loopback()));
+        let ops = Router::new().route("/catalog-info.yaml", get(catalog::feed_of_fleet)).with_state(hub.clone());
+        Self { main, ops }.with_probes(Probed { process: Process::Hub(hub.clone()), reloader })
     }
 
     pub fn of_relay(relay: &Arc<Relay>, reloader: Arc<Reloader>, guard: Guard) -> Self {

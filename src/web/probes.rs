@@ -10,13 +10,14 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 
 use super::refuse;
-use crate::fleet::{Fleet, Reloader};
+use crate::fleet::{Hub, Reloader, Standalone};
 use crate::relay::Relay;
 use crate::telemetry;
 
 #[derive(Clone)]
 pub enum Process {
-    Worker(Arc<Fleet>),
+    Worker(Arc<Standalone>),
+    Hub(Arc<Hub>),
     Relay(Arc<Relay>),
 }
 
@@ -38,7 +39,8 @@ impl Probed {
 
 async fn readiness(State(probed): State<Probed>) -> Response {
     let is_ready = match &probed.process {
-        Process::Worker(fleet) => fleet.is_ready(),
+        Process::Worker(worker) => worker.is_ready(),
+        Process::Hub(hub) => hub.is_ready(),
         Process::Relay(relay) => relay.is_ready(),
     };
     if is_ready {
@@ -50,7 +52,8 @@ async fn readiness(State(probed): State<Probed>) -> Response {
 
 async fn metrics(State(probed): State<Probed>) -> Response {
     let mut families = match &probed.process {
-        Process::Worker(fleet) => fleet.gather_metrics().await,
+        Process::Worker(worker) => worker.gather_metrics().await,
+        Process::Hub(hub) => hub.gather_metrics(),
         Process::Relay(relay) => relay.gather_metrics(),
     };
     families.extend(probed.reloader.gather_metrics());

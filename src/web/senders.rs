@@ -11,12 +11,11 @@ use axum::response::Response;
 use axum::routing::MethodRouter;
 use sha2::{Digest, Sha256};
 
-use super::rate_limited_log::RateLimitedLog;
 use super::{bearer, body, refuse};
 use crate::cluster::Cluster;
 use crate::disk::{Rotating, Token};
 use crate::settings::{Checks, Oidc};
-use crate::telemetry::ClusterMetrics;
+use crate::telemetry::{ClusterMetrics, RateLimitedLog};
 
 /// An extension on each request of a connection whose client certificate was verified.
 #[derive(Clone, Copy)]

@@ -36,6 +36,7 @@ fn lines_of(rollout: &RolloutReport) -> Vec<String> {
         RolloutStep::Soaking(left) if left.as_secs() == 0 => format!("waits for wave {wave} to be ready and healthy"),
         RolloutStep::Soaking(left) => format!("is soaking wave {wave}, for {} s more", left.as_secs()),
         RolloutStep::AwaitingApproval => format!("waits after wave {wave} to be put in cluster.approvedRollouts"),
+        RolloutStep::AwaitingClusters => format!("waits after wave {wave} for other clusters"),
         RolloutStep::Paused => "is paused".to_owned(),
         RolloutStep::Failed(_) => format!("has failed in wave {wave}"),
     };

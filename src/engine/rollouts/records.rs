@@ -58,6 +58,9 @@ pub fn describe_changes<'a>(before: &'a RolloutRecords, after: &'a RolloutRecord
             (_, Some(now)) if now.awaits_approval && former.is_none_or(|former| !former.awaits_approval) => {
                 (&now.revision, format!("waits after wave {} to be put in cluster.approvedRollouts", now.waves_begun))
             }
+            (_, Some(now)) if now.awaits_clusters && former.is_none_or(|former| !former.awaits_clusters) => {
+                (&now.revision, format!("waits after wave {} for other clusters", now.waves_begun))
+            }
             (Some(former), Some(now)) if former.revision == now.revision && former.waves_begun == now.waves_begun => {
                 return None;
             }

@@ -20,6 +20,8 @@ pub enum RolloutStep {
     /// With the time that is left. Once that is none, it waits for its targets to be ready and `healthy`.
     Soaking(Duration),
     AwaitingApproval,
+    /// The waves so far have passed here, and not yet in the other clusters of the fleet.
+    AwaitingClusters,
     Paused,
     Failed(RolloutFailure),
     Complete,
@@ -87,6 +89,7 @@ impl Engine {
             None if is_paused => RolloutStep::Paused,
             None if progress.waves_begun == 0 => RolloutStep::Starting,
             None if progress.has_changes && soaked.is_none() => RolloutStep::Writing,
+            None if progress.awaits_clusters => RolloutStep::AwaitingClusters,
             None if progress.awaits_approval && self.lacks_approval(rollout, &progress.revision) => {
                 RolloutStep::AwaitingApproval
             }

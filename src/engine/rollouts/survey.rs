@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::records;
 use crate::engine::World;
-use crate::object::{Claimant, Key, Kind, Object};
+use crate::object::{Claimant, Key, Kind, Labels, Object};
 use crate::planners::rollout::{Place, Reach, Rollout, Staging, Wave};
 use crate::protocol::{Reached, Revision};
 
@@ -94,13 +94,17 @@ impl<'a> Survey<'a> {
         let nobody = Reach::new(Reached::default());
         let waves = self.rollout.waves.iter().enumerate();
         waves
-            .filter(move |(index, wave)| wave.share().is_none() && self.wave(*index, &nobody).1.is_empty())
+            .filter(move |(index, wave)| matches!(wave, Wave::Selector(_)) && self.wave(*index, &nobody).1.is_empty())
             .map(|(_, wave)| wave)
     }
 
     /// The reach after the wave with that index, and the subjects that it adds.
     pub fn wave(&self, index: usize, before: &Reach) -> (Reach, Vec<&Subject<'a>>) {
-        let after = before.extended(self.rollout.waves.get(index), self.subjects.iter().map(|subject| &subject.place));
+        let wave = self.rollout.waves.get(index);
+        if wave.is_some_and(|wave| !wave.concerns(&Labels::of_checked(&self.world.setup.settings.cluster.labels))) {
+            return (before.clone(), Vec::new());
+        }
+        let after = before.extended(wave, self.subjects.iter().map(|subject| &subject.place));
         let is_added = |subject: &&Subject<'a>| !before.contains(&subject.place) && after.contains(&subject.place);
         let added = self.subjects.iter().filter(is_added).collect();
         (after, added)

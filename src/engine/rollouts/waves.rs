@@ -102,6 +102,7 @@ impl Engine {
         // Without a completed revision, a subject's failure may be an old one, and by itself is nothing to stage.
         let is_in_place = record.completed.is_none() && progress.waves_begun == 0 && !survey.has_changes();
         progress.awaits_approval = false;
+        progress.awaits_clusters = false;
         let has_passed = !progress.has_changes || self.judge_reached(survey, &mut progress, now)?;
         if is_in_place || (has_passed && self.begin_waves(survey, &mut progress)) {
             return Some(RolloutRecord { completed: Some(survey.revision.clone()), progress: None });
@@ -151,6 +152,10 @@ impl Engine {
     /// Begins waves up to the first that changes anything. Returns whether none is left.
     fn begin_waves(&self, survey: &Survey<'_>, progress: &mut RolloutProgress) -> bool {
         while !progress.reached.all {
+            progress.awaits_clusters = self.awaits_clusters(survey.rollout, progress);
+            if progress.awaits_clusters {
+                return false;
+            }
             let before = Reach::new(progress.reached.clone());
             // Not even an empty wave passes meanwhile: it may have subjects by the time of the approval.
             progress.awaits_approval = progress.waves_begun > 0
@@ -171,6 +176,12 @@ impl Engine {
             }
         }
         true
+    }
+
+    /// A worker of one cluster knows of no others, and so waits for none.
+    fn awaits_clusters(&self, rollout: &Rollout, progress: &RolloutProgress) -> bool {
+        let open = self.open_waves.get(&progress.revision).copied().unwrap_or(1);
+        self.setup.settings.is_member && rollout.has_wave_of_clusters() && progress.waves_begun >= open
     }
 
     pub(super) fn lacks_approval(&self, rollout: &Rollout, revision: &str) -> bool {

@@ -110,7 +110,7 @@ impl Engine {
         }
         if let Role::Writing(_, writer) = &mut self.role {
             writer.set_rule_crd(accepted.clone());
-            writer.brake().set_lost(Vec::new());
+            writer.brake_mut().set_lost(Vec::new());
         }
         self.rule_source.loss = Loss { accepted, ..Loss::default() };
     }
@@ -135,10 +135,10 @@ impl Engine {
             if !batches.is_empty() && !std::mem::replace(&mut loss.is_reported, true) {
                 step.out.reports.push(Report::Problem(LOSS_ADVICE.to_owned()));
             }
-            writer.brake().set_lost(batches);
+            writer.brake_mut().set_lost(batches);
         } else if is_approved {
             let with_uid = |(key, _): (&Key, &str)| Some((key.clone(), world.mirror.get(key)?.uid().into()));
-            writer.brake().approve_lost(&digest, orphans(world).filter_map(with_uid));
+            writer.brake_mut().approve_lost(&digest, orphans(world).filter_map(with_uid));
         }
         ends
     }

@@ -175,7 +175,7 @@ fn after_a_restart_what_is_held_is_taken_back_from_backstage_and_nothing_else_is
     simulation.start();
     assert!(!simulation.engine.is_catalog_complete());
     simulation.feed(Input::FormerEntities(in_backstage.into_iter().filter_map(FormerEntity::parse).collect()));
-    simulation.feed(Input::Components(Directory::default()));
+    simulation.feed(Input::Components(Directory::default().into()));
     simulation.run(1);
     assert!(simulation.engine.is_catalog_complete());
     assert_eq!(simulation.engine.catalog().sorted(), [served[0].clone(), served[2].clone()]);

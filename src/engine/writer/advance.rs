@@ -13,7 +13,7 @@ use crate::engine::messages::Purpose;
 use crate::engine::{Decision, Effect, Step, World};
 use crate::object::{Key, Mode};
 use crate::protocol::{Reason, Verdict};
-use crate::schedule::{Lane, WORK_PER_ITEM};
+use crate::schedule::{Lane, Passage, WORK_PER_ITEM};
 
 /// How many of our own writes in a row may each call for another.
 const MAX_DEPTH: u32 = 16;
@@ -99,6 +99,14 @@ impl Writer {
             self.wait_to_retry(key, delay.until);
         } else if self.is_host_being_written(world, key) {
             self.wait_to_retry(key, step.now + HOST_PAUSE);
+        } else if deletes
+            && world.setup.settings.is_member
+            && let passage @ (Passage::Awaited | Passage::Held) = self.brake.ask_fleet(key)
+        {
+            if passage == Passage::Held {
+                self.give_verdict(key, held_by_fleet_verdict(key), step);
+            }
+            self.wait_for_brake(key);
         } else if deletes && !self.brake.admit(key, max_deletes, step.now) {
             self.give_verdict(key, deletion_held_verdict(key), step);
             self.wait_for_brake(key);
@@ -190,6 +198,14 @@ fn deletion_held_verdict(key: &Key) -> Verdict {
     let message = format!(
         "Deleting {key} is held, because more than cluster.maxDeletes namespaces are affected. \
          The worker's log says how to approve it."
+    );
+    Verdict::new(Reason::DeletionHeld, message)
+}
+
+fn held_by_fleet_verdict(key: &Key) -> Verdict {
+    let message = format!(
+        "Deleting {key} is held, because more than fleet.maxDeletes clusters are affected. \
+         The hub's log says how to approve it."
     );
     Verdict::new(Reason::DeletionHeld, message)
 }

@@ -78,8 +78,8 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn new(state: State, now: Instant) -> Self {
-        let mut brake = Brake::default();
+    pub fn new(state: State, term: u64, now: Instant) -> Self {
+        let mut brake = Brake::of_term(term);
         for planner in &state.braked {
             brake.inherit(planner);
         }

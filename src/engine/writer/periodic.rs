@@ -1,5 +1,6 @@
 //! What the writer does by the clock: it reviews the brake, ends streaks, and looks at what no event will bring up.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::Writer;
@@ -8,7 +9,7 @@ use crate::engine::{Step, World};
 use crate::mirror::Trouble;
 use crate::object::{Cause, Key, Kind};
 use crate::protocol::Reason;
-use crate::schedule::Lane;
+use crate::schedule::{DeletionOrder, Lane};
 
 pub const CHECK_INTERVAL: Duration = Duration::from_millis(500);
 
@@ -51,8 +52,18 @@ impl Writer {
             self.enqueue(&key, Lane::Backfill);
         }
         self.brake_log.report_batches(&self.brake, step.now, &mut step.out.reports);
-        self.brake_log.report_approvals(&cluster.approved_deletes, &self.brake, step.now, &mut step.out.reports);
+        // In a fleet, an approval may be meant for any other cluster.
+        if !world.setup.settings.is_member {
+            self.brake_log.report_approvals(&cluster.approved_deletes, &self.brake, step.now, &mut step.out.reports);
+        }
         self.state.set_braked(self.brake.latched());
+    }
+
+    /// Queues the deletions that the fleet has decided on.
+    pub fn follow_fleet(&mut self, orders: &BTreeMap<String, DeletionOrder>) {
+        for key in self.brake.follow_fleet(orders) {
+            self.enqueue(&key, Lane::Backfill);
+        }
     }
 
     /// Fetches each target of a kind that may not be listed, and reviews the held targets.

@@ -88,7 +88,11 @@ impl Writer {
         self.state.wanted()
     }
 
-    pub fn brake(&mut self) -> &mut Brake {
+    pub fn brake(&self) -> &Brake {
+        &self.brake
+    }
+
+    pub fn brake_mut(&mut self) -> &mut Brake {
         &mut self.brake
     }
 

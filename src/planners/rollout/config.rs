@@ -1,24 +1,26 @@
 //! The key `rollout` of a rule or a section, as written.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::time::Duration;
 
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Deserialize;
 use serde::de::{self, Deserializer, MapAccess, Visitor};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::object::Selector;
+use crate::object::{Labels, Selector};
 use crate::settings::values;
 
 /// A share is counted in these parts of the whole.
 pub const PARTS: u32 = 10_000;
+const CLUSTERS: &str = "clusters";
 
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WrittenRollout {
-    /// Each is a selector on the subject's namespace, like ring=canary, or a share of all subjects, like 10%. The rest
-    /// are the last wave.
+    /// Each is a selector on the subject's namespace, like ring=canary, or a share of all subjects, like 10%, or
+    /// {clusters: SELECTOR}, for all subjects of the clusters with those labels. The rest are the last wave.
     pub waves: Vec<Wave>,
     /// How long a written wave is watched before the next begins, like 5m.
     #[serde(default, deserialize_with = "soak")]
@@ -31,13 +33,30 @@ pub struct WrittenRollout {
     pub healthy: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, JsonSchema)]
-#[schemars(with = "Selector")]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Wave {
     /// The text of a selector on the subject's namespace, which has been checked.
     Selector(String),
     /// Of all subjects, those of earlier waves included.
     Share(u32),
+    /// All subjects, in a cluster whose labels the selector matches. Its text has been checked.
+    Clusters(String),
+}
+
+impl JsonSchema for Wave {
+    fn schema_name() -> Cow<'static, str> {
+        "Wave".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let mut schema = Selector::json_schema(generator);
+        if let Some(Value::Array(forms)) = schema.get_mut("anyOf") {
+            let clusters =
+                json!({"type": "string", "description": "A selector on the cluster's labels, like env=dev."});
+            forms.push(json!({"type": "object", "properties": {CLUSTERS: clusters}, "additionalProperties": false}));
+        }
+        schema
+    }
 }
 
 fn soak<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
@@ -50,6 +69,31 @@ fn soak<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error
 impl Wave {
     pub fn share(&self) -> Option<u32> {
         if let Self::Share(parts) = self { Some(*parts) } else { None }
+    }
+
+    pub fn is_of_clusters(&self) -> bool {
+        matches!(self, Self::Clusters(_))
+    }
+
+    /// Whether it can add subjects in a cluster with these labels.
+    pub fn concerns(&self, cluster: &Labels) -> bool {
+        let Self::Clusters(text) = self else { return true };
+        Selector::parse(text).is_ok_and(|selector| selector.matches(cluster))
+    }
+
+    fn parse_map(map: &Value) -> Result<Self, String> {
+        let text = match map.get(CLUSTERS) {
+            None => return Self::parse(&map.to_string()),
+            Some(_) if map.as_object().is_some_and(|map| map.len() > 1) => {
+                return Err("a wave of clusters has no other key; put the rest in a wave of its own".to_owned());
+            }
+            Some(Value::String(text)) => text.clone(),
+            Some(selector) => selector.to_string(),
+        };
+        if text.trim().is_empty() || text.ends_with('%') || map[CLUSTERS].is_null() {
+            return Err("a wave selects clusters by their labels, like {clusters: env=dev}".to_owned());
+        }
+        Selector::parse(&text).map(|_| Self::Clusters(text))
     }
 
     fn parse(text: &str) -> Result<Self, String> {
@@ -70,6 +114,7 @@ impl fmt::Display for Wave {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Selector(text) => f.write_str(text),
+            Self::Clusters(text) => write!(f, "clusters {text}"),
             Self::Share(parts) => write!(f, "{}%", f64::from(*parts) / 100.0),
         }
     }
@@ -90,8 +135,8 @@ impl<'de> Deserialize<'de> for Wave {
             }
 
             fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Wave, A::Error> {
-                let selector = Value::deserialize(de::value::MapAccessDeserializer::new(map))?;
-                Wave::parse(&selector.to_string()).map_err(de::Error::custom)
+                let map = Value::deserialize(de::value::MapAccessDeserializer::new(map))?;
+                Wave::parse_map(&map).map_err(de::Error::custom)
             }
         }
         deserializer.deserialize_any(WaveVisitor)

@@ -32,6 +32,11 @@ pub struct Rollout {
 }
 
 impl Rollout {
+    /// With such a wave, the clusters of a fleet go through all waves in step.
+    pub fn has_wave_of_clusters(&self) -> bool {
+        self.waves.iter().any(Wave::is_of_clusters)
+    }
+
     pub fn of_rule(written: Option<&WrittenRollout>, shared: SharedSettings<'_>) -> Result<Option<Arc<Self>>, Flaw> {
         written.map(|written| Self::compile(written, false, shared)).transpose()
     }

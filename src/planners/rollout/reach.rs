@@ -37,22 +37,24 @@ impl Reach {
     }
 
     pub fn needs_namespace(&self) -> bool {
-        !self.reached.all && !self.selectors.is_empty()
+        !self.reached.all && !self.reached.cluster && !self.selectors.is_empty()
     }
 
     pub fn contains(&self, place: &Place) -> bool {
         let is_selected = |namespace: &Arc<Object>| self.selectors.iter().any(|one| one.matches(&namespace.labels));
         self.reached.all
+            || self.reached.cluster
             || Some(place.position) <= self.reached.position
             || place.namespace.as_ref().is_some_and(is_selected)
     }
 
-    /// With one more wave, which for None is the last. `subjects` are all that a share is taken of.
+    /// With one more wave that concerns this cluster, which for None is the last. `subjects` are all that a share is taken of.
     pub fn extended<'a>(&self, wave: Option<&Wave>, subjects: impl Iterator<Item = &'a Place> + Clone) -> Self {
         let mut reached = self.reached.clone();
         match wave {
             None => reached.all = true,
             Some(Wave::Selector(text)) => reached.selectors.push(text.clone()),
+            Some(Wave::Clusters(_)) => reached.cluster = true,
             Some(Wave::Share(parts)) => {
                 let all: BTreeSet<u64> = subjects.clone().map(|place| place.position).collect();
                 let left: BTreeSet<u64> =

@@ -76,7 +76,7 @@ impl IndexedShard {
     pub fn new(shard: Arc<Shard>) -> Arc<Self> {
         let indexed = Arc::new(Self { shard, indexes: Indexes::default() });
         let maintained = indexed.clone();
-        tokio::spawn(async move { maintained.indexes.maintain().await });
+        indexed.shard.spawn(async move { maintained.indexes.maintain().await });
         indexed
     }
 }

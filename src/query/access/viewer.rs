@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::cluster::{Caller, Cluster, Identity};
+use crate::cluster::{Action, Caller, Cluster, Identity};
 use crate::query::{Code, Fault};
 
 #[derive(Clone)]
@@ -45,6 +45,19 @@ impl Viewer {
             Self::Unrestricted => None,
             Self::User(user) => Some(user.cluster.as_caller(&user.token)),
         }
+    }
+
+    /// For a viewer that a hub's API server has identified. The empty name stands for every cluster.
+    pub async fn may_see_cluster(&self, name: &str) -> Result<bool, Fault> {
+        let Self::User(user) = self else { return Ok(true) };
+        let action = Action {
+            verb: "get",
+            group: "chandler.dev".into(),
+            resource: "clusters".into(),
+            namespace: "".into(),
+            name: name.into(),
+        };
+        user.cluster.allows(&user.identity, &action).await.map_err(Fault::of_review)
     }
 
     /// Reviews the token again, since a token expires and a user's groups change.

@@ -25,6 +25,8 @@ pub enum RolloutState {
     Writing,
     Soaking,
     AwaitingApproval,
+    /// In a fleet: it waits for other clusters to pass the waves so far.
+    AwaitingClusters,
     Paused,
     Failed,
     Complete,
@@ -101,6 +103,7 @@ impl RolloutView {
             RolloutStep::Writing => (RolloutState::Writing, None),
             RolloutStep::Soaking(left) => (RolloutState::Soaking, Some(left.as_secs())),
             RolloutStep::AwaitingApproval => (RolloutState::AwaitingApproval, None),
+            RolloutStep::AwaitingClusters => (RolloutState::AwaitingClusters, None),
             RolloutStep::Paused => (RolloutState::Paused, None),
             RolloutStep::Failed(_) => (RolloutState::Failed, None),
             RolloutStep::Complete => (RolloutState::Complete, None),

@@ -96,6 +96,10 @@ impl Account {
         self.tally(Evidence::MarksAlone).latched = true;
     }
 
+    pub fn keys(&self) -> impl Iterator<Item = &Key> {
+        self.pending.keys()
+    }
+
     pub fn uid_of(&self, key: &Key) -> Option<&Uid> {
         Some(&self.pending.get(key)?.uid)
     }

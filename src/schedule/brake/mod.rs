@@ -1,6 +1,7 @@
 //! The deletion brake: a planner that would delete in too many namespaces at once is stopped until a person agrees.
 
 mod account;
+mod gate;
 #[cfg(test)]
 mod tests;
 
@@ -11,6 +12,8 @@ use compact_str::CompactString;
 
 use crate::object::{Key, Uid};
 use account::Account;
+use gate::Gate;
+pub use gate::{DeletionOrder, Passage, Waiting};
 
 /// Why a deletion is thought to be due. Anybody who may write an object can imitate marks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -51,9 +54,42 @@ pub struct Brake {
     used_approvals: HashSet<String>,
     /// The targets of lost planners. They are held before they become deletions, and approved like those.
     lost: Vec<Batch>,
+    /// Only a member of a fleet asks it.
+    gate: Gate,
 }
 
 impl Brake {
+    pub fn of_term(term: u64) -> Self {
+        Self { gate: Gate::of_term(term), ..Self::default() }
+    }
+
+    /// Whether the fleet lets an intended deletion go on to `admit`. If not, it waits until `follow_fleet` gives it back.
+    pub fn ask_fleet(&mut self, key: &Key) -> Passage {
+        let noted = self.accounts.iter().find_map(|(planner, account)| Some((planner, account.uid_of(key)?)));
+        noted.map_or(Passage::Open, |(planner, uid)| self.gate.ask(planner, key, uid))
+    }
+
+    /// Returns the targets that may ask again.
+    pub fn follow_fleet(&mut self, orders: &BTreeMap<String, DeletionOrder>) -> Vec<Key> {
+        let outcome = self.gate.follow(orders);
+        for key in outcome.approved {
+            for account in self.accounts.values_mut() {
+                self.approved.extend(account.uid_of(&key).map(|uid| (key.clone(), uid.clone())));
+                account.remove(&key);
+            }
+        }
+        outcome.to_ask_again
+    }
+
+    pub fn waiting_for_fleet(&self) -> BTreeMap<String, Waiting> {
+        self.gate.waiting()
+    }
+
+    /// Whether every intended deletion has been confirmed, and has come as far as the fleet's gate.
+    pub fn have_all_asked_fleet(&self) -> bool {
+        self.accounts.values().flat_map(Account::keys).all(|key| self.gate.has_been_asked(key))
+    }
+
     /// Goes on holding a planner that the last writer held.
     pub fn inherit(&mut self, planner: &str) {
         self.accounts.entry(planner.into()).or_default().inherit_hold();
@@ -83,6 +119,7 @@ impl Brake {
     /// Forgets a deletion that is done, or no longer wanted.
     pub fn forget(&mut self, key: &Key) {
         self.approved.remove(key);
+        self.gate.forget(key);
         for account in self.accounts.values_mut() {
             account.remove(key);
         }
@@ -98,18 +135,19 @@ impl Brake {
 
     /// Stops holding a deletion but keeps it in its batch. Its job has to ask again by itself.
     pub fn suspend(&mut self, key: &Key) {
+        self.gate.suspend(key);
         for account in self.accounts.values_mut() {
             account.suspend(key);
         }
     }
 
     pub fn is_holding(&self, key: &Key) -> bool {
-        self.accounts.values().any(|account| account.is_holding(key))
+        self.gate.is_holding(key) || self.accounts.values().any(|account| account.is_holding(key))
     }
 
     /// Whether the deletion is held, or will be when it asks to go.
     pub fn is_in_held_batch(&self, key: &Key) -> bool {
-        self.accounts.values().any(|account| account.is_in_held_batch(key))
+        self.gate.is_waiting(key) || self.accounts.values().any(|account| account.is_in_held_batch(key))
     }
 
     /// Returns the held targets that may ask again: their batch is approved, or was never as large as it seemed.

@@ -76,6 +76,12 @@ fn change_behind(entry: &Entry) -> Option<&ToldChange> {
 }
 
 impl Timeline {
+    pub(super) fn small() -> Self {
+        let timeline = Self::default();
+        timeline.0.lock().store.is_small = true;
+        timeline
+    }
+
     pub(super) fn begin_leading(&self, announces_everything: bool) {
         let mut state = self.0.lock();
         state.leading_since = Some(state.next_time());

@@ -23,6 +23,8 @@ struct Share {
 
 #[derive(Default)]
 pub struct Store {
+    /// All of it has no more room than one namespace, as for one cluster among a thousand.
+    pub is_small: bool,
     entries: BTreeMap<Micros, Arc<Entry>>,
     bytes: usize,
     shares: HashMap<CompactString, Share>,
@@ -68,7 +70,9 @@ impl Store {
             }
             dropped.push(oldest);
         }
-        while (self.entries.len() > MAX_ENTRIES || self.bytes > MAX_BYTES)
+        let max_entries = if self.is_small { MAX_ENTRIES_PER_NAMESPACE } else { MAX_ENTRIES };
+        let max_bytes = if self.is_small { MAX_BYTES_PER_NAMESPACE } else { MAX_BYTES };
+        while (self.entries.len() > max_entries || self.bytes > max_bytes)
             && let Some(home) = self.entries.values().next().map(|oldest| CompactString::from(oldest.home()))
             && let Some(oldest) = self.remove_oldest_of(&home)
         {

@@ -122,7 +122,7 @@ fn after_every_change_the_catalog_is_as_if_rebuilt_and_senders_and_types_agree()
     let mut folded = 0;
     let is_usual = seeds::each(15, |rng| {
         let mut engine = Engine::new(setup.clone(), Access::None, Instant::now());
-        engine.step(Input::Components(directory()), Instant::now());
+        engine.step(Input::Components(directory().into()), Instant::now());
         let listed_at = rng.u32(1..100);
         for version in 1..=150 {
             let key = any_key(rng, &kinds);

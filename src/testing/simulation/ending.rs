@@ -208,7 +208,7 @@ impl Run<'_> {
             self.history.iter().flat_map(|change| vec![change; self.rng.usize(1..3)]).collect();
         self.rng.shuffle(&mut events);
         let mut engine = Engine::new(self.engine.setup().clone(), Access::None, self.now);
-        engine.await_history();
+        engine.await_history(false);
         engine.observe_as_fact(events.into_iter().map(|change| change.clone().into()).collect(), self.now);
         engine.step(Input::Replayed, self.now);
         let replayed = engine.world().mirror;

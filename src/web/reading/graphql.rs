@@ -5,20 +5,31 @@ use std::sync::Arc;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::request::Parts;
 use axum::response::Response;
 use serde_json::json;
 
-use super::{Reading, authenticator, json, status_of};
-use crate::query::{Code, Fault, MAX_BODY_BYTES};
+use super::authenticator::Credential;
+use super::{Reading, json, respond, status_of};
+use crate::query::{Code, Fault, MAX_BODY_BYTES, Viewer};
 use crate::telemetry::process_metrics;
 use crate::web::body::{self, Problem};
 
 pub async fn answer(State(reading): State<Arc<Reading>>, request: Request) -> Response {
+    let identify = async |head: &Parts| reading.authenticator.viewer(head, Credential::of(head).as_ref()).await;
+    answer_by(request, identify, async |viewer: &Viewer, query| reading.queries.answer(viewer, query).await).await
+}
+
+pub async fn answer_by(
+    request: Request,
+    identify: impl AsyncFnOnce(&Parts) -> Result<Viewer, Fault>,
+    execute: impl AsyncFnOnce(&Viewer, async_graphql::Request) -> Result<async_graphql::Response, Fault>,
+) -> Response {
     let (head, stream) = request.into_parts();
     // The body is read first, because a client that is still sending when it is refused sees a reset and not
     // the refusal.
     let body = body::read(stream, MAX_BODY_BYTES).await;
-    let viewer = match reading.authenticator.viewer(&head, authenticator::token(&head)).await {
+    let viewer = match identify(&head).await {
         Ok(viewer) => viewer,
         Err(fault) => return refusal(status_of(&fault), &fault),
     };
@@ -41,10 +52,10 @@ pub async fn answer(State(reading): State<Arc<Reading>>, request: Request) -> Re
         Err(_) => Err(Code::BadArgument.because("the body ended early, or took too long")),
     };
     let answered = match request {
-        Ok(request) => reading.queries.answer(&viewer, request).await,
+        Ok(request) => execute(&viewer, request).await,
         Err(fault) => Err(fault),
     };
-    let response = answered.and_then(|answer| reading.respond(&viewer, &answer));
+    let response = answered.and_then(|answer| respond(&viewer, &answer));
     response.unwrap_or_else(|fault| refusal(status_of(&fault), &fault))
 }
 

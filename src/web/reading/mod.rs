@@ -1,10 +1,12 @@
 //! The routes by which people and portals read the mirror.
 
 mod authenticator;
+pub mod fleet;
+mod forwarding;
 mod graphql;
 mod socket;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use axum::Router;
 use axum::extract::{Path, State};
@@ -19,17 +21,18 @@ use serde::Serialize;
 use super::{catalog, refuse};
 use crate::query::{Code, Fault, Queries, Quota, Slot, Viewer, counted_bytes};
 use crate::shard::Shard;
-use authenticator::Authenticator;
+use authenticator::{Authenticator, Credential};
 
+/// The open WebSockets. Those whose client has yet to say who it is count as one user.
+static SOCKETS: LazyLock<Quota> = LazyLock::new(|| Quota::new("WebSockets", 500, 100));
+/// Answers that their clients have yet to take. A WebSocket counts with its longest message, since its buffer keeps
+/// that size.
+static UNREAD: LazyLock<Quota> = LazyLock::new(|| Quota::of_mebibytes("unread answers", 128, 96));
+
+/// For one cluster.
 struct Reading {
-    shard: Arc<Shard>,
     authenticator: Authenticator,
-    queries: Queries,
-    /// The open WebSockets. Those whose client has yet to say who it is count as one user.
-    sockets: Quota,
-    /// Answers that their clients have yet to take. A WebSocket counts with its longest message, since its buffer
-    /// keeps that size.
-    unread: Quota,
+    queries: Arc<Queries>,
 }
 
 /// An answer that has its room among the unread ones until the last of it is sent.
@@ -44,23 +47,16 @@ impl AsRef<[u8]> for UnreadAnswer {
     }
 }
 
-impl Reading {
-    fn respond(&self, viewer: &Viewer, answer: &impl Serialize) -> Result<Response, Fault> {
-        let body = serde_json::to_vec(answer).unwrap_or_default();
-        let room = self.unread.empty_slot(viewer.name()).grown_to(counted_bytes(body.len()))?;
-        Ok(json(StatusCode::OK, Bytes::from_owner(UnreadAnswer { body, _room: room })))
-    }
+fn respond(viewer: &Viewer, answer: &impl Serialize) -> Result<Response, Fault> {
+    let body = serde_json::to_vec(answer).unwrap_or_default();
+    let room = UNREAD.empty_slot(viewer.name()).grown_to(counted_bytes(body.len()))?;
+    Ok(json(StatusCode::OK, Bytes::from_owner(UnreadAnswer { body, _room: room })))
 }
 
 /// `is_local`: the listener is bound to a loopback address.
 pub fn routes(shard: &Arc<Shard>, is_local: bool) -> Router {
-    let reading = Reading {
-        shard: shard.clone(),
-        authenticator: Authenticator::new(shard, is_local),
-        queries: Queries::new(shard),
-        sockets: Quota::new("WebSockets", 500, 100),
-        unread: Quota::of_mebibytes("unread answers", 128, 96),
-    };
+    let authenticator = Authenticator { shard: shard.clone(), hub: None, is_local };
+    let reading = Reading { authenticator, queries: Queries::new(shard).into() };
     let router = Router::new().route("/graphql", get(socket::open).post(graphql::answer));
     let router = router.route("/v1/namespaces/{namespace}/asyncapi.json", get(asyncapi));
     router.route("/v1/getEventMesh", get(event_mesh)).with_state(Arc::new(reading))
@@ -85,23 +81,23 @@ fn or_refusal(response: Result<Response, Fault>) -> Response {
 }
 
 fn check_catalog(reading: &Reading) -> Result<(), Fault> {
-    catalog::read_if_servable(&reading.shard, |_| ()).map_err(|cause| Code::Unavailable.because(cause))
+    catalog::read_if_servable(&reading.authenticator.shard, |_| ()).map_err(|cause| Code::Unavailable.because(cause))
 }
 
 async fn event_mesh(State(reading): State<Arc<Reading>>, head: Parts) -> Response {
     let response = async {
         let viewer = reading.authenticator.viewer_for_mesh(&head).await?;
         check_catalog(&reading)?;
-        reading.respond(&viewer, &reading.queries.backstage_mesh(&viewer).await?)
+        respond(&viewer, &reading.queries.backstage_mesh(&viewer).await?)
     };
     or_refusal(response.await)
 }
 
 async fn asyncapi(State(reading): State<Arc<Reading>>, Path(namespace): Path<String>, head: Parts) -> Response {
     let response = async {
-        let viewer = reading.authenticator.viewer(&head, authenticator::token(&head)).await?;
+        let viewer = reading.authenticator.viewer(&head, Credential::of(&head).as_ref()).await?;
         check_catalog(&reading)?;
-        reading.respond(&viewer, &reading.queries.asyncapi(&viewer, &namespace).await?)
+        respond(&viewer, &reading.queries.asyncapi(&viewer, &namespace).await?)
     };
     or_refusal(response.await)
 }

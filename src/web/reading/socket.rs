@@ -15,11 +15,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::time::{Instant, interval_at, timeout};
 
-use super::authenticator::{self, Authenticator};
-use super::{Reading, graphql, status_of};
+use super::authenticator::{self, Credential};
+use super::{Reading, SOCKETS, UNREAD, graphql, status_of};
 use crate::query::{Code, Fault, MAX_BODY_BYTES, Slot, Viewer, counted_bytes};
 use crate::telemetry::process_metrics;
-use crate::web::bearer;
 
 const PROTOCOL: &str = "graphql-transport-ws";
 /// The user of a connection whose client has yet to say who it is.
@@ -101,11 +100,11 @@ fn close<T>(code: u16, reason: impl Into<String>) -> Result<T, End> {
 pub async fn open(State(reading): State<Arc<Reading>>, request: Request) -> Response {
     let (mut head, _) = request.into_parts();
     let Ok(upgrade) = WebSocketUpgrade::from_request_parts(&mut head, &()).await else {
-        return reading.queries.sdl().into_response();
+        return crate::query::sdl().into_response();
     };
     let upgrade = upgrade.protocols([PROTOCOL]).max_message_size(MAX_BODY_BYTES).max_frame_size(MAX_BODY_BYTES);
-    let unnamed = Authenticator::check_origin(&head).and_then(|()| match upgrade.selected_protocol() {
-        Some(_) => reading.sockets.take(UNNAMED),
+    let unnamed = authenticator::check_origin(&head).and_then(|()| match upgrade.selected_protocol() {
+        Some(_) => SOCKETS.take(UNNAMED),
         None => Err(Code::BadArgument.because(format!("ask for the subprotocol {PROTOCOL}"))),
     });
     match unnamed {
@@ -122,8 +121,8 @@ async fn serve(reading: &Arc<Reading>, head: Parts, socket: WebSocket, slot: Slo
         head,
         socket,
         slot,
-        buffer_room: reading.unread.empty_slot(UNNAMED),
-        token: None,
+        buffer_room: UNREAD.empty_slot(UNNAMED),
+        credential: None,
         is_acknowledged: false,
         answers: SelectAll::new(),
         running: HashMap::new(),
@@ -149,7 +148,7 @@ struct Connection<'a> {
     socket: WebSocket,
     slot: Slot,
     buffer_room: Slot,
-    token: Option<String>,
+    credential: Option<Credential>,
     is_acknowledged: bool,
     /// Each operation's messages, with its id.
     answers: SelectAll<BoxStream<'static, (String, OperationMessage)>>,
@@ -162,8 +161,10 @@ impl Connection<'_> {
         initialised.unwrap_or_else(|_| close(4408, "Connection initialisation timeout"))?;
         let mut pings = interval_at(Instant::now() + PING_EVERY, PING_EVERY);
         let mut last_heard = Instant::now();
+        let mut moved = std::pin::pin!(self.reading.authenticator.shard.closed());
         loop {
             tokio::select! {
+                () = &mut moved => return close(1012, "the cluster has moved or failed; connect again"),
                 message = self.socket.recv() => {
                     last_heard = Instant::now();
                     self.handle(parse(message)?).await?;
@@ -194,17 +195,17 @@ impl Connection<'_> {
                 other => self.handle(other).await?,
             }
         };
-        self.token = token_in(&payload).or(authenticator::token(&self.head)).map(str::to_owned);
+        self.credential = credential_in(&payload).or_else(|| Credential::of(&self.head));
         let viewer = self.viewer().await?;
-        self.slot = self.reading.sockets.take(viewer.name()).map_err(End::of_fault)?;
-        self.buffer_room = self.reading.unread.empty_slot(viewer.name());
+        self.slot = SOCKETS.take(viewer.name()).map_err(End::of_fault)?;
+        self.buffer_room = UNREAD.empty_slot(viewer.name());
         self.is_acknowledged = true;
         self.send_json(&json!({"type": "connection_ack"})).await
     }
 
     /// Authenticates the client anew each time, since a connection outlives any review.
     async fn viewer(&mut self) -> Result<Viewer, End> {
-        self.reading.authenticator.viewer(&self.head, self.token.as_deref()).await.map_err(End::of_fault)
+        self.reading.authenticator.viewer(&self.head, self.credential.as_ref()).await.map_err(End::of_fault)
     }
 
     async fn handle(&mut self, message: Option<Incoming>) -> Result<(), End> {
@@ -261,11 +262,11 @@ impl Connection<'_> {
     }
 }
 
-/// The bearer token in the payload of `connection_init`.
-fn token_in(payload: &Value) -> Option<&str> {
+/// Looks in the payload of `connection_init`.
+fn credential_in(payload: &Value) -> Option<Credential> {
     let mut members = payload.as_object()?.iter();
     let (_, value) = members.find(|(name, _)| name.eq_ignore_ascii_case("authorization"))?;
-    bearer(value.as_str()?)
+    Credential::parse(value.as_str()?)
 }
 
 /// None for a frame that is no message of the protocol.

@@ -1,0 +1,310 @@
+//! A hub: one replica of a group that serves many clusters, each with a shard of its own.
+//!
+//! Kafka's consumer group places the clusters. A `member` serves one while it is placed here, in a `tenure` that folds
+//! its topic in (`folding`) and keeps its summary in the directory topic (`report`, `records`). Every replica folds that
+//! topic into a `directory`, and works out from it the `overview`, the `brake`, `rollouts` and the `feed`.
+
+mod brake;
+mod chores;
+mod config;
+mod directory;
+mod feed;
+mod folding;
+mod gauges;
+mod member;
+mod overview;
+mod peers;
+mod placing;
+pub mod records;
+mod report;
+mod rollouts;
+mod tenure;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use parking_lot::{Mutex, RwLock, RwLockReadGuard};
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+pub use config::HubConfig;
+pub use directory::Directory;
+pub use overview::{ClusterState, ClusterView, Overview};
+pub use peers::Peers;
+pub use rollouts::FleetRollout;
+
+use super::{Loaded, register_process_series, sink_for_results};
+use crate::catalog;
+use crate::cluster::Cluster;
+use crate::kafka::hub::{Offsets, Streams};
+use crate::kafka::{AppendError, Kafka};
+use crate::policy::ConfigError;
+use crate::publish::{Origin, Sink};
+use crate::settings::Access;
+use crate::shard::{Shard, Shared, Start};
+use crate::telemetry::RateLimitedLog;
+use member::{Member, Serving};
+use records::{Entry, Heartbeat, PackedEntities, Phase, Summary};
+
+/// How many clusters may read their history, or make their first listings, at once.
+const MAX_STARTING: usize = 32;
+/// For how long one overview serves all who ask.
+const OVERVIEW_LASTS: Duration = Duration::from_millis(250);
+
+pub struct Hub {
+    /// Where other replicas reach this one. It is also its name in the directory.
+    pub url: String,
+    /// The hub's own API server, which says who a reader is and which clusters they may see.
+    pub cluster: Option<Cluster>,
+    /// None in the demo.
+    pub kafka: Option<Arc<Kafka>>,
+    pub peers: Peers,
+    pub shared: Shared,
+    config: Mutex<Arc<HubConfig>>,
+    directory: RwLock<Directory>,
+    is_directory_read: AtomicBool,
+    overview: Mutex<Option<(Instant, Arc<Overview>)>>,
+    placing: Mutex<Placing>,
+    streams: Option<Arc<Streams>>,
+    offsets: Arc<Offsets>,
+    /// Backstage's latest answer.
+    components: Mutex<Option<Arc<catalog::Directory>>>,
+    start_turns: Arc<Semaphore>,
+    /// Those of the members.
+    tasks: TaskTracker,
+    /// Cancelled when the process begins to stop.
+    draining: CancellationToken,
+    write_log: RateLimitedLog,
+}
+
+/// What the consumer group has said.
+#[derive(Default)]
+struct Placing {
+    /// Each cluster that has been placed here at some time.
+    members: BTreeMap<String, Arc<Member>>,
+    /// The clusters whose topics exist. None until Kafka has said.
+    with_topic: Option<Arc<BTreeSet<String>>>,
+    /// The topics with the prefix that cannot be a cluster's, and have been logged.
+    misnamed: BTreeSet<String>,
+    holds_directory: bool,
+    confirmed_until: Option<Instant>,
+}
+
+/// Who can answer for a cluster.
+pub enum Whereabouts {
+    Here(Arc<Shard>),
+    /// The URL of its owner.
+    Elsewhere(String),
+    /// With the reason.
+    Unavailable(String),
+    Unknown,
+}
+
+impl Hub {
+    /// Sets up every client that the config asks for. It makes no request, since any of the servers may be down.
+    pub async fn connect(loaded: &Loaded, listen: SocketAddr) -> anyhow::Result<Arc<Self>> {
+        let process = &loaded.config.process;
+        let kafka = Kafka::connect(&process.kafka)?.context("a fleet is placed by Kafka; set kafka.brokers")?;
+        let sink = sink_for_results(process, Some(&kafka))?;
+        let mut hub = Self::new(loaded, listen, sink)?;
+        let settings = &loaded.setup.settings;
+        // A fault in K_CE_OVERRIDES would otherwise fail each cluster.
+        Origin::new(settings, "worker")?;
+        if settings.cluster.access != Access::None {
+            let mut cluster = Cluster::connect(settings).await?;
+            cluster.metrics = hub.shared.metrics.clone();
+            hub.cluster = Some(cluster);
+        }
+        register_process_series(Some(&kafka));
+        hub.streams = Some(Streams::new(kafka.clone(), hub.offsets.clone())?);
+        hub.kafka = Some(kafka);
+        Ok(hub.into())
+    }
+
+    /// Talks to no server, whatever the config says. It has the clusters that it is given to `show`.
+    pub fn unconnected(loaded: &Loaded, listen: SocketAddr) -> anyhow::Result<Arc<Self>> {
+        let hub = Arc::new(Self::new(loaded, listen, Sink::Stdout)?);
+        register_process_series(None);
+        hub.is_directory_read.store(true, Ordering::Release);
+        hub.directory.write().apply(Entry::Ready);
+        tokio::spawn(hub.clone().show_signs_of_life());
+        Ok(hub)
+    }
+
+    fn new(loaded: &Loaded, listen: SocketAddr, sink: Sink) -> anyhow::Result<Self> {
+        let config = HubConfig::new(loaded)?;
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        Ok(Self {
+            url: peers::advertised(&config.fleet, &loaded.config.process, listen)?,
+            cluster: None,
+            kafka: None,
+            peers: Peers::new(&config.fleet, &loaded.config.process)?,
+            // With one turn more than cores, a step that is slow on every core still leaves one.
+            shared: Shared { sink: sink.into(), metrics: Arc::default(), turns: Semaphore::new(cores + 1).into() },
+            config: Mutex::new(config),
+            directory: RwLock::default(),
+            is_directory_read: AtomicBool::new(false),
+            overview: Mutex::default(),
+            placing: Mutex::default(),
+            streams: None,
+            offsets: Arc::default(),
+            components: Mutex::default(),
+            start_turns: Semaphore::new(MAX_STARTING).into(),
+            tasks: TaskTracker::new(),
+            draining: CancellationToken::new(),
+            write_log: RateLimitedLog::default(),
+        })
+    }
+
+    /// For a hub without Kafka: serves a cluster that `fill` feeds, with a summary that `adjust` may change.
+    pub fn show(
+        &self,
+        name: &str,
+        fill: impl FnOnce(&Arc<Shard>),
+        adjust: impl FnOnce(&mut Summary),
+    ) -> anyhow::Result<()> {
+        let setup = self.config().setup_without_access(name)?;
+        let shard =
+            Shard::among(setup.clone(), Start::Events, Origin::new(&setup.settings, "worker")?, self.shared.clone());
+        fill(&shard);
+        let engine = shard.engine();
+        let mut summary = Summary {
+            owner: self.url.clone(),
+            phase: Phase::Live,
+            last_event: Some(records::now()),
+            labels: setup.settings.cluster.labels.clone(),
+            is_complete: engine.is_complete(),
+            counts: report::counts_of(&engine),
+            ..Summary::default()
+        };
+        adjust(&mut summary);
+        let entities = PackedEntities::pack(&engine.catalog().sorted());
+        drop(engine);
+        let member = Member::new(name);
+        member.place(Some(1));
+        if summary.phase != Phase::Failed {
+            *member.serving.lock() =
+                Some(Serving { mandate: super::mandate::Mandate::new(shard.clone(), false), shard });
+        }
+        self.placing.lock().members.insert(name.to_owned(), member);
+        let mut directory = self.directory.write();
+        directory.apply(Entry::Summary { cluster: name.to_owned(), epoch: 0, value: Some(summary.into()) });
+        directory.apply(Entry::Entities { cluster: name.to_owned(), epoch: 0, value: Some(entities) });
+        Ok(())
+    }
+
+    pub fn config(&self) -> Arc<HubConfig> {
+        self.config.lock().clone()
+    }
+
+    /// Each member takes it in at its next tick.
+    pub fn reconfigure(&self, reloaded: Result<&Loaded, &ConfigError>) {
+        match reloaded.map(HubConfig::new) {
+            Ok(Ok(config)) => {
+                *self.config.lock() = config;
+                *self.overview.lock() = None;
+            }
+            Ok(Err(error)) => tracing::error!("the last good config stays in use: {error:#}"),
+            Err(error) => {
+                for shard in self.members().iter().filter_map(|member| member.shard()) {
+                    shard.note_refused_config(&error.0);
+                }
+            }
+        }
+    }
+
+    fn directory(&self) -> RwLockReadGuard<'_, Directory> {
+        self.directory.read_recursive()
+    }
+
+    pub fn is_directory_read(&self) -> bool {
+        self.is_directory_read.load(Ordering::Acquire)
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.is_directory_read() && !self.draining.is_cancelled()
+    }
+
+    pub fn overview(&self) -> Arc<Overview> {
+        let config = self.config();
+        let with_topic = self.placing.lock().with_topic.clone();
+        let mut cached = self.overview.lock();
+        if let Some((_, overview)) = cached.as_ref().filter(|(made_at, _)| made_at.elapsed() < OVERVIEW_LASTS) {
+            return overview.clone();
+        }
+        let setup = &config.loaded.setup;
+        let overview = Overview::new(&self.directory(), with_topic.as_deref(), &config.fleet, setup, records::now());
+        cached.insert((Instant::now(), overview.into())).1.clone()
+    }
+
+    fn members(&self) -> Vec<Arc<Member>> {
+        self.placing.lock().members.values().cloned().collect()
+    }
+
+    fn confirmed_until(&self) -> Option<Instant> {
+        self.placing.lock().confirmed_until
+    }
+
+    /// Whether the clusters that are placed here are still so, as opposed to after a freeze or out of Kafka's reach.
+    fn is_confirmed(&self) -> bool {
+        self.confirmed_until() > Some(Instant::now())
+    }
+
+    fn is_coordinator(&self) -> bool {
+        self.is_directory_read() && self.is_confirmed() && self.placing.lock().holds_directory
+    }
+
+    pub fn locate(&self, cluster: &str) -> Whereabouts {
+        let member = self.placing.lock().members.get(cluster).cloned();
+        if let Some(shard) = member.filter(|member| member.is_placed()).and_then(|member| member.shard()) {
+            return Whereabouts::Here(shard);
+        }
+        let overview = self.overview();
+        let Some(view) = overview.clusters.get(cluster) else {
+            let unread = Whereabouts::Unavailable("the directory topic has not been read yet".to_owned());
+            return if self.is_directory_read() { Whereabouts::Unknown } else { unread };
+        };
+        let reason = view.reason.clone().unwrap_or_default();
+        match &view.owner {
+            _ if view.state == ClusterState::Failed => Whereabouts::Unavailable(format!("it is FAILED: {reason}")),
+            Some(owner) if *owner != self.url => Whereabouts::Elsewhere(owner.clone()),
+            Some(_) => Whereabouts::Unavailable("it is starting, or moving to another replica".to_owned()),
+            None => Whereabouts::Unavailable(reason),
+        }
+    }
+
+    /// Appends to the directory topic. The directory has it once it has been read back.
+    async fn write(&self, entry: Entry) -> Result<(), AppendError> {
+        let Some(kafka) = &self.kafka else {
+            self.directory.write().apply(entry);
+            return Ok(());
+        };
+        let written = kafka.append_in_order(&self.config().fleet.directory_topic.0, &entry.to_record()).await;
+        if let Err(error) = &written
+            && self.write_log.is_due()
+        {
+            tracing::error!("the directory cannot be written: {}; still trying", error.cause);
+        }
+        written
+    }
+
+    async fn show_signs_of_life(self: Arc<Self>) {
+        const EVERY: Duration = Duration::from_secs(5);
+        loop {
+            self.write_heartbeat(false).await;
+            tokio::time::sleep(EVERY).await;
+        }
+    }
+
+    async fn write_heartbeat(&self, has_left: bool) {
+        let value = Some(Heartbeat { at: records::now(), has_left });
+        let _ = self.write(Entry::Heartbeat { replica: self.url.clone(), value }).await;
+    }
+}

@@ -1,0 +1,1 @@
+//! The directory, and what is worked out from it.
