@@ -3,6 +3,7 @@
 mod benchmark;
 mod console;
 mod deployed;
+mod fleet;
 mod live;
 mod monitoring;
 mod offline;

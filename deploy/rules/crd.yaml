@@ -711,57 +711,18 @@ spec:
                     nullable: true
                     type: string
                   waves:
-                    description: >-
-                      Each is a selector on the subject's namespace, like ring=canary, or a share of
-                      all subjects, like 10%. The rest are the last wave.
+                    description: "Each is a selector on the subject's namespace, like ring=canary, or a share of all subjects, like 10%, or {clusters: SELECTOR}, for all subjects of the clusters with those labels. The rest are the last wave."
                     items:
                       anyOf:
                       - maxProperties: 0
                       - maxProperties: 1
                         required:
-                        - matchExpressions
-                      - maxProperties: 1
-                        required:
-                        - matchLabels
-                      - maxProperties: 2
-                        required:
-                        - matchExpressions
-                        - matchLabels
+                        - clusters
                       properties:
-                        matchExpressions:
-                          description: Requirements that all have to hold.
-                          items:
-                            properties:
-                              key:
-                                description: A label's key.
-                                type: string
-                              operator:
-                                description: How the label's value is compared.
-                                enum:
-                                - In
-                                - NotIn
-                                - Exists
-                                - DoesNotExist
-                                type: string
-                              values:
-                                description: For In and NotIn.
-                                items:
-                                  type: string
-                                nullable: true
-                                type: array
-                            required:
-                            - key
-                            - operator
-                            type: object
+                        clusters:
+                          description: A selector on the cluster's labels, like env=dev.
                           nullable: true
-                          type: array
-                        matchLabels:
-                          additionalProperties:
-                            nullable: true
-                            type: string
-                          description: Labels that all have to be there, with these values.
-                          nullable: true
-                          type: object
+                          type: string
                       x-kubernetes-preserve-unknown-fields: true
                     type: array
                 required:

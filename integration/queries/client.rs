@@ -22,6 +22,11 @@ impl Client {
         Self { url: worker.url.clone(), token: None }
     }
 
+    /// For one cluster of a hub.
+    pub fn of_cluster(&self, name: &str) -> Self {
+        Self { url: format!("{}/clusters/{name}", self.url), token: self.token.clone() }
+    }
+
     pub fn with(&self, token: &str) -> Self {
         Self { url: self.url.clone(), token: Some(token.to_owned()) }
     }
@@ -78,7 +83,7 @@ impl Client {
         for (name, value) in [("sec-websocket-protocol", "graphql-transport-ws")].iter().chain(headers) {
             request.headers_mut().insert(*name, value.parse().unwrap());
         }
-        let stream = TcpStream::connect(address).unwrap();
+        let stream = TcpStream::connect(address.split('/').next().unwrap()).unwrap();
         stream.set_read_timeout(Some(Duration::from_secs(120))).unwrap();
         match tungstenite::client(request, stream) {
             Ok((socket, _)) => Ok(Socket(socket)),

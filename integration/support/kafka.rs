@@ -162,6 +162,10 @@ impl Kafka {
         self.create(&NewTopic::new(name, 1, TopicReplication::Fixed(1)).set("max.message.bytes", bytes));
     }
 
+    pub fn create_compacted_topic(&self, name: &str) {
+        self.create(&NewTopic::new(name, 1, TopicReplication::Fixed(1)).set("cleanup.policy", "compact"));
+    }
+
     fn create(&self, topic: &NewTopic<'_>) {
         let admin: AdminClient<DefaultClientContext> = self.client().create().unwrap();
         runtime().block_on(admin.create_topics([topic], &AdminOptions::new())).unwrap().remove(0).unwrap();
@@ -170,6 +174,18 @@ impl Kafka {
     pub fn delete_topic(&self, name: &str) {
         let admin: AdminClient<DefaultClientContext> = self.client().create().unwrap();
         runtime().block_on(admin.delete_topics(&[name], &AdminOptions::new())).unwrap().remove(0).unwrap();
+    }
+
+    /// As retention does, in the first partition.
+    pub fn delete_records(&self, name: &str) {
+        let admin: AdminClient<DefaultClientContext> = self.client().create().unwrap();
+        let mut ends = TopicPartitionList::new();
+        ends.add_partition_offset(name, 0, Offset::End).unwrap();
+        runtime().block_on(admin.delete_records(&ends, &AdminOptions::new())).unwrap();
+    }
+
+    pub fn has_topic(&self, name: &str) -> bool {
+        self.consumer("none").fetch_metadata(None, TIMEOUT).unwrap().topics().iter().any(|topic| topic.name() == name)
     }
 
     pub fn grow_topic(&self, name: &str, partitions: usize) {
@@ -266,6 +282,17 @@ impl Producer {
             ..FutureRecord::to(topic).headers(headers)
         };
         runtime().block_on(self.0.send(record, TIMEOUT)).unwrap();
+    }
+
+    /// In structured mode, and in order.
+    pub fn append_all(&self, topic: &str, events: impl Iterator<Item = Value>) {
+        let enqueue = |event: Value| {
+            let payload = event.to_string();
+            self.0.send_result(FutureRecord::<(), _>::to(topic).payload(&payload)).map_err(|(error, _)| error).unwrap()
+        };
+        for delivery in events.map(enqueue).collect::<Vec<_>>() {
+            runtime().block_on(delivery).unwrap().unwrap();
+        }
     }
 
     /// In structured mode.

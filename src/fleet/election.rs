@@ -128,7 +128,9 @@ impl Candidate {
             Err(failure) => {
                 let advice =
                     if failure.class == Class::NamespaceGone { "; create it, or set cluster.namespace" } else { "" };
-                if self.is_news(&format!("{:?}", failure.class)) {
+                // A plugin that hangs fails in these two ways by turns.
+                let class = if failure.class == Class::Unreachable { &Class::Unavailable } else { &failure.class };
+                if self.is_news(&format!("{class:?}")) {
                     tracing::error!("nothing is written without the Lease and the state ConfigMap: {failure}{advice}");
                 }
                 Instant::now() + RETRY_EVERY

@@ -110,7 +110,7 @@ fn an_object_of_any_version_goes_when_two_distinct_listings_after_it_leave_it_ou
         (vec![high(), empty("1", 10)], "u@999"),
         (vec![high(), empty("1", 10), empty("1", 10)], "u@999"),
         (vec![empty("1", 10), high(), empty("2", 11), empty("1", 10)], "u@999"),
-        (vec![high(), empty("1", 10), with_it("2", 11), empty("3", 12)], "u@999"),
+        (vec![high(), empty("1", 10), listing("2", 11, vec![named("a", "u", 999)]), empty("3", 12)], "u@999"),
         (vec![high(), empty("1", 10), seen("u", 1000), empty("2", 11)], "u@1000"),
         (vec![page(1, 2, Vec::new()), high(), page(2, 2, Vec::new()), empty("2", 11)], "u@999"),
         // Two old listings that arrive late remove what exists, and the next one brings it back.

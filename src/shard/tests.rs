@@ -11,9 +11,12 @@ use tokio::net::TcpListener;
 
 use super::*;
 use crate::intake::Intake;
-use crate::object::{Change, Key, Kind, Object};
-use crate::policy::Source;
-use crate::protocol::State;
+use crate::object::{Change, Key, Kind, KindSpec, Object};
+use crate::planners::{Definition, Plan, Planner};
+use crate::policy::{Offer, Registry, Source};
+use crate::protocol::{Reason, State};
+use crate::settings::Fleet;
+use crate::tracking::View;
 
 /// Far longer than any wait of the code's own. It ends a test that would otherwise hang.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -182,4 +185,51 @@ async fn probes_settings_metrics_and_a_renewal_do_not_wait_for_a_step() {
     drop(is_busy);
     waiting.await.unwrap();
     until(async || metric(&shard, "chandler_targets").await == 2).await;
+}
+
+/// It stands for any fault in the engine.
+struct Panicking;
+
+impl Planner for Panicking {
+    fn name(&self) -> &str {
+        "panicking"
+    }
+
+    fn subjects(&self) -> &[Kind] {
+        std::slice::from_ref(Kind::namespace())
+    }
+
+    fn uses(&self) -> Vec<KindSpec> {
+        Vec::new()
+    }
+
+    fn keeps(&self, _: &Kind) -> bool {
+        false
+    }
+
+    fn plan(&self, subject: &Object, _: &mut View<'_>) -> Plan {
+        assert!(subject.key.name() != "poison", "a fault");
+        Plan::nothing(Reason::NotSelected, "")
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_panic_in_a_members_engine_fails_that_shard_alone() {
+    let [a, b] = ["a", "b"].map(|name| {
+        let config = Source::default().parse().unwrap().for_member(&Fleet::default().entry_for(name));
+        let definitions = vec![Definition::new("panicking", &(), Ok(vec![Box::new(Panicking)]))];
+        let setup = Setup::new(&config, Registry::new([Offer { definitions, gap: None }])).unwrap();
+        let shard = Shard::new(setup, Start::Events, Origin::new(&config.settings, "worker").unwrap(), Sink::Stdout);
+        shard.lead(State::default(), None);
+        shard
+    });
+    a.take(namespace_asking_for_a_broker("poison"));
+    for shard in [&a, &b] {
+        shard.take(namespace_asking_for_a_broker("shop"));
+    }
+    assert_eq!([a.failure(), b.failure()], [Some("its engine failed: a fault"), None]);
+    assert_eq!(
+        [&a, &b].map(|shard| (shard.lead.is_held(), shard.engine().world().mirror.total_count())),
+        [(false, 0), (true, 1)]
+    );
 }

@@ -133,6 +133,11 @@ fn merge_alternatives(schema: &Value, merged: &mut Map<String, Value>, types: &m
                     listed.iter().filter(|ty| *ty != "null" && !types.contains(ty)).cloned().collect();
                 types.extend(new);
             }
+            "properties" => {
+                if let Value::Object(known) = merged.entry("properties").or_insert(json!({})) {
+                    known.extend(value.as_object().cloned().unwrap_or_default());
+                }
+            }
             "const" | "enum" => {
                 if let Value::Array(values) = merged.entry("enum").or_insert(json!([])) {
                     values.extend(listed.iter().filter(|value| !value.is_null()).cloned());

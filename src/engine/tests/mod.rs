@@ -5,6 +5,7 @@ mod cost;
 mod deleting;
 mod entities;
 mod fairness;
+mod members;
 mod modes;
 mod patches;
 mod planning;
