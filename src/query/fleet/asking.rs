@@ -86,12 +86,11 @@ impl FleetQueries {
             Ok(answer) => serde_json::to_value(answer).unwrap_or_default(),
             Err(fault) => return Reply::Unanswered(fault.message),
         };
-        match json::text(&answer, "/errors/0/message").to_owned() {
-            message if message.is_empty() => Reply::Data(json::take(&mut answer, "data")),
-            message if json::text(&answer, "/errors/0/extensions/code") == "BAD_ARGUMENT" => {
-                Reply::BadArgument(message)
-            }
-            message => Reply::Unanswered(message),
+        let error = &answer["errors"][0];
+        match error["message"].as_str().map(str::to_owned) {
+            None => Reply::Data(json::take(&mut answer, "data")),
+            Some(message) if error["extensions"]["code"] == "BAD_ARGUMENT" => Reply::BadArgument(message),
+            Some(message) => Reply::Unanswered(message),
         }
     }
 
