@@ -4,6 +4,7 @@
 //! done by the programs in `integration/peers`.
 
 mod events;
+mod fleet;
 mod growth;
 mod lab;
 mod neighbour;
@@ -15,7 +16,7 @@ mod table;
 use std::cell::LazyCell;
 use std::io::Write;
 
-use crate::support::tell;
+use crate::support::{Kafka, tell};
 use lab::Lab;
 use table::{Figures, Line, Runs};
 
@@ -24,16 +25,22 @@ struct Bench {
     is_tiny: bool,
     /// Started by the first row that needs it.
     lab: LazyCell<Lab>,
+    /// For the rows of a fleet.
+    kafka: LazyCell<Kafka>,
 }
 
 type Row = fn(&Bench) -> Vec<Line>;
 
 /// Those that need no shared cluster come first, so that it does not run beside them. The others only ever add namespaces.
-const ROWS: [(&str, Row); 9] = [
+const ROWS: [(&str, Row); 13] = [
     ("http", events::http),
     ("kafka", events::kafka),
     ("catalog", growth::catalog),
     ("mirror", growth::mirror),
+    ("fleet-idle", fleet::idle),
+    ("fleet-events", fleet::events),
+    ("fleet-flood", fleet::flood),
+    ("fleet-replicas", fleet::replicas),
     ("neighbour", neighbour::noisy),
     ("graphql", query::graphql),
     ("backfill", provisioning::backfill),
@@ -69,10 +76,11 @@ fn run() {
         runs: setting("RUNS").parse().unwrap(),
         is_tiny: setting("SIZE") == "tiny",
         lab: LazyCell::new(Lab::start),
+        kafka: LazyCell::new(Kafka::start),
     };
     let mut table = std::fs::File::create(setting("TABLE")).unwrap();
     writeln!(table, "{}", table::HEAD).unwrap();
-    for (name, row) in ROWS.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.contains(name)) {
+    for (name, row) in ROWS.into_iter().filter(|(name, _)| wanted.contains(name)) {
         let start = std::time::Instant::now();
         for line in row(&bench) {
             writeln!(table, "| {name} | {} |", line.cells(!bench.is_tiny).join(" | ")).unwrap();

@@ -33,6 +33,9 @@ var commands = map[string]func() figures{
 	"produce":           produce,
 	"fill-mirror":       fillMirror,
 	"churn-mirror":      churnMirror,
+	"list-fleet":        listFleet,
+	"churn-fleet":       churnFleet,
+	"flood-fleet":       floodFleet,
 }
 
 var (
@@ -45,6 +48,12 @@ var (
 	perBroker = flag.Int("per-broker", 0, "how many EventTypes share a Broker")
 	marked    = flag.Bool("marked", false, "apply what the worker would: with its marks and precondition, strictly")
 	protobuf  = flag.Bool("protobuf", false, "list as protobuf, and from the API server's cache however old")
+	captures  = flag.String("captures", "", "the folder of the captured watches")
+	clusters  = flag.Int("clusters", 0, "how many members the fleet has")
+	prefix    = flag.String("prefix", "", "what the names of the members' topics start with")
+	results   = flag.String("results", "", "the topic of the results")
+	merged    = flag.Bool("merged", false, "send what all members have as one cluster's")
+	seconds   = flag.Float64("seconds", 0, "for how long to take samples")
 )
 
 // No command takes nearly this long unless something is stuck.
