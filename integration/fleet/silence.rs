@@ -9,7 +9,8 @@ fn send_whole_cluster(hub: &Hub, client: &Client, cluster: &str) {
         let (resource, version) = mirrored["schema"].as_str().unwrap().split_once('/').unwrap();
         let (plural, group) = resource.split_once('.').unwrap_or((resource, ""));
         let api_version = format!("{group}/{version}");
-        let singular = plural.strip_suffix("sses").map_or(plural[..plural.len() - 1].to_owned(), |stem| format!("{stem}ss"));
+        let singular =
+            plural.strip_suffix("sses").map_or(plural[..plural.len() - 1].to_owned(), |stem| format!("{stem}ss"));
         let kind = singular[..1].to_uppercase() + &singular[1..].replace("type", "Type");
         let metadata = json!({"namespace": "shop", "name": "order", "uid": "u", "resourceVersion": "4"});
         let items = match kind.as_str() {
