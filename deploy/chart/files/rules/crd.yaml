@@ -718,11 +718,68 @@ spec:
                       - maxProperties: 1
                         required:
                         - clusters
+                      - maxProperties: 1
+                        required:
+                        - matchExpressions
+                      - maxProperties: 2
+                        required:
+                        - clusters
+                        - matchExpressions
+                      - maxProperties: 1
+                        required:
+                        - matchLabels
+                      - maxProperties: 2
+                        required:
+                        - clusters
+                        - matchLabels
+                      - maxProperties: 2
+                        required:
+                        - matchExpressions
+                        - matchLabels
+                      - maxProperties: 3
+                        required:
+                        - clusters
+                        - matchExpressions
+                        - matchLabels
                       properties:
                         clusters:
                           description: A selector on the cluster's labels, like env=dev.
                           nullable: true
                           type: string
+                        matchExpressions:
+                          description: Requirements that all have to hold.
+                          items:
+                            properties:
+                              key:
+                                description: A label's key.
+                                type: string
+                              operator:
+                                description: How the label's value is compared.
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                                type: string
+                              values:
+                                description: For In and NotIn.
+                                items:
+                                  type: string
+                                nullable: true
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          nullable: true
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            nullable: true
+                            type: string
+                          description: Labels that all have to be there, with these values.
+                          nullable: true
+                          type: object
                       x-kubernetes-preserve-unknown-fields: true
                     type: array
                 required:
