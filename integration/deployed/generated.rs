@@ -145,3 +145,35 @@ fn the_trigger_in_the_manual_gets_just_the_problems_in_chandlers_own_catalog() {
     let apis = ["cleared", "raised"].map(|end| format!("api:chandler/chandler-verdict-{end}"));
     assert_eq!(described["spec"]["consumesApis"], json!(apis));
 }
+
+#[test]
+fn with_a_hubs_config_a_command_about_one_cluster_asks_for_its_name() {
+    for (command, cause) in [
+        ("release", "release needs --cluster NAME"),
+        ("plan --live", "plan --live needs --cluster NAME"),
+        ("manifests rbac --live", "need --cluster NAME"),
+        ("manifests rbac --previous config.yaml", "need --cluster NAME"),
+        ("manifests rbac --rule config.yaml", "from the config alone"),
+        // With a name, it goes on to look for that cluster.
+        ("release --cluster lab", "no cluster found"),
+        ("plan --live --cluster lab", "no cluster found"),
+    ] {
+        let config = "fleet: {clusters: [{name: lab, access: write, kubeconfig: lab}]}";
+        let finished = Chandler::new(&Vec::from_iter(command.split(' '))).config(config).run();
+        assert!(finished.status == 2 && finished.stderr.contains(cause), "{command}: {}", finished.stderr);
+    }
+}
+
+#[test]
+fn a_hub_without_access_gets_no_role_and_a_member_keeps_what_the_hubs_previous_config_needed() {
+    let fleet = "fleet: {clusters: [{name: lab, access: write, kubeconfig: lab}]}";
+    let own = documents(&Chandler::new(&["manifests", "rbac"]).config(fleet).run().ok());
+    assert_eq!(Vec::from_iter(own.iter().map(|object| &object["kind"])), ["ServiceAccount"]);
+
+    let rule = "{name: r, for: {apiVersion: v1, kind: Namespace},
+        objects: [{apiVersion: v1, kind: ResourceQuota, metadata: {name: q}}]}";
+    let command = Chandler::new(&["manifests", "rbac", "--cluster", "lab", "--previous", "old.yaml"]);
+    let printed = command.config(fleet).file("old.yaml", format!("{fleet}\nrules: [{rule}]")).run().ok();
+    let given = permissions(&documents(&printed), "chandler");
+    assert!(given.iter().any(|line| line.contains("\"delete\" \"resourcequotas\"")), "{given:#?}");
+}

@@ -75,6 +75,15 @@ impl Command {
             Self::Serve(_) | Self::Relay(_) | Self::Test(_) | Self::Fleet(_) | Self::Completions { .. } => false,
         }
     }
+
+    /// Its name, if it would take the kubeconfig's cluster for the one that the config is about.
+    fn name_if_about_one_cluster(&self) -> Option<&'static str> {
+        match self {
+            Self::Plan(options) if options.live => Some("plan --live"),
+            Self::Release(_) => Some("release"),
+            _ => None,
+        }
+    }
 }
 
 /// Why a command ends with a status other than 0.
@@ -137,6 +146,13 @@ fn execute(Cli { config: path, cluster, command }: Cli) -> Result<(), Exit> {
     let mut loaded = Loaded::new(source)?;
     if let Some(Label(member)) = &cluster {
         loaded = loaded.for_member(member)?;
+    }
+    if loaded.config.process.fleet.is_some()
+        && let Some(name) = command.name_if_about_one_cluster()
+    {
+        return Err(Exit::usage(format!(
+            "with a hub's config, {name} needs --cluster NAME, and a kubeconfig whose current context is that cluster"
+        )));
     }
     // A server has them in its log.
     if !matches!(command, Command::Serve(_) | Command::Relay(_)) {

@@ -4,6 +4,7 @@ mod admission;
 mod audit_policy;
 mod crd;
 mod event_types;
+mod hub;
 mod needs;
 mod rbac;
 mod rule_roles;

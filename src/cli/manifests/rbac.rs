@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::needs::{Needs, RBAC, Rule, Served};
-use super::{Exit, name_for, namespace_for, rule_roles};
+use super::{Exit, hub, name_for, namespace_for, rule_roles};
 use crate::cli::note;
 use crate::cluster::Cluster;
 use crate::disk::read_config;
@@ -38,6 +38,16 @@ pub struct RbacOptions {
 pub async fn objects(loaded: &Loaded, options: RbacOptions) -> Result<Vec<Value>, Exit> {
     let settings = &loaded.setup.settings;
     let namespace = namespace_for(settings, options.namespace)?;
+    if loaded.config.process.fleet.is_some() && !options.relay {
+        if options.rule.is_some() {
+            return Err(Exit::usage("--rule is for a Rule object, and a hub takes its rules from the config alone"));
+        }
+        if options.live || options.previous.is_some() {
+            return Err(Exit::usage("with a hub's config, --live and --previous need --cluster NAME"));
+        }
+        note("note: this is for the hub's own cluster; add --cluster NAME for what it needs in a member");
+        return Ok(hub::objects(settings, &namespace));
+    }
     if let Some(rule) = &options.rule {
         return rule_roles::objects(&loaded.setup, rule, options.previous.as_deref(), &namespace, options.live).await;
     }
@@ -87,7 +97,11 @@ pub fn warn_of_unnamed_grants(needs: &Needs) {
 }
 
 fn load_previous(path: &Path, loaded: &Loaded) -> Result<Arc<Setup>, Exit> {
-    let previous = Loaded::new(read_config(path)?)?.setup;
+    let mut previous = Loaded::new(read_config(path)?)?;
+    if loaded.setup.settings.is_member && previous.config.process.fleet.is_some() {
+        previous = previous.for_member(&loaded.setup.settings.cluster.name)?;
+    }
+    let previous = previous.setup;
     let theirs = &previous.settings.instance;
     let ours = &loaded.setup.settings.instance;
     if theirs != ours {
