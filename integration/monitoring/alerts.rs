@@ -13,16 +13,23 @@ fn with_target_labels(series: &str) -> String {
     series.replace('{', &format!("{{{}", missing.map(|(name, value)| format!("{name}={value:?},")).collect::<String>()))
 }
 
+/// A series with `cluster="*"` stands for one for each of a thousand clusters.
+fn for_each_cluster((series, values): (String, Value)) -> Vec<(String, Value)> {
+    let count = if series.contains(r#"cluster="*""#) { 1000 } else { 1 };
+    (0..count).map(|number| (series.replace('*', &format!("c{number}")), values.clone())).collect()
+}
+
 fn test_of(healthy: &Value, case: &Value) -> Value {
     let mut series = healthy.as_object().unwrap().clone();
-    series.extend(case["series"].as_object().unwrap().clone());
+    series.extend(case["series"].as_object().unwrap().clone().into_iter().flat_map(for_each_cluster));
     assert!(series.values().all(Value::is_string), "YAML reads a bare 0x9 as a number: {series:?}");
     let input = series.iter().map(|(series, values)| json!({"series": with_target_labels(series), "values": values}));
     let firing = |minute: &Value, samples: Value| {
-        let expr = r#"group by (alertname) (ALERTS{alertstate="firing"})"#;
+        let expr = r#"count by (alertname, cluster) (ALERTS{alertstate="firing"})"#;
         json!({"expr": expr, "eval_time": format!("{minute}m"), "exp_samples": samples})
     };
-    let alone = json!([{"labels": format!("{{alertname={}}}", case["alert"]), "value": 1}]);
+    let cluster = case.get("cluster").map(|name| format!(",cluster={name}")).unwrap_or_default();
+    let alone = json!([{"labels": format!("{{alertname={}{cluster}}}", case["alert"]), "value": 1}]);
     let quiet = case["quiet"].as_array().unwrap().iter().map(|minute| firing(minute, json!([])));
     let checks: Value = quiet.chain(case.get("fires").map(|minute| firing(minute, alone))).collect();
     json!({"name": case["alert"], "interval": "1m", "input_series": input.collect::<Value>(), "promql_expr_test": checks})
@@ -30,17 +37,18 @@ fn test_of(healthy: &Value, case: &Value) -> Value {
 
 #[test]
 fn each_alert_fires_alone_and_clears() {
-    let histories = documents(include_str!("alerts.yaml")).remove(0);
-    let cases = histories["cases"].as_array().unwrap();
+    let files = [include_str!("alerts.yaml"), include_str!("hub-alerts.yaml")].map(|text| documents(text).remove(0));
+    let cases = || files.iter().flat_map(|file| file["cases"].as_array().unwrap().iter().map(move |case| (file, case)));
     let clears = |case: &&Value| {
         let last_quiet = case["quiet"].as_array().unwrap().last().unwrap().as_u64();
         case["fires"].is_u64() && last_quiet > case["fires"].as_u64()
     };
-    let covered: BTreeSet<String> = cases.iter().filter(clears).map(|case| case["alert"].to_string()).collect();
+    let covered: BTreeSet<String> =
+        cases().map(|(_, case)| case).filter(clears).map(|case| case["alert"].to_string()).collect();
     assert_eq!(covered, rules().iter().map(|rule| rule["alert"].to_string()).collect());
 
     promtool("check rules --lint-fatal rules.json", "");
-    let tests: Value = cases.iter().map(|case| test_of(&histories["healthy"], case)).collect();
+    let tests: Value = cases().map(|(file, case)| test_of(&file["healthy"], case)).collect();
     promtool("test rules input", &json!({"rule_files": ["rules.json"], "tests": tests}).to_string());
 }
 

@@ -8,16 +8,15 @@ use serde_json::{Value, json};
 use super::prometheus::{Prometheus, promtool};
 use super::*;
 
-/// With Grafana's variables filled in.
-fn queries() -> Vec<String> {
-    let dashboard: Value = serde_json::from_str(&component("dashboard.json")).unwrap();
-    let panels = dashboard["panels"].as_array().unwrap().iter().filter(|panel| panel["type"] != "row");
+/// Those of the dashboard's open rows, or of a row that is collapsed, with Grafana's variables filled in.
+pub fn queries_of(parent: &Value) -> Vec<String> {
+    let panels = parent["panels"].as_array().unwrap().iter().filter(|panel| panel["type"] != "row");
     let targets = panels.flat_map(|panel| panel["targets"].as_array().unwrap());
     let fill = |expr: &str| expr.replace("$namespace", "chandler").replace("$__rate_interval", "1m");
     targets.map(|target| fill(target["expr"].as_str().unwrap())).collect()
 }
 
-fn metrics_named_in(text: &str) -> BTreeSet<&str> {
+pub fn metrics_named_in(text: &str) -> BTreeSet<&str> {
     let words = text.split(|c: char| !(c.is_ascii_alphanumeric() || c == '_'));
     words.filter(|word| word.starts_with("chandler_") || word.starts_with("process_")).collect()
 }
@@ -66,7 +65,8 @@ fn every_query_of_the_dashboard_returns_data_and_the_metrics_are_clean() {
     noted.iter().for_each(|name| _ = bed.labelled(name, json!({})));
     until("deletions are held", || worker.metric("deletions_held") > 0);
 
-    let (mut silent, deadline) = (queries(), Instant::now() + Duration::from_secs(120));
+    let dashboard = serde_json::from_str(&component("dashboard.json")).unwrap();
+    let (mut silent, deadline) = (queries_of(&dashboard), Instant::now() + Duration::from_secs(120));
     assert!(silent.len() > 40 && silent.iter().all(|query| !query.contains("vector(") && !query.contains('$')));
     for round in 0.. {
         bed.namespace(&format!("tenant-{round}"), "enabled");
@@ -93,9 +93,14 @@ fn every_query_of_the_dashboard_returns_data_and_the_metrics_are_clean() {
             assert!(manual.contains(&format!("`{family}`")), "docs/monitoring.md lacks {family}");
         }
     }
-    let (alerts, scraped) = (component("alerts.yaml"), scrapes.concat());
-    // These have a series only while a team withholds a permission, as in `live::fairness`, and in `live::rollouts`.
-    let absent = BTreeSet::from(["chandler_permission_missing_for_teams", "chandler_rollout_state"]);
+    let (alerts, scraped) = (rule_file()["groups"][0]["rules"].to_string().replace("\\n", " "), scrapes.concat());
+    // These have a series only on a hub, while a team withholds a permission, as in `live::fairness`, and in
+    // `live::rollouts`.
+    let absent = BTreeSet::from([
+        "chandler_fleet_directory_read",
+        "chandler_permission_missing_for_teams",
+        "chandler_rollout_state",
+    ]);
     assert_eq!(&metrics_named_in(&alerts) - &metrics_named_in(&scraped), absent);
     let rules = prometheus.get("rules", &[]);
     assert!(rules["groups"][0]["rules"].as_array().unwrap().iter().all(|rule| rule["health"] == "ok"), "{rules}");

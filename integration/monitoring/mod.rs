@@ -2,6 +2,7 @@
 
 mod alerts;
 mod dashboard;
+mod fleet;
 mod prometheus;
 mod traces;
 

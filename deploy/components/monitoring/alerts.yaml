@@ -92,6 +92,7 @@ spec:
           expr: |
             time() - max by (namespace) (chandler_last_event_timestamp_seconds or process_start_time_seconds{job="chandler-worker"}) > 1800
             and max by (namespace) (max_over_time(up{job="chandler-relay"}[6h]))
+            unless max by (namespace) (chandler_fleet_directory_read)
           for: 5m
           labels: {severity: warning}
           annotations:
@@ -232,3 +233,58 @@ spec:
           annotations:
             summary: "{{ $value }} subjects or targets of {{ $labels.planner }} have the verdict {{ $labels.reason }}."
             runbook: docs/monitoring.md#chandlerattentionneeded
+    # Only a hub has these series. An alert about a state names each of up to five clusters, and is one alert for more,
+    # or for those that no replica holds. The two minutes cover a cluster's move from one replica to another.
+    - name: chandler-fleet
+      rules:
+        - alert: ChandlerClusterStale
+          expr: |
+            max by (namespace, cluster) (max_over_time(chandler_cluster_state{state="stale"}[2m]))
+            and on (namespace) max by (namespace) (max_over_time(chandler_fleet_clusters{state="stale"}[2m])) <= 5
+            or on (namespace) max by (namespace) (chandler_fleet_clusters{state="stale"}) > 0
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ with $labels.cluster }}{{ . }} has gone silent{{ else }}{{ $value }} clusters have gone silent{{ end }}."
+            runbook: docs/monitoring.md#chandlerclusterstale
+        - alert: ChandlerClusterFailed
+          expr: |
+            max by (namespace, cluster) (max_over_time(chandler_cluster_state{state="failed"}[2m]))
+            and on (namespace) max by (namespace) (max_over_time(chandler_fleet_clusters{state="failed"}[2m])) <= 5
+            or on (namespace) max by (namespace) (chandler_fleet_clusters{state="failed"}) > 0
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ with $labels.cluster }}{{ . }} has failed, and is not served{{ else }}{{ $value }} clusters have failed, and are not served{{ end }}."
+            runbook: docs/monitoring.md#chandlerclusterfailed
+        - alert: ChandlerClusterCatchingUp
+          expr: |
+            max by (namespace, cluster) (max_over_time(chandler_cluster_state{state="catching_up"}[2m]))
+            and on (namespace) max by (namespace) (max_over_time(chandler_fleet_clusters{state="catching_up"}[2m])) <= 5
+            or on (namespace) max by (namespace) (chandler_fleet_clusters{state="catching_up"}) > 0
+          for: 20m
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ with $labels.cluster }}{{ . }} is still catching up{{ else }}{{ $value }} clusters are still catching up{{ end }}."
+            runbook: docs/monitoring.md#chandlerclustercatchingup
+        - alert: ChandlerFleetDeletionsHeld
+          expr: max by (namespace, planner) (chandler_fleet_deletions_held) > 0
+          for: 1m
+          labels: {severity: warning}
+          annotations:
+            summary: The brake holds deletions by {{ $labels.planner }} in {{ $value }} clusters until somebody decides.
+            runbook: docs/monitoring.md#chandlerfleetdeletionsheld
+        - alert: ChandlerFleetRolloutFailed
+          expr: max by (namespace, planner) (chandler_fleet_rollout_clusters{state="failed"}) > 0
+          for: 1m
+          labels: {severity: warning}
+          annotations:
+            summary: The rollout of {{ $labels.planner }} has failed in {{ $value }} clusters, and has stopped.
+            runbook: docs/monitoring.md#chandlerfleetrolloutfailed
+        - alert: ChandlerDirectoryUnread
+          expr: count by (namespace) (chandler_fleet_directory_read == 0)
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $value }} replicas have not read the directory topic, and are not ready."
+            runbook: docs/monitoring.md#chandlerdirectoryunread
