@@ -12,6 +12,10 @@ image:
 # Like [{name: registry}].
 imagePullSecrets: []
 
+# standalone: a worker for this cluster. hub: workers for a fleet, on Kafka. member: a relay that reports to a hub.
+# Neither a hub nor a member uses Knative.
+role: standalone
+
 # false: a Deployment and a Service in place of all that is Knative.
 knative: true
 # Where events come from: relay, apiserversource, or none if you bring your own.
@@ -43,6 +47,30 @@ crds: true
 # Maps are merged and lists are replaced, so keep rolebindings.rbac.authorization.k8s.io/v1 if you set query.kinds.
 config: {}
 
+# For role: hub. Set config.kafka.brokers too. Its pods take the values under `worker`.
+hub:
+  # A Secret with the key `token`, which the replicas show each other.
+  tokenSecret: chandler-fleet
+  # Secrets whose keys are clusters' names: each one's token for POST /clusters/NAME, and each one's kubeconfig.
+  memberTokenSecrets: []
+  kubeconfigSecrets: []
+  # The entries of fleet.clusters. The chart fills in tokenFile and kubeconfig, from those Secrets.
+  # Like [{name: "prod-*", labels: {env: prod}}, {name: lab, access: write}].
+  clusters: []
+  # Who can reach its main port besides the replicas, as the peers of a NetworkPolicy. Empty: anybody.
+  allowFrom: []
+
+# For role: member. Give it the hub's rules under `config`, so that it watches their kinds.
+member:
+  # Required: this cluster's name in the fleet.
+  name: ""
+  # Like https://hub.example.com. Empty: the relay publishes to its topic at config.kafka.brokers.
+  hubUrl: ""
+  # With hubUrl: a Secret with the key `token`, which holds this cluster's token.
+  tokenSecret: chandler-member
+  # read or write: a ServiceAccount for the hub, with those permissions and worker.extraRules.
+  access: none
+
 # For every object of the chart. The pods have podLabels and podAnnotations.
 labels: {}
 annotations: {}
@@ -52,7 +80,7 @@ annotations: {}
 knativeFeatures: []
 
 worker:
-  # More than 1 needs kafka. Unset: 3 with kafka, and 1 without.
+  # More than 1 needs kafka, or a hub. Unset: 3 with either, and 1 without.
   # replicas: 3
   resources:
     requests: {cpu: 100m, memory: 256Mi}

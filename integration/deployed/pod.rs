@@ -40,7 +40,8 @@ impl Pod {
             each(&container["env"]).iter().map(|variable| (text(&variable["name"]), text(&variable["value"])));
         let mut env: BTreeMap<&str, &str> = variables.collect();
         let address_of = |name: &str| addresses.iter().find(|(known, _)| *known == name).expect(name).1;
-        if let Some(sink) = env.get_mut("K_SINK") {
+        // A member's is its hub's URL, which the test has chosen.
+        if let Some(sink) = env.get_mut("K_SINK").filter(|sink| !sink.starts_with("http://127.0.0.1:")) {
             let service = sink.strip_prefix("http://").unwrap().strip_suffix(&format!(".{namespace}.svc")).unwrap();
             assert_eq!(manifests.named("Service", service)["spec"]["ports"][0]["port"], 80);
             *sink = address_of(service);
@@ -52,6 +53,13 @@ impl Pod {
         }
         if workload["kind"] == "Service" {
             env.insert("PORT", "8080");
+        }
+        // Other replicas of a hub reach it at this address and port.
+        let port_text = port.to_string();
+        let is_address = |variable: &&Value| variable["valueFrom"]["fieldRef"]["fieldPath"] == "status.podIP";
+        if let Some(variable) = each(&container["env"]).iter().find(is_address) {
+            assert_ne!(port, 0);
+            env.extend([(text(&variable["name"]), "127.0.0.1"), ("PORT", &port_text)]);
         }
 
         cluster.await_roles(account, &manifests.objects);
@@ -89,14 +97,19 @@ fn files(cluster: &Cluster, namespace: &str, account: &str, volume: &Value) -> V
         let object = cluster.get(&format!("/api/v1/namespaces/{namespace}/{resource}/{}", text(name))).unwrap();
         object["data"].as_object().unwrap().clone().into_iter()
     };
+    let secret = |name: &Value| {
+        let decoded = |value: Value| String::from_utf8(base64::prelude::BASE64_STANDARD.decode(text(&value)).unwrap());
+        Vec::from_iter(data("secrets", name).map(|(file, value)| (file, decoded(value).unwrap())))
+    };
     if let Some(projected) = volume.pointer("/projected/sources/0/serviceAccountToken") {
         vec![(
             text(&projected["path"]).to_owned(),
             token(cluster, namespace, account, json!({"audiences": [projected["audience"]]})),
         )]
+    } else if let Some(sources) = volume.pointer("/projected/sources") {
+        each(sources).iter().flat_map(|source| secret(&source["secret"]["name"])).collect()
     } else if let Some(name) = volume.pointer("/secret/secretName") {
-        let decoded = |value: Value| String::from_utf8(base64::prelude::BASE64_STANDARD.decode(text(&value)).unwrap());
-        data("secrets", name).map(|(file, value)| (file, decoded(value).unwrap())).collect()
+        secret(name)
     } else {
         data("configmaps", &volume["configMap"]["name"]).map(|(file, value)| (file, text(&value).to_owned())).collect()
     }

@@ -33,3 +33,12 @@
     {{- include "chandler.addItems" (list (index $ 0) (index $ 1) (list $item)) }}
   {{- end }}
 {{- end }}
+
+{{/* POD NAME SOURCE: mounts a volume at /var/run/chandler/NAME. */}}
+{{- define "chandler.mount" }}
+  {{- $pod := index . 0 }}
+  {{- $name := index . 1 }}
+  {{- $mount := dict "name" $name "mountPath" (print "/var/run/chandler/" $name) "readOnly" true }}
+  {{- include "chandler.addItems" (list $pod "volumes" (list (set (index . 2) "name" $name))) }}
+  {{- include "chandler.addItems" (list (first $pod.containers) "volumeMounts" (list $mount)) }}
+{{- end }}

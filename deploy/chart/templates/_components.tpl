@@ -2,8 +2,8 @@
 
 {{/* The chosen components that have either, as a JSON map from each one's folder to its kustomization. */}}
 {{- define "chandler.components" }}
-  {{- $chosen := pick .Values "audit" "kafka" "oidc" "pipelines" "write" }}
-  {{- $_ := set $chosen "plain" (not .Values.knative) }}
+  {{- $choices := include "chandler.choices" . | fromJson }}
+  {{- $chosen := merge (pick .Values "audit" "oidc" "pipelines") (pick $choices "kafka" "plain" "write") }}
   {{- $_ := set $chosen "rules" .Values.ruleObjects }}
   {{- $components := dict }}
   {{- range $name, $isOn := $chosen }}
@@ -24,6 +24,11 @@
       {{- $_ := set $files (first $names) (include "chandler.text" (list $ (print $folder (last $names)))) }}
     {{- end }}
   {{- end }}
+  {{- if eq .Values.role "hub" }}
+    {{- $_ := set $files "60-hub.yaml" (printf "%s\n" (include "chandler.hubConfig" .)) }}
+  {{- else if eq .Values.role "member" }}
+    {{- $_ := set $files "60-member.yaml" (printf "%s\n" (include "chandler.memberConfig" .)) }}
+  {{- end }}
   {{- /* What the overlay chooses for a new installation, without its comments, which invite edits. */}}
   {{- $overlay := include "chandler.text" (list . "overlay/config.yaml") | fromYaml }}
   {{- $_ := set $files "90-overlay.yaml" (printf "%s\n" (toYaml $overlay)) }}
@@ -34,11 +39,12 @@
 {{- define "chandler.patchRole" }}
   {{- $root := index . 0 }}
   {{- $role := index . 1 }}
+  {{- $choices := include "chandler.choices" $root | fromJson }}
   {{- range $folder, $component := include "chandler.components" $root | fromJson }}
     {{- range $component.patches }}
       {{- $target := .target | default dict }}
       {{- $isForRole := and (eq (get $target "kind") "ClusterRole") (eq (get $target "name") $role.metadata.name) }}
-      {{- if and $isForRole (or $root.Values.write (not $target.labelSelector)) }}
+      {{- if and $isForRole (or $choices.write (not $target.labelSelector)) }}
         {{- range or .patch (include "chandler.text" (list $root (print $folder .path))) | fromYamlArray }}
           {{- if eq .path "/rules/-" }}
             {{- include "chandler.addItems" (list $role "rules" (list .value)) }}

@@ -1,6 +1,7 @@
 {{- /* Refuses the mixes of values that cannot work. It prints no object. */}}
 {{- $values := .Values }}
 {{- $config := $values.config | default dict }}
+{{- $chosen := include "chandler.choices" . | fromJson }}
 
 {{- if not $values.image.repository }}
   {{- fail "set image.repository to the image that you built from the Dockerfile and pushed; none is published" }}
@@ -8,6 +9,8 @@
 {{- if regexMatch "[:@][^/]*$" $values.image.repository }}
   {{- fail "image.repository has a tag or a digest; give that as image.tag or image.digest" }}
 {{- end }}
+
+{{- include "chandler.checkRole" . }}
 
 {{- if ne $values.source "relay" }}
   {{- if not $values.knative }}
@@ -20,13 +23,14 @@
 {{- if and $values.oidc (not $values.knative) }}
   {{- fail "oidc: true needs knative: true; without Knative the worker already checks the relay's token" }}
 {{- end }}
-{{- if and (gt (int $values.worker.replicas) 1) (not $values.kafka) }}
+{{- if and $chosen.worker (gt (int $values.worker.replicas) 1) (not $chosen.kafka) }}
   {{- fail "worker.replicas above 1 needs kafka: true, since each replica would get only some of the events" }}
 {{- end }}
 
 {{- /* These keys go with permissions, which the config cannot change. */}}
+{{- $accessValue := get (dict "hub" "role: hub" "member" "member.access") (toString $values.role) | default "the value write" }}
 {{- range list
-  (list "cluster" "access" ($values.write | ternary "write" "read") "the value write")
+  (list "cluster" "access" ($chosen.write | ternary "write" "read") $accessValue)
   (list "cluster" "namespace" .Release.Namespace "the release's namespace")
   (list "pipelines" "enabled" $values.pipelines "the value pipelines")
   (list "ruleObjects" "enabled" $values.ruleObjects "the value ruleObjects") }}
@@ -52,7 +56,7 @@
 {{- end }}
 
 {{- /* Serving's webhook would refuse these halfway through an install, and not name the flag. */}}
-{{- if $values.knative }}
+{{- if $chosen.knative }}
   {{- $worker := $values.worker }}
   {{- $needed := dict }}
   {{- range list "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" "priorityClassName" }}

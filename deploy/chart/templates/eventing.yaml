@@ -1,5 +1,5 @@
 {{- /* What Knative Eventing runs: Brokers, Triggers, the results' SinkBinding, EventTypes and ApiServerSources. */}}
-{{- if .Values.knative }}
+{{- if (include "chandler.choices" . | fromJson).knative }}
   {{- range include "chandler.read" (list . "base/eventing.yaml" "base/event-types.yaml") | fromJsonArray }}
     {{- if and (eq .kind "Trigger") $.Values.oidc }}
       {{- $_ := set .spec.subscriber "audience" "chandler" }}

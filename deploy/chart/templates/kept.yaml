@@ -3,10 +3,12 @@ What stays when the release is uninstalled, or its value is turned off. Deleting
 pipelines that stay are bound to these roles. The CRDs are not in crds/, because Helm never upgrades what is there.
 */}}
 {{- $files := list }}
-{{- if .Values.pipelines }}
+{{- /* A hub has no pipelines in its own cluster, and a member has none of the hub's unless the hub writes. */}}
+{{- $pipelines := and .Values.pipelines (ne .Values.role "hub") }}
+{{- if and $pipelines (or (ne .Values.role "member") (eq .Values.member.access "write")) }}
   {{- $files = append $files "pipelines/roles.yaml" }}
 {{- end }}
-{{- if and .Values.pipelines .Values.crds }}
+{{- if and $pipelines .Values.crds }}
   {{- $files = append $files "pipelines/crds.yaml" }}
 {{- end }}
 {{- if and .Values.ruleObjects .Values.crds }}

@@ -1,10 +1,15 @@
-{{- /* The accounts of the worker and the relay, and what they may do. */}}
+{{- /* The accounts of the worker and the relay, and what they may do. In a member, the worker's account is for the hub. */}}
 {{- $values := .Values }}
+{{- $choices := include "chandler.choices" . | fromJson }}
+{{- $isMember := eq $values.role "member" }}
 {{- $files := list "base/rbac.yaml" }}
-{{- if eq $values.source "relay" }}
+{{- if or (eq $values.role "hub") (and $isMember (eq $values.member.access "none")) }}
+  {{- $files = list }}
+{{- end }}
+{{- if $choices.relay }}
   {{- $files = append $files "components/relay/rbac.yaml" }}
 {{- end }}
-{{- if $values.write }}
+{{- if $choices.write }}
   {{- $files = append $files "components/write/rbac.yaml" }}
 {{- end }}
 
@@ -13,6 +18,10 @@
     {{- include "chandler.patchRole" (list $ .) }}
     {{- $workload := eq .metadata.name (include "chandler.account" $) | ternary $values.worker $values.relay }}
     {{- include "chandler.addItems" (list . "rules" $workload.extraRules) }}
+  {{- end }}
+  {{- /* One that the hub writes to keeps a worker's names, so that Helm refuses it beside a worker with another Lease. */}}
+  {{- if and $isMember (not $choices.write) }}
+    {{- include "chandler.renameForMember" . }}
   {{- end }}
   {{- include "chandler.print" (list $ .) }}
 {{- end }}

@@ -1,8 +1,10 @@
 //! The Helm chart in `deploy/chart`, with the real Helm.
 
 mod equal;
+mod fleet;
 mod manual;
 mod releases;
+mod roles;
 mod values;
 
 use std::path::Path;
