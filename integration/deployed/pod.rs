@@ -54,12 +54,9 @@ impl Pod {
         if workload["kind"] == "Service" {
             env.insert("PORT", "8080");
         }
-        // Other replicas of a hub reach it at this address and port.
-        let port_text = port.to_string();
         let is_address = |variable: &&Value| variable["valueFrom"]["fieldRef"]["fieldPath"] == "status.podIP";
         if let Some(variable) = each(&container["env"]).iter().find(is_address) {
-            assert_ne!(port, 0);
-            env.extend([(text(&variable["name"]), "127.0.0.1"), ("PORT", &port_text)]);
+            env.insert(text(&variable["name"]), "127.0.0.1");
         }
 
         cluster.await_roles(account, &manifests.objects);

@@ -1,23 +1,23 @@
 # As alerts.yaml, for a hub of two replicas. The one alert that fires names the case's `cluster`, or else none.
 healthy:
-  up{}: 1x60
-  up{instance="two"}: 1x60
-  process_start_time_seconds{}: "0x60"
-  chandler_paused{}: "0x60"
-  chandler_config_valid{}: 1x60
-  chandler_events_total{outcome="applied"}: 0+60x60
-  chandler_resync_repairs_total{kind="namespaces"}: 0+1x60
-  chandler_results_pending{}: 5x60
-  chandler_results_total{outcome="delivered"}: 0+60x60
-  chandler_fleet_directory_read{}: 1x60
-  chandler_fleet_directory_read{instance="two"}: 1x60
-  chandler_fleet_clusters{state="live"}: 1000x60
-  chandler_fleet_clusters{state="catching_up"}: "0x60"
-  chandler_fleet_clusters{state="stale"}: "0x60"
-  chandler_fleet_clusters{state="failed"}: "0x60"
-  chandler_cluster_state{cluster="well",state="live"}: 1x60
+  up{}: 1x70
+  up{instance="two"}: 1x70
+  process_start_time_seconds{}: "0x70"
+  chandler_paused{}: "0x70"
+  chandler_config_valid{}: 1x70
+  chandler_events_total{outcome="applied"}: 0+60x70
+  chandler_resync_repairs_total{kind="namespaces"}: 0+1x70
+  chandler_results_pending{}: 5x70
+  chandler_results_total{outcome="delivered"}: 0+60x70
+  chandler_fleet_directory_read{}: 1x70
+  chandler_fleet_directory_read{instance="two"}: 1x70
+  chandler_fleet_clusters{state="live"}: 1000x70
+  chandler_fleet_clusters{state="catching_up"}: "0x70"
+  chandler_fleet_clusters{state="stale"}: "0x70"
+  chandler_fleet_clusters{state="failed"}: "0x70"
+  chandler_cluster_state{cluster="well",state="live"}: 1x70
   # A member's relay, seen by the same Prometheus under the same namespace.
-  up{job="chandler-relay"}: 1x60
+  up{job="chandler-relay"}: 1x70
 
 cases:
   # It has no writer and no last event of its own.
@@ -46,7 +46,7 @@ cases:
       chandler_fleet_clusters{state="stale"}: 0x8 1 1000x9 0x9
       chandler_cluster_state{cluster="first",state="stale"}: _x9 1x10 stale
       chandler_cluster_state{cluster="*",state="stale"}: _x10 1x9 stale
-  # No replica holds it.
+  # No replica reports its name.
   - alert: ChandlerClusterStale
     quiet: [13, 21]
     fires: 16
@@ -95,3 +95,8 @@ cases:
     fires: 6
     series:
       chandler_fleet_directory_read{instance="two"}: 0x9 1x9
+  - alert: ChandlerFleetAttentionNeeded
+    quiet: [59, 66]
+    fires: 61
+    series:
+      chandler_cluster_attention_needed{cluster="*"}: 2x64 0x5

@@ -234,7 +234,7 @@ spec:
             summary: "{{ $value }} subjects or targets of {{ $labels.planner }} have the verdict {{ $labels.reason }}."
             runbook: docs/monitoring.md#chandlerattentionneeded
     # Only a hub has these series. An alert about a state names each of up to five clusters, and is one alert for more,
-    # or for those that no replica holds. The two minutes cover a cluster's move from one replica to another.
+    # or while no replica reports their names. The two minutes cover a cluster's move between replicas.
     - name: chandler-fleet
       rules:
         - alert: ChandlerClusterStale
@@ -245,7 +245,7 @@ spec:
           for: 5m
           labels: {severity: warning}
           annotations:
-            summary: "{{ with $labels.cluster }}{{ . }} has gone silent{{ else }}{{ $value }} clusters have gone silent{{ end }}."
+            summary: "{{ with $labels.cluster }}{{ . }} is stale{{ else }}{{ $value }} clusters are stale{{ end }}."
             runbook: docs/monitoring.md#chandlerclusterstale
         - alert: ChandlerClusterFailed
           expr: |
@@ -288,3 +288,10 @@ spec:
           annotations:
             summary: "{{ $value }} replicas have not read the directory topic, and are not ready."
             runbook: docs/monitoring.md#chandlerdirectoryunread
+        - alert: ChandlerFleetAttentionNeeded
+          expr: count by (namespace) (max by (namespace, cluster) (chandler_cluster_attention_needed) > 0)
+          for: 1h
+          labels: {severity: info}
+          annotations:
+            summary: "{{ $value }} clusters have verdicts that ask somebody to act."
+            runbook: docs/monitoring.md#chandlerfleetattentionneeded

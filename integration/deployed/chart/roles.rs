@@ -31,6 +31,8 @@ fn a_hub_has_replicas_that_reach_each_other_and_just_the_rbac_that_the_generator
     let narrowed = chart.render(&json!({"role": "hub", "hub": {"allowFrom": [peer]}, "config": config}).to_string());
     for (rendered, others) in [(&hub, Value::Null), (&narrowed, json!([peer]))] {
         let pod = pod_template(rendered, "chandler");
+        let address = json!({"name": "POD_IP", "valueFrom": {"fieldRef": {"fieldPath": "status.podIP"}}});
+        assert!(each(&pod["spec"]["containers"][0]["env"]).contains(&address));
         let ingress = &rendered.named("NetworkPolicy", "chandler-worker")["spec"]["ingress"];
         assert_eq!(ingress[0]["from"], json!([{"podSelector": {"matchLabels": pod["metadata"]["labels"]}}]));
         assert_eq!(ingress[1]["from"], others);
