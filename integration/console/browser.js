@@ -102,6 +102,15 @@ class Tab {
     return this.page.getByRole('button', { name, exact: true }).click();
   }
 
+  link(name) {
+    return this.page.getByRole('link', { name, exact: true }).first();
+  }
+
+  /** Whether the page as a whole needs no scrolling sideways. */
+  fits() {
+    return this.page.evaluate(() => document.documentElement.scrollWidth <= innerWidth);
+  }
+
   isLive() {
     return until('it is live', async () => (await this.text('#liveness')) === 'Live');
   }

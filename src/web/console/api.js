@@ -1,6 +1,6 @@
-// Queries and mutations, and the pasted token that goes with them. The token lasts as long as the tab.
+// Queries and mutations.
 
-const TOKEN = 'chandler.token';
+import { credentials } from './tokens.js';
 
 /** Relative, so that a proxy may serve the console under a prefix. */
 export const ENDPOINT = new URL('graphql', document.baseURI);
@@ -24,34 +24,6 @@ export class Refusal extends Error {
   }
 }
 
-/** @type {string | null} */
-let token = null;
-try {
-  token = sessionStorage.getItem(TOKEN);
-} catch {
-  // Storage is turned off.
-}
-
-/** @param {string | null} pasted */
-export function setToken(pasted) {
-  token = pasted;
-  try {
-    if (pasted) sessionStorage.setItem(TOKEN, pasted);
-    else sessionStorage.removeItem(TOKEN);
-  } catch {
-    // It then lasts as long as the page.
-  }
-}
-
-export function hasToken() {
-  return token !== null;
-}
-
-/** @returns {Record<string, string>} Nothing without a pasted token, which leaves it to a proxy. */
-export function credentials() {
-  return token ? { Authorization: `Bearer ${token}` } : {};
-}
-
 /**
  * @template T
  * @param {string} query
@@ -59,11 +31,23 @@ export function credentials() {
  * @param {AbortSignal} [signal]
  * @returns {Promise<Answer<T>>}
  */
-export async function ask(query, variables, signal) {
-  const response = await fetch(ENDPOINT, {
+export function ask(query, variables, signal) {
+  return post(ENDPOINT, credentials(), { query, variables }, signal);
+}
+
+/**
+ * @template T
+ * @param {URL} endpoint
+ * @param {Record<string, string>} headers
+ * @param {{query: string, variables: Record<string, unknown>}} operation
+ * @param {AbortSignal} [signal]
+ * @returns {Promise<Answer<T>>}
+ */
+export async function post(endpoint, headers, operation, signal) {
+  const response = await fetch(endpoint, {
     method: 'POST',
-    headers: { 'content-type': 'application/json', ...credentials() },
-    body: JSON.stringify({ query, variables }),
+    headers: { 'content-type': 'application/json', ...headers },
+    body: JSON.stringify(operation),
     redirect: 'manual',
     signal: AbortSignal.any([AbortSignal.timeout(60_000), ...(signal ? [signal] : [])]),
   }).catch(() => {

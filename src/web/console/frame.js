@@ -1,15 +1,14 @@
 // What surrounds every page: the way to the others, who is signed in, and whether to trust what is shown.
 
-import { hasToken } from './api.js';
 import { focus, h, redraw } from './dom.js';
-import { PAGES, jumpDialog, openJump } from './jump.js';
+import { jumpDialog, openJump } from './jump.js';
 import { helpDialog, openHelp } from './keys.js';
-import { icon, notice } from './parts.js';
+import { icon, logo, notice } from './parts.js';
 import { shown, to } from './routes.js';
+import { hasToken } from './tokens.js';
 
 const THEME = 'chandler.theme';
 const THEMES = ['system', 'light', 'dark'];
-const TABS = PAGES.slice(0, 6);
 const { dataset } = document.documentElement;
 
 try {
@@ -29,16 +28,23 @@ function nextTheme() {
 }
 
 /**
- * @param {{session: Session | null, isLive: boolean | null, failure: string | null, signOut: () => void}} state
- *   `isLive` is null until the first connection has succeeded or failed.
+ * @template S
+ * @param {Site<S>} site
+ * @param {Standing<S>} standing
+ * @param {() => void} signOut
  * @param {Child} content
  */
-export function frame({ session, isLive, failure, signOut }, content) {
+export function frame(site, standing, signOut, content) {
   const [section] = shown().path;
-  const here = TABS.find(({ path }) => path[0] === section) ?? TABS[0];
-  const tabs = TABS.map((tab) => h('a', { href: to(tab.path), 'aria-current': tab === here && 'page' }, tab.text));
-  const [tone, liveness] = isLive === null ? ['plain', 'Connecting'] : isLive ? ['good', 'Live'] : ['warn', 'Not live'];
-  const { status, viewer } = session ?? {};
+  const here = site.tabs.find(({ path }) => path[0] === section) ?? site.tabs[0];
+  const tabs = site.tabs.map((tab) => h('a', { href: to(tab.path), 'aria-current': tab === here && 'page' }, tab.text));
+  const {
+    brand,
+    liveness: [tone, liveness],
+    warnings,
+    colophon,
+  } = site.surroundings(standing);
+  const { failure } = standing;
   const theme = `Theme: ${dataset.theme}`;
   return [
     h('button.skip', { type: 'button', onclick: () => focus('title') }, 'Skip to the content'),
@@ -48,19 +54,14 @@ export function frame({ session, isLive, failure, signOut }, content) {
       h(
         'div',
         null,
-        h(
-          'a.brand',
-          { href: to([]) },
-          h('img', { src: 'console/icon.svg', alt: '', width: 24, height: 24 }),
-          'chandler',
-        ),
+        brand ?? h('a.brand', { href: to([]) }, logo(24), 'chandler'),
         h('nav', { 'aria-label': 'Main' }, tabs),
         h(
           'div.actions',
           null,
           h(
             'button.goto',
-            { type: 'button', 'aria-label': 'Go to', onclick: openJump },
+            { type: 'button', 'aria-label': 'Go to', onclick: () => openJump(site) },
             icon('search'),
             h('span', null, 'Go to…'),
             h('kbd', null, '/'),
@@ -87,30 +88,17 @@ export function frame({ session, isLive, failure, signOut }, content) {
             h('p', null, failure),
             h('p.muted', null, content && 'What is shown may be out of date. ', 'The console keeps trying.'),
           ),
-        !failure &&
-          isLive === false &&
-          notice('warn', 'Live updates are interrupted. The console refreshes every few seconds until they are back.'),
-        status?.complete === false &&
-          notice(
-            'warn',
-            'The mirror is incomplete, so objects may be missing from every list and count. ',
-            h('a', { href: to(['objects']) }, 'See which kinds'),
-          ),
-        status?.paused && notice('warn', h('code', null, 'cluster.paused'), ' is set, so chandler writes nothing.'),
-        status?.access === 'write' &&
-          !status.writer &&
-          notice('info', 'This replica is not the writer, so it may not know why a write failed.'),
+        warnings,
       ),
       content,
     ),
     h(
       'footer.colophon',
       null,
-      status && h('span', null, `chandler ${status.version}, instance ${status.instance}`),
-      viewer?.username && h('span', null, 'Signed in as ', h('code', null, viewer.username)),
+      colophon,
       h('button.quiet', { type: 'button', onclick: openHelp }, 'Keyboard shortcuts', h('kbd', null, '?')),
     ),
-    jumpDialog(),
-    helpDialog(),
+    jumpDialog(site),
+    helpDialog(site),
   ];
 }

@@ -1,26 +1,12 @@
-// A dialog that goes to a page, a namespace or a kind by a part of its name.
+// A dialog that goes to a page, or to what else the site can find, by a part of its name.
 
-import { attempt } from './api.js';
 import { h, redraw, valueOf } from './dom.js';
 import { empty, faults, icon } from './parts.js';
-import { to, toKind, toNamespace } from './routes.js';
+import { to } from './routes.js';
 
-const QUERY = 'query($search: String) { namespaces(search: $search, first: 8) { items { name } } kinds { schema } }';
+/** @typedef {Pick<Site<unknown>, 'find' | 'findable'>} Finder */
 
-/** Each with the key that follows `g`. */
-export const PAGES = [
-  { key: 'o', text: 'Overview', path: [] },
-  { key: 'n', text: 'Namespaces', path: ['namespaces'] },
-  { key: 'r', text: 'Rules', path: ['rules'] },
-  { key: 'm', text: 'Event mesh', path: ['mesh'] },
-  { key: 'b', text: 'Objects', path: ['objects'] },
-  { key: 'q', text: 'Query', path: ['query'] },
-  { key: 'v', text: 'Verdicts', path: ['verdicts'] },
-  { key: 'e', text: 'Effects', path: ['effects'] },
-  { key: 't', text: 'Timeline', path: ['timeline'] },
-];
-
-/** @type {{text: string, sort: string, href: string}[]} */
+/** @type {Destination[]} */
 let places = [];
 /** @type {Fault[]} */
 let errors = [];
@@ -30,32 +16,34 @@ let serial = 0;
 
 const dialog = () => /** @type {HTMLDialogElement | null} */ (document.getElementById('jump'));
 
-/** @param {string} typed */
-async function search(typed) {
-  const [mine, part] = [++serial, typed.trim().toLowerCase()];
-  /** @type {Answer<{namespaces: Paged<{name: string}>, kinds: Kind[]}>} */
-  const answer = part ? await attempt(QUERY, { search: part }) : { data: {}, errors: [] };
+/**
+ * @param {Site<unknown>['pages']} pages
+ * @param {string} part
+ * @returns {Destination[]}
+ */
+export function matchingPages(pages, part) {
+  return pages
+    .filter(({ text }) => text.toLowerCase().includes(part))
+    .map(({ text, path }) => ({ text, sort: 'Page', href: to(path) }));
+}
+
+/**
+ * @param {Finder} site
+ * @param {string} typed
+ */
+async function search(site, typed) {
+  const mine = ++serial;
+  const found = await site.find(typed.trim().toLowerCase());
   if (mine !== serial) return;
-  const { namespaces, kinds } = answer.data;
-  places = [
-    ...(namespaces?.items ?? []).map(({ name }) => ({ text: name, sort: 'Namespace', href: toNamespace(name) })),
-    ...PAGES.filter(({ text }) => text.toLowerCase().includes(part)).map(({ text, path }) => ({
-      text,
-      sort: 'Page',
-      href: to(path),
-    })),
-    ...(kinds ?? [])
-      .filter(({ schema }) => schema.includes(part))
-      .slice(0, 5)
-      .map(({ schema }) => ({ text: schema, sort: 'Kind', href: toKind(schema) })),
-  ];
-  [chosen, errors] = [0, answer.errors];
+  ({ places, errors } = found);
+  chosen = 0;
   redraw();
 }
 
-export function openJump() {
+/** @param {Finder} site */
+export function openJump(site) {
   dialog()?.querySelector('form')?.reset();
-  latest = search('');
+  latest = search(site, '');
   dialog()?.showModal();
 }
 
@@ -65,7 +53,8 @@ function go(href) {
   location.assign(href);
 }
 
-export function jumpDialog() {
+/** @param {Finder} site */
+export function jumpDialog(site) {
   const onsubmit = async (/** @type {Event} */ event) => {
     event.preventDefault();
     // Enter may come before the answer for what was typed.
@@ -80,7 +69,7 @@ export function jumpDialog() {
     redraw();
   };
   const oninput = (/** @type {Event} */ event) => {
-    latest = search(valueOf(event.target));
+    latest = search(site, valueOf(event.target));
   };
   const options = places.map(({ text, sort, href }, index) =>
     h(
@@ -103,7 +92,7 @@ export function jumpDialog() {
         'aria-expanded': 'true',
         'aria-controls': 'places',
         'aria-activedescendant': `place-${chosen}`,
-        placeholder: 'A namespace, a kind or a page',
+        placeholder: site.findable.replace(/^a/, 'A'),
         autocomplete: 'off',
         spellcheck: 'false',
         oninput,

@@ -1,26 +1,30 @@
 // Keyboard shortcuts, and the dialog that lists them. Everything can also be reached with Tab.
 
 import { h } from './dom.js';
-import { PAGES, openJump } from './jump.js';
+import { openJump } from './jump.js';
 import { to } from './routes.js';
 
-const HELP = [
-  ['/', 'Go to a namespace, a kind or a page'],
-  ...PAGES.map(({ key, text }) => [`g ${key}`, text]),
-  ['j k', 'Next and previous row'],
-  ['f', 'Filter this list'],
-  ['e', 'Edit this object'],
-  ['Ctrl+Enter', 'Run the query, or the dry run'],
-  ['← ↑ ↓ →', 'Move in the event mesh'],
-  ['Esc', 'Leave a field, or close'],
-  ['?', 'This list'],
-];
+/** @typedef {Pick<Site<unknown>, 'find' | 'findable' | 'pages' | 'keys'>} Keyed */
+
+/** @param {Keyed} site */
+function help({ findable, pages, keys }) {
+  return [
+    ['/', `Go to ${findable}`],
+    ...pages.map(({ key, text }) => [`g ${key}`, text]),
+    ['j k', 'Next and previous row'],
+    ['f', 'Filter this list'],
+    ...keys,
+    ['Esc', 'Leave a field, or close'],
+    ['?', 'This list'],
+  ];
+}
 
 export function openHelp() {
   /** @type {HTMLDialogElement | null} */ (document.getElementById('help'))?.showModal();
 }
 
-export function helpDialog() {
+/** @param {Keyed} site */
+export function helpDialog(site) {
   const row = (/** @type {string[]} */ [keys, text]) =>
     h(
       'div',
@@ -36,7 +40,7 @@ export function helpDialog() {
     'dialog',
     { id: 'help', 'aria-label': 'Keyboard shortcuts', closedby: 'any' },
     h('form', { method: 'dialog' }, h('h2', null, 'Keyboard shortcuts'), h('button', null, 'Close')),
-    h('dl', null, HELP.map(row)),
+    h('dl', null, help(site).map(row)),
   );
 }
 
@@ -47,7 +51,7 @@ function moveRow(step) {
   rows[at < 0 ? 0 : at + step]?.querySelector('a')?.focus();
 }
 
-/** @type {Record<string, (() => void) | undefined>} */
+/** @type {Record<string, ((site: Keyed) => void) | undefined>} */
 const ACTIONS = {
   '/': openJump,
   '?': openHelp,
@@ -60,8 +64,11 @@ const ACTIONS = {
 
 let previous = '';
 
-/** @param {KeyboardEvent} event */
-export function onKey(event) {
+/**
+ * @param {Keyed} site
+ * @param {KeyboardEvent} event
+ */
+export function onKey(site, event) {
   const target = /** @type {HTMLElement} */ (event.target);
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || document.querySelector('dialog[open]'))
     return;
@@ -69,10 +76,10 @@ export function onKey(event) {
     if (event.key === 'Escape') target.blur();
     return;
   }
-  const page = previous === 'g' && PAGES.find(({ key }) => key === event.key);
+  const page = previous === 'g' && site.pages.find(({ key }) => key === event.key);
   const action = page ? () => location.assign(to(page.path)) : ACTIONS[event.key];
   previous = event.key;
   if (!action) return;
   event.preventDefault();
-  action();
+  action(site);
 }

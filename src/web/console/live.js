@@ -1,6 +1,7 @@
 // Subscriptions over graphql-transport-ws, and the one that keeps the screen current.
 
-import { ENDPOINT, credentials } from './api.js';
+import { ENDPOINT } from './api.js';
+import { credentials } from './tokens.js';
 
 const PING_MS = 20_000;
 const MAX_PAUSE_MS = 10_000;

@@ -3,7 +3,7 @@
 import { PAGED, VERDICT, ask } from './api.js';
 import { h } from './dom.js';
 import { seeAll } from './filters.js';
-import { card, count, countLink, empty, heading, icon, nothing } from './parts.js';
+import { card, count, countLink, empty, heading, icon, nothing, sum, tile } from './parts.js';
 import { STATES, footingRows, kindCounts, verdictList } from './reasons.js';
 import { to } from './routes.js';
 
@@ -23,25 +23,6 @@ const ACCESS = {
   read: 'chandler reads the cluster, and plans without writing.',
   write: 'chandler reads the cluster, and writes what is claimed.',
 };
-
-/** @param {number[]} numbers */
-const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
-
-/**
- * @param {string} href
- * @param {string} label
- * @param {number} number
- * @param {Child} detail
- * @param {string | false} [tone]
- */
-function tile(href, label, number, detail, tone) {
-  return h(
-    'div.tile',
-    { key: label, class: tone },
-    h('a', { href }, h('span', null, label), h('strong', null, number)),
-    h('small', null, detail),
-  );
-}
 
 /**
  * Each number opens the list that it counts.

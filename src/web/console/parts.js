@@ -21,6 +21,11 @@ export function icon(name) {
   return h('svg.icon', { viewBox: '0 0 16 16', 'aria-hidden': 'true' }, h('path', { d: ICONS[name] }));
 }
 
+/** @param {number} size */
+export function logo(size) {
+  return h('img', { src: 'console/icon.svg', alt: '', width: size, height: size });
+}
+
 /**
  * @param {Tone} tone
  * @param {Child} text
@@ -66,6 +71,9 @@ export function count(number, one, many = `${one}s`) {
   return `${number.toLocaleString('en')} ${number === 1 ? one : many}`;
 }
 
+/** @param {number[]} numbers */
+export const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
+
 /**
  * A number that opens the list which it counts. Nought has none.
  * @param {number} number
@@ -97,9 +105,10 @@ export function ago(time) {
 /**
  * @param {Ref} ref
  * @param {string | null} [home] A namespace that goes without saying.
+ * @param {string} [base] The address of the console that has it, if that is another.
  */
-export function refLink(ref, home) {
-  const href = ref.schema === 'namespaces/v1' ? toNamespace(ref.name) : toObject(ref);
+export function refLink(ref, home, base = '') {
+  const href = base + (ref.schema === 'namespaces/v1' ? toNamespace(ref.name) : toObject(ref));
   const place = ref.namespace && ref.namespace !== home ? `${ref.namespace}/` : '';
   return h('a.ref', { href }, h('span.kind', null, ref.kind), ' ', place + ref.name);
 }
@@ -156,6 +165,22 @@ export function card(title, aside, ...content) {
     { key: title, 'aria-label': title },
     h('header', null, h('h2', null, title), aside && h('div.actions', null, aside)),
     content,
+  );
+}
+
+/**
+ * @param {string} href
+ * @param {string} label
+ * @param {number} number
+ * @param {Child} detail
+ * @param {string | false} [tone]
+ */
+export function tile(href, label, number, detail, tone) {
+  return h(
+    'div.tile',
+    { key: label, class: tone },
+    h('a', { href }, h('span', null, label), h('strong', null, number)),
+    h('small', null, detail),
   );
 }
 

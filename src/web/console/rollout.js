@@ -1,8 +1,10 @@
 // A rule's rollout, drawn as its waves, with what holds it.
 
 import { h } from './dom.js';
+import { HUB } from './hub.js';
 import { card, command, count, countLink, icon, notice } from './parts.js';
 import { verdictList } from './reasons.js';
+import { to } from './routes.js';
 import { listsOf } from './rules.js';
 
 /** @type {Record<Rollout['state'], [import('./parts.js').Tone, string]>} What is said of the latest wave that has begun. */
@@ -11,6 +13,7 @@ const LATEST = {
   WRITING: ['info', 'Being written'],
   SOAKING: ['info', 'Soaking'],
   AWAITING_APPROVAL: ['good', 'Done'],
+  AWAITING_CLUSTERS: ['good', 'Done'],
   PAUSED: ['warn', 'Paused'],
   FAILED: ['bad', 'Failed'],
   COMPLETE: ['good', 'Done'],
@@ -20,6 +23,7 @@ const LATEST = {
 function waves({ state, wave: begun, waves }) {
   /** @type {(number: number) => [import('./parts.js').Tone, string]} */
   const stateOf = (number) => {
+    if (number === begun + 1 && state === 'AWAITING_CLUSTERS') return ['info', 'Awaits other clusters'];
     if (number === Math.max(begun, 1)) return LATEST[state];
     if (number < begun) return ['good', 'Done'];
     return number === begun + 1 && state === 'AWAITING_APPROVAL' ? ['warn', 'Awaits approval'] : ['plain', 'Waiting'];
@@ -32,10 +36,11 @@ function waves({ state, wave: begun, waves }) {
 }
 
 /**
+ * @param {string} name
  * @param {Rollout} rollout
  * @param {boolean} showsFailure
  */
-function hold({ state, soakSecondsLeft }, showsFailure) {
+function hold(name, { state, soakSecondsLeft }, showsFailure) {
   switch (state) {
     case 'STARTING':
       return notice('info', 'The first wave begins once every subject is listed and planned.');
@@ -50,6 +55,12 @@ function hold({ state, soakSecondsLeft }, showsFailure) {
       );
     case 'AWAITING_APPROVAL':
       return notice('warn', 'The next wave waits for the revision to be approved.');
+    case 'AWAITING_CLUSTERS':
+      return notice(
+        'info',
+        'The next wave waits for other clusters to finish the waves before it. ',
+        HUB && h('a', { href: HUB.pathname + to(['rollouts', name]) }, 'See the fleet’s rollout'),
+      );
     case 'PAUSED':
       return notice('warn', 'The rule is paused, so its rollout waits.');
     case 'FAILED':
@@ -76,7 +87,7 @@ export function rolloutCard({ name, revision, rollout, counts, failures }) {
       'div.body.prose',
       null,
       waves(rollout),
-      hold(rollout, failed.length > 0),
+      hold(name, rollout, failed.length > 0),
       counts.staged > 0 &&
         h(
           'p',

@@ -19,6 +19,7 @@ export function ruleBadge({ valid, paused, subjectSchemas, rollout, counts, effe
   if (rollout?.state === 'FAILED') return badge('bad', 'Rollout failed');
   if (counts.attention) return badge('bad', 'Needs attention');
   if (rollout?.state === 'AWAITING_APPROVAL') return badge('warn', 'Awaits approval');
+  if (rollout?.state === 'AWAITING_CLUSTERS') return badge('info', 'Awaits other clusters');
   if (rollout && rollout.state !== 'COMPLETE') return badge('info', 'Rolling out');
   if (has('PENDING') || has('FAILED')) return badge('warn', 'Pending');
   if (has('PLANNED')) return badge('info', 'Planned');

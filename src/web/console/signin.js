@@ -1,13 +1,14 @@
 // Asks for a token, when neither the tab nor a proxy has one that is accepted.
 
 import { h, valueOf } from './dom.js';
-import { command, notice } from './parts.js';
+import { command, logo, notice } from './parts.js';
 
 /**
+ * @param {Site<unknown>['signIn']} texts
  * @param {string | null} refusal Why the last token was not taken.
  * @param {(token: string) => void} onToken
  */
-export function signIn(refusal, onToken) {
+export function signIn({ title, advice, otherWays }, refusal, onToken) {
   const onsubmit = (/** @type {Event} */ event) => {
     event.preventDefault();
     onToken(
@@ -28,20 +29,15 @@ export function signIn(refusal, onToken) {
   return h(
     'form.card.signin',
     { onsubmit },
-    h('img', { src: 'console/icon.svg', alt: '', width: 40, height: 40 }),
-    h('h1', null, 'Sign in to chandler'),
-    h(
-      'p.muted',
-      null,
-      'Paste your Kubernetes token, to see what it may read. Where chandler has no cluster access, paste the one in ',
-      h('code', null, 'query.tokenFile'),
-      '.',
-    ),
+    logo(40),
+    h('h1', null, title),
+    h('p.muted', null, advice),
     refusal && notice('bad', refusal),
     h('label', { for: 'token' }, 'Token'),
     h('input', field),
     h('button.primary', { type: 'submit' }, 'Sign in'),
     h('p.muted', null, 'It is kept in this tab until you close it. For a ServiceAccount, this makes one:'),
     command('kubectl create token NAME -n NAMESPACE'),
+    otherWays?.(),
   );
 }

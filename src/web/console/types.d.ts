@@ -129,7 +129,8 @@ interface Deletion {
 }
 
 interface Rollout {
-  state: 'STARTING' | 'WRITING' | 'SOAKING' | 'AWAITING_APPROVAL' | 'PAUSED' | 'FAILED' | 'COMPLETE';
+  state:
+    'STARTING' | 'WRITING' | 'SOAKING' | 'AWAITING_APPROVAL' | 'AWAITING_CLUSTERS' | 'PAUSED' | 'FAILED' | 'COMPLETE';
   wave: number;
   waves: string[];
   completedRevision: string | null;
@@ -197,6 +198,57 @@ interface EventMesh {
   trace: { node: MeshNode; certain: boolean; produces: boolean; consumes: boolean }[] | null;
 }
 
+interface Hub {
+  version: string;
+  instance: string;
+  replica: string;
+  paused: boolean;
+}
+type ClusterState = 'LIVE' | 'CATCHING_UP' | 'STALE' | 'FAILED';
+interface ClusterHealth {
+  name: string;
+  state: ClusterState;
+  reason: string | null;
+}
+interface Cluster extends ClusterHealth {
+  owner: string | null;
+  lastEvent: string | null;
+  objects: number;
+  attention: number;
+  complete: boolean;
+  access: Status['access'];
+  labels: Record<string, string>;
+  verdicts: { planner: string; reason: string; count: number }[];
+}
+interface ClusterRollout {
+  cluster: string;
+  state: string;
+  wave: number;
+  wavesBegun: number;
+  message: string | null;
+}
+interface FleetRollout {
+  name: string;
+  revision: string;
+  waves: string[];
+  openWaves: number;
+  waitsFor: string[];
+  clusters: ClusterRollout[];
+}
+interface HeldDeletions {
+  planner: string;
+  approval: string;
+  clusters: string[];
+  targets: number;
+}
+interface Unanswered {
+  cluster: string;
+  reason: string;
+}
+interface FleetVerdicts extends Paged<Verdict & { cluster: string }> {
+  unanswered: Unanswered[];
+}
+
 interface FieldFault {
   field: string;
   message: string;
@@ -226,11 +278,55 @@ interface Route {
   params: Record<string, string | undefined>;
 }
 /** `draw` is called again whenever anything on the screen may have changed. */
-interface Page {
+interface Page<S = Session> {
   title: string;
   errors?: Fault[];
-  draw(session: Session): Child;
+  /** In place of the site's. */
+  idleMs?: number;
+  draw(session: S): Child;
   /** Called when it is first drawn for an address, and not after a live update. */
   onArrival?(): void;
 }
-type View = (route: Route, signal: AbortSignal) => Promise<Page>;
+type View<S = Session> = (route: Route, signal: AbortSignal) => Promise<Page<S>>;
+
+interface Destination {
+  text: string;
+  sort: string;
+  href: string;
+}
+interface Standing<S> {
+  session: S | null;
+  /** Null until the first connection has succeeded or failed. */
+  isLive: boolean | null;
+  failure: string | null;
+}
+/** What differs between a cluster's console and the fleet's. `S` is what is asked for along with every view. */
+interface Site<S> {
+  /** Ends each page's title. */
+  name: string;
+  /** By the path's first segment and its length. */
+  views: Record<string, View<S> | undefined>;
+  /** Each with the key that follows `g`. */
+  pages: { key: string; text: string; path: string[] }[];
+  tabs: Site<S>['pages'];
+  /** What `find` finds. */
+  findable: string;
+  /** The keys that only this site has, with their meanings. */
+  keys: string[][];
+  signIn: { title: string; advice: Child; otherWays?(): Child };
+  /** How long a page stays before it is loaded again. */
+  idleMs: number;
+  find(part: string): Promise<{ places: Destination[]; errors: Fault[] }>;
+  askSession(signal: AbortSignal): Promise<S>;
+  surroundings(standing: Standing<S>): {
+    brand?: Child;
+    liveness: [import('./parts.js').Tone, string];
+    warnings: Child;
+    colophon: Child;
+  };
+  /** Calls back whenever something may have changed, until what it returns is called. */
+  follow?(onPulse: (isLive: boolean) => void): () => void;
+  userOf?(session: S): string | null;
+  /** Forgets what the user has typed. */
+  dropWork?(): void;
+}
