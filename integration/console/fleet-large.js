@@ -9,7 +9,11 @@ const LONG = `a-${'very-'.repeat(11)}long`;
 const nameOf = (number) => (number === 0 ? LONG : `store-${String(number).padStart(3, '0')}`);
 const stateOf = (number) =>
   number % 250 === 0 ? 'FAILED' : number % 25 === 1 ? 'STALE' : number % 100 === 2 ? 'CATCHING_UP' : 'LIVE';
-const REASONS = { FAILED: `Its engine failed: ${MARKUP}`, STALE: 'It has sent nothing for 3 hours.', CATCHING_UP: 'It is being replayed.' };
+const REASONS = {
+  FAILED: `Its engine failed: ${MARKUP}`,
+  STALE: 'It has sent nothing for 3 hours.',
+  CATCHING_UP: 'It is being replayed.',
+};
 
 const clusters = Array.from({ length: 1000 }, (_, number) => {
   const verdicts = number % 3 ? [] : [{ planner: 'brokers', reason: `Reason${number % 14}`, count: 2 }];
@@ -50,7 +54,9 @@ function verdictsOf(asked) {
   const items = chosen
     .filter(({ state }) => state !== 'FAILED')
     .flatMap(({ name, verdicts }) => verdicts.map((each) => ({ ...each, cluster: name, about, message: MARKUP })));
-  const unanswered = chosen.filter(({ state }) => state === 'FAILED').map(({ name, reason }) => ({ cluster: name, reason }));
+  const unanswered = chosen
+    .filter(({ state }) => state === 'FAILED')
+    .map(({ name, reason }) => ({ cluster: name, reason }));
   return { items: items.slice(0, 50), total: items.length, next: null, complete: false, unanswered };
 }
 
@@ -61,7 +67,9 @@ await walk(async (tab) => {
     const { variables } = route.request().postDataJSON();
     const hub = { version: '0', instance: 'chandler', replica: 'one', paused: false };
     asked = variables.clusters ?? asked;
-    const data = variables.clusters ? { page: verdictsOf(asked) } : { hub, clusters, rollouts: [rollout], heldDeletions: [held] };
+    const data = variables.clusters
+      ? { page: verdictsOf(asked) }
+      : { hub, clusters, rollouts: [rollout], heldDeletions: [held] };
     return route.fulfill({ json: { data } });
   });
 

@@ -1,5 +1,6 @@
 //! The console, in headless Chromium. Each test starts the servers, and a script beside this file does the walk.
 
+mod fleet;
 mod mesh;
 mod writing;
 
@@ -41,10 +42,16 @@ fn demo(port: u16) -> Server {
 #[test]
 fn the_page_and_its_files_come_with_a_strict_policy_and_are_revalidated() {
     let worker = demo(0);
+    let hub = fleet::demo_fleet();
     let files = std::fs::read_dir(in_repository("src/web/console")).unwrap().map(|entry| entry.unwrap());
     for file in files.filter(|file| file.file_name() != "types.d.ts") {
         let name = file.file_name().into_string().unwrap();
-        let url = if name == "index.html" { worker.url.clone() } else { format!("{}/console/{name}", worker.url) };
+        let url = match name.as_str() {
+            "index.html" => worker.url.clone(),
+            "fleet.html" => hub.url.clone(),
+            "member.html" => format!("{}/clusters/dev/", hub.url),
+            _ => format!("{}/console/{name}", worker.url),
+        };
         let response = http().get(&url).send().unwrap();
         assert_eq!(response.status(), 200, "{name}");
         let policy = response.headers()["content-security-policy"].to_str().unwrap();

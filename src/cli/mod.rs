@@ -140,6 +140,7 @@ fn execute(Cli { config: path, cluster, command }: Cli) -> Result<(), Exit> {
         (Some(path), _) => read_config(path)?,
         // Whoever gives it a Rule object, and no config, means that Rule to count.
         (None, Command::Plan(options)) if !options.live => Source::for_rule_objects(),
+        (None, Command::Serve(options)) if options.fleet => demo::fleet::config(),
         (None, Command::Serve(options)) if options.demo => demo::config(),
         (None, _) => Source::default(),
     };

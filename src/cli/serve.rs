@@ -25,16 +25,22 @@ pub struct ServeOptions {
     /// Fill the console with a made-up cluster, and print the results of a few events
     #[arg(long)]
     pub(super) demo: bool,
+    /// With --demo: be the hub of a few made-up clusters. It needs no Kafka
+    #[arg(long, requires = "demo")]
+    pub(super) fleet: bool,
 }
 
 pub async fn run(options: ServeOptions, loaded: Loaded, path: Option<PathBuf>) -> Result<(), Exit> {
-    if loaded.config.process.fleet.is_some() {
-        return run_hub(options, loaded, path).await;
-    }
     let settings = &loaded.setup.settings;
     let access = settings.cluster.access;
     if options.demo && (access != Access::None || settings.catalog.backstage.url.is_some()) {
         return Err(Exit::usage("--demo makes events up, so it takes no config with cluster access or a Backstage"));
+    }
+    if loaded.config.process.fleet.is_some() {
+        return run_hub(options, loaded, path).await;
+    }
+    if options.fleet {
+        return Err(Exit::usage("--fleet: the config has no key fleet; add it, or leave -c out"));
     }
     if let Some(missing) = options.replay.iter().find(|path| *path != Path::new("-") && !path.exists()) {
         return Err(Exit::usage(format!("--replay {}: no such file or folder", missing.display())));
@@ -81,17 +87,25 @@ async fn run_hub(options: ServeOptions, loaded: Loaded, path: Option<PathBuf>) -
     }
     start_logging();
     let (listeners, _) = options.listen.bind(&loaded.config.process, ServerRole::Hub, None, &Arc::default()).await?;
-    let (address, _) = listeners.addresses().map_err(Exit::failed)?;
-    let hub = Hub::connect(&loaded, address).await.map_err(Exit::usage)?;
+    let (address, ops) = listeners.addresses().map_err(Exit::failed)?;
+    let hub = if options.demo { Hub::unconnected(&loaded, address) } else { Hub::connect(&loaded, address).await };
+    let hub = hub.map_err(Exit::usage)?;
     let stop = stop_signal()?;
     let instance = &loaded.setup.settings.instance;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), instance, replica = hub.url, "starting as a hub");
-    let membership = hub.start().map_err(Exit::usage)?;
+    let membership = if options.demo {
+        demo::fleet::run(&hub, address, ops).map_err(Exit::usage)?;
+        None
+    } else {
+        Some(hub.start().map_err(Exit::usage)?)
+    };
 
     let reconfigured = hub.clone();
     let reloader = Reloader::start(path, loaded, move |reloaded| reconfigured.reconfigure(reloaded));
     listeners.serve(Routes::of_hub(&hub, reloader, address), stop).await?;
-    hub.stop(membership).await;
+    if let Some(membership) = membership {
+        hub.stop(membership).await;
+    }
     Ok(())
 }
 

@@ -16,11 +16,12 @@ macro_rules! embedded {
 #[rustfmt::skip]
 const FILES: &[(&str, &str)] = embedded![
     "api.js", "base.css", "code.css", "code.js", "create.js", "deletion.js", "diff.js", "dom.js", "drafts.js",
-    "editor.js", "examples.js", "filters.js", "flows.js", "frame.css", "frame.js", "graph.js", "icon.svg",
-    "index.html", "jump.js", "keys.js", "kinds.js", "labels.js", "layout.js", "lists.js", "live.js", "main.js",
-    "mesh.css", "mesh.js", "namespace.js", "object.js", "overview.js", "panel.js", "parts.css", "parts.js",
-    "places.js", "query.js", "reasons.js", "review.js", "rollout.js", "routes.js", "rule.js", "rules.css", "rules.js",
-    "signin.js", "timeline.js"
+    "editor.js", "examples.js", "filters.js", "fleet-attention.js", "fleet-clusters.js", "fleet-overview.js",
+    "fleet-parts.js", "fleet-rollouts.js", "fleet.css", "fleet.html", "fleet.js", "flows.js", "frame.css", "frame.js",
+    "graph.js", "hub.js", "icon.svg", "index.html", "jump.js", "keys.js", "kinds.js", "labels.js", "layout.js",
+    "lists.js", "live.js", "loader.js", "main.js", "member.html", "member.js", "mesh.css", "mesh.js", "namespace.js", "object.js",
+    "overview.js", "panel.js", "parts.css", "parts.js", "places.js", "query.js", "reasons.js", "review.js",
+    "rollout.js", "routes.js", "rule.js", "rules.css", "rules.js", "signin.js", "timeline.js", "tokens.js"
 ];
 
 /// With Trusted Types and no policy to make them, the browser refuses every way of turning text into markup or code.
@@ -45,9 +46,7 @@ pub fn routes() -> Router {
 
 /// The fleet's page at the root, and a cluster's under its own path.
 pub fn fleet_routes() -> Router {
-    let has_fleet_page = FILES.iter().any(|(file, _)| *file == "fleet.html");
-    routes_under("", if has_fleet_page { "fleet.html" } else { "index.html" })
-        .merge(routes_under("/clusters/{cluster}", "index.html"))
+    routes_under("", "fleet.html").merge(routes_under("/clusters/{cluster}", "member.html"))
 }
 
 fn routes_under(prefix: &str, page: &str) -> Router {

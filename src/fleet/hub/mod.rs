@@ -51,7 +51,7 @@ use crate::settings::Access;
 use crate::shard::{Shard, Shared, Start};
 use crate::telemetry::RateLimitedLog;
 use member::{Member, Serving};
-use records::{Entry, Heartbeat, PackedEntities, Phase, Summary};
+use records::{Entry, Heartbeat, PackedEntities, Phase, RolloutStanding, Summary};
 
 /// How many clusters may read their history, or make their first listings, at once.
 const MAX_STARTING: usize = 32;
@@ -135,7 +135,22 @@ impl Hub {
         hub.is_directory_read.store(true, Ordering::Release);
         hub.directory.write().apply(Entry::Ready);
         tokio::spawn(hub.clone().show_signs_of_life());
+        tokio::spawn(hub.clone().keep_shown_clusters_live());
         Ok(hub)
+    }
+
+    /// They send no events, and so would all turn stale.
+    async fn keep_shown_clusters_live(self: Arc<Self>) {
+        loop {
+            tokio::time::sleep(member::TICK).await;
+            for (cluster, view) in self.overview().clusters.iter().filter(|(_, view)| view.state == ClusterState::Live)
+            {
+                let summary = Summary { last_event: Some(records::now()), ..Summary::clone(&view.summary) };
+                let _ = self
+                    .write(Entry::Summary { cluster: cluster.clone(), epoch: 0, value: Some(summary.into()) })
+                    .await;
+            }
+        }
     }
 
     fn new(loaded: &Loaded, listen: SocketAddr, sink: Sink) -> anyhow::Result<Self> {
@@ -175,8 +190,11 @@ impl Hub {
             Shard::among(setup.clone(), Start::Events, Origin::new(&setup.settings, "worker")?, self.shared.clone());
         fill(&shard);
         let engine = shard.engine();
+        let rollouts = engine.rollouts(Instant::now());
         let mut summary = Summary {
             owner: self.url.clone(),
+            access: self.config().fleet.entry_for(name).access,
+            rollouts: rollouts.iter().map(|report| (report.name.clone(), RolloutStanding::of(report))).collect(),
             phase: Phase::Live,
             last_event: Some(records::now()),
             labels: setup.settings.cluster.labels.clone(),
@@ -197,6 +215,8 @@ impl Hub {
         let mut directory = self.directory.write();
         directory.apply(Entry::Summary { cluster: name.to_owned(), epoch: 0, value: Some(summary.into()) });
         directory.apply(Entry::Entities { cluster: name.to_owned(), epoch: 0, value: Some(entities) });
+        drop(directory);
+        *self.overview.lock() = None;
         Ok(())
     }
 

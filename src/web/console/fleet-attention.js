@@ -11,7 +11,7 @@ import { to } from './routes.js';
 export const COUNTS = 'verdicts { planner reason count }';
 export const HELD = 'heldDeletions { planner approval clusters targets }';
 
-const CLUSTERS = `query($selector: String) { clusters(selector: $selector) { name state ${COUNTS} } }`;
+const CLUSTERS = `query($selector: String) { clusters(selector: $selector) { name state complete ${COUNTS} } }`;
 const VERDICTS = `query($clusters: [String!], $planner: String, $reason: String, $after: String) {
   page: verdicts(
     clusters: $clusters, attention: true, planner: $planner, reason: $reason, first: ${PAGE_SIZE}, after: $after
@@ -79,7 +79,7 @@ export function heldCard(held) {
         null,
         'If that is a mistake, undo its cause. To go ahead, add this to ',
         h('code', null, 'cluster.approvedDeletes'),
-        ' in the hub’s config.',
+        ' in the hub’s config. It also holds for clusters that you may not see.',
       ),
       h('div.command', null, h('pre', null, approval), copyButton(approval, 'the approval')),
     );
@@ -117,9 +117,9 @@ export async function attention({ params: { planner, reason, search = '', select
   const clusters = (directory.data.clusters ?? []).filter(({ name }) => name.includes(search.toLowerCase()));
   const isChosen = (/** @type {Cluster['verdicts'][0]} */ each) =>
     (!planner || each.planner === planner) && (!reason || each.reason === reason);
-  // A live cluster's counts are current, so one without any need not be asked.
+  // The counts of a cluster that is live and complete are current, so one without any need not be asked.
   const names = clusters
-    .filter(({ state, verdicts }) => state !== 'LIVE' || verdicts.some(isChosen))
+    .filter(({ state, complete, verdicts }) => state !== 'LIVE' || !complete || verdicts.some(isChosen))
     .map(({ name }) => name);
   /** @type {Answer<{page: FleetVerdicts}>} */
   const {
@@ -139,7 +139,7 @@ export async function attention({ params: { planner, reason, search = '', select
       'div.tools',
       null,
       filter('search', 'Search by cluster', true),
-      filter('selector', 'Cluster labels, like env=prod'),
+      filter('selector', 'Labels, like env=prod'),
       chips({ planner: planner && `From ${planner}`, reason }),
     ),
     gaps(clusters, page?.unanswered),
@@ -155,7 +155,9 @@ export async function attention({ params: { planner, reason, search = '', select
             { 'aria-label': 'Verdicts' },
             page.items.length
               ? verdictRows(page.items, clusters)
-              : empty(page.complete ? 'Nothing matches.' : 'None are known, but the answer is incomplete.'),
+              : empty(
+                  page.complete && !page.next ? 'Nothing matches.' : 'None are known, but the answer is incomplete.',
+                ),
             pager(page),
           ),
       ),

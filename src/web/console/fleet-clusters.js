@@ -3,7 +3,7 @@
 import { ask } from './api.js';
 import { h } from './dom.js';
 import { choice, filter, pager } from './filters.js';
-import { CLUSTER_STATES, clusterBadge, clusterLink, pageOf } from './fleet-parts.js';
+import { CLUSTER_STATES, asSentence, clusterBadge, clusterLink, pageOf } from './fleet-parts.js';
 import { toCluster } from './hub.js';
 import { ago, badge, count, countLink, empty, heading, table } from './parts.js';
 import { to } from './routes.js';
@@ -16,7 +16,10 @@ const ORDER = Object.keys(CLUSTER_STATES);
 /** @param {Cluster[]} clusters By name, which then decides among equals. */
 export function pressingFirst(clusters) {
   return clusters.toSorted(
-    (one, other) => ORDER.indexOf(one.state) - ORDER.indexOf(other.state) || other.attention - one.attention,
+    (one, other) =>
+      ORDER.indexOf(one.state) - ORDER.indexOf(other.state) ||
+      Number(!one.reason) - Number(!other.reason) ||
+      other.attention - one.attention,
   );
 }
 
@@ -39,7 +42,7 @@ function row(cluster) {
     clusterLink(name),
     [
       h('div.line', null, clusterBadge(state), state === 'LIVE' && !complete && badge('warn', 'Incomplete')),
-      reason && h('p.reason', null, reason),
+      reason && h('p.reason', null, asSentence(reason)),
     ],
     pairs.length > 0 && h('ul.labels', null, pairs.map(label)),
     h('span.muted', null, access),

@@ -4,7 +4,7 @@ import { ask } from './api.js';
 import { h } from './dom.js';
 import { COUNTS, HELD, groupTable, groupsOf, heldCard } from './fleet-attention.js';
 import { attentionLink, pressingFirst } from './fleet-clusters.js';
-import { CLUSTER_STATES, clusterBadge, clusterLink, gaps } from './fleet-parts.js';
+import { CLUSTER_STATES, asSentence, clusterBadge, clusterLink, gaps } from './fleet-parts.js';
 import { ROLLOUTS, isComplete, rolloutCard } from './fleet-rollouts.js';
 import { card, count, empty, heading, icon, sum, tile } from './parts.js';
 import { to } from './routes.js';
@@ -45,7 +45,7 @@ function clusterRow(cluster) {
       clusterBadge(state),
       attention > 0 && h('span.aside', null, attentionLink(cluster, `${count(attention, 'needs', 'need')} attention`)),
     ),
-    reason && h('p', null, reason),
+    reason && h('p', null, asSentence(reason)),
   );
 }
 

@@ -35,6 +35,11 @@ export const CLUSTER_STATES = {
   LIVE: { text: 'Live', tone: 'good', meaning: 'up to date', consequence: 'is up to date.' },
 };
 
+/** @param {string} reason The hub words it as a clause. */
+export function asSentence(reason) {
+  return reason.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()).replace(/(?<![.?!])$/, '.');
+}
+
 /** @param {ClusterState} state */
 export function clusterBadge(state) {
   return badge(CLUSTER_STATES[state].tone, CLUSTER_STATES[state].text);

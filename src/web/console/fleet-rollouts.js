@@ -22,6 +22,8 @@ const STEPS = {
   awaiting_clusters: ['plain', 'Awaits other clusters'],
   complete: ['good', 'Done'],
 };
+/** @type {[import('./parts.js').Tone, string]} */
+const WAITING = ['plain', 'Waiting'];
 const ORDER = Object.keys(STEPS);
 
 /** @param {string} state */
@@ -63,15 +65,24 @@ function rolloutBadge(rollout) {
  * @returns {[import('./parts.js').Tone, string]}
  */
 function waveStep(rollout, index) {
-  const { clusters, openWaves } = rollout;
+  const { openWaves, waitsFor } = rollout;
   if (isComplete(rollout)) return STEPS.complete;
+  if (index >= openWaves) return WAITING;
+  // The rollout may go on without a cluster that is out of reach.
+  const awaited = new Set(waitsFor);
+  const clusters = rollout.clusters.filter(
+    ({ cluster, state, wave }) => wave <= index && (state !== 'unknown' || awaited.has(cluster)),
+  );
   const isAtWork = (/** @type {ClusterRollout} */ { state, wave, wavesBegun }) =>
-    !['complete', 'awaiting_clusters', 'awaiting_approval'].includes(state) && Math.max(wave, wavesBegun - 1) === index;
+    state === 'awaiting_approval'
+      ? wavesBegun === index
+      : !['complete', 'awaiting_clusters'].includes(state) && Math.max(wave, wavesBegun - 1) === index;
   const [first] = stepsOf(clusters.filter(isAtWork));
-  if (first && index < openWaves) return stepOf(first[0]);
-  if (clusters.some(({ state, wavesBegun }) => state === 'awaiting_approval' && wavesBegun === index))
-    return STEPS.awaiting_approval;
-  return index < openWaves ? STEPS.complete : ['plain', 'Waiting'];
+  if (first) return stepOf(first[0]);
+  const past = clusters.filter(({ wavesBegun }) => wavesBegun > index).length;
+  if (!clusters.length) return ['plain', 'No clusters'];
+  if (past === clusters.length) return STEPS.complete;
+  return past ? ['info', 'Done in some'] : WAITING;
 }
 
 /** @param {FleetRollout} rollout */
@@ -166,10 +177,15 @@ export async function rollout({ path: [, name], params: { search = '', wave, ste
     const options = steps.map(([state, { length }]) => [state, `${stepOf(state)[1]} ${length.toLocaleString('en')}`]);
     const row = (/** @type {ClusterRollout} */ { cluster, state, wave, wavesBegun, message }) => {
       const health = states.get(cluster) ?? 'LIVE';
+      const hasPassed = state === 'awaiting_clusters' && wavesBegun > wave;
       const cells = [
         h('div.line', null, clusterLink(cluster, toRule(name)), health !== 'LIVE' && clusterBadge(health)),
         h('code', null, found.waves[wave]),
-        [badge(...stepOf(state)), message && h('p.reason', null, message)],
+        [
+          badge(...stepOf(state)),
+          hasPassed && [' ', badge('good', 'Its wave has passed')],
+          message && h('p.reason', null, message),
+        ],
         `${wavesBegun} of ${found.waves.length}`,
       ];
       return { key: cluster, cells };

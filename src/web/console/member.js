@@ -2,11 +2,11 @@
 
 import { Refusal, post } from './api.js';
 import { h, redraw } from './dom.js';
-import { CLUSTER_STATES } from './fleet-parts.js';
+import { CLUSTER_STATES, asSentence } from './fleet-parts.js';
 import { HUB } from './hub.js';
 import { lockOut, useToken } from './loader.js';
 import { logo, notice } from './parts.js';
-import { hubCredentials, ownToken } from './tokens.js';
+import { hasToken, hubCredentials } from './tokens.js';
 
 const STATE = 'query($name: String!) { clusters(names: [$name]) { name state reason } }';
 const POLL_MS = 10_000;
@@ -52,7 +52,7 @@ function warning() {
   return notice(
     tone,
     h('p', null, `${health.name} ${consequence}`),
-    health.reason && h('p.muted', null, health.reason),
+    health.reason && h('p.muted', null, asSentence(health.reason)),
   );
 }
 
@@ -81,9 +81,10 @@ export function asMember(site, name) {
       'div.actions',
       null,
       h('a.button', { href: fleet }, 'Go to the fleet'),
-      isOptional && h('button', { type: 'button', onclick: () => useToken(null) }, 'Go on without one'),
+      (isOptional || hasToken()) && h('button', { type: 'button', onclick: () => useToken(null) }, 'Go on without one'),
     );
   const advice = `Paste your token for ${name}. It is sent for this cluster alone. A token for the hub belongs on the fleet’s page.`;
+  const scheme = { name: 'Member', text: `Have ${name} judge it, even if the hub knows it too` };
 
   /** @type {Site<Session>['surroundings']} */
   function surroundings(standing) {
@@ -91,10 +92,10 @@ export function asMember(site, name) {
     const { session, isLive, failure } = standing;
     const hasFailed = typeof health !== 'string' && health.state === 'FAILED';
     // Only a member that the hub can reach can judge a token.
-    const takesToken = session && session.status.access !== 'none' && !ownToken();
+    const takesToken = session ? session.status.access !== 'none' : Boolean(failure) && !hasFailed;
     return {
       brand,
-      liveness: isLive || hasFailed ? liveness() : own.liveness,
+      liveness: hasFailed || (isLive && !failure) ? liveness() : failure ? ['warn', 'Not live'] : own.liveness,
       // A failure says why already.
       warnings: [!(failure && (hasFailed || health === 'unanswered')) && warning(), own.warnings],
       colophon: [
@@ -108,7 +109,7 @@ export function asMember(site, name) {
   return {
     ...site,
     name: `${name} · chandler`,
-    signIn: { title: `Sign in to ${name}`, advice, otherWays },
+    signIn: { title: `Sign in to ${name}`, advice, scheme, otherWays },
     surroundings,
   };
 }

@@ -13,7 +13,7 @@ const LATEST = {
   WRITING: ['info', 'Being written'],
   SOAKING: ['info', 'Soaking'],
   AWAITING_APPROVAL: ['good', 'Done'],
-  AWAITING_CLUSTERS: ['good', 'Done'],
+  AWAITING_CLUSTERS: ['info', 'Awaits other clusters'],
   PAUSED: ['warn', 'Paused'],
   FAILED: ['bad', 'Failed'],
   COMPLETE: ['good', 'Done'],
@@ -23,7 +23,6 @@ const LATEST = {
 function waves({ state, wave: begun, waves }) {
   /** @type {(number: number) => [import('./parts.js').Tone, string]} */
   const stateOf = (number) => {
-    if (number === begun + 1 && state === 'AWAITING_CLUSTERS') return ['info', 'Awaits other clusters'];
     if (number === Math.max(begun, 1)) return LATEST[state];
     if (number < begun) return ['good', 'Done'];
     return number === begun + 1 && state === 'AWAITING_APPROVAL' ? ['warn', 'Awaits approval'] : ['plain', 'Waiting'];

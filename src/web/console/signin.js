@@ -8,14 +8,13 @@ import { command, logo, notice } from './parts.js';
  * @param {string | null} refusal Why the last token was not taken.
  * @param {(token: string) => void} onToken
  */
-export function signIn({ title, advice, otherWays }, refusal, onToken) {
+export function signIn({ title, advice, scheme, otherWays }, refusal, onToken) {
   const onsubmit = (/** @type {Event} */ event) => {
     event.preventDefault();
-    onToken(
-      valueOf(document.getElementById('token'))
-        .trim()
-        .replace(/^Bearer\s+/i, ''),
-    );
+    const token = valueOf(document.getElementById('token'))
+      .trim()
+      .replace(/^Bearer\s+/i, '');
+    onToken(scheme && document.querySelector('#scheme:checked') ? `${scheme.name} ${token}` : token);
   };
   // The field has no name, so that no submission could ever put the token in an address.
   const field = {
@@ -35,6 +34,7 @@ export function signIn({ title, advice, otherWays }, refusal, onToken) {
     refusal && notice('bad', refusal),
     h('label', { for: 'token' }, 'Token'),
     h('input', field),
+    scheme && h('label.option', null, h('input', { id: 'scheme', type: 'checkbox' }), scheme.text),
     h('button.primary', { type: 'submit' }, 'Sign in'),
     h('p.muted', null, 'It is kept in this tab until you close it. For a ServiceAccount, this makes one:'),
     command('kubectl create token NAME -n NAMESPACE'),

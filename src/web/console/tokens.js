@@ -20,11 +20,11 @@ function stored(key) {
 }
 
 /** The one that was pasted on this page. It is read each time, since Back may return to a page after a sign-out. */
-export function ownToken() {
+function ownToken() {
   return unstored ?? stored(OWN_KEY);
 }
 
-/** @param {string | null} pasted */
+/** @param {string | null} pasted It may have a scheme and a space before it. */
 export function setToken(pasted) {
   unstored = null;
   try {
@@ -60,6 +60,7 @@ function header(scheme, token) {
 /** For this page's endpoint. The scheme Hub keeps the hub's token from being shown to the member cluster. */
 export function credentials() {
   const own = ownToken();
+  if (own?.includes(' ')) return { Authorization: own };
   return !own && MEMBER && HUB_KEY ? header('Hub', stored(HUB_KEY)) : header('Bearer', own);
 }
 

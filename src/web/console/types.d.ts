@@ -313,7 +313,8 @@ interface Site<S> {
   findable: string;
   /** The keys that only this site has, with their meanings. */
   keys: string[][];
-  signIn: { title: string; advice: Child; otherWays?(): Child };
+  /** `scheme` is one that the user may choose in place of Bearer. */
+  signIn: { title: string; advice: Child; scheme?: { name: string; text: string }; otherWays?(): Child };
   /** How long a page stays before it is loaded again. */
   idleMs: number;
   find(part: string): Promise<{ places: Destination[]; errors: Fault[] }>;
