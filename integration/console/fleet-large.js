@@ -64,10 +64,12 @@ await walk(async (tab) => {
   const { page } = tab;
   let asked = [];
   await page.route('**/graphql', (route) => {
-    const { variables } = route.request().postDataJSON();
+    const { query, variables } = route.request().postDataJSON();
     const hub = { version: '0', instance: 'chandler', replica: 'one', paused: false };
-    asked = variables.clusters ?? asked;
-    const data = variables.clusters
+    const isForVerdicts = query.includes('unanswered');
+    if (isForVerdicts) asked = variables.clusters ?? clusters.map(({ name }) => name);
+    if (JSON.stringify(variables).length > 32 << 10) return route.fulfill({ status: 400 });
+    const data = isForVerdicts
       ? { page: verdictsOf(asked) }
       : { hub, clusters, rollouts: [rollout], heldDeletions: [held] };
     return route.fulfill({ json: { data } });
@@ -108,5 +110,10 @@ await walk(async (tab) => {
   await tab.shows('First page', '50 of 946');
   await page.getByLabel('Search by name').fill('987');
   await tab.shows('store-987', '1 cluster');
+
+  // So many names are more than a request's variables may have.
+  for (const cluster of clusters) Object.assign(cluster, { name: cluster.name.padEnd(63, 'x'), state: 'STALE' });
+  await tab.open('/attention', 'Needs attention');
+  await tab.shows('334 verdicts');
   await request(times.join(', '));
 });

@@ -5,22 +5,25 @@ import { h } from './dom.js';
 import { chips, filter, pager } from './filters.js';
 import { clusterBadge, clusterLink, clusterLinks, gaps } from './fleet-parts.js';
 import { toCluster } from './hub.js';
-import { badge, card, copyButton, count, countLink, empty, heading, refLink, table } from './parts.js';
+import { badge, card, copyButton, count, countLink, empty, heading, notice, refLink, table } from './parts.js';
 import { to } from './routes.js';
 
 export const COUNTS = 'verdicts { planner reason count }';
 export const HELD = 'heldDeletions { planner approval clusters targets }';
 
 const CLUSTERS = `query($selector: String) { clusters(selector: $selector) { name state complete ${COUNTS} } }`;
-const VERDICTS = `query($clusters: [String!], $planner: String, $reason: String, $after: String) {
+const VERDICTS = `query($clusters: [String!], $selector: String, $planner: String, $reason: String, $after: String) {
   page: verdicts(
-    clusters: $clusters, attention: true, planner: $planner, reason: $reason, first: ${PAGE_SIZE}, after: $after
+    clusters: $clusters, clusterSelector: $selector, attention: true, planner: $planner, reason: $reason,
+    first: ${PAGE_SIZE}, after: $after
   ) {
     ${PAGED} unanswered { cluster reason } items { cluster about ${REF} planner reason message }
   }
 }`;
 /** Each load asks many clusters. */
 const IDLE_MS = 30_000;
+/** Variables may have 32 KiB. Where the names are longer than this, every cluster with the labels is asked. */
+const MAX_NAMES_BYTES = 24_000;
 
 /** @typedef {{planner: string, reason: string, count: number, clusters: number}} Group */
 
@@ -121,12 +124,13 @@ export async function attention({ params: { planner, reason, search = '', select
   const names = clusters
     .filter(({ state, complete, verdicts }) => state !== 'LIVE' || !complete || verdicts.some(isChosen))
     .map(({ name }) => name);
+  const areTooMany = JSON.stringify(names).length > MAX_NAMES_BYTES;
   /** @type {Answer<{page: FleetVerdicts}>} */
   const {
     data: { page },
     errors,
   } = names.length
-    ? await ask(VERDICTS, { clusters: names, planner, reason, after }, signal)
+    ? await ask(VERDICTS, { clusters: areTooMany ? null : names, selector, planner, reason, after }, signal)
     : {
         data: { page: directory.data.clusters && { items: [], total: 0, next: null, complete: true, unanswered: [] } },
         errors: [],
@@ -142,6 +146,9 @@ export async function attention({ params: { planner, reason, search = '', select
       filter('selector', 'Labels, like env=prod'),
       chips({ planner: planner && `From ${planner}`, reason }),
     ),
+    areTooMany &&
+      Boolean(search) &&
+      notice('info', 'The search matches too many clusters, so the verdicts are not narrowed by it.'),
     gaps(clusters, page?.unanswered),
     h(
       'div.columns',
@@ -154,7 +161,7 @@ export async function attention({ params: { planner, reason, search = '', select
             'section.card',
             { 'aria-label': 'Verdicts' },
             page.items.length
-              ? verdictRows(page.items, clusters)
+              ? verdictRows(page.items, directory.data.clusters ?? [])
               : empty(
                   page.complete && !page.next ? 'Nothing matches.' : 'None are known, but the answer is incomplete.',
                 ),
