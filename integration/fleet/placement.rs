@@ -12,8 +12,8 @@ fn owners(replicas: &[&Server], count: usize) -> BTreeMap<String, String> {
         let owned_by =
             |replica: &Server| all.values().filter(|it| it["state"] == "LIVE" && it["owner"] == replica.url).count();
         let shares: Vec<usize> = replicas.iter().map(|replica| owned_by(replica)).collect();
-        // The directory topic is one more partition to spread.
-        let is_even = shares.iter().all(|share| *share + 1 >= (count + 1) / replicas.len());
+        // The directory topic and a topic's earlier partitions are spread too.
+        let is_even = shares.iter().all(|share| *share + 1 >= count / replicas.len());
         let is_settled = replicas
             .iter()
             .zip(&shares)

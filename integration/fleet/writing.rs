@@ -65,7 +65,9 @@ fn the_owner_writes_only_with_the_members_lease_through_a_kill_and_a_pause() {
     let config = written.config(json!({}));
     let start = |name: &str| ready(serve(&config).env("HOSTNAME", name).start());
 
-    let mut local = dev.worker("cluster: {access: write}\nexports: {enabled: false}\ncatalog: {enabled: false}");
+    let mut local = dev.worker(
+        "cluster: {access: write}\nbrokers: {onRelease: delete}\nexports: {enabled: false}\ncatalog: {enabled: false}",
+    );
     local.settles();
     let first = start("first");
     let client = Client::new(&first);
@@ -79,6 +81,7 @@ fn the_owner_writes_only_with_the_members_lease_through_a_kill_and_a_pause() {
         json!({"writer": false, "targets": 1, "reason": "nothing is written, since the hub does not hold its Lease"}),
     );
     assert_eq!(dev.brokers().len(), 0);
+    until("it is counted", || first.metric("fleet_clusters_unwritten") == 1);
     local.stop();
     dev.broker("one");
     becomes(&client, "dev", json!({"state": "LIVE", "writer": true, "reason": null}));

@@ -78,6 +78,11 @@ cases:
     series:
       chandler_fleet_clusters{state="catching_up"}: 1000x9 0x20
       chandler_cluster_state{cluster="*",state="catching_up"}: 1x9 stale
+  - alert: ChandlerFleetNotWriting
+    quiet: [12, 30]
+    fires: 17
+    series:
+      chandler_fleet_clusters_unwritten{}: "0x4 2x15 0x50"
   - alert: ChandlerFleetDeletionsHeld
     quiet: [4, 11]
     fires: 7

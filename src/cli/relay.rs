@@ -55,6 +55,11 @@ fn choose_sink(given: Option<&HttpUrl>, process: &ProcessSettings) -> Result<Sin
     if let Some(sink) = Sink::http(given, process.relay.token_file.as_deref()).map_err(Exit::usage)? {
         return Ok(sink);
     }
+    if process.fleet.is_some() {
+        return Err(Exit::usage(
+            "with a hub's config, the relay needs --cluster NAME to know its topic, or --sink URL",
+        ));
+    }
     match Kafka::connect(&process.kafka).map_err(Exit::usage)? {
         Some(kafka) => Ok(Sink::Kafka(kafka, process.kafka.topic.0.clone())),
         None => Err(Exit::usage("the relay has nowhere to publish; give --sink URL, or set K_SINK or kafka.brokers")),

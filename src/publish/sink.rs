@@ -24,8 +24,8 @@ const ENCODED: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'%');
 const BOUND_TOKEN: &str = "/oidc/token";
 /// Where a SinkBinding mounts the cluster's trust bundles.
 const BOUND_BUNDLES: &str = "/knative-custom-certs";
-/// For all clusters together.
-const MAX_REQUESTS: usize = 64;
+/// The clusters of a fleet take turns at these.
+static REQUESTS: Semaphore = Semaphore::const_new(64);
 
 pub enum Sink {
     /// One structured CloudEvent a line.
@@ -34,8 +34,6 @@ pub enum Sink {
         client: Rotating<TrustingClient>,
         url: Url,
         token: Option<Rotating<Token>>,
-        /// The clusters of a fleet take turns at these requests.
-        in_flight: Semaphore,
     },
     /// The producer, and the topic to append to.
     Kafka(Arc<Kafka>, String),
@@ -86,7 +84,7 @@ impl Sink {
         if let Some(Err(cause)) = token.as_ref().map(Rotating::get) {
             bail!("the token for the sink: {cause}");
         }
-        Ok(Some(Self::Http { client, url, token, in_flight: Semaphore::new(MAX_REQUESTS) }))
+        Ok(Some(Self::Http { client, url, token }))
     }
 
     /// Tells one sink from another. It is stored in the cluster, so it is made without the URL's password.
@@ -119,8 +117,8 @@ impl Sink {
                     Err(error) => Delivery::sink_down(format!("stdout: {error}")),
                 }
             }
-            Self::Http { client, url, token, in_flight } => {
-                let _turn = in_flight.acquire().await;
+            Self::Http { client, url, token } => {
+                let _turn = REQUESTS.acquire().await;
                 match token.as_ref().map(Rotating::get).transpose() {
                     Ok(token) => post(&client.get().client, url, token.as_deref(), outgoing).await,
                     Err(cause) => Delivery::sink_down(cause),

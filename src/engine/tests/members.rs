@@ -61,7 +61,7 @@ fn a_deletion_waits_quietly_for_an_order_that_covers_it() {
     // An order for the last writer lets nothing go.
     let second = serial(&simulation);
     simulation.feed(Input::StepDown);
-    simulation.start();
+    simulation.feed(Input::Lead(simulation.api.state.clone(), None));
     simulation.run(5);
     assert_eq!(order(&mut simulation, DeletionOrder::Approve(second)), [""; 0]);
     let third = serial(&simulation);

@@ -42,6 +42,9 @@ fn measure_fleet(overview: &Overview, gauges: &Gauges) {
     let in_state = |state| overview.clusters.values().filter(|view| view.state == state).count();
     let states = ClusterState::iter().map(|state| ([label_of(state)], in_state(state)));
     gauges.set_each("fleet_clusters", "Clusters of the fleet, by their state.", ["state"], states);
+    let unwritten = overview.clusters.values().filter(|view| view.lacks_writer() && view.state == ClusterState::Live);
+    let help = "Live clusters with write access of which the hub is not the writer.";
+    gauges.set("fleet_clusters_unwritten", help, unwritten.count());
     let held = overview.deletions.iter().map(|(planner, tally)| ([planner.clone()], tally.held.len()));
     let help = "Clusters in which the fleet's brake holds deletions.";
     gauges.set_each("fleet_deletions_held", help, ["planner"], held.filter(|(_, clusters)| *clusters > 0));

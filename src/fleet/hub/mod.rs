@@ -21,6 +21,7 @@ mod rollouts;
 mod tenure;
 #[cfg(test)]
 mod tests;
+mod unconnected;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
@@ -48,10 +49,10 @@ use crate::kafka::{AppendError, Kafka};
 use crate::policy::ConfigError;
 use crate::publish::{Origin, Sink};
 use crate::settings::Access;
-use crate::shard::{Shard, Shared, Start};
+use crate::shard::{Shard, Shared};
 use crate::telemetry::RateLimitedLog;
-use member::{Member, Serving};
-use records::{Entry, Heartbeat, PackedEntities, Phase, RolloutStanding, Summary};
+use member::Member;
+use records::{Entry, Heartbeat};
 
 /// How many clusters may read their history, or make their first listings, at once.
 const MAX_STARTING: usize = 32;
@@ -128,31 +129,6 @@ impl Hub {
         Ok(hub.into())
     }
 
-    /// Talks to no server, whatever the config says. It has the clusters that it is given to `show`.
-    pub fn unconnected(loaded: &Loaded, listen: SocketAddr) -> anyhow::Result<Arc<Self>> {
-        let hub = Arc::new(Self::new(loaded, listen, Sink::Stdout)?);
-        register_process_series(None);
-        hub.is_directory_read.store(true, Ordering::Release);
-        hub.directory.write().apply(Entry::Ready);
-        tokio::spawn(hub.clone().show_signs_of_life());
-        tokio::spawn(hub.clone().keep_shown_clusters_live());
-        Ok(hub)
-    }
-
-    /// They send no events, and so would all turn stale.
-    async fn keep_shown_clusters_live(self: Arc<Self>) {
-        loop {
-            tokio::time::sleep(member::TICK).await;
-            for (cluster, view) in self.overview().clusters.iter().filter(|(_, view)| view.state == ClusterState::Live)
-            {
-                let summary = Summary { last_event: Some(records::now()), ..Summary::clone(&view.summary) };
-                let _ = self
-                    .write(Entry::Summary { cluster: cluster.clone(), epoch: 0, value: Some(summary.into()) })
-                    .await;
-            }
-        }
-    }
-
     fn new(loaded: &Loaded, listen: SocketAddr, sink: Sink) -> anyhow::Result<Self> {
         let config = HubConfig::new(loaded)?;
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
@@ -176,48 +152,6 @@ impl Hub {
             draining: CancellationToken::new(),
             write_log: RateLimitedLog::default(),
         })
-    }
-
-    /// For a hub without Kafka: serves a cluster that `fill` feeds, with a summary that `adjust` may change.
-    pub fn show(
-        &self,
-        name: &str,
-        fill: impl FnOnce(&Arc<Shard>),
-        adjust: impl FnOnce(&mut Summary),
-    ) -> anyhow::Result<()> {
-        let setup = self.config().setup_without_access(name)?;
-        let shard =
-            Shard::among(setup.clone(), Start::Events, Origin::new(&setup.settings, "worker")?, self.shared.clone());
-        fill(&shard);
-        let engine = shard.engine();
-        let rollouts = engine.rollouts(Instant::now());
-        let mut summary = Summary {
-            owner: self.url.clone(),
-            access: self.config().fleet.entry_for(name).access,
-            rollouts: rollouts.iter().map(|report| (report.name.clone(), RolloutStanding::of(report))).collect(),
-            phase: Phase::Live,
-            last_event: Some(records::now()),
-            labels: setup.settings.cluster.labels.clone(),
-            is_complete: engine.is_complete(),
-            counts: report::counts_of(&engine),
-            ..Summary::default()
-        };
-        adjust(&mut summary);
-        let entities = PackedEntities::pack(&engine.catalog().sorted());
-        drop(engine);
-        let member = Member::new(name);
-        member.place(Some(1));
-        if summary.phase != Phase::Failed {
-            *member.serving.lock() =
-                Some(Serving { mandate: super::mandate::Mandate::new(shard.clone(), false), shard });
-        }
-        self.placing.lock().members.insert(name.to_owned(), member);
-        let mut directory = self.directory.write();
-        directory.apply(Entry::Summary { cluster: name.to_owned(), epoch: 0, value: Some(summary.into()) });
-        directory.apply(Entry::Entities { cluster: name.to_owned(), epoch: 0, value: Some(entities) });
-        drop(directory);
-        *self.overview.lock() = None;
-        Ok(())
     }
 
     pub fn config(&self) -> Arc<HubConfig> {

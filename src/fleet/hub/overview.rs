@@ -8,7 +8,7 @@ use super::directory::Directory;
 use super::records::{Phase, Summary};
 use super::rollouts::{self, FleetRollout};
 use crate::engine::Setup;
-use crate::settings::Fleet;
+use crate::settings::{Access, Fleet};
 
 /// A replica whose last heartbeat is older than this is asked nothing. It allows for clocks that differ a little.
 const SILENT_REPLICA_MILLIS: i64 = 20_000;
@@ -103,6 +103,10 @@ impl ClusterView {
             owner: is_owned.then(|| summary.owner.clone()),
             not_writing_since: if is_owned { summary.not_writing_since } else { Some(unowned_since) },
         }
+    }
+
+    pub fn lacks_writer(&self) -> bool {
+        self.summary.access == Access::Write && self.not_writing_since.is_some()
     }
 
     /// In RFC 3339.

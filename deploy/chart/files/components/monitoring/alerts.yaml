@@ -267,6 +267,13 @@ spec:
           annotations:
             summary: "{{ with $labels.cluster }}{{ . }} is still catching up{{ else }}{{ $value }} clusters are still catching up{{ end }}."
             runbook: docs/monitoring.md#chandlerclustercatchingup
+        - alert: ChandlerFleetNotWriting
+          expr: max by (namespace) (chandler_fleet_clusters_unwritten) > 0 unless max by (namespace) (chandler_paused) == 1
+          for: 10m
+          labels: {severity: warning}
+          annotations:
+            summary: "The hub should write to {{ $value }} clusters whose Lease it does not hold."
+            runbook: docs/monitoring.md#chandlerfleetnotwriting
         - alert: ChandlerFleetDeletionsHeld
           expr: max by (namespace, planner) (chandler_fleet_deletions_held) > 0
           for: 1m
