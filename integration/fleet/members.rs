@@ -136,7 +136,9 @@ fn a_member_past_its_limits_fails_alone_and_one_that_floods_waits_alone() {
     );
     hub.send("quiet", &watch_event("add", &made_up_namespace("bank", "9", "enabled")));
     replica.process.signal("CONT");
+    becomes(&client, "noisy", json!({"state": "CATCHING_UP"}));
     hub.announces("noisy", "planned last");
+    becomes(&client, "noisy", json!({"state": "LIVE"}));
     hub.announces("quiet", "planned bank");
     let position = |namespace: &str| hub.sink.events().iter().position(|event| event["namespace"] == namespace);
     assert!(position("bank") < position("last"));

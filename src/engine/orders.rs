@@ -15,12 +15,6 @@ pub struct Orders {
     pub open_waves: BTreeMap<String, usize>,
 }
 
-pub struct WaitingDeletions {
-    pub by_planner: BTreeMap<String, Waiting>,
-    /// No further deletion is being planned or confirmed.
-    pub are_all: bool,
-}
-
 impl Engine {
     pub(super) fn follow_orders(&mut self, orders: Orders) {
         self.open_waves = orders.open_waves;
@@ -29,10 +23,21 @@ impl Engine {
         }
     }
 
-    /// None unless this engine is the writer.
-    pub fn waiting_deletions(&self) -> Option<WaitingDeletions> {
-        let brake = self.started_writer()?.brake();
-        let are_all = self.postponed_count() == 0 && self.is_complete() && brake.have_all_asked_fleet();
-        Some(WaitingDeletions { by_planner: brake.waiting_for_fleet(), are_all })
+    /// By planner. None unless this engine is the writer.
+    pub fn waiting_deletions(&self) -> Option<BTreeMap<String, Waiting>> {
+        Some(self.started_writer()?.brake().waiting_for_fleet())
+    }
+
+    /// Whether no deletion is still being planned or confirmed.
+    pub fn have_all_deletions_asked(&self) -> bool {
+        self.postponed_count() == 0 && self.started_writer().is_some_and(|writer| writer.brake().have_all_asked_fleet())
+    }
+
+    /// Whether it means anything that none of the planner's deletions waits.
+    pub fn knows_deletions_of(&self, planner: &str) -> bool {
+        self.have_all_deletions_asked()
+            && self.is_complete()
+            && self.world().knows_subjects_of(planner)
+            && !self.setup.registry.is_paused(planner)
     }
 }

@@ -70,6 +70,14 @@ impl Mandate {
         }
     }
 
+    /// For a caller with many shards, which must not wait for the engine of one. It calls again soon.
+    pub fn take_victory_unless_busy(&self, until: Instant) {
+        if let Some(mut terms) = self.terms.try_lock() {
+            terms.election = Some(Election::Won { until });
+            self.renew(&terms);
+        }
+    }
+
     /// A hub logs one line for all the clusters that it takes or gives up.
     fn is_routine(&self) -> bool {
         self.shard.snapshot().settings().is_member

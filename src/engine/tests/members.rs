@@ -43,7 +43,7 @@ fn order(simulation: &mut Simulation, order: DeletionOrder) -> Vec<String> {
 }
 
 fn serial(simulation: &Simulation) -> u64 {
-    simulation.engine.waiting_deletions().unwrap().by_planner["note"].serial
+    simulation.engine.waiting_deletions().unwrap()["note"].serial
 }
 
 #[test]

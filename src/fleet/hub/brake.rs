@@ -8,6 +8,7 @@ use super::overview::ClusterView;
 use super::records::Deletions;
 use crate::object::name;
 use crate::schedule::{DeletionOrder, Waiting};
+use crate::settings::Access;
 
 const WINDOW_MILLIS: i64 = 10 * 60_000;
 /// Deletions wait this long, so that the clusters which one change affects are all counted before the first goes.
@@ -40,7 +41,9 @@ impl Tally {
     fn add(&mut self, cluster: &str, deletions: &Deletions, now: i64) {
         let waits = deletions.waiting > 0 && deletions.asked_at > self.approved_until;
         let has_deleted = deletions.let_go_at > Some(self.approved_until.max(now - WINDOW_MILLIS));
-        self.counted += usize::from(waits || has_deleted);
+        // Nothing waits for long without being held, unless its owner has gone.
+        let is_about_to = waits && (deletions.is_held || deletions.asked_at > now - WINDOW_MILLIS);
+        self.counted += usize::from(is_about_to || has_deleted);
         if waits && deletions.is_held {
             self.held.insert(cluster.to_owned(), deletions.waiting);
             self.latest_held_at = self.latest_held_at.max(deletions.asked_at);
@@ -58,7 +61,7 @@ pub fn tally(clusters: &BTreeMap<String, ClusterView>, approvals: &[String], now
         }
     };
     let mut tallies = BTreeMap::new();
-    for (cluster, view) in clusters {
+    for (cluster, view) in clusters.iter().filter(|(_, view)| view.summary.access == Access::Write) {
         for (planner, deletions) in &view.summary.deletions {
             tallies.entry(planner.clone()).or_insert_with(|| new(planner)).add(cluster, deletions, now);
         }
@@ -75,18 +78,21 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    /// The last owner may have let its waiting deletions go just before it ended.
+    /// For a writer that has yet to find its deletions. Holds stay. The last writer may have let the others go.
     pub fn inherit(mut reported: BTreeMap<String, Deletions>) -> Self {
         for deletions in reported.values_mut().filter(|deletions| deletions.waiting > 0 && !deletions.is_held) {
-            deletions.let_go_at = deletions.let_go_at.max(Some(deletions.asked_at));
+            *deletions =
+                Deletions { let_go_at: deletions.let_go_at.max(Some(deletions.asked_at)), ..Deletions::default() };
         }
         Self { reported, serials: BTreeMap::new() }
     }
 
-    /// Takes in what waits in the engine now.
-    pub fn update(&mut self, waiting: &BTreeMap<String, Waiting>, now: i64) {
-        for (_, deletions) in self.reported.iter_mut().filter(|(planner, _)| !waiting.contains_key(*planner)) {
-            *deletions = Deletions { let_go_at: deletions.let_go_at, ..Deletions::default() };
+    /// Takes in what waits in the engine now. `is_known` says whether that is all that a planner would delete.
+    pub fn update(&mut self, waiting: &BTreeMap<String, Waiting>, is_known: impl Fn(&str) -> bool, now: i64) {
+        for (planner, deletions) in self.reported.iter_mut().filter(|(planner, _)| !waiting.contains_key(*planner)) {
+            if !deletions.is_held || is_known(planner) {
+                *deletions = Deletions { let_go_at: deletions.let_go_at, ..Deletions::default() };
+            }
         }
         for (planner, Waiting { targets, digest, serial }) in waiting {
             let deletions = self.reported.entry(planner.clone()).or_default();

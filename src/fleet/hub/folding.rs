@@ -13,6 +13,7 @@ use super::{Hub, records};
 use crate::engine::Input;
 use crate::intake;
 use crate::kafka::hub::{Received, Stream};
+use crate::settings::Fleet;
 use crate::shard::Shard;
 use crate::telemetry::RateLimitedLog;
 
@@ -96,7 +97,7 @@ impl Folder {
             self.stream.note_folded(partition, next);
             self.behind.lock().retain(|behind| *behind != partition || next < self.end_of(partition));
         }
-        self.check_limits(shard);
+        check_limits(shard, &self.hub.config().fleet);
     }
 
     fn end_of(&self, partition: i32) -> i64 {
@@ -124,16 +125,14 @@ impl Folder {
             self.stream.set_aside(received, reason);
         }
     }
+}
 
-    pub fn check_limits(&self, shard: &Shard) {
-        let fleet = &self.hub.config().fleet;
-        let engine = shard.engine();
-        let mirror = engine.world().mirror;
-        if mirror.total_count() > fleet.max_objects {
-            shard.fail(format!("it has more than {} objects, which is fleet.maxObjects", fleet.max_objects));
-        } else if mirror.bytes_from_events() as f64 > fleet.max_megabytes * 1e6 {
-            shard
-                .fail(format!("its objects come to more than {} MB, which is fleet.maxMegabytes", fleet.max_megabytes));
-        }
+pub fn check_limits(shard: &Shard, fleet: &Fleet) {
+    let engine = shard.engine();
+    let mirror = engine.world().mirror;
+    if mirror.total_count() > fleet.max_objects {
+        shard.fail(format!("it has more than {} objects, which is fleet.maxObjects", fleet.max_objects));
+    } else if mirror.bytes_from_events() as f64 > fleet.max_megabytes * 1e6 {
+        shard.fail(format!("its objects come to more than {} MB, which is fleet.maxMegabytes", fleet.max_megabytes));
     }
 }

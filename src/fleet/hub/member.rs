@@ -11,7 +11,6 @@ use super::Hub;
 use super::report::Reporter;
 use super::tenure::{self, Ending};
 use crate::fleet::mandate::Mandate;
-use crate::kafka::Election;
 use crate::schedule::backoff;
 use crate::shard::{Shard, log_span};
 
@@ -64,7 +63,7 @@ impl Member {
     pub fn confirm(&self, until: Instant) {
         let serving = self.serving.lock().clone();
         if let Some(serving) = serving.filter(|_| self.is_placed()) {
-            serving.mandate.take_election(Election::Won { until });
+            serving.mandate.take_victory_unless_busy(until);
         }
     }
 

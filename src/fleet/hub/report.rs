@@ -27,10 +27,13 @@ pub struct Reporter {
     hub: Arc<Hub>,
     cluster: String,
     epoch: i64,
+    /// The cluster has been forgotten, and has sent nothing since. Any summary would bring it back.
+    pub is_dormant: bool,
     pub summary: Summary,
     written: Option<(Summary, Instant)>,
     /// The shard's change count at the last count, and when the next may be made.
     counted: Option<(u64, Instant)>,
+    counted_phase: (Phase, Option<String>),
     packed: Option<Packed>,
     ledger: Ledger,
     /// While the engine is the writer: by when its waiting deletions are taken to be all.
@@ -72,15 +75,10 @@ fn phase_of(engine: &Engine) -> (Phase, Option<String>) {
     }
     let unlisted = mirror.kinds().iter().filter(|spec| !mirror.is_settled(&spec.kind));
     let unlisted: Vec<String> = unlisted.map(|spec| spec.group_resource()).collect();
-    let cluster = &engine.setup().settings.cluster;
-    let lack = match unlisted.first() {
-        Some(first) if unlisted.len() == 1 => Some(format!("there is no complete listing of {first}")),
-        Some(first) => Some(format!("there is no complete listing of {first} and {} more kinds", unlisted.len() - 1)),
-        None if cluster.access == Access::Write && !cluster.paused && !engine.is_writer(Instant::now()) => {
-            Some("nothing is written, since the hub does not hold its Lease".to_owned())
-        }
-        None => None,
-    };
+    let lack = unlisted.first().map(|first| match unlisted.len() {
+        1 => format!("there is no complete listing of {first}"),
+        count => format!("there is no complete listing of {first} and {} more kinds", count - 1),
+    });
     (Phase::Live, lack)
 }
 
@@ -99,6 +97,8 @@ impl Reporter {
             cluster: cluster.to_owned(),
             epoch: directory.epoch_of(cluster),
             ledger: Ledger::inherit(summary.deletions.clone()),
+            is_dormant: directory.forgotten.contains_key(cluster) && !directory.summaries.contains_key(cluster),
+            counted_phase: (summary.phase, summary.reason.clone()),
             summary,
             written: None,
             counted: None,
@@ -120,7 +120,6 @@ impl Reporter {
         } else {
             self.summary.not_writing_since = None;
             self.summary.rollouts.clear();
-            self.summary.deletions.clear();
         }
     }
 
@@ -134,13 +133,27 @@ impl Reporter {
     }
 
     /// Brings the summary and the entities up to date with a shard that has read its topic's history.
-    pub async fn observe(&mut self, shard: &Arc<Shard>) {
+    pub async fn observe(&mut self, shard: &Arc<Shard>, is_lagging: bool) {
         if self.summary.access == Access::Write {
             self.exchange_with_writer(shard);
+            self.summary.deletions.clone_from(&self.ledger.reported);
         }
+        self.count_if_due(shard).await;
+        let lacks_lease = self.summary.not_writing_since.is_some() && !shard.snapshot().settings().cluster.paused;
+        (self.summary.phase, self.summary.reason) = match self.counted_phase.clone() {
+            (Phase::Live, _) if is_lagging => {
+                (Phase::CatchingUp, Some("its events come faster than they are taken in".to_owned()))
+            }
+            (Phase::Live, None) if lacks_lease => {
+                (Phase::Live, Some("nothing is written, since the hub does not hold its Lease".to_owned()))
+            }
+            as_counted => as_counted,
+        };
+    }
+
+    async fn count_if_due(&mut self, shard: &Arc<Shard>) {
         let changes = shard.change_count();
-        let is_changed = self.counted.is_none_or(|(known, _)| known != changes)
-            || self.summary.access == Access::Write && self.is_lack_outdated();
+        let is_changed = self.counted.is_none_or(|(known, _)| known != changes);
         if self.counted.is_some_and(|(_, next)| Instant::now() < next) || !(is_changed || self.are_entities_lost()) {
             return;
         }
@@ -160,13 +173,12 @@ impl Reporter {
             }
             (seen, entities.map(|entities| (generation, PackedEntities::pack(&entities))), began.elapsed())
         };
-        let Some((((phase, reason), counts), entities, took)) = shard.in_turn(count).await else { return };
+        let Some(((phase, counts), entities, took)) = shard.in_turn(count).await else { return };
         if shard.is_closed() {
             return;
         }
         self.counted = Some((changes, Instant::now() + COUNT_EVERY.max(took * PAUSE_PER_COUNTING_TIME)));
-        self.summary.phase = phase;
-        self.summary.reason = reason;
+        self.counted_phase = phase;
         self.summary.is_complete = counts.are_whole;
         if counts.are_whole || !self.summary.counts.are_whole {
             self.summary.counts = counts;
@@ -174,11 +186,6 @@ impl Reporter {
         if let Some((generation, entities)) = entities {
             self.write_entities(shard, generation, entities).await;
         }
-    }
-
-    /// A Lease runs out without a step.
-    fn is_lack_outdated(&self) -> bool {
-        self.summary.not_writing_since.is_some() != self.summary.reason.is_some()
     }
 
     fn digest_in_directory(&self) -> Option<String> {
@@ -205,6 +212,13 @@ impl Reporter {
     /// Gives the engine the fleet's orders, and takes in its rollouts and its waiting deletions.
     fn exchange_with_writer(&mut self, shard: &Arc<Shard>) {
         let now = records::now();
+        if !shard.engine().is_writer(Instant::now()) {
+            self.ledger = Ledger::inherit(std::mem::take(&mut self.ledger.reported));
+            self.deletions_known_by = None;
+            self.summary.not_writing_since.get_or_insert(now);
+            return;
+        }
+        self.summary.not_writing_since = None;
         let overview = self.hub.overview();
         let mut orders = Orders {
             open_waves: overview.rollouts.iter().map(|it| (it.revision.clone(), it.open_waves)).collect(),
@@ -219,23 +233,15 @@ impl Reporter {
             self.orders = orders;
         }
         let engine = shard.engine();
-        match engine.waiting_deletions().filter(|_| engine.is_writer(Instant::now())) {
-            Some(waiting) => {
-                let known_by = self.deletions_known_by.get_or_insert(Instant::now() + FIND_DELETIONS_WITHIN);
-                if waiting.are_all || self.ledger.reported.is_empty() || *known_by <= Instant::now() {
-                    *known_by = Instant::now();
-                    self.ledger.update(&waiting.by_planner, now);
-                }
-                let rollouts = engine.rollouts(Instant::now());
-                self.summary.rollouts = rollouts.iter().map(|it| (it.name.clone(), RolloutStanding::of(it))).collect();
-                self.summary.not_writing_since = None;
-            }
-            None => {
-                self.deletions_known_by = None;
-                self.summary.not_writing_since.get_or_insert(now);
-            }
+        let Some(waiting) = engine.waiting_deletions() else { return };
+        // A hold keeps its approval only if the same deletions are found again, so they are taken in all at once.
+        let known_by = self.deletions_known_by.get_or_insert(Instant::now() + FIND_DELETIONS_WITHIN);
+        if engine.have_all_deletions_asked() || self.ledger.reported.is_empty() || *known_by <= Instant::now() {
+            *known_by = Instant::now();
+            self.ledger.update(&waiting, |planner| engine.knows_deletions_of(planner), now);
         }
-        self.summary.deletions.clone_from(&self.ledger.reported);
+        let rollouts = engine.rollouts(Instant::now());
+        self.summary.rollouts = rollouts.iter().map(|it| (it.name.clone(), RolloutStanding::of(it))).collect();
     }
 
     /// Writes the summary, unless the directory has it or soon will.
@@ -250,7 +256,7 @@ impl Reporter {
                 return;
             }
         }
-        if !self.hub.is_confirmed() {
+        if self.is_dormant || !self.hub.is_confirmed() {
             return;
         }
         let value = Some(self.summary.clone().into());

@@ -27,8 +27,8 @@ pub struct FleetRollout {
 
 pub struct Participant {
     pub cluster: String,
-    /// The index of the first wave that can reach any of its subjects.
-    pub first_wave: usize,
+    /// For each wave but the rest: whether it can reach any of this cluster's subjects.
+    concerned: Vec<bool>,
     /// None unless it has reported on this revision.
     pub standing: Option<RolloutStanding>,
     is_in_reach: bool,
@@ -39,6 +39,11 @@ impl Participant {
         self.standing.as_ref().map_or("unknown", |standing| &standing.state)
     }
 
+    /// The index of the first wave that concerns it.
+    pub fn first_wave(&self) -> usize {
+        self.concerned.iter().take_while(|is_concerned| !**is_concerned).count()
+    }
+
     fn has_passed(&self, wave: usize) -> bool {
         self.standing.as_ref().is_some_and(|standing| standing.waves_passed > wave)
     }
@@ -46,7 +51,7 @@ impl Participant {
     /// A cluster that falls silent in a wave may have done so because of it.
     fn holds_up(&self, wave: usize) -> bool {
         let is_in_a_wave = self.standing.as_ref().is_some_and(|it| it.waves_passed < it.waves_begun);
-        self.first_wave <= wave && !self.has_passed(wave) && (self.is_in_reach || is_in_a_wave)
+        self.first_wave() <= wave && !self.has_passed(wave) && (self.is_in_reach || is_in_a_wave)
     }
 }
 
@@ -68,8 +73,8 @@ impl RolloutStanding {
 
 /// A wave whose clusters are all out of reach has proved nothing, and is waited for.
 fn awaited(clusters: &[Participant], wave: usize) -> Vec<String> {
-    let is_proved = clusters.iter().any(|one| one.first_wave == wave && one.has_passed(wave));
-    let awaited = clusters.iter().filter(|one| one.holds_up(wave) || (one.first_wave == wave && !is_proved));
+    let is_proved = clusters.iter().any(|one| one.concerned[wave] && one.has_passed(wave));
+    let awaited = clusters.iter().filter(|one| one.holds_up(wave) || (one.concerned[wave] && !is_proved));
     awaited.map(|one| one.cluster.clone()).collect()
 }
 
@@ -93,7 +98,7 @@ pub fn survey(clusters: &BTreeMap<String, ClusterView>, fleet: &Fleet, setup: &S
     let surveyed = rollouts.into_iter().filter(|_| !written.is_empty()).map(|(name, rollout, revision)| {
         let participants = written.iter().map(|(cluster, view, labels)| Participant {
             cluster: (*cluster).clone(),
-            first_wave: rollout.waves.iter().position(|wave| wave.concerns(labels)).unwrap_or(rollout.waves.len()),
+            concerned: rollout.waves.iter().map(|wave| wave.concerns(labels)).collect(),
             standing: view.summary.rollouts.get(name).filter(|standing| standing.revision == *revision).cloned(),
             is_in_reach: view.not_writing_since.is_none_or(|since| now - since < PATIENCE_MILLIS),
         });

@@ -11,12 +11,13 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use super::folding::Folder;
+use super::folding::{Folder, check_limits};
 use super::member::{Member, Serving, TICK};
+use super::records::Phase;
 use super::report::Reporter;
 use super::{Hub, HubConfig};
 use crate::cluster::Cluster;
-use crate::engine::{Input, Setup};
+use crate::engine::Input;
 use crate::fleet::election::{Candidate, LeaseNeed};
 use crate::fleet::mandate::Mandate;
 use crate::kafka::Election;
@@ -64,7 +65,7 @@ pub async fn serve(
         Ok(None) => return Ending::Restart,
         Err(error) => return Ending::NotStarted(format!("{error:#}")),
     };
-    let Serving { shard, mandate } = tenure.serving.clone();
+    let shard = tenure.serving.shard.clone();
     *member.serving.lock() = Some(tenure.serving.clone());
     shard.spawn(shard.clone().keep_time());
     shard.spawn(shard.results.clone().deliver());
@@ -76,7 +77,7 @@ pub async fn serve(
     });
     let stop_standing = CancellationToken::new();
     let standing = (tenure.entry.access == Access::Write).then(|| {
-        let candidate = Candidate::new(shard.clone(), mandate, None, LeaseNeed::Always);
+        let candidate = Candidate::new(shard.clone(), tenure.serving.mandate.clone(), None, LeaseNeed::Always);
         let stop = stop_standing.clone();
         tokio::spawn(async move { candidate.stand(stop).await.await }.in_current_span())
     });
@@ -98,7 +99,8 @@ pub async fn serve(
     }
     // The topic has to be closed before it is opened again.
     let _ = folding.await;
-    let _ = spawn_blocking(move || drop(shard)).await;
+    let Tenure { serving, folder, .. } = tenure;
+    let _ = spawn_blocking(move || drop((shard, serving, folder))).await;
     ending
 }
 
@@ -111,9 +113,10 @@ async fn open<'a>(
 ) -> anyhow::Result<Option<(Tenure<'a>, OwnedSemaphorePermit)>> {
     let (kafka, streams) = hub.kafka.clone().zip(hub.streams.clone()).context("there is no Kafka")?;
     let forgetting = hub.directory().forgotten.get(name).cloned();
-    let is_forgotten = forgetting.is_some() && !hub.directory().summaries.contains_key(name);
-    let has_failed = hub.directory().summaries.get(name).is_some_and(|it| it.phase == super::records::Phase::Failed);
-    if !is_forgotten && !has_failed {
+    let is_forgotten = reporter.is_dormant;
+    // A cluster that cannot be started stays FAILED from one try to the next.
+    let has_failed = hub.directory().summaries.get(name).is_some_and(|former| former.phase == Phase::Failed);
+    if !has_failed {
         reporter.write().await;
     }
     let mut start_turn = hub.start_turns.clone().acquire_owned().await?;
@@ -143,6 +146,7 @@ async fn open<'a>(
                 return Ok(None);
             }
         }
+        reporter.is_dormant = false;
         start_turn = hub.start_turns.clone().acquire_owned().await?;
     }
     let shard = spawn_blocking({
@@ -191,7 +195,7 @@ impl Tenure<'_> {
             let is_caught_up = self.folder.caught_up.is_cancelled();
             if is_caught_up {
                 self.announce_if_elected().await;
-                reporter.observe(&shard).await;
+                reporter.observe(&shard, self.folder.stream.is_lagging()).await;
             }
             reporter.write().await;
             if is_caught_up {
@@ -213,19 +217,15 @@ impl Tenure<'_> {
             return Err(Ending::Restart);
         }
         self.config = config.clone();
-        let folder = self.folder.clone();
         let reconfigure = move |shard: &Arc<Shard>| {
-            let setup: Arc<Setup> = config.setup_of(&entry.name)?;
-            shard.reconfigure(setup);
-            folder.check_limits(shard);
+            shard.reconfigure(config.setup_of(&entry.name)?);
+            check_limits(shard, &config.fleet);
             anyhow::Ok(())
         };
         if let Some(Err(error)) = self.serving.shard.in_turn(reconfigure).await {
             return Err(Ending::Failed(error.to_string()));
         }
-        let was_writing = reporter.summary.not_writing_since.is_none();
-        reporter.take_settings(self.serving.shard.snapshot().settings());
-        reporter.summary.not_writing_since.take_if(|_| was_writing);
+        reporter.summary.labels.clone_from(&self.serving.shard.snapshot().settings().cluster.labels);
         Ok(())
     }
 

@@ -31,8 +31,13 @@ impl Fleet {
     }
 
     fn report(&mut self, cluster: &str, change: impl FnOnce(&mut Summary)) {
-        let mut summary =
-            Summary { owner: "r".into(), phase: Phase::Live, last_event: Some(self.now), ..Summary::default() };
+        let mut summary = Summary {
+            owner: "r".into(),
+            access: Access::Write,
+            phase: Phase::Live,
+            last_event: Some(self.now),
+            ..Summary::default()
+        };
         change(&mut summary);
         let record = Entry::Summary { cluster: cluster.into(), epoch: 0, value: Some(summary.into()) }.to_record();
         self.directory.apply(Entry::parse(record).unwrap());
@@ -47,7 +52,7 @@ impl Fleet {
     /// The cluster reports that so many deletions wait, reads that back, and decides.
     fn ask(&mut self, cluster: &str, ledger: &mut Ledger, targets: usize) -> Option<DeletionOrder> {
         let waiting = Waiting { targets, digest: targets.to_string(), serial: targets as u64 };
-        ledger.update(&(targets > 0).then(|| ("p".to_owned(), waiting)).into_iter().collect(), self.now);
+        ledger.update(&(targets > 0).then(|| ("p".to_owned(), waiting)).into_iter().collect(), |_| true, self.now);
         self.report(cluster, |summary| summary.deletions = ledger.reported.clone());
         let order = ledger.decide(&self.overview().deletions, self.config.fleet.max_deletes, self.now).remove("p");
         self.report(cluster, |summary| summary.deletions = ledger.reported.clone());
@@ -161,6 +166,40 @@ fn an_approval_releases_what_was_held_then_and_nothing_later() {
         [fleet.ask("a", &mut moved, 2), fleet.ask("b", &mut b, 3)],
         [Some(DeletionOrder::Approve(2)), Some(DeletionOrder::Hold)]
     );
+}
+
+#[test]
+fn a_hold_outlasts_a_writer_that_cannot_tell_what_it_would_delete() {
+    let mut fleet = Fleet::new(json!({"fleet": {"maxDeletes": 1}}));
+    let [mut a, mut b] = Default::default();
+    fleet.ask("a", &mut a, 2);
+    assert_eq!(fleet.ask("b", &mut b, 2), Some(DeletionOrder::Hold));
+    fleet.ask("a", &mut a, 0);
+    let mut moved = Ledger::inherit(b.reported);
+    fleet.now += 30 * MINUTE;
+    moved.update(&BTreeMap::new(), |_| false, fleet.now);
+    assert_eq!(fleet.ask("b", &mut moved, 2), Some(DeletionOrder::Hold));
+
+    // Once nothing is left to delete, the next deletion is a new matter.
+    fleet.ask("b", &mut moved, 0);
+    fleet.ask("b", &mut moved, 1);
+    fleet.now += MINUTE;
+    assert_eq!(fleet.ask("b", &mut moved, 1), Some(DeletionOrder::Pass(1)));
+}
+
+#[test]
+fn a_wave_of_clusters_after_one_of_namespaces_is_not_passed_by_other_clusters() {
+    let entry = |env: &str| json!({"name": env, "labels": {"env": env}, "access": "write", "kubeconfig": env});
+    let waves = json!(["ring=canary", {"clusters": "env=dev"}]);
+    let mut fleet = Fleet::new(
+        json!({"fleet": {"clusters": [entry("dev"), entry("prod")]}, "brokers": {"rollout": {"waves": waves}}}),
+    );
+    fleet.report("dev", |summary| summary.not_writing_since = Some(0));
+    let revision = fleet.overview().rollouts[0].revision.clone();
+    let standing = RolloutStanding { revision, waves_begun: 2, waves_passed: 2, ..RolloutStanding::default() };
+    fleet.report("prod", |summary| summary.rollouts = [("brokers".to_owned(), standing)].into());
+    let rollout = fleet.overview().rollouts.remove(0);
+    assert_eq!((rollout.open_waves, rollout.waits_for), (2, vec!["dev".to_owned()]));
 }
 
 #[test]

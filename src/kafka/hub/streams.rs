@@ -143,6 +143,10 @@ impl Stream {
         self.route.inbox.lock().bytes() == 0
     }
 
+    pub fn is_lagging(&self) -> bool {
+        self.route.inbox.lock().is_lagging()
+    }
+
     pub async fn has_records(&self) {
         while self.is_empty() {
             self.route.arrived.notified().await;

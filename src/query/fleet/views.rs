@@ -12,7 +12,7 @@ use crate::settings::Access;
 #[graphql(remote = "crate::fleet::hub::ClusterState")]
 pub enum ClusterState {
     Live,
-    /// Its topic is being read, or it is moving to another replica.
+    /// Its topic is being read, it lags, or it is moving to another replica.
     CatchingUp,
     /// What is known of it may be out of date. It is kept until `chandler fleet forget`.
     Stale,
@@ -118,7 +118,7 @@ impl FleetRollout {
         let clusters = rollout.clusters.iter().filter(|one| visible.contains(&one.cluster)).map(|one| ClusterRollout {
             cluster: one.cluster.clone(),
             state: one.state().to_owned(),
-            wave: one.first_wave,
+            wave: one.first_wave(),
             waves_begun: one.standing.as_ref().map_or(0, |standing| standing.waves_begun),
             message: one.standing.as_ref().and_then(|standing| standing.message.clone()),
         });
