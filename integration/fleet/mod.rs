@@ -3,6 +3,7 @@
 mod catalog;
 mod members;
 mod placement;
+mod plan;
 mod reading;
 mod silence;
 mod writing;

@@ -8,7 +8,7 @@ use super::template;
 use crate::drift::{self, patch::Host};
 use crate::engine::World;
 use crate::object::fields::FieldSet;
-use crate::object::{Key, Object, marks, name};
+use crate::object::{Claimant, Key, Mode, Object, marks, name};
 use crate::planners::Claim;
 use crate::syntax::{json, yaml};
 
@@ -40,10 +40,55 @@ pub fn of_target(world: World<'_>, key: &Key) -> String {
     if wanted == current {
         return "(Only chandler's own marks change.)".to_owned();
     }
+    unified(&current, &wanted)
+}
+
+/// How two configs' claims on one target differ, or None if they do not.
+pub fn between_claims(old: World<'_>, new: World<'_>, key: &Key) -> Option<String> {
+    let (old, new) = old.winner(key).zip(new.winner(key))?;
+    let [mut before, mut after] = [old, new].map(|winner| shown_claim(&winner.claim, &winner.claimant));
+    if before["chandler"] == after["chandler"] {
+        json::take(&mut before, "chandler");
+        json::take(&mut after, "chandler");
+    }
+    if before != after {
+        let hides_change = key.kind().is_secret() && old.claim.body.hash != new.claim.body.hash;
+        Some(unified(&before, &after) + if hides_change { SECRET } else { "" })
+    } else if old.claim.body.hash == new.claim.body.hash {
+        None
+    } else if key.kind().is_secret() {
+        Some(SECRET.to_owned())
+    } else {
+        Some("(Only its source changes, or which of its fields are ignored.)".to_owned())
+    }
+}
+
+/// The claim's content, with who makes it and how it is kept.
+fn shown_claim(claim: &Claim, claimant: &Claimant) -> Value {
+    let mut shown = if claim.target.is_patch() { claim.object() } else { claim.body.content() };
+    if claim.target.kind().is_secret() {
+        json::take(&mut shown, "data");
+        json::take(&mut shown, "stringData");
+    }
+    drop_marks(&mut shown);
+    let options = &mut shown["chandler"];
+    options["claimedBy"] = claimant.planner.as_str().into();
+    options["onRelease"] = <&str>::from(claim.policy.on_release).into();
+    options["mode"] = match claim.policy.mode {
+        Mode::Repair => "repair",
+        Mode::Enforce => "enforce",
+        Mode::IfAbsent => "ifAbsent",
+        Mode::Once => "once",
+    }
+    .into();
+    shown
+}
+
+fn unified(current: &Value, wanted: &Value) -> String {
     let render =
         |side: &Value| if side.as_object().is_some_and(Map::is_empty) { String::new() } else { yaml::write(side) };
-    let old = render(&current);
-    let new = render(&wanted);
+    let old = render(current);
+    let new = render(wanted);
     let diff = TextDiff::from_lines(&old, &new);
     let text = diff.unified_diff().context_radius(3).to_string();
     text.lines()

@@ -20,9 +20,10 @@ use crate::protocol::{Reason, Reply, State};
 use crate::settings::Access;
 use dry_runs::DryRuns;
 use permissions::Permissions;
-use progress::Progress;
+pub use progress::Progress;
 
 /// What only `--live` knows.
+#[derive(Default)]
 pub struct LiveFindings {
     /// Targets that could not be fetched, and why.
     pub unfetched: BTreeMap<Key, String>,

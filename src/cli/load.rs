@@ -131,6 +131,8 @@ mod tests {
             output: OutputFormat::Text,
             catalog: false,
             live: false,
+            fleet: false,
+            previous: None,
             strict: false,
             verbose: false,
             service_account: None,

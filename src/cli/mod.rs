@@ -4,6 +4,7 @@ mod demo;
 mod diff;
 mod entities;
 mod fleet;
+mod fleet_plan;
 mod listen;
 mod live;
 mod load;
@@ -48,7 +49,7 @@ struct Cli {
 enum Command {
     /// Run the worker: take events, plan, and announce or write the effects
     Serve(serve::ServeOptions),
-    /// Show what each namespace should contain and why, from files or a cluster. It writes nothing
+    /// Show what each namespace should contain and why, from files, a cluster or a fleet. It writes nothing
     Plan(plan::PlanOptions),
     /// Check rules against test files of objects and what they should get. It needs no cluster
     Test(test::TestOptions),
@@ -139,13 +140,14 @@ fn execute(Cli { config: path, cluster, command }: Cli) -> Result<(), Exit> {
     let source = match (&path, &command) {
         (Some(path), _) => read_config(path)?,
         // Whoever gives it a Rule object, and no config, means that Rule to count.
-        (None, Command::Plan(options)) if !options.live => Source::for_rule_objects(),
         (None, Command::Serve(options)) if options.fleet => demo::fleet::config(),
+        (None, Command::Plan(options)) if !options.live && !options.fleet => Source::for_rule_objects(),
         (None, Command::Serve(options)) if options.demo => demo::config(),
         (None, _) => Source::default(),
     };
     let mut loaded = Loaded::new(source)?;
-    if let Some(Label(member)) = &cluster {
+    let plans_fleet = matches!(&command, Command::Plan(options) if options.fleet);
+    if !plans_fleet && let Some(Label(member)) = &cluster {
         loaded = loaded.for_member(member)?;
     }
     if loaded.config.process.fleet.is_some()
@@ -165,6 +167,7 @@ fn execute(Cli { config: path, cluster, command }: Cli) -> Result<(), Exit> {
     let outcome = runtime.block_on(async {
         match command {
             Command::Serve(options) => serve::run(options, loaded, path).await,
+            Command::Plan(options) if options.fleet => fleet_plan::run(options, loaded, cluster).await,
             Command::Plan(options) => plan::run(options, loaded.setup).await,
             Command::Test(_) => unreachable!("it has been run above"),
             Command::Relay(options) => relay::run(options, loaded, path).await,

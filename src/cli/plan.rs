@@ -32,6 +32,12 @@ pub struct PlanOptions {
     /// Read the cluster, and show what would be created, changed, released or refused. Files are laid over it
     #[arg(long)]
     pub(super) live: bool,
+    /// With a hub's config: read its clusters' topics, and show what would be created, changed or released in them
+    #[arg(long, conflicts_with_all = ["live", "catalog", "service_account", "inputs"])]
+    pub(super) fleet: bool,
+    /// With --fleet: the config in use. Show only what the two plan differently, whether or not anybody writes
+    #[arg(long, value_name = "FILE", requires = "fleet", conflicts_with_all = ["live", "catalog", "inputs"])]
+    pub(super) previous: Option<PathBuf>,
     /// Exit 1 if a verdict needs attention
     #[arg(long)]
     pub(super) strict: bool,

@@ -1,7 +1,10 @@
 //! What `plan` has to say: what should exist and why, or why not. `text` and `markdown` lay it out.
 
+mod difference;
+pub mod fleet;
 mod grouping;
 pub mod markdown;
+mod member;
 mod rollouts;
 mod rule_objects;
 #[cfg(test)]
@@ -17,7 +20,7 @@ use crate::cluster::Outcome;
 use crate::engine::{Decision, Effect, Engine, World};
 use crate::object::{Claimant, Key, name};
 use crate::protocol::{Reason, Verdict};
-use crate::schedule::{Brake, Evidence};
+use crate::schedule::{Batch, Brake, Evidence};
 
 #[derive(Default)]
 pub struct PlanReport {
@@ -32,6 +35,8 @@ pub struct PlanReport {
     totals: BTreeMap<&'static str, usize>,
     /// The deletions and recreations that the brake would hold.
     held: BTreeSet<Key>,
+    /// In a cluster of a fleet: the planners that would delete anything.
+    deleting_planners: BTreeSet<String>,
     /// The changes that wait for a later wave of a rollout.
     staged: usize,
     /// The verdicts that need attention, each as one line.
@@ -42,6 +47,13 @@ pub struct PlanReport {
 pub struct Section {
     pub title: &'static str,
     pub lines: Vec<String>,
+}
+
+/// What comes after the entries.
+struct Closing<'a> {
+    sections: &'a [Section],
+    summary: &'a [String],
+    totals: String,
 }
 
 /// One subject or target. No control character is in it, but for the line breaks of a diff.
@@ -68,7 +80,13 @@ enum Sort {
     Recreation,
     Change,
     Creation,
+    /// A verdict that needed attention under the previous config, and is gone.
+    Ended,
+    /// A topic does not say enough about it.
+    Unknown,
     UpToDate,
+    /// The previous config has the same claim.
+    AsBefore,
     /// A verdict that needs no attention.
     Left(Reason),
     /// It only heads the targets under it.
@@ -86,24 +104,32 @@ impl PlanReport {
             report.add("", Entry::of_verdict(&kind.to_string(), &verdict, matters));
         }
         report.add_rule_objects(engine, live);
-        let mut targets: BTreeSet<&Key> = world.plans.winners().map(|winner| &winner.claim.target).collect();
         if let Some(live) = live {
-            let is_shown = |key: &&Key| !key.is_bookkeeping() || world.decide(key) == Decision::Do(Effect::Unpatch);
-            targets.extend(world.mirror.own_keys(None).filter(is_shown));
-            report.add_held_deletions(world, &targets, live);
+            let targets = shown_targets(world);
+            for batch in report.hold_deletions(world, &targets, live) {
+                let verdict = Verdict::new(Reason::DeletionHeld, batch.to_string());
+                report.add("", Entry::of_verdict(&batch.planner, &verdict, true));
+            }
             report.add_rollouts(&live.rollouts, only);
             report.add_checks(live, only);
+            report.add_subjects(world, targets, only, |report, key| vec![report.live_target(world, key, live)]);
+        } else {
+            let targets = world.plans.winners().map(|winner| &winner.claim.target).collect();
+            report.add_subjects(world, targets, only, |report, key| report.claimed_target(world, key));
         }
-        report.add_subjects(world, targets, live, only);
+        report.add_catalog_findings(engine, only);
+        report
+    }
+
+    fn add_catalog_findings(&mut self, engine: &Engine, only: Option<&str>) {
         for (key, entity) in engine.catalog().iter() {
             if only.is_none_or(|only| only == key.home())
                 && let Some(finding) = &entity.finding
             {
                 let entry = Entry::of_verdict(&format!("catalog for {key}"), finding, false);
-                report.add(key.home(), Entry { planner: "catalog".to_owned(), namespace: key.home().into(), ..entry });
+                self.add(key.home(), Entry { planner: "catalog".to_owned(), namespace: key.home().into(), ..entry });
             }
         }
-        report
     }
 
     /// A section without lines is left out.
@@ -131,8 +157,8 @@ impl PlanReport {
         &mut self,
         world: World<'_>,
         targets: BTreeSet<&Key>,
-        live: Option<&LiveFindings>,
         only: Option<&str>,
+        entries_of: impl Fn(&mut Self, &Key) -> Vec<Entry>,
     ) {
         let mut groups: BTreeMap<(&str, &Claimant), Vec<&Key>> = BTreeMap::new();
         for (claimant, _) in world.plans.subjects() {
@@ -149,20 +175,14 @@ impl PlanReport {
             }
             let subject = &claimant.subject;
             let planner = claimant.planner.to_string();
-            let is_own_namespace = subject.kind().is_namespace() && subject.name() == home;
-            let who = if is_own_namespace { planner.clone() } else { format!("{planner} for {subject}") };
             let verdict = world.explain(claimant);
-            let mut heading = Entry::of_verdict(&who, &verdict, verdict.reason.needs_attention());
+            let mut heading = Entry::of_verdict(&who(claimant, home), &verdict, verdict.reason.needs_attention());
             if subject.home() != home || verdict.reason == Reason::Selected {
                 heading.sort = Sort::Heading;
             }
             self.add(home, Entry { planner: planner.clone(), namespace: home.to_owned(), ..heading });
             for key in keys {
-                let entries = match live {
-                    Some(live) => vec![self.live_target(world, key, live)],
-                    None => self.claimed_target(world, key),
-                };
-                for mut entry in entries {
+                for mut entry in entries_of(self, key) {
                     if entry.sort == Sort::Release {
                         entry.cause = name::printable(&format!("{}. {}", verdict.reason, verdict.message));
                     }
@@ -205,11 +225,10 @@ impl PlanReport {
         } else {
             words_for(decision)
         };
-        let printable = |text: String| text.lines().map(|line| name::printable(line) + "\n").collect::<String>();
         let mut entry = Entry { sort, ..Entry::default() };
         match sort {
-            Sort::Change | Sort::Recreation => entry.diff = printable(diff::of_target(world, key)),
-            Sort::Creation => entry.content = printable(diff::of_new_target(world, key)),
+            Sort::Change | Sort::Recreation => entry.diff = printable_lines(&diff::of_target(world, key)),
+            Sort::Creation => entry.content = printable_lines(&diff::of_new_target(world, key)),
             _ => {}
         }
         if let Some(verdict) = outcome.and_then(refusal) {
@@ -228,8 +247,8 @@ impl PlanReport {
         Entry { line: format!("{sign} {what}: {doing}{hold}"), ..entry }
     }
 
-    /// Adds the deletions that the worker's brake would hold, which it finds by asking a brake of its own.
-    fn add_held_deletions(&mut self, world: World<'_>, targets: &BTreeSet<&Key>, live: &LiveFindings) {
+    /// Finds the deletions that the worker's brake would hold, by asking a brake of its own.
+    fn hold_deletions(&mut self, world: World<'_>, targets: &BTreeSet<&Key>, live: &LiveFindings) -> Vec<Batch> {
         let cluster = &world.setup.settings.cluster;
         let now = Instant::now();
         let mut brake = Brake::default();
@@ -252,11 +271,8 @@ impl PlanReport {
             brake.admit(key, cluster.max_deletes, now);
         }
         brake.review(&cluster.approved_deletes, cluster.max_deletes, |_| true, now);
-        for batch in brake.batches() {
-            let verdict = Verdict::new(Reason::DeletionHeld, batch.to_string());
-            self.add("", Entry::of_verdict(&batch.planner, &verdict, true));
-        }
         self.held = to_delete.into_iter().filter(|key| brake.is_in_held_batch(key)).cloned().collect();
+        brake.batches()
     }
 
     /// Adds what the reviews of the worker's permissions found, and how far they and the dry runs reached.
@@ -292,11 +308,13 @@ impl PlanReport {
         self.entries.keys().filter(|home| !home.is_empty()).count()
     }
 
+    fn closing(&self) -> Closing<'_> {
+        Closing { sections: &self.sections, summary: &self.summary, totals: self.totals_line() }
+    }
+
     /// The last line of every form. It has no text of a user's.
     fn totals_line(&self) -> String {
-        let totals: Vec<String> = self.totals.iter().map(|(word, count)| format!("{count} {word}")).collect();
-        let totals = if totals.is_empty() { "none".to_owned() } else { totals.join(", ") };
-        let mut line = format!("{}. Targets: {totals}.", counted(self.namespace_count(), "namespace"));
+        let mut line = format!("{}. {}", counted(self.namespace_count(), "namespace"), targets_sentence(&self.totals));
         if !self.held.is_empty() {
             line += &format!(" The brake would hold {}.", counted(self.held.len(), "deletion"));
         }
@@ -312,6 +330,33 @@ impl Entry {
         let sort = if needs_attention { Sort::Attention } else { Sort::Left(verdict.reason) };
         Self { sort, line: format!("{who}: {}. {}", verdict.reason, verdict.message), ..Self::default() }
     }
+
+    /// All that a group shows of it.
+    fn text(&self) -> String {
+        format!("{}\n{}\n{}{}", self.line, self.cause, self.diff, self.content)
+    }
+}
+
+/// What is claimed, and what is ours.
+fn shown_targets(world: World<'_>) -> BTreeSet<&Key> {
+    let is_shown = |key: &&Key| !key.is_bookkeeping() || world.decide(key) == Decision::Do(Effect::Unpatch);
+    let claimed = world.plans.winners().map(|winner| &winner.claim.target);
+    claimed.chain(world.mirror.own_keys(None).filter(is_shown)).collect()
+}
+
+/// The planner, and its subject unless that is the namespace under which it is shown.
+fn who(Claimant { subject, planner }: &Claimant, home: &str) -> String {
+    let is_own_namespace = subject.kind().is_namespace() && subject.name() == home;
+    if is_own_namespace { planner.to_string() } else { format!("{planner} for {subject}") }
+}
+
+fn printable_lines(text: &str) -> String {
+    text.lines().map(|line| name::printable(line) + "\n").collect()
+}
+
+fn targets_sentence(totals: &BTreeMap<&'static str, usize>) -> String {
+    let totals: Vec<String> = totals.iter().map(|(word, count)| format!("{count} {word}")).collect();
+    format!("Targets: {}.", if totals.is_empty() { "none".to_owned() } else { totals.join(", ") })
 }
 
 /// `Namespace shop (patch team)`

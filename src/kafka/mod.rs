@@ -7,6 +7,7 @@
 mod client;
 mod commit_note;
 mod dead_letter;
+mod history;
 pub mod hub;
 mod member;
 mod progress;
@@ -20,6 +21,7 @@ use rdkafka::error::RDKafkaErrorCode;
 use rdkafka::message::{Header, OwnedHeaders};
 use rdkafka::producer::{FutureProducer, FutureRecord};
 
+pub use history::{History, HistoryReader};
 pub use member::{Election, Member};
 pub use reader::{StartOffset, TopicReader};
 

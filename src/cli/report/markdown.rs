@@ -2,8 +2,8 @@
 //!
 //! Whatever may hold a user's text is set as code, where nothing is markup, a link or a mention.
 
-use super::PlanReport;
 use super::grouping::{Group, Grouped};
+use super::{Closing, PlanReport};
 
 /// GitHub takes 65,536 characters. The rest is for the headings, and for a line that the poster adds.
 const MAX_BYTES: usize = 64_000;
@@ -12,20 +12,24 @@ const MAX_PIECE_BYTES: usize = 8_000;
 
 /// `names_all` names every namespace of each group.
 pub fn render(report: &PlanReport, names_all: bool) -> String {
-    let grouped = Grouped::new(report);
-    let of_groups = |groups: &[Group<'_>]| -> Vec<String> { groups.iter().map(|one| item(one, names_all)).collect() };
+    render_grouped(&Grouped::new(report, names_all), &report.closing())
+}
+
+pub(super) fn render_grouped(grouped: &Grouped, closing: &Closing<'_>) -> String {
+    let of_groups = |groups: &[Group]| -> Vec<String> { groups.iter().map(item).collect() };
     let of_lines =
         |lines: &[String]| -> Vec<String> { lines.iter().map(|line| format!("- {}\n", code(line))).collect() };
-    let totals = format!("\n**{}**\n", report.totals_line());
+    let totals = format!("\n**{}**\n", closing.totals);
 
     // Room is given out in this order, which is not that of the page.
     let mut room = MAX_BYTES - totals.len();
-    let summary = part(&of_lines(&report.summary), &mut room);
+    let summary = part(&of_lines(closing.summary), &mut room);
     let mut parts = vec![("Needs attention", part(&of_groups(&grouped.attention), &mut room))];
-    for section in &report.sections {
+    for section in closing.sections {
         parts.push((section.title, part(&of_lines(&section.lines), &mut room)));
     }
-    parts.insert(1, ("Changes", part(&of_groups(&grouped.changes), &mut room)));
+    let groups = [("Releases", &grouped.releases), ("Not known", &grouped.unknown), ("Changes", &grouped.changes)];
+    parts.splice(1..1, groups.map(|(title, groups)| (title, part(&of_groups(groups), &mut room))));
     parts.push(("Unchanged", part(&of_lines(&grouped.unchanged), &mut room)));
 
     let mut page = "## chandler plan\n".to_owned();
@@ -52,9 +56,9 @@ fn part(items: &[String], room: &mut usize) -> String {
     text
 }
 
-fn item(group: &Group<'_>, names_all: bool) -> String {
+fn item(group: &Group) -> String {
     let mut text = format!("- {}", code(&group.line));
-    for line in [&group.extent(names_all), &group.cause] {
+    for line in [&group.extent, &group.cause] {
         if !line.is_empty() {
             text += &format!("<br>{}", code(line));
         }

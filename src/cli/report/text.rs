@@ -2,8 +2,8 @@
 
 use std::io::IsTerminal;
 
-use super::grouping::{FEW_NAMES, Group, Grouped};
-use super::{PlanReport, Sort};
+use super::grouping::{Group, Grouped};
+use super::{Closing, PlanReport, Sort};
 
 /// With more namespaces than this, a report is always grouped.
 const MAX_LISTED_NAMESPACES: usize = 20;
@@ -22,30 +22,31 @@ pub fn stdout_takes_colour() -> bool {
 }
 
 pub fn render(report: &PlanReport, style: Style) -> String {
+    if let Some(grouped) = groups_to_show(report, style) {
+        return render_grouped(&grouped, &report.closing(), style.has_colour);
+    }
     let mut page = Page { text: String::new(), has_colour: style.has_colour };
-    match groups_to_show(report, style) {
-        Some(grouped) => page.add_grouped(&grouped),
-        None => page.add_by_namespace(report),
-    }
-    for section in &report.sections {
-        page.add_section(section.title, &section.lines);
-    }
-    page.add_gap();
-    for sentence in &report.summary {
-        page.add(0, Look::Plain, sentence);
-    }
-    page.add(0, Look::Bold, &report.totals_line());
-    page.text
+    page.add_by_namespace(report);
+    page.close(&report.closing())
 }
 
-fn groups_to_show(report: &PlanReport, style: Style) -> Option<Grouped<'_>> {
+pub(super) fn render_grouped(grouped: &Grouped, closing: &Closing<'_>, has_colour: bool) -> String {
+    let mut page = Page { text: String::new(), has_colour };
+    page.add_section("Unchanged (--verbose lists every namespace)", &grouped.unchanged);
+    page.add_groups("Changes", &grouped.changes);
+    page.add_groups("Releases", &grouped.releases);
+    page.add_groups("Not known", &grouped.unknown);
+    page.add_groups("Needs attention", &grouped.attention);
+    page.close(closing)
+}
+
+fn groups_to_show(report: &PlanReport, style: Style) -> Option<Grouped> {
     let is_large = report.namespace_count() > MAX_LISTED_NAMESPACES;
     if style.is_verbose || !(is_large || report.is_live) {
         return None;
     }
-    let grouped = Grouped::new(report);
-    let repeats = grouped.changes.iter().chain(&grouped.attention).any(|group| group.namespaces.len() > FEW_NAMES);
-    (is_large || repeats).then_some(grouped)
+    let grouped = Grouped::new(report, false);
+    (is_large || grouped.has_repeats).then_some(grouped)
 }
 
 /// Each but the first is its number in an ANSI escape sequence.
@@ -63,9 +64,9 @@ fn look_of(sort: Sort) -> Look {
     match sort {
         Sort::Attention => Look::Magenta,
         Sort::Release | Sort::Recreation => Look::Red,
-        Sort::Change => Look::Yellow,
-        Sort::Creation => Look::Green,
-        Sort::UpToDate | Sort::Left(_) | Sort::Heading => Look::Plain,
+        Sort::Change | Sort::Unknown => Look::Yellow,
+        Sort::Creation | Sort::Ended => Look::Green,
+        Sort::UpToDate | Sort::AsBefore | Sort::Left(_) | Sort::Heading => Look::Plain,
     }
 }
 
@@ -124,13 +125,19 @@ impl Page {
         }
     }
 
-    fn add_grouped(&mut self, grouped: &Grouped<'_>) {
-        self.add_section("Unchanged (--verbose lists every namespace)", &grouped.unchanged);
-        self.add_groups("Changes", &grouped.changes);
-        self.add_groups("Needs attention", &grouped.attention);
+    fn close(mut self, closing: &Closing<'_>) -> String {
+        for section in closing.sections {
+            self.add_section(section.title, &section.lines);
+        }
+        self.add_gap();
+        for sentence in closing.summary {
+            self.add(0, Look::Plain, sentence);
+        }
+        self.add(0, Look::Bold, &closing.totals);
+        self.text
     }
 
-    fn add_groups(&mut self, title: &str, groups: &[Group<'_>]) {
+    fn add_groups(&mut self, title: &str, groups: &[Group]) {
         if groups.is_empty() {
             return;
         }
@@ -138,7 +145,7 @@ impl Page {
         self.add(0, Look::Bold, title);
         for group in groups {
             self.add(1, look_of(group.sort), &group.line);
-            for line in [&group.extent(false), &group.cause] {
+            for line in [&group.extent, &group.cause] {
                 if !line.is_empty() {
                     self.add(2, Look::Plain, line);
                 }
