@@ -18,7 +18,8 @@ const TELL_EVERY: Duration = Duration::from_secs(10);
 const STUCK_AFTER: Duration = Duration::from_mins(2);
 /// Processes that use less than this share of a core have come to rest.
 const RESTING_CPU: f64 = 0.15;
-const MAX_SECONDS_TO_REST: usize = 30;
+const REST_WINDOW: Duration = Duration::from_millis(500);
+const MAX_WINDOWS_TO_REST: usize = 60;
 
 /// One scrape of each of some processes.
 pub struct Metrics(String);
@@ -135,8 +136,8 @@ fn results(metrics: &Metrics, announcements: usize) -> (bool, String) {
 
 /// Waits for work that no metric tells of, and for freed memory to go back to the kernel.
 fn comes_to_rest(servers: &[Server]) {
-    for _ in 0..MAX_SECONDS_TO_REST {
-        if share_of_a_core(servers, Duration::from_secs(1)) < RESTING_CPU {
+    for _ in 0..MAX_WINDOWS_TO_REST {
+        if share_of_a_core(servers, REST_WINDOW) < RESTING_CPU {
             return;
         }
     }

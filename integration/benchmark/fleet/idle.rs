@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Sizes;
-use super::hub::{hub_settles, megabytes_of, settled_hub, share_of_a_core};
+use super::hub::{megabytes_of, settled_hub, share_of_a_core};
 use super::members::Members;
 use crate::benchmark::table::Target::AtMost;
 use crate::benchmark::{Bench, Figures, Line};
@@ -12,17 +12,17 @@ use crate::support::tell;
 pub fn idle(bench: &Bench) -> Vec<Line> {
     let Sizes { clusters, seconds, .. } = Sizes::of(bench);
     let window = Duration::from_secs(seconds as u64);
-    let run = || {
-        tell(&format!("fleet-idle: a hub with one cluster, and then {clusters} more"));
-        let mut members = Members::listed(&bench.kafka, 1, 1);
+    let cpu_and_memory = |clusters: usize| {
+        tell(&format!("fleet-idle: a hub with {clusters} of them"));
+        let members = Members::listed(&bench.kafka, clusters, 1);
         let hub = settled_hub(&members);
-        let cpu_before = share_of_a_core(&hub, window / 2);
-        let memory_before = megabytes_of(&hub, "VmRSS");
-        members.add(clusters);
-        hub_settles(&hub, &members);
-        let cpu = share_of_a_core(&hub, window) - cpu_before;
-        let memory = megabytes_of(&hub, "VmRSS") - memory_before;
-        Figures::default().with("memory", memory / clusters as f64).with("cpu", cpu * 100.0)
+        (share_of_a_core(&hub, window), megabytes_of(&hub, "VmRSS"))
+    };
+    let run = || {
+        let (base_cpu, base_memory) = cpu_and_memory(1);
+        let (cpu, memory) = cpu_and_memory(1 + clusters);
+        let figures = Figures::default().with("memory", (memory - base_memory) / clusters as f64);
+        figures.with("cpu", (cpu - base_cpu) * 100.0)
     };
     let [runs] = bench.interleave([&run]);
     vec![

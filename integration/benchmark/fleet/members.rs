@@ -1,6 +1,5 @@
 //! The topics of one fleet, and what its members' relays send to them.
 
-use std::ops::Range;
 use std::time::Duration;
 
 use rdkafka::ClientConfig;
@@ -30,38 +29,31 @@ pub struct Members<'a> {
 impl<'a> Members<'a> {
     /// With a topic for each cluster, which holds its relay's first listings.
     pub fn listed(kafka: &'a Kafka, clusters: usize, objects: usize) -> Self {
-        let mut members = Self::new(kafka, objects, false);
-        members.add(clusters);
+        let mut members = Self::new(kafka, clusters, objects, false);
+        members.create((0..clusters).map(|cluster| format!("{}c{cluster:04}", members.prefix())).collect(), "delete");
+        members.list();
         members
     }
 
     /// The same objects, as one cluster's.
     pub fn merged(kafka: &'a Kafka, clusters: usize, objects: usize) -> Self {
-        let mut members = Self::new(kafka, objects, true);
-        members.clusters = clusters;
+        let mut members = Self::new(kafka, clusters, objects, true);
         members.create(vec![members.merged_topic()], "delete");
-        members.list(0..clusters);
+        members.list();
         members
     }
 
-    fn new(kafka: &'a Kafka, objects: usize, is_merged: bool) -> Self {
+    fn new(kafka: &'a Kafka, clusters: usize, objects: usize, is_merged: bool) -> Self {
         let id = format!("f{}", fastrand::u32(..));
-        let mut members = Self { kafka, id, clusters: 0, objects, is_merged, topics: Vec::new() };
+        let mut members = Self { kafka, id, clusters, objects, is_merged, topics: Vec::new() };
         members.create(vec![members.results_topic()], "delete");
         members.create(vec![members.directory_topic()], "compact");
         members
     }
 
-    pub fn add(&mut self, count: usize) {
-        let added = self.clusters..self.clusters + count;
-        self.clusters = added.end;
-        self.create(added.clone().map(|cluster| format!("{}c{cluster:04}", self.prefix())).collect(), "delete");
-        self.list(added);
-    }
-
-    fn list(&self, clusters: Range<usize>) {
-        tell(&format!("sending the listings of {} objects", clusters.len() * self.objects));
-        self.load(&format!("list-fleet -from {} -clusters {}", clusters.start, clusters.len()));
+    fn list(&self) {
+        tell(&format!("sending the listings of {} objects", self.all_objects()));
+        self.load(&format!("list-fleet -clusters {}", self.clusters));
     }
 
     /// Runs a command of the load on these topics.

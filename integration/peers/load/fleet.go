@@ -29,15 +29,15 @@ func sender(producer *kgo.Client) func(*kgo.Record) {
 	}
 }
 
-// listFleet sends what the relays of -clusters members, from the member -from on, send when they start.
+// listFleet sends what the relays of -clusters members send when they start.
 func listFleet() figures {
 	members, producer := fleet{loadSlots()}, kafkaClient()
 	defer producer.Close()
 	if *merged {
-		members.list(*from, *clusters, sender(producer))
+		members.list(0, *clusters, sender(producer))
 	} else {
 		for cluster := range *clusters {
-			members.list(*from+cluster, 1, sender(producer))
+			members.list(cluster, 1, sender(producer))
 		}
 	}
 	check(producer.Flush(context.Background()))
