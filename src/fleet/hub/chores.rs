@@ -8,11 +8,12 @@ use tokio::time::{sleep, timeout};
 
 use super::member::TICK;
 use super::records::{self, Entry, Forgetting};
+use super::tenure::IDLE_TICK;
 use super::{ClusterState, Hub};
 use crate::engine::Input;
 use crate::protocol::State;
 use crate::publish::Origin;
-use crate::shard::{Shard, Start};
+use crate::shard::{HAND_OVER_WITHIN, Shard, Start};
 
 /// How long a new directory waits for its clusters' first reports, before the feed is served without some.
 const FIRST_REPORTS_WITHIN: Duration = Duration::from_mins(2);
@@ -90,7 +91,7 @@ async fn forget_old_replicas(hub: &Hub) {
 /// back makes its own.
 async fn finish_forgetting(hub: &Hub, cluster: String, forgetting: Forgetting) -> anyhow::Result<()> {
     // Its owner sees the record within a tick, and may take a moment to send what it has.
-    if records::now() - forgetting.at < 5_000 {
+    if records::now() - forgetting.at < (IDLE_TICK + HAND_OVER_WITHIN).as_millis() as i64 {
         return Ok(());
     }
     if !hub.directory().summaries.contains_key(&cluster) {

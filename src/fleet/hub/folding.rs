@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use tokio::sync::Notify;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
@@ -31,6 +32,8 @@ pub struct Folder {
     behind: Mutex<Vec<i32>>,
     /// Cancelled once the history has been folded in.
     pub caught_up: CancellationToken,
+    /// Notified after each turn.
+    pub has_folded: Notify,
     /// In milliseconds since 1970, or 0.
     last_event: AtomicI64,
     fault_log: RateLimitedLog,
@@ -45,6 +48,7 @@ impl Folder {
             behind: Mutex::new(behind.map(|(partition, _)| partition).collect()),
             ends,
             caught_up: CancellationToken::new(),
+            has_folded: Notify::new(),
             last_event: AtomicI64::new(0),
             fault_log: RateLimitedLog::default(),
         })
@@ -76,6 +80,7 @@ impl Folder {
     async fn take_turn(self: &Arc<Self>, shard: &Arc<Shard>) {
         let folder = self.clone();
         shard.in_turn(move |shard| folder.fold_some(shard)).await;
+        self.has_folded.notify_one();
     }
 
     fn fold_some(&self, shard: &Arc<Shard>) {

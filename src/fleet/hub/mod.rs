@@ -31,7 +31,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
-use tokio::sync::Semaphore;
+use tokio::sync::{Notify, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -54,8 +54,8 @@ use crate::telemetry::RateLimitedLog;
 use member::Member;
 use records::{Entry, Heartbeat};
 
-/// How many clusters may read their history, or make their first listings, at once.
-const MAX_STARTING: usize = 32;
+/// How many clusters may read their history at once. A small one spends a second of that waiting for Kafka's client.
+const MAX_STARTING: usize = 64;
 /// For how long one overview serves all who ask.
 const OVERVIEW_LASTS: Duration = Duration::from_millis(250);
 
@@ -69,6 +69,7 @@ pub struct Hub {
     pub peers: Peers,
     pub shared: Shared,
     config: Mutex<Arc<HubConfig>>,
+    reconfigured: Notify,
     directory: RwLock<Directory>,
     is_directory_read: AtomicBool,
     overview: Mutex<Option<(Instant, Arc<Overview>)>>,
@@ -140,6 +141,7 @@ impl Hub {
             // With one turn more than cores, a step that is slow on every core still leaves one.
             shared: Shared { sink: sink.into(), metrics: Arc::default(), turns: Semaphore::new(cores + 1).into() },
             config: Mutex::new(config),
+            reconfigured: Notify::new(),
             directory: RwLock::default(),
             is_directory_read: AtomicBool::new(false),
             overview: Mutex::default(),
@@ -164,6 +166,7 @@ impl Hub {
             Ok(Ok(config)) => {
                 *self.config.lock() = config;
                 *self.overview.lock() = None;
+                self.reconfigured.notify_waiters();
             }
             Ok(Err(error)) => tracing::error!("the last good config stays in use: {error:#}"),
             Err(error) => {

@@ -151,9 +151,14 @@ impl Reporter {
         };
     }
 
+    /// Whether the last count still holds.
+    pub fn has_counted(&self, shard: &Shard) -> bool {
+        self.counted.is_some_and(|(known, _)| known == shard.change_count())
+    }
+
     async fn count_if_due(&mut self, shard: &Arc<Shard>) {
         let changes = shard.change_count();
-        let is_changed = self.counted.is_none_or(|(known, _)| known != changes);
+        let is_changed = !self.has_counted(shard);
         if self.counted.is_some_and(|(_, next)| Instant::now() < next) || !(is_changed || self.are_entities_lost()) {
             return;
         }

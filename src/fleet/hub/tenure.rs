@@ -30,6 +30,8 @@ use crate::syntax::json;
 
 /// How long one cluster may keep others from starting. A hung API server or a long history is soon passed by.
 const MAX_START_TURN: Duration = Duration::from_secs(3);
+/// How often a cluster is looked at in which nothing happens.
+pub const IDLE_TICK: Duration = Duration::from_secs(5);
 
 pub enum Ending {
     /// The cluster is no longer placed here, or the process is stopping.
@@ -198,11 +200,24 @@ impl Tenure<'_> {
                 reporter.observe(&shard, self.folder.stream.is_lagging()).await;
             }
             reporter.write().await;
-            if is_caught_up {
-                sleep(TICK).await;
-            } else {
+            if !is_caught_up {
                 let _ = timeout(TICK, self.folder.caught_up.cancelled()).await;
+            } else if self.entry.access != Access::Write && shard.snapshot().is_leading && reporter.has_counted(&shard)
+            {
+                self.rest().await;
+            } else {
+                sleep(TICK).await;
             }
+        }
+    }
+
+    /// A thousand ticks a second would be most of what an idle hub does.
+    async fn rest(&self) {
+        let began = Instant::now();
+        tokio::select! {
+            () = sleep(IDLE_TICK) => {}
+            () = self.hub.reconfigured.notified() => {}
+            () = self.folder.has_folded.notified() => sleep(TICK.saturating_sub(began.elapsed())).await,
         }
     }
 
