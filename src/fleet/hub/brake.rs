@@ -119,11 +119,13 @@ impl Ledger {
         let mut orders = BTreeMap::new();
         for (planner, deletions) in &mut self.reported {
             let (Some(tally), Some(serial)) = (tallies.get(planner), self.serials.get(planner)) else { continue };
+            // The tally has passed over a report that is so old.
+            let is_uncounted = deletions.asked_at <= now - WINDOW_MILLIS;
             // A hold lasts until it is approved or nothing waits. Otherwise, undoing a mistake one cluster at a time
             // would have it carried out in the last of them.
             let order = if deletions.asked_at <= tally.approved_until {
                 DeletionOrder::Approve(*serial)
-            } else if deletions.is_held || tally.counted > max {
+            } else if deletions.is_held || is_uncounted || tally.counted > max {
                 DeletionOrder::Hold
             } else if now - deletions.waiting_since >= GATHERING_MILLIS {
                 deletions.let_go_at = Some(now);
