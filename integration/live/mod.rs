@@ -25,6 +25,7 @@ mod safety;
 mod shippers;
 mod sources;
 mod truth;
+mod tutorial;
 mod writing;
 
 use serde_json::{Value, json};
