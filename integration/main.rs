@@ -5,6 +5,7 @@ mod console;
 mod deployed;
 mod fleet;
 mod live;
+mod manual;
 mod monitoring;
 mod offline;
 mod queries;
