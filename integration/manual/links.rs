@@ -4,9 +4,6 @@ use std::path::Path;
 
 use super::*;
 
-/// `docs/fleet.md` links to this section, which has yet to be written.
-const UNWRITTEN: &str = "performance.md#a-fleet";
-
 /// The lines outside of code blocks.
 fn prose(page: &Path) -> Vec<String> {
     let mut is_code = false;
@@ -51,7 +48,7 @@ fn every_relative_link_and_anchor_resolves() {
             let (file, anchor) = link.split_once('#').unwrap_or((&link, ""));
             let target = if file.is_empty() { page.clone() } else { page.parent().unwrap().join(file) };
             let resolves = target.exists() && (anchor.is_empty() || has_anchor(&target, anchor));
-            if !resolves && link != UNWRITTEN {
+            if !resolves {
                 broken.push(format!("{name}: {link}"));
             }
         }

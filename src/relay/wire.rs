@@ -150,3 +150,18 @@ impl PagedListing {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_two_pages_of_a_listing_share_the_key_by_which_a_topic_is_compacted() {
+        let mut listing = PagedListing::new(Kind::namespace(), None);
+        listing.pages.resize_with(3, ListingPage::default);
+        let origin = Origin::new(&Default::default(), "relay").unwrap();
+        let keys: Vec<Bytes> =
+            listing.into_events(&origin, &Version::lowest()).filter_map(|page| page.record().key).collect();
+        assert_eq!(keys, ["Namespace", "Namespace#2", "Namespace#3"]);
+    }
+}
