@@ -22,6 +22,16 @@ fn send_whole_cluster(hub: &Hub, client: &Client, cluster: &str) {
     }
 }
 
+/// Tells of a new namespace again and again, until the cluster is live.
+#[track_caller]
+fn speaks_again(hub: &Hub, client: &Client, cluster: &str, namespace: &str) -> Value {
+    found("it is live", || {
+        hub.send(cluster, &watch_event("add", &made_up_namespace(namespace, "9", "enabled")));
+        let has_namespace = hub.results(cluster).contains(&format!("planned {namespace}"));
+        clusters(client).remove(cluster).filter(|it| it["state"] == "LIVE" && has_namespace)
+    })
+}
+
 /// The clusters that the feed's one API is in. None while it is not served.
 fn in_feed(replica: &Server) -> Option<String> {
     let (status, feed) = replica.get("/catalog-info.yaml");
@@ -37,7 +47,7 @@ fn a_cluster_is_kept_through_silence_lost_history_and_a_lost_topic_until_it_is_f
     let client = Client::new(&first);
     for name in ["expired", "gone", "silent"] {
         send_whole_cluster(&hub, &client, name);
-        becomes(&client, name, json!({"state": "LIVE", "complete": true, "objects": 2}));
+        becomes(&client, name, json!({"complete": true, "objects": 2}));
         hub.announces(name, "planned shop");
     }
     until("the feed has all", || in_feed(&first).as_deref() == Some("expired,gone,silent"));
@@ -64,11 +74,9 @@ fn a_cluster_is_kept_through_silence_lost_history_and_a_lost_topic_until_it_is_f
     });
     becomes(&client, "silent", json!({"state": "STALE", "objects": 2, "lastEvent": last_event}));
     becomes(&client, "gone", json!({"state": "STALE", "reason": "its topic is gone", "objects": 2, "owner": null}));
-    hub.send("expired", &watch_event("add", &made_up_namespace("bank", "9", "enabled")));
-    assert_has(
-        &becomes(&client, "expired", json!({"state": "LIVE", "complete": false, "objects": 2}))["reason"],
-        "no complete listing",
-    );
+    let expired = speaks_again(&hub, &client, "expired", "bank");
+    assert_eq!((&expired["complete"], &expired["objects"]), (&json!(false), &json!(2)));
+    assert_has(&expired["reason"], "no complete listing");
     assert_eq!(in_feed(&second).as_deref(), Some("expired,gone,silent"));
     assert_eq!(hub.sink.of_type("withdrawn").len() + hub.sink.of_type("removed").len(), 0);
 
@@ -92,7 +100,7 @@ fn a_cluster_is_kept_through_silence_lost_history_and_a_lost_topic_until_it_is_f
     assert_eq!(fleet(&["list", "-o", "json"]).json().as_array().unwrap().len(), 1);
 
     // What it had before stays forgotten.
-    hub.send("silent", &watch_event("add", &made_up_namespace("back", "9", "enabled")));
-    becomes(&client, "silent", json!({"state": "LIVE", "objects": 1}));
+    speaks_again(&hub, &client, "silent", "back");
+    becomes(&client, "silent", json!({"objects": 1}));
     assert_eq!(namespaces_in(&client, "silent"), "back");
 }

@@ -185,7 +185,11 @@ fn a_rollout_goes_cluster_by_cluster_and_the_brake_counts_clusters() {
     });
     rollout_is(["complete", "complete"]);
 
-    // One namespace in each cluster is far below each cluster's own limit.
+    // One namespace in each cluster is far below each cluster's own limit. One replica sees both at the same moment.
+    replicas.pop().unwrap().stop();
+    for name in NAMES {
+        becomes(&client, name, json!({"owner": replicas[0].url, "writer": true}));
+    }
     let mut without_brokers = with("new");
     without_brokers["brokers"] = json!({"namespaceSelector": "nobody"});
     reconfigure(&replicas, without_brokers.clone());
@@ -199,7 +203,9 @@ fn a_rollout_goes_cluster_by_cluster_and_the_brake_counts_clusters() {
     assert_has(dev.event("a", "DeletionHeld"), "fleet.maxDeletes");
 
     // The hold outlasts its owner, and a mistake that is undone in all clusters but one.
-    replicas.pop().unwrap().stop();
+    replicas.push(replica(&written.config(without_brokers.clone())));
+    replicas.remove(0).stop();
+    let client = Client::new(&replicas[0]);
     for name in NAMES {
         becomes(&client, name, json!({"owner": replicas[0].url, "writer": true, "attention": 1}));
     }
