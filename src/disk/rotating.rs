@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use sha2::{Digest, Sha256};
 
 const FRESH_FOR: Duration = Duration::from_secs(1);
 
@@ -53,4 +54,9 @@ pub fn read_token(path: &Path) -> Token {
         token if token.bytes().all(|byte| byte.is_ascii_graphic()) => Ok(token.into()),
         _ => Err(format!("{} must hold one token, in ASCII and without spaces", path.display())),
     }
+}
+
+/// Digests are compared, so that the time taken says nothing about the token.
+pub fn is_same_token(given: &str, expected: &str) -> bool {
+    Sha256::digest(given) == Sha256::digest(expected)
 }

@@ -81,12 +81,7 @@ impl Queries {
 
     async fn run(&self, viewer: &Viewer, request: Request, fields: usize) -> Result<Response, Fault> {
         let _slot = self.running.take(viewer.name())?;
-        let _timer = process_metrics().query_seconds.start_timer();
-        let mut answer = Box::pin(SCHEMA.execute(request.data(self.access_for(viewer, fields))));
-        let response = std::future::poll_fn(|context| without_blocking_events(|| answer.as_mut().poll(context))).await;
-        let outcome = if response.is_ok() { "ok" } else { "error" };
-        process_metrics().queries.with_label_values(&[outcome]).inc();
-        Ok(response)
+        Ok(run_and_count(async { SCHEMA.execute(request.data(self.access_for(viewer, fields))).await }).await)
     }
 
     /// What Knative's Backstage plugin asks for, made of what the viewer may see.
@@ -112,6 +107,16 @@ impl Queries {
 /// Gives this thread's other tasks to another thread, since resolvers compute without pause and events must not wait.
 fn without_blocking_events<T>(work: impl FnOnce() -> T) -> T {
     tokio::task::block_in_place(work)
+}
+
+/// Runs a query or a mutation, and records its duration and its outcome.
+async fn run_and_count(answer: impl Future<Output = Response>) -> Response {
+    let _timer = process_metrics().query_seconds.start_timer();
+    let mut answer = Box::pin(answer);
+    let response = std::future::poll_fn(|context| without_blocking_events(|| answer.as_mut().poll(context))).await;
+    let outcome = if response.is_ok() { "ok" } else { "error" };
+    process_metrics().queries.with_label_values(&[outcome]).inc();
+    response
 }
 
 /// Counts a subscription, in its quota and in the metric, for as long as it lives.

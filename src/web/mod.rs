@@ -82,8 +82,9 @@ impl Routes {
     }
 }
 
-/// The token in the value of an Authorization header. It is never empty.
-fn bearer(value: &str) -> Option<&str> {
+/// The token in the Authorization header. It is never empty.
+fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let value = headers.get(http::header::AUTHORIZATION)?.to_str().ok()?;
     let (scheme, token) = value.trim().split_once(' ')?;
     if scheme.eq_ignore_ascii_case("bearer") { Some(token.trim()) } else { None }
 }

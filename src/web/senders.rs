@@ -3,17 +3,16 @@
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
-use axum::http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
+use axum::http::header::WWW_AUTHENTICATE;
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::{self, Next};
 use axum::response::Response;
 use axum::routing::MethodRouter;
-use sha2::{Digest, Sha256};
 
 use super::{bearer, body, refuse};
 use crate::cluster::Cluster;
-use crate::disk::{Rotating, Token};
+use crate::disk::{Rotating, Token, is_same_token};
 use crate::settings::{Checks, Oidc};
 use crate::telemetry::{ClusterMetrics, RateLimitedLog};
 
@@ -83,14 +82,12 @@ impl Guard {
             return Ok(());
         }
         let key = self.key;
-        let given = head.headers.get(AUTHORIZATION).and_then(|value| bearer(value.to_str().ok()?));
-        let given = match given {
+        let given = match bearer(&head.headers) {
             Some(given) if self.takes_tokens() => given,
             _ => return Err(Denial::unauthorized(format!("this needs {}; see {key}", self.wanted()))),
         };
         let expected = self.token.as_ref().map(Rotating::get);
-        // Digests are compared, so that the time taken says nothing about the token.
-        if matches!(&expected, Some(Ok(token)) if Sha256::digest(given) == Sha256::digest(&**token)) {
+        if matches!(&expected, Some(Ok(token)) if is_same_token(given, token)) {
             return Ok(());
         }
         let mut cause = format!("the token is not the one in {key}.tokenFile");

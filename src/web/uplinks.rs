@@ -5,15 +5,14 @@ use std::sync::{Arc, LazyLock};
 
 use axum::body::HttpBody;
 use axum::extract::{Path, Request, State};
-use axum::http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
+use axum::http::header::WWW_AUTHENTICATE;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-use sha2::{Digest, Sha256};
 
 use super::destination::Destination;
 use super::events::Inbox;
 use super::{bearer, body, refuse};
-use crate::disk::read_token;
+use crate::disk::{is_same_token, read_token};
 use crate::fleet::Hub;
 use crate::intake::{Listings, MAX_EVENT_BYTES};
 use crate::object::name;
@@ -26,11 +25,11 @@ static BODIES: LazyLock<Quota> = LazyLock::new(|| Quota::of_mebibytes("events", 
 /// Each request counts as at least this large, which bounds their number.
 const MIN_BYTES: usize = 64 << 10;
 
-/// The file is read each time, so that it can be rotated. Digests are compared, so that the time taken says nothing.
+/// The file is read each time, so that it can be rotated.
 fn check_token(entry: &MemberEntry, headers: &HeaderMap) -> Result<(), String> {
-    let given = headers.get(AUTHORIZATION).and_then(|value| bearer(value.to_str().ok()?)).ok_or("it has no token")?;
+    let given = bearer(headers).ok_or("it has no token")?;
     let expected = read_token(entry.token_file.as_deref().ok_or("no entry of fleet.clusters gives it a tokenFile")?)?;
-    if Sha256::digest(given) == Sha256::digest(&*expected) { Ok(()) } else { Err("it has another token".to_owned()) }
+    if is_same_token(given, &expected) { Ok(()) } else { Err("it has another token".to_owned()) }
 }
 
 pub async fn receive(

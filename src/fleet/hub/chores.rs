@@ -12,8 +12,7 @@ use super::tenure::IDLE_TICK;
 use super::{ClusterState, Hub};
 use crate::engine::Input;
 use crate::protocol::State;
-use crate::publish::Origin;
-use crate::shard::{HAND_OVER_WITHIN, Shard, Start};
+use crate::shard::{HAND_OVER_WITHIN, Start};
 
 /// How long a new directory waits for its clusters' first reports, before the feed is served without some.
 const FIRST_REPORTS_WITHIN: Duration = Duration::from_mins(2);
@@ -96,8 +95,7 @@ async fn finish_forgetting(hub: &Hub, cluster: String, forgetting: Forgetting) -
     }
     if !hub.directory().summaries.contains_key(&cluster) {
         let setup = hub.config().setup_without_access(&cluster)?;
-        let origin = Origin::new(&setup.settings, "worker")?;
-        let shard = Shard::among(setup, Start::Events, origin, hub.shared.clone());
+        let shard = hub.new_shard(setup, Start::Events)?;
         shard.step(Input::Components(Arc::default()));
         shard.step(Input::Replayed);
         shard.lead(State::default(), None);

@@ -44,12 +44,13 @@ pub use rollouts::FleetRollout;
 use super::{Loaded, register_process_series, sink_for_results};
 use crate::catalog;
 use crate::cluster::Cluster;
+use crate::engine::Setup;
 use crate::kafka::hub::{Offsets, Streams};
 use crate::kafka::{AppendError, Kafka};
 use crate::policy::ConfigError;
 use crate::publish::{Origin, Sink};
 use crate::settings::Access;
-use crate::shard::{Shard, Shared};
+use crate::shard::{Shard, Shared, Start};
 use crate::telemetry::RateLimitedLog;
 use member::Member;
 use records::{Entry, Heartbeat};
@@ -158,6 +159,12 @@ impl Hub {
 
     pub fn config(&self) -> Arc<HubConfig> {
         self.config.lock().clone()
+    }
+
+    /// A member's shard, on the sink, metrics and turns that all members share.
+    fn new_shard(&self, setup: Arc<Setup>, start: Start) -> anyhow::Result<Arc<Shard>> {
+        let origin = Origin::new(&setup.settings, "worker")?;
+        Ok(Shard::among(setup, start, origin, self.shared.clone()))
     }
 
     /// Each member takes it in at its next tick.

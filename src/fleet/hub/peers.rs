@@ -5,9 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use reqwest::{Certificate, Client};
-use sha2::{Digest, Sha256};
 
-use crate::disk::{Rotating, Token};
+use crate::disk::{Rotating, Token, is_same_token};
 use crate::settings::{Fleet, ProcessSettings, Tls};
 
 pub struct Peers {
@@ -62,8 +61,7 @@ impl Peers {
         self.token.as_ref().map_or_else(unset, Rotating::get)
     }
 
-    /// Digests are compared, so that the time taken says nothing about the token.
     pub fn is_token(&self, given: &str) -> bool {
-        self.token().is_ok_and(|token| Sha256::digest(given) == Sha256::digest(&*token))
+        self.token().is_ok_and(|token| is_same_token(given, &token))
     }
 }

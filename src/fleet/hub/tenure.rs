@@ -23,7 +23,6 @@ use crate::fleet::mandate::Mandate;
 use crate::kafka::Election;
 use crate::protocol::State;
 use crate::protocol::entity::{CLAIMANT, FormerEntity};
-use crate::publish::Origin;
 use crate::settings::{Access, MemberEntry};
 use crate::shard::{DRAIN, HAND_OVER_WITHIN, Shard, Start};
 use crate::syntax::json;
@@ -168,8 +167,7 @@ fn make_shard(hub: &Hub, config: &HubConfig, entry: &MemberEntry, partitions: i3
         Some(path) => Start::Listing(Cluster::of_member(path, &setup.settings, hub.shared.metrics.clone())?.into()),
         None => Start::History { is_ordered: partitions == 1 },
     };
-    let origin = Origin::new(&setup.settings, "worker")?;
-    let shard = Shard::among(setup, start, origin, hub.shared.clone());
+    let shard = hub.new_shard(setup, start)?;
     // A rule's entity that is held now stays as the last owner had it.
     let mut former = Vec::new();
     let packed = hub.directory().entities.get(&entry.name).cloned();

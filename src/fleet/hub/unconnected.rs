@@ -11,7 +11,7 @@ use super::report::counts_of;
 use super::{ClusterState, Hub};
 use crate::fleet::mandate::Mandate;
 use crate::fleet::{Loaded, register_process_series};
-use crate::publish::{Origin, Sink};
+use crate::publish::Sink;
 use crate::shard::{Shard, Start};
 
 impl Hub {
@@ -48,8 +48,7 @@ impl Hub {
         adjust: impl FnOnce(&mut Summary),
     ) -> anyhow::Result<()> {
         let setup = self.config().setup_without_access(name)?;
-        let shard =
-            Shard::among(setup.clone(), Start::Events, Origin::new(&setup.settings, "worker")?, self.shared.clone());
+        let shard = self.new_shard(setup.clone(), Start::Events)?;
         fill(&shard);
         let engine = shard.engine();
         let rollouts = engine.rollouts(Instant::now());

@@ -20,11 +20,10 @@ use tokio::sync::OnceCell;
 
 pub use asking::{PEER_PATH, Question};
 
-use super::{Code, Fault, Queries, Quota, Viewer, limits};
+use super::{Code, Fault, Queries, Quota, Viewer, limits, run_and_count};
 use crate::fleet::Hub;
 use crate::fleet::hub::Overview;
 use crate::shard::Shard;
-use crate::telemetry::process_metrics;
 
 static SCHEMA: LazyLock<schema::Schema> = LazyLock::new(schema::build);
 const REVIEWS_AT_ONCE: usize = 8;
@@ -78,19 +77,17 @@ impl FleetQueries {
             return Err(Code::Unavailable.because("the directory topic has not been read yet"));
         }
         let _slot = self.running.take(viewer.name())?;
-        let _timer = process_metrics().query_seconds.start_timer();
-        let access = FleetAccess {
-            queries: self.clone(),
-            viewer: viewer.clone(),
-            overview: self.hub.overview(),
-            visible: OnceCell::new(),
-            spanning_lists: AtomicUsize::new(0),
+        let answer = async {
+            let access = FleetAccess {
+                queries: self.clone(),
+                viewer: viewer.clone(),
+                overview: self.hub.overview(),
+                visible: OnceCell::new(),
+                spanning_lists: AtomicUsize::new(0),
+            };
+            SCHEMA.execute(request.data(access)).await
         };
-        let mut answer = Box::pin(SCHEMA.execute(request.data(access)));
-        let response =
-            std::future::poll_fn(|context| super::without_blocking_events(|| answer.as_mut().poll(context))).await;
-        process_metrics().queries.with_label_values(&[if response.is_ok() { "ok" } else { "error" }]).inc();
-        Ok(response)
+        Ok(run_and_count(answer).await)
     }
 }
 

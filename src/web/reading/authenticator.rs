@@ -11,8 +11,8 @@ use axum::http::request::Parts;
 use axum::http::uri::Authority;
 
 use crate::cluster::Cluster;
+use crate::disk::is_same_token;
 use crate::fleet::Hub;
-use crate::object::name;
 use crate::query::{Code, Fault, Viewer};
 use crate::settings::ClusterSettings;
 use crate::shard::Shard;
@@ -67,11 +67,11 @@ fn header<'a>(head: &'a Parts, name: &str) -> Option<&'a str> {
     head.headers.get(name).map(|value| value.to_str().unwrap_or_default())
 }
 
-/// The file is read each time, so that it can be rotated. Digests are compared, so that the time taken says nothing.
+/// The file is read each time, so that it can be rotated.
 fn matches_file(token: Option<&str>, path: &Path, key: &str) -> Result<bool, Fault> {
     let unreadable = |_| Code::Unavailable.because(format!("{key} cannot be read"));
     let known = std::fs::read_to_string(path).map_err(unreadable)?;
-    Ok(token.is_some_and(|given| !given.is_empty() && name::digest([given]) == name::digest([known.trim()])))
+    Ok(token.is_some_and(|given| !given.is_empty() && is_same_token(given, known.trim())))
 }
 
 fn host(head: &Parts) -> &str {

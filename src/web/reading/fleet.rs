@@ -5,7 +5,6 @@ use std::sync::Arc;
 use axum::Router;
 use axum::extract::{Path, Request, State};
 use axum::http::StatusCode;
-use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
@@ -114,8 +113,7 @@ async fn answer_for_fleet(State(fleet): State<FleetReading>, request: Request) -
 
 async fn answer_peer(State(fleet): State<FleetReading>, request: Request) -> Response {
     let (head, mut stream) = request.into_parts();
-    let token = head.headers.get(AUTHORIZATION).and_then(|value| bearer(value.to_str().ok()?));
-    if !token.is_some_and(|token| fleet.queries.hub.peers.is_token(token)) {
+    if !bearer(&head.headers).is_some_and(|token| fleet.queries.hub.peers.is_token(token)) {
         body::discard(&mut stream).await;
         return refuse(StatusCode::UNAUTHORIZED, "this is for replicas, and needs the token in fleet.tokenFile");
     }
