@@ -4,11 +4,18 @@ mod commands;
 mod config;
 mod links;
 mod tables;
+mod verdicts;
 
 use crate::support::*;
 
 fn read(path: &str) -> String {
     std::fs::read_to_string(in_repository(path)).unwrap()
+}
+
+/// The text after the first `start`, up to the next `end`.
+fn between<'a>(text: &'a str, start: &str, end: &str) -> &'a str {
+    let (_, rest) = text.split_once(start).unwrap_or_else(|| panic!("found no {start:?}"));
+    rest.split_once(end).unwrap_or_else(|| panic!("found no {end:?} after {start:?}")).0
 }
 
 /// Ends the part of a reference page that is written by hand.
