@@ -3,7 +3,7 @@
 mod commands;
 mod config;
 mod links;
-mod tables;
+mod metrics;
 mod verdicts;
 
 use crate::support::*;

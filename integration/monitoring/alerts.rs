@@ -54,7 +54,7 @@ fn each_alert_fires_alone_and_clears() {
 
 #[test]
 fn each_alert_has_a_runbook_entry_and_each_entry_an_alert() {
-    let manual = manual();
+    let manual = std::fs::read_to_string(in_repository("docs/monitoring.md")).unwrap();
     let entries: Vec<&str> = manual.lines().filter_map(|line| line.strip_prefix("### ")).collect();
     assert_eq!(json!(entries), rules().iter().map(|rule| rule["alert"].clone()).collect::<Value>());
     for (entry, rule) in entries.iter().zip(rules()) {

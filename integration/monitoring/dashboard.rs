@@ -85,13 +85,11 @@ fn every_query_of_the_dashboard_returns_data_and_the_metrics_are_clean() {
     let installations = prometheus.get("label/namespace/values", &[("match[]", "chandler_build_info")]);
     assert_eq!(installations, json!(["chandler"]));
 
-    let (manual, scrapes) = (manual(), [&worker, &relay].map(|server| server.get("/metrics").1));
+    let scrapes = [&worker, &relay].map(|server| server.get("/metrics").1);
     for scrape in &scrapes {
         assert_eq!(promtool("check metrics", scrape), "");
         assert!(!scrape.contains("tenant-"), "{scrape}");
-        for family in scrape.lines().filter_map(|line| line.strip_prefix("# TYPE chandler_")?.split(' ').next()) {
-            assert!(manual.contains(&format!("`{family}`")), "docs/monitoring.md lacks {family}");
-        }
+        assert_manual_has_every_metric(scrape);
     }
     let (alerts, scraped) = (rule_file()["groups"][0]["rules"].to_string().replace("\\n", " "), scrapes.concat());
     // These have a series only on a hub, while a team withholds a permission, as in `live::fairness`, and in

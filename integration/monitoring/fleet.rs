@@ -67,13 +67,11 @@ fn every_query_of_the_fleet_row_returns_data_and_only_the_fleets_alerts_have_a_c
     let mut rules = rules["groups"].as_array().unwrap().iter().flat_map(|group| group["rules"].as_array().unwrap());
     assert_eq!(rules.find(|rule| rule["health"] != "ok"), None);
 
-    let (manual, scrape) = (manual(), hub.get("/metrics").1);
+    let scrape = hub.get("/metrics").1;
     assert_eq!(promtool("check metrics", &scrape), "");
     assert!(!scrape.contains("tenant-"), "{scrape}");
     assert_eq!(scrape.matches(r#"cluster="lab""#).count(), 4, "{scrape}");
-    for family in scrape.lines().filter_map(|line| line.strip_prefix("# TYPE chandler_")?.split(' ').next()) {
-        assert!(manual.contains(&format!("`{family}`")), "docs/monitoring.md lacks {family}");
-    }
+    assert_manual_has_every_metric(&scrape);
     let alerts = rule_file()["groups"][1].to_string().replace("\\n", " ");
     assert_eq!(&metrics_named_in(&alerts) - &metrics_named_in(&scrape), BTreeSet::new());
 }

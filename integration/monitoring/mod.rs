@@ -14,8 +14,13 @@ fn component(file: &str) -> String {
     std::fs::read_to_string(in_repository("deploy/components/monitoring").join(file)).unwrap()
 }
 
-fn manual() -> String {
-    std::fs::read_to_string(in_repository("docs/monitoring.md")).unwrap()
+/// The page is made from the source, so this is what shows that its generator misses nothing.
+#[track_caller]
+fn assert_manual_has_every_metric(scrape: &str) {
+    let page = std::fs::read_to_string(in_repository("docs/metrics.md")).unwrap();
+    for (name, ty) in scrape.lines().filter_map(|line| line.strip_prefix("# TYPE chandler_")?.split_once(' ')) {
+        assert!(page.contains(&format!("| `chandler_{name}` | {ty} |")), "docs/metrics.md lacks the {ty} {name}");
+    }
 }
 
 /// As a Prometheus rule file.

@@ -124,13 +124,13 @@ impl Relay {
         let relayed = setup.kinds.iter().filter(|spec| !spec.delegated);
         gauges.set_each(
             "relay_kind_state",
-            "1 for how each kind's feed is faring.",
+            "1 for the state of each kind's feed: `watched`, `unlisted`, `dormant`, `forbidden` or `failed`.",
             ["kind", "state"],
             relayed.map(|spec| ([spec.group_resource(), state(&spec.kind)], 1)),
         );
-        gauges.set("relay_backlog_bytes", "Watch events that wait for the sink.", self.backlog_bytes());
+        gauges.set("relay_backlog_bytes", "Bytes of watch events that wait for the sink.", self.backlog_bytes());
         let is_sink_up = !self.is_sink_failing.load(Ordering::Relaxed);
-        gauges.set("relay_sink_up", "0 while the sink is failing.", is_sink_up.into());
+        gauges.set("relay_sink_up", "1 while the sink takes events, and 0 while it is failing.", is_sink_up.into());
         [self.cluster.metrics.gather(), gauges.gather()].concat()
     }
 

@@ -56,9 +56,21 @@ impl Shard {
         let gauges = Gauges::default();
         let LastEvents { readable, audit, watched_change } = *self.last_events.lock();
         for (name, help, arrived) in [
-            ("last_event_timestamp_seconds", "When the latest readable event arrived.", readable),
-            ("last_audit_event_timestamp_seconds", "When an audit event last told of a write to a kind in use.", audit),
-            ("last_watched_change_timestamp_seconds", "When a watch's event last told of a change.", watched_change),
+            (
+                "last_event_timestamp_seconds",
+                "When the latest readable event arrived. Absent before the first.",
+                readable,
+            ),
+            (
+                "last_audit_event_timestamp_seconds",
+                "When an audit event last told of a write to a kind in use. Absent before the first.",
+                audit,
+            ),
+            (
+                "last_watched_change_timestamp_seconds",
+                "When a watch's event last told of a change. Absent before the first.",
+                watched_change,
+            ),
         ] {
             let time = arrived.and_then(|at| (SystemTime::now() - at.elapsed()).duration_since(UNIX_EPOCH).ok());
             if let Some(time) = time {
@@ -87,7 +99,12 @@ fn measure_mirror(engine: &Engine, gauges: &Gauges) {
     gauges.set_each("mirror_objects", "Objects in the mirror.", ["kind"], counts);
     let states =
         mirror.kinds().iter().map(|spec| ([spec.group_resource(), state_of(mirror, &spec.kind).to_owned()], 1));
-    gauges.set_each("kind_state", "1 for how each kind's latest listing ended.", ["kind", "state"], states);
+    gauges.set_each(
+        "kind_state",
+        "1 for how each kind's latest listing ended: `listed`, `unlisted`, `dormant`, `forbidden` or `failed`.",
+        ["kind", "state"],
+        states,
+    );
 }
 
 fn state_of(mirror: &Mirror, kind: &Kind) -> &'static str {
@@ -104,7 +121,7 @@ fn measure_plans(engine: &Engine, gauges: &Gauges) {
     gauges.set("targets", "Targets that are claimed.", engine.world().plans.winners().count());
     gauges.set(
         "work_postponed",
-        "Subjects, targets and entities that wait for a slice of work.",
+        "Subjects, targets and entities that a large change has left to wait for a slice of work.",
         engine.postponed_count(),
     );
     gauges.set("catalog_entities", "Entities in the catalog.", engine.catalog().iter().len());
@@ -128,7 +145,11 @@ fn measure_writer(engine: &Engine, gauges: &Gauges) {
     let is_writer = engine.is_writer(Instant::now());
     gauges.set("writer", "1 while this process announces results and, with write access, writes.", is_writer.into());
     let Backlog { due, failing, failing_for_teams } = engine.backlog_parts();
-    gauges.set("effects_pending", "Targets that wait for a write or a retry.", engine.backlog());
+    gauges.set(
+        "effects_pending",
+        "Targets that are not yet as they should be: due, failing, held or put off. It includes `work_postponed`.",
+        engine.backlog(),
+    );
     gauges.set("effects_due", "Pending targets that wait only for their turn or for an answer.", due);
     gauges.set("effects_failing", "Pending targets whose latest attempt failed.", failing);
     gauges.set("effects_failing_for_teams", "Failing targets that a team has to put right.", failing_for_teams);
@@ -139,14 +160,20 @@ fn measure_writer(engine: &Engine, gauges: &Gauges) {
     let help = "1 for each permission that the API server has refused.";
     gauges.set_each("permission_missing", help, ["verb", "resource"], missing.iter().map(series));
     let delegated = missing.iter().filter(|missing| engine.setup().is_delegated(missing));
-    let help = "1 for each refused permission that is the teams' to grant.";
+    let help = "1 for each refused permission that each team grants in its own namespace.";
     gauges.set_each("permission_missing_for_teams", help, ["verb", "resource"], delegated.map(series));
 }
 
 fn measure_rollouts(engine: &Engine, gauges: &Gauges) {
     let rollouts = engine.rollouts(Instant::now());
     let states = rollouts.iter().map(|rollout| ([rollout.name.clone(), <&str>::from(&rollout.step).to_owned()], 1));
-    gauges.set_each("rollout_state", "1 for where each rollout stands.", ["planner", "state"], states);
+    gauges.set_each(
+        "rollout_state",
+        "1 for where each rollout stands: `starting`, `writing`, `soaking`, `awaiting_approval`, `paused`, `failed` \
+         or `complete`.",
+        ["planner", "state"],
+        states,
+    );
     let waves = rollouts.iter().map(|rollout| ([rollout.name.clone()], rollout.waves_begun));
     gauges.set_each("rollout_wave", "How many waves of each rollout have begun.", ["planner"], waves);
 }

@@ -33,13 +33,26 @@ impl Default for ClusterMetrics {
         let api_seconds =
             histogram_options("api_request_duration", "Time until the API server's answer begins.", LATENCIES);
         Self {
-            events: counter("events", "Events received, by what they amounted to.", &["outcome"]),
+            events: counter(
+                "events",
+                "Events received: taken as `applied`, `stale`, `hint` or `ignored`, or refused as `malformed`, \
+                 `too_large`, `overloaded` or `unauthorized`.",
+                &["outcome"],
+            ),
             event_seconds: histogram(&registry, "event_duration", "Time to fold in an event and plan.", STEP_TIMES),
             repairs: counter("resync_repairs", "Changes that a resync found and no event told of.", &["kind"]),
-            results: counter("results", "Result events, by what became of them.", &["type", "outcome"]),
+            results: counter(
+                "results",
+                "Result events, by outcome: `delivered`, `retried`, `coalesced`, `refused` or `dropped`.",
+                &["type", "outcome"],
+            ),
             result_seconds: latency("result_latency", "Time from an event's arrival to the delivery of its result."),
             effects: counter("effects", "Successful writes to targets.", &["planner", "effect"]),
-            effect_seconds: latency("effect_latency", "Time from an event's arrival to a write that it caused."),
+            effect_seconds: latency(
+                "effect_latency",
+                "Time from an event's arrival at the worker to the answer to its write, with retries and holds. A \
+                 write that a listing or a config caused is not counted.",
+            ),
             api_requests: counter(
                 "api_requests",
                 "Requests to the API server. Code 0 is no answer.",
@@ -50,7 +63,7 @@ impl Default for ClusterMetrics {
                 "webhook_throttles",
                 "Writes that an admission webhook has answered with 429.",
             ),
-            work: unlabelled("work", "Units of work done to plan subjects and to compare targets."),
+            work: unlabelled("work", "Units of work done to plan subjects, compare targets and describe entities."),
             registry,
         }
     }

@@ -35,7 +35,12 @@ impl Gauges {
 /// Renders the process's own metrics and then the given ones, in Prometheus's text format.
 pub fn render(families: Vec<MetricFamily>) -> String {
     let build = Gauges::default();
-    build.set_each("build_info", "The running version.", ["version"], [([env!("CARGO_PKG_VERSION").to_owned()], 1)]);
+    build.set_each(
+        "build_info",
+        "Always 1, with the running version.",
+        ["version"],
+        [([env!("CARGO_PKG_VERSION").to_owned()], 1)],
+    );
     let families = [prometheus::gather(), families, build.gather()].concat();
     TextEncoder::new().encode_to_string(&families).unwrap_or_default()
 }

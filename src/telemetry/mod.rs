@@ -1,4 +1,6 @@
-//! Logs, metrics and spans, which `docs/monitoring.md` lists. No label holds a namespace or an object's name.
+//! Logs, metrics and spans. No label holds a namespace or an object's name.
+//!
+//! `docs/metrics.md` is made from each metric's name, HELP text and labels, wherever it is registered.
 
 mod cluster;
 mod gauges;

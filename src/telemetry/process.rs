@@ -28,20 +28,47 @@ pub fn process_metrics() -> &'static ProcessMetrics {
         let registry = prometheus::default_registry();
         let counter = |name, help, labels| counter(registry, name, help, labels);
         ProcessMetrics {
-            reloads: counter("config_reloads", "Changes of the config file.", &["outcome"]),
-            backstage_requests: counter("backstage_requests", "Calls to Backstage.", &["call", "outcome"]),
-            dead_letters: counter("kafka_dead_letters", "Unreadable records, by what became of them.", &["outcome"]),
+            reloads: counter("config_reloads", "Changes of the config file: `loaded` or `refused`.", &["outcome"]),
+            backstage_requests: counter(
+                "backstage_requests",
+                "Calls to Backstage. The call is `components` or `refresh`, and the outcome `ok` or `failed`.",
+                &["call", "outcome"],
+            ),
+            dead_letters: counter(
+                "kafka_dead_letters",
+                "Unreadable records, by what became of their dead letters: `sent`, `withheld` or `dropped`.",
+                &["outcome"],
+            ),
             kafka_errors: counter("kafka_errors", "Errors that the Kafka client reported.", &["code"]),
-            relay_events: counter("relay_events", "Events that the relay tried to publish.", &["type", "outcome"]),
-            relay_listings: counter("relay_listings", "Listings that the relay made, by why.", &["kind", "reason"]),
-            relay_audit_batches: counter("relay_audit_batches", "Calls of the audit webhook.", &["outcome"]),
-            spans: counter("spans", "Spans sent to the OTLP collector.", &["outcome"]),
-            queries: counter("queries", "GraphQL requests, by how they ended.", &["outcome"]),
+            relay_events: counter(
+                "relay_events",
+                "Events that the relay tried to publish, by outcome: `published`, `retried` or `refused`.",
+                &["type", "outcome"],
+            ),
+            relay_listings: counter(
+                "relay_listings",
+                "Listings that the relay made, by reason: `start`, `periodic`, `gap`, `silence` or `overflow`.",
+                &["kind", "reason"],
+            ),
+            relay_audit_batches: counter(
+                "relay_audit_batches",
+                "Calls of the audit webhook: `published`, `unpublished` or `malformed`.",
+                &["outcome"],
+            ),
+            spans: counter("spans", "Spans sent to the OTLP collector: `exported` or `failed`.", &["outcome"]),
+            queries: counter(
+                "queries",
+                "GraphQL requests, by how they ended: `ok`, `error`, `unauthenticated`, `refused` or `overloaded`.",
+                &["outcome"],
+            ),
             query_seconds: histogram(registry, "query_duration", "Time to answer a GraphQL request.", QUERY_TIMES),
-            subscriptions: registered(registry, IntGauge::new("chandler_subscriptions", "Running subscriptions.")),
+            subscriptions: registered(
+                registry,
+                IntGauge::new("chandler_subscriptions", "Running GraphQL subscriptions."),
+            ),
             subscriptions_dropped: counter(
                 "subscriptions_dropped",
-                "Subscriptions that the worker ended.",
+                "Subscriptions that the worker ended, by reason: `slow`, `forbidden` or `error`.",
                 &["reason"],
             ),
         }

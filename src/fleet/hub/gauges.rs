@@ -18,7 +18,7 @@ impl Hub {
         gauges.set("paused", "1 while cluster.paused is set.", is_paused.into());
         gauges.set(
             "fleet_directory_read",
-            "1 once the directory topic has been read.",
+            "1 once this replica has read the directory topic.",
             self.is_directory_read().into(),
         );
         let owned = members.iter().filter(|member| member.is_placed()).count();
@@ -41,12 +41,17 @@ fn label_of(state: ClusterState) -> String {
 fn measure_fleet(overview: &Overview, gauges: &Gauges) {
     let in_state = |state| overview.clusters.values().filter(|view| view.state == state).count();
     let states = ClusterState::iter().map(|state| ([label_of(state)], in_state(state)));
-    gauges.set_each("fleet_clusters", "Clusters of the fleet, by their state.", ["state"], states);
+    gauges.set_each(
+        "fleet_clusters",
+        "Clusters in the directory, by their state. The same on every replica.",
+        ["state"],
+        states,
+    );
     let unwritten = overview.clusters.values().filter(|view| view.lacks_writer() && view.state == ClusterState::Live);
-    let help = "Live clusters with write access of which the hub is not the writer.";
+    let help = "Live clusters with write access of which the hub is not the writer. The same on every replica.";
     gauges.set("fleet_clusters_unwritten", help, unwritten.count());
     let held = overview.deletions.iter().map(|(planner, tally)| ([planner.clone()], tally.held.len()));
-    let help = "Clusters in which the fleet's brake holds deletions.";
+    let help = "Clusters in which the fleet's brake holds deletions. The same on every replica.";
     gauges.set_each("fleet_deletions_held", help, ["planner"], held.filter(|(_, clusters)| *clusters > 0));
     let mut in_rollouts = BTreeMap::new();
     for rollout in &overview.rollouts {
@@ -54,13 +59,19 @@ fn measure_fleet(overview: &Overview, gauges: &Gauges) {
             *in_rollouts.entry([rollout.name.clone(), participant.state().to_owned()]).or_default() += 1;
         }
     }
-    let help = "Clusters, by where each rollout stands in them.";
+    let help = "Clusters, by where each rollout stands in them: as in `rollout_state`, or `awaiting_clusters` or \
+                `unknown`. The same on every replica.";
     gauges.set_each("fleet_rollout_clusters", help, ["planner", "state"], in_rollouts);
 }
 
 fn measure_clusters(clusters: &[(&String, &ClusterView)], gauges: &Gauges) {
     let states = clusters.iter().map(|(name, view)| ([(*name).clone(), label_of(view.state)], 1));
-    gauges.set_each("cluster_state", "1 for each cluster's state.", ["cluster", "state"], states);
+    gauges.set_each(
+        "cluster_state",
+        "1 for each cluster's state: `live`, `catching_up`, `stale` or `failed`.",
+        ["cluster", "state"],
+        states,
+    );
     let set = |metric: &str, help: &str, value_of: fn(&ClusterView) -> Option<usize>| {
         let series = clusters.iter().filter_map(|(name, view)| Some(([(*name).clone()], value_of(view)?)));
         gauges.set_each(metric, help, ["cluster"], series);
