@@ -2,10 +2,7 @@
 
 use std::net::TcpStream;
 
-use chrono::{DateTime, Utc};
-use serde_json::Value;
-
-use super::processes::{Peer, applied, chandler, cpu_seconds, load, lone_worker, metered, micros_each};
+use super::processes::{Peer, applied, chandler, cpu_seconds, load, logged_at, lone_worker, metered, micros_each};
 use super::table::Target::RatioAtLeast;
 use super::{Bench, Figures, Line};
 use crate::support::{Kafka, Process, Server, free_port, until};
@@ -51,11 +48,6 @@ pub fn http(bench: &Bench) -> Vec<Line> {
         line("CPU for an event, µs", "server"),
         line("The sender's CPU for an event, µs", "load"),
     ]
-}
-
-fn logged_at(worker: &Server, message: &str) -> DateTime<Utc> {
-    let line: Value = serde_json::from_str(&worker.logs(message)).unwrap();
-    line["timestamp"].as_str().unwrap().parse().unwrap()
 }
 
 pub fn kafka(bench: &Bench) -> Vec<Line> {

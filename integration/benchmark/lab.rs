@@ -1,13 +1,15 @@
 //! The cluster that the rows share. Every side reaches it directly, as one ServiceAccount.
 
 use std::cell::Cell;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::Figures;
 use super::processes::{Peer, chandler};
-use crate::support::{Cluster, Server, free_port, http, until};
+use super::{Figures, setting};
+use crate::support::{Chandler, Cluster, Server, free_port, http, until};
+
+pub const UNTHROTTLED: &str = "cluster: {access: write, writesPerSecond: 1000000}";
 
 pub struct Lab {
     pub cluster: Cluster,
@@ -70,9 +72,13 @@ impl Lab {
     }
 
     pub fn worker(&self, config: &str) -> Server {
+        self.worker_of(Path::new(&setting("BINARY")), config)
+    }
+
+    pub fn worker_of(&self, binary: &Path, config: &str) -> Server {
         // Or it would wait for the Lease of one that was killed.
         self.cluster.delete("/apis/coordination.k8s.io/v1/namespaces/chandler/leases");
-        chandler(&["serve"], config).env("KUBECONFIG", &self.kubeconfig).start()
+        Chandler::at(binary, &["serve"]).config(config).env("KUBECONFIG", &self.kubeconfig).start()
     }
 
     /// Returns once it has listed, and the worker has taken that in.

@@ -12,6 +12,8 @@ mod processes;
 mod provisioning;
 mod query;
 mod table;
+mod team_rule;
+mod ten_rules;
 
 use std::cell::LazyCell;
 use std::io::Write;
@@ -32,20 +34,24 @@ struct Bench {
 type Row = fn(&Bench) -> Vec<Line>;
 
 /// Those that need no shared cluster come first, so that it does not run beside them. The others only ever add namespaces.
-const ROWS: [(&str, Row); 13] = [
+const ROWS: [(&str, Row); 17] = [
     ("http", events::http),
     ("kafka", events::kafka),
     ("catalog", growth::catalog),
     ("mirror", growth::mirror),
+    ("start", ten_rules::start),
     ("fleet-idle", fleet::idle),
     ("fleet-events", fleet::events),
     ("fleet-flood", fleet::flood),
     ("fleet-replicas", fleet::replicas),
     ("neighbour", neighbour::noisy),
     ("graphql", query::graphql),
+    ("rule", team_rule::backfill_and_change),
+    ("rates", team_rule::rates),
     ("backfill", provisioning::backfill),
     ("latency", provisioning::latency),
     ("memory", provisioning::memory),
+    ("restart", ten_rules::restart),
 ];
 
 impl Bench {

@@ -1,9 +1,12 @@
 //! Starts the programs that are compared, and reads from Linux what they use.
 
+use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{ChildStdout, Command, Stdio};
 
+use chrono::{DateTime, Utc};
+use serde_json::Value;
 use tempfile::TempDir;
 
 use super::{Figures, setting};
@@ -32,6 +35,35 @@ pub fn lists_and_settles(worker: &Server) {
 /// How many events have changed the worker's mirror.
 pub fn applied(worker: &Server) -> usize {
     worker.metric(r#"events_total{outcome="applied"}"#) as usize
+}
+
+pub fn logged_at(worker: &Server, message: &str) -> DateTime<Utc> {
+    let line: Value = serde_json::from_str(&worker.logs(message)).unwrap();
+    line["timestamp"].as_str().unwrap().parse().unwrap()
+}
+
+/// Follows the results that a worker writes to stdout, without parsing them.
+pub struct ResultLines(BufReader<File>);
+
+impl ResultLines {
+    pub fn of(worker: &Server) -> Self {
+        Self(BufReader::new(File::open(worker.stdout()).unwrap()))
+    }
+
+    /// Reads on until that many more results about targets have come.
+    pub fn await_effects(&mut self, count: usize) {
+        let mut line = Vec::new();
+        let mut seen = 0;
+        while seen < count {
+            until("the worker has another result", || {
+                self.0.read_until(b'\n', &mut line).unwrap();
+                line.ends_with(b"\n")
+            });
+            // The type is among the first attributes, and this code is too slow to search all of each line.
+            seen += usize::from(String::from_utf8_lossy(&line[..150]).contains("dev.chandler.effect."));
+            line.clear();
+        }
+    }
 }
 
 /// One of the programs in `integration/peers`.

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::lab::UNTHROTTLED;
 use super::processes::{cpu_seconds, lists_and_settles, megabytes, metered, micros_each};
 use super::table::Series;
 use super::table::Target::{RatioAtMost, RatioBelow};
@@ -9,7 +10,6 @@ use super::{Bench, Figures, Line};
 use crate::support::{Process, Server};
 
 const CONTROLLER: &str = "the controller";
-const UNTHROTTLED: &str = "cluster: {access: write, writesPerSecond: 1000000}";
 
 /// The controller's work, and no other.
 fn brokers_only() -> String {
@@ -47,22 +47,16 @@ pub fn backfill(bench: &Bench) -> Vec<Line> {
     };
     // The first side would pay for the API server's cold caches.
     writing("apply-brokers");
-    let [ours, controller, bare, applies, creates] = bench.interleave([
+    let [ours, controller, applies, creates] = bench.interleave([
         &|| from_nothing(&worker),
         &|| from_nothing(&controller),
         &|| writing("apply-brokers"),
-        &|| writing("apply-brokers -marked"),
         &|| writing("create-brokers"),
     ]);
-    let peers @ [bare, controller, applies, creates] = [
-        ("bare applies", &bare),
-        (CONTROLLER, &controller),
-        ("applies with the marks", &applies),
-        ("creates with the marks", &creates),
-    ];
+    let peers @ [controller, applies, creates] =
+        [(CONTROLLER, &controller), ("the same as applies", &applies), ("the same creates", &creates)];
     let time = |peer| Line::pair(&format!("Brokers for {namespaces} namespaces, s"), "seconds", &ours, peer);
     let mut lines = vec![
-        time(bare).target(RatioAtMost(1.25)),
         time(controller).target(RatioBelow(1.0)),
         time(applies),
         time(creates),

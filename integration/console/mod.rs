@@ -157,3 +157,18 @@ fn a_tenant_signs_in_by_token_or_proxy_and_edits_through_a_dry_run() {
     walk("tenant.js", &worker.url, answer);
     walk("proxied.js", &worker.url, answer);
 }
+
+#[test]
+fn a_backfill_shows_how_far_it_has_got_until_it_ends() {
+    let bed = Bed::new();
+    bed.namespaces(120);
+    let worker = bed.worker("cluster: {access: write, writesPerSecond: 1}");
+    walk("backfill.js", &worker.url, |request| match request {
+        "token" => bed.token("cluster: {access: write}"),
+        "speed up" => {
+            worker.reconfigure("cluster: {access: write}");
+            String::new()
+        }
+        _ => no_requests(request),
+    });
+}

@@ -28,9 +28,7 @@ fn delivery_rolls_out_and_a_changed_class_is_a_verdict_and_no_retry() {
 
     // Knative's webhook, which the test bed lacks, refuses with a 400.
     let refusal = json!({"message": "admission webhook denied the request: validation failed: Immutable fields changed (-old +new): spec"});
-    bed.proxy.inject(move |request| {
-        (request.starts_with("PATCH") && request.contains("/brokers/")).then(|| Fault::Answer(400, refusal.clone()))
-    });
+    bed.proxy.inject(move |request| is_write_to(request, "/brokers").then(|| Fault::Answer(400, refusal.clone())));
     worker.reconfigure(&config("Kafka", 3));
     worker.logs("Immutable fields changed");
     bed.namespace("b", "enabled");

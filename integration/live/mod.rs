@@ -1,5 +1,6 @@
 //! Against a real control plane.
 
+mod backfill;
 mod brokers;
 mod catalog;
 mod commands;

@@ -127,7 +127,7 @@ fn a_429_pauses_writes_for_as_long_as_it_says() {
     let (sender, tries) = std::sync::mpsc::channel();
     let mut refusals = 0..2;
     bed.proxy.inject(move |request| {
-        (request.starts_with("PATCH") && request.contains("/brokers/")).then(|| sender.send(Instant::now()))?.unwrap();
+        is_write_to(request, "/brokers").then(|| sender.send(Instant::now()))?.unwrap();
         refusals.next().map(|_| Fault::Answer(429, json!({})))
     });
     let _worker = bed.worker(WRITE);

@@ -48,8 +48,7 @@ fn every_query_of_the_dashboard_returns_data_and_the_metrics_are_clean() {
     bed.proxy.inject(|request| {
         let message = r#"User "chandler" cannot patch resource "brokers" in API group "eventing.knative.dev""#;
         let status = json!({"kind": "Status", "reason": "Forbidden", "message": message, "code": 403});
-        (request.starts_with("PATCH") && request.contains("/tenant-refused/brokers/"))
-            .then_some(Fault::Answer(403, status))
+        is_write_to(request, "/tenant-refused/brokers").then_some(Fault::Answer(403, status))
     });
     let relay = bed.relay(&config, &worker.url);
     let prometheus = Prometheus::start(&[("worker", &worker), ("relay", &relay)]);

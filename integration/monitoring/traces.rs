@@ -102,9 +102,7 @@ fn without_an_exporter_a_traceparent_reaches_the_log_and_the_results_unchanged()
 
     // This one only says that something changed, and the write is refused.
     let refusal = json!({"kind": "Status", "reason": "Invalid", "message": "no", "code": 422});
-    bed.proxy.inject(move |request| {
-        (request.starts_with("PATCH") && request.contains("/brokers/")).then(|| Fault::Answer(422, refusal.clone()))
-    });
+    bed.proxy.inject(move |request| is_write_to(request, "/brokers").then(|| Fault::Answer(422, refusal.clone())));
     bed.namespace("b", "enabled");
     let mut hint = traced(&json!({"apiVersion": "v1", "kind": "Namespace", "name": "b"}), "00");
     hint["type"] = "dev.knative.apiserver.ref.add".into();

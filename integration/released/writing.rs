@@ -122,7 +122,7 @@ fn change_things(installation: &Installation) -> Vec<Observed> {
     proxy.inject(|request| {
         let message = r#"User "chandler" cannot patch resource "brokers" in API group "eventing.knative.dev""#;
         let status = json!({"kind": "Status", "reason": "Forbidden", "message": message, "code": 403});
-        let is_refused = request.starts_with("PATCH") && request.contains("/refused/brokers/");
+        let is_refused = is_write_to(request, "/refused/brokers");
         is_refused.then_some(Fault::Answer(403, status))
     });
     let refused = installation.bed.namespace("refused", "enabled");

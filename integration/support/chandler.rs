@@ -154,9 +154,13 @@ impl Server {
         serde_json::from_str(&self.get("/debug/mirror").1).unwrap()
     }
 
+    pub fn stdout(&self) -> PathBuf {
+        self.dir.path().join("stdout")
+    }
+
     /// The results that it has written to stdout.
     pub fn results(&self) -> Vec<Value> {
-        let text = std::fs::read_to_string(self.dir.path().join("stdout")).unwrap();
+        let text = std::fs::read_to_string(self.stdout()).unwrap();
         text.split_inclusive('\n')
             .filter(|line| line.ends_with('\n'))
             .map(|line| serde_json::from_str(line).unwrap())
@@ -181,10 +185,14 @@ impl Server {
         });
     }
 
+    pub fn swap_config(&self, text: &str) {
+        swap_config(&self.dir, text);
+    }
+
     /// Returns once the change has been loaded or refused.
     pub fn reconfigure(&self, text: &str) {
         let before = self.metric("config_reloads_total");
-        swap_config(&self.dir, text);
+        self.swap_config(text);
         until("the config is read", || self.metric("config_reloads_total") > before);
     }
 

@@ -31,7 +31,7 @@ pub use bed::{BROKERS, Bed, broker_path};
 pub use chandler::{Chandler, Finished, Server};
 pub use cluster::{ADMIN_TOKEN, Cluster};
 pub use kafka::{Kafka, Producer, Record};
-pub use proxy::{Fault, Proxy};
+pub use proxy::{Fault, Proxy, is_write_to};
 pub use shipped::{audit_event, gzip, shipped_bodies};
 pub use sink::Sink;
 pub use tls::serve_tls;

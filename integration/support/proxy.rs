@@ -66,6 +66,11 @@ impl Proxy {
     }
 }
 
+/// Whether a request, as the proxy describes it, creates or changes something whose path has that part.
+pub fn is_write_to(request: &str, part: &str) -> bool {
+    (request.starts_with("PATCH") || request.starts_with("POST")) && request.contains(part)
+}
+
 async fn forward(State(shared): State<Arc<Shared>>, request: Request) -> Response {
     let (mut head, body) = request.into_parts();
     let line = format!("{} {} {}", head.method, head.uri, head.headers["accept"].to_str().unwrap());

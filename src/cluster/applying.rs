@@ -63,6 +63,14 @@ impl Cluster {
         drift::record_outline(&mut body);
 
         let mut applying = Applying { cluster: self, resource: &resource, key, body };
+        // A POST costs the API server a fifth less, but no later apply could remove the fields that it sets.
+        if !applying.exists()
+            && options.mode != Mode::Enforce
+            && drift::sets_nothing(&applying.body)
+            && let Some(created) = applying.post().await?
+        {
+            return Ok(Some(created));
+        }
         let mut second_body = None;
         if options.may_have_surplus || (applying.exists() && drift::may_empty_something(key.kind(), &applying.body)) {
             let live = applying.get_live_with_entries().await?;
@@ -102,6 +110,38 @@ impl Applying<'_> {
         let exchange = Exchange::apply(self.resource, self.key.namespace(), self.key.name(), &self.body);
         let answer = self.cluster.send(&exchange).await?.ok_or_else(failure::unreadable)?;
         object_in(&answer, self.resource, self.key).map(Some)
+    }
+
+    /// Creates the object by POST. None where that is forbidden, as it is under a grant for one name.
+    async fn post(&self) -> WriteResult {
+        let refused_kinds = &self.cluster.kinds_without_post;
+        if refused_kinds.lock().contains(self.key.kind()) {
+            return Ok(None);
+        }
+        let body = self.body_without_preconditions();
+        match self.cluster.send(&self.creation(&body)).await {
+            Ok(answer) => object_in(&answer.ok_or_else(failure::unreadable)?, self.resource, self.key).map(Some),
+            Err(Failure { class: Class::Forbidden(_), .. }) => {
+                refused_kinds.lock().insert(self.key.kind().clone());
+                Ok(None)
+            }
+            Err(failure) => Err(failure),
+        }
+    }
+
+    fn creation<'b>(&'b self, body: &'b Value) -> Exchange<'b> {
+        let mut exchange = Exchange::on("create", self.resource, self.key.namespace(), "");
+        exchange.body = Some(("application/json", body));
+        exchange.url += &format!("?fieldManager={MANAGER}&fieldValidation=Strict");
+        exchange
+    }
+
+    fn body_without_preconditions(&self) -> Value {
+        let mut body = self.body.clone();
+        if let Some(metadata) = body["metadata"].as_object_mut() {
+            metadata.retain(|name, _| name != "uid" && name != "resourceVersion");
+        }
+        body
     }
 
     fn exists(&self) -> bool {
@@ -247,13 +287,9 @@ impl Applying<'_> {
 
     /// A dry-run create gets as far as "already exists" only if permissions, validation and admission all let it.
     async fn would_be_created(&self) -> Result<bool, Failure> {
-        let mut fresh = self.body.clone();
-        if let Some(metadata) = fresh["metadata"].as_object_mut() {
-            metadata.retain(|name, _| name != "uid" && name != "resourceVersion");
-        }
-        let mut exchange = Exchange::on("create", self.resource, self.key.namespace(), "");
-        exchange.body = Some(("application/json", &fresh));
-        exchange.url += "?dryRun=All&fieldValidation=Strict";
+        let body = self.body_without_preconditions();
+        let mut exchange = self.creation(&body);
+        exchange.url += "&dryRun=All";
         match self.cluster.send(&exchange).await {
             Ok(_) => Ok(true),
             Err(failure) => match failure.class {

@@ -19,6 +19,7 @@ mod secrets;
 mod state;
 mod writing;
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -29,6 +30,7 @@ use http::response::Parts;
 use http::{Method, Response};
 use http_body_util::BodyExt;
 use kube::client::Body;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 pub use account::Account;
@@ -68,6 +70,8 @@ pub struct Cluster {
     discovery: Arc<Discovery>,
     reviews: Arc<Reviews>,
     carried: Arc<CarriedValues>,
+    /// The kinds for which a POST has been forbidden. They are created by apply from then on.
+    kinds_without_post: Arc<Mutex<HashSet<Kind>>>,
     pub metrics: Arc<ClusterMetrics>,
     instance: Arc<str>,
     /// Where the Lease and the state ConfigMap are.
@@ -129,6 +133,7 @@ impl Cluster {
             page_sizes: Arc::default(),
             discovery: Arc::default(),
             carried: Arc::default(),
+            kinds_without_post: Arc::default(),
             metrics: Arc::default(),
             reviews: Arc::new(Reviews::new(settings.query.review_cache.0)),
             instance: settings.instance.as_str().into(),

@@ -29,11 +29,12 @@ pub fn drifted_paths(Wanted { mut content, mode, is_copy, filling }: Wanted<'_>,
     let kind = object.key.kind();
     let live = object.value();
     let ours = object.owners().ours();
-    if ours.is_empty() {
+    let others = object.owners().others();
+    // What was created by POST has no entry of ours, and has no field of ours to lose.
+    if ours.is_empty() && (!claims_nothing || others.is_empty()) {
         // Our entry has at least the marks. Without it, nothing shows what has been edited.
         return vec!["metadata.managedFields".to_owned()];
     }
-    let others = object.owners().others();
     let mut paths = Vec::new();
     if is_copy && !add_copied_fields(&mut content, &ours, &live) {
         paths.push("data".to_owned());

@@ -24,6 +24,6 @@ pub use compare::{Wanted, changed_paths, drifted_paths};
 pub use emptying::{may_empty_something, without_emptied};
 pub use kept::{keep_live_values, keys_to_rotate};
 pub use managers::{DriftedPath, with_managers};
-pub use outline::record_outline;
+pub use outline::{record_outline, sets_nothing};
 pub use special::{fixed_leftover, leave_out_controllers_fields};
 pub use surplus::{entries_after_seizing, has_additions, is_content, may_have_surplus, removable_fields, surplus};

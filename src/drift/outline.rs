@@ -23,8 +23,18 @@ pub fn record_outline(body: &mut Value) {
     }
 }
 
+/// Whether the body has only an identity and marks.
+pub fn sets_nothing(body: &Value) -> bool {
+    unbounded_outline(body).is_null()
+}
+
 /// Null if the body sets nothing or too much.
 pub fn of_body(body: &Value) -> Value {
+    let outline = unbounded_outline(body);
+    if outline.to_string().len() <= MAX_BYTES { outline } else { Value::Null }
+}
+
+fn unbounded_outline(body: &Value) -> Value {
     let mut outline = Value::Null;
     for (field, value) in body.as_object().into_iter().flatten().filter(|(field, _)| is_content(field)) {
         outline[field] = outline_of(value);
@@ -35,7 +45,7 @@ pub fn of_body(body: &Value) -> Value {
             outline["metadata"][map][key] = 0.into();
         }
     }
-    if outline.to_string().len() <= MAX_BYTES { outline } else { Value::Null }
+    outline
 }
 
 /// The outline in a live object's mark, or null.

@@ -1,31 +1,58 @@
 //! Without write access: announces each claim as planned, and its end as withdrawn.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use super::announcement::EffectResult;
 use super::plans::{RankedClaim, Revisions};
+use super::step::Recheck;
 use super::{Step, World};
-use crate::object::Key;
+use crate::object::{Claimant, Key};
+use crate::planners::{Body, Claim, ClaimPolicy};
 use crate::protocol::{Announcement, ResultType};
 use crate::schedule::WORK_PER_ITEM;
 
 pub struct Announcer {
     /// What this leader has announced, or an earlier one may have.
-    announced: HashMap<Key, RankedClaim>,
+    announced: HashMap<Key, Announced>,
     /// Targets about which nothing can be said for now.
     held: BTreeSet<Key>,
+}
+
+/// As much of a winning claim as its results say.
+struct Announced {
+    /// The map's key may have another API version.
+    target: Key,
+    claimant: Claimant,
+    body: Arc<Body>,
+}
+
+impl Announced {
+    fn of(RankedClaim { claimant, claim, .. }: &RankedClaim) -> Self {
+        Self { target: claim.target.clone(), claimant: claimant.clone(), body: claim.body.clone() }
+    }
+
+    fn result(&self, world: World<'_>, ty: ResultType, step: &mut Step) -> Announcement {
+        let Self { target, claimant, body } = self;
+        step.work.add(WORK_PER_ITEM + body.size());
+        let claim = Claim { target: target.clone(), body: body.clone(), policy: ClaimPolicy::default() };
+        let result = EffectResult::new(ty, target, claimant, world.explain(claimant));
+        EffectResult { claim: Some(&claim), ..result }.announce(&step.occasion.cause)
+    }
 }
 
 impl Announcer {
     /// Takes every claim as announced.
     pub fn new(world: World<'_>) -> Self {
-        let announced = world.plans.winners().map(|winner| (winner.claim.target.clone(), winner.clone())).collect();
-        Self { announced, held: BTreeSet::new() }
+        let winners = world.plans.winners().map(|winner| (winner.claim.target.clone(), Announced::of(winner)));
+        Self { announced: winners.collect(), held: BTreeSet::new() }
     }
 
-    pub fn apply_changes(&mut self, revisions: &Revisions, everything: bool, step: &mut Step) {
+    pub fn apply_changes(&mut self, revisions: &Revisions, recheck: Recheck<'_>, step: &mut Step) {
         step.out.reviews.extend(revisions.targets.keys().cloned());
-        if revisions.hold_lifted || everything {
+        if revisions.hold_lifted || recheck != Recheck::Nothing {
             step.out.reviews.extend(std::mem::take(&mut self.held));
         }
     }
@@ -47,21 +74,16 @@ impl Announcer {
             return None;
         }
         self.held.remove(key);
-        let announcement = match (former, winner) {
-            (Some(former), Some(winner))
-                if former.claimant == winner.claimant && former.claim.body == winner.claim.body =>
-            {
-                return None;
-            }
-            (_, Some(winner)) => announce(world, ResultType::Planned, winner, step),
-            (Some(former), None) => announce(world, ResultType::Withdrawn, former, step),
-            (None, None) => return None,
+        let Some(winner) = winner else {
+            return Some(self.announced.remove(key)?.result(world, ResultType::Withdrawn, step));
         };
-        match winner {
-            Some(winner) => self.announced.insert(key.clone(), winner.clone()),
-            None => self.announced.remove(key),
-        };
-        Some(announcement)
+        if former.is_some_and(|former| former.claimant == winner.claimant && former.body == winner.claim.body) {
+            return None;
+        }
+        let announced = Announced::of(winner);
+        let result = announced.result(world, ResultType::Planned, step);
+        self.announced.insert(key.clone(), announced);
+        Some(result)
     }
 
     /// The targets whose last result says that they are planned.
@@ -72,7 +94,7 @@ impl Announcer {
     /// Says again what was last said about the target, also if that is held for now.
     pub fn repeat_result(&self, world: World<'_>, key: &Key, step: &mut Step) {
         if let Some(announced) = self.announced.get(key) {
-            let result = announce(world, ResultType::Planned, announced, step);
+            let result = announced.result(world, ResultType::Planned, step);
             step.out.results.push(result);
         }
     }
@@ -81,11 +103,4 @@ impl Announcer {
     pub fn footprint(&self) -> usize {
         self.announced.len() + self.held.len()
     }
-}
-
-fn announce(world: World<'_>, ty: ResultType, ranked: &RankedClaim, step: &mut Step) -> Announcement {
-    let RankedClaim { claimant, claim, .. } = ranked;
-    step.work.add(WORK_PER_ITEM + claim.body.size());
-    let result = EffectResult::new(ty, &claim.target, claimant, world.explain(claimant));
-    EffectResult { claim: Some(claim), ..result }.announce(&step.occasion.cause)
 }

@@ -4,7 +4,9 @@
 //! changes. The marker is a promise that nothing was left out. So it waits until every kind is listed, every subject is
 //! planned, and every target has been tried. What is known is repeated meanwhile.
 
-use std::collections::{BTreeSet, HashSet, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
+
+use foldhash::HashSet;
 
 use super::leadership::Role;
 use super::step::Occasion;
@@ -74,7 +76,7 @@ impl Engine {
         if !is_finished {
             self.full_announcement = Some(full);
         } else if !full.is_only_checking {
-            let (targets, problems) = (self.announced_targets().len(), self.problems.open().len());
+            let (targets, problems) = (self.announced_targets().count(), self.problems.open().len());
             step.out.results.push(Announcement::marker(targets, problems, self.catalog.iter().len()));
         } else if !self.problems.inherited.is_empty() {
             // A fingerprint does not say what to clear.
@@ -137,22 +139,20 @@ impl Engine {
         step.out.results.len() > results_before
     }
 
-    /// The targets whose last result is no removal.
-    pub fn announced_targets(&self) -> BTreeSet<&Key> {
+    /// The targets whose last result is no removal, in no order.
+    pub fn announced_targets(&self) -> Box<dyn Iterator<Item = &Key> + '_> {
         match &self.role {
-            Role::Announcing(announcer) => announcer.announced().collect(),
-            Role::Writing(_, writer) => writer.announced().collect(),
-            Role::Following => BTreeSet::new(),
+            Role::Announcing(announcer) => Box::new(announcer.announced()),
+            Role::Writing(_, writer) => Box::new(writer.announced()),
+            Role::Following => Box::new(std::iter::empty()),
         }
     }
 
     /// All that has had a result, or may be about to.
     fn every_target(&self) -> VecDeque<Key> {
-        let mut keys = self.announced_targets();
-        keys.extend(self.plans.all_targets());
-        if self.writer().is_some() {
-            keys.extend(self.mirror.own_keys(None));
-        }
-        keys.into_iter().cloned().collect()
+        let own = self.writer().into_iter().flat_map(|_| self.mirror.own_keys(None));
+        let unclaimed: BTreeSet<&Key> =
+            self.announced_targets().chain(own).filter(|key| self.plans.claims_on(key).is_empty()).collect();
+        self.plans.all_targets().chain(unclaimed).cloned().collect()
     }
 }

@@ -146,14 +146,22 @@ impl Engine {
     /// Names all that has a problem, or had one.
     pub(super) fn note_every_concern(&self, step: &mut Step) {
         let troubled = self.plans.subjects().filter(|(_, reason)| reason.needs_attention());
-        let mut concerns: BTreeSet<Concern> =
-            troubled.map(|(claimant, _)| Concern::Subject(claimant.clone())).collect();
-        concerns.extend(self.reader.failures().map(|(kind, _)| Concern::Kind(kind.clone())));
-        concerns.extend(self.problems.open.keys().cloned());
+        let troubled: BTreeSet<&Claimant> = troubled.map(|(claimant, _)| claimant).collect();
+        step.out.concerns.extend(troubled.into_iter().map(|one| (Concern::Subject(one.clone()), Cause::default())));
+        self.note_known_concerns(step);
         if matches!(self.role, Role::Announcing(_)) {
-            concerns.extend(self.plans.all_targets().cloned().map(Concern::Target));
+            // Without cluster access, a kind that is only written is not mirrored, so its targets have no problems.
+            let targets = self.plans.all_targets();
+            let targets = targets.filter(|key| self.access != Access::None || self.mirror.spec(key.kind()).is_some());
+            step.out.concerns.extend(targets.map(|key| (Concern::Target(key.clone()), Cause::default())));
         }
-        step.out.concerns.extend(concerns.into_iter().map(|concern| (concern, Cause::default())));
+    }
+
+    /// Names the problems that are open, and the kinds that could not be listed.
+    pub(super) fn note_known_concerns(&self, step: &mut Step) {
+        let kinds = self.reader.failures().map(|(kind, _)| Concern::Kind(kind.clone()));
+        let concerns = self.problems.open.keys().cloned().chain(kinds);
+        step.out.concerns.extend(concerns.map(|concern| (concern, Cause::default())));
     }
 
     /// Makes the checks that the step has called for or that are due, as far as a slice goes.

@@ -37,6 +37,8 @@ pub struct Reconfigured {
     pub moved: BTreeSet<String>,
     /// The kinds that came, went, or have to be listed anew.
     pub kinds: BTreeSet<Kind>,
+    /// Any target may now be decided otherwise, and not only those of the `planners`.
+    pub affects_all_targets: bool,
 }
 
 impl Reconfigured {
@@ -45,6 +47,7 @@ impl Reconfigured {
         self.planners.extend(later.planners);
         self.moved.extend(later.moved);
         self.kinds.extend(later.kinds);
+        self.affects_all_targets |= later.affects_all_targets;
         self
     }
 }
@@ -200,14 +203,26 @@ impl Setup {
 
     /// The names of the planners whose plans may differ from those made under the former setup.
     pub fn planners_changed_since(&self, former: &Self) -> BTreeSet<String> {
-        // These two bear on every plan. What a planner uses of the other shared settings is in its definition.
-        let are_shared_settings_same = self.settings.instance == former.settings.instance
-            && self.settings.protected_namespaces == former.settings.protected_namespaces;
         let mut names: BTreeSet<&str> = self.registry.names().chain(former.registry.names()).collect();
-        if are_shared_settings_same {
+        if self.has_shared_settings_of(former) {
             names.retain(|name| !self.registry.defines_like(&former.registry, name));
         }
         names.into_iter().map(str::to_owned).collect()
+    }
+
+    /// These two bear on every plan. What a planner uses of the other shared settings is in its definition.
+    fn has_shared_settings_of(&self, former: &Self) -> bool {
+        self.settings.instance == former.settings.instance
+            && self.settings.protected_namespaces == former.settings.protected_namespaces
+    }
+
+    /// Whether the two protect the same namespaces, and hold the targets of the same invalid or unknown planners.
+    pub fn holds_like(&self, former: &Self) -> bool {
+        let mut names = self.registry.names().chain(former.registry.names());
+        self.has_shared_settings_of(former)
+            && self.registry.gap() == former.registry.gap()
+            && names
+                .all(|name| self.registry.is_invalid_or_unknown(name) == former.registry.is_invalid_or_unknown(name))
     }
 
     pub fn planners_moved_since(&self, former: &Self) -> BTreeSet<String> {

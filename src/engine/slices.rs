@@ -8,7 +8,7 @@ use super::full_announcement::FullAnnouncement;
 use super::leadership::Role;
 use super::plans::Revisions;
 use super::problems::Concern;
-use super::step::Occasion;
+use super::step::{Occasion, Recheck};
 use super::{Engine, Step, World};
 use crate::object::Key;
 use crate::schedule::{Extent, Lane, Place};
@@ -33,7 +33,7 @@ impl Engine {
                 step.occasion = occasion;
                 // Whatever is held is looked at once for all of these.
                 hold_lifted |= std::mem::take(&mut revisions.hold_lifted);
-                self.apply_changes(revisions, &[], false, step);
+                self.apply_changes(revisions, &[], Recheck::Nothing, step);
             }
             self.plans.unplanned.end_turn(extent);
         }
@@ -41,7 +41,7 @@ impl Engine {
         if hold_lifted {
             let mut revisions = Revisions::default();
             revisions.hold_lifted = true;
-            self.apply_changes(revisions, &[], false, step);
+            self.apply_changes(revisions, &[], Recheck::Nothing, step);
         }
         for extent in Extent::ALL {
             step.work.begin_slice();

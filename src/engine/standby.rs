@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::announcer::Announcer;
 use super::plans::Revisions;
+use super::step::Recheck;
 use super::{Step, World};
 use crate::object::Key;
 use crate::protocol::Announcement;
@@ -43,9 +44,9 @@ impl Standby {
         Self { announcer, removals: HashMap::new(), size: SharedSize::default(), swept_at: None }
     }
 
-    pub fn apply_changes(&mut self, revisions: &Revisions, everything: bool, step: &mut Step) {
+    pub fn apply_changes(&mut self, revisions: &Revisions, recheck: Recheck<'_>, step: &mut Step) {
         if let Some(announcer) = &mut self.announcer {
-            announcer.apply_changes(revisions, everything, step);
+            announcer.apply_changes(revisions, recheck, step);
         }
     }
 

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Instant;
 
 use super::messages::Purpose;
 use super::writer::Writer;
-use super::{Ask, Backlog, Engine, Setup, World, reader};
+use super::{Ask, BackfillProgress, Backlog, Engine, Setup, World, reader};
 use crate::catalog::{self, Catalog};
 use crate::object::{Cause, Kind};
 use crate::protocol::{Class, Download, Failure, Permission, Reason, Verdict};
@@ -69,6 +70,15 @@ impl Engine {
 
     pub fn backlog_parts(&self) -> Backlog {
         self.writer().map(|writer| writer.backlog_parts(self.world())).unwrap_or_default()
+    }
+
+    pub fn backfill(&self, now: Instant) -> Option<BackfillProgress> {
+        self.writer()?.backfill(now)
+    }
+
+    /// How many writes a second are allowed now. None without a writer.
+    pub fn write_rate_limit(&self, now: Instant) -> Option<f64> {
+        Some(self.writer()?.write_rate_limit(self.world(), now))
     }
 
     /// The event that a request under way was made for.

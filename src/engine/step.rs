@@ -1,5 +1,6 @@
 //! One step of the engine: it takes an input, brings all else up to date with it, and starts what is due.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -44,6 +45,15 @@ impl Occasion {
         self.lane = self.lane.min(later.lane);
         self.write_depth = self.write_depth.max(later.write_depth);
     }
+}
+
+/// Which targets to look at again, besides those whose claims or objects have changed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Recheck<'a> {
+    Nothing,
+    /// After a new config: the targets of these planners, and every target that is not settled.
+    Planners(&'a BTreeSet<String>),
+    Everything,
 }
 
 /// One step in progress.
@@ -194,10 +204,13 @@ impl Engine {
         for kind in &failed {
             self.reader.list_soon(kind, now);
         }
+        let kinds = self.mirror.kinds().listed_otherwise_than(&former_kinds);
+        let has_same_kinds = kinds.is_empty() && *self.mirror.kinds() == former_kinds;
         Reconfigured {
             planners: self.setup.planners_changed_since(&former_setup),
             moved: self.setup.planners_moved_since(&former_setup),
-            kinds: self.mirror.kinds().listed_otherwise_than(&former_kinds),
+            kinds,
+            affects_all_targets: !has_same_kinds || !self.setup.holds_like(&former_setup),
         }
     }
 
@@ -226,8 +239,7 @@ impl Engine {
         let config = reconfigured.as_ref();
         let changed = Changed { diffs: &diffs, kinds: &shifted_kinds, archive: step.downloaded.as_deref(), config };
         let revisions = self.plans.update(&self.setup, &self.mirror, changed, &mut step.occasion, &mut step.work);
-        let is_reconfigured = config.is_some();
-        self.catalog_is_stale |= is_reconfigured;
+        self.catalog_is_stale |= config.is_some();
         self.catalog_has_gaps |= !shifted_kinds.is_empty();
         self.update_catalog(&diffs, &shifted_kinds, step);
 
@@ -237,19 +249,32 @@ impl Engine {
         {
             writer.take_reply(world, purpose, reply, step);
         }
-        let affects_everything = is_reconfigured || !shifted_kinds.is_empty();
-        self.apply_changes(revisions, &diffs, affects_everything, step);
+        let recheck = match config {
+            _ if !shifted_kinds.is_empty() => Recheck::Everything,
+            Some(config) if config.affects_all_targets => Recheck::Everything,
+            Some(config) => Recheck::Planners(&config.planners),
+            None => Recheck::Nothing,
+        };
+        self.apply_changes(revisions, &diffs, recheck, step);
         step.out.diffs = diffs;
     }
 
     /// Has the role act on what has changed in the plans and in the mirror.
-    pub(super) fn apply_changes(&mut self, revisions: Revisions, diffs: &[Diff], everything: bool, step: &mut Step) {
+    pub(super) fn apply_changes(
+        &mut self,
+        revisions: Revisions,
+        diffs: &[Diff],
+        recheck: Recheck<'_>,
+        step: &mut Step,
+    ) {
         step.wants_other_archives |= revisions.wants_other_archives;
         self.readiness.follow(&self.mirror, &self.plans, diffs, revisions.targets.keys(), step.now);
         if self.is_announcing() {
             self.note_concerns(&revisions, diffs, step);
-            if everything {
-                self.note_every_concern(step);
+            match recheck {
+                Recheck::Nothing => {}
+                Recheck::Planners(_) => self.note_known_concerns(step),
+                Recheck::Everything => self.note_every_concern(step),
             }
         }
         // An absent CRD is looked for only while a target waits for it.
@@ -260,7 +285,7 @@ impl Engine {
         }
         let world = World { setup: &self.setup, mirror: &self.mirror, plans: &self.plans, readiness: &self.readiness };
         if let Some(standby) = &mut self.standby {
-            standby.apply_changes(&revisions, everything, step);
+            standby.apply_changes(&revisions, recheck, step);
         }
         // A writer compares these in its jobs.
         if !matches!(self.role, Role::Writing(..)) {
@@ -269,12 +294,12 @@ impl Engine {
         }
         match &mut self.role {
             Role::Announcing(announcer) => {
-                announcer.apply_changes(&revisions, everything, step);
+                announcer.apply_changes(&revisions, recheck, step);
                 let affected = affected_targets(world, diffs).into_iter().map(Concern::Target);
                 step.out.concerns.extend(affected.map(|concern| (concern, step.occasion.cause.clone())));
             }
             Role::Writing(leadership, writer) if leadership.has_started() => {
-                writer.apply_changes(world, revisions, diffs, everything, step);
+                writer.apply_changes(world, revisions, diffs, recheck, step);
             }
             Role::Writing(..) | Role::Following => {}
         }

@@ -182,7 +182,7 @@ impl<'de> Deserialize<'de> for KindSpec {
     }
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Kinds {
     /// The value of our ownership label, which bounds [`Scope::Marked`].
     pub instance: String,

@@ -61,6 +61,11 @@ pub trait Planner: Send + Sync {
         false
     }
 
+    /// The message of the verdict `Selected`, if it is the same for every subject. It saves planning again for it.
+    fn message_when_selected(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Whether any plan can have entities.
     fn has_entities(&self) -> bool {
         false

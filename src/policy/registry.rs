@@ -181,6 +181,7 @@ impl Registry {
 
     /// Finds the claimant's planner. Returns None if it is not ready, or no longer plans for the subject's kind.
     pub fn planner_of(&self, claimant: &Claimant) -> Option<&dyn Planner> {
-        self.planners_for(claimant.subject.kind()).find(|planner| planner.name() == claimant.planner)
+        let kind = claimant.subject.kind();
+        self.planners().find(|planner| planner.name() == claimant.planner && planner.subjects().contains(kind))
     }
 }

@@ -1,4 +1,4 @@
-//! A result event, before it is given its envelope. `docs/events.md` describes the data.
+//! A result event, before it is given its envelope. `docs/results.md` describes the data.
 
 use std::sync::Arc;
 

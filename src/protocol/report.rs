@@ -1,5 +1,7 @@
 //! What the engine says about its own work, for logs and metrics.
 
+use std::time::Duration;
+
 use super::Verdict;
 use crate::object::{Cause, Key, Kind};
 
@@ -46,6 +48,17 @@ pub enum Report {
         about: Key,
         verdict: Verdict,
         cause: Cause,
+    },
+    Backfilling {
+        written: usize,
+        remaining: usize,
+        seconds_left: u64,
+    },
+    BackfillEnded {
+        written: usize,
+        took: Duration,
+        /// The targets that are failing or held.
+        unfinished: usize,
     },
     /// A rollout has moved on.
     Rollout(String),

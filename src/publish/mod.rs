@@ -6,6 +6,7 @@ mod outgoing;
 mod pace;
 mod schemas;
 mod sink;
+mod stdout;
 mod trust;
 
 use std::sync::Arc;

@@ -1,10 +1,11 @@
 //! Results that wait for the sink: in order per target, and no more of them than there are targets.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Instant;
 
 use chrono::{DateTime, Utc};
+use foldhash::HashMap;
 
 use super::marker::WaitingMarker;
 use crate::protocol::{Announcement, ResultType};

@@ -20,7 +20,8 @@ pub struct Outgoing {
 
 /// The source and the extensions that this process gives every event.
 pub struct Origin {
-    source: String,
+    /// It has the source and the content type. Copying it is far quicker than making an event, which looks up the host.
+    blank: Event,
     /// The cluster's name, if it is one of a fleet.
     pub(super) member: Option<String>,
     overrides: BTreeMap<String, String>,
@@ -34,8 +35,11 @@ impl Origin {
             name => format!("/clusters/{name}"),
         };
         let overrides = parse_overrides(&std::env::var("K_CE_OVERRIDES").unwrap_or_default());
+        let mut blank = Event::default();
+        blank.set_source(format!("{cluster}/chandler/{}/{role}", settings.instance));
+        blank.set_datacontenttype(Some("application/json"));
         Ok(Self {
-            source: format!("{cluster}/chandler/{}/{role}", settings.instance),
+            blank,
             member: settings.is_member.then(|| settings.cluster.name.clone()),
             overrides: overrides.context(r#"K_CE_OVERRIDES must look like {"extensions":{"name":"value"}}"#)?,
         })
@@ -49,12 +53,11 @@ impl Origin {
         extensions: impl IntoIterator<Item = (&'a str, &'a str)>,
         data: Bytes,
     ) -> Outgoing {
-        let mut event = Event::default();
+        let mut event = self.blank.clone();
         event.set_id(id);
         event.set_type(ty);
-        event.set_source(&self.source);
         event.set_subject(Some(subject));
-        event.set_datacontenttype(Some("application/json"));
+        event.set_time(Some(Utc::now()));
         let overrides = self.overrides.iter().map(|(name, value)| (name.as_str(), value.as_str()));
         for (name, value) in extensions.into_iter().chain(overrides) {
             event.set_extension(name, value);

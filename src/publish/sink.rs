@@ -1,7 +1,6 @@
 //! Where events go, and what the answer means. Retrying is the caller's business.
 
 use std::error::Error;
-use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,8 +10,8 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use tokio::sync::Semaphore;
 use url::Url;
 
-use super::Outgoing;
 use super::trust::TrustingClient;
+use super::{Outgoing, stdout};
 use crate::disk::{Rotating, Token};
 use crate::kafka::Kafka;
 use crate::object::name;
@@ -98,25 +97,17 @@ impl Sink {
 
     pub fn concurrency(&self) -> usize {
         match self {
-            Self::Stdout => 1,
             Self::Http { .. } => 8,
-            Self::Kafka(..) => 256,
+            Self::Stdout | Self::Kafka(..) => 256,
         }
     }
 
     pub async fn send(&self, outgoing: &Outgoing) -> Delivery {
         match self {
-            Self::Stdout => {
-                static TURN: Semaphore = Semaphore::const_new(1);
-                let _turn = TURN.acquire().await;
-                let line = outgoing.line();
-                let writing = tokio::task::spawn_blocking(move || std::io::stdout().write_all(&line));
-                // The standard output is flushed at the end of each line.
-                match writing.await.unwrap_or_else(|stopping| Err(stopping.into())) {
-                    Ok(()) => Delivery::Done,
-                    Err(error) => Delivery::sink_down(format!("stdout: {error}")),
-                }
-            }
+            Self::Stdout => match stdout::write_line(outgoing.line()).await {
+                Ok(()) => Delivery::Done,
+                Err(error) => Delivery::sink_down(format!("stdout: {error}")),
+            },
             Self::Http { client, url, token } => {
                 let _turn = REQUESTS.acquire().await;
                 match token.as_ref().map(Rotating::get).transpose() {

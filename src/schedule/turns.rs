@@ -1,8 +1,9 @@
 //! A queue in which namespaces take turns, so that one with many items delays another by one item.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 
 use compact_str::CompactString;
+use foldhash::HashMap;
 
 pub struct Turns<T> {
     /// The namespaces that have an item, the next to be served first.
@@ -13,7 +14,7 @@ pub struct Turns<T> {
 
 impl<T> Default for Turns<T> {
     fn default() -> Self {
-        Self { order: VecDeque::new(), items: HashMap::new(), len: 0 }
+        Self { order: VecDeque::new(), items: HashMap::default(), len: 0 }
     }
 }
 

@@ -88,6 +88,7 @@ fn measure(engine: &Engine) -> Vec<MetricFamily> {
     measure_mirror(engine, &gauges);
     measure_plans(engine, &gauges);
     measure_writer(engine, &gauges);
+    measure_backfill(engine, &gauges);
     measure_rollouts(engine, &gauges);
     gauges.gather()
 }
@@ -162,6 +163,18 @@ fn measure_writer(engine: &Engine, gauges: &Gauges) {
     let delegated = missing.iter().filter(|missing| engine.setup().is_delegated(missing));
     let help = "1 for each refused permission that each team grants in its own namespace.";
     gauges.set_each("permission_missing_for_teams", help, ["verb", "resource"], delegated.map(series));
+}
+
+fn measure_backfill(engine: &Engine, gauges: &Gauges) {
+    let now = Instant::now();
+    let (written, remaining) = engine.backfill(now).map_or((0, 0), |progress| (progress.written, progress.remaining));
+    gauges.set("backfill_written", "Writes so far of the backfill that is under way, or 0.", written);
+    gauges.set("backfill_remaining", "Targets that the backfill under way has yet to write, or 0.", remaining);
+    gauges.set(
+        "write_rate_limit",
+        "Writes a second that the writer allows itself: `cluster.writesPerSecond`, or less after a 429.",
+        engine.write_rate_limit(now).map_or(0, |limit| limit.ceil() as usize),
+    );
 }
 
 fn measure_rollouts(engine: &Engine, gauges: &Gauges) {

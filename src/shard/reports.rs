@@ -51,6 +51,12 @@ pub fn log(metrics: &ClusterMetrics, report: Report) {
             let message = printable(&verdict.message);
             tracing::warn!(object = %about, reason = %verdict.reason, causeid, traceparent, "{message}");
         }
+        Report::Backfilling { written, remaining, seconds_left } => {
+            tracing::info!(written, remaining, seconds_left, "a backfill is under way");
+        }
+        Report::BackfillEnded { written, took, unfinished } => {
+            tracing::info!(written, seconds = took.as_secs(), unfinished, "the backfill has ended");
+        }
         Report::Rollout(message) | Report::RuleObject(message) => tracing::info!("{message}"),
         Report::Warning(message) => tracing::warn!("{message}"),
         Report::Problem(message) => tracing::error!("{message}"),

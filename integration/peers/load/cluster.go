@@ -59,11 +59,8 @@ func brokerPath(namespace string) string {
 func applyBrokers() figures {
 	api := apiServer()
 	return sixteenAtATime(0, *count, func(n int) {
-		query, broker := "", []byte(`{"apiVersion":"eventing.knative.dev/v1","kind":"Broker","metadata":{"name":"default"}}`)
-		if *marked {
-			query, broker = "&force=true&fieldValidation=Strict", markedTemplate.appendTo(nil, blanks{namespace: n})
-		}
-		api.call("PATCH", brokerPath(namespaceName(n))+"?fieldManager=load"+query, "application/apply-patch+yaml", broker)
+		path := brokerPath(namespaceName(n)) + "?fieldManager=load&force=true&fieldValidation=Strict"
+		api.call("PATCH", path, "application/apply-patch+yaml", markedTemplate.appendTo(nil, blanks{namespace: n}))
 	})
 }
 

@@ -25,6 +25,10 @@ var commands = map[string]func() figures{
 	"create-brokers":    createBrokers,
 	"delete-brokers":    deleteBrokers,
 	"await-brokers":     awaitBrokers,
+	"apply-objects":     applyObjects,
+	"delete-objects":    deleteObjects,
+	"await-objects":     awaitObjects,
+	"time-reads":        timeReads,
 	"time-brokers":      timeBrokers,
 	"time-list":         timeList,
 	"time-graphql":      timeGraphQL,
@@ -46,8 +50,8 @@ var (
 	count     = flag.Int("count", 0, "how many objects, events or requests")
 	objects   = flag.Int("objects", 0, "how many objects the events or requests are about")
 	perBroker = flag.Int("per-broker", 0, "how many EventTypes share a Broker")
-	marked    = flag.Bool("marked", false, "apply what the worker would: with its marks and precondition, strictly")
 	protobuf  = flag.Bool("protobuf", false, "list as protobuf, and from the API server's cache however old")
+	bodies    = flag.String("bodies", "", "the file with a rule's objects")
 	captures  = flag.String("captures", "", "the folder of the captured watches")
 	clusters  = flag.Int("clusters", 0, "how many members the fleet has")
 	prefix    = flag.String("prefix", "", "what the names of the members' topics start with")

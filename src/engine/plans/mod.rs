@@ -122,6 +122,12 @@ impl Plans {
         self.subjects.get(claimant).map_or(&[], |planned| &planned.targets)
     }
 
+    /// In no order. It goes through every plan.
+    pub fn targets_of_planners<'a>(&'a self, names: &'a BTreeSet<String>) -> impl Iterator<Item = &'a Key> {
+        let of_planners = self.subjects.iter().filter(|(claimant, _)| names.contains(claimant.planner.as_str()));
+        of_planners.flat_map(|(_, planned)| &planned.targets)
+    }
+
     /// Has a later step plan for the subject again.
     pub fn plan_later(&mut self, claimant: &Claimant, occasion: &Occasion) {
         self.unplanned.add(claimant, Extent::Small, occasion);
@@ -206,6 +212,7 @@ impl Plans {
     pub fn explain(&self, setup: &Setup, mirror: &Mirror, claimant: &Claimant) -> Verdict {
         let verdict_and_awaited = match self.kept_verdicts.get(claimant).zip(self.subjects.get(claimant)) {
             Some((verdict, planned)) => Some((verdict.clone(), planned.awaits.clone())),
+            None if let Some(verdict) = self.constant_verdict(setup, claimant) => Some((verdict, None)),
             None => {
                 run_planner(setup, mirror, claimant, &mut View::new(mirror)).map(|plan| (plan.verdict, plan.awaits))
             }
@@ -229,6 +236,14 @@ impl Plans {
             ),
             (None, _) => Verdict::new(Reason::SubjectGone, format!("{} no longer exists.", claimant.subject)),
         }
+    }
+
+    /// The verdict of a selected subject, if its planner always says the same of those.
+    fn constant_verdict(&self, setup: &Setup, claimant: &Claimant) -> Option<Verdict> {
+        if self.subjects.get(claimant)?.reason != Reason::Selected || self.unplanned.contains(claimant) {
+            return None;
+        }
+        Some(Verdict::new(Reason::Selected, setup.registry.planner_of(claimant)?.message_when_selected()?))
     }
 
     #[cfg(test)]

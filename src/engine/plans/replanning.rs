@@ -109,7 +109,7 @@ impl Plans {
             readers.extend(self.tracker.readers_of_archive(sha256).cloned());
         }
         readers.extend(self.tracker.affected_by_any(changed.diffs).cloned());
-        if let Some(Reconfigured { planners, moved, kinds }) = changed.config {
+        if let Some(Reconfigured { planners, moved, kinds, .. }) = changed.config {
             // A rule's error names a line. Only a verdict that is kept can go on naming the former one.
             for (claimant, verdict) in &self.kept_verdicts {
                 if verdict.reason == Reason::RuleError && moved.contains(claimant.planner.as_str()) {

@@ -180,7 +180,8 @@ fn a_slow_look_at_somebody_elses_object_after_a_resync_changes_no_condition() {
     let mut simulation = Simulation::with_hosts(&rules(&[rule("a", json!({"mode": "ifAbsent", "objects": objects}))]));
     simulation.put(&Key::new(&Kind::new("v1", "LimitRange"), "n", "l"), json!({}));
     simulation.start();
-    assert_eq!(simulation.writes(), [APPLIED]);
+    // The create finds the name taken.
+    assert_eq!(simulation.writes(), ["apply LimitRange n/l", APPLIED]);
     simulation.stalls = Box::new(|call| matches!(call, Call::Get(key) if key.name() == "l"));
     simulation.run(700);
     assert_eq!(simulation.stalled.len(), 1);

@@ -10,6 +10,7 @@ mod modes;
 mod patches;
 mod planning;
 mod registry;
+mod requests;
 mod results;
 mod rollouts;
 mod rule_objects;

@@ -120,8 +120,9 @@ fn somebody_elses_object_is_left_alone_and_its_event_is_refreshed_until_it_goes(
     simulation.put(&subject("s"), json!({"wants": "x"}));
     simulation.put(&target(), json!({}));
     simulation.start();
+    assert_eq!(simulation.writes(), ["apply ConfigMap n/x", "notify n NotOurs"], "the create finds the name taken");
     simulation.run(3700);
-    assert_eq!(simulation.writes(), ["notify n NotOurs"; 3]);
+    assert_eq!(simulation.writes(), ["notify n NotOurs"; 2]);
     simulation.remove(&target());
     simulation.run(7200);
     assert_eq!(simulation.writes(), ["apply ConfigMap n/x"]);

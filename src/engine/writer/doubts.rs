@@ -39,7 +39,18 @@ pub fn first_doubt(world: World<'_>, key: &Key, job: &Job, decision: Decision, d
     if decision == Decision::Do(Effect::Update) && world.needs_comparison(key) {
         return Some(Doubt::Fetch(key.clone()));
     }
+    // A create fails if the name is taken, so a GET before it would confirm nothing.
+    let is_plain_create = decision == Decision::Do(Effect::Create) && job.is_name_likely_free && !job.to_confirm.target;
+    if is_plain_create && is_absent_from_listing(world, key) {
+        return None;
+    }
     finder.about_object(key.host(), job.to_confirm.target)
+}
+
+/// Whether a listing has shown that there is no such object of ours, and no event has said otherwise since.
+fn is_absent_from_listing(world: World<'_>, key: &Key) -> bool {
+    let mirror = world.mirror;
+    mirror.is_sound(key.kind()) && mirror.doubts(key.kind(), None).is_some() && !mirror.is_doubted(key)
 }
 
 /// What a condition says also rests on its targets, on their namespaces, and on whoever else claims them or did.

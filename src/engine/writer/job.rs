@@ -18,6 +18,8 @@ pub struct Job {
     /// The claim and the target together pass the size of a usual request.
     pub is_large: bool,
     pub to_confirm: ToConfirm,
+    /// No writer has had this claim before, and nothing suggests that somebody else's object has the target's name.
+    pub is_name_likely_free: bool,
     /// Claimants that withdrew or changed their claim, perhaps on an event's word alone.
     pub former_claimants: Vec<Claimant>,
     /// How many of our own writes led to this job, each by changing a plan.
@@ -115,6 +117,7 @@ impl Job {
             lane: Lane::Backfill,
             is_large: false,
             to_confirm: ToConfirm::default(),
+            is_name_likely_free: false,
             former_claimants: Vec::new(),
             depth: 0,
             failures: None,

@@ -6,6 +6,7 @@
 //! takes the answers.
 
 mod advance;
+mod backfill;
 mod brake_log;
 mod calls;
 mod conditions;
@@ -35,6 +36,8 @@ use super::{Step, World};
 use crate::object::Key;
 use crate::protocol::State;
 use crate::schedule::{Brake, Lane, Queue, Rate, Timers};
+use backfill::Backfill;
+pub use backfill::BackfillProgress;
 use brake_log::BrakeLog;
 pub use calls::{call_to_release, call_to_write};
 use conditions::Conditions;
@@ -63,11 +66,14 @@ pub struct Writer {
     awaiting_plans: BTreeSet<Key>,
     /// The last change before this writer started. It has not seen a claim end that this or an earlier one ended.
     started_after: Serial,
+    /// The planners that an earlier writer has had. Their missing targets are most likely somebody else's objects.
+    earlier_planners: BTreeSet<String>,
     brake: Brake,
     brake_log: BrakeLog,
     /// For each GET in flight, by the key that it fetches: the targets whose jobs wait for it.
     awaited_gets: HashMap<Key, Vec<Key>>,
     rate: Rate,
+    backfill: Backfill,
     notices: Notices,
     conditions: Conditions,
     unwritable: UnwritableKinds,
@@ -89,10 +95,12 @@ impl Writer {
             retries: Timers::default(),
             awaiting_plans: BTreeSet::new(),
             started_after: Serial::default(),
+            earlier_planners: state.planners.clone(),
             brake,
             brake_log: BrakeLog::default(),
             awaited_gets: HashMap::new(),
             rate: Rate::new(now),
+            backfill: Backfill::default(),
             notices: Notices::new(now),
             conditions: Conditions::default(),
             unwritable: UnwritableKinds::default(),
@@ -129,6 +137,7 @@ impl Writer {
         while let Some(key) = self.retries.pop_due(now) {
             self.enqueue(&key, Lane::Backfill);
         }
+        self.backfill.begin_if_many(self.queue.unfinished(), now);
         let term = leadership.term();
         step.work.begin_slice();
         while self.state.is_saved() && self.rate.ready_at() <= now && !step.work.is_slice_used_up() {

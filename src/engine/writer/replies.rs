@@ -91,6 +91,7 @@ impl Writer {
     fn take_success(&mut self, world: World<'_>, key: &Key, sent: &Sent, reply: &Reply, step: &mut Step) {
         let Some(job) = self.targets.remove_job(key) else { return };
         let Job { cause, depth, .. } = *job;
+        self.backfill.count_write();
         step.out.reports.push(Report::Wrote {
             effect: sent.effect.into(),
             target: key.clone(),
@@ -160,6 +161,9 @@ impl Writer {
         let key = request.target;
         let class = &request.failure.class;
         if let Some(pause) = pause_for_all(class) {
+            if matches!(class, Class::Throttled(_)) {
+                self.slow_down(world, pause, step);
+            }
             self.rate.pause_until(step.now + pause);
             self.wait_to_retry(key, step.now);
             return;
@@ -169,6 +173,12 @@ impl Writer {
             return;
         }
         let Some(job) = self.targets.job_mut(key) else { return };
+        job.is_name_likely_free = false;
+        if may_hide_other_object(world, job, request) {
+            job.to_confirm.target = true;
+            self.continue_attempt(world, key, step);
+            return;
+        }
         let failures = job.count_failure(claim_hash(world, key), matter_of(world, request));
         prepare_next_try(world, job, request, &mut step.out);
         let next_try_differs = matches!(class, Class::Conflict | Class::Immutable { recreatable: true });
@@ -186,6 +196,18 @@ impl Writer {
             self.give_failure_verdict(world, request, reason, step);
         }
         self.review(world, key, step);
+    }
+
+    fn slow_down(&mut self, world: World<'_>, pause: Duration, step: &mut Step) {
+        let configured = world.setup.settings.cluster.writes_per_second;
+        let was_at_full_rate = self.rate.limit(step.now, configured) == configured;
+        self.rate.slow_down(step.now, pause);
+        let limit = self.rate.limit(step.now, configured);
+        if was_at_full_rate && limit < configured {
+            let message =
+                format!("The API server has answered 429, so writes slow down to {limit:.0} a second for now.");
+            step.out.reports.push(Report::Warning(message));
+        }
     }
 
     fn give_failure_verdict(&mut self, world: World<'_>, request: &FailedRequest<'_>, reason: Reason, step: &mut Step) {
@@ -212,6 +234,18 @@ fn pause_for_all(class: &Class) -> Option<Duration> {
         Class::Unreachable => Some(OUTAGE_PAUSE),
         _ => None,
     }
+}
+
+/// Whether a create was refused that no GET went before. Permissions and admission are checked before the name is, so
+/// the refusal may be of no account.
+fn may_hide_other_object(world: World<'_>, job: &Job, request: &FailedRequest<'_>) -> bool {
+    let Failure { class, retry_after, .. } = request.failure;
+    let was_fetched = job.phase.attempt().is_some_and(|attempt| attempt.fetched.contains(request.target));
+    request.sent.is_some_and(|sent| sent.effect == Effect::Create)
+        && matches!(class, Class::Forbidden(_) | Class::Rejected | Class::Immutable { .. })
+        && retry_after.is_none()
+        && !was_fetched
+        && !world.mirror.vouches_for(request.target)
 }
 
 fn matter_of(world: World<'_>, request: &FailedRequest<'_>) -> Matter {

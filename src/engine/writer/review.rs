@@ -14,10 +14,11 @@ use crate::engine::awaiting::AwaitedPlans;
 use crate::engine::messages::Purpose;
 use crate::engine::plans::Revisions;
 use crate::engine::problems::Concern;
-use crate::engine::step::Occasion;
+use crate::engine::step::{Occasion, Recheck};
 use crate::engine::{Decision, Effect, Step, World};
 use crate::mirror::Diff;
 use crate::object::{Claimant, Key, name};
+use crate::planners::Adopt;
 use crate::protocol::{Reason, Reply, Report, Verdict};
 use crate::schedule::{Evidence, Lane, WORK_PER_ITEM};
 
@@ -27,13 +28,13 @@ const RECREATE_DELAY: Duration = Duration::from_mins(5);
 const MAX_USUAL_SIZE: usize = 128 << 10;
 
 impl Writer {
-    /// Reviews every target that a step's changes can bear on, and with `everything` all the others too.
+    /// Reviews every target that a step's changes can bear on, and those that `recheck` names.
     pub fn apply_changes(
         &mut self,
         world: World<'_>,
         revisions: Revisions,
         diffs: &[Diff],
-        everything: bool,
+        recheck: Recheck<'_>,
         step: &mut Step,
     ) {
         for claimant in &revisions.troubled {
@@ -46,8 +47,12 @@ impl Writer {
             stale.extend(self.targets.keys_with_reason(Reason::Held).cloned());
             stale.extend(self.awaiting_plans.iter().cloned());
         }
-        if everything {
+        if recheck != Recheck::Nothing {
             self.state.add_planners(world);
+        }
+        if let Recheck::Planners(names) = recheck {
+            stale.extend(self.unsettled().chain(world.plans.targets_of_planners(names)).cloned());
+            self.next_check_at = step.now;
         }
         self.note_subjects_not_returning(world, &revised, step);
         for (key, withdrawn) in revised {
@@ -55,7 +60,9 @@ impl Writer {
             if serial > self.started_after {
                 self.note_ended_claims(world, &key, &withdrawn);
             }
-            self.firsts.note_revision(world, &key, serial > self.started_after && withdrawn.is_empty());
+            let is_added = serial > self.started_after && withdrawn.is_empty();
+            self.firsts.note_revision(world, &key, is_added);
+            let is_name_likely_free = is_added && !self.expects_other_object(world, &key);
             if step.work.is_slice_used_up() && world.winner(&key).is_some() {
                 // Until the review, the job keeps what the revision says.
                 self.schedule(world, &key, step);
@@ -65,11 +72,12 @@ impl Writer {
             }
             let Some(job) = self.targets.job_mut(&key) else { continue };
             job.depth = step.occasion.write_depth;
+            job.is_name_likely_free |= is_name_likely_free;
             for claimant in withdrawn {
                 job.add_former_claimant(claimant);
             }
         }
-        if everything {
+        if recheck == Recheck::Everything {
             self.review_all(world, step);
             return;
         }
@@ -205,9 +213,20 @@ impl Writer {
         world.awaited_plans(key, world.recorded(key).iter().chain(unrecorded))
     }
 
+    /// Whether the claim is out to adopt, or the target has a verdict, as it does while another's object has its name.
+    fn expects_other_object(&self, world: World<'_>, key: &Key) -> bool {
+        self.targets.reason(key).is_some()
+            || world.winner(key).is_some_and(|winner| winner.claim.policy.adopt != Adopt::Never)
+    }
+
     /// Makes sure that the target has a job, and queues that unless it has to go on waiting.
     pub(super) fn schedule(&mut self, world: World<'_>, key: &Key, step: &Step) {
-        let job = self.targets.job_or_insert_with(key, || Job::new(step.occasion.cause.clone()));
+        let is_of_new_planner =
+            world.claimants(key).next().is_some_and(|winner| !self.earlier_planners.contains(winner.planner.as_str()));
+        let is_name_likely_free = is_of_new_planner && !self.expects_other_object(world, key);
+        let job = self
+            .targets
+            .job_or_insert_with(key, || Job { is_name_likely_free, ..Job::new(step.occasion.cause.clone()) });
         if job.phase.has_request_in_flight() {
             return;
         }

@@ -1,9 +1,10 @@
 //! What the engine may ask of the writer between steps.
 
 use std::collections::{HashMap, HashSet};
+use std::time::Instant;
 
-use super::Writer;
 use super::job::{Matter, Phase};
+use super::{BackfillProgress, Writer};
 use crate::engine::World;
 use crate::object::{Cause, Claimant, Key};
 use crate::protocol::{Permission, Reason, RolloutRecords, RuleCrd, State, Verdict, WrittenKinds};
@@ -49,6 +50,14 @@ impl Writer {
             }
         }
         backlog
+    }
+
+    pub fn backfill(&self, now: Instant) -> Option<BackfillProgress> {
+        self.backfill.progress(self.queue.unfinished(), now)
+    }
+
+    pub fn write_rate_limit(&self, world: World<'_>, now: Instant) -> f64 {
+        self.rate.limit(now, world.setup.settings.cluster.writes_per_second)
     }
 
     /// The name under which the claimant's planner is counted.

@@ -22,6 +22,7 @@ use crate::tracking::{SearchScope, Unknown, View};
 const MAX_LOOKUP_BYTES: usize = 32 << 20;
 /// The purpose under which objects and lists in CEL's form are shared between subjects.
 const AS_CEL: &str = "cel";
+const SUBJECTS_NAME: &str = "object.metadata.name";
 const FIELD_OF_NULL: &str = "it reads a field of null, which is also what a lookup gives for a missing object";
 
 /// What a `lookup` has found.
@@ -73,6 +74,10 @@ impl<'a, 'm> Evaluator<'a, 'm> {
 
     /// Evaluates an expression. Returns None for an empty optional.
     pub fn evaluate(&mut self, expression: &Expression) -> Result<Option<Value>, RuleFailure> {
+        // Most expressions are this one, and converting the subject for it would be most of a plan's cost.
+        if expression.source == SUBJECTS_NAME {
+            return Ok(Some(self.subject.key.name().into()));
+        }
         let mut context = self.context.take().unwrap_or_else(|| new_context(self.subject, &self.calls));
         if let Some((name, value)) = self.unbound.take() {
             context.add_variable_as_val(name, value);

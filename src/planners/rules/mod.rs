@@ -268,6 +268,10 @@ impl Planner for RulePlanner {
         self.owned().any(|(_, options)| options.mode.unwrap_or(self.mode) == Mode::Once)
     }
 
+    fn message_when_selected(&self) -> Option<&'static str> {
+        Some(planning::APPLIES)
+    }
+
     fn has_entities(&self) -> bool {
         !self.entities.is_empty()
     }

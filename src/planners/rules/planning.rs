@@ -15,6 +15,7 @@ use crate::planners::{Adopt, Body, Claim, ClaimPolicy, Plan, consent};
 use crate::protocol::{Reason, Verdict};
 use crate::tracking::View;
 
+pub const APPLIES: &str = "The rule applies.";
 /// How many targets one rule may make for one subject.
 const MAX_TARGETS: usize = 500;
 /// How far the chain of a subject's claimants is traced, to find a rule that feeds on its own output.
@@ -176,7 +177,7 @@ impl RulePlanner {
         for claim in patches.into_values().flatten() {
             draft.claim(claim);
         }
-        Ok(draft.finish("The rule applies."))
+        Ok(draft.finish(APPLIES))
     }
 
     fn policy(&self, target: &Key, options: &Options) -> ClaimPolicy {

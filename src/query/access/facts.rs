@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::{UncheckedObject, VisibleKey, VisibleKeys, VisibleObject};
 use crate::catalog::asyncapi::Topic;
 use crate::catalog::{self, Edge, Role};
-use crate::engine::{Comeback, Effect, Engine, Progress, RolloutReport};
+use crate::engine::{BackfillProgress, Comeback, Effect, Engine, Progress, RolloutReport};
 use crate::mirror::{Mirror, Trouble};
 use crate::object::{Actor, Claimant, Key, Kind, Kinds, Object, secret};
 use crate::planners::Claim;
@@ -69,6 +69,11 @@ impl<'a> Facts<'a> {
 
     pub fn is_writer(self) -> bool {
         self.engine.is_writer(Instant::now())
+    }
+
+    /// Its counts span all namespaces, so only shares and times are for every viewer.
+    pub fn backfill(self) -> Option<BackfillProgress> {
+        self.engine.backfill(Instant::now())
     }
 
     /// The failure of one names a subject, which is unchecked.

@@ -22,6 +22,16 @@ pub struct Status {
     missing_permissions: Vec<String>,
     /// The names of the Rule objects that cannot be used.
     invalid_rules: Vec<String>,
+    /// Null unless this replica is the writer, and has had many targets to write for some seconds.
+    backfill: Option<Backfill>,
+}
+
+/// How far the writer has got with many targets that were due at once.
+#[derive(PartialEq, SimpleObject)]
+struct Backfill {
+    percent: usize,
+    /// At the speed so far.
+    seconds_left: u64,
 }
 
 pub fn of_worker(access: &ViewerAccess) -> Status {
@@ -40,6 +50,9 @@ pub fn of_worker(access: &ViewerAccess) -> Status {
             mutations: settings.query.mutations,
             missing_permissions: missing.iter().map(|one| format!("{} {}", one.verb, one.resource)).collect(),
             invalid_rules: snapshot.setup.invalid_rule_objects().map(|(name, _)| name.to_owned()).collect(),
+            backfill: facts
+                .backfill()
+                .map(|progress| Backfill { percent: progress.percent(), seconds_left: progress.seconds_left }),
         }
     })
 }

@@ -16,7 +16,7 @@ import { mesh } from './mesh.js';
 import { namespace } from './namespace.js';
 import { object } from './object.js';
 import { overview } from './overview.js';
-import { notice } from './parts.js';
+import { count, notice } from './parts.js';
 import { dropQuery, query } from './query.js';
 import { to, toKind, toNamespace } from './routes.js';
 import { rule } from './rule.js';
@@ -25,7 +25,10 @@ import { timeline } from './timeline.js';
 
 const SESSION = `{
   viewer { username }
-  status { version instance cluster access complete paused writer mutations missingPermissions invalidRules }
+  status {
+    version instance cluster access complete paused writer mutations missingPermissions invalidRules
+    backfill { percent secondsLeft }
+  }
 }`;
 const PLACES = 'query($search: String) { namespaces(search: $search, first: 8) { items { name } } kinds { schema } }';
 
@@ -83,6 +86,16 @@ async function askSession(signal) {
   return { viewer: data.viewer, status: data.status };
 }
 
+/** @param {Backfill} backfill */
+function backfillNotice({ percent, secondsLeft }) {
+  const left = secondsLeft < 120 ? count(secondsLeft, 'second') : count(Math.round(secondsLeft / 60), 'minute');
+  return notice(
+    'info',
+    `A backfill is under way: ${percent}% is written, with about ${left} to go. `,
+    h('a', { href: to(['effects'], { state: 'PENDING' }) }, 'See what is pending'),
+  );
+}
+
 /** @type {Site<Session>['surroundings']} */
 function surroundings({ session, isLive, failure }) {
   const { status, viewer } = session ?? {};
@@ -99,6 +112,7 @@ function surroundings({ session, isLive, failure }) {
           h('a', { href: to(['objects']) }, 'See which kinds'),
         ),
       status?.paused && notice('warn', h('code', null, 'cluster.paused'), ' is set, so chandler writes nothing.'),
+      status?.backfill && backfillNotice(status.backfill),
       status?.access === 'write' &&
         !status.writer &&
         notice('info', 'This replica is not the writer, so it may not know why a write failed.'),

@@ -30,6 +30,11 @@ interface Status {
   mutations: boolean;
   missingPermissions: string[];
   invalidRules: string[];
+  backfill: Backfill | null;
+}
+interface Backfill {
+  percent: number;
+  secondsLeft: number;
 }
 interface Session {
   viewer: { username: string | null };
