@@ -23,7 +23,7 @@ cluster:
   resync: 10m
   # A target whose condition Ready has not been true for this long has the verdict NotReady.
   readyWithin: 5m
-  writesPerSecond: 200
+  writesPerSecond: 1000
   # A planner that would delete in more namespaces than this within ten minutes is held.
   maxDeletes: 50
   # Digests of held batches of deletions that may go ahead. The log and `plan --live` give the digest.

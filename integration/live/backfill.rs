@@ -106,7 +106,7 @@ spec:
 
     let worker = bed.worker(WRITE);
     worker.logs("answered 429, so writes slow down");
-    assert!(worker.metric("write_rate_limit ") < 200);
+    assert!(worker.metric("write_rate_limit ") < 1000);
     let line: Value = serde_json::from_str(&worker.logs("a backfill is under way")).unwrap();
     assert_eq!(line["written"].as_u64().unwrap() + line["remaining"].as_u64().unwrap(), 300);
     assert!(worker.metric("backfill_written ") > 0 && worker.metric("backfill_remaining ") > 0);

@@ -81,11 +81,11 @@ pub fn dropped_twin_fields(live: &Value, earlier: &Value, claim: &Value) -> Fiel
 }
 
 /// The path of a field that the claim does not set, and that the API server keeps without a word if an apply drops it.
-pub fn fixed_leftover(claim: &Value, object: &Object) -> Option<&'static str> {
+pub fn fixed_leftover<'a>(claim: impl FnOnce() -> &'a Value, object: &Object) -> Option<&'static str> {
     if !object.key.kind().is_core("services") || !object.mentions(r#""clusterIP":"None""#) {
         return None;
     }
-    let spec = &claim["spec"];
+    let spec = &claim()["spec"];
     let asks_for_an_address = spec["clusterIP"].as_str().is_none_or(str::is_empty)
         && json::items(spec, "/clusterIPs").is_empty()
         && spec["type"] != "ExternalName";

@@ -240,7 +240,7 @@ fn the_suspects_of_a_clash_are_tried_nearest_first_and_the_trial_is_what_the_app
 fn a_headless_service_stays_so_unless_the_claim_changes_its_type() {
     let live = Live::new(Kind::new("v1", "Service"), json!({"spec": {"clusterIP": "None"}}), Value::Null, Value::Null);
     let specs = [json!({}), json!({"clusterIP": "None"}), json!({"type": "ExternalName"})];
-    let leftovers = specs.map(|spec| fixed_leftover(&json!({"spec": spec}), &live.object()));
+    let leftovers = specs.map(|spec| json!({"spec": spec})).map(|claim| fixed_leftover(|| &claim, &live.object()));
     assert_eq!(leftovers, [Some("spec.clusterIP"), None, None]);
 }
 

@@ -5,20 +5,24 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::{Arc, LazyLock};
 
+use compact_str::CompactString;
+
 /// Two kinds are equal when their group and plural are: audit events name a resource and objects name a kind,
 /// and the plural is what both can be brought to. The API version is carried along but is not compared.
 #[derive(Clone)]
 pub struct Kind(Arc<Names>);
 
+/// The alignment keeps these off the cache line of the reference count, which every new key changes on any thread.
 #[derive(Clone)]
+#[repr(align(64))]
 struct Names {
     /// The plural's first bytes, which settle most comparisons. One event makes dozens.
     start: u128,
-    group: String,
-    plural: String,
-    version: String,
-    name: String,
-    api_version: String,
+    group: CompactString,
+    plural: CompactString,
+    version: CompactString,
+    name: CompactString,
+    api_version: CompactString,
     any_version: bool,
     detail: Detail,
 }
@@ -63,11 +67,11 @@ impl Kind {
         let start = std::array::from_fn(|place| plural.as_bytes().get(place).copied().unwrap_or_default());
         Self(Arc::new(Names {
             start: u128::from_be_bytes(start),
-            group: group.to_owned(),
-            plural,
-            version: version.to_owned(),
-            name: name.to_owned(),
-            api_version: api_version.to_owned(),
+            group: group.into(),
+            plural: plural.into(),
+            version: version.into(),
+            name: name.into(),
+            api_version: api_version.into(),
             any_version,
             detail: Detail::default(),
         }))

@@ -35,9 +35,9 @@ pub struct KindSpec {
     pub optional: bool,
 }
 
-/// Resources that are known to have no namespace. Others say so themselves, by arriving without one.
+/// Resources that are known to have no namespace, besides Namespaces. Others say so themselves, by arriving without one.
 const CLUSTER_SCOPED: &[(&str, &[&str])] = &[
-    ("", &["namespaces", "nodes", "persistentvolumes"]),
+    ("", &["nodes", "persistentvolumes"]),
     ("apiextensions.k8s.io", &["customresourcedefinitions"]),
     ("apiregistration.k8s.io", &["apiservices"]),
     ("cert-manager.io", &["clusterissuers"]),
@@ -52,8 +52,9 @@ const CLUSTER_SCOPED: &[(&str, &[&str])] = &[
 
 impl Kind {
     pub fn is_cluster_scoped(&self) -> bool {
-        self.group() == "admissionregistration.k8s.io"
-            || CLUSTER_SCOPED.iter().any(|(group, plurals)| *group == self.group() && plurals.contains(&self.plural()))
+        self.is_namespace()
+            || self.group() == "admissionregistration.k8s.io"
+            || CLUSTER_SCOPED.iter().any(|(group, plurals)| plurals.contains(&self.plural()) && *group == self.group())
     }
 
     /// A kind from a config, whose parts will go into URLs.
@@ -258,10 +259,10 @@ impl Kinds {
     /// The spec for an object's `apiVersion` and `kind`, whichever version the spec asks for.
     pub fn by_name(&self, api_version: &str, name: &str) -> Option<&KindSpec> {
         let group = split_api_version(api_version).0;
-        let in_group = || self.iter().filter(|spec| spec.kind.group() == group);
-        in_group().find(|spec| spec.kind.name() == name && spec.kind.is_named()).or_else(|| {
+        let is_named_so = |kind: &Kind| kind.name() == name && kind.is_named() && kind.group() == group;
+        self.iter().find(|spec| is_named_so(&spec.kind)).or_else(|| {
             let plural = plural_of(name);
-            in_group().find(|spec| spec.kind.plural() == plural)
+            self.iter().find(|spec| spec.kind.plural() == plural && spec.kind.group() == group)
         })
     }
 

@@ -55,7 +55,7 @@ pub struct Cluster {
     pub resync: Period,
     /// A target whose condition Ready has not been true for this long has the verdict NotReady.
     pub ready_within: Period,
-    /// The most writes of targets in a second.
+    /// The most writes of targets in a second. The worker goes slower by itself after the API server has answered 429.
     #[serde(deserialize_with = "values::positive")]
     pub writes_per_second: f64,
     /// A planner that would delete in more namespaces than this within ten minutes is held.
@@ -133,7 +133,7 @@ impl Default for Cluster {
             namespace: None,
             resync: Period(Duration::from_mins(10)),
             ready_within: Period(Duration::from_mins(5)),
-            writes_per_second: 200.0,
+            writes_per_second: 1000.0,
             max_deletes: 50,
             approved_deletes: Vec::new(),
             approved_rollouts: Vec::new(),

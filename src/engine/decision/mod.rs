@@ -5,6 +5,7 @@ mod explaining;
 mod holds;
 mod parts;
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -341,8 +342,8 @@ fn immutable_change(claim: &Claim, object: &Object) -> Option<String> {
     fn at<'a>(value: &'a Value, path: &[&str]) -> &'a Value {
         path.iter().fold(value, |value, name| &value[name])
     }
-    let content = claim.body.content();
-    if let Some(path) = drift::fixed_leftover(&content, object) {
+    let content = LazyCell::new(|| claim.body.content());
+    if let Some(path) = drift::fixed_leftover(|| &content, object) {
         return Some(path.to_owned());
     }
     let mut set = claim.policy.immutable.iter().filter(|path| !at(&content, path).is_null());

@@ -1,6 +1,6 @@
 //! What the writer does with the API server's replies. The mirror has them already.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::job::{Job, Matter, Refusal, Sent};
 use super::notices::About;
@@ -98,6 +98,7 @@ impl Writer {
             planner: sent.claimant.as_ref().map(|claimant| self.trusted_name(claimant).to_owned()).unwrap_or_default(),
             cause: cause.clone(),
         });
+        let decision = self.decide(world, key, step);
         match (sent.effect, &sent.claim, reply.object().flatten()) {
             // The first half of a recreation. The second will be announced.
             (Effect::Delete, Some(_), _) => {
@@ -124,33 +125,32 @@ impl Writer {
                     self.announce_applied(world, object, result, &cause, &mut step.out);
                     step.out.made_once.extend(sent.made_once());
                 }
-                self.extend_streak(world, key, effect, claim, step);
-                self.note_lasting_drift(world, key, object);
+                self.extend_streak(key, effect, claim, decision, step.now);
+                self.note_lasting_drift(world, key, object, decision);
             }
             _ => {}
         }
-        self.review(world, key, step);
+        self.review_by(world, key, Some(decision), step);
         if let Some(next_job) = self.targets.job_mut(key) {
             next_job.depth = depth;
         }
     }
 
-    fn extend_streak(&mut self, world: World<'_>, key: &Key, effect: Effect, claim: &Claim, step: &mut Step) {
+    fn extend_streak(&mut self, key: &Key, effect: Effect, claim: &Claim, decision: Decision, now: Instant) {
         // New claimants are no fight, however fast they come. But if admission has changed our marks,
         // the update is still due, and every write would call for another.
-        let is_finished_update =
-            matches!(effect, Effect::Update | Effect::Rotate) && self.decide(world, key, step) != Decision::Do(effect);
+        let is_finished_update = matches!(effect, Effect::Update | Effect::Rotate) && decision != Decision::Do(effect);
         let same_claim = self.targets.streak(key).filter(|streak| streak.claim_hash == claim.body.hash);
         let count = if is_finished_update { 0 } else { same_claim.map_or(0, |streak| streak.count) + 1 };
-        let streak = Streak { claim_hash: claim.body.hash.clone(), count, last_write: step.now };
+        let streak = Streak { claim_hash: claim.body.hash.clone(), count, last_write: now };
         self.targets.set_streak(key, streak);
     }
 
     /// Notes any drift in the very version that our write made. Another write would not help.
-    fn note_lasting_drift(&mut self, world: World<'_>, key: &Key, written: &Object) {
+    fn note_lasting_drift(&mut self, world: World<'_>, key: &Key, written: &Object, decision: Decision) {
         self.targets.clear_lasting_drift(key);
         if world.mirror.get(key).is_some_and(|live| live.version == written.version)
-            && world.decide(key) == Decision::Do(Effect::Repair)
+            && decision == Decision::Do(Effect::Repair)
             && let Some(digest) = drift_digest(world, key)
         {
             self.targets.set_lasting_drift(key, digest);

@@ -170,6 +170,11 @@ impl Writer {
 
     /// Gives a target a job if it needs one, and ends its job if not.
     pub fn review(&mut self, world: World<'_>, key: &Key, step: &mut Step) {
+        self.review_by(world, key, None, step);
+    }
+
+    /// Like `review`, for a caller that may have just made the decision.
+    pub(super) fn review_by(&mut self, world: World<'_>, key: &Key, decided: Option<Decision>, step: &mut Step) {
         step.work.add(WORK_PER_ITEM);
         if let Some(awaited) = self.awaited_plans(world, key) {
             // The brake has to know of a likely deletion before any other of the same change asks to go.
@@ -182,7 +187,7 @@ impl Writer {
         }
         self.awaiting_plans.remove(key);
         step.work.add(world.size_of(key));
-        let decision = self.decide(world, key, step);
+        let decision = decided.unwrap_or_else(|| self.decide(world, key, step));
         // These two keep up with every change, also while a request is in flight.
         self.update_brake(world, key, decision);
         self.update_takeover(world, key, decision, step.now);
