@@ -60,7 +60,7 @@ impl ResultLines {
                 line.ends_with(b"\n")
             });
             // The type is among the first attributes, and this code is too slow to search all of each line.
-            seen += usize::from(String::from_utf8_lossy(&line[..150]).contains("dev.chandler.effect."));
+            seen += usize::from(String::from_utf8_lossy(&line[..line.len().min(150)]).contains("dev.chandler.effect."));
             line.clear();
         }
     }
@@ -84,6 +84,12 @@ impl Peer {
         command.stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut process = Process::spawn(&mut command, dir.path().join(name));
         Self { stdout: BufReader::new(process.child.stdout.take().unwrap()), process, _dir: dir }
+    }
+
+    /// For a command that runs until its stdin closes.
+    pub fn stop(mut self) -> Figures {
+        drop(self.process.child.stdin.take());
+        self.figures()
     }
 
     /// Waits for the next line that it prints, and adds its CPU time until then as `cpu`.

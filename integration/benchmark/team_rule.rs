@@ -1,5 +1,7 @@
 //! A rule with four objects, beside a client that applies the same bodies and reads nothing.
 
+use std::time::Duration;
+
 use chrono::Utc;
 use serde_json::{Value, json};
 
@@ -104,8 +106,9 @@ pub fn backfill_and_change(bench: &Bench) -> Vec<Line> {
     let applies = || {
         let apply = |bodies: &str| {
             let command = format!("apply-objects -bodies {bodies} -count {namespaces}");
-            let ((began, mut load), ended) = written(lab, bodies, namespaces, || (now(), lab.start_load(&command)));
-            (ended - began, load.figures().get("cpu"))
+            let (mut load, ended) = written(lab, bodies, namespaces, || lab.start_load(&command));
+            let run = load.figures();
+            (ended - run.get("began"), run.get("cpu"))
         };
         let ((backfill, cpu), (change, _)) = (apply(&bodies.all), apply(&bodies.changed_quota));
         bodies.clear(lab, namespaces);
@@ -129,14 +132,18 @@ pub fn rates(bench: &Bench) -> Vec<Line> {
     let lab = &*bench.lab;
     let namespaces = lab.populate(bench.size(1000, 10));
     let bodies = Bodies::of_worker(lab, namespaces);
-    let read = || lab.load(&format!("time-reads -seconds {}", if bench.is_tiny { 0.1 } else { 4.0 }));
-    let [idle] = bench.interleave([&read]);
+    let [idle] = bench.interleave([&|| {
+        let reads = lab.start_load("time-reads");
+        std::thread::sleep(Duration::from_millis(bench.size(4000, 0) as u64));
+        reads.stop()
+    }]);
     let mut lines = Vec::new();
     for rate in [200, 500, 1000, 1_000_000] {
         let [runs] = bench.interleave([&|| {
             let config = config(&format!("cluster: {{access: write, writesPerSecond: {rate}}}"), 20);
             let ((began, worker, reads), ended) =
-                written(lab, &bodies.all, namespaces, || (now(), lab.worker(&config), read()));
+                written(lab, &bodies.all, namespaces, || (now(), lab.worker(&config), lab.start_load("time-reads")));
+            let reads = reads.stop();
             drop(worker);
             bodies.clear(lab, namespaces);
             reads.with("seconds", ended - began)

@@ -52,6 +52,7 @@ fn start_and_change(start: impl FnOnce() -> Server, cluster: &str, namespaces: u
     results.await_effects(namespaces * RULES);
     let seconds = began.elapsed().as_secs_f64();
     worker.settles();
+    assert_eq!(worker.metric("effects_total{"), 0, "a start on a settled cluster writes nothing");
     let (cpu, peak) = (cpu_seconds(&worker.process), megabytes(&worker.process, "VmHWM"));
     let mut change_to = |pods| {
         worker.swap_config(&config(cluster, pods));

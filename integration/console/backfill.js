@@ -10,7 +10,7 @@ await walk(async (tab) => {
   assert.match(await tab.text('.warnings'), /\d+% is written, with about \d+ (seconds|minutes) to go/);
   await tab.shoot('backfill');
   await tab.page.getByRole('link', { name: 'See what is pending' }).click();
-  await tab.shows('Broker default', 'Pending');
+  await tab.shows('Pending: create');
   await request('speed up');
   await tab.lacks('A backfill is under way');
 });

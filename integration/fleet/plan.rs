@@ -133,7 +133,7 @@ fn a_real_relays_topics_give_the_plan_that_the_cluster_gives() {
     let own_brakes = plan(&(lenient + "cluster: {maxDeletes: 1}"), &[]).ok();
     assert_has(
         &own_brakes,
-        &["team: DeletionHeld. It would delete in more than 1 namespaces", "in 3 clusters (a, w1, w2)"],
+        &["team: DeletionHeld. It would delete in more than 1 namespace,", "in 3 clusters (a, w1, w2)"],
     );
 
     // The rule now has subjects that the relay does not list. That is no reason to release what it had.

@@ -45,7 +45,9 @@ fn losses(Observed { file, content }: &Observed) -> Vec<String> {
         Content::Objects(objects) => {
             let objects: Vec<Value> = objects.iter().map(masked).collect();
             let mut losses = Vec::new();
-            for (index, wanted) in files::read_objects(file).iter().map(masked).map(corrected).enumerate() {
+            for (index, wanted) in
+                files::read_objects(file).iter().map(masked).map(corrected).map(however_created).enumerate()
+            {
                 let nearest = objects.iter().map(|object| differences("", &wanted, object)).min_by_key(Vec::len);
                 for difference in nearest.unwrap_or_else(|| vec!["this build gave nothing".to_owned()]) {
                     losses.push(format!("{file}:{}: {difference}", index + 1));
@@ -60,6 +62,20 @@ fn losses(Observed { file, content }: &Observed) -> Vec<String> {
 fn corrected(mut recorded: Value) -> Value {
     if recorded["causeid"] == "repair" || recorded["causeid"] == "disown" {
         recorded["data"]["actor"] = Value::Null;
+    }
+    recorded
+}
+
+/// The release applied every target. One with nothing but marks may be created by POST, whose operation is `Update`.
+fn however_created(mut recorded: Value) -> Value {
+    let entries = recorded.pointer_mut("/metadata/managedFields").and_then(Value::as_array_mut);
+    for entry in entries.into_iter().flatten().filter(|entry| entry["manager"] == "chandler") {
+        let fields = entry["fieldsV1"].to_string();
+        let mut names = fields.split('"').filter_map(|text| text.strip_prefix("f:"));
+        if names.all(|name| ["metadata", "labels", "annotations"].contains(&name) || name.starts_with("chandler.dev/"))
+        {
+            entry.as_object_mut().unwrap().remove("operation");
+        }
     }
     recorded
 }

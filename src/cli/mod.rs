@@ -27,6 +27,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::disk::read_config;
 use crate::fleet::Loaded;
+use crate::object::name::counted;
 use crate::policy::{ConfigError, Source};
 use crate::settings::Label;
 use listen::Listen;
@@ -232,9 +233,4 @@ fn print(text: &str) -> Result<(), Exit> {
 /// Writes one line to stderr.
 fn note(text: impl AsRef<str>) {
     let _ = writeln!(std::io::stderr(), "{}", crate::object::name::printable(text.as_ref()));
-}
-
-/// Gives a count with its noun: `1 target`, `2 targets`
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -64,6 +64,7 @@ impl Cluster {
 
         let mut applying = Applying { cluster: self, resource: &resource, key, body };
         // A POST costs the API server a fifth less, but no later apply could remove the fields that it sets.
+        // It also comes to own the defaults, which `enforce` would take for additions.
         if !applying.exists()
             && options.mode != Mode::Enforce
             && drift::sets_nothing(&applying.body)

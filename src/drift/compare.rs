@@ -30,8 +30,9 @@ pub fn drifted_paths(Wanted { mut content, mode, is_copy, filling }: Wanted<'_>,
     let live = object.value();
     let ours = object.owners().ours();
     let others = object.owners().others();
-    // What was created by POST has no entry of ours, and has no field of ours to lose.
-    if ours.is_empty() && (!claims_nothing || others.is_empty()) {
+    // A claim that was created by POST, and is enforced later, has no entry of ours. Any entry will show the additions.
+    let is_judged_by_others = claims_nothing && !others.is_empty();
+    if ours.is_empty() && !is_judged_by_others {
         // Our entry has at least the marks. Without it, nothing shows what has been edited.
         return vec!["metadata.managedFields".to_owned()];
     }

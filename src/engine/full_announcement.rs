@@ -2,9 +2,10 @@
 //!
 //! A leader makes one when it starts, unless a handover shows that nothing has changed, and whenever `results.announce`
 //! changes. The marker is a promise that nothing was left out. So it waits until every kind is listed, every subject is
-//! planned, and every target has been tried. What is known is repeated meanwhile.
+//! planned, and every target has been tried. What is known is repeated meanwhile, as fast as the sink takes it.
 
 use std::collections::{BTreeSet, VecDeque};
+use std::time::{Duration, Instant};
 
 use foldhash::HashSet;
 
@@ -14,6 +15,10 @@ use super::{Engine, Step, World};
 use crate::object::Key;
 use crate::protocol::Announcement;
 use crate::schedule::WORK_PER_ITEM;
+
+/// Nothing more is repeated while this many results wait for the sink, since each takes more memory than its target.
+const MAX_WAITING_RESULTS: usize = 4000;
+const SINK_PAUSE: Duration = Duration::from_millis(20);
 
 #[derive(Default)]
 pub struct FullAnnouncement {
@@ -27,11 +32,17 @@ pub struct FullAnnouncement {
     is_last_pass: bool,
     /// The latest target was still being worked on. Whatever ends that work is another step.
     is_blocked: bool,
+    /// While the sink is behind: when to see whether it has caught up.
+    resume_at: Option<Instant>,
 }
 
 impl FullAnnouncement {
     pub fn postponed_count(&self) -> usize {
-        if self.is_blocked { 0 } else { self.unvisited.len() }
+        if self.is_blocked || self.resume_at.is_some() { 0 } else { self.unvisited.len() }
+    }
+
+    pub fn wake_at(&self) -> Option<Instant> {
+        self.resume_at
     }
 }
 
@@ -46,6 +57,11 @@ impl Engine {
 
     pub(super) fn check_inherited_problems(&mut self) {
         self.full_announcement = Some(FullAnnouncement { is_only_checking: true, ..FullAnnouncement::default() });
+    }
+
+    /// Says how many results wait for their turn at the sink.
+    pub fn set_waiting_results(&mut self, count: usize) {
+        self.waiting_results = count;
     }
 
     /// Whether one has begun, and has not got to its marker.
@@ -99,6 +115,11 @@ impl Engine {
 
     fn visit_targets(&mut self, full: &mut FullAnnouncement, step: &mut Step) {
         full.is_blocked = false;
+        full.resume_at = None;
+        if self.waiting_results >= MAX_WAITING_RESULTS && !full.unvisited.is_empty() {
+            full.resume_at = Some(step.now + SINK_PAUSE);
+            return;
+        }
         step.work.begin_slice();
         while !step.work.is_slice_used_up()
             && let Some(key) = full.unvisited.pop_front()

@@ -99,6 +99,8 @@ pub struct Engine {
     rule_entities: RuleEntities,
     problems: Problems,
     full_announcement: Option<FullAnnouncement>,
+    /// How many results wait for their turn at the sink.
+    waiting_results: usize,
     readiness: Readiness,
     rollout_checks: RolloutChecks,
     /// As the fleet's latest orders have them.
@@ -143,6 +145,7 @@ impl Engine {
             rule_entities: RuleEntities::default(),
             problems: Problems::default(),
             full_announcement: None,
+            waiting_results: 0,
             readiness: Readiness::default(),
             rollout_checks: RolloutChecks::default(),
             open_waves: BTreeMap::new(),

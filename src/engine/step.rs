@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::full_announcement::FullAnnouncement;
 use super::leadership::Role;
 use super::messages::{Ask, Input, Outputs, Pending, Purpose, Request};
 use super::plans::{Changed, Revisions};
@@ -130,6 +131,7 @@ impl Engine {
             .into_iter()
             .chain([self.problems.wake_at(), self.readiness.wake_at(), self.rollouts_wake_at()])
             .chain([self.rule_source.wake_at(), self.rule_statuses_wake_at()])
+            .chain([self.full_announcement.as_ref().and_then(FullAnnouncement::wake_at)])
             .flatten()
             .min()
     }

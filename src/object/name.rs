@@ -101,6 +101,11 @@ pub fn printable(text: &str) -> String {
     printable
 }
 
+/// Gives a count with its noun: `1 target`, `2 targets`
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// 96 bits of SHA-256 over the parts, in hex. It is stored in clusters, so it must never change.
 pub fn digest<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
     let mut hasher = Sha256::new();

@@ -145,6 +145,11 @@ impl Selector {
         !self.off && self.requirements.iter().all(|requirement| requirement.holds(labels))
     }
 
+    /// Whether the two have the same values for every label that it looks at.
+    pub fn sees_no_change(&self, old: &Labels, new: &Labels) -> bool {
+        self.requirements.iter().all(|requirement| old.get(&requirement.key) == new.get(&requirement.key))
+    }
+
     /// A label and the one value that it must have, by which an index can narrow the search.
     pub fn equality(&self) -> Option<(&str, &str)> {
         self.requirements.iter().find_map(|requirement| match (requirement.operator, &requirement.values[..]) {

@@ -61,6 +61,12 @@ pub trait Planner: Send + Sync {
         false
     }
 
+    /// Whether a subject's plan is sure to stay the same through this change of it. Most events are about something
+    /// that no plan looks at. False is always right.
+    fn ignores_change(&self, _old: &Object, _new: &Object) -> bool {
+        false
+    }
+
     /// The message of the verdict `Selected`, if it is the same for every subject. It saves planning again for it.
     fn message_when_selected(&self) -> Option<&'static str> {
         None

@@ -107,6 +107,11 @@ impl ResultPublisher {
         self.outbox.lock().len()
     }
 
+    /// The pending results, less those that the sink keeps failing, which must hold up no others.
+    pub fn waiting_their_turn(&self) -> usize {
+        self.outbox.lock().waiting_their_turn()
+    }
+
     /// Whether no result is pending, and the sink has never refused one.
     pub fn is_clean(&self) -> bool {
         self.outbox.lock().is_clean()

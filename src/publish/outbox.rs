@@ -288,6 +288,11 @@ impl Outbox {
         self.all.count + usize::from(self.marker.is_some())
     }
 
+    /// A key that has failed keeps only its latest result.
+    pub fn waiting_their_turn(&self) -> usize {
+        self.all.count.saturating_sub(self.failing_count)
+    }
+
     /// Whether the sink is down, or has failed a result that it has not taken since.
     pub fn is_failing(&self) -> bool {
         self.is_sink_down || self.failing_count > 0

@@ -66,9 +66,10 @@ impl Rate {
     }
 
     /// After the pause, goes on at half the rate that was reached. All requests in flight may be refused at once, so
-    /// a further call during the pause changes nothing.
+    /// a further call during the pause can only lengthen it.
     pub fn slow_down(&mut self, now: Instant, pause: Duration) {
-        if self.slowdown.as_ref().is_some_and(|slowdown| now < slowdown.since) {
+        if let Some(slowdown) = self.slowdown.as_mut().filter(|slowdown| now < slowdown.since) {
+            slowdown.since = slowdown.since.max(now + pause);
             return;
         }
         self.spent.move_to(now);
@@ -99,10 +100,10 @@ mod tests {
     fn a_slowdown_halves_the_rate_that_was_reached_once_and_then_wears_off() {
         let start = Instant::now();
         let mut rate = Rate::new(start);
-        for ms in (0..1500).step_by(4) {
+        for ms in (0..1468).step_by(4) {
             rate.spend(start + Duration::from_millis(ms), 1000.0);
         }
-        for ms in 1500..1532 {
+        for ms in 1469..=1500 {
             rate.slow_down(start + Duration::from_millis(ms), SECOND);
         }
         let limit_after = |seconds| rate.limit(start + Duration::from_millis(2500) + seconds * SECOND, 1000.0);

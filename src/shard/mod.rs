@@ -196,6 +196,7 @@ impl Shard {
         if let Some(until) = self.lead.until() {
             engine.renew_lead(until);
         }
+        engine.set_waiting_results(self.results.waiting_their_turn());
         let was_announcing = engine.is_announcing();
         let is_tick = matches!(input, Input::Tick);
         let Some(outputs) = self.contain(|| engine.step(input, Instant::now())) else {

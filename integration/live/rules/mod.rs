@@ -79,10 +79,7 @@ fn namespaces_and_accounts_go_first_long_names_stay_valid_and_data_is_kept_on_re
     let order: Vec<Value> = bed.sink.of_type("applied").iter().map(|result| result["data"]["target"].clone()).collect();
     assert_eq!((order.len(), bed.sink.of_type("failed")), (4, vec![]));
     let writes = bed.proxy.take_writes();
-    assert!(
-        writes[0].starts_with("PATCH /api/v1/namespaces/box-") && writes[1].contains("/serviceaccounts/"),
-        "{writes:?}"
-    );
+    assert!(writes[0].starts_with("POST /api/v1/namespaces?") && writes[1].contains("/serviceaccounts"), "{writes:?}");
 
     let namespace = format!(
         "/api/v1/namespaces/{}",

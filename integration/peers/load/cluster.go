@@ -22,8 +22,12 @@ type metadata struct {
 
 // sixteenAtATime makes the calls from..from+count.
 func sixteenAtATime(from, count int, call func(n int)) figures {
+	return manyAtATime(16, from, count, call)
+}
+
+func manyAtATime(lanes, from, count int, call func(n int)) figures {
 	var taken atomic.Int64
-	return inLanes(16, func(int) {
+	return inLanes(lanes, func(int) {
 		for n := int(taken.Add(1)); n <= count; n = int(taken.Add(1)) {
 			call(from + n - 1)
 		}

@@ -106,6 +106,10 @@ func sample(take func(n int) time.Duration) figures {
 	for n := range samples {
 		samples[n] = take(n)
 	}
+	return percentiles(samples)
+}
+
+func percentiles(samples []time.Duration) figures {
 	slices.Sort(samples)
 	at := func(share float64) float64 {
 		return samples[int(math.Ceil(share*float64(len(samples))))-1].Seconds() * 1000

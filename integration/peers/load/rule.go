@@ -5,9 +5,11 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"io"
 	"log"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -23,14 +25,21 @@ func ruleObjects() (all []ruleObject) {
 	return all
 }
 
-// forEachRuleObject goes through the objects of -count namespaces, 16 at a time.
+// forEachRuleObject goes through the objects of -count namespaces. Like the worker, it has 16 of a kind in flight, and
+// 32 in all. It reports the time of day at which it began.
 func forEachRuleObject(call func(path string, body []byte)) figures {
 	all, first := ruleObjects(), []byte(namespaceName(0))
-	return sixteenAtATime(0, *count*len(all), func(n int) {
+	began := timeOfDay()
+	manyAtATime(min(16*len(all), 32), 0, *count*len(all), func(n int) {
 		object, namespace := all[n%len(all)], namespaceName(n/len(all))
 		path := object.API + "/namespaces/" + namespace + "/" + object.Resource + "/" + object.Name
 		call(path, bytes.ReplaceAll(object.Body, first, []byte(namespace)))
 	})
+	return figures{"began": began}
+}
+
+func timeOfDay() float64 {
+	return float64(time.Now().UnixMicro()) / 1e6
 }
 
 func applyObjects() figures {
@@ -66,18 +75,23 @@ func awaitObjects() figures {
 	}
 	report(figures{})
 	watches.Wait()
-	return figures{"ended": float64(time.Now().UnixMicro()) / 1e6}
+	return figures{"ended": timeOfDay()}
 }
 
-// timeReads reads one Namespace every 20 ms for -seconds, as any other client of the API server might.
+// timeReads reads one Namespace again and again until its stdin closes, as any other client of the API server might.
 func timeReads() figures {
 	api := apiServer()
-	*count = int(*seconds * 50)
-	start := time.Now()
-	return sample(func(n int) time.Duration {
-		time.Sleep(time.Until(start.Add(time.Duration(n) * 20 * time.Millisecond)))
+	var isOver atomic.Bool
+	go func() {
+		must(io.Copy(io.Discard, os.Stdin))
+		isOver.Store(true)
+	}()
+	var samples []time.Duration
+	for len(samples) == 0 || !isOver.Load() {
 		asked := time.Now()
 		api.call("GET", "/api/v1/namespaces/default", asJSON, nil)
-		return time.Since(asked)
-	})
+		samples = append(samples, time.Since(asked))
+		time.Sleep(10 * time.Millisecond)
+	}
+	return percentiles(samples)
 }

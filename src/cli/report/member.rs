@@ -7,6 +7,7 @@ use crate::cli::fleet_plan::Coverage;
 use crate::cli::live::{self, LiveFindings};
 use crate::engine::{Decision, Effect, Engine, World};
 use crate::object::Key;
+use crate::object::name::counted;
 use crate::protocol::{Reason, Verdict};
 
 pub(super) const MAY_BE_CLAIMED: &str = "it may still be claimed, on account of something that the topic lacks";
@@ -63,10 +64,10 @@ impl PlanReport {
         self.deleting_planners = claimants.map(|claimant| claimant.planner.to_string()).collect();
         let mut findings = LiveFindings::default();
         findings.state.planners.clone_from(&self.deleting_planners);
-        let max = world.setup.settings.cluster.max_deletes;
+        let max = counted(world.setup.settings.cluster.max_deletes, "namespace");
         for batch in self.hold_deletions(world, &to_delete, &findings) {
             let message = format!(
-                "It would delete in more than {max} namespaces, which the brake of the cluster's writer holds. \
+                "It would delete in more than {max}, which the brake of the cluster's writer holds. \
                  `chandler plan --live` in that cluster gives the approval."
             );
             self.add("", Entry::of_verdict(&batch.planner, &Verdict::new(Reason::DeletionHeld, message), true));

@@ -131,7 +131,7 @@ impl Plans {
         // One object is a small change to its own plans, however many planners it has.
         let extent = Extent::of(changed.diffs.len());
         for diff in changed.diffs {
-            let planners = setup.registry.planners_for(diff.key.kind());
+            let planners = setup.registry.planners_for(diff.key.kind()).filter(|planner| !ignores(*planner, diff));
             stale.extend(planners.map(|planner| (claimant_of(planner, &diff.key), extent)));
         }
         stale
@@ -191,6 +191,12 @@ impl Revisions {
         let withdrawn = self.targets.iter().filter(|(_, withdrawn)| !withdrawn.is_empty());
         withdrawn.map(|(key, _)| key).chain(&self.unheld)
     }
+}
+
+/// The core reads the subject too: its age for the ranks, and its records of `once`.
+fn ignores(planner: &dyn Planner, diff: &Diff) -> bool {
+    let (Some(old), Some(new)) = (&diff.old, &diff.new) else { return false };
+    old.created == new.created && planner.ignores_change(old, new) && !planner.has_once()
 }
 
 fn archives_among(reads: &[Read]) -> impl Iterator<Item = &Read> {

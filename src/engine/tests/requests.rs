@@ -59,17 +59,42 @@ fn somebody_elses_object_fails_one_create_and_is_only_read_at_a_resync_or_a_rest
 }
 
 #[test]
-fn a_refusal_counts_only_once_the_name_is_known_to_be_free() {
-    for (is_taken, expected) in [(true, Reason::NotOurs), (false, Reason::Rejected)] {
-        let mut simulation = Simulation::new(&rules(&[rule("r", "a")]));
-        if is_taken {
-            simulation.put(&target(), json!({}));
+fn a_failed_create_counts_only_once_the_name_is_known_to_be_free() {
+    for (class, reason_if_free) in [(Class::Rejected, Reason::Rejected), (Class::Unavailable, Reason::Unavailable)] {
+        for is_taken in [true, false] {
+            let mut simulation = Simulation::new(&rules(&[rule("r", "a")]));
+            if is_taken {
+                simulation.put(&target(), json!({}));
+            }
+            let class = class.clone();
+            simulation.fault = Box::new(move |call| matches!(call, Call::Apply { .. }).then(|| class.clone()));
+            simulation.start();
+            let results: Vec<_> =
+                simulation.results.iter().map(|result| result.ty).filter(|ty| ty.is_about_effect()).collect();
+            let expected =
+                if is_taken { (Reason::NotOurs, vec![]) } else { (reason_if_free, vec![ResultType::Failed]) };
+            assert_eq!((reason(&simulation).unwrap(), results), expected);
         }
-        simulation.fault = Box::new(|call| matches!(call, Call::Apply { .. }).then_some(Class::Rejected));
-        simulation.start();
-        let failures = simulation.results.iter().filter(|result| result.ty == ResultType::Failed).count();
-        assert_eq!((reason(&simulation), failures), (Some(expected), usize::from(!is_taken)));
     }
+}
+
+#[test]
+fn a_restart_whose_subjects_are_listed_late_sends_no_create_at_somebody_elses_object() {
+    let mut simulation = Simulation::new("");
+    simulation.put(&Key::new(&account(), "n", "s"), json!({"wants": "r"}));
+    simulation.put(&target(), json!({}));
+    simulation.start();
+    simulation.writes();
+    simulation.fault = Box::new(|call| {
+        matches!(call, Call::List { spec, .. } if spec.kind == account()).then_some(Class::Unavailable)
+    });
+    simulation.start();
+    simulation.fault = Box::new(|_| None);
+    simulation.run(60);
+    assert_eq!(
+        (reason(&simulation), simulation.writes()),
+        (Some(Reason::NotOurs), vec!["notify n NotOurs".to_owned()])
+    );
 }
 
 #[test]
@@ -88,6 +113,44 @@ fn a_reload_works_only_on_the_rule_that_has_changed() {
     };
     let (alone, beside_nine) = (work_of_change(0), work_of_change(9));
     assert!(beside_nine < alone + alone / 10, "{alone} alone, and {beside_nine} beside nine others");
+}
+
+#[test]
+fn a_label_that_no_planner_looks_at_costs_no_plan() {
+    let mut unselecting = rule("r", "a");
+    unselecting["for"]["selector"] = "tier=team".into();
+    let mut simulation = Simulation::new(&rules(&[unselecting]));
+    let namespace = Key::of_namespace("n");
+    simulation.put(&namespace, selected());
+    simulation.start();
+    simulation.writes();
+    let mut work_of_label = |label: Value| {
+        let change = simulation.edit(&namespace, json!({"metadata": {"labels": label}}));
+        simulation.work.clear();
+        simulation.send_event(change);
+        (simulation.work[0] > 0, simulation.writes().len())
+    };
+    assert_eq!(work_of_label(json!({"other": "x"})), (false, 0));
+    assert_eq!(work_of_label(json!({"tier": "team"})), (true, 1));
+    assert_eq!(work_of_label(json!({"eventing.knative.dev/injection": "disabled"})), (true, 1));
+}
+
+#[test]
+fn a_full_announcement_waits_for_a_sink_that_is_behind_and_an_event_does_not() {
+    let config = |announce: &str| json!({"results": {"announce": announce}, "rules": [rule("r", "a")]}).to_string();
+    let mut simulation = with_namespaces(&config("first"), 5);
+    simulation.start();
+    simulation.results.clear();
+    simulation.engine.set_waiting_results(10_000);
+    simulation.reload(&config("second"));
+    let added = simulation.put(&Key::of_namespace("m"), json!({}));
+    simulation.send_event(added);
+    let types = |simulation: &Simulation| Vec::from_iter(simulation.results.iter().map(|result| result.ty));
+    assert_eq!(types(&simulation), [ResultType::Applied]);
+
+    simulation.engine.set_waiting_results(0);
+    simulation.run(1);
+    assert_eq!(types(&simulation), [&[ResultType::Applied; 6][..], &[ResultType::Complete]].concat());
 }
 
 #[test]

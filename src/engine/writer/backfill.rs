@@ -58,7 +58,7 @@ impl Backfill {
         Some(BackfillProgress { written, remaining: due, seconds_left })
     }
 
-    /// The next line for the log, if it is time for one. `unfinished` also counts the targets that fail or are held.
+    /// The next line for the log, if it is time for one. `unfinished` counts every target that has a job.
     pub fn report(&mut self, due: usize, unfinished: usize, now: Instant) -> Option<Report> {
         if due == 0 {
             let ended = self.0.take().filter(|ended| ended.reported_at.is_some())?;

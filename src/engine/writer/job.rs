@@ -8,6 +8,7 @@ use crate::mirror::{MadeOnce, Stamp};
 use crate::object::marks::MAX_CLAIMANTS;
 use crate::object::{Cause, Claimant, Key, Mode, Uid};
 use crate::planners::Claim;
+use crate::protocol::Failure;
 use crate::schedule::{Lane, Load};
 
 pub struct Job {
@@ -18,8 +19,10 @@ pub struct Job {
     /// The claim and the target together pass the size of a usual request.
     pub is_large: bool,
     pub to_confirm: ToConfirm,
-    /// No writer has had this claim before, and nothing suggests that somebody else's object has the target's name.
-    pub is_name_likely_free: bool,
+    /// The first create may go without a GET before it.
+    pub expects_free_name: bool,
+    /// How that create failed. It counts only once a GET has shown that the name is free.
+    pub deferred_failure: Option<Box<(Sent, Failure)>>,
     /// Claimants that withdrew or changed their claim, perhaps on an event's word alone.
     pub former_claimants: Vec<Claimant>,
     /// How many of our own writes led to this job, each by changing a plan.
@@ -69,6 +72,7 @@ pub struct ToConfirm {
 }
 
 /// A write in flight.
+#[derive(Clone)]
 pub struct Sent {
     pub effect: Effect,
     pub claimant: Option<Claimant>,
@@ -117,7 +121,8 @@ impl Job {
             lane: Lane::Backfill,
             is_large: false,
             to_confirm: ToConfirm::default(),
-            is_name_likely_free: false,
+            expects_free_name: false,
+            deferred_failure: None,
             former_claimants: Vec::new(),
             depth: 0,
             failures: None,

@@ -66,8 +66,8 @@ pub struct Writer {
     awaiting_plans: BTreeSet<Key>,
     /// The last change before this writer started. It has not seen a claim end that this or an earlier one ended.
     started_after: Serial,
-    /// The planners that an earlier writer has had. Their missing targets are most likely somebody else's objects.
-    earlier_planners: BTreeSet<String>,
+    /// Those that the state named when this writer took over.
+    planners_at_start: BTreeSet<String>,
     brake: Brake,
     brake_log: BrakeLog,
     /// For each GET in flight, by the key that it fetches: the targets whose jobs wait for it.
@@ -95,7 +95,7 @@ impl Writer {
             retries: Timers::default(),
             awaiting_plans: BTreeSet::new(),
             started_after: Serial::default(),
-            earlier_planners: state.planners.clone(),
+            planners_at_start: state.planners.clone(),
             brake,
             brake_log: BrakeLog::default(),
             awaited_gets: HashMap::new(),
@@ -137,7 +137,7 @@ impl Writer {
         while let Some(key) = self.retries.pop_due(now) {
             self.enqueue(&key, Lane::Backfill);
         }
-        self.backfill.begin_if_many(self.queue.unfinished(), now);
+        self.backfill.begin_if_many(self.due_count(), now);
         let term = leadership.term();
         step.work.begin_slice();
         while self.state.is_saved() && self.rate.ready_at() <= now && !step.work.is_slice_used_up() {

@@ -18,7 +18,7 @@ impl Writer {
         let now = step.now;
         self.next_check_at = now + CHECK_INTERVAL;
         self.review_brake(world, step);
-        step.out.reports.extend(self.backfill.report(self.queue.unfinished(), self.backlog(), now));
+        step.out.reports.extend(self.backfill.report(self.due_count(), self.backlog(), now));
         self.conditions.review_due(step);
         self.unwritable.review_due(world, step);
 

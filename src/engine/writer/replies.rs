@@ -66,6 +66,7 @@ impl Writer {
         step: &mut Step,
     ) {
         self.end_request(target);
+        let deferred = self.targets.job_mut(target).and_then(|job| job.deferred_failure.take_if(|_| fetched == target));
         if let Some(failure) = failure {
             let request = FailedRequest { target, failure, sent: None, is_for_target: target.host() == fetched };
             self.take_failure(world, &request, step);
@@ -76,7 +77,14 @@ impl Writer {
         {
             attempt.fetched.push(fetched.clone());
         }
-        self.continue_attempt(world, target, step);
+        if let Some((sent, failure)) = deferred.as_deref()
+            && world.mirror.get(target).is_none()
+            && sent.claim.as_ref() == world.winner(target).map(|winner| &winner.claim)
+        {
+            self.take_failure(world, &FailedRequest { target, failure, sent: Some(sent), is_for_target: true }, step);
+        } else {
+            self.continue_attempt(world, target, step);
+        }
     }
 
     /// Queues the job ahead of all that have not begun, if it is still needed.
@@ -173,8 +181,11 @@ impl Writer {
             return;
         }
         let Some(job) = self.targets.job_mut(key) else { return };
-        job.is_name_likely_free = false;
-        if may_hide_other_object(world, job, request) {
+        if std::mem::take(&mut job.expects_free_name)
+            && let Some(sent) = request.sent
+            && may_hide_other_object(world, job, request)
+        {
+            job.deferred_failure = Some(Box::new((sent.clone(), request.failure.clone())));
             job.to_confirm.target = true;
             self.continue_attempt(world, key, step);
             return;
@@ -236,14 +247,12 @@ fn pause_for_all(class: &Class) -> Option<Duration> {
     }
 }
 
-/// Whether a create was refused that no GET went before. Permissions and admission are checked before the name is, so
-/// the refusal may be of no account.
+/// Whether a create has failed that no GET went before. Permissions and admission are checked before the name is, so
+/// the failure may be of no account.
 fn may_hide_other_object(world: World<'_>, job: &Job, request: &FailedRequest<'_>) -> bool {
-    let Failure { class, retry_after, .. } = request.failure;
     let was_fetched = job.phase.attempt().is_some_and(|attempt| attempt.fetched.contains(request.target));
     request.sent.is_some_and(|sent| sent.effect == Effect::Create)
-        && matches!(class, Class::Forbidden(_) | Class::Rejected | Class::Immutable { .. })
-        && retry_after.is_none()
+        && reason_for(&request.failure.class).is_some()
         && !was_fetched
         && !world.mirror.vouches_for(request.target)
 }

@@ -12,7 +12,7 @@ use super::notices::About;
 use super::targets::{Takeover, TargetVerdict};
 use crate::engine::awaiting::AwaitedPlans;
 use crate::engine::messages::Purpose;
-use crate::engine::plans::Revisions;
+use crate::engine::plans::{RankedClaim, Revisions};
 use crate::engine::problems::Concern;
 use crate::engine::step::{Occasion, Recheck};
 use crate::engine::{Decision, Effect, Step, World};
@@ -62,7 +62,9 @@ impl Writer {
             }
             let is_added = serial > self.started_after && withdrawn.is_empty();
             self.firsts.note_revision(world, &key, is_added);
-            let is_name_likely_free = is_added && !self.expects_other_object(world, &key);
+            // A claim that a listing or a download has brought may be one that the last writer had.
+            let is_just_claimed = is_added && step.occasion.cause.caused_by.is_some();
+            let expects_free_name = self.expects_free_name(world, &key, is_just_claimed);
             if step.work.is_slice_used_up() && world.winner(&key).is_some() {
                 // Until the review, the job keeps what the revision says.
                 self.schedule(world, &key, step);
@@ -72,7 +74,7 @@ impl Writer {
             }
             let Some(job) = self.targets.job_mut(&key) else { continue };
             job.depth = step.occasion.write_depth;
-            job.is_name_likely_free |= is_name_likely_free;
+            job.expects_free_name |= expects_free_name;
             for claimant in withdrawn {
                 job.add_former_claimant(claimant);
             }
@@ -218,20 +220,20 @@ impl Writer {
         world.awaited_plans(key, world.recorded(key).iter().chain(unrecorded))
     }
 
-    /// Whether the claim is out to adopt, or the target has a verdict, as it does while another's object has its name.
-    fn expects_other_object(&self, world: World<'_>, key: &Key) -> bool {
-        self.targets.reason(key).is_some()
-            || world.winner(key).is_some_and(|winner| winner.claim.policy.adopt != Adopt::Never)
+    /// A claim that is new, or whose planner is, seldom finds somebody else's object in its way. An older one whose
+    /// target is missing most likely has, and so has one that adopts or has a verdict.
+    fn expects_free_name(&self, world: World<'_>, key: &Key, is_just_claimed: bool) -> bool {
+        let Some(RankedClaim { claimant, claim, .. }) = world.winner(key) else { return false };
+        (is_just_claimed || !self.planners_at_start.contains(claimant.planner.as_str()))
+            && claim.policy.adopt == Adopt::Never
+            && self.targets.reason(key).is_none()
     }
 
     /// Makes sure that the target has a job, and queues that unless it has to go on waiting.
     pub(super) fn schedule(&mut self, world: World<'_>, key: &Key, step: &Step) {
-        let is_of_new_planner =
-            world.claimants(key).next().is_some_and(|winner| !self.earlier_planners.contains(winner.planner.as_str()));
-        let is_name_likely_free = is_of_new_planner && !self.expects_other_object(world, key);
-        let job = self
-            .targets
-            .job_or_insert_with(key, || Job { is_name_likely_free, ..Job::new(step.occasion.cause.clone()) });
+        let expects_free_name = self.expects_free_name(world, key, false);
+        let new_job = || Job { expects_free_name, ..Job::new(step.occasion.cause.clone()) };
+        let job = self.targets.job_or_insert_with(key, new_job);
         if job.phase.has_request_in_flight() {
             return;
         }

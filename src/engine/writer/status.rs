@@ -52,8 +52,13 @@ impl Writer {
         backlog
     }
 
+    /// The jobs that wait only for plans, for their turn or for an answer.
+    pub(super) fn due_count(&self) -> usize {
+        self.queue.unfinished() + self.awaiting_plans.len()
+    }
+
     pub fn backfill(&self, now: Instant) -> Option<BackfillProgress> {
-        self.backfill.progress(self.queue.unfinished(), now)
+        self.backfill.progress(self.due_count(), now)
     }
 
     pub fn write_rate_limit(&self, world: World<'_>, now: Instant) -> f64 {

@@ -11,6 +11,7 @@ use super::records::{self, Entry, Forgetting};
 use super::tenure::IDLE_TICK;
 use super::{ClusterState, Hub};
 use crate::engine::Input;
+use crate::object::name::counted;
 use crate::protocol::State;
 use crate::shard::{HAND_OVER_WITHIN, Start};
 
@@ -65,10 +66,10 @@ fn log_holds(hub: &Hub, logged: &mut BTreeMap<String, (String, Instant)>) {
     logged.retain(|planner, _| held().any(|(other, _)| other == planner));
     for (planner, tally) in held() {
         let line = format!(
-            "{planner} would delete {} targets in {} clusters, which the fleet's deletion brake holds. \
+            "{planner} would delete {} in {}, which the fleet's deletion brake holds. \
              `chandler plan --fleet -c CONFIG` lists them. To go ahead, add {} to cluster.approvedDeletes.",
-            tally.held.values().sum::<usize>(),
-            tally.held.len(),
+            counted(tally.held.values().sum(), "target"),
+            counted(tally.held.len(), "cluster"),
             tally.approval(planner)
         );
         if logged.get(planner).is_none_or(|(last, at)| *last != line && at.elapsed() >= LOG_HOLD_EVERY) {

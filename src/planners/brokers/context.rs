@@ -75,6 +75,15 @@ impl BrokersContext {
         }
     }
 
+    /// Whether the namespace is excluded, selected and given a template just as before.
+    pub fn ignores_change(&self, old: &Object, new: &Object) -> bool {
+        let of_profiles = self.templates.iter().map(|template| &template.namespace_selector);
+        let mut selectors = of_profiles.chain([&self.config.namespace_selector]);
+        old.terminating == new.terminating
+            && old.labels.get(Brokers::INJECTION) == new.labels.get(Brokers::INJECTION)
+            && selectors.all(|selector| selector.sees_no_change(&old.labels, &new.labels))
+    }
+
     /// Makes the claim on one Broker. A Broker of that name that somebody else made satisfies it.
     pub fn claim_broker(&self, namespace: &str, name: &str, template: &BrokerTemplate) -> Claim {
         let policy = ClaimPolicy {

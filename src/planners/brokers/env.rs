@@ -37,6 +37,10 @@ impl Planner for EnvPlanner {
         false
     }
 
+    fn ignores_change(&self, old: &Object, new: &Object) -> bool {
+        self.context.ignores_change(old, new)
+    }
+
     fn plan(&self, namespace: &Object, view: &mut View<'_>) -> Plan {
         let config = &self.context.config;
         let is_excluded = self.context.exclusion_of(namespace).is_some();

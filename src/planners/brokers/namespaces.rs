@@ -29,6 +29,10 @@ impl Planner for NamespacePlanner {
         self.context.config.keeps_released_brokers()
     }
 
+    fn ignores_change(&self, old: &Object, new: &Object) -> bool {
+        self.context.ignores_change(old, new)
+    }
+
     fn plan(&self, namespace: &Object, _: &mut View<'_>) -> Plan {
         if let Some(exclusion) = self.context.exclusion_of(namespace) {
             return Plan::nothing(exclusion.reason, exclusion.message);

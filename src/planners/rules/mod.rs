@@ -268,6 +268,13 @@ impl Planner for RulePlanner {
         self.owned().any(|(_, options)| options.mode.unwrap_or(self.mode) == Mode::Once)
     }
 
+    /// An expression may read anything of a subject that is selected.
+    fn ignores_change(&self, old: &Object, new: &Object) -> bool {
+        self.selector_against(new).is_some()
+            && old.terminating == new.terminating
+            && self.subjects.iter().all(|(_, selector)| selector.sees_no_change(&old.labels, &new.labels))
+    }
+
     fn message_when_selected(&self) -> Option<&'static str> {
         Some(planning::APPLIES)
     }

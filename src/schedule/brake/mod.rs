@@ -10,6 +10,7 @@ use std::time::Instant;
 
 use compact_str::CompactString;
 
+use crate::object::name::counted;
 use crate::object::{Key, Uid};
 use account::Account;
 use gate::Gate;
@@ -37,9 +38,11 @@ pub struct Batch {
 impl std::fmt::Display for Batch {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { planner, digest, targets, namespaces } = self;
+        let targets = counted(*targets, "target");
+        let namespaces = counted(*namespaces, "namespace");
         write!(
             f,
-            "{planner} would delete {targets} targets in {namespaces} namespaces, which the deletion brake holds. \
+            "{planner} would delete {targets} in {namespaces}, which the deletion brake holds. \
              `chandler plan --live -c CONFIG` lists them. To go ahead, add {digest} to cluster.approvedDeletes."
         )
     }
