@@ -37,7 +37,7 @@ pub struct Reconfigured {
     pub moved: BTreeSet<String>,
     /// The kinds that came, went, or have to be listed anew.
     pub kinds: BTreeSet<Kind>,
-    /// Any target may now be decided otherwise, and not only those of the `planners`.
+    /// A settled target may now be decided otherwise, even if its claims stay the same.
     pub affects_all_targets: bool,
 }
 

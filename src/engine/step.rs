@@ -52,7 +52,7 @@ impl Occasion {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Recheck<'a> {
     Nothing,
-    /// After a new config: the targets of these planners, and every target that is not settled.
+    /// After a new config: every target that is not settled, and the conditions that tell of these planners.
     Planners(&'a BTreeSet<String>),
     Everything,
 }

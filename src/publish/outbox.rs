@@ -9,7 +9,7 @@ use foldhash::HashMap;
 
 use super::marker::WaitingMarker;
 use crate::protocol::{Announcement, ResultType};
-use crate::schedule::{Timers, Turns};
+use crate::schedule::{IDLE_CAPACITY, Timers, Turns};
 use crate::syntax::SharedSize;
 use crate::telemetry::ClusterMetrics;
 
@@ -270,6 +270,9 @@ impl Outbox {
             marker.note_emptied(key);
         }
         self.failing_count -= usize::from(self.lines.remove(key).is_some_and(|line| line.failures > 0));
+        if self.lines.is_empty() {
+            self.lines.shrink_to(IDLE_CAPACITY);
+        }
     }
 
     fn discard_superseded(&mut self, pending: &PendingResult) {

@@ -22,3 +22,6 @@ pub use worklist::{Extent, Place, Worklist};
 pub fn backoff(failures: u32, cap: Duration) -> Duration {
     (Duration::from_millis(250) * 2_u32.pow(failures.clamp(1, 16))).min(cap)
 }
+
+/// How much room the table of a queue keeps once that is empty. A backfill leaves one that is a hundred times as large.
+pub const IDLE_CAPACITY: usize = 64;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use compact_str::CompactString;
 
+use super::IDLE_CAPACITY;
 use crate::object::{Key, Kind};
 
 /// Limits on requests in flight. A kind behind a slow webhook, or one busy tenant, can take only a share.
@@ -159,6 +160,10 @@ impl Queue {
         }
         if namespace.running == 0 && namespace.queued == 0 {
             self.namespaces.remove(key.namespace());
+        }
+        if self.namespaces.is_empty() {
+            self.namespaces.shrink_to(IDLE_CAPACITY);
+            self.tickets.shrink_to(IDLE_CAPACITY);
         }
     }
 

@@ -5,6 +5,8 @@ use std::collections::VecDeque;
 use compact_str::CompactString;
 use foldhash::HashMap;
 
+use super::IDLE_CAPACITY;
+
 pub struct Turns<T> {
     /// The namespaces that have an item, the next to be served first.
     order: VecDeque<CompactString>,
@@ -38,6 +40,10 @@ impl<T> Turns<T> {
             self.order.push_back(namespace);
         }
         self.len -= 1;
+        if self.len == 0 {
+            self.order.shrink_to(IDLE_CAPACITY);
+            self.items.shrink_to(IDLE_CAPACITY);
+        }
         item
     }
 

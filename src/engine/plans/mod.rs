@@ -122,10 +122,10 @@ impl Plans {
         self.subjects.get(claimant).map_or(&[], |planned| &planned.targets)
     }
 
-    /// In no order. It goes through every plan.
-    pub fn targets_of_planners<'a>(&'a self, names: &'a BTreeSet<String>) -> impl Iterator<Item = &'a Key> {
+    /// The conditions that these planners claim, in no order. It goes through every plan.
+    pub fn conditions_of_planners<'a>(&'a self, names: &'a BTreeSet<String>) -> impl Iterator<Item = &'a Key> {
         let of_planners = self.subjects.iter().filter(|(claimant, _)| names.contains(claimant.planner.as_str()));
-        of_planners.flat_map(|(_, planned)| &planned.targets)
+        of_planners.flat_map(|(_, planned)| &planned.targets).filter(|key| key.condition().is_some())
     }
 
     /// Has a later step plan for the subject again.

@@ -119,7 +119,7 @@ fn a_reload_works_only_on_the_rule_that_has_changed() {
 fn a_label_that_no_planner_looks_at_costs_no_plan() {
     let mut unselecting = rule("r", "a");
     unselecting["for"]["selector"] = "tier=team".into();
-    let mut simulation = Simulation::new(&rules(&[unselecting]));
+    let mut simulation = Simulation::new(&json!({"catalog": {"enabled": false}, "rules": [unselecting]}).to_string());
     let namespace = Key::of_namespace("n");
     simulation.put(&namespace, selected());
     simulation.start();

@@ -51,7 +51,7 @@ impl Writer {
             self.state.add_planners(world);
         }
         if let Recheck::Planners(names) = recheck {
-            stale.extend(self.unsettled().chain(world.plans.targets_of_planners(names)).cloned());
+            stale.extend(self.unsettled().chain(world.plans.conditions_of_planners(names)).cloned());
             self.next_check_at = step.now;
         }
         self.note_subjects_not_returning(world, &revised, step);
