@@ -12,6 +12,7 @@ fn rule(object: &str) -> String {
 /// The method of each request for one ConfigMap in the namespace `a`.
 fn methods(bed: &Bed) -> Vec<String> {
     let requests = bed.proxy.take().into_iter().filter(|request| request.contains("/namespaces/a/configmaps"));
+    let requests = requests.filter(|request| !request.contains("/other"));
     requests.map(|request| request.split(' ').next().unwrap().to_owned()).collect()
 }
 
@@ -44,8 +45,10 @@ fn a_claim_with_fields_takes_one_apply_and_so_does_its_change_whatever_the_relay
     let bed = Bed::new();
     let config =
         |value| rule(&format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: c}}, data: {{k: {value}}}}}"));
-    let (worker, _relay) = bed.pair(&config("v"));
     bed.namespace("a", "enabled");
+    let (worker, _relay) = bed.pair(&rule(EMPTY).replace("name: c", "name: other"));
+    bed.proxy.take();
+    worker.reconfigure(&config("v"));
     until("it exists", || bed.cluster.get(PATH).is_some());
     worker.reconfigure(&config("w"));
     until("it has changed", || bed.cluster.get(PATH).unwrap()["data"]["k"] == "w");

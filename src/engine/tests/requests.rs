@@ -28,7 +28,7 @@ fn reason(simulation: &Simulation) -> Option<Reason> {
 }
 
 #[test]
-fn a_new_claim_takes_one_request_whether_a_start_a_reload_or_an_event_brings_it() {
+fn a_new_claim_takes_one_request_if_a_start_or_a_reload_brings_it() {
     let mut simulation = Simulation::new(&rules(&[rule("r", "a")]));
     simulation.start();
     assert_eq!(std::mem::take(&mut simulation.calls), ["apply ConfigMap n/r"]);
@@ -36,10 +36,25 @@ fn a_new_claim_takes_one_request_whether_a_start_a_reload_or_an_event_brings_it(
     simulation.start();
     simulation.reload(&rules(&[rule("r", "b"), rule("s", "a")]));
     assert_eq!(std::mem::take(&mut simulation.calls), ["apply ConfigMap n/r", "apply ConfigMap n/s"]);
+}
 
-    let added = simulation.put(&Key::of_namespace("m"), json!({}));
-    simulation.send_event(added);
-    assert_eq!(simulation.calls, ["get Namespace m", "apply ConfigMap m/r", "apply ConfigMap m/s"]);
+#[test]
+fn a_claim_that_a_forged_event_takes_away_for_a_moment_sends_no_create_at_somebody_elses_object() {
+    let mut simulation = Simulation::new("");
+    let subject = Key::new(&account(), "n", "s");
+    simulation.put(&subject, json!({"wants": "r"}));
+    simulation.put(&target(), json!({}));
+    simulation.start();
+    simulation.writes();
+    // The resync that brings the subject back also takes the other object out of the mirror.
+    simulation.send_event(absent(&subject, u64::MAX));
+    simulation.stalls = Box::new(|call| matches!(call, Call::List { spec, .. } if spec.kind == account()));
+    simulation.feed(Input::Relist);
+    simulation.run(10);
+    simulation.resume();
+    simulation.run(60);
+    assert_eq!(reason(&simulation), Some(Reason::NotOurs));
+    assert!(simulation.writes().iter().all(|write| write.starts_with("notify")));
 }
 
 #[test]

@@ -39,7 +39,6 @@ pub fn first_doubt(world: World<'_>, key: &Key, job: &Job, decision: Decision, d
     if decision == Decision::Do(Effect::Update) && world.needs_comparison(key) {
         return Some(Doubt::Fetch(key.clone()));
     }
-    // A create fails if the name is taken, so a GET before it would confirm nothing.
     let is_plain_create = decision == Decision::Do(Effect::Create) && job.expects_free_name && !job.to_confirm.target;
     if is_plain_create && is_absent_from_listing(world, key) {
         return None;

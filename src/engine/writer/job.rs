@@ -19,7 +19,7 @@ pub struct Job {
     /// The claim and the target together pass the size of a usual request.
     pub is_large: bool,
     pub to_confirm: ToConfirm,
-    /// The first create may go without a GET before it.
+    /// The first create may go without a GET before it. `first_claims` says when.
     pub expects_free_name: bool,
     /// How that create failed. It counts only once a GET has shown that the name is free.
     pub deferred_failure: Option<Box<(Sent, Failure)>>,

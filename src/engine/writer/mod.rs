@@ -11,6 +11,7 @@ mod brake_log;
 mod calls;
 mod conditions;
 mod doubts;
+mod first_claims;
 mod generated;
 mod handover;
 mod job;
@@ -117,6 +118,7 @@ impl Writer {
         self.started_after = last_change;
         self.next_resync_at = step.now + world.setup.settings.cluster.resync.0;
         let handover = self.accept_handover(world);
+        self.schedule_first_claims(world, step);
         self.review_all(world, step);
         handover
     }

@@ -12,13 +12,12 @@ use super::notices::About;
 use super::targets::{Takeover, TargetVerdict};
 use crate::engine::awaiting::AwaitedPlans;
 use crate::engine::messages::Purpose;
-use crate::engine::plans::{RankedClaim, Revisions};
+use crate::engine::plans::Revisions;
 use crate::engine::problems::Concern;
 use crate::engine::step::{Occasion, Recheck};
 use crate::engine::{Decision, Effect, Step, World};
 use crate::mirror::Diff;
-use crate::object::{Claimant, Key, name};
-use crate::planners::Adopt;
+use crate::object::{CausedBy, Claimant, Key, name};
 use crate::protocol::{Reason, Reply, Report, Verdict};
 use crate::schedule::{Evidence, Lane, WORK_PER_ITEM};
 
@@ -62,9 +61,12 @@ impl Writer {
             }
             let is_added = serial > self.started_after && withdrawn.is_empty();
             self.firsts.note_revision(world, &key, is_added);
-            // A claim that a listing or a download has brought may be one that the last writer had.
-            let is_just_claimed = is_added && step.occasion.cause.caused_by.is_some();
-            let expects_free_name = self.expects_free_name(world, &key, is_just_claimed);
+            let is_first_claim = if serial > self.started_after {
+                is_added && matches!(step.occasion.cause.caused_by.as_deref(), Some(CausedBy::Reload))
+            } else {
+                self.is_of_new_planner(world, &key)
+            };
+            let expects_free_name = is_first_claim && self.may_expect_free_name(world, &key);
             if step.work.is_slice_used_up() && world.winner(&key).is_some() {
                 // Until the review, the job keeps what the revision says.
                 self.schedule(world, &key, step);
@@ -220,20 +222,9 @@ impl Writer {
         world.awaited_plans(key, world.recorded(key).iter().chain(unrecorded))
     }
 
-    /// A claim that is new, or whose planner is, seldom finds somebody else's object in its way. An older one whose
-    /// target is missing most likely has, and so has one that adopts or has a verdict.
-    fn expects_free_name(&self, world: World<'_>, key: &Key, is_just_claimed: bool) -> bool {
-        let Some(RankedClaim { claimant, claim, .. }) = world.winner(key) else { return false };
-        (is_just_claimed || !self.planners_at_start.contains(claimant.planner.as_str()))
-            && claim.policy.adopt == Adopt::Never
-            && self.targets.reason(key).is_none()
-    }
-
     /// Makes sure that the target has a job, and queues that unless it has to go on waiting.
     pub(super) fn schedule(&mut self, world: World<'_>, key: &Key, step: &Step) {
-        let expects_free_name = self.expects_free_name(world, key, false);
-        let new_job = || Job { expects_free_name, ..Job::new(step.occasion.cause.clone()) };
-        let job = self.targets.job_or_insert_with(key, new_job);
+        let job = self.targets.job_or_insert_with(key, || Job::new(step.occasion.cause.clone()));
         if job.phase.has_request_in_flight() {
             return;
         }
