@@ -82,6 +82,9 @@ impl Engine {
         if full.unvisited.is_empty() && !full.is_last_pass && self.knows_everything() {
             full.unvisited = self.every_target();
             full.is_last_pass = true;
+            if let Role::Writing(_, writer) = &mut self.role {
+                writer.note_unsettled_announced();
+            }
             self.visit_targets(&mut full, step);
         }
         let is_finished = full.unvisited.is_empty()

@@ -115,6 +115,36 @@ fn targets_of_a_planner_that_went_away_while_the_worker_was_down_are_released() 
 }
 
 #[test]
+fn a_target_whose_name_is_taken_in_the_middle_of_its_recreation_is_announced_as_gone() {
+    let mut simulation = settled();
+    let is_update = |call: &Call| matches!(call, Call::Apply { body, .. } if body["metadata"]["uid"].is_string());
+    simulation.fault = Box::new(move |call| is_update(call).then_some(Class::Immutable { recreatable: true }));
+    simulation.stalls = Box::new(move |call| matches!(call, Call::Apply { .. }) && !is_update(call));
+    let change = simulation.put(&subject("s"), json!({"wants": "x", "says": "2"}));
+    simulation.send_event(change);
+    simulation.run(10);
+    assert_eq!(simulation.writes(), ["apply ConfigMap n/x", "delete ConfigMap n/x"]);
+    simulation.put(&target(), json!({}));
+    simulation.resume();
+    let results: Vec<_> = simulation.results.iter().map(|result| result.ty).collect();
+    assert_eq!(results, [ResultType::Released, ResultType::Raised]);
+}
+
+#[test]
+fn a_held_target_whose_kind_is_listed_only_after_the_full_announcement_still_gets_a_result() {
+    let mut simulation = settled();
+    simulation.put(&subject("s"), json!({"wants": "x", "says": "hold"}));
+    let is_listing = |call: &Call| matches!(call, Call::List { spec, .. } if spec.kind == config_map());
+    simulation.fault = Box::new(move |call| is_listing(call).then(forbidden));
+    simulation.start();
+    assert_eq!(simulation.results.drain(..).map(|result| result.ty).collect::<Vec<_>>(), [ResultType::Complete]);
+    simulation.fault = Box::new(|_| None);
+    simulation.run(700);
+    let results: Vec<_> = simulation.results.iter().map(|result| (result.ty, &result.about, &result.id)).collect();
+    assert_eq!(results, [(ResultType::Applied, &target(), &None)]);
+}
+
+#[test]
 fn somebody_elses_object_is_left_alone_and_its_event_is_refreshed_until_it_goes() {
     let mut simulation = Simulation::new("");
     simulation.put(&subject("s"), json!({"wants": "x"}));

@@ -69,6 +69,8 @@ pub struct Writer {
     started_after: Serial,
     /// Those that the state named when this writer took over.
     planners_at_start: BTreeSet<String>,
+    /// A full announcement's last pass has begun, or the last writer has handed over.
+    has_announced_unsettled: bool,
     brake: Brake,
     brake_log: BrakeLog,
     /// For each GET in flight, by the key that it fetches: the targets whose jobs wait for it.
@@ -97,6 +99,7 @@ impl Writer {
             awaiting_plans: BTreeSet::new(),
             started_after: Serial::default(),
             planners_at_start: state.planners.clone(),
+            has_announced_unsettled: false,
             brake,
             brake_log: BrakeLog::default(),
             awaited_gets: HashMap::new(),
@@ -118,6 +121,7 @@ impl Writer {
         self.started_after = last_change;
         self.next_resync_at = step.now + world.setup.settings.cluster.resync.0;
         let handover = self.accept_handover(world);
+        self.has_announced_unsettled = handover.is_some();
         self.schedule_first_claims(world, step);
         self.review_all(world, step);
         handover

@@ -108,10 +108,8 @@ impl Writer {
         });
         let decision = self.decide(world, key, step);
         match (sent.effect, &sent.claim, reply.object().flatten()) {
-            // The first half of a recreation. The second will be announced.
-            (Effect::Delete, Some(_), _) => {
-                self.targets.remove_last_result(key);
-            }
+            // The first half of a recreation. The last result stands until the second, or the target's end, is announced.
+            (Effect::Delete, Some(_), _) => {}
             (Effect::Delete | Effect::Unpatch | Effect::Keep | Effect::Disown, ..) => {
                 self.announce_released(world, key, sent, &cause, &mut step.out);
             }

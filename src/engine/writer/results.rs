@@ -66,7 +66,26 @@ impl Writer {
             && let Some(winner) = world.winner(key)
         {
             self.announce_settled(world, object, winner, cause, out);
+        } else if let Decision::Leave(reason) = decision
+            && !matches!(reason, Reason::Terminating | Reason::NamespaceGone)
+            && self.has_announced_unsettled
+            && self.targets.last_result(key).is_none()
+        {
+            // It has been found too late for the full announcement, as when its kind could not be listed.
+            self.announce_unsettled(world, key, world.explain_leaving(key, reason), cause, out);
         }
+    }
+
+    /// From now on, no full announcement can be counted on to tell of a target that is left alone.
+    pub fn note_unsettled_announced(&mut self) {
+        self.has_announced_unsettled = true;
+    }
+
+    /// The result has neither the claim nor the id of its write, which would both say that the target is up to date.
+    fn announce_unsettled(&mut self, world: World<'_>, key: &Key, verdict: Verdict, cause: &Cause, out: &mut Pending) {
+        let Some(claimant) = world.responsible(key) else { return };
+        self.remember_applied(key, "", claimant);
+        out.results.push(EffectResult::new(ResultType::Applied, key, claimant, verdict).announce(cause));
     }
 
     fn announce_settled(
@@ -98,11 +117,7 @@ impl Writer {
             (Some((object, _)), Some(winner)) if world.decide(key) == Decision::Settled => {
                 self.announce_settled(world, object, winner, &cause, out);
             }
-            // It has neither the claim nor the id of its write, which would both say that it is up to date.
-            (Some(_), _) if is_last_pass => {
-                self.remember_applied(key, "", claimant);
-                out.results.push(EffectResult::new(ResultType::Applied, key, claimant, verdict).announce(&cause));
-            }
+            (Some(_), _) if is_last_pass => self.announce_unsettled(world, key, verdict, &cause, out),
             _ => {}
         }
     }
