@@ -296,3 +296,18 @@ fn somebody_elses_object_does_only_for_the_rule_that_says_so_whichever_rule_wins
         assert!(simulation.writes().iter().all(|write| write.starts_with("notify")), "{expected}");
     }
 }
+
+#[test]
+fn a_condition_becomes_true_when_an_event_ends_the_claim_that_was_in_its_way() {
+    let object = json!({"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "l"},
+        "chandler": {"when": "'wants' in object.metadata.labels"}});
+    let mut simulation = Simulation::with_hosts(&rules(&[rule("a", json!({"objects": [object]}))]));
+    simulation.put(&Key::new(&Kind::new("v1", "LimitRange"), "n", "l"), json!({}));
+    simulation.put(&Key::of_namespace("n"), json!({"wants": ""}));
+    simulation.start();
+    simulation.run(10);
+    assert!(simulation.writes().iter().any(|write| write.ends_with("to NotOurs")));
+    let change = simulation.edit(&Key::of_namespace("n"), json!({"metadata": {"labels": {"wants": null}}}));
+    simulation.send_event(change);
+    assert_eq!(simulation.writes(), [APPLIED]);
+}

@@ -195,3 +195,54 @@ fn a_target_that_is_being_made_while_its_rule_is_removed_is_not_left_behind() {
     assert_eq!(simulation.writes(), ["apply ResourceQuota n0/q", "delete ResourceQuota n0/q"]);
     assert!(simulation.api.state.kinds.targets.is_empty());
 }
+
+#[test]
+fn two_forged_events_do_not_delete_what_was_made_for_a_subject_that_is_still_claimed() {
+    let config = |is_paused: bool| {
+        let quota = json!({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "q"}});
+        let child = json!({"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "child"}});
+        let namespaces = json!({"apiVersion": "v1", "kind": "Namespace", "selector": "tier"});
+        super::scripted::rules(&[
+            json!({"name": "quota", "for": namespaces, "objects": [quota], "paused": is_paused}),
+            json!({"name": "child", "for": {"apiVersion": "v1", "kind": "ResourceQuota"}, "objects": [child]}),
+        ])
+    };
+    let namespace = Key::of_namespace("n");
+    let quota = Key::new(&Kind::new("v1", "ResourceQuota"), "n", "q");
+    let mut simulation = Simulation::new(&config(false));
+    simulation.put(&namespace, json!({"tier": "a"}));
+    simulation.start();
+    simulation.reload(&config(true));
+    let removed = simulation.remove(&quota);
+    simulation.send_event(removed);
+    simulation.writes();
+
+    simulation.feed(event(Change::Seen(object(&quota, "forged", u64::MAX - 1, json!({})))));
+    simulation.feed(event(Change::Seen(object(&namespace, "forged", u64::MAX, json!({})))));
+    simulation.send_event(absent(&quota, u64::MAX));
+    simulation.run(60);
+    assert_eq!(simulation.writes(), [""; 0]);
+}
+
+#[test]
+fn a_forged_event_does_not_have_a_target_recorded_as_made_once() {
+    let job = json!({"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "${object.metadata.labels.tier}"}});
+    let subjects = json!({"apiVersion": "v1", "kind": "Namespace"});
+    let config = super::scripted::rules(&[json!({"name": "r", "for": subjects, "mode": "once", "objects": [job]})]);
+    let namespace = Key::of_namespace("n");
+    let mut simulation = Simulation::with_hosts(&config);
+    simulation.put(&namespace, json!({"tier": "a"}));
+    simulation.stalls = Box::new(|call| matches!(call, Call::Patch { .. }));
+    simulation.start();
+    // The worker is killed before its record, and the rule then fails for the subject, which holds the target.
+    simulation.stalled.clear();
+    simulation.stalls = Box::new(|_| false);
+    simulation.edit(&namespace, json!({"metadata": {"labels": {"tier": null}}}));
+    simulation.start();
+    simulation.writes();
+
+    let uid = simulation.api.read(&namespace).unwrap().uid().to_owned();
+    simulation.send_event(Change::Seen(object(&namespace, &uid, u64::MAX, json!({"tier": "a"}))));
+    simulation.run(60);
+    assert!(simulation.writes().iter().all(|write| write.starts_with("notify")));
+}

@@ -39,6 +39,15 @@ impl Conditions {
         }
     }
 
+    /// Asks for a review of the conditions of those that no longer claim the target, since those told of it.
+    pub fn review_of(&mut self, world: World<'_>, former_claimants: &[Claimant], target: &Key, step: &Step) {
+        for claimant in former_claimants.iter().filter(|claimant| !world.plans.is_claiming(claimant, target)) {
+            for key in conditions_of(world, claimant) {
+                self.reviews.set(key, step.now);
+            }
+        }
+    }
+
     pub fn has_changes(&self) -> bool {
         !self.changed.is_empty()
     }

@@ -5,9 +5,11 @@ use std::collections::BTreeSet;
 use super::job::Job;
 use super::standing::targets_behind;
 use super::targets::Targets;
+use crate::engine::decision::may_claim;
 use crate::engine::{Decision, Effect, World};
 use crate::mirror::Stamp;
 use crate::object::{Claimant, Key, Kind, Scope, Selector};
+use crate::planners::Planner;
 use crate::tracking::{Read, SearchScope};
 
 /// With more of a condition's targets in doubt, they are fetched side by side. Each answer to a job's own GET has it
@@ -31,7 +33,7 @@ pub fn first_doubt(world: World<'_>, key: &Key, job: &Job, decision: Decision, d
         delete_decided_at: job.to_confirm.delete_decided_at,
     };
     let carries_out_plans = matches!(decision, Decision::Do(effect) if effect != Effect::Disown);
-    if (carries_out_plans || job.to_confirm.cancelled_delete)
+    if (carries_out_plans || job.to_confirm.cancelled_delete || has_doubted_record(world, key))
         && let Some(doubt) = finder.about_plans(&job.former_claimants)
     {
         return Some(doubt);
@@ -44,6 +46,11 @@ pub fn first_doubt(world: World<'_>, key: &Key, job: &Job, decision: Decision, d
         return None;
     }
     finder.about_object(key.host(), job.to_confirm.target)
+}
+
+/// Whether the target would be recorded as made once, on the word of an event about its subject.
+pub fn has_doubted_record(world: World<'_>, key: &Key) -> bool {
+    world.found_made_once(key).is_some_and(|made| world.mirror.is_doubted(&made.claimant.subject))
 }
 
 /// Whether a listing has shown that there is no such object of ours, and no event has said otherwise since.
@@ -111,6 +118,9 @@ impl DoubtFinder<'_> {
         if let Some(doubt) = self.about_object(&claimant.subject, self.deletes) {
             return Some(doubt);
         }
+        if let Some(doubt) = self.about_missing_subject(&claimant.subject) {
+            return Some(doubt);
+        }
         let reads = self.world.plans.reads_of(claimant);
         if let Some(doubt) = reads.iter().find_map(|read| self.about_read(read)) {
             return Some(doubt);
@@ -120,6 +130,23 @@ impl DoubtFinder<'_> {
             return None;
         }
         self.about_object(&Key::of_namespace(home), self.deletes)
+    }
+
+    /// What was made for a missing subject is held while that subject is claimed. An event about its namespace, or about
+    /// something in it, may be all that has ended the claim.
+    fn about_missing_subject(&self, subject: &Key) -> Option<Doubt> {
+        let World { mirror, setup, .. } = self.world;
+        if !self.deletes || mirror.get(subject).is_some() {
+            return None;
+        }
+        let makers = setup.registry.planners().filter(|planner| may_claim(*planner, subject));
+        makers.flat_map(Planner::subjects).find_map(|kind| {
+            if kind.is_namespace() {
+                let namespace = Key::of_namespace(subject.home());
+                return mirror.is_doubted(&namespace).then_some(Doubt::Fetch(namespace));
+            }
+            mirror.doubts(kind, Some(subject.home()))?.next().cloned().map(Doubt::Fetch)
+        })
     }
 
     fn about_read(&self, read: &Read) -> Option<Doubt> {

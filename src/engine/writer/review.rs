@@ -7,6 +7,7 @@ use compact_str::CompactString;
 
 use super::Writer;
 use super::calls::may_recreate;
+use super::doubts::has_doubted_record;
 use super::job::{Job, Phase, Refusal};
 use super::notices::About;
 use super::targets::{Takeover, TargetVerdict};
@@ -56,6 +57,7 @@ impl Writer {
         self.note_subjects_not_returning(world, &revised, step);
         for (key, withdrawn) in revised {
             stale.remove(&key);
+            self.conditions.review_of(world, &withdrawn, &key, step);
             if serial > self.started_after {
                 self.note_ended_claims(world, &key, &withdrawn);
             }
@@ -207,7 +209,8 @@ impl Writer {
         let has_unconfirmed_news = world.mirror.is_doubted(key)
             && !is_silent
             && (self.owes_result(world, key) || world.found_made_once(key).is_some());
-        if matches!(decision, Decision::Do(_)) || must_confirm || has_unconfirmed_news {
+        if matches!(decision, Decision::Do(_)) || must_confirm || has_unconfirmed_news || has_doubted_record(world, key)
+        {
             self.schedule(world, key, step);
         } else {
             self.conclude(world, key, decision, step);
