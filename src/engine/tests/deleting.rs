@@ -196,8 +196,8 @@ fn a_target_that_is_being_made_while_its_rule_is_removed_is_not_left_behind() {
     assert!(simulation.api.state.kinds.targets.is_empty());
 }
 
-#[test]
-fn two_forged_events_do_not_delete_what_was_made_for_a_subject_that_is_still_claimed() {
+/// Returns with a child that is held, because its subject, the quota, is missing and a paused rule claims it.
+fn child_of_a_claimed_quota() -> (Simulation, Key) {
     let config = |is_paused: bool| {
         let quota = json!({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "q"}});
         let child = json!({"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "child"}});
@@ -216,7 +216,27 @@ fn two_forged_events_do_not_delete_what_was_made_for_a_subject_that_is_still_cla
     let removed = simulation.remove(&quota);
     simulation.send_event(removed);
     simulation.writes();
+    (simulation, quota)
+}
 
+#[test]
+fn a_namespace_that_was_forged_as_terminating_is_planned_again_before_anything_in_it_is_deleted() {
+    let (mut simulation, quota) = child_of_a_claimed_quota();
+    let metadata = json!({"name": "n", "uid": "forged", "resourceVersion": u64::MAX.to_string(),
+        "deletionTimestamp": "2026-01-01T00:00:00Z"});
+    let terminating = Object::parse(Kind::namespace(), json!({"metadata": metadata})).unwrap();
+    simulation.send_event(Change::Seen(object(&quota, "forged", u64::MAX - 1, json!({}))));
+    simulation.send_event(Change::Seen(Arc::new(terminating)));
+    simulation.send_event(absent(&quota, u64::MAX));
+    simulation.engine.work_in_slices_of(1);
+    simulation.run(700);
+    assert_eq!(simulation.writes(), [""; 0]);
+}
+
+#[test]
+fn two_forged_events_do_not_delete_what_was_made_for_a_subject_that_is_still_claimed() {
+    let (mut simulation, quota) = child_of_a_claimed_quota();
+    let namespace = Key::of_namespace("n");
     simulation.feed(event(Change::Seen(object(&quota, "forged", u64::MAX - 1, json!({})))));
     simulation.feed(event(Change::Seen(object(&namespace, "forged", u64::MAX, json!({})))));
     simulation.send_event(absent(&quota, u64::MAX));
