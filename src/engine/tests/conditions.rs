@@ -300,14 +300,15 @@ fn somebody_elses_object_does_only_for_the_rule_that_says_so_whichever_rule_wins
 #[test]
 fn a_condition_becomes_true_when_an_event_ends_the_claim_that_was_in_its_way() {
     let object = json!({"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "l"},
-        "chandler": {"when": "'wants' in object.metadata.labels"}});
-    let mut simulation = Simulation::with_hosts(&rules(&[rule("a", json!({"objects": [object]}))]));
+        "chandler": {"when": "lookup('v1', 'Service', 'n', 's') != null"}});
+    let mut simulation =
+        Simulation::with_hosts(&rules(&[rule("a", json!({"lookups": ["services/v1"], "objects": [object]}))]));
     simulation.put(&Key::new(&Kind::new("v1", "LimitRange"), "n", "l"), json!({}));
-    simulation.put(&Key::of_namespace("n"), json!({"wants": ""}));
+    simulation.put(&Key::new(&service(), "n", "s"), json!({}));
     simulation.start();
     simulation.run(10);
     assert!(simulation.writes().iter().any(|write| write.ends_with("to NotOurs")));
-    let change = simulation.edit(&Key::of_namespace("n"), json!({"metadata": {"labels": {"wants": null}}}));
+    let change = simulation.remove(&Key::new(&service(), "n", "s"));
     simulation.send_event(change);
     assert_eq!(simulation.writes(), [APPLIED]);
 }

@@ -225,11 +225,13 @@ fn a_namespace_that_was_forged_as_terminating_is_planned_again_before_anything_i
     let metadata = json!({"name": "n", "uid": "forged", "resourceVersion": u64::MAX.to_string(),
         "deletionTimestamp": "2026-01-01T00:00:00Z"});
     let terminating = Object::parse(Kind::namespace(), json!({"metadata": metadata})).unwrap();
-    simulation.send_event(Change::Seen(object(&quota, "forged", u64::MAX - 1, json!({}))));
-    simulation.send_event(Change::Seen(Arc::new(terminating)));
-    simulation.send_event(absent(&quota, u64::MAX));
-    simulation.engine.work_in_slices_of(1);
-    simulation.run(700);
+    simulation.feed(event(Change::Seen(object(&quota, "forged", u64::MAX - 1, json!({})))));
+    simulation.feed(event(Change::Seen(Arc::new(terminating))));
+    simulation.feed(event(absent(&quota, u64::MAX)));
+    // The Namespace is now too large to be planned in the step that brings it back.
+    simulation.engine.work_in_slices_of(1000);
+    simulation.feed(Input::Relist);
+    simulation.run(60);
     assert_eq!(simulation.writes(), [""; 0]);
 }
 
