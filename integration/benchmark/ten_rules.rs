@@ -108,8 +108,11 @@ pub fn start(bench: &Bench) -> Vec<Line> {
 pub fn restart(bench: &Bench) -> Vec<Line> {
     let lab = &*bench.lab;
     let namespaces = lab.populate(bench.size(10_000, 10));
+    // The Brokers of an earlier row would be released, and those results counted.
+    lab.clear();
     let filling = lab.worker(&config(UNTHROTTLED, 20));
     ResultLines::of(&filling).await_effects(namespaces * RULES);
+    filling.settles();
     drop(filling);
     let runs = both_binaries(bench, |binary| {
         start_and_change(|| lab.worker_of(binary, &config(UNTHROTTLED, 20)), UNTHROTTLED, namespaces)
