@@ -37,9 +37,6 @@ impl World<'_> {
             return Some(AwaitedPlans::Successors);
         }
         // A subject may itself be a target, which is about to be claimed again.
-        if departed.iter().any(|claimant| self.awaits_namespace_of_missing(&claimant.subject)) {
-            return Some(AwaitedPlans::Successors);
-        }
         let keys = || departed.iter().map(|claimant| &claimant.subject).chain([key]);
         let may_claim = |planner: &str| keys().any(|key| self.may_claim(planner, key));
         // With a full list of claimants, any subject's hold counts, and no loss of one is on record for the target.
@@ -69,17 +66,6 @@ impl World<'_> {
             keys.push(&claimant.subject);
         }
         keys.into_iter().chain(target.map(Key::host)).filter(|key| self.mirror.is_doubted(key)).cloned().collect()
-    }
-
-    /// Whether the object is missing, and a planner that may claim it has yet to plan its namespace. That counts however
-    /// lately it began to wait, since the answer that has undone a forged event about the namespace is such a change.
-    fn awaits_namespace_of_missing(&self, key: &Key) -> bool {
-        let unplanned = &self.plans.unplanned;
-        self.mirror.get(key).is_none()
-            && unplanned.planners().any(|planner| {
-                let claimant = Claimant { subject: Key::of_namespace(key.home()), planner: planner.into() };
-                unplanned.contains(&claimant) && self.may_claim(planner, key)
-            })
     }
 
     /// A planner that has left the config may still have claims, until its subjects are planned.

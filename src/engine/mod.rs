@@ -56,7 +56,7 @@ pub use rule_objects::LOSS_ADVICE;
 pub use setup::Setup;
 #[cfg(test)]
 pub use step::Occasion;
-pub use writer::{BackfillProgress, Backlog, call_to_release, call_to_write};
+pub use writer::{Backlog, call_to_release, call_to_write};
 
 use crate::catalog::{self, Catalog};
 use crate::mirror::Mirror;

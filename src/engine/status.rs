@@ -6,10 +6,10 @@ use std::time::Instant;
 
 use super::messages::Purpose;
 use super::writer::Writer;
-use super::{Ask, BackfillProgress, Backlog, Engine, Setup, World, reader};
+use super::{Ask, Backlog, Engine, Setup, World, reader};
 use crate::catalog::{self, Catalog};
 use crate::object::{Cause, Kind};
-use crate::protocol::{Class, Download, Failure, Permission, Reason, Verdict};
+use crate::protocol::{BackfillProgress, Class, Download, Failure, Permission, Reason, Verdict};
 use crate::schedule::Batch;
 use crate::settings::Access;
 

@@ -61,8 +61,7 @@ pub trait Planner: Send + Sync {
         false
     }
 
-    /// Whether a subject's plan is sure to stay the same through this change of it. Most events are about something
-    /// that no plan looks at. False is always right.
+    /// Whether a subject's plan is sure to stay the same through this change of it. False is always right.
     fn ignores_change(&self, _old: &Object, _new: &Object) -> bool {
         false
     }

@@ -17,7 +17,7 @@ pub use archive::{Archive, Download, DownloadFailure, Downloaded};
 pub use call::{ApplyOptions, Call, Notice, Reply};
 pub use component::Component;
 pub use failure::{Class, Failure, Permission};
-pub use report::{Outcome, Report};
+pub use report::{BackfillProgress, Outcome, Report};
 pub use rollout::{Reached, Revision, RolloutFailure, RolloutProgress, RolloutRecord, RolloutRecords};
 pub use rule_status::{RuleCondition, RuleFailure, RuleStatus};
 pub use state::{RuleCrd, State, WrittenKinds};

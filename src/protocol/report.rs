@@ -18,6 +18,21 @@ pub enum Outcome {
     Applied,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct BackfillProgress {
+    pub written: usize,
+    pub remaining: usize,
+    /// At the speed so far.
+    pub seconds_left: u64,
+}
+
+impl BackfillProgress {
+    /// Rounded down, so that it is below 100 while anything remains.
+    pub fn percent(self) -> usize {
+        self.written * 100 / (self.written + self.remaining)
+    }
+}
+
 /// Something for the log.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Report {
@@ -49,11 +64,7 @@ pub enum Report {
         verdict: Verdict,
         cause: Cause,
     },
-    Backfilling {
-        written: usize,
-        remaining: usize,
-        seconds_left: u64,
-    },
+    Backfilling(BackfillProgress),
     BackfillEnded {
         written: usize,
         took: Duration,

@@ -4,7 +4,7 @@ use strum::IntoEnumIterator;
 
 use crate::engine::{Effect, Setup};
 use crate::object::name::printable;
-use crate::protocol::{Outcome, Reason, Report};
+use crate::protocol::{BackfillProgress, Outcome, Reason, Report};
 use crate::settings::Access;
 use crate::telemetry::{ClusterMetrics, observe_since, register_at_zero};
 
@@ -51,7 +51,7 @@ pub fn log(metrics: &ClusterMetrics, report: Report) {
             let message = printable(&verdict.message);
             tracing::warn!(object = %about, reason = %verdict.reason, causeid, traceparent, "{message}");
         }
-        Report::Backfilling { written, remaining, seconds_left } => {
+        Report::Backfilling(BackfillProgress { written, remaining, seconds_left }) => {
             tracing::info!(written, remaining, seconds_left, "a backfill is under way");
         }
         Report::BackfillEnded { written, took, unfinished } => {

@@ -10,7 +10,7 @@ use crate::planners::{Claim, Hold, Plan};
 use crate::protocol::Reason;
 
 impl Plans {
-    /// Whether storing the plan would change and report nothing, as with most events.
+    /// Whether storing the plan would change and report nothing.
     pub(super) fn is_unchanged(&self, claimant: &Claimant, created: i64, plan: &Plan) -> bool {
         let Some(known) = self.subjects.get(claimant) else { return false };
         let Hold::Targets(holds) = &plan.hold else { return false };

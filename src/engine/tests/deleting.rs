@@ -246,6 +246,81 @@ fn two_forged_events_do_not_delete_what_was_made_for_a_subject_that_is_still_cla
     assert_eq!(simulation.writes(), [""; 0]);
 }
 
+/// Returns the Service `n/maker`, for which a rule claims the quota `other/q`, and that quota, which has a child.
+fn maker_in_another_namespace() -> (Simulation, Key, Key) {
+    let quota = json!({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "q", "namespace": "other"}});
+    let child = json!({"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "child"}});
+    let mut simulation = Simulation::new(&super::scripted::rules(&[
+        json!({"name": "quota", "for": {"apiVersion": "v1", "kind": "Service"}, "objects": [quota]}),
+        json!({"name": "child", "for": {"apiVersion": "v1", "kind": "ResourceQuota"}, "objects": [child]}),
+    ]));
+    let maker = Key::new(&service(), "n", "maker");
+    let consent = json!({"metadata": {"annotations": {"chandler.dev/accept-from": "n"}}});
+    simulation.store(&Key::of_namespace("other"), consent);
+    simulation.put(&maker, json!({}));
+    (simulation, maker, Key::new(&Kind::new("v1", "ResourceQuota"), "other", "q"))
+}
+
+#[test]
+fn a_forged_end_of_a_claim_from_another_namespace_does_not_delete_what_was_made_for_the_claimed_subject() {
+    for is_ours in [true, false] {
+        for seconds_between in [None, Some(30)] {
+            let (mut simulation, maker, quota) = maker_in_another_namespace();
+            if !is_ours {
+                simulation.put(&quota, json!({}));
+            }
+            simulation.start();
+            assert_eq!(simulation.writes().last().unwrap(), "apply LimitRange other/child");
+
+            simulation.stalls = Box::new(|call| matches!(call, Call::Get(key) if *key.kind() == service()));
+            simulation.feed(event(absent(&maker, u64::MAX)));
+            if let Some(seconds) = seconds_between {
+                simulation.run(seconds);
+            }
+            let removed = simulation.remove(&quota);
+            simulation.send_event(removed);
+            simulation.resume();
+            let mut writes = simulation.writes();
+            writes.retain(|write| !write.starts_with("notify"));
+            assert_eq!(writes, ["apply ResourceQuota other/q"], "{is_ours} {seconds_between:?}");
+        }
+    }
+}
+
+#[test]
+fn a_claim_that_is_forged_away_while_its_target_is_being_repaired_still_holds_what_was_made_for_that() {
+    let (mut simulation, maker, quota) = maker_in_another_namespace();
+    simulation.start();
+    simulation.stalls = Box::new(|call| matches!(call, Call::Apply { .. }));
+    let removed = simulation.remove(&quota);
+    simulation.send_event(removed);
+    simulation.feed(event(absent(&maker, u64::MAX)));
+    simulation.stalls = Box::new(|call| matches!(call, Call::Get(key) if *key.kind() == service()));
+    let repair = simulation.stalled.pop().unwrap();
+    simulation.answer(repair);
+    let removed = simulation.remove(&quota);
+    simulation.send_event(removed);
+    simulation.resume();
+    simulation.run(10);
+    assert_eq!(deletions(&mut simulation), 0);
+    assert!(simulation.api.read(&quota).is_some());
+}
+
+#[test]
+fn what_was_made_for_a_subject_goes_once_the_end_of_the_claim_on_that_is_confirmed() {
+    let (mut simulation, maker, quota) = maker_in_another_namespace();
+    simulation.start();
+    simulation.writes();
+    for removed in [simulation.remove(&maker), simulation.remove(&quota)] {
+        simulation.feed(event(removed));
+    }
+    simulation.run(1);
+    assert_eq!(
+        (simulation.writes(), simulation.engine.backlog()),
+        (vec!["delete LimitRange other/child".to_owned()], 0)
+    );
+}
+
 #[test]
 fn a_forged_event_does_not_have_a_target_recorded_as_made_once() {
     let job = json!({"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "${object.metadata.labels.tier}"}});

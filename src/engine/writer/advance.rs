@@ -43,6 +43,7 @@ impl Writer {
         let decision = self.decide(world, key, step);
         let deletes = self.would_delete(world, key, decision);
         let behind_condition = doubt_behind_condition(world, key, &self.targets, decision);
+        let others = self.other_claimants_behind(world, key);
         let Some(job) = self.targets.job_mut(key) else { return };
         if deletes {
             job.to_confirm.delete_decided_at.get_or_insert(world.mirror.clock());
@@ -50,7 +51,7 @@ impl Writer {
             job.to_confirm.delete_decided_at = None;
         }
         let refetches = job.phase.attempt().map_or(0, |attempt| attempt.refetches);
-        match first_doubt(world, key, job, decision, deletes).or(behind_condition) {
+        match first_doubt(world, key, job, &others, decision, deletes).or(behind_condition) {
             Some(Doubt::Fetch(doubted)) if refetches <= MAX_REFETCHES => {
                 self.begin_confirming(key, doubted, term, step);
             }

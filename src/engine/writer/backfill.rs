@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::protocol::Report;
+use crate::protocol::{BackfillProgress, Report};
 
 /// A backfill begins when this many targets are due, and ends when none is.
 const MIN_DUE: usize = 100;
@@ -17,21 +17,6 @@ struct Running {
     began_at: Instant,
     written: usize,
     reported_at: Option<Instant>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct BackfillProgress {
-    pub written: usize,
-    pub remaining: usize,
-    /// At the speed so far.
-    pub seconds_left: u64,
-}
-
-impl BackfillProgress {
-    /// Rounded down, so that it is below 100 while anything remains.
-    pub fn percent(self) -> usize {
-        self.written * 100 / (self.written + self.remaining)
-    }
 }
 
 impl Backfill {
@@ -64,13 +49,13 @@ impl Backfill {
             let ended = self.0.take().filter(|ended| ended.reported_at.is_some())?;
             return Some(Report::BackfillEnded { written: ended.written, took: now - ended.began_at, unfinished });
         }
-        let BackfillProgress { written, remaining, seconds_left } = self.progress(due, now)?;
+        let progress = self.progress(due, now)?;
         let reported_at = &mut self.0.as_mut()?.reported_at;
         if reported_at.is_some_and(|at| now - at < REPORT_INTERVAL) {
             return None;
         }
         *reported_at = Some(now);
-        Some(Report::Backfilling { written, remaining, seconds_left })
+        Some(Report::Backfilling(progress))
     }
 }
 
@@ -98,8 +83,8 @@ mod tests {
     #[test]
     fn a_long_backfill_is_reported_every_ten_seconds_and_its_end_says_what_is_left() {
         let expected = [
-            (2, Report::Backfilling { written: 100, remaining: 900, seconds_left: 18 }),
-            (12, Report::Backfilling { written: 600, remaining: 400, seconds_left: 8 }),
+            (2, Report::Backfilling(BackfillProgress { written: 100, remaining: 900, seconds_left: 18 })),
+            (12, Report::Backfilling(BackfillProgress { written: 600, remaining: 400, seconds_left: 8 })),
             (20, Report::BackfillEnded { written: 1000, took: Duration::from_secs(20), unfinished: 3 }),
         ];
         assert_eq!(reports_of(1000), expected);

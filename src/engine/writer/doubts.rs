@@ -5,11 +5,9 @@ use std::collections::BTreeSet;
 use super::job::Job;
 use super::standing::targets_behind;
 use super::targets::Targets;
-use crate::engine::decision::may_claim;
 use crate::engine::{Decision, Effect, World};
 use crate::mirror::Stamp;
 use crate::object::{Claimant, Key, Kind, Scope, Selector};
-use crate::planners::Planner;
 use crate::tracking::{Read, SearchScope};
 
 /// With more of a condition's targets in doubt, they are fetched side by side. Each answer to a job's own GET has it
@@ -23,8 +21,16 @@ pub enum Doubt {
     Relist(Kind),
 }
 
-/// The first doubt about the plans that the decision rests on, or else about the target.
-pub fn first_doubt(world: World<'_>, key: &Key, job: &Job, decision: Decision, deletes: bool) -> Option<Doubt> {
+/// The first doubt about the plans that the decision rests on, or else about the target. `others` are the claimants
+/// that count beside the target's present and recorded ones.
+pub fn first_doubt(
+    world: World<'_>,
+    key: &Key,
+    job: &Job,
+    others: &[Claimant],
+    decision: Decision,
+    deletes: bool,
+) -> Option<Doubt> {
     let finder = DoubtFinder {
         world,
         target: key,
@@ -33,8 +39,8 @@ pub fn first_doubt(world: World<'_>, key: &Key, job: &Job, decision: Decision, d
         delete_decided_at: job.to_confirm.delete_decided_at,
     };
     let carries_out_plans = matches!(decision, Decision::Do(effect) if effect != Effect::Disown);
-    if (carries_out_plans || job.to_confirm.cancelled_delete || has_doubted_record(world, key))
-        && let Some(doubt) = finder.about_plans(&job.former_claimants)
+    if (carries_out_plans || job.to_confirm.has_plans() || has_doubted_record(world, key))
+        && let Some(doubt) = finder.about_plans(others)
     {
         return Some(doubt);
     }
@@ -94,12 +100,12 @@ struct DoubtFinder<'a> {
 }
 
 impl DoubtFinder<'_> {
-    fn about_plans(&self, former_claimants: &[Claimant]) -> Option<Doubt> {
+    fn about_plans(&self, others: &[Claimant]) -> Option<Doubt> {
         let world = self.world;
         let successors = Successors::of(world, self.target);
         let current_and_recorded = world.claimants(self.target).chain(world.recorded(self.target));
         current_and_recorded
-            .chain(former_claimants)
+            .chain(others)
             .chain(&successors.claimants)
             .filter(|claimant| world.setup.registry.planner_of(claimant).is_some())
             .find_map(|claimant| self.about_claimant(claimant))
@@ -118,9 +124,6 @@ impl DoubtFinder<'_> {
         if let Some(doubt) = self.about_object(&claimant.subject, self.deletes) {
             return Some(doubt);
         }
-        if let Some(doubt) = self.about_missing_subject(&claimant.subject) {
-            return Some(doubt);
-        }
         let reads = self.world.plans.reads_of(claimant);
         if let Some(doubt) = reads.iter().find_map(|read| self.about_read(read)) {
             return Some(doubt);
@@ -130,23 +133,6 @@ impl DoubtFinder<'_> {
             return None;
         }
         self.about_object(&Key::of_namespace(home), self.deletes)
-    }
-
-    /// What was made for a missing subject is held while that subject is claimed. An event about its namespace, or about
-    /// something in it, may be all that has ended the claim.
-    fn about_missing_subject(&self, subject: &Key) -> Option<Doubt> {
-        let World { mirror, setup, .. } = self.world;
-        if !self.deletes || mirror.get(subject).is_some() {
-            return None;
-        }
-        let makers = setup.registry.planners().filter(|planner| may_claim(*planner, subject));
-        makers.flat_map(Planner::subjects).find_map(|kind| {
-            if kind.is_namespace() {
-                let namespace = Key::of_namespace(subject.home());
-                return mirror.is_doubted(&namespace).then_some(Doubt::Fetch(namespace));
-            }
-            mirror.doubts(kind, Some(subject.home()))?.next().cloned().map(Doubt::Fetch)
-        })
     }
 
     fn about_read(&self, read: &Read) -> Option<Doubt> {

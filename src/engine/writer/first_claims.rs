@@ -5,8 +5,9 @@
 //! moment. Neither of those may cause a write, not even one that fails.
 
 use super::Writer;
+use crate::engine::plans::Serial;
 use crate::engine::{Step, World};
-use crate::object::Key;
+use crate::object::{CausedBy, Key};
 use crate::planners::Adopt;
 
 impl Writer {
@@ -22,12 +23,30 @@ impl Writer {
         }
     }
 
-    pub(super) fn is_of_new_planner(&self, world: World<'_>, key: &Key) -> bool {
+    /// For a target whose claims the change `serial` has revised. `is_added`: this writer has seen that change, and it
+    /// has withdrawn or replaced no claim.
+    pub(super) fn is_first_claim(
+        &self,
+        world: World<'_>,
+        key: &Key,
+        serial: Serial,
+        is_added: bool,
+        step: &Step,
+    ) -> bool {
+        let is_new = if serial > self.started_after {
+            is_added && matches!(step.occasion.cause.caused_by.as_deref(), Some(CausedBy::Reload))
+        } else {
+            self.is_of_new_planner(world, key)
+        };
+        is_new && self.may_expect_free_name(world, key)
+    }
+
+    fn is_of_new_planner(&self, world: World<'_>, key: &Key) -> bool {
         world.claimants(key).all(|claimant| !self.planners_at_start.contains(claimant.planner.as_str()))
     }
 
     /// Whether nothing suggests that there is an object of that name.
-    pub(super) fn may_expect_free_name(&self, world: World<'_>, key: &Key) -> bool {
+    fn may_expect_free_name(&self, world: World<'_>, key: &Key) -> bool {
         key.part().is_none()
             && world.mirror.get(key).is_none()
             && self.targets.reason(key).is_none()

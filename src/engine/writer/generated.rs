@@ -1,7 +1,5 @@
 //! Tells when a Secret has got new generated values in the place of ones that somebody may be using.
 
-use std::collections::BTreeSet;
-
 use foldhash::HashMap;
 
 use super::Writer;
@@ -19,8 +17,8 @@ enum Past {
 
 /// What is known of whether a Secret that is missing has ever existed.
 pub struct Firsts {
-    /// The planners that may have made Secrets before this writer.
-    earlier_planners: BTreeSet<String>,
+    /// An earlier writer may have made Secrets.
+    had_secrets: bool,
     /// Of Secrets with generated values, for as long as they are claimed.
     pasts: HashMap<Key, Past>,
 }
@@ -31,11 +29,7 @@ fn has_generated_values(world: World<'_>, key: &Key) -> bool {
 
 impl Firsts {
     pub fn new(state: &State) -> Self {
-        let has_secrets = state.kinds.targets.iter().any(Kind::is_secret);
-        Self {
-            earlier_planners: if has_secrets { state.planners.clone() } else { BTreeSet::new() },
-            pasts: HashMap::default(),
-        }
+        Self { had_secrets: state.kinds.targets.iter().any(Kind::is_secret), pasts: HashMap::default() }
     }
 
     /// For a target whose claims have changed. `is_added`: none of them was withdrawn or replaced.
@@ -71,12 +65,14 @@ impl Writer {
         if keys.is_empty() {
             return None;
         }
-        let has_earlier_planner = self.firsts.earlier_planners.contains(sent.claimant.as_ref()?.planner.as_str());
+        let has_earlier_planner = self.planners_at_start.contains(sent.claimant.as_ref()?.planner.as_str());
         let cause = match (sent.effect, past) {
             (Effect::Rotate, _) => "was asked to rotate",
             (Effect::Repair, _) => "had lost a generated key",
             (Effect::Create, Some(Past::Existed)) => "was deleted",
-            (Effect::Create, None) if has_earlier_planner => "was missing, and may have been deleted",
+            (Effect::Create, None) if self.firsts.had_secrets && has_earlier_planner => {
+                "was missing, and may have been deleted"
+            }
             _ => return None,
         };
         let message = format!(

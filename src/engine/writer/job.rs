@@ -67,6 +67,8 @@ pub struct ToConfirm {
     pub target: bool,
     /// A held deletion seems no longer wanted. It leaves its batch only once that is confirmed.
     pub cancelled_delete: bool,
+    /// A claim on a target that may be a subject has ended or changed. `withdrawals` says why that matters.
+    pub withdrawal: bool,
     /// When a deletion was decided on. Kinds that its plans searched must have been listed since.
     pub delete_decided_at: Option<Stamp>,
 }
@@ -152,6 +154,13 @@ impl Job {
         let count = self.failures.as_ref().map_or(0, |failures| failures.count) + 1;
         self.failures = Some(Failures { count, claim_hash, matter });
         count
+    }
+}
+
+impl ToConfirm {
+    /// Whether the plans have to be confirmed even if they call for no write.
+    pub fn has_plans(&self) -> bool {
+        self.cancelled_delete || self.withdrawal
     }
 }
 

@@ -27,6 +27,7 @@ mod state_store;
 mod status;
 mod streak;
 mod targets;
+mod withdrawals;
 
 use std::collections::{BTreeSet, HashMap};
 use std::time::{Duration, Instant};
@@ -38,7 +39,6 @@ use crate::object::Key;
 use crate::protocol::State;
 use crate::schedule::{Brake, Lane, Queue, Rate, Timers};
 use backfill::Backfill;
-pub use backfill::BackfillProgress;
 use brake_log::BrakeLog;
 pub use calls::{call_to_release, call_to_write};
 use conditions::Conditions;

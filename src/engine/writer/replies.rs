@@ -98,7 +98,7 @@ impl Writer {
     /// Ends the job of a write that was carried out.
     fn take_success(&mut self, world: World<'_>, key: &Key, sent: &Sent, reply: &Reply, step: &mut Step) {
         let Some(job) = self.targets.remove_job(key) else { return };
-        let Job { cause, depth, .. } = *job;
+        let Job { cause, depth, to_confirm, former_claimants, .. } = *job;
         self.backfill.count_write();
         step.out.reports.push(Report::Wrote {
             effect: sent.effect.into(),
@@ -135,6 +135,10 @@ impl Writer {
                 self.note_lasting_drift(world, key, object, decision);
             }
             _ => {}
+        }
+        if to_confirm.withdrawal {
+            // The withdrawal came while the write was in flight.
+            self.note_withdrawal(world, key, &former_claimants, step);
         }
         self.review_by(world, key, Some(decision), step);
         if let Some(next_job) = self.targets.job_mut(key) {

@@ -1,6 +1,6 @@
 //! Looks at targets again after a change: begins a job where there is work, and ends it where there is none.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use compact_str::CompactString;
@@ -18,7 +18,7 @@ use crate::engine::problems::Concern;
 use crate::engine::step::{Occasion, Recheck};
 use crate::engine::{Decision, Effect, Step, World};
 use crate::mirror::Diff;
-use crate::object::{CausedBy, Claimant, Key, name};
+use crate::object::{Claimant, Key, name};
 use crate::protocol::{Reason, Reply, Report, Verdict};
 use crate::schedule::{Evidence, Lane, WORK_PER_ITEM};
 
@@ -54,7 +54,6 @@ impl Writer {
             stale.extend(self.unsettled().chain(world.plans.conditions_of_planners(names)).cloned());
             self.next_check_at = step.now;
         }
-        self.note_subjects_not_returning(world, &revised, step);
         for (key, withdrawn) in revised {
             stale.remove(&key);
             self.conditions.review_of(world, &withdrawn, &key, step);
@@ -63,12 +62,8 @@ impl Writer {
             }
             let is_added = serial > self.started_after && withdrawn.is_empty();
             self.firsts.note_revision(world, &key, is_added);
-            let is_first_claim = if serial > self.started_after {
-                is_added && matches!(step.occasion.cause.caused_by.as_deref(), Some(CausedBy::Reload))
-            } else {
-                self.is_of_new_planner(world, &key)
-            };
-            let expects_free_name = is_first_claim && self.may_expect_free_name(world, &key);
+            let expects_free_name = self.is_first_claim(world, &key, serial, is_added, step);
+            self.note_withdrawal(world, &key, &withdrawn, step);
             if step.work.is_slice_used_up() && world.winner(&key).is_some() {
                 // Until the review, the job keeps what the revision says.
                 self.schedule(world, &key, step);
@@ -111,27 +106,6 @@ impl Writer {
         for job in keys.filter_map(|key| self.targets.job(key)) {
             if matches!(job.phase, Phase::Writing(..)) {
                 occasion.write_depth = occasion.write_depth.max(job.depth + 1);
-            }
-        }
-    }
-
-    /// What was made for a missing subject is held while that subject is claimed. Its release rests on the end of that
-    /// claim, so its job has to confirm whoever withdrew it.
-    fn note_subjects_not_returning(&mut self, world: World<'_>, revised: &BTreeMap<Key, Vec<Claimant>>, step: &Step) {
-        let is_missing_subject = |key: &Key| {
-            world.mirror.get(key).is_none() && world.setup.registry.planners_for(key.kind()).next().is_some()
-        };
-        if !revised.iter().any(|(key, withdrawn)| !withdrawn.is_empty() && is_missing_subject(key)) {
-            return;
-        }
-        let held: BTreeSet<Key> = self.targets.keys_with_reason(Reason::Held).cloned().collect();
-        for key in &held {
-            let missing = world.recorded(key).iter().filter(|claimant| is_missing_subject(&claimant.subject));
-            for withdrawn in missing.filter_map(|claimant| revised.get(&claimant.subject)).flatten() {
-                self.schedule(world, key, step);
-                if let Some(job) = self.targets.job_mut(key) {
-                    job.add_former_claimant(withdrawn.clone());
-                }
             }
         }
     }
@@ -203,7 +177,7 @@ impl Writer {
             return;
         }
         self.firsts.note_review(world, key);
-        let must_confirm = job.is_some_and(|job| job.to_confirm.target || job.to_confirm.cancelled_delete);
+        let must_confirm = job.is_some_and(|job| job.to_confirm.target || job.to_confirm.has_plans());
         // A part that is left alone gets no result, and every event about its host would cost a GET.
         let is_silent = key.part().is_some() && decision != Decision::Settled && world.own(key).is_some();
         let has_unconfirmed_news = world.mirror.is_doubted(key)
@@ -221,8 +195,8 @@ impl Writer {
         if world.plans.unplanned.is_empty() {
             return None;
         }
-        let unrecorded = self.targets.job(key).into_iter().flat_map(|job| &job.former_claimants);
-        world.awaited_plans(key, world.recorded(key).iter().chain(unrecorded))
+        let others = self.other_claimants_behind(world, key);
+        world.awaited_plans(key, world.recorded(key).iter().chain(&others))
     }
 
     /// Makes sure that the target has a job, and queues that unless it has to go on waiting.

@@ -3,11 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Instant;
 
+use super::Writer;
 use super::job::{Matter, Phase};
-use super::{BackfillProgress, Writer};
 use crate::engine::World;
 use crate::object::{Cause, Claimant, Key};
-use crate::protocol::{Permission, Reason, RolloutRecords, RuleCrd, State, Verdict, WrittenKinds};
+use crate::protocol::{BackfillProgress, Permission, Reason, RolloutRecords, RuleCrd, State, Verdict, WrittenKinds};
 use crate::schedule::{Batch, Brake};
 
 /// A planner that is refused in more namespaces than this is at fault itself.
@@ -54,7 +54,8 @@ impl Writer {
 
     /// The jobs that wait only for plans, for their turn or for an answer.
     pub(super) fn due_count(&self) -> usize {
-        self.queue.unfinished() + self.awaiting_plans.len()
+        // A job that awaits plans is in the queue too, until its turn shows that it has to wait.
+        (self.queue.unfinished() + self.awaiting_plans.len()).min(self.backlog())
     }
 
     pub fn backfill(&self, now: Instant) -> Option<BackfillProgress> {

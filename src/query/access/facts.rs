@@ -9,11 +9,11 @@ use serde_json::Value;
 use super::{UncheckedObject, VisibleKey, VisibleKeys, VisibleObject};
 use crate::catalog::asyncapi::Topic;
 use crate::catalog::{self, Edge, Role};
-use crate::engine::{BackfillProgress, Comeback, Effect, Engine, Progress, RolloutReport};
+use crate::engine::{Comeback, Effect, Engine, Progress, RolloutReport};
 use crate::mirror::{Mirror, Trouble};
 use crate::object::{Actor, Claimant, Key, Kind, Kinds, Object, secret};
 use crate::planners::Claim;
-use crate::protocol::{Permission, Reason, Verdict};
+use crate::protocol::{BackfillProgress, Permission, Reason, Verdict};
 use crate::shard::RecordedKey;
 
 /// The engine between two steps.

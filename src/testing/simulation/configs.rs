@@ -43,7 +43,7 @@ const SETTINGS: &[(&str, &[&str])] = &[
     ("rules", &["~", LOOKUP, SEARCH]),
     ("rule", &["~", "{statusCondition: Provisioned}"]),
     ("rules", &["~", COPIES]),
-    ("rules", &["~", CHILD, ADOPTER]),
+    ("rules", &["~", CHILD, CHILD_OF_REMOTE, ADOPTER]),
     ("rules", &["~", POLICY, ENFORCED]),
     ("rules", &["~", LABELS]),
     ("rule", &["~", "{name: relabels}", "{paused: true}", "{onRelease: keep}", "{statusCondition: Provisioned}"]),
@@ -74,6 +74,9 @@ const SEARCH: &str = r#"{name: looker, for: {apiVersion: v1, kind: Namespace}, l
 const COPIES: &str = "{name: copies, for: {apiVersion: v1, kind: Namespace, selector: tier=gold},
   copy: [{kind: Secret, namespace: a, name: source, to: {name: copy}}, {kind: ConfigMap, namespace: a, name: source, to: {name: copy}}]}";
 const CHILD: &str = "{name: child, for: {apiVersion: v1, kind: ResourceQuota},
+  objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: child}, data: {says: child}}]}";
+/// Its subjects may be claimed from another namespace.
+const CHILD_OF_REMOTE: &str = "{name: child, for: {apiVersion: v1, kind: LimitRange},
   objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: child}, data: {says: child}}]}";
 const ADOPTER: &str = "{name: adopter, adopt: true, for: {apiVersion: v1, kind: Namespace, selector: tier=tin},
   objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: x}, data: {says: adopted}}]}";
