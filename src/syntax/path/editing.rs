@@ -36,13 +36,15 @@ fn edit(segments: &[Segment], value: &mut Value, origin: Origin<'_>) {
             }
         }
         (_, list @ Value::Array(_)) => {
-            let all = list.as_array().into_iter().flatten();
+            let all = list.as_array().map_or(&[][..], Vec::as_slice);
             let selected = segment.select(list);
-            let is_selected: Vec<bool> = all.map(|item| selected.iter().any(|one| std::ptr::eq(*one, item))).collect();
-            for (place, item) in list.as_array_mut().into_iter().flatten().enumerate() {
-                if is_selected[place]
-                    && let Some(origin) = origin.of_member(item, place)
-                {
+            let mut origins = Vec::new();
+            for (place, item) in all.iter().enumerate() {
+                let is_selected = selected.iter().any(|one| std::ptr::eq(*one, item));
+                origins.push(if is_selected { origin.of_member(item, &all[..place]) } else { None });
+            }
+            for (item, origin) in list.as_array_mut().into_iter().flatten().zip(origins) {
+                if let Some(origin) = origin {
                     edit(rest, item, origin);
                 }
             }
@@ -74,11 +76,16 @@ fn edit_field(name: &str, rest: &[Segment], members: &mut Map<String, Value>, or
 
 impl Origin<'_> {
     /// The other list's member is the one with the same name or, among members without names, in the same place.
-    fn of_member(self, member: &Value, place: usize) -> Option<Self> {
+    /// Members that share a name, as two mounts of one volume do, are paired in their order.
+    fn of_member(self, member: &Value, before: &[Value]) -> Option<Self> {
         let Self::Other { value: list, may_add } = self else { return Some(self) };
         let twin = match member.get("name") {
-            Some(name) => list.as_array()?.iter().find(|other| other["name"] == *name),
-            None => list.get(place),
+            Some(name) => {
+                let has_name = |other: &&Value| other["name"] == *name;
+                let rank = before.iter().filter(has_name).count();
+                list.as_array()?.iter().filter(has_name).nth(rank)
+            }
+            None => list.get(before.len()),
         };
         Some(Self::Other { value: twin?, may_add })
     }
@@ -109,6 +116,17 @@ mod tests {
         let live = json!({"pods": [{"name": "sidecar", "image": "s"}, {"name": "a", "image": "theirs"}]});
         path("pods[*].image").copy_into(&mut object, &live, false);
         assert_eq!(object, json!({"pods": [{"name": "a", "image": "theirs"}, {"name": "new", "image": "ours"}]}));
+    }
+
+    #[test]
+    fn copying_pairs_members_of_one_name_in_their_order() {
+        let mounts = |files: &[&str]| {
+            let members: Value = files.iter().map(|file| json!({"name": "config", "subPath": file})).collect();
+            json!({"mounts": members})
+        };
+        let mut object = mounts(&["ours", "ours", "new"]);
+        path("mounts[*].subPath").copy_into(&mut object, &mounts(&["a", "b"]), false);
+        assert_eq!(object, mounts(&["a", "b", "new"]));
     }
 
     #[test]
