@@ -15,10 +15,19 @@ const TWIN_FIELDS: [&str; 2] = ["serviceAccountName", "serviceAccount"];
 /// The API server gives a Job's pods these labels, and a selector for them.
 const JOB_LABELS: &[&str] =
     &["controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name"];
+/// Groups under `k8s.io` that CRDs define, and not the API server.
+const CUSTOM_GROUPS: &[&str] = &[
+    "autoscaling.k8s.io",
+    "gateway.networking.k8s.io",
+    "groupsnapshot.storage.k8s.io",
+    "policy.networking.k8s.io",
+    "snapshot.storage.k8s.io",
+];
 
 /// A custom resource is stored as it is sent, while a built-in kind loses its `0`, `""`, `false`, `[]` and `{}`.
 pub fn keeps_empty_values(kind: &Kind) -> bool {
-    kind.group().contains('.') && !kind.group().ends_with(".k8s.io")
+    let group = kind.group();
+    CUSTOM_GROUPS.contains(&group) || (group.contains('.') && !group.ends_with(".k8s.io"))
 }
 
 /// A change of a Service's type clears the fields that do not go with it, and leaves them in their owner's entry.

@@ -258,6 +258,20 @@ fn a_custom_resources_map_or_list_is_left_out_of_the_apply_that_empties_it() {
 }
 
 #[test]
+fn a_gateway_is_a_custom_resource_although_its_group_is_under_k8s_io() {
+    let kind = Kind::new("gateway.networking.k8s.io/v1", "Gateway");
+    let with_labels = |labels: Value| json!({"spec": {"infrastructure": {"labels": labels}}});
+    let ours = json!({"f:spec": {"f:infrastructure": {"f:labels": {"f:a": {}}}}});
+    let live = Live::new(kind.clone(), with_labels(json!({"a": "b"})), ours, Value::Null);
+    assert_eq!(without_emptied(&kind, &live.value, &with_labels(json!({})), Mode::Repair), Some(json!({})));
+
+    let claim = json!({"spec": {"gatewayClassName": "a", "addresses": []}});
+    let ours = json!({"f:spec": {"f:gatewayClassName": {}}});
+    let removed = Live::new(kind, json!({"spec": {"gatewayClassName": "a"}}), ours, Value::Null);
+    assert_eq!(removed.drift(&claim, Mode::Repair), ["spec.addresses"]);
+}
+
+#[test]
 fn a_target_without_our_entry_is_not_trusted_even_if_its_claim_has_only_empty_values() {
     let edited = json!({"spec": {"podSelector": {"matchLabels": {"a": "b"}}}});
     assert!(!Live::built_in(edited, Value::Null, Value::Null).is_right(&json!({"spec": {"podSelector": {}}})));
