@@ -104,3 +104,34 @@ pub fn fixed_leftover<'a>(claim: impl FnOnce() -> &'a Value, object: &Object) ->
 fn field_at(path: &[&str]) -> FieldSet {
     FieldSet::of_path(&path.iter().map(|field| name_of_field(field)).collect::<Vec<_>>())
 }
+
+/// Whether the list at these fields of a whole object is stored as it is written, but for what [`essence_of`] leaves
+/// out. A further field in one of its members is then no default, and changes what the member allows.
+pub fn has_exact_members(object: &Value, path: &[&str]) -> bool {
+    matches!(
+        (json::text(object, "/apiVersion"), path),
+        ("v1" | "apps/v1" | "batch/v1", [.., "tolerations"])
+            | ("rbac.authorization.k8s.io/v1", ["rules"])
+            | ("networking.k8s.io/v1", ["spec", "ingress" | "egress"])
+    )
+}
+
+/// A member of such a list, without the fields that mean the same when they are unset. An empty selector is not one.
+pub fn essence_of(member: &Value) -> Value {
+    let says_nothing = |field: &str, value: &Value| match value {
+        Value::Null => true,
+        Value::String(text) => text.is_empty() || (field == "protocol" && text == "TCP"),
+        Value::Array(members) => members.is_empty(),
+        Value::Object(members) => field == "matchLabels" && members.is_empty(),
+        Value::Bool(_) | Value::Number(_) => false,
+    };
+    match member {
+        Value::Object(fields) => fields
+            .iter()
+            .filter(|(field, value)| !says_nothing(field.as_str(), value))
+            .map(|(field, value)| (field.clone(), essence_of(value)))
+            .collect(),
+        Value::Array(members) => members.iter().map(essence_of).collect(),
+        _ => member.clone(),
+    }
+}

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::Host;
 use crate::drift::compare::is_within;
 use crate::drift::lookup::name_of_field;
+use crate::drift::special;
 use crate::drift::surplus::is_content;
 
 /// Each list among the maps, with the fields that lead to it.
@@ -36,9 +37,20 @@ fn set_at(maps: &mut Value, path: &[&str], list: Value) {
     *place = list;
 }
 
-/// The API server may have added defaults to a member.
-fn has(list: &[Value], member: &Value) -> bool {
-    list.iter().any(|other| is_within(member, other))
+/// Whether the second value is what the API server has made of the first, which is a member that a patch wants.
+type IsStoredAs = fn(&Value, &Value) -> bool;
+
+/// In most lists the API server may have added any field to a member, as a default.
+fn test_for(live: &Value, path: &[&str]) -> IsStoredAs {
+    if special::has_exact_members(live, path) { has_same_essence } else { is_within }
+}
+
+fn has_same_essence(member: &Value, other: &Value) -> bool {
+    special::essence_of(member) == special::essence_of(other)
+}
+
+fn has(list: &[Value], member: &Value, is_stored_as: IsStoredAs) -> bool {
+    list.iter().any(|other| is_stored_as(member, other))
 }
 
 pub fn add_all(maps: &mut Value, more: &Value) {
@@ -55,7 +67,8 @@ pub fn add_all(maps: &mut Value, more: &Value) {
 
 pub fn paths_with_missing(wanted: &Value, live: &Value) -> Vec<String> {
     let lists = lists_in(wanted).into_iter();
-    let lacking = lists.filter(|(path, members)| !members.iter().all(|member| has(list_at(live, path), member)));
+    let lacking = lists
+        .filter(|(path, members)| !members.iter().all(|member| has(list_at(live, path), member, test_for(live, path))));
     lacking.map(|(path, _)| path.join(".")).collect()
 }
 
@@ -90,6 +103,7 @@ impl Host<'_> {
             }
             let live = list_at(self.live, &path);
             let wanted = list_at(wanted, &path);
+            let is_stored_as = test_for(self.live, &path);
             let is_anothers = |member: &Value| {
                 self.other_marks.iter().any(|(_, mark)| list_at(&mark.appended, &path).contains(member))
             };
@@ -97,12 +111,12 @@ impl Host<'_> {
             let mut list = live.to_vec();
             for member in list_at(removable, &path) {
                 if !wanted.contains(member) && !is_anothers(member) {
-                    remove_member(&mut list, member);
+                    remove_member(&mut list, member, is_stored_as);
                 }
             }
             let mut ours = Vec::new();
             for member in wanted {
-                let is_missing = !has(&list, member);
+                let is_missing = !has(&list, member, is_stored_as);
                 if is_missing {
                     list.push(member.clone());
                 }
@@ -128,8 +142,8 @@ impl Host<'_> {
 
 /// Removes the member itself, or else what the API server's defaults have made of it. If several could be that, it
 /// cannot be told from somebody else's, and none goes.
-fn remove_member(list: &mut Vec<Value>, member: &Value) {
-    let candidates: Vec<usize> = (0..list.len()).filter(|place| is_within(member, &list[*place])).collect();
+fn remove_member(list: &mut Vec<Value>, member: &Value, is_stored_as: IsStoredAs) {
+    let candidates: Vec<usize> = (0..list.len()).filter(|place| is_stored_as(member, &list[*place])).collect();
     match (list.iter().position(|other| other == member), &candidates[..]) {
         (Some(place), _) | (None, &[place]) => {
             list.remove(place);

@@ -69,3 +69,35 @@ fn members_that_the_apply_took_away_call_for_a_second_write_and_those_never_stor
     assert!(write.has_lost_members(&pulls(&["ours"]), &json!({})));
     assert!(!write.has_lost_members(&pulls(&["OURS"]), &pulls(&["OURS"])));
 }
+
+#[test]
+fn a_narrower_toleration_or_rule_neither_stands_for_ours_nor_goes_with_it() {
+    let tolerations = |members: Value| json!({"spec": {"template": {"spec": {"tolerations": members}}}});
+    let rules = |members: Value| json!({"rules": members});
+    let ingress = |members: Value| json!({"spec": {"ingress": members}});
+    let check = |api_version: &str, at: &dyn Fn(Value) -> Value, ours: Value, theirs: Value| {
+        let patch = Patch { fields: json!({}), append: at(json!([ours])), ..Patch::default() };
+        let mut live = Live::new(at(json!([theirs]))).patched(OURS, &patch, json!({}));
+        live.value["apiVersion"] = api_version.into();
+        assert_eq!(live.host().drifted_paths(&patch).len(), 1, "{ours}");
+        assert_eq!(content_of(&live.requests_to_set(&patch)[0]), at(json!([theirs, ours])));
+        assert_eq!(content_of(&live.requests_to_remove()[0]), json!({}), "{ours}");
+    };
+    check("apps/v1", &tolerations, json!({"operator": "Exists"}), json!({"key": "gpu", "operator": "Exists"}));
+    let named = json!({"verbs": ["get"], "resourceNames": ["one"]});
+    check("rbac.authorization.k8s.io/v1", &rules, json!({"verbs": ["get"]}), named);
+    let from = |peer: Value| json!({"from": [peer]});
+    let block = json!({"ipBlock": {"cidr": "10.0.0.0/8"}});
+    check("networking.k8s.io/v1", &ingress, from(json!({"podSelector": {}})), from(block));
+}
+
+#[test]
+fn a_network_policys_rule_is_known_with_its_default_protocol_and_without_its_empty_values() {
+    let written = json!({"from": [{"podSelector": {"matchLabels": {}}}], "ports": [{"port": 80}]});
+    let stored = json!({"from": [{"podSelector": {}}], "ports": [{"port": 80, "protocol": "TCP"}]});
+    let patch = Patch { fields: json!({}), append: json!({"spec": {"ingress": [written]}}), ..Patch::default() };
+    let live = Live::new(json!({"apiVersion": "networking.k8s.io/v1", "spec": {"ingress": [stored]}}));
+    let live = live.patched(OURS, &patch, json!({}));
+    assert_eq!(live.host().drifted_paths(&patch), [""; 0]);
+    assert_eq!(content_of(&live.requests_to_remove()[0]), json!({"spec": {"ingress": null}}));
+}
