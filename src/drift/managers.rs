@@ -13,7 +13,8 @@ pub struct DriftedPath {
     pub manager: Option<String>,
 }
 
-/// `managers` are in the order of their entries, in which a later write comes later.
+/// Of several managers that have a path, the last is named. They are in the order of their entries, which the API
+/// server sorts with applies before updates, and then by time.
 pub fn with_managers(paths: Vec<String>, managers: &[(String, FieldSet)]) -> Vec<DriftedPath> {
     let with_manager = |path: String| {
         let owner = managers.iter().rev().find(|(_, fields)| has_path(fields, "", &path));

@@ -122,7 +122,7 @@ impl Mirror {
         (std::mem::take(&mut self.diffs), std::mem::take(&mut self.changed_kinds))
     }
 
-    /// For the key of a part, this and all that is asked about a key is about its host.
+    /// The key of a part gives its host. [`Self::is_doubted`] and [`Self::vouches_for`] answer for the host too.
     pub fn get(&self, key: &Key) -> Option<&Arc<Object>> {
         Some(&self.stores.get(key.kind())?.entry(key.host())?.object)
     }

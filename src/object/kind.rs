@@ -130,7 +130,7 @@ impl Kind {
         self.0.any_version || api_version == self.api_version()
     }
 
-    /// False for a kind made by [`Kind::of_resource`].
+    /// False for a kind made by [`Kind::of_resource`] or [`Kind::of_crd`].
     pub fn is_named(&self) -> bool {
         self.0.name != self.0.plural
     }

@@ -1,4 +1,4 @@
-//! Text formats: JSON, YAML and JSONPath. Nothing here knows of Kubernetes objects.
+//! Text formats: JSON, YAML and JSONPath. Of Kubernetes objects, only `managedFields` and a List are known here.
 
 pub mod json;
 mod lean;

@@ -20,7 +20,7 @@ pub enum PatchWrite {
     Set { patch: Patch, mark: PartMark },
     /// Like `Set`, but leaves out each field that somebody has set differently.
     SetAbsent { patch: Patch, mark: PartMark },
-    /// Changes who claims the patch, and nothing else.
+    /// Changes who claims the patch and what its release does, and none of its fields or members.
     Remark(PartMark),
     /// Takes away the fields, the members and the mark.
     Remove,
