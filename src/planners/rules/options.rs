@@ -42,7 +42,8 @@ impl Options {
         }
         let expression = |key: &str, source: &Option<Value>| {
             let Some(source) = source else { return Ok(None) };
-            let text = as_text(source).ok_or_else(|| Flaw::near(key, format!("`{key}` must be an expression")))?;
+            let message = format!("`{key}` must be an expression; quote one that starts with `!`");
+            let text = as_text(source).ok_or_else(|| Flaw::near(key, message))?;
             Expression::compile_bare(&text, declared).map(Some)
         };
         Ok(Self {

@@ -80,6 +80,12 @@ fn a_flaw_is_reported_at_its_line() {
         ("x", "    chandler: {ignore: [metadata.name]}", "10: rule r: chandler: \"metadata.name\" cannot be ignored"),
         ("x", "    chandler: {ignore: ['spec.ports[0]']}", "10: rule r: chandler: \"spec.ports[0]\" cannot be"),
         ("x", "    chandler: {waitfor: x}", "10: rule r: chandler: unknown key \"waitfor\"; did you mean \"waitFor\"?"),
+        ("x", "    chandler:\n      when: !variables.off", "11: rule r: `when` must be an expression; quote"),
+        (
+            "x",
+            "  copy: [{kind: Secret, name: a, chandler: {waitFor: null}}]",
+            "10: rule r: `waitFor` must be an expression",
+        ),
         ("x", "    chandler: {waitFor: objet}", "10: rule r: unknown variable `objet`"),
         ("x", &secret("{generate: {a: {length: 0}}}"), "10: rule r: chandler: a generated value's length"),
         ("x", &secret("{generate: {a: {characters: a-zA-Z}}}"), "10: rule r: chandler: `characters` must spell"),
