@@ -182,7 +182,17 @@ impl<'a, 'm> Evaluator<'a, 'm> {
 fn failure_of(expression: &Expression, cause: &str) -> RuleFailure {
     // The library's words for this name an operator that nobody wrote.
     let cause = if cause.contains("'_._' applied to '(null_type") { FIELD_OF_NULL } else { cause };
+    let cause = up_to_first_map(cause);
     expression.failure(format!("`{}` failed: {}", expression.source, &cause[..cause.floor_char_boundary(300)]))
+}
+
+/// The library quotes a map in the order of its hash table, which differs from one plan to the next.
+/// A verdict must not, or its condition would be written again after each write of it.
+fn up_to_first_map(cause: &str) -> String {
+    match ["Map(Map {", "DefaultMap({"].into_iter().filter_map(|opening| cause.find(opening)).min() {
+        Some(start) => format!("{}Map(…)", &cause[..start]),
+        None => cause.to_owned(),
+    }
 }
 
 fn as_cel(view: &mut View<'_>, object: &Object) -> Box<dyn Val> {

@@ -136,6 +136,15 @@ fn every_operation_gives_what_the_library_gives_on_every_type() {
 }
 
 #[test]
+fn a_failure_does_not_quote_a_map_whose_order_would_vary() {
+    let spec = json!({"map": {"a": "first", "b": "second"}});
+    for source in ["object.spec.map + {'c': 'third'}", "'a' + object.spec.map", "shorten(object.spec.map, 20)"] {
+        let cause = evaluate(source, &spec).expect_err(source);
+        assert!(cause.ends_with("Map(…)") && !cause.contains("first"), "{source}: {cause}");
+    }
+}
+
+#[test]
 fn what_a_tenant_can_make_costly_is_stopped() {
     let members: Vec<String> = (0..10_000).map(|number| format!("member-{number}")).collect();
     let spec = json!({"text": "a".repeat(250_000), "members": members, "pattern": r"(a|b)*a\w{100}!"});
