@@ -206,6 +206,21 @@ fn an_error_in_the_canaries_plans_stops_it() {
 }
 
 #[test]
+fn health_is_judged_again_when_a_var_that_only_it_reads_changes() {
+    let wanting = |wanted: &str| {
+        let rule = rule("new", json!({"rollout": {"healthy": "target.data.says == vars.wanted"}}));
+        json!({"vars": {"wanted": wanted}, "rules": [rule]}).to_string()
+    };
+    let mut simulation = completed(&config("old", json!({})));
+    simulation.reload(&wanting("new"));
+    simulation.run(10);
+    simulation.reload(&wanting("other"));
+    simulation.run(70);
+    assert!(matches!(step(&simulation), RolloutStep::Failed(_)));
+    assert_eq!(saying(&simulation, "new"), 2);
+}
+
+#[test]
 fn a_target_that_is_not_healthy_stops_it_and_a_forged_event_does_not_heal_it() {
     let mut simulation = completed(&config("old", json!({})));
     simulation.reload(&config("new", json!({"rollout": {"healthy": "'ok' in target.metadata.labels"}})));

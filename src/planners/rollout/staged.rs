@@ -61,8 +61,11 @@ pub fn stage(new: &Definition, completed: Option<&Definition>, progress: &Rollou
             as Arc<dyn Planner>
     });
     let completed_text = completed.map(|completed| &completed.text);
+    // The staged plans say which targets are healthy, and `new.text` lacks what only `healthy` reads.
+    let health_constants = rollout.healthy.as_ref().map(|healthy| healthy.constants_used());
+    let RolloutProgress { reached, superseded, failure, .. } = progress;
     Definition {
-        text: format!("{:?}", (&new.text, completed_text, &progress.reached, &progress.superseded, &progress.failure)),
+        text: format!("{:?}", (&new.text, completed_text, health_constants, reached, superseded, failure)),
         keeps_all: new.keeps_all || completed.is_some_and(|completed| completed.keeps_all),
         planners: Ok(planners.collect()),
         ..new.clone()

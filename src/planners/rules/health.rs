@@ -1,6 +1,9 @@
 //! A rollout's `healthy`: an expression over one `target`.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
+
+use serde_json::Value;
 
 use super::RuleFailure;
 use super::evaluator::Evaluator;
@@ -24,6 +27,11 @@ impl HealthCheck {
         let expression =
             Expression::compile_bare(source, Declarations { has_target: true, ..Declarations::new(&scope, &[]) })?;
         Ok(Self { scope, expression })
+    }
+
+    /// What it reads of `vars` and `cluster`.
+    pub fn constants_used(&self) -> BTreeMap<String, Option<Value>> {
+        self.scope.constants_used()
     }
 
     /// None if the target is healthy.
