@@ -9,7 +9,7 @@ use super::Offer;
 use crate::planners::{Sections, SharedSettings};
 use crate::settings::{Access, BadKey, ClusterSettings, Confirm, Fleet, Label, MemberEntry, ProcessSettings, Query};
 
-/// The top-level keys, in the order of `config/default.yaml`, in which an error lists them.
+/// The top-level keys, in the order in which an error lists them.
 static KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| {
     let before =
         ["instance", "protectedNamespaces", "cluster", "vars", "senders", "connections", "results", "relay", "kafka"];

@@ -50,7 +50,8 @@ pub fn checked_download(config: &Pipelines, url: &str, sha256: &str) -> Result<D
 /// The use of archives by one Stack or bundle: what is substituted in them, and where their objects go.
 pub struct Activation<'a> {
     pub config: &'a Pipelines,
-    /// What `StackId` stands for. It is a DNS name, so it cannot be YAML syntax.
+    /// What `StackId` stands for. It is a DNS name, so it cannot change the YAML's structure. Unquoted, one like `123`
+    /// or `true` is still read as a number or a boolean.
     pub id: &'a str,
     pub layout: &'a Layout,
 }

@@ -88,7 +88,7 @@ fn collect(value: &Value, path: &str, used: &[String], ignored: &mut BTreeSet<St
     }
 }
 
-/// The original's own client writes every field out, as `{}`, `""` or `false`.
+/// Kabanero's own client writes every field out, as `{}`, `""` or `false`.
 fn asks_for_something(value: &Value) -> bool {
     match value {
         Value::Null | Value::Bool(false) => false,
