@@ -60,7 +60,8 @@ impl Standing {
 
     fn add_target(&mut self, writer: &Writer, claimant: &Claimant, key: &Key, is_new: bool) {
         match writer.verdict(key) {
-            _ if writer.awaits_outcome(key) => self.is_being_written = true,
+            // A deletion that waits for the fleet's answer has no verdict.
+            _ if writer.awaits_outcome(key) || writer.brake().is_holding(key) => self.is_being_written = true,
             None => {}
             Some(verdict) => match verdict.reason {
                 Reason::Held | Reason::Paused | Reason::Unavailable | Reason::DeletionHeld => {

@@ -101,3 +101,22 @@ fn a_wave_of_clusters_soaks_where_it_selects_and_no_cluster_goes_on_before_the_f
         assert_eq!((simulation.writes().len(), report(&simulation).step), (3 - in_first_wave, RolloutStep::Complete));
     }
 }
+
+#[test]
+fn a_wave_does_not_pass_while_its_deletions_wait_for_the_fleet() {
+    let mut simulation = member("dev");
+    let change = simulation.put(&Key::of_namespace("n0"), json!({"team": "a", "ring": "canary"}));
+    simulation.send_event(change);
+    let mut removing: Value = serde_json::from_str(&note_rule("old", json!({"waves": ["ring=canary"]}))).unwrap();
+    removing["rules"][0]["when"] = "false".into();
+    simulation.feed(Input::Setup(member_setup(&removing.to_string(), "dev")));
+    simulation.run(30);
+    let standing = |simulation: &Simulation| {
+        let report = simulation.engine.rollouts(simulation.now).remove(0);
+        (report.step, report.waves_begun, simulation.engine.waiting_deletions().unwrap()["note"].targets)
+    };
+    assert_eq!(standing(&simulation), (RolloutStep::Writing, 1, 1));
+    let canary = serial(&simulation);
+    assert_eq!(order(&mut simulation, DeletionOrder::Pass(canary)), ["delete ConfigMap n0/note"]);
+    assert_eq!(standing(&simulation), (RolloutStep::Writing, 2, 2));
+}
