@@ -34,6 +34,13 @@ impl Announced {
         Self { target: claim.target.clone(), claimant: claimant.clone(), body: claim.body.clone() }
     }
 
+    /// Equal keys may differ in their API version, which a result names.
+    fn tells_of(&self, RankedClaim { claimant, claim, .. }: &RankedClaim) -> bool {
+        self.claimant == *claimant
+            && self.body == claim.body
+            && self.target.kind().api_version() == claim.target.kind().api_version()
+    }
+
     fn result(&self, world: World<'_>, ty: ResultType, step: &mut Step) -> Announcement {
         let Self { target, claimant, body } = self;
         step.work.add(WORK_PER_ITEM + body.size());
@@ -77,7 +84,7 @@ impl Announcer {
         let Some(winner) = winner else {
             return Some(self.announced.remove(key)?.result(world, ResultType::Withdrawn, step));
         };
-        if former.is_some_and(|former| former.claimant == winner.claimant && former.body == winner.claim.body) {
+        if former.is_some_and(|former| former.tells_of(winner)) {
             return None;
         }
         let announced = Announced::of(winner);
