@@ -33,7 +33,7 @@ impl Engine {
         self.postponed_count() == 0 && self.started_writer().is_some_and(|writer| writer.brake().have_all_asked_fleet())
     }
 
-    /// Whether it means anything that none of the planner's deletions waits.
+    /// Whether `waiting_deletions` has all that the planner would delete, so that having none there means it has none.
     pub fn knows_deletions_of(&self, planner: &str) -> bool {
         self.have_all_deletions_asked()
             && self.is_complete()

@@ -1,8 +1,8 @@
 //! Work that is too much for one step. Ticks do it a slice at a time, so that other inputs and readers come between.
 //!
-//! Three sorts are put off: planning a subject, reviewing a target, and describing an entity. The writer reviews a
-//! target without a claim at once, which is cheap, so that the brake knows all of a change's deletions before the
-//! first asks to go.
+//! Three sorts are caught up with here: planning a subject, reviewing a target, and describing an entity. `problems`
+//! and `full_announcement` slice their own. The writer reviews a target without a claim at once, which is cheap, so
+//! that the brake knows all of a change's deletions before the first asks to go.
 
 use super::full_announcement::FullAnnouncement;
 use super::leadership::Role;

@@ -48,7 +48,8 @@ impl Standing {
         self.unhealthy.extend(staging.unhealthy.clone().map(unhealthy));
     }
 
-    /// A few teams must not keep a revision from counting as completed that all have: the next change would take it from all.
+    /// For the last wave. Every subject has the revision by then, and unless it counts as completed, the next change
+    /// would put those that wait back on the one before it. A few failing teams must not cause that.
     fn forget_rare_failures(&mut self) {
         let failing: BTreeSet<&String> =
             self.failures.iter().chain(&self.unhealthy).map(|failure| &failure.claimant).collect();

@@ -14,7 +14,7 @@ use crate::protocol::{Permission, Reason, RuleCondition, RuleFailure, RuleStatus
 /// A tenant's text can be in a verdict.
 const MAX_MESSAGE_BYTES: usize = 1000;
 
-/// The one condition that is true. A paused Rule has none.
+/// The one condition that is true. With `Paused` there is none: the pause is holding something back.
 #[derive(Clone, Copy, PartialEq, strum::IntoStaticStr)]
 enum Health {
     Ready,
