@@ -1,5 +1,7 @@
 //! Access without a cluster, and the limits.
 
+use std::time::{Duration, Instant};
+
 use super::*;
 
 fn harmless() -> Value {
@@ -114,6 +116,33 @@ fn a_mesh_with_too_many_nodes_or_edges_is_refused_and_a_namespace_of_it_is_not()
     for namespace in ["wide", "over", ""] {
         assert_has(client.fault(&mesh(namespace)), "LIMIT: a mesh may have 5000 nodes and 20000 edges");
     }
+}
+
+#[test]
+fn events_are_taken_while_the_mesh_for_backstage_is_made() {
+    let eventing = |version: &str, kind: &str, name: String| {
+        let spec = json!({"broker": "b", "subscriber": {"uri": "http://app.a.svc"}});
+        object(&format!("eventing.knative.dev/{version}"), kind, &format!("a/{name}"), json!({"spec": spec}))
+    };
+    let types = (0..500).map(|n| eventing("v1beta2", "EventType", format!("e{n}")));
+    let triggers = (0..500).map(|n| eventing("v1", "Trigger", format!("t{n}")));
+    let objects: Vec<Value> = types.chain(triggers).chain([eventing("v1", "Broker", "b".to_owned())]).collect();
+    let (worker, client) = holding("query: {kinds: [pods/v1]}", &objects);
+    until("the catalog is complete", || client.one("eventTypes(first: 0) { complete }")["complete"] == true);
+
+    let began = Instant::now();
+    let reading = std::thread::spawn(move || client.mesh().0);
+    let mut longest = Duration::ZERO;
+    let mut version = 0;
+    while !reading.is_finished() {
+        version += 1;
+        let sent = Instant::now();
+        worker.send(&watch_event("update", &pod("b/p", version, json!({}))));
+        longest = longest.max(sent.elapsed());
+    }
+    let whole = began.elapsed();
+    assert_eq!(reading.join().unwrap(), 200);
+    assert!(longest < whole / 2, "an event waited {longest:?} of {whole:?}");
 }
 
 #[test]

@@ -22,6 +22,7 @@ use std::sync::Arc;
 
 pub use directory::Directory;
 pub use entities::Entity;
+pub use event_mesh::{EventMeshItem, event_mesh_of};
 pub use graph::{Edge, Node, Relation};
 pub use journey::{Handling, Journey, MAX_HOPS};
 pub use mesh::Stream;

@@ -3,11 +3,12 @@
 mod plumbing;
 mod producers;
 
+use std::collections::HashSet;
 use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use super::Node;
+use super::{Node, event_mesh_of};
 use crate::engine::{Engine, Input, Setup};
 use crate::intake::files::{ChosenBy, FileReader, Found};
 use crate::object::{Key, Kind};
@@ -223,8 +224,11 @@ fn a_route_without_its_hub_matches_nothing_only_if_no_planner_says_that_the_hub_
 #[test]
 fn the_event_mesh_has_the_go_backends_shape() {
     let engine = engine();
-    let everything = engine.catalog().event_mesh_keys().into_iter().collect();
-    let mesh = engine.catalog().event_mesh(engine.world().setup.for_catalog(), engine.world().mirror, &everything);
+    let keys = engine.catalog().event_mesh_keys();
+    let everything: HashSet<Key> = keys.iter().cloned().collect();
+    let config = engine.world().setup.for_catalog();
+    let item = |key: &Key| engine.catalog().event_mesh_item(key, config, engine.world().mirror, &everything);
+    let mesh = event_mesh_of(keys.iter().filter_map(item));
     let broker = json!({"namespace": "a", "name": "default", "uid": "", "labels": {"team": "x"}, "annotations": {}, "providedEventTypes": ["a/paid"]});
     assert_eq!((&mesh["brokers"], &mesh["eventTypes"][1]["consumedBy"]), (&json!([broker]), &json!(["far", "near"])));
     assert_eq!(

@@ -230,7 +230,7 @@ impl<'a> Facts<'a> {
         self.engine.catalog().event_types(namespace)
     }
 
-    /// Every object that [`Self::backstage_mesh`] may draw on.
+    /// Every object that [`Self::backstage_mesh_item`] may draw on, in order.
     pub fn backstage_mesh_keys(self) -> Vec<Key> {
         self.engine.catalog().event_mesh_keys()
     }
@@ -302,8 +302,13 @@ impl<'a> Facts<'a> {
         self.engine.catalog().topic(&event_type, with_parties, self.mirror())
     }
 
-    /// The mesh in the shape of Knative's Backstage plugin, made of the visible objects alone.
-    pub fn backstage_mesh(self, config: catalog::CatalogInputs<'_>, visible: &VisibleKeys) -> Value {
-        self.engine.catalog().event_mesh(config, self.mirror(), visible)
+    /// An object in the shape of Knative's Backstage plugin. It names only `visible` types and subscribers.
+    pub fn backstage_mesh_item(
+        self,
+        key: VisibleKey<'_>,
+        config: catalog::CatalogInputs<'_>,
+        visible: &VisibleKeys,
+    ) -> Option<catalog::EventMeshItem> {
+        self.engine.catalog().event_mesh_item(&key, config, self.mirror(), visible)
     }
 }

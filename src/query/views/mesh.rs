@@ -8,10 +8,10 @@ use serde_json::Value;
 use super::reference::Reference;
 use super::trace::{self, TracedNode};
 use super::verdicts::{self, BriefVerdict, VerdictReport};
-use crate::catalog::{Edge, Node, Role, is_flow};
+use crate::catalog::{Edge, Node, Role, event_mesh_of, is_flow};
 use crate::object::{Key, name};
 use crate::query::access::{Facts, Keyed, Verb, ViewerAccess, Visible, VisibleKeys};
-use crate::query::{Code, Fault};
+use crate::query::{Code, Fault, without_blocking_events};
 
 const MAX_NODES: usize = 5000;
 const MAX_EDGES: usize = 20_000;
@@ -135,10 +135,13 @@ pub async fn around(
 /// The mesh in the shape that Knative's Backstage plugin asks for.
 pub async fn for_backstage(access: &ViewerAccess) -> Result<Value, Fault> {
     let keys = access.read(|facts| facts.backstage_mesh_keys());
-    let visible: VisibleKeys = access.keep_visible(Verb::List(None), keys).await?.into_iter().collect();
+    let keys = access.keep_visible(Verb::List(None), keys).await?;
+    let visible: VisibleKeys = keys.iter().cloned().collect();
     let snapshot = access.snapshot();
     let config = snapshot.setup.for_catalog();
-    Ok(access.read(|facts| facts.backstage_mesh(config, &visible)))
+    // Each type is tried on every route of its hub, so the engine's lock is released between items.
+    let item = |key: &Visible<Key>| access.read(|facts| facts.backstage_mesh_item(key.visible_key(), config, &visible));
+    Ok(without_blocking_events(|| event_mesh_of(keys.iter().filter_map(item))))
 }
 
 fn too_large() -> Fault {
