@@ -146,6 +146,23 @@ fn events_are_taken_while_the_mesh_for_backstage_is_made() {
 }
 
 #[test]
+fn the_titles_in_a_mesh_and_in_its_trace_count_towards_the_size_of_the_answer() {
+    let event_type = |n: usize| {
+        let spec = json!({"broker": "b", "type": format!("{n}{}", "x".repeat(900_000))});
+        object("eventing.knative.dev/v1beta2", "EventType", &format!("a/e{n}"), json!({"spec": spec}))
+    };
+    let broker = object("eventing.knative.dev/v1", "Broker", "a/b", json!({}));
+    let objects: Vec<Value> = (0..10).map(event_type).chain([broker]).collect();
+    let (_worker, client) = holding("{}", &objects);
+    let mesh = "eventMesh { nodes { id } }";
+    assert_eq!(client.one(mesh)["nodes"].as_array().map(Vec::len), Some(11));
+    let traced = r#"{ eventMesh(through: "brokers.eventing.knative.dev/a/b") { trace { certain } } }"#;
+    for query in [format!("{{ one: {mesh} two: {mesh} }}"), traced.to_owned()] {
+        assert_has(error_in(&client.ask(&query)["errors"]), "LIMIT: an answer may hold 16 MiB");
+    }
+}
+
+#[test]
 fn the_schema_is_served_as_text_and_by_introspection() {
     let worker = Chandler::new(&["serve"]).start();
     assert_has(

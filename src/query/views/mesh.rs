@@ -113,7 +113,7 @@ pub async fn around(
     edges.retain(|edge| place_of(&edge.from).is_some() && place_of(&edge.to).is_some());
     access.budget().spend_items(nodes.len() + edges.len() / 4)?;
 
-    let mut described = access.read_each(&nodes, |facts, node| [describe_node(facts, node)])?;
+    let mut described = describe_nodes(access, &nodes)?;
     let findings = access.read_each(&parts, |facts, key| BriefVerdict::of_entity(facts, key))?;
     for finding in verdicts::keep_shown(access, verb, findings).await? {
         if let Some(place) = place_of(&Node::of(&finding.key)) {
@@ -175,7 +175,16 @@ fn describe_edge(Edge { from, to, relation, is_certain }: Edge) -> MeshEdge {
     MeshEdge { from: id_of(&from), to: id_of(&to), relation: relation.into(), certain: is_certain }
 }
 
-pub fn describe_node(facts: Facts<'_>, node: &Visible<Node>) -> MeshNode {
+/// One for each node, in order. A title may be as long as an object, so each is charged before the next is copied.
+pub fn describe_nodes(access: &ViewerAccess, nodes: &[Visible<Node>]) -> Result<Vec<MeshNode>, Fault> {
+    let charged = access.read_each(nodes, |facts, node| {
+        let described = describe_node(facts, node);
+        [access.budget().spend_bytes(described.title.len()).map(|()| described)]
+    })?;
+    charged.into_iter().collect()
+}
+
+fn describe_node(facts: Facts<'_>, node: &Visible<Node>) -> MeshNode {
     let id = id_of(node);
     if let Some(title) = node.uri.clone() {
         return MeshNode { id, role: MeshRole::Consumer, r#ref: None, title, exists: None, ready: None, finding: None };

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use async_graphql::SimpleObject;
 
-use super::mesh::{MeshNode, describe_node};
+use super::mesh::{MeshNode, describe_nodes};
 use crate::catalog::{Handling, MAX_HOPS, Node, is_flow};
 use crate::query::access::{Verb, ViewerAccess, Visible};
 use crate::query::{Code, Fault};
@@ -63,12 +63,13 @@ pub async fn through(access: &ViewerAccess, verb: Verb<'_>, chosen: &Visible<Nod
     }
     nodes.retain(|node| found.contains_key(&**node));
     access.budget().spend_items(nodes.len())?;
-    access.read_each(&nodes, |facts, node| {
+    let traced = nodes.iter().zip(describe_nodes(access, &nodes)?).filter_map(|(node, described)| {
         found.get(&**node).map(|(certain, handlings)| TracedNode {
-            node: describe_node(facts, node),
+            node: described,
             certain: *certain,
             produces: handlings.contains(&Handling::Sends),
             consumes: handlings.contains(&Handling::Gets),
         })
-    })
+    });
+    Ok(traced.collect())
 }
