@@ -1,6 +1,7 @@
 //! The way of one stream through the mesh, by the filters that it meets. Replies are other streams.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::Catalog;
 use super::filter::{Attributes, Match};
@@ -26,7 +27,7 @@ struct Stop {
     node: Node,
     handling: Handling,
     /// Empty while it is not known. A filter on the way may fix it.
-    ty: String,
+    ty: Arc<str>,
 }
 
 /// A stop is named by its place in `stops`.
@@ -79,6 +80,8 @@ struct Follower<'a> {
     stream: &'a Stream,
     journey: Journey,
     places: BTreeMap<Stop, usize>,
+    /// The stops share these, since a type may be as long as an object.
+    types: BTreeSet<Arc<str>>,
 }
 
 impl Catalog {
@@ -89,8 +92,15 @@ impl Catalog {
     /// It ends soon after [`MAX_HOPS`].
     pub fn journey_of(&self, stream: &Stream, mirror: &Mirror) -> Journey {
         let Self { mesh, roles, .. } = self;
-        let mut follower =
-            Follower { mesh, roles, mirror, stream, journey: Journey::default(), places: BTreeMap::new() };
+        let mut follower = Follower {
+            mesh,
+            roles,
+            mirror,
+            stream,
+            journey: Journey::default(),
+            places: BTreeMap::new(),
+            types: BTreeSet::new(),
+        };
         follower.enter();
         let mut place = 0;
         while place < follower.journey.stops.len() && follower.journey.hops.len() <= MAX_HOPS {
@@ -107,8 +117,10 @@ fn fixed<'a>(attributes: &'a Attributes, name: &str) -> &'a str {
 
 impl Follower<'_> {
     fn stop(&mut self, node: Node, handling: Handling, ty: &str) -> usize {
+        let ty = self.types.get(ty).cloned().unwrap_or_else(|| Arc::from(ty));
+        self.types.insert(Arc::clone(&ty));
         let stops = &mut self.journey.stops;
-        *self.places.entry(Stop { node, handling, ty: ty.to_owned() }).or_insert_with_key(|stop| {
+        *self.places.entry(Stop { node, handling, ty }).or_insert_with_key(|stop| {
             stops.push(stop.clone());
             stops.len() - 1
         })
@@ -150,7 +162,7 @@ impl Follower<'_> {
             return;
         }
         let mut attributes = stream.attributes.clone();
-        attributes.insert("type".to_owned(), Some(ty.clone()).filter(|ty| !ty.is_empty()));
+        attributes.insert("type".to_owned(), Some(ty.to_string()).filter(|ty| !ty.is_empty()));
         let source = unescaped(fixed(&attributes, "source"));
         let types: BTreeSet<&Key> = match &stream.event_type {
             Some(declared) if is_first => [declared].into(),

@@ -242,6 +242,24 @@ fn the_event_mesh_has_the_go_backends_shape() {
 }
 
 #[test]
+fn a_journey_holds_a_long_type_once_however_many_routes_it_passes() {
+    const SIZE: usize = 100_000;
+    let spec = format!("{{broker: default, type: {}}}", "x".repeat(SIZE));
+    let metadata = "{namespace: a, name: long}";
+    let long = format!(
+        "- {{apiVersion: eventing.knative.dev/v1beta2, kind: EventType, metadata: {metadata}, spec: {spec}}}\n"
+    );
+    let triggers = (0..50).map(|n| format!("- {{<<: *trigger, metadata: {{namespace: a, name: t{n}}}}}\n"));
+    let engine = engine_with("", &(long + &String::from_iter(triggers)));
+    let key = Key::new(&super::event_type_kind(), "a", "long");
+    let streams = engine.catalog().streams_near(&Node::of(&key));
+    let stream = streams.iter().find(|stream| stream.event_type.as_ref() == Some(&key)).unwrap();
+    let follow = || assert!(engine.catalog().journey_of(stream, engine.world().mirror).nodes().count() > 50);
+    let allocated = allocation_counter::measure(follow).bytes_total as usize;
+    assert!(allocated < 10 * SIZE, "{allocated} bytes");
+}
+
+#[test]
 fn a_broker_as_subscriber_needs_no_label() {
     let onward = "- {<<: *trigger, metadata: {namespace: a, name: onward}, spec: {subscriber: {ref: {kind: Broker, name: default}}}}";
     let engine = engine_with("{}", onward);
