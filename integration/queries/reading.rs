@@ -199,6 +199,17 @@ fn a_kind_is_added_live_and_never_passes_for_empty_before_it_is_listed() {
 }
 
 #[test]
+fn one_object_without_a_namespace_does_not_take_the_namespaces_from_its_kind() {
+    let (worker, client) = holding(PODS, &shop());
+    worker.send(&watch_event("add", &pod("astray", 9, json!({}))));
+    assert_eq!(client.one(r#"genericCount(schema: "pods/v1")"#), 5);
+    let in_bank = client.one(&format!(r#"genericList(schema: "pods/v1", namespace: "bank") {NAMES}"#));
+    assert_eq!(names(&in_bank), "bank/web-1");
+    let named = r#"genericGet(schema: "pods/v1", namespace: "bank", name: "web-1") { kind }"#;
+    assert_eq!(client.one(named), json!({"kind": "Pod"}));
+}
+
+#[test]
 fn audit_says_who_last_changed_an_object() {
     let (worker, client) = holding(PODS, &shop());
     let audit = json!({

@@ -107,10 +107,11 @@ impl<'a> Facts<'a> {
         self.mirror().count(kind) > 0
     }
 
-    /// The config does not say whether a kind has namespaces, but its objects do.
+    /// The config does not say whether a kind has namespaces, but its objects do. An event can leave a namespace out,
+    /// so all of them have to lack one.
     pub fn is_cluster_scoped(self, kind: &Kind) -> bool {
         let lacks_namespace = |key: &Key| key.namespace().is_empty();
-        kind.is_cluster_scoped() || self.keys_in(kind, None).next().is_some_and(lacks_namespace)
+        kind.is_cluster_scoped() || (self.has_objects(kind) && self.keys_in(kind, None).all(lacks_namespace))
     }
 
     /// The `kind` field of the kind's first object.
