@@ -40,7 +40,7 @@ const BUILT_IN: &[(&str, &[&str], Role)] = &[
     ),
 ];
 
-/// These were built in after the first release.
+/// An older installation's RBAC and relay leave these out, so the catalog does not wait for them.
 const OPTIONAL: &[(&str, &[&str], Role)] = &[
     ("sources.knative.dev/v1alpha1", &["IntegrationSource"], Role::Source),
     ("flows.knative.dev/v1", &["Parallel", "Sequence"], Role::Flow),

@@ -1,7 +1,7 @@
 //! CloudEvents SQL 1.0, evaluated on what a type declares.
 //!
-//! An error anywhere keeps an event from passing, so the evaluation stops at the first. An attribute without a declared
-//! value may hold any text, and one that is not declared at all may be missing, which is an error.
+//! An error keeps an event from passing, unless it is in an operand that `AND`, `OR` or `IN` does not need. An attribute
+//! without a declared value may hold any text, and one that is not declared at all may be missing, which is an error.
 
 mod evaluation;
 mod functions;

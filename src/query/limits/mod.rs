@@ -1,4 +1,4 @@
-//! What one request, and one viewer, may cost. `docs/graphql.md` states the figures.
+//! What one request, and one viewer, may cost. `docs/limits.md` states the figures.
 
 mod budget;
 mod quota;
