@@ -23,7 +23,7 @@ pub use outgoing::{Origin, Outgoing};
 pub use schemas::{description_of, schema_of};
 pub use sink::{Delivery, Sink};
 
-use crate::lead::Lead;
+use crate::lead::{Lead, Permit};
 use crate::protocol::{Announcement, ResultType};
 use crate::schedule::backoff;
 use crate::telemetry::{ClusterMetrics, Span, SpanKind, observe_since, register_at_zero};
@@ -34,6 +34,7 @@ use sink::FailureExtent;
 pub const MAX_BACKOFF: Duration = Duration::from_secs(5);
 /// How often the lead is looked at while results wait for it.
 const LEAD_CHECK_INTERVAL: Duration = Duration::from_millis(100);
+const LEAD_LOST: &str = "this process stopped leading while the result waited for its turn";
 
 pub struct ResultPublisher {
     outbox: Mutex<Outbox>,
@@ -124,7 +125,7 @@ impl ResultPublisher {
         loop {
             let now = Instant::now();
             while let Some(pending) = self.take_next(&mut pace, now) {
-                sending.push(self.send(pending));
+                sending.push(self.send(pending, self.lead.permit()));
             }
             let wake_at = self.wake_at(&pace, now);
             tokio::select! {
@@ -191,7 +192,7 @@ impl ResultPublisher {
         }
     }
 
-    async fn send(&self, pending: PendingResult) -> (PendingResult, Delivery) {
+    async fn send(&self, pending: PendingResult, permit: Permit) -> (PendingResult, Delivery) {
         let Announcement { ty, key, about, data, extensions, cause, .. } = &pending.announcement;
         let mut span = Span::start("send result", SpanKind::Producer, cause.traceparent.as_deref());
         span.set("cloudevents.event_id", Some(&pending.id));
@@ -217,7 +218,7 @@ impl ResultPublisher {
             extensions.into_iter().filter_map(|(name, value)| Some((name, value.filter(|value| !value.is_empty())?)));
         let outgoing = self.origin.event((*ty).into(), &pending.id, key, extensions, data.text().into_owned().into());
         let outgoing = outgoing.with_time(pending.time);
-        let delivery = self.sink.send(&outgoing).await;
+        let delivery = self.sink.send(&outgoing, Some(permit)).await;
         if let Delivery::Later { cause, .. } | Delivery::Refused { cause, .. } = &delivery {
             span.fail(cause);
         }

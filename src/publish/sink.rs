@@ -11,9 +11,10 @@ use tokio::sync::Semaphore;
 use url::Url;
 
 use super::trust::TrustingClient;
-use super::{Outgoing, stdout};
+use super::{LEAD_LOST, Outgoing, stdout};
 use crate::disk::{Rotating, Token};
 use crate::kafka::Kafka;
+use crate::lead::Permit;
 use crate::object::name;
 use crate::settings::HttpUrl;
 
@@ -102,14 +103,19 @@ impl Sink {
         }
     }
 
-    pub async fn send(&self, outgoing: &Outgoing) -> Delivery {
+    /// An event that waits for its turn at stdout or for a request is held back if its permit has lapsed by then.
+    /// What Kafka's client has been given cannot be.
+    pub async fn send(&self, outgoing: &Outgoing, permit: Option<Permit>) -> Delivery {
         match self {
-            Self::Stdout => match stdout::write_line(outgoing.line()).await {
+            Self::Stdout => match stdout::write_line(outgoing.line(), permit).await {
                 Ok(()) => Delivery::Done,
                 Err(error) => Delivery::sink_down(format!("stdout: {error}")),
             },
             Self::Http { client, url, token } => {
                 let _turn = REQUESTS.acquire().await;
+                if permit.is_some_and(|permit| !permit.is_valid()) {
+                    return Delivery::sink_down(LEAD_LOST.to_owned());
+                }
                 match token.as_ref().map(Rotating::get).transpose() {
                     Ok(token) => post(&client.get().client, url, token.as_deref(), outgoing).await,
                     Err(cause) => Delivery::sink_down(cause),
@@ -171,6 +177,19 @@ async fn post(client: &reqwest::Client, url: &Url, token: Option<&str>, outgoing
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::lead::Lead;
+    use crate::publish::Origin;
+
+    #[tokio::test]
+    async fn a_result_whose_permit_has_lapsed_by_its_turn_is_not_posted() {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let url: HttpUrl = format!("http://{}/", listener.local_addr().unwrap()).parse().unwrap();
+        let sink = Sink::http(Some(&url), None).unwrap().unwrap();
+        let origin = Origin::new(&Default::default(), "worker").unwrap();
+        let result = origin.event("t", "1", "s", [("planner", "p")], "{}".into());
+        let delivery = sink.send(&result, Some(Lead::default().permit())).await;
+        assert!(matches!(&delivery, Delivery::Later { cause, .. } if cause == LEAD_LOST), "{delivery:?}");
+    }
 
     #[test]
     fn a_bindings_token_goes_only_to_its_sink_and_only_if_it_is_mounted() {

@@ -145,7 +145,7 @@ impl Relay {
         let outgoing = traced.as_ref().unwrap_or(outgoing);
         let mut failures = 0;
         loop {
-            let delivery = self.sink.send(outgoing).await;
+            let delivery = self.sink.send(outgoing, None).await;
             let is_failing = matches!(delivery, Delivery::Later { .. });
             let was_failing = self.is_sink_failing.swap(is_failing, Ordering::Relaxed);
             match &delivery {
