@@ -37,7 +37,8 @@ pub fn reduce(kind: &Kind, mut event: Value) -> Value {
     match json::text(&response, "/kind") {
         "" | "Table" => return reduced,
         "Status" => response = json!({"kind": "Status", "details": {"uid": response["details"]["uid"]}}),
-        name if name.ends_with("List") => {
+        // A kind's own name may end like a list's, as AccessList does.
+        name if name.ends_with("List") && name != kind.name() => {
             let items = json::take_items(&mut response, "items").into_iter().map(|mut item| {
                 trim(kind, &mut item);
                 json!({"metadata": item["metadata"]})
@@ -84,5 +85,17 @@ mod tests {
             }
         }
         assert!(compared > 50, "{compared}");
+    }
+
+    #[test]
+    fn an_object_whose_kind_ends_in_list_is_not_taken_for_a_list() {
+        let object = json!({
+            "apiVersion": "example.com/v1",
+            "kind": "AccessList",
+            "metadata": {"namespace": "shop", "name": "a", "uid": "u"},
+            "spec": {"users": ["alice"]},
+        });
+        let event = json!({"verb": "create", "objectRef": {"name": "a"}, "responseObject": object});
+        assert_eq!(reduce(&Kind::new("example.com/v1", "AccessList"), event)["responseObject"], object);
     }
 }
