@@ -116,7 +116,7 @@ impl Hub {
         }
     }
 
-    fn take_topics(&self, topics: &Topics) {
+    pub(super) fn take_topics(&self, topics: &Topics) {
         let fleet = &self.config().fleet;
         let clusters: BTreeSet<String> =
             topics.keys().filter_map(|it| fleet.cluster_of(it)).map(str::to_owned).collect();
@@ -129,7 +129,12 @@ impl Hub {
                 "a topic is passed over: a cluster's name is up to 63 lowercase letters, digits and dashes"
             );
         }
-        placing.with_topic = Some(clusters.into());
+        let is_first = placing.with_topic.replace(clusters.into()).is_none();
+        drop(placing);
+        // An earlier overview lacks the clusters that have yet to report, and a new directory must wait for those.
+        if is_first {
+            *self.overview.lock() = None;
+        }
     }
 
     fn take_held(self: &Arc<Self>, held: &Topics) {

@@ -123,6 +123,15 @@ fn a_cluster_is_not_live_while_it_is_silent_or_has_no_owner() {
     assert_eq!(states, expected.map(|(name, state)| (name.to_owned(), state)));
 }
 
+#[tokio::test]
+async fn the_overview_has_the_unreported_clusters_as_soon_as_the_topics_are_known() {
+    let config = config_of(&json!({"fleet": {}}));
+    let hub = Hub::new(&config.loaded, "127.0.0.1:0".parse().unwrap(), Sink::Stdout).unwrap();
+    assert!(hub.overview().clusters.is_empty());
+    hub.take_topics(&BTreeMap::from([(config.fleet.topic_of("a"), 1)]));
+    assert_eq!(hub.overview().clusters["a"].state, ClusterState::CatchingUp);
+}
+
 #[test]
 fn in_any_order_of_asking_no_more_clusters_delete_than_the_limit() {
     for seed in 0..200 {
