@@ -93,7 +93,7 @@ pub fn trusted_for(kafka: &Kafka) -> Duration {
 }
 
 impl Member {
-    /// `on_election` has returned from `Lost` before any other member can be elected.
+    /// When the group revokes the last partition, no other member can be elected until `on_election(Lost)` has returned.
     pub fn new(
         kafka: Arc<Kafka>,
         settings: &ClusterSettings,

@@ -37,7 +37,7 @@ pub fn start_logging() {
 }
 
 /// Registers a metric and returns it.
-/// Names and labels are constants, so a failure is a mistake in this file, and any test finds it.
+/// Names and labels are constants, so a failure is a mistake in the code, and never comes from input.
 fn registered<T: Collector + Clone + 'static>(registry: &Registry, metric: prometheus::Result<T>) -> T {
     let metric = metric.expect("a metric's name and labels are valid");
     registry.register(Box::new(metric.clone())).expect("a metric's name is used once");

@@ -51,8 +51,8 @@ impl Member {
         self.placed.borrow().is_some()
     }
 
-    /// Without write access, nothing is announced once this has returned from None. A writer has the Lease, which keeps
-    /// the next owner waiting while it hands over.
+    /// None takes the cluster away. A shard without write access is closed before this returns, and so announces no
+    /// more. A writer has the Lease, which keeps the next owner waiting while it hands over.
     pub fn place(&self, partitions: Option<i32>) {
         let is_changed = self.placed.send_if_modified(|placed| std::mem::replace(placed, partitions) != partitions);
         if is_changed && let Some(shard) = self.shard().filter(|shard| !shard.snapshot().may_write()) {

@@ -25,7 +25,8 @@ const COMMIT_OFFSETS_EVERY: Duration = Duration::from_secs(5);
 pub enum Placed<'a> {
     /// All that Kafka has.
     Topics(&'a Topics),
-    /// Those whose last partition is this replica's. Nobody else gets a topic that is left out until this has been taken in.
+    /// The topics whose last partition is this replica's. The group gives a revoked one to another replica only once
+    /// the callback has returned.
     Held(&'a Topics),
     /// The group has confirmed them until then.
     Confirmed(Instant),
