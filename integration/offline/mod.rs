@@ -1,10 +1,11 @@
-//! With `cluster.access: none`: no server but chandler and a sink.
+//! With `cluster.access: none`: no server but chandler, a sink, and canned answers for `release`.
 
 mod conformance;
 mod expressions;
 mod folders;
 mod limits;
 mod plan;
+mod release;
 mod results;
 mod rule_messages;
 mod rule_objects;

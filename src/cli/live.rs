@@ -38,6 +38,8 @@ pub struct LiveCluster {
     pub engine: Engine,
     pub cluster: Cluster,
     pub state: State,
+    /// False if the state could not be read, and an empty one stands in for it.
+    pub is_state_known: bool,
 }
 
 impl LiveCluster {
@@ -49,7 +51,7 @@ impl LiveCluster {
         let mut engine = Engine::new(setup, Access::Read, Instant::now());
         engine.set_date(Instant::now(), chrono::Utc::now());
         engine.inherit(&state, Instant::now());
-        let mut live = Self { engine, cluster, state };
+        let mut live = Self { engine, cluster, state, is_state_known: found.is_ok() };
         live.read(Vec::new()).await?;
         if let Err(failure) = found {
             note(format!("warning: kinds that only an earlier config wrote are left out: {failure}"));

@@ -43,7 +43,7 @@ pub async fn run(options: ReleaseOptions, setup: Arc<Setup>) -> Result<(), Exit>
         print(&format!("{total}. Nothing was changed. Stop the worker, and then add --yes.\n"))?;
     }
     failures += report_forbidden_kinds(&live);
-    if failures > 0 { Err(Exit::failed("not every target was reached")) } else { Ok(()) }
+    if failures > 0 || !live.is_state_known { Err(Exit::failed("not every target was reached")) } else { Ok(()) }
 }
 
 /// Releases the targets, prints what became of each, and returns how many could not be released.

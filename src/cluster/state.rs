@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::discovery::escape;
-use super::{Cluster, Exchange, built_in};
+use super::{Cluster, Exchange, built_in, failure};
 use crate::object::Kind;
 use crate::protocol::{Class, Failure, RuleCrd, State, WrittenKinds};
 use crate::syntax::json;
@@ -72,7 +72,7 @@ impl Cluster {
         if let Some(state) = self.own_state().await? {
             return Ok(state);
         }
-        let others = if self.is_namespace_chosen { None } else { self.all_states().await };
+        let others = if self.is_namespace_chosen { None } else { self.all_states().await.ok() };
         let Some(other) = others.iter().flatten().next() else { return Ok(State::default()) };
         let home = json::text(other, "/metadata/namespace");
         let message = format!(
@@ -85,7 +85,12 @@ impl Cluster {
 
     /// Finds the state for a command on somebody's own machine, whose namespace need not be the worker's.
     pub async fn find_state(&self) -> Result<State, Failure> {
-        let Some(found) = self.all_states().await else { return self.own_state().await.map(Option::unwrap_or_default) };
+        let found = match self.all_states().await {
+            Ok(found) => found,
+            Err(_) if self.is_namespace_chosen => return self.own_state().await.map(Option::unwrap_or_default),
+            // That this namespace has no state says nothing of the worker's.
+            Err(failure) => return self.own_state().await?.ok_or(failure),
+        };
         let mut all = State::default();
         for state in found.iter().map(|found| decode(&found["data"])) {
             all.kinds.targets.extend(state.kinds.targets);
@@ -105,13 +110,13 @@ impl Cluster {
         Ok(found.map(|found| decode(&found["data"])))
     }
 
-    /// This instance's state ConfigMaps, in any namespace. None if they cannot be listed.
-    async fn all_states(&self) -> Option<Vec<Value>> {
+    /// This instance's state ConfigMaps, in any namespace.
+    async fn all_states(&self) -> Result<Vec<Value>, Failure> {
         let resource = built_in("v1", "ConfigMap");
         let mut exchange = Exchange::on("list", &resource, "", "");
         exchange.url += &format!("?labelSelector={}", escape(&format!("{LABEL}={}", self.instance)));
-        let mut list = self.send_for_json(&exchange).await.ok().flatten()?;
-        Some(json::take_items(&mut list, "items"))
+        let mut list = self.send_for_json(&exchange).await?.ok_or_else(failure::unreadable)?;
+        Ok(json::take_items(&mut list, "items"))
     }
 
     pub async fn save_state(&self, state: &State) -> Result<(), Failure> {

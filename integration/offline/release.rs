@@ -1,0 +1,59 @@
+//! `chandler release`, for a target whose kind only the state ConfigMap tells of.
+
+use axum::http::{StatusCode, Uri};
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const NO_PLANNERS: &str = "brokers: {enabled: false}\nexports: {enabled: false}\ncatalog: {enabled: false}\n";
+
+fn answer(path: &str, of_states: StatusCode) -> (StatusCode, Value) {
+    let list_of = |item: Value| json!({"metadata": {"resourceVersion": "9"}, "items": [item]});
+    match path {
+        "/api/v1" => {
+            let resources = json!([
+                {"name": "namespaces", "kind": "Namespace"},
+                {"name": "resourcequotas", "kind": "ResourceQuota", "namespaced": true},
+            ]);
+            (StatusCode::OK, json!({"resources": resources}))
+        }
+        "/api/v1/configmaps" => (of_states, list_of(json!({"data": {"kinds": "ResourceQuota.v1\n"}}))),
+        "/api/v1/namespaces" => (StatusCode::OK, list_of(made_up_namespace("shop", "2", "disabled"))),
+        "/api/v1/resourcequotas" => {
+            let metadata = json!({
+                "namespace": "shop",
+                "name": "q",
+                "uid": "u",
+                "resourceVersion": "5",
+                "labels": {"chandler.dev/instance": "default"},
+                "annotations": {"chandler.dev/target": "ResourceQuota/shop/q"},
+            });
+            (StatusCode::OK, list_of(json!({"metadata": metadata})))
+        }
+        _ => (StatusCode::NOT_FOUND, json!({"details": {"kind": "configmaps", "name": "chandler-state-default"}})),
+    }
+}
+
+/// The search for the state is answered with `of_states`, and the kubeconfig's own namespace has none.
+fn release(config: &str, of_states: StatusCode) -> Finished {
+    let (url, _task) = serve(axum::Router::new().fallback(move |uri: Uri| async move {
+        let (status, body) = answer(uri.path(), of_states);
+        (status, body.to_string())
+    }));
+    let kubeconfig = json!({
+        "current-context": "c",
+        "contexts": [{"name": "c", "context": {"cluster": "c"}}],
+        "clusters": [{"name": "c", "cluster": {"server": url}}],
+    });
+    let command = Chandler::new(&["release"]).config(config).file("kubeconfig", kubeconfig.to_string());
+    command.env("KUBECONFIG", "kubeconfig").run()
+}
+
+#[test]
+fn it_fails_if_the_state_cannot_be_looked_for() {
+    assert!(release(NO_PLANNERS, StatusCode::OK).ok().contains("1 target."));
+    for refusal in [StatusCode::FORBIDDEN, StatusCode::INTERNAL_SERVER_ERROR] {
+        let Finished { status, stderr, .. } = release(NO_PLANNERS, refusal);
+        assert!(status == 1 && stderr.contains("only an earlier config wrote are left out"), "{status} {stderr}");
+    }
+}
