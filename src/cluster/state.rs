@@ -72,8 +72,18 @@ impl Cluster {
         if let Some(state) = self.own_state().await? {
             return Ok(state);
         }
-        let others = if self.is_namespace_chosen { None } else { self.all_states().await.ok() };
-        let Some(other) = others.iter().flatten().next() else { return Ok(State::default()) };
+        if self.is_namespace_chosen {
+            return Ok(State::default());
+        }
+        let others = match self.all_states().await {
+            Ok(others) => others,
+            Err(failure) if matches!(failure.class, Class::Throttled(_) | Class::Unreachable | Class::Unavailable) => {
+                return Err(failure);
+            }
+            // A worker need not be allowed to list ConfigMaps.
+            Err(_) => Vec::new(),
+        };
+        let Some(other) = others.first() else { return Ok(State::default()) };
         let home = json::text(other, "/metadata/namespace");
         let message = format!(
             "the instance {} already has its state in the namespace {home}; \
@@ -131,7 +141,10 @@ impl Cluster {
 
 #[cfg(test)]
 mod tests {
+    use http::{StatusCode, Uri};
+
     use super::*;
+    use crate::settings::ClusterSettings;
 
     #[test]
     fn the_stored_format_is_read_and_written_back_unchanged() {
@@ -150,5 +163,29 @@ mod tests {
         let with_planners = State { planners, sink: Some("abc".to_owned()), rule_crd, ..state };
         assert_eq!(encode(&with_planners)["planners"], "brokers\nquota\n");
         assert_eq!(decode(&encode(&with_planners)), with_planners);
+    }
+
+    /// The worker's namespace has no state, and the search of the others is answered with `status`.
+    async fn first_start(status: StatusCode) -> Result<State, Failure> {
+        let router = axum::Router::new().fallback(move |uri: Uri| async move {
+            let missing = json!({"details": {"kind": "configmaps", "name": state_name("default")}});
+            match uri.path() {
+                "/api/v1/configmaps" => (status, String::new()),
+                _ => (StatusCode::NOT_FOUND, missing.to_string()),
+            }
+        });
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        tokio::spawn(async move { axum::serve(listener, router).await.unwrap() });
+        let cluster = Cluster::new(kube::Config::new(url.parse().unwrap()), &ClusterSettings::default()).unwrap();
+        cluster.load_state().await
+    }
+
+    #[tokio::test]
+    async fn a_first_start_waits_until_the_search_for_its_instance_is_answered_or_refused() {
+        assert_eq!(first_start(StatusCode::FORBIDDEN).await, Ok(State::default()));
+        for status in [StatusCode::TOO_MANY_REQUESTS, StatusCode::INTERNAL_SERVER_ERROR] {
+            assert!(first_start(status).await.is_err(), "{status}");
+        }
     }
 }
