@@ -57,3 +57,10 @@ fn it_fails_if_the_state_cannot_be_looked_for() {
         assert!(status == 1 && stderr.contains("only an earlier config wrote are left out"), "{status} {stderr}");
     }
 }
+
+#[test]
+fn a_kind_that_the_config_knows_only_by_its_plural_is_called_by_its_name() {
+    let config = format!("{NO_PLANNERS}query: {{kinds: [resourcequotas/v1]}}");
+    let listed = release(&config, StatusCode::OK).ok();
+    assert!(listed.starts_with("keep     ResourceQuota shop/q\n"), "{listed}");
+}
