@@ -1,4 +1,4 @@
-//! Configs that load, and that Knative would not treat as their author thinks.
+//! Configs that load, and that would not work as their author thinks.
 
 use crate::support::*;
 
@@ -36,4 +36,15 @@ fn the_shipped_configs_get_none() {
         let config = std::fs::read_to_string(path).unwrap();
         assert_eq!(Chandler::new(&["plan"]).config(&config).run().stderr, "");
     }
+}
+
+#[test]
+fn rbac_says_why_a_worker_without_access_gets_no_permissions() {
+    let rbac = |flags: &[&str], config: &str| {
+        Chandler::new(&[&["manifests", "rbac"], flags].concat()).config(config).run().stderr
+    };
+    assert!(rbac(&[], "{}").starts_with("warning: cluster.access is none"));
+    assert!(rbac(&["--cluster", "lab"], "fleet: {clusters: [{name: lab}]}").contains("in fleet.clusters is none"));
+    assert_eq!(rbac(&[], "cluster: {access: read}"), "");
+    assert_eq!(rbac(&["--relay"], "{}"), "");
 }

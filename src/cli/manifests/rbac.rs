@@ -80,6 +80,10 @@ pub async fn objects(loaded: &Loaded, options: RbacOptions) -> Result<Vec<Value>
         needs.unnamed_grants.extend(former.unnamed_grants);
     }
     warn_of_unnamed_grants(&needs);
+    if !options.relay && settings.cluster.access == Access::None {
+        let key = if settings.is_member { "this cluster's access in fleet.clusters" } else { "cluster.access" };
+        note(format!("warning: {key} is none, so the ServiceAccount gets no permissions; set it to read or write"));
+    }
     let written = |rules: &[Rule]| rules.iter().map(manifest_of).collect();
     let mut objects = account(&name, &namespace, written(&needs.cluster_rules), written(&needs.own_rules));
     if !options.relay && settings.cluster.access != Access::None && settings.catalog.enabled {
