@@ -27,7 +27,7 @@ pub use progress::Progress;
 pub struct LiveFindings {
     /// Targets that could not be fetched, and why.
     pub unfetched: BTreeMap<Key, String>,
-    /// Planners whose deletions the worker is holding.
+    /// The worker's state, which says among other things whose deletions it is holding.
     pub state: State,
     pub dry_runs: DryRuns,
     pub permissions: Permissions,

@@ -140,8 +140,8 @@ fn execute(Cli { config: path, cluster, command }: Cli) -> Result<(), Exit> {
     }
     let source = match (&path, &command) {
         (Some(path), _) => read_config(path)?,
-        // Whoever gives it a Rule object, and no config, means that Rule to count.
         (None, Command::Serve(options)) if options.fleet => demo::fleet::config(),
+        // Whoever gives it a Rule object, and no config, means that Rule to count.
         (None, Command::Plan(options)) if !options.live && !options.fleet => Source::for_rule_objects(),
         (None, Command::Serve(options)) if options.demo => demo::config(),
         (None, _) => Source::default(),

@@ -52,7 +52,7 @@ async fn release_all(live: &LiveCluster, keys: &[&Key], keep: bool) -> Result<us
     let world = live.engine.world();
     let total = keys.len();
     let mut failures = 0;
-    // Each write to an object changes its version, so its parts go one after another, and before it does.
+    // Each write to an object changes its version, so its parts are released one at a time, and the object last.
     let release_object = async |keys: &[&Key]| {
         let mut current = keys.first().and_then(|key| world.mirror.get(key)).cloned();
         let mut outcomes = Vec::new();
