@@ -69,3 +69,18 @@ for (let round = 0; round < 50; round++) {
     );
   }
 }
+
+// A RoleBinding may have any name, and no part of it may become a flag of a command that is offered for copying.
+globalThis.location = { hash: '' };
+const { sentence } = await import('../../src/web/console/reasons.js');
+for (const [words, isOffered] of [
+  ['namespace shop tier=team', true],
+  ['certificate.cert-manager.io web.v2 -n shop example.com/tier=team old- empty=', true],
+  ['rolebinding.rbac.authorization.k8s.io web --server=example.com -n shop tier=team', false],
+  ['rolebinding.rbac.authorization.k8s.io --all -n shop tier=team', false],
+  ['rolebinding.rbac.authorization.k8s.io web other -n shop tier=team', false],
+  ['rolebinding.rbac.authorization.k8s.io web; ls -n shop tier=team', false],
+]) {
+  const message = `The rule's selector does not select it. This would: kubectl label --overwrite ${words}`;
+  assert.equal(JSON.stringify(sentence({ reason: 'NotSelected', message })).includes('"command"'), isOffered, words);
+}

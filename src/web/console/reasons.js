@@ -39,12 +39,16 @@ export function byUrgency(verdicts) {
   return verdicts.toSorted((one, other) => rank(one) - rank(other));
 }
 
+/** A kind, a name, perhaps a namespace, and labels. Some kinds allow names with spaces, which could spell a flag. */
+const LABEL_ADVICE =
+  /^(.* This would:) (kubectl label --overwrite \w[\w.-]* \w[\w.-]*(?: -n \w[\w-]*)?(?: \w[\w./-]*(?:=[\w.-]*|-))+)$/;
+
 /**
  * Other messages may quote what a tenant wrote, which must never be offered as a command.
  * @param {Verdict} verdict
  */
 export function sentence({ reason, message }) {
-  const advice = reason === 'NotSelected' && /^(.* This would:) (kubectl label [\w ./=-]+)$/.exec(message);
+  const advice = reason === 'NotSelected' && LABEL_ADVICE.exec(message);
   return advice ? [h('p', null, advice[1]), command(advice[2])] : h('p', null, message);
 }
 
