@@ -117,10 +117,21 @@ async function hidden(tab) {
   assert.equal(await tab.page.getByRole('alert').count(), 0);
 }
 
+/** The ServiceAccount in this namespace has a target in another, which would go too. */
+async function deletingNamespace(tab) {
+  await tab.press('Sign out');
+  await tab.signIn(await request('token admin'));
+  await tab.open('/objects/namespaces/v1/-/rival', 'Namespace rival');
+  await tab.press('Delete…');
+  await tab.shows('everything in this namespace', 'releases any targets that it made for those');
+  await tab.lacks('nor release a target');
+}
+
 await walk(async (tab) => {
   await tab.signIn(await request('token'));
   await editing(tab);
   await creating(tab);
   await deleting(tab);
   await hidden(tab);
+  await deletingNamespace(tab);
 });

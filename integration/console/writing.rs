@@ -132,6 +132,7 @@ fn a_write_says_beforehand_what_follows_and_what_is_hidden_and_its_command_does_
     walk("writing.js", &worker.url, |request| match request.split_once(' ') {
         Some(("data", name)) => json!(data(name)).to_string(),
         Some(("run", line)) => shell(&bed, &serde_json::from_str::<String>(line).unwrap()).replace('\n', " "),
+        Some(("token", "admin")) => ADMIN_TOKEN.to_owned(),
         _ => token.clone(),
     });
 

@@ -86,9 +86,15 @@ function consequences(object, { comeback, released, releasedCount, deletedCount,
   const contents = CONTENTS[object.schema] ?? (object.dependents?.length ? 'its dependents' : null);
   const row = (/** @type {Deletion['released'][0]} */ { target, action }) =>
     h('li', null, refLink(target, home), ' ', ACTIONS[action]);
-  const isQuiet = !comeback && !releasedCount && !hasHiddenTargets;
+  const writes = status.access === 'write' && !status.paused;
+  // The answer has the object's own targets, and not those of the subjects that go with it.
+  const uncounted =
+    writes &&
+    contents &&
+    ' chandler then releases any targets that it made for those, wherever they are. They are not counted here.';
+  const isQuiet = !comeback && !releasedCount && !hasHiddenTargets && !uncounted;
   return [
-    contents && notice('warn', `Kubernetes deletes ${contents} with it.`),
+    contents && notice('warn', `Kubernetes deletes ${contents} with it.`, uncounted),
     comeback && notice('warn', COMEBACKS[comeback]),
     releasedCount > 0 &&
       notice(
@@ -100,7 +106,7 @@ function consequences(object, { comeback, released, releasedCount, deletedCount,
     isQuiet &&
       notice(
         'info',
-        status.access === 'write' && !status.paused
+        writes
           ? 'chandler will neither put it back nor release a target on its account. Rules that read it are planned again.'
           : 'chandler writes nothing now, so it will do nothing in turn.',
       ),
