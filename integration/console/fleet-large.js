@@ -111,6 +111,11 @@ await walk(async (tab) => {
   await page.getByLabel('Search by name').fill('987');
   await tab.shows('store-987', '1 cluster');
 
+  // The hub leaves out the clusters that a viewer may not see, so the rollout may be unfinished in others.
+  rollout.clusters = rollout.clusters.filter(({ state }) => state === 'complete');
+  await tab.open('/rollouts', 'Rollouts');
+  await tab.shows('Of the clusters that you may see, all that the hub writes to have this revision.');
+
   // So many names are more than a request's variables may have.
   for (const cluster of clusters) Object.assign(cluster, { name: cluster.name.padEnd(63, 'x'), state: 'STALE' });
   await tab.open('/attention', 'Needs attention');

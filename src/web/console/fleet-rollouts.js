@@ -104,7 +104,8 @@ function waves(rollout) {
 /** @param {FleetRollout} rollout */
 function hold(rollout) {
   const { name, revision, waitsFor, clusters } = rollout;
-  if (isComplete(rollout)) return notice('good', 'Every cluster that the hub writes to has this revision.');
+  if (isComplete(rollout))
+    return notice('good', 'Of the clusters that you may see, all that the hub writes to have this revision.');
   const links = (/** @type {string[]} */ names) => clusterLinks(`rollout ${name}`, names, toRule(name));
   const [failed, paused] = [namesAt(rollout, 'failed'), namesAt(rollout, 'paused')];
   if (failed.length) {
