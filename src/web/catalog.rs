@@ -17,9 +17,12 @@ use crate::object::name;
 use crate::settings::ClusterSettings;
 use crate::shard::Shard;
 
+const CLOSED: &str = "the cluster has moved or failed";
+
 /// Calls `look` if the catalog may be served. Otherwise it returns why not.
 pub fn read_if_servable<T>(shard: &Shard, look: impl FnOnce(&Catalog) -> T) -> Result<T, &'static str> {
-    loop {
+    // A member that has failed gets an empty engine, whose setup may never be its snapshot's.
+    while !shard.is_closed() {
         let snapshot = shard.snapshot();
         check_settings(snapshot.settings())?;
         let engine = shard.engine();
@@ -29,6 +32,7 @@ pub fn read_if_servable<T>(shard: &Shard, look: impl FnOnce(&Catalog) -> T) -> R
             return Ok(look(engine.catalog()));
         }
     }
+    Err(CLOSED)
 }
 
 fn check_settings(settings: &ClusterSettings) -> Result<(), &'static str> {
@@ -89,4 +93,23 @@ pub async fn feed_of_fleet(State(hub): State<Arc<Hub>>, headers: HeaderMap) -> R
 fn documents<'a>(entities: impl Iterator<Item = &'a str>, etag: String) -> Response {
     let body: String = entities.flat_map(|json| ["---\n", json, "\n"]).collect();
     ([(CONTENT_TYPE, "application/yaml".to_owned()), (ETAG, etag)], body).into_response()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::Setup;
+    use crate::policy::Source;
+    use crate::publish::{Origin, Sink};
+    use crate::shard::Start;
+
+    #[tokio::test]
+    async fn the_catalog_of_a_failed_shard_is_refused_without_a_look_at_its_engine() {
+        let setup = Setup::load(&Source { name: "c".into(), text: "{}".into() }).unwrap();
+        let origin = Origin::new(&setup.settings, "worker").unwrap();
+        let shard = Shard::new(setup, Start::Events, origin, Sink::Stdout);
+        assert_ne!(read_if_servable(&shard, |_| ()), Err(CLOSED));
+        shard.fail("its engine failed".to_owned());
+        assert_eq!(read_if_servable(&shard, |_| ()), Err(CLOSED));
+    }
 }
