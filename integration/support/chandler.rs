@@ -189,11 +189,16 @@ impl Server {
         swap_config(&self.dir, text);
     }
 
-    /// Returns once the change has been loaded or refused.
+    /// Returns once the change has been loaded or refused. A hub's members take it in later, at their next tick.
     pub fn reconfigure(&self, text: &str) {
-        let before = self.metric("config_reloads_total");
+        // The metric counts a change before the engine has it. These lines are logged afterwards.
+        let handled = || {
+            let log = self.process.log();
+            log.matches("config reloaded").count() + log.matches("the last good config stays in use").count()
+        };
+        let before = handled();
         self.swap_config(text);
-        until("the config is read", || self.metric("config_reloads_total") > before);
+        until("the config is loaded or refused", || handled() > before);
     }
 
     #[track_caller]
