@@ -81,12 +81,15 @@ impl Installation {
         self.worker.as_ref().expect("no worker runs")
     }
 
-    /// Waits until nothing is due. Targets that have failed may still be waiting for a retry.
+    /// Waits until nothing is due or postponed. Targets that have failed may still be waiting for a retry.
     pub fn await_idle(&self) {
         until("the worker is idle", || {
             let metrics = self.worker().get("/metrics").1;
             let lines = ["writer 1", "mirror_complete 1", "effects_due 0", "results_pending 0"];
-            lines.iter().all(|line| metrics.contains(&format!("\nchandler_{line}\n")))
+            // The first release postpones nothing, and has no such gauge.
+            let postponed = metrics.lines().find_map(|line| line.strip_prefix("chandler_work_postponed "));
+            postponed.is_none_or(|count| count == "0")
+                && lines.iter().all(|line| metrics.contains(&format!("\nchandler_{line}\n")))
         });
     }
 
