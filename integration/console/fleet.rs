@@ -62,10 +62,10 @@ fn the_demo_fleet_has_one_feed_and_stays_live() {
         let request = http().post(format!("{}/graphql", hub.url)).header("content-type", "application/json");
         serde_json::from_str(&request.body(query.to_string()).send().unwrap().text().unwrap()).unwrap()
     };
-    let first = ask();
-    until("the four live clusters have sent again", || {
-        let now = ask();
-        now != first && now["data"]["clusters"].as_array().unwrap().len() == 4
+    let four_live = || ask()["data"]["clusters"].as_array().filter(|live| live.len() == 4).cloned();
+    let first = found("four clusters are live", four_live);
+    until("each of them has sent again", || {
+        four_live().is_some_and(|live| live.iter().all(|cluster| !first.contains(cluster)))
     });
 }
 

@@ -63,7 +63,7 @@ fn members_become_live_by_url_and_by_topic_and_the_hub_writes_with_the_members_a
     until("each replica holds one", || replicas.iter().all(|pod| pod.server.metric("fleet_clusters_owned") == 1));
     for replica in &replicas {
         until("both are live", || ask(replica, &reader, "{ clusters { name state } }")["clusters"] == live);
-        assert!(each(&ask(replica, &stranger, "{ clusters { name } }")["clusters"]).is_empty());
+        assert_eq!(ask(replica, &stranger, "{ clusters { name } }"), json!({"clusters": []}));
         // Half of this comes from the other replica, by its address and the fleet's token.
         let query = r#"{ genericPage(schema: "namespaces/v1", fieldSelector: "metadata.name=member") {
             items { cluster } unanswered { reason } } }"#;

@@ -173,6 +173,7 @@ fn a_patch_that_undoes_its_own_selection_or_another_rules_ends_in_loop() {
         + &team_rule("b", &format!("{}, {}", unless("b"), label_patch("b: x", "")));
     let (worker, _relay) = bed.pair(&config(&own));
     until("both are loops", || verdicts(&worker, "a", "Loop") + verdicts(&worker, "b", "Loop") == 2);
+    assert!(bed.event("shop", "Loop").contains("would make the rule stop applying"));
     assert!(bed.proxy.take_writes().iter().all(|write| write.contains("/events/")));
 
     let mutual = team_rule("c", &format!("{}, {}", unless("d"), label_patch("c: x", "")))
@@ -180,8 +181,10 @@ fn a_patch_that_undoes_its_own_selection_or_another_rules_ends_in_loop() {
     worker.reconfigure(&config(&mutual));
     until("it ends", || verdicts(&worker, "c", "Loop") + verdicts(&worker, "d", "Loop") == 1);
     let version = bed.cluster.get(SHOP).unwrap()["metadata"]["resourceVersion"].clone();
+    // The watch is in order, so the echo of the last write comes before this.
     bed.labelled("other", json!({}));
-    bed.event("shop", "Loop");
+    let namespaces = bed.cluster.list("/api/v1/namespaces").len();
+    until("the later namespace is mirrored", || worker.mirror()["namespaces"]["count"] == namespaces);
     assert_eq!(bed.cluster.get(SHOP).unwrap()["metadata"]["resourceVersion"], version);
 }
 
