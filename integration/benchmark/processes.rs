@@ -17,6 +17,11 @@ pub fn chandler(args: &[&str], config: &str) -> Chandler {
     Chandler::at(Path::new(&setting("BINARY")), args).config(config)
 }
 
+/// A config of the section `cluster` and a file of rules, whose quota allows that many pods.
+pub fn config(rules: &str, cluster: &str, pods: usize) -> String {
+    format!("{cluster}\n{}", rules.replace("%pods%", &pods.to_string()))
+}
+
 /// A worker without cluster access, whose mirror counts as complete from the start.
 pub fn lone_worker(config: &str) -> Server {
     let first = r#"{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "default"}}"#;

@@ -6,17 +6,14 @@ use chrono::Utc;
 use serde_json::{Value, json};
 
 use super::lab::{Lab, UNTHROTTLED};
-use super::processes::{ResultLines, cpu_seconds, logged_at, micros_each};
+use super::processes::{ResultLines, config, cpu_seconds, logged_at, micros_each};
 use super::table::Target::{AtMost, RatioAtMost};
 use super::{Bench, Figures, Line};
 use crate::support::{Cluster, Server};
 
+const TEAM_RULE: &str = include_str!("team-rule.yaml");
 const OBJECTS: usize = 4;
 const FIRST_NAMESPACE: &str = "team-000000";
-
-fn config(cluster: &str, pods: usize) -> String {
-    format!("{cluster}\n{}", include_str!("team-rule.yaml").replace("%pods%", &pods.to_string()))
-}
 
 /// The files that the load's `-bodies` takes.
 struct Bodies {
@@ -27,7 +24,7 @@ struct Bodies {
 impl Bodies {
     /// Has a worker write the objects, and takes each as it was claimed, with the marks that it got.
     fn of_worker(lab: &Lab, namespaces: usize) -> Self {
-        let worker = lab.worker(&config(UNTHROTTLED, 20));
+        let worker = lab.worker(&config(TEAM_RULE, UNTHROTTLED, 20));
         ResultLines::of(&worker).await_effects(namespaces * OBJECTS);
         let claims = worker.results().into_iter().map(|result| result["data"]["object"].clone());
         let mut all: Vec<Value> = Vec::new();
@@ -79,18 +76,18 @@ pub fn backfill_and_change(bench: &Bench) -> Vec<Line> {
     let bodies = Bodies::of_worker(lab, namespaces);
     let worker = || {
         let ((began, worker), ended) =
-            written(lab, &bodies.all, namespaces, || (now(), lab.worker(&config(UNTHROTTLED, 20))));
+            written(lab, &bodies.all, namespaces, || (now(), lab.worker(&config(TEAM_RULE, UNTHROTTLED, 20))));
         let for_backfill = requests(&worker);
         let cpu = micros_each(cpu_seconds(&worker.process), objects);
         let ((), changed) =
-            written(lab, &bodies.changed_quota, namespaces, || worker.swap_config(&config(UNTHROTTLED, 30)));
+            written(lab, &bodies.changed_quota, namespaces, || worker.swap_config(&config(TEAM_RULE, UNTHROTTLED, 30)));
         let reloaded = logged_at(&worker, "config reloaded").timestamp_micros() as f64 / 1e6;
         let for_change = requests(&worker) - for_backfill;
 
         // The relay sends each write back as an event, which is to cost no request.
-        let relay = lab.relay(&config(UNTHROTTLED, 30), &worker);
+        let relay = lab.relay(&config(TEAM_RULE, UNTHROTTLED, 30), &worker);
         let before = requests(&worker);
-        written(lab, &bodies.changed_quota, namespaces, || worker.swap_config(&config(UNTHROTTLED, 40)));
+        written(lab, &bodies.changed_quota, namespaces, || worker.swap_config(&config(TEAM_RULE, UNTHROTTLED, 40)));
         let with_relay = requests(&worker) - before;
         assert_eq!(worker.metric("effects_total{") as usize, objects + 2 * namespaces);
         drop((relay, worker));
@@ -140,7 +137,7 @@ pub fn rates(bench: &Bench) -> Vec<Line> {
     let mut lines = Vec::new();
     for rate in [200, 500, 1000, 1_000_000] {
         let [runs] = bench.interleave([&|| {
-            let config = config(&format!("cluster: {{access: write, writesPerSecond: {rate}}}"), 20);
+            let config = config(TEAM_RULE, &format!("cluster: {{access: write, writesPerSecond: {rate}}}"), 20);
             let ((began, worker, reads), ended) =
                 written(lab, &bodies.all, namespaces, || (now(), lab.worker(&config), lab.start_load("time-reads")));
             let reads = reads.stop();

@@ -6,25 +6,24 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::lab::UNTHROTTLED;
-use super::processes::{ResultLines, cpu_seconds, megabytes};
+use super::processes::{ResultLines, config, cpu_seconds, megabytes};
 use super::table::Runs;
 use super::table::Target::{AtMost, RatioAtMost};
 use super::{Bench, Figures, Line, setting};
-use crate::support::{Chandler, Server};
+use crate::support::{Chandler, Server, made_up_namespace, watch_event};
 
+const TEN_RULES: &str = include_str!("ten-rules.yaml");
 const RULES: usize = 10;
 const PAUSE_BETWEEN_EVENTS: Duration = Duration::from_millis(5);
 
-fn config(cluster: &str, pods: usize) -> String {
-    format!("{cluster}\n{}", include_str!("ten-rules.yaml").replace("%pods%", &pods.to_string()))
-}
-
+/// With the fields that an API server adds, since the worker has to read and hold those too.
 fn namespace(name: &str, version: usize, injection: &str) -> Value {
-    let labels = json!({"kubernetes.io/metadata.name": name, "eventing.knative.dev/injection": injection});
-    let metadata = json!({"name": name, "uid": format!("uid-of-{name}"), "resourceVersion": version.to_string(),
-        "creationTimestamp": "2026-03-02T09:14:07Z", "labels": labels});
-    json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata, "spec": {"finalizers": ["kubernetes"]},
-        "status": {"phase": "Active"}})
+    let mut namespace = made_up_namespace(name, &version.to_string(), injection);
+    namespace["metadata"]["labels"]["kubernetes.io/metadata.name"] = name.into();
+    namespace["metadata"]["creationTimestamp"] = "2026-03-02T09:14:07Z".into();
+    namespace["spec"] = json!({"finalizers": ["kubernetes"]});
+    namespace["status"] = json!({"phase": "Active"});
+    namespace
 }
 
 /// Sends events about a namespace that no rule selects, for as long as `meanwhile` runs. Returns the longest wait in ms.
@@ -33,8 +32,7 @@ fn longest_wait(worker: &Server, meanwhile: impl FnOnce() + Send) -> f64 {
         let running = scope.spawn(meanwhile);
         let mut longest = Duration::ZERO;
         for version in (1..).take_while(|_| !running.is_finished()) {
-            let event = json!({"specversion": "1.0", "id": version.to_string(), "source": "bench",
-                "type": "dev.knative.apiserver.resource.update", "data": namespace("bystander", version, "disabled")});
+            let event = watch_event("update", &namespace("bystander", version, "disabled"));
             let sent = Instant::now();
             worker.send(&event);
             longest = longest.max(sent.elapsed());
@@ -55,7 +53,7 @@ fn start_and_change(start: impl FnOnce() -> Server, cluster: &str, namespaces: u
     assert_eq!(worker.metric("effects_total{"), 0, "a start on a settled cluster writes nothing");
     let (cpu, peak) = (cpu_seconds(&worker.process), megabytes(&worker.process, "VmHWM"));
     let mut change_to = |pods| {
-        worker.swap_config(&config(cluster, pods));
+        worker.swap_config(&config(TEN_RULES, cluster, pods));
         results.await_effects(namespaces);
     };
     change_to(30);
@@ -92,7 +90,7 @@ pub fn start(bench: &Bench) -> Vec<Line> {
     let file: String = names.map(|name| format!("{}\n", namespace(&name, 1, "enabled"))).collect();
     let runs = both_binaries(bench, |binary| {
         let worker = Chandler::at(binary, &["serve", "--replay", "namespaces.jsonl"]).file("namespaces.jsonl", &file);
-        start_and_change(|| worker.config(&config("", 20)).start(), "", namespaces)
+        start_and_change(|| worker.config(&config(TEN_RULES, "", 20)).start(), "", namespaces)
     });
     let started = format!("CPU for a start with {namespaces} namespaces and ten rules, s");
     vec![
@@ -110,12 +108,12 @@ pub fn restart(bench: &Bench) -> Vec<Line> {
     let namespaces = lab.populate(bench.size(10_000, 10));
     // The Brokers of an earlier row would be released, and those results counted.
     lab.clear();
-    let filling = lab.worker(&config(UNTHROTTLED, 20));
+    let filling = lab.worker(&config(TEN_RULES, UNTHROTTLED, 20));
     ResultLines::of(&filling).await_effects(namespaces * RULES);
     filling.settles();
     drop(filling);
     let runs = both_binaries(bench, |binary| {
-        start_and_change(|| lab.worker_of(binary, &config(UNTHROTTLED, 20)), UNTHROTTLED, namespaces)
+        start_and_change(|| lab.worker_of(binary, &config(TEN_RULES, UNTHROTTLED, 20)), UNTHROTTLED, namespaces)
     });
     vec![
         line(&format!("A writer's start with {namespaces} namespaces and ten rules, s"), "seconds", &runs),
