@@ -1,7 +1,7 @@
 //! The benchmark, which `integration/bench` runs and `docs/performance.md` explains.
 //!
-//! This code is not optimised, so it only starts things, checks their work and keeps the books. Whatever is timed is
-//! done by the programs in `integration/peers`.
+//! This code is not optimised, so it leaves heavy load and fine timing to the programs in `integration/peers`. It
+//! starts things, checks their work, and times only whole runs and waits whose target is 100 ms or more.
 
 mod events;
 mod fleet;

@@ -39,7 +39,8 @@ fn with_a_third_of_the_events_dropped_and_the_rest_shuffled_one_resync_makes_it_
     worker.settles();
     assert!(!bed.brokers().keys().eq(&selected), "the lost events made no difference");
 
-    // A shorter period brings the next resync forward. It is made long again as soon as that has begun.
+    // A shorter period brings the next resync forward. Three seconds into it, listings stop being answered, so that
+    // no later resync can help.
     bed.proxy.take();
     worker.reconfigure("cluster: {access: write, resync: 5s}\nbrokers: {onRelease: delete}");
     until("the resync has begun", || bed.proxy.take().iter().any(|request| request.contains("/brokers?limit")));
