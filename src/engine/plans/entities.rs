@@ -21,7 +21,7 @@ pub enum Former {
     Replaced,
     /// They stay, unless the plan claims them anew.
     Held,
-    /// They stay as they are.
+    /// They stay as they are, and new ones are added.
     Paused,
 }
 

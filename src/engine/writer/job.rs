@@ -115,7 +115,7 @@ pub struct Refusal {
 }
 
 impl Job {
-    /// The caller has to put the job in the queue, as `Writer::review` does.
+    /// The caller has to put the job in the queue, as `Writer::schedule` does.
     pub fn new(cause: Cause) -> Self {
         Self {
             phase: Phase::Queued(Attempt::default()),

@@ -134,7 +134,7 @@ impl Writer {
         self.targets.verdict(key)
     }
 
-    /// Whether the target's job has yet to succeed, or to come to a halt with a verdict.
+    /// Whether the target's job has yet to succeed, or to come to a halt.
     pub fn awaits_outcome(&self, key: &Key) -> bool {
         self.targets.job(key).is_some_and(|job| match job.phase {
             Phase::Stopped | Phase::HeldByBrake => false,
