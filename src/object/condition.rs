@@ -98,6 +98,11 @@ impl Condition {
             "lastTransitionTime": unchanged.and_then(|live| live["lastTransitionTime"].as_str()).unwrap_or(now),
             "observedGeneration": object["metadata"]["generation"],
         });
+        // A controller built on Knative's library takes a false condition without a severity for its own failure, and
+        // copies it into `Ready`, marks and all. Kinds without the field drop it.
+        if json::text(object, "/apiVersion").contains('.') {
+            condition["severity"] = "Info".into();
+        }
         json::drop_nulls(&mut condition);
         conditions.push(condition);
         conditions
@@ -109,5 +114,19 @@ fn is_merged(patch: &Value, live: &Value) -> bool {
     match patch.as_object() {
         Some(members) => members.iter().all(|(name, member)| is_merged(member, &live[name])),
         None => patch == live,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_condition_on_a_custom_kind_has_a_severity_that_does_not_count_against_its_readiness() {
+        let condition = Condition::new(false, "Pending", "Targets are being written.", "default", &["team"]);
+        for (api_version, severity) in [("eventing.knative.dev/v1", json!("Info")), ("v1", Value::Null)] {
+            let list = Condition::list_with(&json!({"apiVersion": api_version}), "Provisioned", Some(&condition), "");
+            assert_eq!(list[0]["severity"], severity);
+        }
     }
 }
