@@ -12,11 +12,19 @@ use crate::drift::patch::Patch;
 use crate::object::{Filling, Key, Mode, Object, OnRelease, name, secret};
 use crate::syntax::{SharedText, json};
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone)]
 pub struct Claim {
     pub target: Key,
     pub body: Arc<Body>,
     pub policy: ClaimPolicy,
+}
+
+/// Equal keys may differ in their API version, and a claim is written in its own.
+impl PartialEq for Claim {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.target, &self.body, self.policy) == (&other.target, &other.body, other.policy)
+            && self.target.kind().api_version() == other.target.kind().api_version()
+    }
 }
 
 /// A target's content without its identity, so that ten thousand equal claims share one.

@@ -103,6 +103,14 @@ impl Plans {
         ranked: Option<RankedClaim>,
         revisions: &mut Revisions,
     ) {
+        // The map would keep the former key, which is equal to this one.
+        let has_other_version = |winner: &RankedClaim| winner.claim.target.kind().version() != key.kind().version();
+        if ranked.is_some()
+            && self.claims_on(key).first().is_some_and(has_other_version)
+            && let Some(claims) = self.targets.remove(key)
+        {
+            self.targets.insert(key.clone(), claims);
+        }
         let claims = self.targets.get_or_insert_with(key, || Vec::with_capacity(1));
         let former_winner = claims.first().map(|winner| winner.claim.clone());
         let former_place = place_of(claims, claimant, former_created).ok();

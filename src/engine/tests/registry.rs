@@ -188,15 +188,15 @@ fn without_write_access_only_a_planners_absence_withdraws_its_claims() {
 
 #[test]
 fn a_claim_that_moves_to_another_api_version_is_announced_in_that_version() {
-    let widgets = |version: &str, on_release: &str| {
+    let widgets = |version: &str| {
         let widget =
             json!({"apiVersion": format!("example.com/{version}"), "kind": "Widget", "metadata": {"name": "w"}});
         let subjects = json!({"apiVersion": "v1", "kind": "Namespace"});
-        let rule = json!({"name": "a", "for": subjects, "onRelease": on_release, "objects": [widget]});
+        let rule = json!({"name": "a", "for": subjects, "objects": [widget]});
         file(&json!({"rules": [rule]}).to_string())
     };
     let now = Instant::now();
-    let mut engine = Engine::new(widgets("v1beta1", "delete"), Access::None, now);
+    let mut engine = Engine::new(widgets("v1beta1"), Access::None, now);
     engine.step(Input::Lead(State::default(), None), now);
     let mut versions_after = |input| {
         let planned = engine.step(input, now).results.into_iter().filter(|result| result.ty == ResultType::Planned);
@@ -204,7 +204,8 @@ fn a_claim_that_moves_to_another_api_version_is_announced_in_that_version() {
     };
     let namespace = object(&Key::of_namespace("n"), "u", 1, json!({}));
     assert_eq!(versions_after(event(Change::Seen(namespace))), ["v1beta1"]);
-    assert_eq!(versions_after(Input::Setup(widgets("v1", "keep"))), ["v1"]);
+    assert_eq!(versions_after(Input::Setup(widgets("v1"))), ["v1"]);
+    assert_eq!(Vec::from_iter(engine.world().plans.all_targets().map(|key| key.kind().version())), ["v1"]);
 }
 
 #[test]
