@@ -77,7 +77,7 @@ impl Engine {
         keys.dedup();
         let goes_with_it =
             |key: &Key| key.host() == gone || (gone.kind().is_namespace() && key.namespace() == gone.name());
-        keys.retain(|key| !key.is_bookkeeping() && !goes_with_it(key) && world.claimants(key).all(goes));
+        keys.retain(|key| !key.is_bookkeeping() && !goes_with_it(key) && world.all_claimants(key).all(goes));
         let release = |key: &Key| {
             let (_, marks) = world.own(key)?;
             // A Rule's pause goes with it.

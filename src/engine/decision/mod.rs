@@ -84,7 +84,12 @@ impl<'a> World<'a> {
 
     /// The claimants that the target's marks should name.
     pub fn claimants(&self, key: &Key) -> impl Iterator<Item = &'a Claimant> + use<'a> {
-        self.plans.claims_on(key).iter().take(MAX_CLAIMANTS).map(|ranked| &ranked.claimant)
+        self.all_claimants(key).take(MAX_CLAIMANTS)
+    }
+
+    /// With those that the marks have no room for.
+    pub fn all_claimants(&self, key: &Key) -> impl Iterator<Item = &'a Claimant> + use<'a> {
+        self.plans.claims_on(key).iter().map(|ranked| &ranked.claimant)
     }
 
     /// Who answers for the target: the winning claimant, or else the last one.

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::scripted::{Simulation, rules};
 use super::*;
 use crate::object::Condition;
+use crate::object::marks::MAX_CLAIMANTS;
 
 const APPLIED: &str = "set Namespace n (condition Provisioned) to Applied";
 
@@ -311,4 +312,20 @@ fn a_condition_becomes_true_when_an_event_ends_the_claim_that_was_in_its_way() {
     let change = simulation.remove(&Key::new(&service(), "n", "s"));
     simulation.send_event(change);
     assert_eq!(simulation.writes(), [APPLIED]);
+}
+
+#[test]
+fn a_condition_tells_of_more_rules_than_its_marks_can_name() {
+    let mut all: Vec<Value> = (0..MAX_CLAIMANTS).map(|number| rule(&format!("a{number}"), json!({}))).collect();
+    all.push(rule("z", json!({"when": "object.metadata.labels.needed == 'yes'"})));
+    let mut simulation = Simulation::with_hosts(&rules(&all));
+    simulation.start();
+    simulation.run(10);
+    assert_eq!(said(&simulation, &namespace()).unwrap(), "False RuleError");
+
+    simulation.put(&Key::new(&config_map(), "n", "z"), json!({}));
+    let change = simulation.edit(&namespace(), json!({"metadata": {"labels": {"needed": "yes"}}}));
+    simulation.send_event(change);
+    simulation.run(10);
+    assert_eq!(said(&simulation, &namespace()).unwrap(), "False NotOurs");
 }

@@ -7,6 +7,7 @@ use super::standing::targets_behind;
 use super::targets::Targets;
 use crate::engine::{Decision, Effect, World};
 use crate::mirror::Stamp;
+use crate::object::marks::MAX_CLAIMANTS;
 use crate::object::{Claimant, Key, Kind, Scope, Selector};
 use crate::tracking::{Read, SearchScope};
 
@@ -71,7 +72,8 @@ pub fn doubt_behind_condition(world: World<'_>, key: &Key, targets: &Targets, de
         return None;
     }
     let mut doubted = BTreeSet::new();
-    let mut rivals = BTreeSet::new();
+    // The marks have no room for these, so `first_doubt` has not looked at them.
+    let mut rivals: BTreeSet<&Claimant> = world.all_claimants(key).skip(MAX_CLAIMANTS).collect();
     for (claimant, target) in targets_behind(world, key) {
         let objects = [target.host().clone(), Key::of_namespace(target.home())];
         doubted.extend(objects.into_iter().filter(|object| world.mirror.is_doubted(object)));

@@ -31,7 +31,7 @@ pub struct WantedCondition {
 
 /// The targets that a condition tells of, each with its claimant.
 pub fn targets_behind<'a>(world: World<'a>, key: &Key) -> impl Iterator<Item = (&'a Claimant, &'a Key)> + use<'a> {
-    world.claimants(key).flat_map(move |claimant| {
+    world.all_claimants(key).flat_map(move |claimant| {
         let targets = world.plans.targets_of(claimant).iter().filter(|target| target.condition().is_none());
         targets.map(move |target| (claimant, target))
     })
@@ -119,7 +119,7 @@ impl Writer {
         if awaits_a_planner(world, key) || (world.own(key).is_some() && awaits_download(world, key)) {
             return Standing::Unknown;
         }
-        if let Some(verdict) = world.claimants(key).find_map(|claimant| world.plans.unmet_verdict(claimant)) {
+        if let Some(verdict) = world.all_claimants(key).find_map(|claimant| world.plans.unmet_verdict(claimant)) {
             return Standing::Unmet(verdict);
         }
         let may_be_unmet = |claimant: &Claimant, target: &Key| {
