@@ -128,7 +128,7 @@ impl<'a> World<'a> {
         if key.part().is_some() {
             return self.decide_on_part(key);
         }
-        let may_be_taken_over = claim.is_none_or(|claim| claim.policy.mode != Mode::Enforce);
+        let may_be_taken_over = claim.is_some_and(|claim| claim.policy.mode != Mode::Enforce);
         match (claim, live, own) {
             (_, _, Some((object, _))) if object.unmanaged && may_be_taken_over => Decision::Do(Effect::Disown),
             (_, Some(object), None) if object.unmanaged && may_be_taken_over => Decision::Leave(Reason::Unmanaged),
@@ -138,7 +138,11 @@ impl<'a> World<'a> {
             (Some(claim), Some(object), None) => decide_on_foreign(claim, object, self.may_adopt(claim, object)),
             (Some(claim), None, _) if claim.policy.mode == Mode::Once => self.decide_on_missing_once(claim),
             (Some(_), None, _) => Decision::Do(Effect::Create),
-            (None, _, Some((_, marks))) => self.decide_on_unclaimed(key, marks),
+            // While it is held, nothing says whether its claim will allow a takeover.
+            (None, _, Some((object, marks))) => match self.decide_on_unclaimed(key, marks) {
+                Decision::Do(_) if object.unmanaged => Decision::Do(Effect::Disown),
+                decision => decision,
+            },
             (None, _, None) => Decision::Settled,
         }
     }

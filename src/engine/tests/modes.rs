@@ -244,3 +244,25 @@ fn a_refused_rotation_never_has_the_secret_deleted() {
     assert!(writes.contains(&"apply Secret n/db".to_owned()), "{writes:?}");
     assert!(!writes.contains(&"delete Secret n/db".to_owned()), "{writes:?}");
 }
+
+#[test]
+fn an_enforced_target_cannot_be_taken_over_while_it_is_held_or_its_subject_is_forged_away() {
+    let take_over = json!({"metadata": {"annotations": {"chandler.dev/unmanaged": "true"}}});
+    let enforced = rule("r", "enforce");
+    let mut failing = enforced.clone();
+    failing["when"] = "object.nothing".into();
+    for is_forged in [false, true] {
+        let mut simulation = Simulation::new(&rules(std::slice::from_ref(&enforced)));
+        simulation.start();
+        if is_forged {
+            simulation.feed(event(absent(&namespace(), u64::MAX)));
+        } else {
+            simulation.reload(&rules(std::slice::from_ref(&failing)));
+        }
+        let change = simulation.edit(&target(), take_over.clone());
+        simulation.send_event(change);
+        simulation.reload(&rules(std::slice::from_ref(&enforced)));
+        let live = simulation.api.read(&target()).unwrap();
+        assert!(live.marks().is_some() && !live.unmanaged, "{is_forged}: {:?}", simulation.writes());
+    }
+}

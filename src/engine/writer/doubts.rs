@@ -39,7 +39,7 @@ pub fn first_doubt(
         deletes,
         delete_decided_at: job.to_confirm.delete_decided_at,
     };
-    let carries_out_plans = matches!(decision, Decision::Do(effect) if effect != Effect::Disown);
+    let carries_out_plans = matches!(decision, Decision::Do(_));
     if (carries_out_plans || job.to_confirm.has_plans() || has_doubted_record(world, key))
         && let Some(doubt) = finder.about_plans(others)
     {
