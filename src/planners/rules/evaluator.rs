@@ -16,6 +16,7 @@ use super::library::variables;
 use super::scope::Scope;
 use crate::object::{Key, Kind, KindSpec, Object};
 use crate::panics;
+use crate::settings::Flaw;
 use crate::tracking::{SearchScope, Unknown, View};
 
 /// How much one subject may look up, as JSON.
@@ -184,6 +185,11 @@ fn failure_of(expression: &Expression, cause: &str) -> RuleFailure {
     let cause = if cause.contains("'_._' applied to '(null_type") { FIELD_OF_NULL } else { cause };
     let cause = up_to_first_map(cause);
     expression.failure(format!("`{}` failed: {}", expression.source, &cause[..cause.floor_char_boundary(300)]))
+}
+
+/// Whether the flaw is from `failure_of`, and so quotes an expression and perhaps its values.
+pub fn quotes_values(flaw: &Flaw) -> bool {
+    flaw.message.contains("` failed: ")
 }
 
 /// The library quotes a map in the order of its hash table, which differs from one plan to the next.

@@ -121,6 +121,8 @@ struct RulePlanner {
     copies: Vec<CopyTemplate>,
     patches: Vec<PatchTemplate>,
     entities: Vec<EntityTemplate>,
+    /// A Secret's data may come through `variables`, `forEach` or `vars`, which any of its expressions can read.
+    passes_secret_data: bool,
     target_namespaces: Patterns,
     on_release: Option<OnRelease>,
     adopt: bool,
@@ -170,7 +172,7 @@ impl RulePlanner {
         let copy = |copy| per_item.compile(copy, CopyTemplate::compile);
         let patch = |patch| per_item.compile(patch, PatchTemplate::compile);
         let entity = |entity| per_item.compile(entity, EntityTemplate::compile);
-        Ok(Self {
+        let mut rule = Self {
             name: written.name.value.0.clone(),
             file: written.file.clone(),
             line: written.name.line,
@@ -184,11 +186,15 @@ impl RulePlanner {
             copies: written.copy.iter().map(copy).collect::<Result<_, _>>()?,
             patches: written.patches.iter().map(patch).collect::<Result<_, _>>()?,
             entities: written.entities.iter().map(entity).collect::<Result<_, _>>()?,
+            passes_secret_data: false,
             target_namespaces: written.target_namespaces.clone(),
             on_release: written.on_release,
             adopt: written.adopt,
             mode: written.mode,
-        })
+        };
+        let shares_values = !written.variables.is_empty() || rule.for_each.is_some() || !scope.vars_used().is_empty();
+        rule.passes_secret_data = shares_values && rule.objects.iter().any(ObjectTemplate::has_secret_data);
+        Ok(rule)
     }
 
     fn warnings(&self) -> impl Iterator<Item = Flaw> {
@@ -197,7 +203,10 @@ impl RulePlanner {
     }
 
     /// Says where a failure is, and what it is. Tenants read this, so the file's folder is left out.
-    fn describe(&self, flaw: &Flaw) -> String {
+    fn describe(&self, mut flaw: Flaw) -> String {
+        if self.passes_secret_data && evaluator::quotes_values(&flaw) {
+            flaw = target::redact(flaw, "in a rule with a Secret");
+        }
         if self.file.name.is_empty() {
             return format!("rule {}: {}", self.name, flaw.message);
         }
@@ -303,7 +312,7 @@ impl Planner for RulePlanner {
             Ok(plan) => plan,
             Err(RuleFailure::Unknown(unknown)) => unknown.into(),
             Err(RuleFailure::Error(flaw)) => {
-                let cause = self.describe(&flaw);
+                let cause = self.describe(flaw);
                 Plan::holding(Reason::RuleError, format!("{cause}. Nothing is changed or deleted for {}.", subject.key))
             }
         }

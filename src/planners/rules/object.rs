@@ -40,6 +40,10 @@ impl ObjectTemplate {
         &self.manifest.kind
     }
 
+    pub fn has_secret_data(&self) -> bool {
+        self.kind().is_secret() && ["data", "stringData"].iter().any(|field| !self.manifest.written[field].is_null())
+    }
+
     pub fn warning(&self, rules_mode: Mode) -> Option<Flaw> {
         self.manifest.misplaced_option().or_else(|| self.endless_job(rules_mode))
     }

@@ -76,7 +76,7 @@ impl RulePlanner {
                 Err(RuleFailure::Error(flaw)) => flaw,
                 Err(unknown) => return Err(unknown),
             };
-            let message = format!("{}. None of its entities is removed meanwhile.", self.describe(&flaw));
+            let message = format!("{}. None of its entities is removed meanwhile.", self.describe(flaw));
             draft.hold_entities(Verdict::new(Reason::RuleError, message));
         }
         Ok(())
@@ -113,7 +113,7 @@ impl RulePlanner {
             Some(Value::Array(items)) => items,
             Some(Value::Object(map)) => map.into_iter().map(|(key, _)| key.into()).collect(),
             None => Vec::new(),
-            Some(_) => return Err(for_each.failure(format!("`forEach` must be a list or a map: {}", for_each.source))),
+            Some(_) => return Err(for_each.failure("`forEach` must be a list or a map".to_owned())),
         };
         let targets = items.len() * (self.objects.len() + self.copies.len() + self.patches.len() + self.entities.len());
         if targets > MAX_TARGETS {

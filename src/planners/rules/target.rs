@@ -97,7 +97,9 @@ impl Manifest {
     fn render(&self, template: &Template, evaluator: &mut Evaluator<'_, '_>) -> Result<Value, RuleFailure> {
         match template.render(evaluator) {
             Ok(value) => Ok(value.unwrap_or_default()),
-            Err(failure) if self.kind.is_secret() => Err(redact(failure)),
+            Err(RuleFailure::Error(flaw)) if self.kind.is_secret() => {
+                Err(RuleFailure::Error(redact(flaw, "in a Secret")))
+            }
             Err(failure) => Err(failure),
         }
     }
@@ -136,15 +138,14 @@ pub fn within_size_limit(target: &Key, body: Arc<Body>) -> Result<Arc<Body>, Str
     if body.size() > MAX_BYTES { Err(format!("{target} is larger than an API server takes")) } else { Ok(body) }
 }
 
-/// Removes the details of a failure. An expression in a Secret may hold a password,
-/// and so may the values that its error quotes.
-fn redact(failure: RuleFailure) -> RuleFailure {
-    let RuleFailure::Error(flaw) = failure else { return failure };
+/// Removes the details of an expression's failure. One that leads to a Secret may hold a password, and so may the values
+/// that its error quotes.
+pub fn redact(flaw: Flaw, place: &str) -> Flaw {
     let details = match flaw.message.rsplit_once("failed: No such key: ") {
         Some((_, key)) => format!("No such key: {key}"),
         None => "the details could quote its data".to_owned(),
     };
-    RuleFailure::Error(Flaw { message: format!("An expression in a Secret failed: {details}"), ..flaw })
+    Flaw { message: format!("An expression {place} failed: {details}"), ..flaw }
 }
 
 /// The given namespace, or else the subject's.
