@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use serde_json::Value;
+use serde_saphyr::granit_parser::{Event, Parser};
 use serde_saphyr::{Error, Options};
 
 use super::json::{self, MAX_DEPTH};
@@ -64,6 +65,25 @@ pub fn misplaced_no_break_space(text: &str) -> Option<(usize, String)> {
         return None;
     }
     Some((index + 1, "a no-break space (U+00A0) stands where YAML needs a plain one".to_owned()))
+}
+
+/// The line of the first value of one of these keys that starts with an unquoted `!`. YAML takes that for a tag and
+/// drops it, which turns a negation into its opposite.
+pub fn lost_negation(text: &str, keys: &[&str]) -> Option<usize> {
+    if !text.contains('!') {
+        return None;
+    }
+    let mut key_line = None;
+    for (event, span) in Parser::new_from_str(text).map_while(Result::ok) {
+        key_line = match event {
+            Event::Scalar { tag: Some(tag), .. } if key_line.is_some() && !tag.is_yaml_core_schema() => {
+                return key_line;
+            }
+            Event::Scalar { value, .. } if keys.contains(&&*value) => Some(span.start.line()),
+            _ => None,
+        };
+    }
+    None
 }
 
 /// The members of a map or of a list.

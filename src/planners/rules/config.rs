@@ -141,7 +141,7 @@ pub struct Options {
     pub force: bool,
 }
 
-/// YAML reads `when: !variables.off` as a tag on nothing. That null must not pass for no condition.
+/// kubectl reads `when: !variables.off` as a tag on nothing. That null must not pass for no condition.
 fn even_if_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
     Value::deserialize(deserializer).map(Some)
 }

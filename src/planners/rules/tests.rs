@@ -80,7 +80,7 @@ fn a_flaw_is_reported_at_its_line() {
         ("x", "    chandler: {ignore: [metadata.name]}", "10: rule r: chandler: \"metadata.name\" cannot be ignored"),
         ("x", "    chandler: {ignore: ['spec.ports[0]']}", "10: rule r: chandler: \"spec.ports[0]\" cannot be"),
         ("x", "    chandler: {waitfor: x}", "10: rule r: chandler: unknown key \"waitfor\"; did you mean \"waitFor\"?"),
-        ("x", "    chandler:\n      when: !variables.off", "11: rule r: `when` must be an expression; quote"),
+        ("x", "    chandler:\n      when: !variables.off", "11: YAML drops a !"),
         (
             "x",
             "  copy: [{kind: Secret, name: a, chandler: {waitFor: null}}]",

@@ -10,6 +10,10 @@ use crate::settings::{ConfigFile, Flaw};
 use crate::syntax::yaml;
 use explain::explain;
 
+/// The keys whose value is an expression or a selector.
+const NEGATABLE_KEYS: [&str; 7] =
+    ["when", "waitFor", "expression", "healthy", "selector", "namespaceSelector", "triggerSelector"];
+
 /// An error of the form `file:line: what is wrong; what to do`
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
@@ -30,6 +34,9 @@ impl Source {
         }
         if let Some((line, cause)) = yaml::misplaced_no_break_space(&self.text) {
             return Err(self.error_on_line(line, cause));
+        }
+        if let Some(line) = yaml::lost_negation(&self.text, &NEGATABLE_KEYS) {
+            return Err(self.error_on_line(line, "YAML drops a ! at the start of a value; put the value in quotes"));
         }
         let parsed =
             serde_saphyr::from_multiple_with_options(&yaml::quote_texts(&self.text), yaml::options(&self.text));
@@ -138,6 +145,8 @@ mod tests {
                 "exports:\n  kinds:\n  - {apiVersion: a.b/v1, kind: C, paths: {url: 'a[*]'}}",
                 r#"3: "a[*]" is not a path"#,
             ),
+            ("rules:\n- when: ! vars.off", "2: YAML drops a !"),
+            ("rules:\n- for:\n    selector: !off\n  name: r", "3: YAML drops a !"),
             ("connections:\n  max: 0", "2: "),
             ("query:\n  mutations: true", "2: query.mutations needs the API server"),
             ("\nkafka: {topic: a}", "2: the kafka section needs brokers"),
