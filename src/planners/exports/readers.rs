@@ -129,11 +129,20 @@ fn is_one_host(host: &&str) -> bool {
     !host.is_empty() && !host.contains('*')
 }
 
+/// An entry that names no host is for all. A wildcard stands for one label.
+fn is_tls_for(tls: &Value, host: &str) -> bool {
+    let wildcard = host.split_once('.').map(|(_, domain)| format!("*.{domain}"));
+    let named = items(tls, "/hosts");
+    named.is_empty()
+        || named.iter().filter_map(Value::as_str).any(|name| name == host || Some(name) == wildcard.as_deref())
+}
+
 fn ingress(object: &Value) -> Option<Endpoint> {
     let balancer = load_balancer_host(object)?;
     let mut rule_hosts = items(object, "/spec/rules").iter().map(|rule| text(rule, "/host"));
-    let host = rule_hosts.find(is_one_host).unwrap_or(balancer);
-    let has_tls = !items(object, "/spec/tls").is_empty();
+    let rule_host = rule_hosts.find(is_one_host);
+    let host = rule_host.unwrap_or(balancer);
+    let has_tls = items(object, "/spec/tls").iter().any(|tls| rule_host.is_none_or(|host| is_tls_for(tls, host)));
     let schemes: &[(&str, u16)] = if has_tls { &[("https", 443), ("http", 80)] } else { &[("http", 80)] };
     let ports = schemes.iter().filter_map(|(scheme, port)| Port::new(scheme, &(*port).into(), "")).collect();
     let (scheme, _) = schemes[0];
