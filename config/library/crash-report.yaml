@@ -1,4 +1,5 @@
 # When a pod's containers have restarted three times in all, one Job collects what is needed to find out why.
+# A pod that is never seen at exactly three gets none, so pods that crashed long ago are left alone.
 # Put in your own image: it gets the pod's namespace and name, and runs as that namespace's default ServiceAccount.
 # The worker holds every Pod in memory for this rule, and needs `patch` on Pods to record that the Job was made.
 rules:

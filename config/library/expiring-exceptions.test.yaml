@@ -20,6 +20,11 @@ cases:
         kyverno.io/automated: "true"
       name: polex-shop-debug-0a1b2c3d
     spec:
+      conditions:
+        all:
+        - key: "{{ target.metadata.uid }}"
+          operator: Equals
+          value: 0a1b2c3d-0000-4000-8000-000000000000
       match:
         any:
         - resources:
@@ -29,7 +34,7 @@ cases:
             - debug
             namespaces:
             - shop
-      schedule: 30 2 1 2 1
+      schedule: 30 2 1 2 *
 
 - name: an old one stays
   objects:

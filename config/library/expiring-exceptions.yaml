@@ -20,8 +20,11 @@ rules:
       # CEL counts months from 0, and cron from 1.
       schedule: >-
         ${variables.end.getMinutes()} ${variables.end.getHours()} ${variables.end.getDate()}
-        ${variables.end.getMonth() + 1} ${variables.end.getDayOfWeek()}
+        ${variables.end.getMonth() + 1} *
       match:
         any:
         - resources:
             {kinds: [PolicyException], namespaces: ["${object.metadata.namespace}"], names: ["${object.metadata.name}"]}
+      # The schedule comes round each year, and must spare a later exception with the same name.
+      conditions:
+        all: [{key: "{{ target.metadata.uid }}", operator: Equals, value: "${object.metadata.uid}"}]

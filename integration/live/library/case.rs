@@ -65,7 +65,7 @@ impl Case {
             let field = |name: &str| object["metadata"][name].as_str().unwrap();
             let name = field("name");
             let later = DateTime::parse_from_rfc3339(field("creationTimestamp")).unwrap() + TimeDelta::hours(4);
-            let cron = later.format("%-M %-H %-d %-m %w").to_string();
+            let cron = later.format("%-M %-H %-d %-m *").to_string();
             text = text.replace(&format!("(uid of {name})"), &field("uid")[..8]);
             text = text.replace(&format!("(four hours after {name})"), &cron);
         }
