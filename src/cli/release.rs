@@ -11,7 +11,7 @@ use super::{Exit, counted, note, print};
 use crate::cluster::Cluster;
 use crate::engine::{Effect, Setup, World, call_to_release};
 use crate::object::{Key, Object};
-use crate::protocol::{Class, Failure, Reason, Reply, WrittenKinds};
+use crate::protocol::{Class, Failure, Reason, Reply};
 
 const MAX_TRIES: usize = 5;
 
@@ -34,11 +34,11 @@ pub async fn run(options: ReleaseOptions, setup: Arc<Setup>) -> Result<(), Exit>
 
     let mut failures = 0;
     if options.yes {
-        failures += release_all(&live, &Vec::from_iter(targets.into_keys()), options.keep).await?;
+        failures += release_all(&live.cluster, world, &Vec::from_iter(targets.into_keys()), options.keep).await?;
     } else {
         let total = counted(targets.len(), "target");
         for (key, effect) in targets {
-            print(&format!("{:<8} {}\n", <&str>::from(effect), with_kind_name(key, &live.state.kinds)))?;
+            print(&format!("{:<8} {key}\n", <&str>::from(effect)))?;
         }
         print(&format!("{total}. Nothing was changed. Stop the worker, and then add --yes.\n"))?;
     }
@@ -47,9 +47,7 @@ pub async fn run(options: ReleaseOptions, setup: Arc<Setup>) -> Result<(), Exit>
 }
 
 /// Releases the targets, prints what became of each, and returns how many could not be released.
-async fn release_all(live: &LiveCluster, keys: &[&Key], keep: bool) -> Result<usize, Exit> {
-    let cluster = &live.cluster;
-    let world = live.engine.world();
+async fn release_all(cluster: &Cluster, world: World<'_>, keys: &[&Key], keep: bool) -> Result<usize, Exit> {
     let total = keys.len();
     let mut failures = 0;
     // Each write to an object changes its version, so its parts are released one at a time, and the object last.
@@ -64,7 +62,6 @@ async fn release_all(live: &LiveCluster, keys: &[&Key], keep: bool) -> Result<us
     let by_object = keys.chunk_by(|a, b| a.host() == b.host());
     let mut releases = stream::iter(by_object).map(release_object).buffered(8).flatten();
     while let Some((outcome, key)) = releases.next().await {
-        let key = with_kind_name(&key, &live.state.kinds);
         match outcome {
             Ok(done) => print(&format!("{done:<8} {key}\n"))?,
             Err(failure) => {
@@ -76,16 +73,6 @@ async fn release_all(live: &LiveCluster, keys: &[&Key], keep: bool) -> Result<us
     let released = counted(total - failures, "target");
     print(&format!("Released {released}. A worker that is still running will claim its targets again.\n"))?;
     Ok(failures)
-}
-
-/// A config that only reads a kind may know it by its plural alone. The state has its name.
-fn with_kind_name(key: &Key, written: &WrittenKinds) -> Key {
-    let kind = written.targets.get(key.kind()).or(written.hosts.get(key.kind())).unwrap_or(key.kind());
-    let host = Key::new(kind, key.namespace(), key.name());
-    match key.part() {
-        Some(part) => host.with_part(part.clone()),
-        None => host,
-    }
 }
 
 /// Names each kind that may have targets and could not be listed, and returns how many there are.

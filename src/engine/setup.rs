@@ -243,6 +243,9 @@ impl Setup {
     /// With the kinds that an earlier config wrote or patched, whose targets have to be found to be released.
     pub fn kinds_with(&self, written: &WrittenKinds) -> Kinds {
         let mut kinds = self.kinds.clone();
+        for kind in written.hosts.iter().chain(&written.targets) {
+            kinds.learn_name(kind);
+        }
         for kind in &written.hosts {
             kinds.add_host(kind);
         }

@@ -238,6 +238,13 @@ impl Kinds {
         known.scope = Scope::Everything;
     }
 
+    /// A config that only reads a kind may know it by its plural alone, and a target's key must have its name.
+    pub fn learn_name(&mut self, named: &Kind) {
+        if let Some(known) = self.specs.get_mut(named).filter(|known| !known.kind.is_named()) {
+            known.kind = Kind::new(known.kind.api_version(), named.name()).with_detail(known.kind.detail());
+        }
+    }
+
     pub fn add_if_new(&mut self, spec: KindSpec) {
         self.specs.entry(spec.kind.clone()).or_insert(spec);
     }
