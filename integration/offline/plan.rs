@@ -153,3 +153,37 @@ status: {{conditions: [{{type: Ready, status: '{status}', message: out of cogs}}
     assert_eq!([plan("True").status, plan("Unknown").status, plan("False").status], [0, 0, 1]);
     assert!(plan("False").stdout.contains("NotReady. Widget a/w is not ready: out of cogs"));
 }
+
+#[test]
+fn one_namespace_is_shown_with_the_cluster_scoped_targets_that_it_has() {
+    let config = r#"rules: [{name: r, for: {apiVersion: v1, kind: Namespace}, objects: [
+        {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: "r-${object.metadata.name}"}}]}]"#;
+    for output in ["text", "yaml"] {
+        let plan = Chandler::new(&["plan", "-n", "shop", "-o", output, "all.yaml"]).file("all.yaml", MANIFESTS);
+        let shown = plan.config(config).run().ok();
+        assert!(shown.contains("r-shop") && !shown.contains("quiet"), "{shown}");
+    }
+}
+
+#[test]
+fn a_kind_whose_name_ends_in_list_is_read_alone_and_in_its_list() {
+    let config = "rules: [{name: r, for: {apiVersion: a.b/v1, kind: AccessList},
+        objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}]}]";
+    let alone = "{apiVersion: a.b/v1, kind: AccessList, metadata: {namespace: one, name: x}, items: [alice]}";
+    let listed = "{apiVersion: a.b/v1, kind: AccessListList, items: [{metadata: {namespace: two, name: x}}]}";
+    let plan = Chandler::new(&["plan", "-o", "json", "all.yaml"]).file("all.yaml", format!("{alone}\n---\n{listed}\n"));
+    assert_eq!(claimed(&plan.config(config).run().json()), ["one", "two"]);
+}
+
+#[test]
+fn a_name_that_a_shell_would_not_take_as_one_word_gets_no_command() {
+    let config = "rules: [{name: r, for: {apiVersion: rbac.authorization.k8s.io/v1, kind: Role, selector: tier=team},
+        objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}]}]";
+    for (name, has_command) in [("system:web-1.a", true), ("a; echo hi", false), ("--all", false)] {
+        let role = json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role",
+            "metadata": {"namespace": "shop", "name": name}});
+        let plan = Chandler::new(&["plan", "--verbose", "role.json"]).file("role.json", role.to_string());
+        let shown = plan.config(config).run().ok();
+        assert!(shown.contains("tier=team") && shown.contains("kubectl") == has_command, "{shown}");
+    }
+}

@@ -1,4 +1,4 @@
-//! `chandler release`, for a target whose kind only the state ConfigMap tells of.
+//! `chandler release` and `plan --live`, for a target whose kind only the state ConfigMap tells of.
 
 use axum::http::{StatusCode, Uri};
 use serde_json::{Value, json};
@@ -7,7 +7,7 @@ use crate::support::*;
 
 const NO_PLANNERS: &str = "brokers: {enabled: false}\nexports: {enabled: false}\ncatalog: {enabled: false}\n";
 
-fn answer(path: &str, of_states: StatusCode) -> (StatusCode, Value) {
+fn answer(path: &str) -> (StatusCode, Value) {
     let list_of = |item: Value| json!({"metadata": {"resourceVersion": "9"}, "items": [item]});
     match path {
         "/api/v1" => {
@@ -17,7 +17,7 @@ fn answer(path: &str, of_states: StatusCode) -> (StatusCode, Value) {
             ]);
             (StatusCode::OK, json!({"resources": resources}))
         }
-        "/api/v1/configmaps" => (of_states, list_of(json!({"data": {"kinds": "ResourceQuota.v1\n"}}))),
+        "/api/v1/configmaps" => (StatusCode::OK, list_of(json!({"data": {"kinds": "ResourceQuota.v1\n"}}))),
         "/api/v1/namespaces" => (StatusCode::OK, list_of(made_up_namespace("shop", "2", "disabled"))),
         "/api/v1/resourcequotas" => {
             let metadata = json!({
@@ -36,16 +36,21 @@ fn answer(path: &str, of_states: StatusCode) -> (StatusCode, Value) {
 
 /// The search for the state is answered with `of_states`, and the kubeconfig's own namespace has none.
 fn release(config: &str, of_states: StatusCode) -> Finished {
+    run(&["release"], config, ("/api/v1/configmaps", of_states))
+}
+
+/// Requests for the one path are answered with the given status.
+fn run(args: &[&str], config: &str, (path, given): (&'static str, StatusCode)) -> Finished {
     let (url, _task) = serve(axum::Router::new().fallback(move |uri: Uri| async move {
-        let (status, body) = answer(uri.path(), of_states);
-        (status, body.to_string())
+        let (status, body) = answer(uri.path());
+        (if uri.path() == path { given } else { status }, body.to_string())
     }));
     let kubeconfig = json!({
         "current-context": "c",
         "contexts": [{"name": "c", "context": {"cluster": "c"}}],
         "clusters": [{"name": "c", "cluster": {"server": url}}],
     });
-    let command = Chandler::new(&["release"]).config(config).file("kubeconfig", kubeconfig.to_string());
+    let command = Chandler::new(args).config(config).file("kubeconfig", kubeconfig.to_string());
     command.env("KUBECONFIG", "kubeconfig").run()
 }
 
@@ -63,4 +68,12 @@ fn a_kind_that_the_config_knows_only_by_its_plural_is_called_by_its_name() {
     let config = format!("{NO_PLANNERS}query: {{kinds: [resourcequotas/v1]}}");
     let listed = release(&config, StatusCode::OK).ok();
     assert!(listed.starts_with("keep     ResourceQuota shop/q\n"), "{listed}");
+}
+
+#[test]
+fn a_strict_plan_fails_if_it_cannot_list_a_kind_that_an_earlier_config_wrote() {
+    let plan = |status| run(&["plan", "--live", "--strict"], NO_PLANNERS, ("/api/v1/resourcequotas", status));
+    assert!(plan(StatusCode::OK).ok().contains("ResourceQuota"));
+    let Finished { status, stdout, .. } = plan(StatusCode::FORBIDDEN);
+    assert!(status == 1 && stdout.contains("Forbidden"), "{status} {stdout}");
 }

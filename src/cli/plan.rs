@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use super::live::{LiveCluster, LiveFindings};
+use super::live::{LiveCluster, LiveFindings, namespace_of};
 use super::load::{Loader, needs_other_kinds};
 use super::manifests::{name_for, namespace_for};
 use super::report::text::{self, Style};
@@ -175,8 +175,9 @@ async fn download_archives(engine: &mut Engine) {
 
 fn render_claims(engine: &Engine, report: &PlanReport, options: &PlanOptions, only: Option<&str>) -> String {
     let list = || {
-        let claims = engine.world().plans.winners().map(|winner| &winner.claim);
-        let shown = claims.filter(|claim| only.is_none_or(|only| claim.target.home() == only));
+        let world = engine.world();
+        let claims = world.plans.winners().map(|winner| &winner.claim);
+        let shown = claims.filter(|claim| only.is_none_or(|only| namespace_of(world, &claim.target) == only));
         let items: Value = shown.map(|claim| claim.object()).collect();
         json!({"apiVersion": "v1", "kind": "List", "items": items})
     };

@@ -99,8 +99,10 @@ impl PlanReport {
         let world = engine.world();
         let mut report = Self { is_live: live.is_some(), ..Self::default() };
         for (kind, verdict, _) in engine.kind_verdicts().into_iter().filter(|(.., is_normal)| !is_normal) {
-            // A kind that is only written need not be listable.
-            let matters = verdict.reason == Reason::Forbidden && !world.mirror.is_complete();
+            // A kind that is only written need not be listable, unless it may have targets that are to be released.
+            let is_claimable = world.setup.kinds.get(&kind).is_some_and(|spec| spec.written || spec.patched);
+            let is_leftover = !is_claimable && live.is_some_and(|live| live.state.kinds.contains(&kind));
+            let matters = verdict.reason == Reason::Forbidden && (is_leftover || !world.mirror.is_complete());
             report.add("", Entry::of_verdict(&kind.to_string(), &verdict, matters));
         }
         report.add_rule_objects(engine, live);
@@ -170,10 +172,11 @@ impl PlanReport {
             }
         }
         for ((home, claimant), keys) in groups {
-            if only.is_some_and(|only| only != home) {
+            let subject = &claimant.subject;
+            // A cluster-scoped target counts as being in its subject's namespace.
+            if only.is_some_and(|only| only != if home.is_empty() { subject.home() } else { home }) {
                 continue;
             }
-            let subject = &claimant.subject;
             let planner = claimant.planner.to_string();
             let verdict = world.explain(claimant);
             let mut heading = Entry::of_verdict(&who(claimant, home), &verdict, verdict.reason.needs_attention());

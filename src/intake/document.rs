@@ -43,8 +43,7 @@ impl DocumentReader<'_> {
             return audit::read(Payload::Json(value), Declared::Audit, self.kinds, &mut Room::default());
         } else if let Value::Array(members) = value {
             self.read_members(members, &mut intake);
-        } else if kind.ends_with("List") && value.get("items").is_some_and(|items| items.is_array() || items.is_null())
-        {
+        } else if is_list(&value, &kind) {
             self.read_members(items_of_list(value, &kind), &mut intake);
         } else if value["headers"].is_object() && value["body"].is_string() {
             return self.recorded_request(&value);
@@ -135,13 +134,19 @@ impl DocumentReader<'_> {
     }
 }
 
+/// A kind's own name may end in List too, and its objects have a name.
+fn is_list(value: &Value, kind: &str) -> bool {
+    let has_items = value.get("items").is_some_and(|items| items.is_array() || items.is_null());
+    has_items && (kind == "List" || (kind.ends_with("List") && json::text(value, "/metadata/name").is_empty()))
+}
+
 /// The items of a list of the given kind, each with `apiVersion` and `kind`.
 /// The API server leaves both out of a built-in kind's list.
 fn items_of_list(mut list: Value, list_kind: &str) -> Vec<Value> {
     let mut items = json::take_items(&mut list, "items");
     for item in items.iter_mut().filter_map(Value::as_object_mut) {
         item.entry("apiVersion").or_insert_with(|| list["apiVersion"].clone());
-        item.entry("kind").or_insert_with(|| list_kind.trim_end_matches("List").into());
+        item.entry("kind").or_insert_with(|| list_kind.strip_suffix("List").unwrap_or(list_kind).into());
     }
     items
 }

@@ -182,14 +182,21 @@ impl From<Unknown> for Plan {
 /// Makes the plan of a subject that a selector leaves out. Its verdict says which labels would get it selected.
 fn not_selected(selector_name: &str, selector: &Selector, subject: &Object) -> Plan {
     let key = &subject.key;
-    let advice = match selector.remedy(&subject.labels) {
-        // Nobody can change this label.
-        Some(edits) if !edits.contains("kubernetes.io/metadata.name") => {
+    // Nobody can change that label.
+    let remedy = selector.remedy(&subject.labels).filter(|edits| !edits.contains("kubernetes.io/metadata.name"));
+    let advice = match remedy {
+        Some(edits) if !is_one_word(key.name()) => format!("These labels would: {edits}"),
+        Some(edits) => {
             let place = if key.namespace().is_empty() { String::new() } else { format!(" -n {}", key.namespace()) };
             let kind = key.kind().to_string().to_lowercase();
             format!("This would: kubectl label --overwrite {kind} {}{place} {edits}", key.name())
         }
-        _ => "No label would; change the selector.".to_owned(),
+        None => "No label would; change the selector.".to_owned(),
     };
     Plan::nothing(Reason::NotSelected, format!("{selector_name} does not select it. {advice}"))
+}
+
+/// Whether a shell and kubectl both take the name as it is. Some kinds, such as Roles, allow almost any name.
+fn is_one_word(name: &str) -> bool {
+    !name.starts_with('-') && name.chars().all(|c| c.is_ascii_alphanumeric() || "-._:".contains(c))
 }
