@@ -1,5 +1,7 @@
 //! Access without a cluster, and the limits.
 
+use std::io::Write;
+use std::net::TcpStream;
 use std::time::{Duration, Instant};
 
 use super::*;
@@ -175,4 +177,25 @@ fn the_schema_is_served_as_text_and_by_introspection() {
         "{{ __schema {{ types {{ ...F }} }} }} fragment F on __Type {{ fields {{ name args {{ ...V }} }} }} fragment V on __InputValue {{ type {{ ...T }} }} {types}"
     );
     assert_has(&Client::new(&worker).ask(&query)["data"], "genericGet");
+}
+
+#[test]
+fn unfinished_queries_leave_room_for_events() {
+    let (worker, _) = holding("query: {kinds: [pods/v1]}", &[]);
+    let address = worker.url.trim_start_matches("http://");
+    let head = format!("POST /graphql HTTP/1.1\r\nHost: {address}\r\nContent-Length: {}\r\n\r\n", 1 << 20);
+    let unfinished = [head.into_bytes(), vec![b' '; (1 << 20) - 1]].concat();
+    let mut connections = Vec::new();
+    for _ in 0..100 {
+        let mut connection = TcpStream::connect(address).unwrap();
+        connection.write_all(&unfinished).unwrap();
+        connections.push(connection);
+    }
+    until("a further query is refused", || {
+        let query = http().post(format!("{}/graphql", worker.url)).header("content-type", "application/json");
+        query.body(" ".repeat(1 << 20)).send().unwrap().status() == 503
+    });
+    let mut large = pod("b/p", 1, json!({}));
+    large["metadata"]["annotations"] = json!({"filler": "x".repeat(2 << 20)});
+    worker.send(&watch_event("add", &large));
 }

@@ -13,7 +13,7 @@ use crate::relay::{AuditError, Relay};
 
 pub async fn receive(State(relay): State<Arc<Relay>>, request: Request) -> Response {
     let (head, stream) = request.into_parts();
-    let body = match body::read(stream, MAX_BATCH_BYTES).await {
+    let body = match body::read(stream, MAX_BATCH_BYTES, &body::OF_EVENTS).await {
         Ok(body) => body,
         Err(problem) => return problem.into_response(),
     };

@@ -73,13 +73,14 @@ impl Inbox {
 
     pub async fn receive(&self, destination: Destination, request: Request) -> Response {
         let (head, stream) = request.into_parts();
-        let body = match body::read(stream, destination.max_bytes(Mode::of_request(&head.headers))).await {
-            Ok(body) => body,
-            Err(problem) => {
-                destination.metrics().count_event(problem.outcome());
-                return problem.into_response();
-            }
-        };
+        let body =
+            match body::read(stream, destination.max_bytes(Mode::of_request(&head.headers)), &body::OF_EVENTS).await {
+                Ok(body) => body,
+                Err(problem) => {
+                    destination.metrics().count_event(problem.outcome());
+                    return problem.into_response();
+                }
+            };
         let Some(Handled { receipt, body: _body }) = self.submit(destination.clone(), head.headers, body).await else {
             return refuse(StatusCode::SERVICE_UNAVAILABLE, "stopping");
         };

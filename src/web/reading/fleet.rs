@@ -117,11 +117,13 @@ async fn answer_peer(State(fleet): State<FleetReading>, request: Request) -> Res
         body::discard(&mut stream).await;
         return refuse(StatusCode::UNAUTHORIZED, "this is for replicas, and needs the token in fleet.tokenFile");
     }
-    let question: Question =
-        match body::read(stream, MAX_BODY_BYTES).await.map(|body| serde_json::from_slice(&body.bytes)) {
-            Ok(Ok(question)) => question,
-            Ok(Err(error)) => return refuse(StatusCode::BAD_REQUEST, error),
-            Err(problem) => return problem.into_response(),
-        };
+    let question: Question = match body::read(stream, MAX_BODY_BYTES, &body::OF_QUERIES)
+        .await
+        .map(|body| serde_json::from_slice(&body.bytes))
+    {
+        Ok(Ok(question)) => question,
+        Ok(Err(error)) => return refuse(StatusCode::BAD_REQUEST, error),
+        Err(problem) => return problem.into_response(),
+    };
     json(StatusCode::OK, serde_json::to_vec(&fleet.queries.ask_here(&question).await).unwrap_or_default().into())
 }

@@ -32,7 +32,7 @@ pub fn is_forwarded(request: &Request) -> bool {
 
 pub async fn forward(peers: &Peers, owner: &str, request: Request) -> Response {
     let (mut head, stream) = request.into_parts();
-    let body = match body::read(stream, MAX_BODY_BYTES).await {
+    let body = match body::read(stream, MAX_BODY_BYTES, &body::OF_QUERIES).await {
         Ok(body) => body,
         Err(body::Problem::TooLarge) => {
             return refusal(StatusCode::PAYLOAD_TOO_LARGE, &Code::Limit.because("a request may have 1 MiB"));

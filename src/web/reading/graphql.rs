@@ -28,7 +28,7 @@ pub async fn answer_by(
     let (head, stream) = request.into_parts();
     // The body is read first, because a client that is still sending when it is refused sees a reset and not
     // the refusal.
-    let body = body::read(stream, MAX_BODY_BYTES).await;
+    let body = body::read(stream, MAX_BODY_BYTES, &body::OF_QUERIES).await;
     let viewer = match identify(&head).await {
         Ok(viewer) => viewer,
         Err(fault) => return refusal(status_of(&fault), &fault),
