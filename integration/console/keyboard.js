@@ -46,7 +46,10 @@ await walk(async (tab) => {
 
   await keyboard.type('gm');
   await tab.isAt('Event mesh');
-  while (!(await tab.page.locator('.node:focus').count())) await keyboard.press('Tab');
+  for (let presses = 0; !(await tab.page.locator('.node:focus').count()); presses++) {
+    assert.ok(presses < 200, 'Tab reaches no node');
+    await keyboard.press('Tab');
+  }
   for (let step = 0; step < 4; step++) await keyboard.press('ArrowRight');
   const consumer = await tab.page.locator('.node:focus').getAttribute('title');
   await keyboard.press('Enter');

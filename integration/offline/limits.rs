@@ -66,7 +66,8 @@ fn assail(server: &mut Server, path: &str, cases: &[Case]) {
             // One that is refused while it is still being sent may find the connection closed.
             scope.spawn(move || match send(case) {
                 Ok((status, line)) => {
-                    assert!(matches!(status, 429 | 503) || line.contains(case.cause), "{status} {line}")
+                    let is_expected = [0, status].contains(&case.status) && line.contains(case.cause);
+                    assert!(matches!(status, 429 | 503) || is_expected, "{status} {line}")
                 }
                 Err(error) => assert!(!error.is_timeout() && !error.is_connect(), "{error}"),
             });

@@ -86,6 +86,8 @@ fn objects_are_selected_sorted_and_related() {
         ("shop/web".into(), &json!("Deployment"))
     );
     assert_eq!((&deployment["lacking"], &deployment["ready"]), (&json!(0), &json!(false)));
+    let pathless = client.fault(r#"genericCount(schema: "pods/v1", labelSelector: "app!=$parent")"#);
+    assert!(pathless.contains("$parent needs a path"), "{pathless}");
     let plural = r#"{ genericList(schema: "pods/v1") { subCount(schema: "pods/v1", namespace: "$parent.spec.containers[*].name") } }"#;
     assert_has(error_in(&client.ask(plural)["errors"]), "is 2 values, and must be one");
 

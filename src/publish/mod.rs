@@ -124,10 +124,12 @@ impl ResultPublisher {
         let mut pace = Pace::new(self.sink.concurrency(), Instant::now());
         loop {
             let now = Instant::now();
-            while let Some(pending) = self.take_next(&mut pace, now) {
+            // It is read once, or a renewal in between would leave waiting results without a time to wake at.
+            let is_leading = self.lead.is_held();
+            while is_leading && let Some(pending) = self.take_next(&mut pace, now) {
                 sending.push(self.send(pending, self.lead.permit()));
             }
-            let wake_at = self.wake_at(&pace, now);
+            let wake_at = self.wake_at(&pace, is_leading, now);
             tokio::select! {
                 Some((pending, delivery)) = sending.next() => self.take_answer(pending, delivery, &mut pace),
                 () = self.arrived.notified() => {}
@@ -137,7 +139,7 @@ impl ResultPublisher {
     }
 
     fn take_next(&self, pace: &mut Pace, now: Instant) -> Option<PendingResult> {
-        if !pace.may_send(now) || !self.lead.is_held() {
+        if !pace.may_send(now) {
             return None;
         }
         let mut outbox = self.outbox.lock();
@@ -148,9 +150,9 @@ impl ResultPublisher {
     }
 
     /// When a result may be sent that may not now, unless an answer or a new result comes sooner.
-    fn wake_at(&self, pace: &Pace, now: Instant) -> Option<Instant> {
+    fn wake_at(&self, pace: &Pace, is_leading: bool, now: Instant) -> Option<Instant> {
         let outbox = self.outbox.lock();
-        let lead_check = (outbox.len() > 0 && !self.lead.is_held()).then(|| now + LEAD_CHECK_INTERVAL);
+        let lead_check = (outbox.len() > 0 && !is_leading).then(|| now + LEAD_CHECK_INTERVAL);
         let times = [lead_check, outbox.next_retry_at()].into_iter().flatten().chain(pace.ends_of_pauses());
         times.filter(|at| *at > now).min()
     }

@@ -72,6 +72,9 @@ impl ParentValues<'_> {
         let mut rest = text;
         while let Some(start) = rest.find(PARENT) {
             let (reference, after) = rest[start..].split_at(word_length(&rest[start..]));
+            if self.value(reference)?.is_none() {
+                return Err(format!("{reference} needs a path, as in $parent.metadata.name"));
+            }
             let value = self.text(reference)?;
             self.selects_nothing |= !name::is_label_value(&value);
             filled.push_str(&rest[..start]);

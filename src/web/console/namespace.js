@@ -80,11 +80,12 @@ export async function namespace({ path: [, name] }, signal) {
   const answer = await ask(QUERY, { name }, signal);
   const { itself, summary, effects, urgent, findings, timeline, rules } = answer.data;
   // A tenant may see what is in a namespace without being allowed to read the Namespace.
-  const errors = answer.errors.filter((fault) => fault.path?.[0] !== 'itself');
+  const errors = answer.errors.filter((fault) => !isHidden([fault], 'itself'));
   const isItselfHidden = isHidden(answer.errors, 'itself');
   const isMissing = itself === null && !answer.errors.length;
   const created = ago(itself?.metadata.creationTimestamp ?? null);
-  const here = { name, own: isItselfHidden ? null : (itself?.verdicts ?? []), counts: summary?.verdicts ?? [] };
+  const isItselfUnknown = isItselfHidden || (itself === null && !isMissing);
+  const here = { name, own: isItselfUnknown ? null : (itself?.verdicts ?? []), counts: summary?.verdicts ?? [] };
   const verdictCount = here.counts.reduce((total, each) => total + each.count, 0);
   /** @type {(title: string, page: Paged<Verdict> | null | undefined, params: Record<string, string>) => Child} */
   const verdictCard = (title, page, params) =>
