@@ -83,7 +83,10 @@ impl Subscriber {
             let has_failed = matches!(reason, Some(Reason::Rejected | Reason::Forbidden | Reason::Unavailable))
                 && self.rows.get(&*key.path()).is_some_and(|row| row.result.ty == ResultType::Failed);
             let is_there = if is_writing { world.own(&key).is_some() } else { world.winner(&key).is_some() };
-            if (is_there || has_failed) && !key.is_bookkeeping() {
+            // A finalizer keeps a target after its release.
+            let is_released = world.mirror.get(&key).is_some_and(|live| live.terminating)
+                && !self.rows_of(ResultType::is_about_effect).any(|result| *result.key == key.path());
+            if (is_there || has_failed) && !is_released && !key.is_bookkeeping() {
                 targets.push(key.path());
             }
         }

@@ -292,7 +292,10 @@ impl<'a> World<'a> {
                 winner.claim.policy.mode != Mode::Once
                     || self.decide_on_missing_once(&winner.claim) != Decision::Leave(Reason::RanOnce)
             };
-            self.mirror.get(&claimant.subject).is_none() && self.winner(&claimant.subject).is_some_and(will_be_made)
+            // Once no planner has subjects of its kind, the mirror lacks all of them that are not ours.
+            self.setup.registry.planners_for(claimant.subject.kind()).next().is_some()
+                && self.mirror.get(&claimant.subject).is_none()
+                && self.winner(&claimant.subject).is_some_and(will_be_made)
         };
         if self.unlisted_planner_for(key).is_some()
             || self.unlisted_replacement_of(key).is_some()

@@ -329,3 +329,31 @@ fn a_condition_tells_of_more_rules_than_its_marks_can_name() {
     simulation.run(10);
     assert_eq!(said(&simulation, &namespace()).unwrap(), "False NotOurs");
 }
+
+#[test]
+fn a_condition_keeps_to_a_lasting_reason_while_another_target_is_held_or_waits_for_plans() {
+    let of_kind = |kind: &str| json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": "x"}});
+    let former = rule("former", json!({"statusCondition": null, "objects": [of_kind("ConfigMap")]}));
+    let mut simulation = Simulation::with_hosts(&rules(&[former]));
+    simulation.put(&Key::new(&Kind::new("v1", "LimitRange"), "n", "x"), json!({}));
+    simulation.start();
+    // The failing rule may be the former one by another name, so it holds the ConfigMap.
+    let failing = rule("failing", json!({"statusCondition": null, "when": "object.nothing"}));
+    let both = rule("both", json!({"objects": [of_kind("ConfigMap"), of_kind("LimitRange")]}));
+    simulation.reload(&rules(&[both, failing]));
+    simulation.run(10);
+    assert_eq!(said(&simulation, &namespace()).unwrap(), "False NotOurs");
+    simulation.writes();
+
+    simulation.engine.work_in_slices_of(1);
+    for number in 0..400 {
+        let change = simulation.put(&Key::of_namespace(&format!("kube-{number}")), json!({}));
+        simulation.feed(event(change));
+        let change = simulation.edit(&namespace(), json!({"metadata": {"labels": {"turn": number.to_string()}}}));
+        simulation.feed(event(change));
+        simulation.tick();
+    }
+    simulation.run(10);
+    let rewrites = simulation.writes().into_iter().filter(|write| write.starts_with("set Namespace n "));
+    assert_eq!(Vec::from_iter(rewrites), [""; 0]);
+}

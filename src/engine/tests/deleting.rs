@@ -220,6 +220,17 @@ fn child_of_a_claimed_quota() -> (Simulation, Key) {
 }
 
 #[test]
+fn a_claim_on_a_missing_subject_holds_nothing_of_a_rule_that_has_gone() {
+    let (mut simulation, _) = child_of_a_claimed_quota();
+    let quota = json!({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "q"}});
+    let namespaces = json!({"apiVersion": "v1", "kind": "Namespace", "selector": "tier"});
+    let paused = json!({"name": "quota", "for": namespaces, "objects": [quota], "paused": true});
+    simulation.reload(&super::scripted::rules(&[paused]));
+    simulation.run(10);
+    assert_eq!(simulation.writes(), ["delete LimitRange n/child"]);
+}
+
+#[test]
 fn a_namespace_that_was_forged_as_terminating_is_planned_again_before_anything_in_it_is_deleted() {
     let (mut simulation, quota) = child_of_a_claimed_quota();
     let metadata = json!({"name": "n", "uid": "forged", "resourceVersion": u64::MAX.to_string(),

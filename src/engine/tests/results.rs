@@ -191,3 +191,18 @@ fn a_broker_is_not_ready_only_past_the_grace_period_however_its_message_changes(
     assert!(simulation.writes().iter().any(|call| call.contains("NotReady")));
     simulation.assert_subscriber_agrees();
 }
+
+#[test]
+fn a_full_announcement_keeps_a_target_whose_forged_deletion_cannot_be_checked() {
+    let mut simulation = Simulation::new("");
+    simulation.put(&Key::of_namespace("n"), selected());
+    simulation.start();
+    simulation.fault = Box::new(|call| matches!(call, Call::Get(_)).then_some(Class::Unavailable));
+    simulation.send_event(absent(&Key::new(Kind::broker(), "n", "default"), u64::MAX));
+    let markers = simulation.subscriber.markers;
+    simulation.reload("results: {announce: again}");
+    assert_eq!(simulation.subscriber.markers, markers + 1);
+    simulation.fault = Box::new(|_| None);
+    simulation.run(130);
+    simulation.subscriber.assert_same_as(&simulation.engine, true);
+}

@@ -70,9 +70,10 @@ impl Writer {
             && !matches!(reason, Reason::Terminating | Reason::NamespaceGone)
             && self.has_announced_unsettled
             && self.targets.last_result(key).is_none()
+            && let Some(claimant) = world.responsible(key)
         {
             // It has been found too late for the full announcement, as when its kind could not be listed.
-            self.announce_unsettled(world, key, world.explain_leaving(key, reason), cause, out);
+            self.announce_unsettled(key, claimant, world.explain_leaving(key, reason), cause, out);
         }
     }
 
@@ -82,8 +83,14 @@ impl Writer {
     }
 
     /// The result has neither the claim nor the id of its write, which would both say that the target is up to date.
-    fn announce_unsettled(&mut self, world: World<'_>, key: &Key, verdict: Verdict, cause: &Cause, out: &mut Pending) {
-        let Some(claimant) = world.responsible(key) else { return };
+    fn announce_unsettled(
+        &mut self,
+        key: &Key,
+        claimant: &Claimant,
+        verdict: Verdict,
+        cause: &Cause,
+        out: &mut Pending,
+    ) {
         self.remember_applied(key, "", claimant);
         out.results.push(EffectResult::new(ResultType::Applied, key, claimant, verdict).announce(cause));
     }
@@ -104,7 +111,9 @@ impl Writer {
     /// For a full announcement: says how the target stands, if it is ours or its last result was a failure.
     /// Until the last pass, one that is not as claimed is passed over, since it may only be waiting for a listing.
     pub fn repeat_result(&mut self, world: World<'_>, key: &Key, is_last_pass: bool, out: &mut Pending) {
-        let (Some(claimant), false) = (world.responsible(key), key.is_bookkeeping()) else { return };
+        let last_claimant = self.targets.last_result(key).map(|last| last.claimant.clone());
+        let claimant = world.responsible(key).or(last_claimant.as_ref());
+        let (Some(claimant), false) = (claimant, key.is_bookkeeping()) else { return };
         let cause = Cause::default();
         let winner = world.winner(key);
         let has_failed = self.targets.last_result(key).is_some_and(|last| last.fingerprint.is_none());
@@ -117,7 +126,10 @@ impl Writer {
             (Some((object, _)), Some(winner)) if world.decide(key) == Decision::Settled => {
                 self.announce_settled(world, object, winner, &cause, out);
             }
-            (Some(_), _) if is_last_pass => self.announce_unsettled(world, key, verdict, &cause, out),
+            // One that only an event says has gone keeps its last result, so the marker must not drop it.
+            (own, _) if is_last_pass && (own.is_some() || world.mirror.is_doubted(key) && last_claimant.is_some()) => {
+                self.announce_unsettled(key, claimant, verdict, &cause, out);
+            }
             _ => {}
         }
     }

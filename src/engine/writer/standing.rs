@@ -42,6 +42,10 @@ fn is_as_meant(reason: Reason) -> bool {
     matches!(reason, Reason::Satisfied | Reason::RanOnce | Reason::Unmanaged)
 }
 
+fn is_passing(reason: Reason) -> bool {
+    matches!(reason, Reason::Held | Reason::Staged)
+}
+
 /// Any other verdict is from an earlier decision to leave the target alone, which may have rested on an event.
 fn is_about_a_write(reason: Reason) -> bool {
     use Reason::{DeletionHeld, Fight, Forbidden, Immutable, Loop, Rejected, Unavailable};
@@ -81,10 +85,9 @@ impl Writer {
                 condition: condition(false, "Pending", "Targets are being written."),
                 is_passing: true,
             },
-            Standing::Unmet(Verdict { reason, message }) => WantedCondition {
-                condition: condition(false, reason.into(), &message),
-                is_passing: matches!(reason, Reason::Held | Reason::Staged),
-            },
+            Standing::Unmet(Verdict { reason, message }) => {
+                WantedCondition { condition: condition(false, reason.into(), &message), is_passing: is_passing(reason) }
+            }
         };
         if let Some((claim, planner)) = owner_of(world, key) {
             work.add(claim.body.size());
@@ -129,6 +132,8 @@ impl Writer {
         let (busy, idle): (Vec<_>, Vec<_>) = targets_behind(world, key)
             .partition(|(claimant, target)| may_be_unmet(claimant, target) || self.targets.job(target).is_some());
         let mut standing = Standing::Done;
+        // Any lasting reason goes before these, whichever of their targets has been reviewed first.
+        let mut passing = None;
         for (claimant, target) in busy.into_iter().chain(idle) {
             let is_pending = matches!(standing, Standing::Pending);
             if is_pending && !may_be_unmet(claimant, target) {
@@ -136,12 +141,13 @@ impl Writer {
             }
             work.add(WORK_PER_ITEM + world.size_of(target));
             match self.standing_of_target(world, claimant, target) {
+                Standing::Unmet(verdict) if is_passing(verdict.reason) => passing = passing.or(Some(verdict)),
                 unmet @ Standing::Unmet(_) => return unmet,
                 unfinished @ (Standing::Pending | Standing::Unknown) if !is_pending => standing = unfinished,
                 _ => {}
             }
         }
-        standing
+        passing.map_or(standing, Standing::Unmet)
     }
 
     pub fn standing_of_target(&self, world: World<'_>, claimant: &Claimant, target: &Key) -> Standing {

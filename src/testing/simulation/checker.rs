@@ -248,7 +248,9 @@ impl Checker {
         if truth.mirror.get(key).is_some_and(|live| live.version == object.version) {
             for claimant in &marks.claimants {
                 let unwanted_at = self.unwanted_at.get(&(key.clone(), claimant.clone()));
-                assert!(unwanted_at.is_some_and(|at| now - *at < FRESH), "6: {claimant} still wants {key}");
+                let holders = truth.plans.held_subjects();
+                let is_unwanted = unwanted_at.is_some_and(|at| now - *at < FRESH);
+                assert!(is_unwanted, "6: {claimant} still wants {key}, or one of these holds it: {holders:?}");
                 self.check_reads(world, claimant);
             }
         }

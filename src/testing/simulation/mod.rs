@@ -172,7 +172,7 @@ impl Run<'_> {
 #[test]
 fn the_guarantees_hold_through_random_histories() {
     let mut reached = BTreeSet::new();
-    let is_usual = seeds::each(16, |rng| {
+    let is_usual = seeds::each(24, |rng| {
         let mut run = Run::new(rng);
         run.play_history();
         run.end_faults();
