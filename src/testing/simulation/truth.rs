@@ -17,6 +17,8 @@ impl Truth {
     pub fn of(api: &Api, setup: Arc<Setup>) -> Self {
         let mut mirror = Mirror::new(false);
         let mut written = api.kinds_in_use();
+        // A target that has lost its managedFields no longer shows that its kind is in use.
+        written.targets.extend(api.state.kinds.targets.iter().cloned());
         written.hosts.extend(api.state.kinds.hosts.iter().cloned());
         for kind in mirror.use_kinds(Arc::new(setup.kinds_with(&written))) {
             let asked = mirror.stamp();
