@@ -184,6 +184,6 @@ fn a_name_that_a_shell_would_not_take_as_one_word_gets_no_command() {
             "metadata": {"namespace": "shop", "name": name}});
         let plan = Chandler::new(&["plan", "--verbose", "role.json"]).file("role.json", role.to_string());
         let shown = plan.config(config).run().ok();
-        assert!(shown.contains("tier=team") && shown.contains("kubectl") == has_command, "{shown}");
+        assert!(shown.contains("tier=team") && shown.contains("--overwrite role") == has_command, "{shown}");
     }
 }

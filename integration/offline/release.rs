@@ -26,12 +26,24 @@ fn answer(path: &str) -> (StatusCode, Value) {
                 "uid": "u",
                 "resourceVersion": "5",
                 "labels": {"chandler.dev/instance": "default"},
-                "annotations": {"chandler.dev/target": "ResourceQuota/shop/q"},
+                "annotations": {
+                    "chandler.dev/target": "ResourceQuota/shop/q",
+                    "chandler.dev/claimants": r#"["quota/Namespace.v1//shop"]"#,
+                },
             });
             (StatusCode::OK, list_of(json!({"metadata": metadata})))
         }
         _ => (StatusCode::NOT_FOUND, json!({"details": {"kind": "configmaps", "name": "chandler-state-default"}})),
     }
+}
+
+fn refusal(path: &str, status: StatusCode) -> (StatusCode, Value) {
+    let resource = path.trim_start_matches("/api/v1/");
+    let message = format!(r#"{resource} is forbidden: User "u" cannot list resource "{resource}" in API group """#);
+    (
+        status,
+        json!({"kind": "Status", "code": status.as_u16(), "reason": status.canonical_reason(), "message": message}),
+    )
 }
 
 /// The search for the state is answered with `of_states`, and the kubeconfig's own namespace has none.
@@ -42,8 +54,9 @@ fn release(config: &str, of_states: StatusCode) -> Finished {
 /// Requests for the one path are answered with the given status.
 fn run(args: &[&str], config: &str, (path, given): (&'static str, StatusCode)) -> Finished {
     let (url, _task) = serve(axum::Router::new().fallback(move |uri: Uri| async move {
-        let (status, body) = answer(uri.path());
-        (if uri.path() == path { given } else { status }, body.to_string())
+        let (status, body) =
+            if uri.path() == path && !given.is_success() { refusal(path, given) } else { answer(uri.path()) };
+        (status, body.to_string())
     }));
     let kubeconfig = json!({
         "current-context": "c",
@@ -73,7 +86,8 @@ fn a_kind_that_the_config_knows_only_by_its_plural_is_called_by_its_name() {
 #[test]
 fn a_strict_plan_fails_if_it_cannot_list_a_kind_that_an_earlier_config_wrote() {
     let plan = |status| run(&["plan", "--live", "--strict"], NO_PLANNERS, ("/api/v1/resourcequotas", status));
-    assert!(plan(StatusCode::OK).ok().contains("ResourceQuota"));
-    let Finished { status, stdout, .. } = plan(StatusCode::FORBIDDEN);
-    assert!(status == 1 && stdout.contains("Forbidden"), "{status} {stdout}");
+    let listed = plan(StatusCode::OK).ok();
+    assert!(listed.contains("ResourceQuota q: release"), "{listed}");
+    let Finished { status, stdout, stderr, .. } = plan(StatusCode::FORBIDDEN);
+    assert!(status == 1 && stdout.contains("Forbidden"), "{status} {stdout} {stderr}");
 }
