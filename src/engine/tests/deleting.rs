@@ -354,3 +354,23 @@ fn a_forged_event_does_not_have_a_target_recorded_as_made_once() {
     simulation.run(60);
     assert!(simulation.writes().iter().all(|write| write.starts_with("notify")));
 }
+
+#[test]
+fn a_forged_deletion_of_a_held_target_does_not_take_its_kind_off_the_record() {
+    let mut simulation = with_rules(&rule("r", "kind: Namespace", "", "{name: x}"));
+    // While the subjects cannot be listed, a new writer has announced nothing about a held target.
+    simulation.fault = Box::new(|call| {
+        matches!(call, Call::List { spec, .. } if spec.kind.is_namespace()).then_some(Class::Unavailable)
+    });
+    let marked = Kind::new("v1", "LimitRange");
+    let target = Key::new(&marked, "n", "old");
+    let annotations = json!({"chandler.dev/target": target.path(), "chandler.dev/on-release": "delete",
+        "chandler.dev/claimants": r#"["r/Namespace.v1//n"]"#});
+    let labels = json!({"chandler.dev/instance": "default"});
+    simulation.store(&target, json!({"metadata": {"labels": labels, "annotations": annotations}}));
+    simulation.api.state.kinds.targets.insert(marked.clone());
+    simulation.start();
+    simulation.send_event(absent(&target, u64::MAX));
+    simulation.run(5);
+    assert!(simulation.api.state.kinds.targets.contains(&marked));
+}

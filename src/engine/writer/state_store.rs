@@ -67,7 +67,9 @@ impl StateStore {
     pub fn drop_finished_kinds(&mut self, world: World<'_>, has_job: impl Fn(&Kind) -> bool) {
         let may_be_busy = |kind: &Kind| {
             let is_known = world.mirror.is_sound(kind) || world.mirror.trouble(kind) == Some(&Trouble::Dormant);
-            !is_known || has_job(kind)
+            // An event may be hiding a held target, a record or a condition, none of which then has a job.
+            let has_doubts = world.mirror.doubts(kind, None).is_none_or(|mut doubted| doubted.next().is_some());
+            !is_known || has_doubts || has_job(kind)
         };
         self.wanted.kinds.targets.retain(|kind| {
             world.setup.kinds.get(kind).is_some_and(|spec| spec.written)
@@ -75,9 +77,7 @@ impl StateStore {
                 || world.mirror.objects(kind).any(|object| world.own(&object.key).is_some())
         });
         self.wanted.kinds.hosts.retain(|kind| {
-            // An event may be hiding a record or a condition, which unlike a target then has no job.
             world.setup.kinds.in_detail(kind).detail().parts
-                || world.mirror.doubts(kind, None).is_none_or(|mut doubted| doubted.next().is_some())
                 || may_be_busy(kind)
                 || world
                     .mirror
