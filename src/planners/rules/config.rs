@@ -125,11 +125,9 @@ pub struct Options {
     pub on_release: Option<OnRelease>,
     /// A CEL expression. False: this target is not claimed, and so is released.
     #[schemars(extend("type" = ["string", "boolean", "null"]))]
-    #[serde(deserialize_with = "even_if_null")]
     pub when: Option<Value>,
     /// A CEL expression. False: this target is not created yet, and one that exists is left as it is.
     #[schemars(extend("type" = ["string", "boolean", "null"]))]
-    #[serde(deserialize_with = "even_if_null")]
     pub wait_for: Option<Value>,
     /// In an object: paths, like spec.replicas, that are set at creation and are then somebody else's.
     pub ignore: Vec<IgnoredPath>,
@@ -139,11 +137,6 @@ pub struct Options {
     pub append: Option<Value>,
     /// In a patch: take a field that somebody else has set differently.
     pub force: bool,
-}
-
-/// kubectl reads `when: !variables.off` as a tag on nothing. That null must not pass for no condition.
-fn even_if_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
-    Value::deserialize(deserializer).map(Some)
 }
 
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]

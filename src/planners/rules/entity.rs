@@ -23,7 +23,7 @@ impl EntityTemplate {
     pub fn compile(written: &Value, declared: Declarations<'_>) -> Result<Self, Flaw> {
         let mut content = written.clone();
         let mut options = json::take(&mut content, OPTIONS);
-        let when = options.as_object_mut().and_then(|options| options.remove("when"));
+        let when = Some(json::take(&mut options, "when")).filter(|when| !when.is_null());
         if !options.is_null() && options.as_object().is_none_or(|others| !others.is_empty()) {
             return Err(Flaw::near(format!("{OPTIONS}:"), format!("{OPTIONS}: an entity takes only `when`")));
         }

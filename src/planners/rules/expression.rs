@@ -73,6 +73,10 @@ pub struct Expression {
 
 impl Expression {
     pub fn compile(source: &str, declared: Declarations<'_>) -> Result<Self, Flaw> {
+        if source.trim().is_empty() {
+            // kubectl makes this of `when: !variables.off`.
+            return Err("an expression is empty; quote one that starts with `!`".to_owned().into());
+        }
         Self::compile_near(source, source.trim().to_owned(), None, declared)
     }
 

@@ -42,8 +42,7 @@ impl Options {
         }
         let expression = |key: &str, source: &Option<Value>| {
             let Some(source) = source else { return Ok(None) };
-            let message = format!("`{key}` must be an expression; quote one that starts with `!`");
-            let text = as_text(source).ok_or_else(|| Flaw::near(key, message))?;
+            let text = as_text(source).ok_or_else(|| Flaw::near(key, format!("`{key}` must be an expression")))?;
             Expression::compile_bare(&text, declared).map(Some)
         };
         Ok(Self {

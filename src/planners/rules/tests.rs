@@ -81,11 +81,7 @@ fn a_flaw_is_reported_at_its_line() {
         ("x", "    chandler: {ignore: ['spec.ports[0]']}", "10: rule r: chandler: \"spec.ports[0]\" cannot be"),
         ("x", "    chandler: {waitfor: x}", "10: rule r: chandler: unknown key \"waitfor\"; did you mean \"waitFor\"?"),
         ("x", "    chandler:\n      when: !variables.off", "11: YAML drops a !"),
-        (
-            "x",
-            "  copy: [{kind: Secret, name: a, chandler: {waitFor: null}}]",
-            "10: rule r: `waitFor` must be an expression",
-        ),
+        ("x", "    chandler: {when: ''}", "5: rule r: an expression is empty; quote one that starts with `!`"),
         ("x", "    chandler: {waitFor: objet}", "10: rule r: unknown variable `objet`"),
         ("x", &secret("{generate: {a: {length: 0}}}"), "10: rule r: chandler: a generated value's length"),
         ("x", &secret("{generate: {a: {characters: a-zA-Z}}}"), "10: rule r: chandler: `characters` must spell"),
@@ -144,4 +140,9 @@ fn every_example_config_loads() {
             assert_eq!(load(&std::fs::read_to_string(path).unwrap()), Ok(()));
         }
     }
+}
+
+#[test]
+fn a_null_condition_is_no_condition() {
+    assert_eq!(load(&rule_with("x", "    chandler: {when: null, waitFor: null}\n  when: null")), Ok(()));
 }
