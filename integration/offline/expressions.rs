@@ -54,7 +54,7 @@ fn a_failure_names_the_file_the_line_the_rule_and_the_expression() {
             ">-\n        text\n        ${1 +\n        object.absent}",
             "a.yaml:14: rule team: `1 + object.absent` failed",
         ),
-        ("1", "a${object.metadata}", "a.yaml:12: rule team: `object.metadata` is part of a text"),
+        ("1", "a${object.metadata}", "a.yaml:12: rule team: `object.metadata` failed: it is part of a text"),
         ("quantity('many')", "${variables.v}", "a.yaml:5: rule team: `quantity('many')` failed"),
     ] {
         let stdout = plan("ConfigMap", variable, value).stdout;

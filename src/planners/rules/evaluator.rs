@@ -16,7 +16,6 @@ use super::library::variables;
 use super::scope::Scope;
 use crate::object::{Key, Kind, KindSpec, Object};
 use crate::panics;
-use crate::settings::Flaw;
 use crate::tracking::{SearchScope, Unknown, View};
 
 /// How much one subject may look up, as JSON.
@@ -35,6 +34,9 @@ struct Found {
 
 pub struct Evaluator<'a, 'm> {
     pub subject: &'a Object,
+    /// Set while expressions and their values may hold a Secret's data, which a failure must not quote.
+    /// It says where they are, like `in a Secret`.
+    pub secret_place: Option<&'static str>,
     lookups: &'a [KindSpec],
     view: &'a mut View<'m>,
     /// The context is made when it is first needed, since many rules have no expression.
@@ -51,6 +53,7 @@ impl<'a, 'm> Evaluator<'a, 'm> {
     pub fn new(subject: &'a Object, lookups: &'a [KindSpec], scope: &Arc<Scope>, view: &'a mut View<'m>) -> Self {
         Self {
             subject,
+            secret_place: None,
             lookups,
             view,
             context: None,
@@ -88,7 +91,6 @@ impl<'a, 'm> Evaluator<'a, 'm> {
             context.add_variable_as_val("namespaceObject", self.namespace_object()?);
         }
         *self.calls.constant_regexes.lock() = expression.regexes.clone();
-        let fail = |cause: String| failure_of(expression, &cause);
         let outcome = loop {
             let outcome = self.run(expression, &context);
             let unanswered = std::mem::take(&mut self.calls.lookups.lock().unanswered);
@@ -98,19 +100,20 @@ impl<'a, 'm> Evaluator<'a, 'm> {
             self.calls.variables.lock().forget_provisional();
             for question in unanswered {
                 if self.calls.lookups.lock().answers.len() >= MAX_LOOKUPS {
-                    return Err(fail(format!("more than {MAX_LOOKUPS} lookups for one subject")));
+                    return Err(self.failure(expression, &format!("more than {MAX_LOOKUPS} lookups for one subject")));
                 }
                 let found = self.look_up(&question)?;
                 self.looked_up_bytes += found.bytes;
                 if self.looked_up_bytes > MAX_LOOKUP_BYTES {
                     let limit = MAX_LOOKUP_BYTES >> 20;
-                    return Err(fail(format!("the lookups for one subject find more than {limit} MiB of objects")));
+                    let cause = format!("the lookups for one subject find more than {limit} MiB of objects");
+                    return Err(self.failure(expression, &cause));
                 }
                 self.calls.lookups.lock().answers.insert(question, found.value);
             }
         };
         self.context = Some(context);
-        to_json(&outcome?).map_err(fail)
+        to_json(&outcome?).map_err(|cause| self.failure(expression, &cause))
     }
 
     /// Runs the expression once, with the answers that its lookups have so far.
@@ -125,17 +128,30 @@ impl<'a, 'm> Evaluator<'a, 'm> {
         });
         self.view.add_work(budget.work() - work_before);
         match outcome {
-            Some(outcome) => outcome.map_err(|error| self.failure_for(expression, &error)),
-            None => Err(failure_of(expression, budget.excess().as_deref().unwrap_or("the evaluator gave up"))),
+            Some(outcome) => outcome.map_err(|error| self.blame(expression, &error)),
+            None => Err(self.failure(expression, budget.excess().as_deref().unwrap_or("the evaluator gave up"))),
         }
     }
 
     /// An error that comes from a variable is the failure of that variable's expression.
-    fn failure_for(&self, expression: &Expression, error: &ExecutionError) -> RuleFailure {
+    fn blame(&self, expression: &Expression, error: &ExecutionError) -> RuleFailure {
         match variables::blamed(error) {
-            Some((index, cause)) => failure_of(&self.calls.scope.variables[index].expression, cause),
-            None => failure_of(expression, &error.to_string()),
+            Some((index, cause)) => self.failure(&self.calls.scope.variables[index].expression, cause),
+            None => self.failure(expression, &error.to_string()),
         }
+    }
+
+    /// Quotes the expression and the cause, unless they may hold a Secret's data.
+    pub fn failure(&self, expression: &Expression, cause: &str) -> RuleFailure {
+        // The library's words for this name an operator that nobody wrote.
+        let cause = if cause.contains("'_._' applied to '(null_type") { FIELD_OF_NULL } else { cause };
+        let cause = up_to_first_map(cause);
+        let cause = &cause[..cause.floor_char_boundary(300)];
+        expression.failure(match self.secret_place {
+            None => format!("`{}` failed: {cause}", expression.source),
+            Some(place) if cause.starts_with("No such key: ") => format!("An expression {place} failed: {cause}"),
+            Some(place) => format!("An expression {place} failed: the details could quote its data"),
+        })
     }
 
     fn namespace_object(&mut self) -> Result<Box<dyn Val>, RuleFailure> {
@@ -178,18 +194,6 @@ impl<'a, 'm> Evaluator<'a, 'm> {
         }
         Ok(Found::clone(&found))
     }
-}
-
-fn failure_of(expression: &Expression, cause: &str) -> RuleFailure {
-    // The library's words for this name an operator that nobody wrote.
-    let cause = if cause.contains("'_._' applied to '(null_type") { FIELD_OF_NULL } else { cause };
-    let cause = up_to_first_map(cause);
-    expression.failure(format!("`{}` failed: {}", expression.source, &cause[..cause.floor_char_boundary(300)]))
-}
-
-/// Whether the flaw is from `failure_of`, and so quotes an expression and perhaps its values.
-pub fn quotes_values(flaw: &Flaw) -> bool {
-    flaw.message.contains("` failed: ")
 }
 
 /// The library quotes a map in the order of its hash table, which differs from one plan to the next.

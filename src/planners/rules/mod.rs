@@ -203,10 +203,7 @@ impl RulePlanner {
     }
 
     /// Says where a failure is, and what it is. Tenants read this, so the file's folder is left out.
-    fn describe(&self, mut flaw: Flaw) -> String {
-        if self.passes_secret_data && evaluator::quotes_values(&flaw) {
-            flaw = target::redact(flaw, "in a rule with a Secret");
-        }
+    fn describe(&self, flaw: &Flaw) -> String {
         if self.file.name.is_empty() {
             return format!("rule {}: {}", self.name, flaw.message);
         }
@@ -312,7 +309,7 @@ impl Planner for RulePlanner {
             Ok(plan) => plan,
             Err(RuleFailure::Unknown(unknown)) => unknown.into(),
             Err(RuleFailure::Error(flaw)) => {
-                let cause = self.describe(flaw);
+                let cause = self.describe(&flaw);
                 Plan::holding(Reason::RuleError, format!("{cause}. Nothing is changed or deleted for {}.", subject.key))
             }
         }

@@ -23,7 +23,7 @@ const MAX_ANCESTORS: usize = 16;
 
 impl RulePlanner {
     pub(super) fn try_plan(&self, subject: &Object, view: &mut View<'_>) -> Result<Plan, RuleFailure> {
-        let mut evaluator = Evaluator::new(subject, &self.lookups, &self.scope, view);
+        let mut evaluator = self.evaluator_for(subject, view);
         if let Some(when) = &self.when
             && !is_true("when", when, &mut evaluator)?
         {
@@ -65,6 +65,12 @@ impl RulePlanner {
         Ok(plan)
     }
 
+    fn evaluator_for<'a, 'm>(&'a self, subject: &'a Object, view: &'a mut View<'m>) -> Evaluator<'a, 'm> {
+        let mut evaluator = Evaluator::new(subject, &self.lookups, &self.scope, view);
+        evaluator.secret_place = self.passes_secret_data.then_some("in a rule with a Secret");
+        evaluator
+    }
+
     /// An entity that cannot be made spoils no other, and no object.
     fn add_entities(&self, draft: &mut Draft, evaluator: &mut Evaluator<'_, '_>) -> Result<(), RuleFailure> {
         for entity in &self.entities {
@@ -76,7 +82,7 @@ impl RulePlanner {
                 Err(RuleFailure::Error(flaw)) => flaw,
                 Err(unknown) => return Err(unknown),
             };
-            let message = format!("{}. None of its entities is removed meanwhile.", self.describe(flaw));
+            let message = format!("{}. None of its entities is removed meanwhile.", self.describe(&flaw));
             draft.hold_entities(Verdict::new(Reason::RuleError, message));
         }
         Ok(())
@@ -89,7 +95,7 @@ impl RulePlanner {
     }
 
     fn renders_patch(&self, target: &Key, subject: &Object, view: &mut View<'_>) -> Result<bool, RuleFailure> {
-        let mut evaluator = Evaluator::new(subject, &self.lookups, &self.scope, view);
+        let mut evaluator = self.evaluator_for(subject, view);
         if let Some(when) = &self.when
             && !is_true("when", when, &mut evaluator)?
         {

@@ -95,13 +95,13 @@ impl Manifest {
     }
 
     fn render(&self, template: &Template, evaluator: &mut Evaluator<'_, '_>) -> Result<Value, RuleFailure> {
-        match template.render(evaluator) {
-            Ok(value) => Ok(value.unwrap_or_default()),
-            Err(RuleFailure::Error(flaw)) if self.kind.is_secret() => {
-                Err(RuleFailure::Error(redact(flaw, "in a Secret")))
-            }
-            Err(failure) => Err(failure),
+        let outer_place = evaluator.secret_place;
+        if self.kind.is_secret() {
+            evaluator.secret_place = Some("in a Secret");
         }
+        let rendered = template.render(evaluator);
+        evaluator.secret_place = outer_place;
+        Ok(rendered?.unwrap_or_default())
     }
 
     pub fn render_identity(&self, evaluator: &mut Evaluator<'_, '_>) -> Result<Identity, RuleFailure> {
@@ -136,16 +136,6 @@ impl Manifest {
 
 pub fn within_size_limit(target: &Key, body: Arc<Body>) -> Result<Arc<Body>, String> {
     if body.size() > MAX_BYTES { Err(format!("{target} is larger than an API server takes")) } else { Ok(body) }
-}
-
-/// Removes the details of an expression's failure. One that leads to a Secret may hold a password, and so may the values
-/// that its error quotes.
-pub fn redact(flaw: Flaw, place: &str) -> Flaw {
-    let details = match flaw.message.rsplit_once("failed: No such key: ") {
-        Some((_, key)) => format!("No such key: {key}"),
-        None => "the details could quote its data".to_owned(),
-    };
-    Flaw { message: format!("An expression {place} failed: {details}"), ..flaw }
 }
 
 /// The given namespace, or else the subject's.

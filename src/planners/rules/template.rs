@@ -120,8 +120,7 @@ fn scalar_text(expression: &Expression, evaluator: &mut Evaluator<'_, '_>) -> Re
     match evaluator.evaluate(expression)? {
         Some(Value::String(text)) => Ok(text),
         Some(scalar @ (Value::Number(_) | Value::Bool(_))) => Ok(scalar.to_string()),
-        _ => Err(expression
-            .failure(format!("`{}` is part of a text, so it must be a string, a number or a bool", expression.source))),
+        _ => Err(evaluator.failure(expression, "it is part of a text, so it must be a string, a number or a bool")),
     }
 }
 
