@@ -120,8 +120,9 @@ impl Selector {
         }
         // Neither character occurs in kubectl's syntax.
         if text.contains([':', '{']) {
-            let selector = serde_saphyr::from_str_with_options(text, yaml::options(text));
-            return Self::from_label_selector(selector.map_err(|error| format!("in the selector's YAML: {error}"))?);
+            let selector: Option<LabelSelector> = serde_saphyr::from_str_with_options(text, yaml::options(text))
+                .map_err(|error| format!("in the selector's YAML: {error}"))?;
+            return Self::from_label_selector(selector.ok_or("the selector is only a comment; {} selects everything")?);
         }
         let mut in_list = false;
         let terms = text.split(|c| {
@@ -273,6 +274,12 @@ mod tests {
         {
             assert!(Selector::parse(text).is_err(), "{text}");
         }
+    }
+
+    #[test]
+    fn a_selector_that_is_commented_out_does_not_select_everything() {
+        let refusal = Selector::parse("# matchLabels: {tier: team}\n").unwrap_err();
+        assert!(refusal.contains("only a comment"), "{refusal}");
     }
 
     #[test]
