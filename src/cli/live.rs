@@ -16,7 +16,7 @@ use crate::cluster::{Account, Cluster};
 use crate::engine::{Decision, Effect, Engine, Input, Request, RolloutReport, Setup, World};
 use crate::mirror::Trouble;
 use crate::object::Key;
-use crate::protocol::{Reason, Reply, State};
+use crate::protocol::{Failure, Reason, Reply, State};
 use crate::settings::Access;
 use dry_runs::DryRuns;
 use permissions::Permissions;
@@ -26,7 +26,7 @@ pub use progress::Progress;
 #[derive(Default)]
 pub struct LiveFindings {
     /// Targets that could not be fetched, and why.
-    pub unfetched: BTreeMap<Key, String>,
+    pub unfetched: BTreeMap<Key, Failure>,
     /// The worker's state, which says among other things whose deletions it is holding.
     pub state: State,
     pub dry_runs: DryRuns,
@@ -95,7 +95,7 @@ impl LiveCluster {
 
     /// Fetches the claimed targets that no listing has covered, and the Secrets whose values have to be compared.
     /// Returns those that could not be fetched, and why.
-    pub async fn fetch_targets(&mut self) -> Vec<(Key, String)> {
+    pub async fn fetch_targets(&mut self) -> Vec<(Key, Failure)> {
         let world = self.engine.world();
         let claimed = world.plans.winners().map(|winner| winner.claim.target.clone()).filter(|key| !key.is_patch());
         let is_served = |key: &Key| world.mirror.trouble(key.kind()) != Some(&Trouble::Dormant);
@@ -117,7 +117,7 @@ impl LiveCluster {
             fetched += 1;
             progress.set(format!("fetched {fetched} of {total} targets so far"));
             match answer {
-                Reply::Failed(failure) => failed.push((key, failure.message)),
+                Reply::Failed(failure) => failed.push((key, failure)),
                 reply => {
                     self.engine.step(Input::Reply(ask, reply), Instant::now());
                 }
@@ -128,7 +128,7 @@ impl LiveCluster {
 
     /// Asks the API server what it would make of the plan, and whether the worker's account may carry it out.
     pub async fn check(&mut self, account: &Account, only: Option<&str>) -> LiveFindings {
-        let unfetched: BTreeMap<Key, String> = self.fetch_targets().await.into_iter().collect();
+        let unfetched: BTreeMap<Key, Failure> = self.fetch_targets().await.into_iter().collect();
         let is_staged = self.engine.setup().settings.cluster.access == Access::Write;
         let rollouts =
             if is_staged { self.engine.preview_rollouts(&self.state.rollouts, Instant::now()) } else { Vec::new() };

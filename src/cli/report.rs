@@ -214,7 +214,11 @@ impl PlanReport {
         let what = describe(key);
         let decision = live::decide(world, key);
         let why_left_alone = match (live.unfetched.get(key), world.reason_for(key, decision)) {
-            (Some(cause), _) => Some(Verdict::new(Reason::Forbidden, format!("Could not check it: {cause}"))),
+            (Some(failure), _) => {
+                let reason =
+                    if failure.missing_permission().is_some() { Reason::Forbidden } else { Reason::Unavailable };
+                Some(Verdict::new(reason, format!("Could not check it: {failure}")))
+            }
             (None, Some(reason)) => Some(world.explain_leaving(key, reason)),
             _ => None,
         };

@@ -143,7 +143,12 @@ impl Installation {
 
     /// What `plan --live` prints, under the worker's permissions.
     pub fn plan(&self) -> String {
-        let kubeconfig = self.cluster.kubeconfig(&self.cluster.url, &self.token);
+        self.plan_at(&self.cluster.url)
+    }
+
+    /// `url` is the API server's or the proxy's.
+    pub fn plan_at(&self, url: &str) -> String {
+        let kubeconfig = self.cluster.kubeconfig(url, &self.token);
         chandler(&["plan", "--live", "--verbose"]).config(&self.config).env("KUBECONFIG", kubeconfig).run().ok()
     }
 

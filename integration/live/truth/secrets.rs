@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::api::{Client, path_of};
 use super::installation::{Installation, calls_up_to_date};
 use super::with_rules;
-use crate::support::assert_no_secret;
+use crate::support::{Fault, assert_no_secret};
 
 const HASH: &str = "/metadata/annotations/chandler.dev~1hash";
 
@@ -110,4 +110,20 @@ fn a_change_of_a_templated_value_alone_is_written_also_after_a_stop_and_shows_no
     assert_nothing_shows(&chandler);
     chandler.assert_settled(&[&path]);
     chandler.expect(&path, HASH, hash);
+}
+
+#[test]
+fn a_plan_that_cannot_fetch_a_secret_tells_an_outage_from_a_missing_permission() {
+    let mut chandler = Installation::running("unfetched", &login("made-up-password"));
+    chandler.expect(&chandler.path("v1", "secrets/login"), "/data/password", encoded("made-up-password"));
+    chandler.stop();
+    let refusal =
+        json!({"message": r#"secrets "login" is forbidden: User "a" cannot get resource "secrets" in API group """#});
+    for (status, body, reason) in [(500, json!({}), "Unavailable"), (403, refusal, "Forbidden")] {
+        let fault =
+            move |request: &str| request.contains("/secrets/login").then(|| Fault::Answer(status, body.clone()));
+        chandler.proxy.inject(fault);
+        let plan = chandler.plan_at(&chandler.proxy.url);
+        assert!(plan.contains(&format!("{reason}. Could not check it")), "{plan}");
+    }
 }

@@ -15,6 +15,7 @@ use crate::cli::{diff, template};
 use crate::cluster::{Cluster, DryRun, Outcome, Reach};
 use crate::engine::{Decision, Effect, World, call_to_write};
 use crate::object::{Key, name};
+use crate::protocol::Failure;
 
 const MAX_IN_FLIGHT: usize = 8;
 
@@ -38,7 +39,7 @@ struct Write<'a> {
 pub async fn run(
     cluster: &Cluster,
     world: World<'_>,
-    unfetched: &BTreeMap<Key, String>,
+    unfetched: &BTreeMap<Key, Failure>,
     only: Option<&str>,
 ) -> DryRuns {
     let progress = Progress::start("preparing the dry runs");
@@ -68,7 +69,7 @@ pub async fn run(
 }
 
 /// The writes of each shape. No shape is empty, and its first two are the ones to try.
-fn shapes<'a>(world: World<'a>, unfetched: &BTreeMap<Key, String>, only: Option<&str>) -> Vec<Vec<Write<'a>>> {
+fn shapes<'a>(world: World<'a>, unfetched: &BTreeMap<Key, Failure>, only: Option<&str>) -> Vec<Vec<Write<'a>>> {
     let mut shapes: BTreeMap<(bool, String), Vec<Write<'a>>> = BTreeMap::new();
     for key in world.plans.winners().map(|winner| &winner.claim.target) {
         let Decision::Do(effect) = decide(world, key) else { continue };
