@@ -1,6 +1,6 @@
 //! A subscriber that reads nothing but results, and keeps a table of targets, problems and entities.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -20,6 +20,8 @@ pub struct Stamped {
 #[derive(Default)]
 pub struct Subscriber {
     rows: BTreeMap<Arc<str>, Stamped>,
+    /// The keys whose last result was a removal.
+    removed: BTreeSet<Arc<str>>,
     pub markers: usize,
 }
 
@@ -39,8 +41,10 @@ impl Subscriber {
             }
             ty if ty.is_removal() => {
                 self.rows.remove(&stamped.result.key);
+                self.removed.insert(stamped.result.key);
             }
             _ => {
+                self.removed.remove(&stamped.result.key);
                 self.rows.insert(stamped.result.key.clone(), stamped);
             }
         }
@@ -84,8 +88,8 @@ impl Subscriber {
                 && self.rows.get(&*key.path()).is_some_and(|row| row.result.ty == ResultType::Failed);
             let is_there = if is_writing { world.own(&key).is_some() } else { world.winner(&key).is_some() };
             // A finalizer keeps a target after its release.
-            let is_released = world.mirror.get(&key).is_some_and(|live| live.terminating)
-                && !self.rows_of(ResultType::is_about_effect).any(|result| *result.key == key.path());
+            let is_released =
+                world.mirror.get(&key).is_some_and(|live| live.terminating) && self.removed.contains(&*key.path());
             if (is_there || has_failed) && !is_released && !key.is_bookkeeping() {
                 targets.push(key.path());
             }

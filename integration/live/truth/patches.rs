@@ -1,5 +1,8 @@
 //! A released patch leaves its object as its owners made it, whatever has happened in between.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use serde_json::{Value, json};
 
 use super::api::{Client, path_of};
@@ -38,16 +41,17 @@ fn a_write_that_is_cut_off_after_any_request_is_finished_and_leaves_no_trace_whe
         let theirs = account(&chandler, pulls(&["theirs"]));
         let path = path_of(&Client::new(&chandler.cluster, "team").apply(&theirs).unwrap());
         let patch = [account(&chandler, json!({"chandler": {"append": pulls(&["ours"])}}))];
-        let mut seen = 0;
+        let writes = Arc::new(AtomicUsize::new(0));
+        let seen = writes.clone();
         chandler.proxy.inject(move |request| {
             let is_write = request.starts_with("PATCH") && request.contains("/serviceaccounts/host");
-            seen += usize::from(is_write);
-            (is_write && seen == requests + 1).then(|| Fault::Answer(409, json!({})))
+            (is_write && seen.fetch_add(1, Ordering::Relaxed) == requests).then(|| Fault::Answer(409, json!({})))
         });
         chandler.configure(&rules(&patch, true));
         chandler.start();
         chandler.expect(&path, "/imagePullSecrets", pulls(&["theirs", "ours"])["imagePullSecrets"].take());
         assert!(super::comes_true(|| chandler.plan().contains("(patch a): up to date")), "{}", chandler.plan());
+        assert!(writes.load(Ordering::Relaxed) > requests, "no request was cut off");
 
         chandler.configure(&rules(&patch, false));
         chandler.expect(&path, "/metadata/annotations", Value::Null);

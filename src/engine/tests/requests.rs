@@ -185,3 +185,20 @@ fn after_a_429_the_writes_go_on_at_half_their_rate() {
     simulation.run(10);
     assert_eq!((simulation.engine.backlog(), simulation.engine.write_rate_limit(simulation.now)), (0, Some(100.0)));
 }
+
+#[test]
+fn a_backfills_progress_counts_each_target_once() {
+    let mut simulation = with_namespaces(&rules(&[rule("r", "a")]), 300);
+    simulation.start();
+    let slowly = json!({"cluster": {"writesPerSecond": 20}, "rules": [rule("r", "b")]});
+    simulation.reload(&slowly.to_string());
+    simulation.run(2);
+    // A further change has every job wait for its plan, while it is still in the queue.
+    simulation.engine.work_in_slices_of(1);
+    simulation.feed(Input::Setup(setup(&slowly.to_string().replace("\"b\"", "\"c\""))));
+    for _ in 0..1000 {
+        simulation.feed(Input::Tick);
+        let remaining = simulation.engine.backfill(simulation.now).unwrap().remaining;
+        assert!((200..=300).contains(&remaining), "{remaining}");
+    }
+}
