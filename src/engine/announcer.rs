@@ -34,11 +34,8 @@ impl Announced {
         Self { target: claim.target.clone(), claimant: claimant.clone(), body: claim.body.clone() }
     }
 
-    /// Equal keys may differ in their API version, which a result names.
     fn tells_of(&self, RankedClaim { claimant, claim, .. }: &RankedClaim) -> bool {
-        self.claimant == *claimant
-            && self.body == claim.body
-            && self.target.kind().api_version() == claim.target.kind().api_version()
+        self.claimant == *claimant && self.body == claim.body && self.target.is_same_with_version(&claim.target)
     }
 
     fn result(&self, world: World<'_>, ty: ResultType, step: &mut Step) -> Announcement {

@@ -115,6 +115,11 @@ impl Key {
         &self.0.kind
     }
 
+    /// Equal keys may differ in their API version.
+    pub fn is_same_with_version(&self, other: &Self) -> bool {
+        self == other && self.kind().api_version() == other.kind().api_version()
+    }
+
     pub fn namespace(&self) -> &str {
         &self.0.namespace
     }

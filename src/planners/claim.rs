@@ -19,11 +19,10 @@ pub struct Claim {
     pub policy: ClaimPolicy,
 }
 
-/// Equal keys may differ in their API version, and a claim is written in its own.
+/// A claim is written in the API version of its key.
 impl PartialEq for Claim {
     fn eq(&self, other: &Self) -> bool {
-        (&self.target, &self.body, self.policy) == (&other.target, &other.body, other.policy)
-            && self.target.kind().api_version() == other.target.kind().api_version()
+        self.target.is_same_with_version(&other.target) && self.body == other.body && self.policy == other.policy
     }
 }
 

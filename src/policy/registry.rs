@@ -179,6 +179,10 @@ impl Registry {
         self.planners().filter(move |planner| planner.subjects().contains(kind))
     }
 
+    pub fn has_planner_for(&self, kind: &Kind) -> bool {
+        self.planners_for(kind).next().is_some()
+    }
+
     /// Finds the claimant's planner. Returns None if it is not ready, or no longer plans for the subject's kind.
     pub fn planner_of(&self, claimant: &Claimant) -> Option<&dyn Planner> {
         let kind = claimant.subject.kind();

@@ -72,11 +72,11 @@ impl ParentValues<'_> {
         let mut rest = text;
         while let Some(start) = rest.find(PARENT) {
             let (reference, after) = rest[start..].split_at(word_length(&rest[start..]));
-            if self.value(reference)?.is_none() {
+            let Some(value) = self.value(reference)? else {
                 return Err(format!("{reference} needs a path, as in $parent.metadata.name"));
-            }
-            let value = self.text(reference)?;
-            self.selects_nothing |= !name::is_label_value(&value);
+            };
+            let value = path::as_text(&value).unwrap_or_default();
+            self.selects_nothing |= value.is_empty() || !name::is_label_value(&value);
             filled.push_str(&rest[..start]);
             // A placeholder lets the rest of the selector be checked.
             filled.push_str(if self.selects_nothing { "x" } else { &value });

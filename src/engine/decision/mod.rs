@@ -293,7 +293,7 @@ impl<'a> World<'a> {
                     || self.decide_on_missing_once(&winner.claim) != Decision::Leave(Reason::RanOnce)
             };
             // Once no planner has subjects of its kind, the mirror lacks all of them that are not ours.
-            self.setup.registry.planners_for(claimant.subject.kind()).next().is_some()
+            self.setup.registry.has_planner_for(claimant.subject.kind())
                 && self.mirror.get(&claimant.subject).is_none()
                 && self.winner(&claimant.subject).is_some_and(will_be_made)
         };

@@ -104,7 +104,7 @@ impl Plans {
         revisions: &mut Revisions,
     ) {
         // The map would keep the former key, which is equal to this one.
-        let has_other_version = |winner: &RankedClaim| winner.claim.target.kind().version() != key.kind().version();
+        let has_other_version = |winner: &RankedClaim| !winner.claim.target.is_same_with_version(key);
         if ranked.is_some()
             && self.claims_on(key).first().is_some_and(has_other_version)
             && let Some(claims) = self.targets.remove(key)

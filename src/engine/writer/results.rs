@@ -111,12 +111,13 @@ impl Writer {
     /// For a full announcement: says how the target stands, if it is ours or its last result was a failure.
     /// Until the last pass, one that is not as claimed is passed over, since it may only be waiting for a listing.
     pub fn repeat_result(&mut self, world: World<'_>, key: &Key, is_last_pass: bool, out: &mut Pending) {
-        let last_claimant = self.targets.last_result(key).map(|last| last.claimant.clone());
+        let last = self.targets.last_result(key);
+        let has_failed = last.is_some_and(|last| last.fingerprint.is_none());
+        let last_claimant = last.map(|last| last.claimant.clone());
         let claimant = world.responsible(key).or(last_claimant.as_ref());
         let (Some(claimant), false) = (claimant, key.is_bookkeeping()) else { return };
         let cause = Cause::default();
         let winner = world.winner(key);
-        let has_failed = self.targets.last_result(key).is_some_and(|last| last.fingerprint.is_none());
         let verdict = self.targets.verdict(key).cloned().unwrap_or_else(|| world.explain(claimant));
         match (world.own(key), winner) {
             _ if has_failed => {

@@ -13,7 +13,7 @@ impl Writer {
     /// Has the target's job confirm that these claimants have withdrawn or changed their claims, even if it has nothing
     /// to write. The caller has to review the target.
     pub(super) fn note_withdrawal(&mut self, world: World<'_>, key: &Key, withdrawn: &[Claimant], step: &Step) {
-        let may_be_subject = || key.part().is_none() && world.setup.registry.planners_for(key.kind()).next().is_some();
+        let may_be_subject = || key.part().is_none() && world.setup.registry.has_planner_for(key.kind());
         if withdrawn.is_empty() || !may_be_subject() {
             return;
         }

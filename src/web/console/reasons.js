@@ -41,7 +41,7 @@ export function byUrgency(verdicts) {
 
 /** A kind, a name, perhaps a namespace, and labels. Some kinds allow names with spaces, which could spell a flag. */
 const LABEL_ADVICE =
-  /^(.* This would:) (kubectl label --overwrite \w[\w.-]* \w[\w.-]*(?: -n \w[\w-]*)?(?: \w[\w./-]*(?:=[\w.-]*|-))+)$/;
+  /^(.* This would:) (kubectl label --overwrite \w[\w.-]* \w[\w.:-]*(?: -n \w[\w-]*)?(?: \w[\w./-]*(?:=[\w.-]*|-))+)$/;
 
 /**
  * Other messages may quote what a tenant wrote, which must never be offered as a command.
