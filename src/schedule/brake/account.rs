@@ -18,6 +18,8 @@ struct Deletion {
     evidence: Evidence,
     /// Counts the deletions of the account, in the order in which they were noted.
     number: u64,
+    /// Its job has stopped asking since, as when its target is held or paused, and may never ask again.
+    was_suspended: bool,
 }
 
 /// A batch as it once was. Its members are the deletions that were pending then.
@@ -91,6 +93,14 @@ impl Account {
         namespaces.collect::<HashSet<_>>().len() > max
     }
 
+    /// Whether deletions are held on account of suspended ones, so that no confirmation is left that could free them.
+    fn is_stalled(&self, evidence: Evidence, max: usize) -> bool {
+        let has_had_turn = |(key, deletion): (&Key, &Deletion)| deletion.was_suspended || self.is_holding(key);
+        !self.tallies[evidence as usize].held.is_empty()
+            && self.is_over_limit(evidence, max)
+            && self.pending.iter().all(has_had_turn)
+    }
+
     /// A new writer has seen no claim end, so all that the last one held rests on marks.
     pub fn inherit_hold(&mut self) {
         self.tally(Evidence::MarksAlone).latched = true;
@@ -106,7 +116,10 @@ impl Account {
 
     pub fn add(&mut self, key: &Key, uid: &str, evidence: Evidence) {
         self.last_number += 1;
-        self.insert(key.clone(), Deletion { uid: uid.into(), evidence, number: self.last_number });
+        self.insert(
+            key.clone(),
+            Deletion { uid: uid.into(), evidence, number: self.last_number, was_suspended: false },
+        );
     }
 
     fn insert(&mut self, key: Key, deletion: Deletion) {
@@ -153,6 +166,8 @@ impl Account {
     }
 
     pub fn suspend(&mut self, key: &Key) {
+        let Some(deletion) = self.pending.get_mut(key) else { return };
+        deletion.was_suspended = true;
         for tally in &mut self.tallies {
             tally.held.remove(key);
         }
@@ -182,7 +197,7 @@ impl Account {
             let latched = if tally.latched {
                 !tally.pending_by_namespace.is_empty() || !is_planner_known
             } else {
-                self.is_surely_over_limit(evidence, max)
+                self.is_surely_over_limit(evidence, max) || self.is_stalled(evidence, max)
             };
             let tally = self.tally(evidence);
             tally.latched = latched;

@@ -59,6 +59,20 @@ fn it_latches_with_the_refusal_that_makes_the_batch_certain() {
 }
 
 #[test]
+fn deletions_that_are_held_on_account_of_a_suspended_one_can_be_approved() {
+    let mut brake = Brake::default();
+    let now = Instant::now();
+    let keys = note_deletion(&mut brake, "a", 0..4, "u");
+    brake.suspend(&keys[3]);
+    assert_eq!(admitted(&mut brake, &keys[..3], now), 0);
+    assert!(brake.review(&[], 3, |_| true, now).is_empty());
+    assert_eq!(brake.latched(), ["a".to_owned()].into());
+    let digest = [brake.batches()[0].digest.clone()];
+    assert_eq!(brake.review(&digest, 3, |_| true, now), keys[..3]);
+    assert_eq!(admitted(&mut brake, &keys[..3], now), 3);
+}
+
+#[test]
 fn a_trickle_trips_it_and_waiting_does_not_release_it() {
     let mut brake = Brake::default();
     let now = Instant::now();
