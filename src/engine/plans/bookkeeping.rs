@@ -68,9 +68,9 @@ pub fn add_condition(plan: &mut Plan, ty: &str, status: Value, subject: &Object,
     if is_unconcerned || setup.settings.protected_namespaces.matches(subject.key.home()) {
         return;
     }
-    // The verdict is only there so that the body changes whenever what it means for the condition does.
+    // `unmet` and `awaits` are only there so that the body changes whenever what the condition says does.
     let unmet = is_unmet(*reason, plan.hold == Hold::Subject).then(|| format!("{reason}: {message}"));
-    let content = json!({"unmet": unmet, "status": status});
+    let content = json!({"unmet": unmet, "awaits": plan.awaits.as_ref().map(Key::path), "status": status});
     let target = subject.key.with_part(Part::Condition(ty.into()));
     plan.claims.push(Claim { target, body: Body::new(&content), policy: ClaimPolicy::default() });
 }

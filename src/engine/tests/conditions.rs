@@ -51,6 +51,30 @@ fn a_trigger_whose_broker_exists_has_a_true_condition() {
 }
 
 #[test]
+fn a_condition_stops_naming_a_missing_broker_that_a_failed_rollouts_trigger_no_longer_awaits() {
+    let config = "brokers: {name: default, statusCondition: Provisioned, rollout: {waves: [ring=canary], soak: 1m}}";
+    let mut simulation = Simulation::with_hosts(config);
+    simulation.put(&Key::new(Kind::broker(), "n", "default"), json!({}));
+    simulation.put(&namespace(), json!({"ring": "canary"}));
+    let trigger = Key::new(&Kind::new("eventing.knative.dev/v1", "Trigger"), "n", "t");
+    simulation.store(&trigger, json!({"metadata": {}}));
+    simulation.start();
+    simulation.run(200);
+    simulation.reload(&config.replace("default", "b"));
+    simulation.run(10);
+    let message = |simulation: &Simulation| {
+        Condition::find(&simulation.api.objects[&trigger], "Provisioned").unwrap()["message"].to_string()
+    };
+    assert_eq!(said(&simulation, &trigger).unwrap(), "False RolloutFailed");
+    assert!(message(&simulation).starts_with("\"Broker n/b does not exist."), "{}", message(&simulation));
+
+    let change = simulation.edit(&namespace(), json!({"metadata": {"labels": {"ring": "main"}}}));
+    simulation.send_event(change);
+    simulation.run(10);
+    assert!(message(&simulation).contains("has stopped here"), "{}", message(&simulation));
+}
+
+#[test]
 fn a_shared_condition_is_not_true_while_one_of_its_planners_cannot_plan() {
     let looks = json!({"lookups": ["services/v1"], "when": "lookup('v1', 'Service', 'n', 's') == null"});
     let mut simulation = Simulation::with_hosts(&rules(&[rule("a", json!({})), rule("b", looks)]));
