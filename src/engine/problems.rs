@@ -48,6 +48,8 @@ pub struct Problems {
     owed: HashSet<Concern>,
     /// The fingerprints of what the last writer left open, and this one has not found yet.
     pub inherited: BTreeSet<u64>,
+    /// While there are such: what this writer has raised, which has taken the place of anything inherited about it.
+    raised_anew: HashSet<Concern>,
     postponed: Worklist<Concern, Check>,
     /// The checks that wait for plans or for a GET, and when each is made again.
     waiting: HashMap<Concern, Check>,
@@ -76,6 +78,7 @@ impl Problems {
     /// Has every open problem raised again.
     pub fn owe_everything(&mut self, step: &mut Step) {
         self.inherited.clear();
+        self.raised_anew.clear();
         self.owed = self.open.keys().cloned().collect();
         step.out.concerns.extend(self.open.keys().map(|concern| (concern.clone(), Cause::default())));
     }
@@ -110,7 +113,7 @@ impl Problems {
             step.out.results.push(former.announce(ResultType::Cleared, cause));
         }
         let Some(problem) = problem else { return };
-        if self.inherited.is_empty() || !self.inherited.remove(&problem.fingerprint()) {
+        if !self.take_inherited(&concern, &problem) {
             let mut raised = problem.announce(ResultType::Raised, cause);
             if is_repeat {
                 raised.news = None;
@@ -118,6 +121,20 @@ impl Problems {
             step.out.results.push(raised);
         }
         self.open.insert(concern, problem);
+    }
+
+    /// Whether subscribers still have this problem from the last writer. If not, the caller has to raise it.
+    fn take_inherited(&mut self, concern: &Concern, problem: &Problem) -> bool {
+        if self.inherited.is_empty() {
+            return false;
+        }
+        let is_known = self.inherited.remove(&problem.fingerprint()) && !self.raised_anew.contains(concern);
+        if self.inherited.is_empty() {
+            self.raised_anew.clear();
+        } else if !is_known {
+            self.raised_anew.insert(concern.clone());
+        }
+        is_known
     }
 
     #[cfg(test)]

@@ -46,6 +46,27 @@ impl Simulation {
 }
 
 #[test]
+fn an_inherited_problem_is_raised_again_if_another_was_raised_in_its_place() {
+    let mut simulation = Simulation::new(NOTES);
+    for name in ["slow", "taken"] {
+        simulation.noted(name, true);
+        simulation.put(&note_in(name), json!({}));
+    }
+    simulation.start();
+    simulation.restart_cleanly(|simulation| {
+        simulation.fault = Box::new(|call| matches!(call, Call::Get(_)).then_some(Class::Rejected));
+        // Until every target has been tried, the new writer does not judge what it has inherited.
+        simulation.stalls = Box::new(|call| matches!(call, Call::Get(key) if key.namespace() == "slow"));
+    });
+    assert_eq!(simulation.said(), ["Raised Rejected"]);
+    simulation.fault = Box::new(|_| None);
+    simulation.run(10);
+    simulation.resume();
+    simulation.run(10);
+    simulation.assert_subscriber_agrees();
+}
+
+#[test]
 fn a_problem_is_raised_once_and_cleared_with_or_without_write_access() {
     for access in [Access::Read, Access::Write] {
         let mut simulation = Simulation::new(NOTES);
