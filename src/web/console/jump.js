@@ -33,10 +33,12 @@ export function matchingPages(pages, part) {
  */
 async function search(site, typed) {
   const mine = ++serial;
+  // An arrow key may come before the answer, which must not undo it.
+  chosen = 0;
   const found = await site.find(typed.trim().toLowerCase());
   if (mine !== serial) return;
   ({ places, errors } = found);
-  chosen = 0;
+  if (chosen >= places.length) chosen = 0;
   redraw();
 }
 
