@@ -224,7 +224,9 @@ impl PlanReport {
         };
         if let Some(verdict) = why_left_alone {
             self.count(if verdict.reason == Reason::NotReady { "not ready" } else { "left alone" });
-            return Entry::of_verdict(&format!("! {what}"), &verdict, verdict.reason.needs_attention());
+            // The worker retries after an outage, but a plan has not checked the target.
+            let matters = verdict.reason.needs_attention() || live.unfetched.contains_key(key);
+            return Entry::of_verdict(&format!("! {what}"), &verdict, matters);
         }
         let outcome = live.dry_runs.outcomes.get(key);
         let (sort, total, doing) = if outcome == Some(&Outcome::Recreated) {

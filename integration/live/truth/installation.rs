@@ -143,13 +143,12 @@ impl Installation {
 
     /// What `plan --live` prints, under the worker's permissions.
     pub fn plan(&self) -> String {
-        self.plan_at(&self.cluster.url)
+        self.command_at(&self.cluster.url, &["plan", "--live", "--verbose"]).run().ok()
     }
 
     /// `url` is the API server's or the proxy's.
-    pub fn plan_at(&self, url: &str) -> String {
-        let kubeconfig = self.cluster.kubeconfig(url, &self.token);
-        chandler(&["plan", "--live", "--verbose"]).config(&self.config).env("KUBECONFIG", kubeconfig).run().ok()
+    pub fn command_at(&self, url: &str, args: &[&str]) -> Chandler {
+        chandler(args).config(&self.config).env("KUBECONFIG", self.cluster.kubeconfig(url, &self.token))
     }
 
     /// The worker's writes since the last call, apart from dry runs and Kubernetes Events.

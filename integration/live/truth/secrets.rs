@@ -117,13 +117,16 @@ fn a_plan_that_cannot_fetch_a_secret_tells_an_outage_from_a_missing_permission()
     let mut chandler = Installation::running("unfetched", &login("made-up-password"));
     chandler.expect(&chandler.path("v1", "secrets/login"), "/data/password", encoded("made-up-password"));
     chandler.stop();
+    let strict_plan = || chandler.command_at(&chandler.proxy.url, &["plan", "--live", "--strict"]).run();
+    strict_plan().ok();
     let refusal =
         json!({"message": r#"secrets "login" is forbidden: User "a" cannot get resource "secrets" in API group """#});
     for (status, body, reason) in [(500, json!({}), "Unavailable"), (403, refusal, "Forbidden")] {
         let fault =
             move |request: &str| request.contains("/secrets/login").then(|| Fault::Answer(status, body.clone()));
         chandler.proxy.inject(fault);
-        let plan = chandler.plan_at(&chandler.proxy.url);
-        assert!(plan.contains(&format!("{reason}. Could not check it")), "{plan}");
+        let plan = strict_plan();
+        assert!(plan.stdout.contains(&format!("{reason}. Could not check it")), "{}", plan.stdout);
+        assert_eq!(plan.status, 1, "{}", plan.stdout);
     }
 }
