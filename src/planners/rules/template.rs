@@ -91,7 +91,10 @@ impl Template {
                     let Some(value) = value.render(evaluator)? else { continue };
                     // Otherwise a tenant's text could replace a field that the rule sets.
                     if map.insert(key.clone(), value).is_some() {
-                        return Err(format!("the key {key:?} is rendered twice in one map").into());
+                        return Err(RuleFailure::from(match evaluator.secret_place {
+                            Some(place) => format!("a key is rendered twice {place}"),
+                            None => format!("the key {key:?} is rendered twice in one map"),
+                        }));
                     }
                 }
                 map.into()
