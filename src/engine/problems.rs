@@ -139,7 +139,12 @@ impl Problems {
 
     #[cfg(test)]
     pub fn footprint(&self) -> usize {
-        self.open.len() + self.owed.len() + self.postponed.len() + self.waiting.len() + self.looked_for.len()
+        self.open.len()
+            + self.owed.len()
+            + self.postponed.len()
+            + self.waiting.len()
+            + self.looked_for.len()
+            + self.raised_anew.len()
     }
 }
 
